@@ -1,0 +1,43 @@
+import type { Terminal } from './terminal.ts';
+
+export interface Flag {
+  /** The value's name in help, such as `FILE`. A flag without one is a switch. */
+  value?: string;
+  describe: string;
+  alias?: string;
+  repeatable?: boolean;
+  required?: boolean;
+  choices?: readonly string[];
+}
+
+export type Flags = Record<string, Flag>;
+
+type Text<F extends Flag> = F extends { choices: readonly (infer C)[] } ? C : string;
+type FlagValue<F extends Flag> = F extends { value: string }
+  ? F extends { repeatable: true }
+    ? Text<F>[]
+    : F extends { required: true }
+      ? Text<F>
+      : Text<F> | undefined
+  : boolean;
+
+export type FlagValues<F extends Flags> = { [Name in keyof F]: FlagValue<F[Name]> };
+
+/** 0: fine. 1: the check's answer is no. 2: could not run. */
+export type ExitCode = 0 | 1 | 2;
+
+export interface Command<F extends Flags = Flags> {
+  /** As help shows them, and as they are counted: `PROFILE`, `[PATH...]`, `VERB RESOURCE`. */
+  operands?: string;
+  /** Takes its arguments unparsed, as operands: for another program's dialect. */
+  raw?: boolean;
+  /** What help says beyond the catalog's summary. */
+  details?: string;
+  flags: F;
+  examples: [command: string, purpose: string][];
+  run(flags: FlagValues<F>, operands: string[], terminal: Terminal): Promise<ExitCode | void>;
+}
+
+export function defineCommand<const F extends Flags>(command: Command<F>): Command<F> {
+  return command;
+}

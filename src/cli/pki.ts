@@ -1,0 +1,13 @@
+#!/usr/bin/env node
+import { basename } from 'node:path';
+import { errno } from '../support/errors.ts';
+import { run } from './run.ts';
+
+// A reader such as `head` may leave early; the command still finishes, with its own exit code.
+process.stdout.on('error', (error) => {
+  if (errno(error) !== 'EPIPE') throw error;
+});
+
+const [, program = '', ...argv] = process.argv;
+const alias = ['cfssl', 'cfssljson'].filter((name) => name === basename(program));
+process.exitCode = await run([...alias, ...argv], process);

@@ -1,0 +1,64 @@
+import { PkiError, reasonOf } from '../support/errors.ts';
+import { readText } from '../support/files.ts';
+import { packagePath } from '../support/package.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { parseArguments } from './arguments.ts';
+import { commandsIn, loadCommand } from './catalog.ts';
+import type { Command, ExitCode } from './command.ts';
+import { type Streams, Terminal } from './terminal.ts';
+
+/** Runs the program on `argv`. Never throws, and never exits. */
+export async function run(argv: string[], streams: Streams): Promise<ExitCode> {
+  const terminal = new Terminal(streams);
+  try {
+    return (await dispatch(argv, terminal)) ?? 0;
+  } catch (error) {
+    if (error instanceof PkiError) terminal.error(error.message, error.hint);
+    else terminal.error(reasonOf(error), 'this is a bug in pki; PKI_DEBUG=1 shows where');
+    if (streams.env.PKI_DEBUG) {
+      streams.stderr.write(`${(await import('node:util')).inspect(error)}\n`);
+    }
+    return 2;
+  }
+}
+
+async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | void> {
+  if (argv[0] === '--version' || argv[0] === 'version') {
+    const manifest = JSON.parse(readText(packagePath('package.json'))) as { version: string };
+    return terminal.line(manifest.version);
+  }
+  const rest = argv[0] === 'help' ? [...argv.slice(1), '--help'] : [...argv];
+  let name = '';
+  for (let choices; (choices = commandsIn(name)).length > 0;) {
+    const word = rest.shift();
+    if (word === undefined || asksForHelp([word])) return showHelp(name, undefined, terminal);
+    const longer = `${name} ${word}`.trim();
+    if (!choices.includes(longer)) {
+      const hint = word.startsWith('-')
+        ? 'flags go after the command'
+        : didYouMean(longer, choices);
+      throw new PkiError('USAGE', `unknown command "${longer}"`, { hint });
+    }
+    name = longer;
+  }
+
+  const command = await loadCommand(name);
+  if (asksForHelp(command.raw ? rest.slice(0, 1) : rest)) return showHelp(name, command, terminal);
+  if (command.raw) return command.run({}, rest, terminal);
+  const { flags, operands } = parseArguments(name, command, rest);
+  return command.run(flags, operands, terminal);
+}
+
+function asksForHelp(words: string[]): boolean {
+  return words.find((word) => ['--help', '-h', '--'].includes(word))?.includes('h') ?? false;
+}
+
+async function showHelp(
+  name: string,
+  command: Command | undefined,
+  terminal: Terminal,
+): Promise<void> {
+  const { renderExamples, renderHelp } = await import('./help.ts');
+  terminal.data(await renderHelp(name, command, terminal.streams.stdout.columns || undefined));
+  if (command) terminal.data(renderExamples(command));
+}

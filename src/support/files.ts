@@ -1,0 +1,62 @@
+import { closeSync, constants, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { errno, PkiError, reasonOf } from './errors.ts';
+
+/** Above a cluster.yaml of 100,000 nodes, and a large cluster's whole RBAC. */
+export const MAX_FILE_BYTES = 32 * 1024 * 1024;
+/** The name that stands for standard input. */
+export const STANDARD_INPUT = '-';
+
+/** A file's bytes, or `undefined` if it is absent. Any other failure is an error, never absence. */
+export function readIfPresent(path: string): Buffer | undefined {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, constants.O_RDONLY);
+    return readLimited(descriptor, path);
+  } catch (error) {
+    if (errno(error) === 'ENOENT') return undefined;
+    if (error instanceof PkiError) throw error;
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(error)}`, {
+      cause: error,
+      hint: errno(error) === 'EACCES' ? "run as the file's owner, or with sudo" : undefined,
+    });
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** The bytes of a file that must exist; `-` is standard input. */
+export function readBytes(path: string): Buffer {
+  const bytes = path === STANDARD_INPUT ? readLimited(0, 'standard input') : readIfPresent(path);
+  if (!bytes) throw new PkiError('FILE_NOT_FOUND', `${path}: no such file`);
+  return bytes;
+}
+
+export function readText(path: string): string {
+  return decodeText(readBytes(path));
+}
+
+const utf8 = new TextDecoder();
+
+/** UTF-8, less a byte order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  return utf8.decode(bytes);
+}
+
+function readLimited(descriptor: number, name: string): Buffer {
+  const checkSize = (size: number): void => {
+    if (size <= MAX_FILE_BYTES) return;
+    throw new PkiError('INPUT_TOO_LARGE', `${name}: over the limit of ${MAX_FILE_BYTES >> 20} MiB`);
+  };
+  const status = fstatSync(descriptor);
+  checkSize(status.size);
+  if (status.isFile()) return readFileSync(descriptor);
+
+  // A pipe or a device has no size, and may have no end.
+  const scratch = Buffer.allocUnsafe(65536);
+  const chunks: Buffer[] = [];
+  for (let total = 0, count; (count = readSync(descriptor, scratch)) > 0;) {
+    checkSize((total += count));
+    chunks.push(Buffer.from(scratch.subarray(0, count)));
+  }
+  return Buffer.concat(chunks);
+}
