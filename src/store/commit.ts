@@ -1,0 +1,175 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { PkiError, reasonOf } from '../support/errors.ts';
+import type { Progress } from '../support/progress.ts';
+import type { Commit } from './changes.ts';
+import { contentOf, digest, flush, remove, rename, writing } from './disk.ts';
+import { changeIds, prune, purgeWrites } from './history.ts';
+import type { Entry } from './journal.ts';
+import {
+  FORMAT_FILE,
+  FORMAT_VERSION,
+  formatMarker,
+  HISTORY_FOLDER,
+  journalPath,
+} from './layout.ts';
+import { writeLines } from './lines.ts';
+import type { Lock } from './lock.ts';
+import { recordPath, recordSize, type StampedEvent } from './record.ts';
+import { abandon, closeJournal } from './recover.ts';
+import { ancestor, checkUntouched, FOLDER_MODE, install, movesFor, stage } from './staging.ts';
+import { changedMeanwhile, findTargets, sameContent, type Target } from './targets.ts';
+import type { Header } from './unfinished.ts';
+
+/**
+ * Journals the old contents, stages the new ones, and renames them into place. Renaming the
+ * journal from `staging` to `installing` is the moment at which the change takes effect.
+ */
+export async function commit(
+  stateDir: string,
+  changes: Commit,
+  lock: Lock,
+  onProgress: Progress | undefined,
+): Promise<void> {
+  const { files, events = [], purge } = changes;
+  if (files.length === 0 && events.length === 0 && !purge) return;
+  const first = !existsSync(join(stateDir, FORMAT_FILE));
+  const candidates = findTargets([
+    ...(first ? [formatMarker(stateDir)] : []),
+    ...files,
+    ...(purge ? purgeWrites(stateDir, purge) : []),
+  ]);
+  const header = headerFor(stateDir, changes);
+  const journal = journalPath(stateDir, 'staging');
+
+  lock.confirm();
+  try {
+    const targets = writeJournal(journal, header, candidates, changes, lock);
+    if (targets.length === (first ? 1 : 0) && events.length === 0) return remove(journal);
+    // The folders that hold the state may be as new as it is.
+    const parents = first ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
+    await flush([journal, stateDir]);
+    await flush(parents).catch(() => {});
+
+    if (header.id !== undefined) {
+      const folder = join(stateDir, HISTORY_FOLDER);
+      writing(folder, () => mkdirSync(folder, { recursive: true, mode: FOLDER_MODE }));
+    }
+    await stage(targets, {
+      token: header.token,
+      alsoFlush: [stateDir, ...appendEvents(stateDir, changes, header.time)],
+      onProgress(...progress) {
+        lock.beat();
+        onProgress?.(...progress);
+      },
+    });
+    checkUntouched(targets);
+    lock.confirm();
+
+    rename(journal, journalPath(stateDir, 'installing'));
+    await flush([stateDir]);
+    await install(movesFor(targets, header.token));
+    await closeJournal(stateDir, header);
+  } catch (error) {
+    // Whoever took the lock has dealt with our journal, and may have begun its own.
+    lock.confirm();
+    await abandon(stateDir).catch((cause: unknown) => {
+      throw new PkiError('WRITE_FAILED', `${reasonOf(error)}; the change is unfinished`, {
+        hint: 'remove the cause; the next command that writes then restores a whole state',
+        cause,
+      });
+    });
+    throw error;
+  }
+  // The change is made. The next one prunes what this one could not.
+  await prune(stateDir).catch(() => {});
+}
+
+function headerFor(stateDir: string, changes: Commit): Header {
+  const { command, summary, files, events = [], undoHint, undoes, purge } = changes;
+  const revokes = events.some(({ event }) => event === 'revoked');
+  const undoable = changes.undoable !== false && !purge && !revokes;
+  return {
+    format: FORMAT_VERSION,
+    id: files.length > 0 || !undoable ? (changeIds(stateDir)[0] ?? 0) + 1 : undefined,
+    token: randomBytes(4).toString('hex'),
+    time: new Date().toISOString(),
+    command,
+    summary,
+    root: dirname(stateDir),
+    recordSize: recordSize(stateDir),
+    events: events.length,
+    undoable,
+    undoHint,
+    undoes,
+    purges: purge && true,
+  };
+}
+
+/** Returns the targets that really change. Old contents pass through memory one at a time. */
+function writeJournal(
+  journal: string,
+  header: Header,
+  candidates: Target[],
+  { purge }: Commit,
+  lock: Lock,
+): Target[] {
+  const targets: Target[] = [];
+  function* lines(): Generator<Header | Entry> {
+    yield header;
+    for (const target of candidates) {
+      lock.beat();
+      const { path, write, status } = target;
+      const old = status ? writing(path, () => contentOf(path, status)) : null;
+      const link = status?.isSymbolicLink() || undefined;
+      if (write.expected !== undefined && !link && !sameContent(write.expected, old)) {
+        throw changedMeanwhile(write.path);
+      }
+      if (sameContent(write.content, old)) continue;
+
+      const name = relativeTo(header.root, path);
+      const deleted = write.content === null;
+      const folders = deleted ? (write.folders ?? foldersWithin(name)) : target.missingFolders;
+      targets.push(deleted ? { ...target, write: { ...write, folders } } : target);
+      yield {
+        path: name,
+        before: status && {
+          content: old!.toString('base64'),
+          mode: status.mode & 0o7777,
+          uid: status.uid,
+          gid: status.gid,
+          link,
+        },
+        after: write.content === null ? undefined : digest(write.content),
+        folders: folders || undefined,
+        precious: write.precious || undefined,
+        bookkeeping: write.bookkeeping,
+        purge: (old && purge?.(old)) || undefined,
+      };
+    }
+  }
+  writing(journal, () => writeLines(journal, 'w', lines()));
+  return targets;
+}
+
+/** Returns the paths to flush. */
+function appendEvents(stateDir: string, { events = [] }: Commit, time: string): string[] {
+  if (events.length === 0) return [];
+  function* stamped(): Generator<StampedEvent> {
+    for (const event of events) yield { time, ...event };
+  }
+  const path = recordPath(stateDir);
+  writing(path, () => writeLines(path, 'a', stamped()));
+  return [path];
+}
+
+/** `relative` alone takes a tenth of a large commit's time. */
+function relativeTo(root: string, path: string): string {
+  return path.startsWith(root + sep) ? path.slice(root.length + 1) : relative(root, path);
+}
+
+/** Folders outside our own are not ours to remove. */
+function foldersWithin(name: string): number {
+  return name.startsWith(`..${sep}`) ? 0 : name.split(sep).length - 1;
+}

@@ -1,0 +1,106 @@
+import { hash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+import { mapConcurrently } from '../support/collections.ts';
+import { errno, PkiError, reasonOf } from '../support/errors.ts';
+
+const HINTS: Record<string, string> = {
+  EACCES: "run as the folder's owner, or with sudo",
+  EPERM: "run as the file's owner, or with sudo",
+  ENOSPC: 'free some space, then run the command again',
+  EDQUOT: 'free some space, then run the command again',
+  EBUSY: 'a file that is mounted on its own cannot be replaced: mount its folder',
+};
+
+export function writeFailure(path: string, cause: unknown): unknown {
+  if (cause instanceof PkiError || errno(cause) === undefined) return cause;
+  const hint = HINTS[errno(cause)!];
+  return new PkiError('WRITE_FAILED', `cannot write ${path}: ${reasonOf(cause)}`, { hint, cause });
+}
+
+/** Runs `work`, and reports a failed system call as a failure to write `path`. */
+export function writing<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw writeFailure(path, error);
+  }
+}
+
+export function statusOf(path: string): fs.Stats | undefined {
+  return fs.lstatSync(path, { throwIfNoEntry: false });
+}
+
+/** A file's bytes, or the path that a symbolic link holds. */
+export function contentOf(path: string, status: fs.Stats): Buffer {
+  return status.isSymbolicLink() ? fs.readlinkSync(path, 'buffer') : fs.readFileSync(path);
+}
+
+export function digest(content: string | Uint8Array): string {
+  return hash('sha256', content, 'hex');
+}
+
+/** The digest of what is at `path` now; `undefined` if nothing is. */
+export function digestAt(path: string): string | undefined {
+  const status = statusOf(path);
+  if (!status) return undefined;
+  return status.isFile() || status.isSymbolicLink() ? digest(contentOf(path, status)) : 'no file';
+}
+
+export function remove(path: string): void {
+  writing(path, () => fs.rmSync(path, { recursive: true, force: true }));
+}
+
+export function rename(from: string, to: string): void {
+  writing(to, () => fs.renameSync(from, to));
+}
+
+/** Removes `folder` and its parents, up to `levels` of them, while they are empty. */
+export function removeEmptyFolders(folder: string, levels: number): void {
+  for (; levels > 0; levels--, folder = dirname(folder)) {
+    try {
+      fs.rmdirSync(folder);
+    } catch (error) {
+      // One that is in use, or is not ours to remove, harms nothing by staying.
+      if (errno(error) !== 'ENOENT') return;
+    }
+  }
+}
+
+/** From this many paths, one flush of the file system beats a flush of each. */
+const BULK_FLUSH_PATHS = 300;
+const FLUSHES_AT_ONCE = 32;
+const fsync = promisify(fs.fsync);
+
+/**
+ * Makes files and folders durable. Each lies on the same file system as one of `anchors`.
+ * Node has no `syncfs`, so large batches go through `sync`, where it has one.
+ */
+export async function flush(paths: string[], anchors: Iterable<string> = paths): Promise<void> {
+  if (paths.length >= BULK_FLUSH_PATHS && (await flushFileSystems(anchors))) return;
+  await mapConcurrently(paths, FLUSHES_AT_ONCE, async (path) => {
+    const descriptor = writing(path, () => fs.openSync(path, 'r'));
+    try {
+      await fsync(descriptor);
+    } catch (error) {
+      // Some network and virtual file systems cannot flush a folder.
+      if (errno(error) !== 'EINVAL') throw writeFailure(path, error);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  });
+}
+
+async function flushFileSystems(anchors: Iterable<string>): Promise<boolean> {
+  if (process.platform !== 'linux') return false;
+  const { execFile } = await import('node:child_process');
+  try {
+    const devices = new Map([...anchors].map((path) => [fs.statSync(path).dev, path]));
+    await promisify(execFile)('/bin/sync', ['-f', ...devices.values()]);
+    return true;
+  } catch {
+    // The flush of each file then says which one cannot be written, if any.
+    return false;
+  }
+}

@@ -1,0 +1,64 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Write } from './changes.ts';
+import { remove } from './disk.ts';
+import { type Entry, oldContent, readEntries, readHeader } from './journal.ts';
+import { keepKeys, type Key, lastCopies } from './keys.ts';
+import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, namesIn } from './layout.ts';
+import { toLine } from './lines.ts';
+
+export const MAX_CHANGES = 50;
+export const MAX_HISTORY_BYTES = 64 * 1024 * 1024;
+
+/** The numbers of the changes in the history, newest first. */
+export function changeIds(stateDir: string): number[] {
+  return namesIn(join(stateDir, HISTORY_FOLDER))
+    .filter((name) => /^\d+\.jsonl$/.test(name))
+    .map((name) => parseInt(name, 10))
+    .sort((a, b) => b - a);
+}
+
+/** Drops the oldest changes beyond the limits. The newest stays, whatever its size. */
+export async function prune(stateDir: string): Promise<void> {
+  let bytes = 0;
+  const surplus = changeIds(stateDir)
+    .map((id) => historyPath(stateDir, id))
+    .filter((path, index) => {
+      bytes += statSync(path).size;
+      return index >= MAX_CHANGES || (index > 0 && bytes > MAX_HISTORY_BYTES);
+    });
+  for (const path of surplus.reverse()) {
+    const keys: Key[] = [];
+    for (const entry of readEntries(path)) {
+      const content = entry.precious && !entry.before?.link && oldContent(entry);
+      if (content) keys.push({ path: entry.path, content });
+    }
+    await keepKeys(stateDir, lastCopies(stateDir, keys));
+    remove(path);
+  }
+}
+
+export function withoutOldContent(entry: Entry): Entry {
+  return { ...entry, before: entry.before && { ...entry.before, content: undefined } };
+}
+
+/** The writes that leave no content that `isSecret` picks in the history or among the kept keys. */
+export function purgeWrites(stateDir: string, isSecret: (content: Buffer) => boolean): Write[] {
+  const writes: Write[] = [];
+  const holdsSecret = (entry: Entry): boolean => {
+    const content = oldContent(entry);
+    return content !== undefined && isSecret(content);
+  };
+  for (const path of changeIds(stateDir).map((id) => historyPath(stateDir, id))) {
+    const entries = [...readEntries(path)];
+    const clean = entries.map((entry) => (holdsSecret(entry) ? withoutOldContent(entry) : entry));
+    if (clean.every((entry, index) => entry === entries[index])) continue;
+    const content = [readHeader(path), ...clean].map(toLine).join('');
+    writes.push({ path, content, bookkeeping: true });
+  }
+  const keysFolder = join(stateDir, KEYS_FOLDER);
+  for (const path of namesIn(keysFolder).map((name) => join(keysFolder, name))) {
+    if (isSecret(readFileSync(path))) writes.push({ path, content: null, bookkeeping: true });
+  }
+  return writes;
+}

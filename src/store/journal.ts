@@ -1,0 +1,74 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, sep } from 'node:path';
+import type { Attributes, Write } from './changes.ts';
+import { digest } from './disk.ts';
+import { checkVersion, damaged, isStateFolder } from './layout.ts';
+import { readLines } from './lines.ts';
+import { ancestor } from './staging.ts';
+import type { Header } from './unfinished.ts';
+
+/** One file of a change: a line of the journal. */
+export interface Entry {
+  /** Free of symbolic links, and relative to the folder that holds the state. */
+  path: string;
+  /** Absent for a new file. `content`, in base64, is absent once purged. */
+  before?: Attributes & { content?: string; link?: boolean };
+  /** The SHA-256 of the new content; absent for a deletion. */
+  after?: string;
+  /** The levels of folders made for a new file, or removable with a deleted one. */
+  folders?: number;
+  precious?: boolean;
+  bookkeeping?: boolean;
+  /** Its old content must not reach the history. */
+  purge?: boolean;
+}
+
+export function readHeader(path: string): Header {
+  const [header] = readLines<Header>(path);
+  checkVersion(Number(header?.format), path);
+  return header!;
+}
+
+export function* readEntries(path: string): Generator<Entry, void> {
+  let first = true;
+  for (const entry of readLines<Entry>(path)) {
+    if (first) first = false;
+    else if (typeof entry.path === 'string') yield entry;
+    else throw damaged(path, 'an entry has no path');
+  }
+}
+
+export function oldContent({ before }: Entry): Buffer | undefined {
+  return before?.content === undefined ? undefined : Buffer.from(before.content, 'base64');
+}
+
+export function oldDigest(entry: Entry): string | undefined {
+  const content = oldContent(entry);
+  return content && digest(content);
+}
+
+/** The write that puts back what was at `path` before `entry`. */
+export function inverse(entry: Entry, path: string): Write {
+  const { before, folders, precious } = entry;
+  if (!before) return { path, content: null, folders, precious };
+  const content = oldContent(entry);
+  if (!content) throw damaged(path, 'the history does not hold its old content');
+  return { path, content, attributes: before, link: before.link, precious };
+}
+
+/**
+ * Finds an entry's file, even if the folder has been moved or copied since. A file outside the
+ * folder may have come along. If it has not, it follows a move, but a copy has no claim on it:
+ * it is the original's, and the answer is `undefined`.
+ */
+export function locator(stateDir: string, header: Header): (entry: Entry) => string | undefined {
+  const root = dirname(stateDir);
+  const copied = root !== header.root && isStateFolder(join(header.root, basename(stateDir)));
+  return (entry) => {
+    const here = join(root, entry.path);
+    if (root === header.root || !entry.path.startsWith(`..${sep}`)) return here;
+    const original = join(header.root, entry.path);
+    if (here !== original && existsSync(ancestor(here, 1 + (entry.folders ?? 0)))) return here;
+    return copied ? undefined : original;
+  };
+}

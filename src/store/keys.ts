@@ -1,0 +1,53 @@
+import { readdirSync, type Dirent } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { digest, digestAt, statusOf } from './disk.ts';
+import { KEYS_FOLDER } from './layout.ts';
+import { writeOutput } from './output.ts';
+
+/** As deep as `nodes/NAME/pki/etcd/ca.key`. */
+const SEARCH_DEPTH = 5;
+
+export interface Key {
+  path: string;
+  content: Buffer;
+}
+
+/** Those of `keys` that no file holds in the folder around the state, `doomed` files aside. */
+export function lastCopies(stateDir: string, keys: Key[], doomed: Set<string> = new Set()): Key[] {
+  const wanted = new Map(keys.map((key) => [digest(key.content), key]));
+  const sizes = new Set(keys.map(({ content }) => content.length));
+  let folders = [dirname(stateDir)];
+  for (let depth = 0; depth < SEARCH_DEPTH && wanted.size > 0; depth++) {
+    const below: string[] = [];
+    for (const folder of folders) {
+      for (const item of readable(folder)) {
+        const path = join(folder, item.name);
+        // Hidden files may be temporary, and the history is pruned.
+        if (item.name.startsWith('.') || doomed.has(path) || path === stateDir) continue;
+        if (item.isDirectory()) below.push(path);
+        else if (item.isFile() && sizes.has(statusOf(path)!.size)) wanted.delete(digestAt(path)!);
+      }
+      if (wanted.size === 0) break;
+    }
+    folders = below;
+  }
+  return [...wanted.values()];
+}
+
+/** Saves keys under `keys/`, which nothing prunes. */
+export async function keepKeys(stateDir: string, keys: Key[]): Promise<void> {
+  const files = keys.map(({ path, content }) => ({
+    path: join(stateDir, KEYS_FOLDER, `${digest(content).slice(0, 16)}-${basename(path)}`),
+    content,
+  }));
+  await writeOutput(files, { overwrite: true });
+}
+
+function readable(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    // A copy that we cannot see does not count.
+    return [];
+  }
+}

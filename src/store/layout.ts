@@ -1,0 +1,73 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { errno, PkiError, reasonOf } from '../support/errors.ts';
+import { readIfPresent } from '../support/files.ts';
+import type { Write } from './changes.ts';
+
+export const STATE_FOLDER = '.pki';
+export const FORMAT_VERSION = 1;
+export const FORMAT_FILE = 'format';
+export const RECORD_FILE = 'issued.jsonl';
+export const HISTORY_FOLDER = 'history';
+export const KEYS_FOLDER = 'keys';
+export const LOCK_PREFIX = 'lock.';
+
+/** The journal's name says how far its change got, and so what recovery must do. */
+export const PHASES = ['staging', 'installing', 'reverting'] as const;
+export type Phase = (typeof PHASES)[number];
+
+export function journalPath(stateDir: string, phase: Phase): string {
+  return join(stateDir, `journal.${phase}`);
+}
+
+export function historyPath(stateDir: string, id: number): string {
+  return join(stateDir, HISTORY_FOLDER, `${String(id).padStart(6, '0')}.jsonl`);
+}
+
+/** The names in a folder; none if it is absent. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (cause) {
+    if (errno(cause) === 'ENOENT' || errno(cause) === 'ENOTDIR') return [];
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${folder}: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+const OWN_NAMES = [FORMAT_FILE, RECORD_FILE, ...PHASES.map((phase) => journalPath('', phase))];
+
+/** Whether `path` holds our state. The name alone does not say: NSS and Chrome own `~/.pki`. */
+export function isStateFolder(path: string): boolean {
+  return namesIn(path).some((name) => OWN_NAMES.includes(name));
+}
+
+export function isForeignFolder(path: string): boolean {
+  const names = namesIn(path).filter((name) => !name.startsWith(LOCK_PREFIX));
+  return names.length > 0 && !names.some((name) => OWN_NAMES.includes(name));
+}
+
+/** Refuses a state folder that this version cannot keep. */
+export function checkFormat(stateDir: string): void {
+  const path = join(stateDir, FORMAT_FILE);
+  const text = readIfPresent(path)?.toString();
+  if (text !== undefined) checkVersion(Number(/^kube-pki (\d+)\s*$/.exec(text)?.[1]), path);
+}
+
+export function checkVersion(version: number, path: string): void {
+  if (version > FORMAT_VERSION) {
+    const message = `${path}: format ${version} is newer than this pki's ${FORMAT_VERSION}`;
+    throw new PkiError('STATE_TOO_NEW', message, { hint: 'upgrade pki' });
+  }
+  if (version !== FORMAT_VERSION) throw damaged(path, 'no format version');
+}
+
+export function formatMarker(stateDir: string): Write {
+  const content = `kube-pki ${FORMAT_VERSION}\n`;
+  return { path: join(stateDir, FORMAT_FILE), content, bookkeeping: true };
+}
+
+export function damaged(place: string, cause: string): PkiError {
+  return new PkiError('STATE_DAMAGED', `${place}: damaged: ${cause}`, {
+    hint: 'restore the file from a backup; docs/store.md says what is lost without it',
+  });
+}

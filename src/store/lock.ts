@@ -1,0 +1,144 @@
+import { randomBytes } from 'node:crypto';
+import * as fs from 'node:fs';
+import { hostname } from 'node:os';
+import { join, relative, sep } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../support/duration.ts';
+import { errno, PkiError } from '../support/errors.ts';
+import { digest, remove, removeEmptyFolders, statusOf, writeFailure } from './disk.ts';
+import { LOCK_PREFIX, namesIn } from './layout.ts';
+import { FOLDER_MODE, SECRET_MODE } from './staging.ts';
+
+// Each contender makes an empty file whose name says who it is, then looks for the others'. It
+// holds the lock if it sees no live one. No name is ever used twice, so removing a dead run's file
+// can never remove a live run's.
+
+const PATIENCE = 30 * SECOND;
+/** A holder whose process we cannot see counts as dead once it has been silent for this long. */
+const SILENCE = 20 * SECOND;
+const HEARTBEAT = SECOND;
+
+export interface Lock {
+  /** Shows other machines that we are alive. Cheap enough to call for each file. */
+  beat(): void;
+  /** Throws if another run has taken us for dead. */
+  confirm(): void;
+  release(): void;
+}
+
+/** Locks `stateDir`, making it if need be. Releasing removes folders made for the lock alone. */
+export async function acquireLock(stateDir: string, patience: number = PATIENCE): Promise<Lock> {
+  const machine = machineId();
+  const identity = `${LOCK_PREFIX}${machine}.${process.pid}.${startOf(process.pid) ?? ''}`;
+  const deadline = Date.now() + patience;
+  let madeLevels = 0;
+  for (let attempt = 1; ; attempt++) {
+    const name = `${identity}.${randomBytes(4).toString('hex')}`;
+    const claim = join(stateDir, name);
+    const release = (): void => {
+      attemptTo(() => remove(claim));
+      removeEmptyFolders(stateDir, madeLevels);
+    };
+    try {
+      const made = fs.mkdirSync(stateDir, { recursive: true, mode: FOLDER_MODE });
+      if (made) madeLevels = Math.max(madeLevels, levelsBetween(made, stateDir));
+      fs.writeFileSync(claim, '', { flag: 'wx', mode: SECRET_MODE });
+      const holder = liveRival(stateDir, name, machine);
+      if (!holder) return hold(claim, release);
+      remove(claim);
+      if (Date.now() >= deadline) throw locked(stateDir, holder, machine);
+    } catch (error) {
+      release();
+      // A run that wrote nothing has just removed the folder.
+      if (errno(error) !== 'ENOENT' || attempt > 100) throw writeFailure(stateDir, error);
+    }
+    await sleep(Math.random() * Math.min(5 * attempt, 100));
+  }
+}
+
+function hold(claim: string, release: () => void): Lock {
+  let lastBeat = Date.now();
+  const beat = (): void => {
+    if (Date.now() - lastBeat < HEARTBEAT) return;
+    lastBeat = Date.now();
+    attemptTo(() => fs.utimesSync(claim, new Date(), new Date()));
+  };
+  const timer = setInterval(beat, HEARTBEAT).unref();
+  return {
+    beat,
+    confirm() {
+      beat();
+      if (fs.existsSync(claim)) return;
+      throw new PkiError('LOCKED', `${claim}: the lock was taken over while this run stalled`, {
+        hint: 'run the command again',
+      });
+    },
+    release() {
+      clearInterval(timer);
+      release();
+    },
+  };
+}
+
+/** The name of another live run's claim. Removes those of dead runs. */
+function liveRival(stateDir: string, own: string, machine: string): string | undefined {
+  for (const name of namesIn(stateDir)) {
+    if (!name.startsWith(LOCK_PREFIX) || name === own) continue;
+    if (isAlive(stateDir, name, machine)) return name;
+    remove(join(stateDir, name));
+  }
+  return undefined;
+}
+
+function isAlive(stateDir: string, name: string, ownMachine: string): boolean {
+  const [, machine, pid, start] = name.split('.');
+  if (machine === ownMachine) {
+    if (!processExists(Number(pid))) return false;
+    const actual = startOf(Number(pid));
+    if (start && actual) return actual === start;
+  }
+  const lastBeat = statusOf(join(stateDir, name))?.mtimeMs ?? 0;
+  return Math.abs(Date.now() - lastBeat) < SILENCE;
+}
+
+function processExists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errno(error) === 'EPERM';
+  }
+}
+
+/** Tells a process from an earlier one of the same number. Linux only. */
+function startOf(pid: number): string | undefined {
+  const stat = attemptTo(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields?.[0] === 'Z' ? 'zombie' : fields?.[19];
+}
+
+/** Equal for two processes only if they number processes alike: one host, boot and container. */
+function machineId(): string {
+  const boot = attemptTo(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
+  const namespace = attemptTo(() => fs.readlinkSync('/proc/self/ns/pid'));
+  return digest([hostname(), boot, namespace].join()).slice(0, 12);
+}
+
+function locked(stateDir: string, claim: string, ownMachine: string): PkiError {
+  const [, machine, pid] = claim.split('.');
+  const where = machine === ownMachine ? '' : ' of another machine or container';
+  return new PkiError('LOCKED', `${stateDir}: locked by pki, process ${pid}${where}`, {
+    hint: 'wait for it to end, or stop it; the lock goes with it',
+  });
+}
+
+function levelsBetween(top: string, folder: string): number {
+  return 1 + relative(top, folder).split(sep).filter(Boolean).length;
+}
+
+function attemptTo<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,39 @@
+import { randomBytes } from 'node:crypto';
+import { PkiError } from '../support/errors.ts';
+import type { Attributes, FileChange } from './changes.ts';
+import { checkUntouched, discard, install, movesFor, SECRET_MODE, stage } from './staging.ts';
+import { findTargets, type Target } from './targets.ts';
+
+export interface OutputOptions {
+  overwrite?: boolean;
+  /** Checks the targets, and writes nothing. */
+  dryRun?: boolean;
+}
+
+/** Writes files that are handed over, not kept: each atomically, with no lock and no history. */
+export async function writeOutput(files: FileChange[], options: OutputOptions = {}): Promise<void> {
+  const targets = findTargets(files);
+  const taken = options.overwrite ? undefined : targets.find(({ status }) => status);
+  if (taken) {
+    throw new PkiError('FILE_EXISTS', `${taken.write.path}: already exists`, {
+      hint: 'choose another name, or replace it with --overwrite',
+    });
+  }
+  if (options.dryRun) return;
+
+  const token = randomBytes(4).toString('hex');
+  const moves = movesFor(targets, token);
+  try {
+    await stage(targets, { token, inherit: withoutExposingSecrets });
+    checkUntouched(targets);
+    await install(moves);
+  } catch (error) {
+    await discard(moves).catch(() => {});
+    throw error;
+  }
+}
+
+function withoutExposingSecrets({ write }: Target, { mode, uid, gid }: Attributes): Attributes {
+  const secret = (write.mode ?? SECRET_MODE) === SECRET_MODE;
+  return { mode: secret ? mode & SECRET_MODE : mode, uid, gid };
+}

@@ -1,0 +1,76 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { checkFormat, RECORD_FILE } from './layout.ts';
+import { readLines } from './lines.ts';
+import { pendingJournal } from './unfinished.ts';
+
+export interface IssuedCertificate {
+  sha256: string;
+  serial: string;
+  subject: string;
+  user: string | undefined;
+  groups: string[];
+  sans: string[];
+  isCA: boolean;
+  notBefore: string;
+  notAfter: string;
+  /** The SHA-256 of the issuer's SubjectPublicKeyInfo, in hex. */
+  issuerKeyId: string;
+  /** Relative to the folder that holds `.pki`. */
+  path?: string;
+}
+
+/** All but `issued` may name a certificate that was issued elsewhere. */
+export type RecordEvent =
+  | ({ event: 'issued' } & IssuedCertificate)
+  | { event: 'superseded' | 'removed' | 'revoked' | 'reinstated'; sha256: string; serial?: string };
+
+export type RecordState = 'current' | 'superseded' | 'removed' | 'revoked';
+
+export interface RecordEntry {
+  sha256: string;
+  serial: string | undefined;
+  state: RecordState;
+  /** When it entered that state, in ISO 8601. */
+  when: string;
+  /** Absent if it was issued elsewhere. */
+  certificate: IssuedCertificate | undefined;
+}
+
+export type StampedEvent = RecordEvent & { time: string };
+
+export function recordPath(stateDir: string): string {
+  return join(stateDir, RECORD_FILE);
+}
+
+export function recordSize(stateDir: string): number {
+  return statSync(recordPath(stateDir), { throwIfNoEntry: false })?.size ?? 0;
+}
+
+/** What has become of each certificate, by SHA-256. Empty if there is no record. */
+export function readRecord(stateDir: string): Map<string, RecordEntry> {
+  checkFormat(stateDir);
+  const size = recordSize(stateDir);
+  // Events are appended ahead of the moment at which their change takes effect.
+  const journal = pendingJournal(stateDir);
+  const uncommitted = journal?.phase === 'installing' ? undefined : journal?.header?.recordSize;
+  return foldRecord(stateDir, Math.min(size, uncommitted ?? size));
+}
+
+/** The record as it stood when it was `size` bytes long. */
+export function foldRecord(stateDir: string, size: number): Map<string, RecordEntry> {
+  const entries = new Map<string, RecordEntry>();
+  if (size === 0) return entries;
+  for (const { event, time, ...rest } of readLines<StampedEvent>(recordPath(stateDir), 0, size)) {
+    const known = entries.get(rest.sha256);
+    if (known?.state === 'revoked') continue;
+    entries.set(rest.sha256, {
+      sha256: rest.sha256,
+      serial: rest.serial ?? known?.serial,
+      state: event === 'issued' || event === 'reinstated' ? 'current' : event,
+      when: time,
+      certificate: event === 'issued' ? (rest as IssuedCertificate) : known?.certificate,
+    });
+  }
+  return entries;
+}

@@ -1,0 +1,184 @@
+import { truncateSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PkiError } from '../support/errors.ts';
+import type { Write } from './changes.ts';
+import {
+  contentOf,
+  digestAt,
+  flush,
+  remove,
+  removeEmptyFolders,
+  rename,
+  statusOf,
+  writing,
+} from './disk.ts';
+import { withoutOldContent } from './history.ts';
+import { type Entry, inverse, locator, oldDigest, readEntries, readHeader } from './journal.ts';
+import { keepKeys, type Key, lastCopies } from './keys.ts';
+import { HISTORY_FOLDER, historyPath, journalPath } from './layout.ts';
+import { writeLines } from './lines.ts';
+import { recordPath, recordSize } from './record.ts';
+import {
+  ancestor,
+  discard,
+  install,
+  type Moves,
+  movesFor,
+  stage,
+  temporaryPath,
+} from './staging.ts';
+import { findTargets } from './targets.ts';
+import { type Header, pendingJournal } from './unfinished.ts';
+
+// Every step here can be interrupted, and run again.
+
+export interface Recovery {
+  command: string;
+  outcome: 'completed' | 'discarded';
+}
+
+/**
+ * Settles an interrupted change. One that had begun to show is completed, since its files may be
+ * in use by now; any other is discarded.
+ */
+export async function recover(stateDir: string): Promise<Recovery | undefined> {
+  const journal = pendingJournal(stateDir);
+  if (!journal) return undefined;
+  const command = journal.header?.command ?? 'unknown';
+  if (journal.phase === 'installing' && (await complete(stateDir, journal.path))) {
+    return { command, outcome: 'completed' };
+  }
+  await abandon(stateDir, { keysMayBeInUse: journal.phase === 'installing' });
+  return { command, outcome: 'discarded' };
+}
+
+/** False if a staged file has been lost, so that only the old state can be made whole. */
+async function complete(stateDir: string, journal: string): Promise<boolean> {
+  const header = readHeader(journal);
+  const moves: Moves = { token: header.token, renames: new Set(), deletions: new Map() };
+  const earlier: string[] = [];
+  for (const [entry, path] of filesOf(stateDir, journal)) {
+    const top = ancestor(path, entry.folders ?? 0);
+    const now = digestAt(path);
+    const untouched = now === undefined || now === oldDigest(entry);
+    if (entry.after === undefined) {
+      if (untouched) moves.deletions.set(path, entry.folders ?? 0);
+    } else if (statusOf(temporaryPath(top, header.token))) {
+      if (!untouched && now !== entry.after) throw editedSince(path, header);
+      moves.renames.add(top);
+    } else if (untouched && now !== undefined) {
+      return false;
+    } else {
+      earlier.push(top);
+    }
+  }
+  await install(moves, earlier);
+  await closeJournal(stateDir, header);
+  return true;
+}
+
+/** Ends an installed change. Needs no flush: a journal that comes back is only completed again. */
+export async function closeJournal(stateDir: string, header: Header): Promise<void> {
+  const journal = journalPath(stateDir, 'installing');
+  if (header.id === undefined) return remove(journal);
+  const kept = historyPath(stateDir, header.id);
+  if (!header.purges) return rename(journal, kept);
+
+  function* purged(): Generator<Header | Entry> {
+    yield header;
+    for (const entry of readEntries(journal)) {
+      if (!entry.bookkeeping) yield entry.purge ? withoutOldContent(entry) : entry;
+    }
+  }
+  writing(kept, () => writeLines(kept, 'w', purged()));
+  await flush([kept, dirname(kept)]);
+  remove(journal);
+}
+
+/** Brings back the state before the pending change, however far it got. */
+export async function abandon(stateDir: string, { keysMayBeInUse = false } = {}): Promise<void> {
+  const pending = pendingJournal(stateDir);
+  if (!pending) return;
+  let journal = pending.path;
+  if (pending.phase === 'staging' && isTorn(journal)) return remove(journal);
+  const header = readHeader(journal);
+  if (pending.phase === 'installing') {
+    if (keysMayBeInUse) await keepNewKeys(stateDir, journal);
+    rename(journal, (journal = journalPath(stateDir, 'reverting')));
+    await flush([stateDir]);
+  }
+
+  const staged = new Set<string>();
+  for (const [entry, path] of filesOf(stateDir, journal)) {
+    if (entry.after !== undefined) staged.add(ancestor(path, entry.folders ?? 0));
+  }
+  await discard({ token: header.token, renames: staged, deletions: new Map() });
+  await cutRecord(stateDir, header.recordSize);
+  if (pending.phase !== 'staging') await restore(stateDir, journal, header);
+  removeEmptyFolders(join(stateDir, HISTORY_FOLDER), 1);
+  remove(journal);
+}
+
+/** A journal is flushed before anything is staged, so a torn one stands for nothing. */
+function isTorn(journal: string): boolean {
+  try {
+    readHeader(journal);
+    for (const entry of readEntries(journal)) void entry;
+    return false;
+  } catch (error) {
+    if (error instanceof PkiError && error.code === 'STATE_DAMAGED') return true;
+    throw error;
+  }
+}
+
+async function restore(stateDir: string, journal: string, { id, token }: Header): Promise<void> {
+  if (id !== undefined) remove(historyPath(stateDir, id));
+  const writes: Write[] = [];
+  for (const [entry, path] of filesOf(stateDir, journal)) {
+    const now = digestAt(path);
+    // A new file that is gone already may have left its folders.
+    if (now === entry.after || (now === undefined && !entry.before)) {
+      writes.push(inverse(entry, path));
+    }
+  }
+  const targets = findTargets(writes);
+  const moves = movesFor(targets, token);
+  await discard(moves);
+  await stage(targets, { token });
+  await install(moves);
+}
+
+async function keepNewKeys(stateDir: string, journal: string): Promise<void> {
+  const keys: Key[] = [];
+  const doomed = new Set<string>();
+  for (const [entry, path] of filesOf(stateDir, journal)) {
+    doomed.add(path);
+    const status = entry.precious && digestAt(path) === entry.after && statusOf(path);
+    if (status) keys.push({ path, content: contentOf(path, status) });
+  }
+  await keepKeys(stateDir, lastCopies(stateDir, keys, doomed));
+}
+
+/** Drops events that never took effect. */
+async function cutRecord(stateDir: string, size: number): Promise<void> {
+  const path = recordPath(stateDir);
+  if (size === 0) return remove(path);
+  if (recordSize(stateDir) <= size) return;
+  writing(path, () => truncateSync(path, size));
+  await flush([path]);
+}
+
+function* filesOf(stateDir: string, journal: string): Generator<[Entry, string]> {
+  const locate = locator(stateDir, readHeader(journal));
+  for (const entry of readEntries(journal)) {
+    const path = locate(entry);
+    if (path !== undefined) yield [entry, path];
+  }
+}
+
+function editedSince(path: string, { command }: Header): PkiError {
+  const message = `${path}: edited since pki ${command} was interrupted, which has yet to replace it`;
+  return new PkiError('CHANGED_MEANWHILE', message, {
+    hint: 'move the file aside, run the command again, then repeat your edit',
+  });
+}

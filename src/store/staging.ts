@@ -1,0 +1,136 @@
+import * as fs from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { unique } from '../support/collections.ts';
+import type { Progress } from '../support/progress.ts';
+import type { Attributes } from './changes.ts';
+import { digest, flush, remove, removeEmptyFolders, rename, statusOf, writing } from './disk.ts';
+import { changedMeanwhile, type Target } from './targets.ts';
+
+export const SECRET_MODE = 0o600;
+export const FOLDER_MODE = 0o700;
+/** Leaves room for the rest of a temporary name within 255 bytes. */
+const LONGEST_NAME_BYTES = 200;
+
+/** What makes staged files visible: a rename for each file or wholly new folder, and deletions. */
+export interface Moves {
+  token: string;
+  renames: Set<string>;
+  /** With the levels of folders that may go too. */
+  deletions: Map<string, number>;
+}
+
+/** The folder `levels` above `path`. */
+export function ancestor(path: string, levels: number): string {
+  return levels === 0 ? path : ancestor(dirname(path), levels - 1);
+}
+
+/** Beside `path`, so on its file system; hidden, or a kubelet would run it as a manifest. */
+export function temporaryPath(path: string, token: string): string {
+  const name = basename(path);
+  const short = Buffer.byteLength(name) > LONGEST_NAME_BYTES ? digest(name) : name;
+  return join(dirname(path), `.${short}.pki-${token}.tmp`);
+}
+
+export function movesFor(targets: readonly Target[], token: string): Moves {
+  const moves: Moves = { token, renames: new Set(), deletions: new Map() };
+  for (const { path, write, missingFolders } of targets) {
+    if (write.content === null) moves.deletions.set(path, write.folders ?? 0);
+    else moves.renames.add(ancestor(path, missingFolders));
+  }
+  return moves;
+}
+
+export interface StagingOptions {
+  token: string;
+  /** Other paths to flush in the same batch. */
+  alsoFlush?: string[];
+  onProgress?: Progress;
+  /** What a replaced file's successor gets; by default its mode and owner. */
+  inherit?: (target: Target, old: Attributes) => Attributes;
+}
+
+/** Writes and flushes every new content under a temporary name. Nothing visible changes. */
+export async function stage(targets: readonly Target[], options: StagingOptions): Promise<void> {
+  const { token, alsoFlush = [], onProgress, inherit } = options;
+  const anchors = new Set(alsoFlush);
+  const folders = new Set<string>();
+  const files: string[] = [];
+  const makeFolders = (folder: string, levels: number): void => {
+    if (levels === 0 || folders.has(folder)) return;
+    makeFolders(dirname(folder), levels - 1);
+    fs.mkdirSync(folder, FOLDER_MODE);
+    folders.add(folder);
+  };
+  targets.forEach((target, index) => {
+    const { path, write, status, missingFolders } = target;
+    const { content } = write;
+    onProgress?.('Writing', index, targets.length);
+    if (content === null) return;
+    const top = ancestor(path, missingFolders);
+    const staged = temporaryPath(top, token) + path.slice(top.length);
+    anchors.add(dirname(top));
+    writing(write.path, () => {
+      makeFolders(dirname(staged), missingFolders);
+      if (write.link) return fs.symlinkSync(Buffer.from(content), staged);
+      const kept = status ? (inherit?.(target, status) ?? status) : write.attributes;
+      createFile(staged, content, write.mode ?? SECRET_MODE, kept);
+      files.push(staged);
+    });
+  });
+  await flush([...files, ...folders, ...anchors], anchors);
+  onProgress?.('Writing', targets.length, targets.length);
+}
+
+function createFile(
+  path: string,
+  content: string | Uint8Array,
+  mode: number,
+  kept: Attributes | undefined,
+): void {
+  const descriptor = fs.openSync(path, 'wx', kept ? SECRET_MODE : mode);
+  try {
+    if (kept) {
+      const { uid, gid } = fs.fstatSync(descriptor);
+      if (uid !== kept.uid || gid !== kept.gid) fs.fchownSync(descriptor, kept.uid, kept.gid);
+      if ((kept.mode & 0o7777) !== SECRET_MODE) fs.fchmodSync(descriptor, kept.mode & 0o7777);
+    }
+    fs.writeFileSync(descriptor, content);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Refuses to go on if another program has touched a target since it was looked at. */
+export function checkUntouched(targets: readonly Target[]): void {
+  const absent = new Set<string>();
+  for (const { path, status, missingFolders } of targets) {
+    const top = ancestor(path, missingFolders);
+    if (absent.has(top)) continue;
+    const now = writing(top, () => statusOf(top));
+    const fields = ['ino', 'size', 'ctimeMs'] as const;
+    if (fields.some((field) => now?.[field] !== status?.[field])) throw changedMeanwhile(top);
+    if (missingFolders > 0) absent.add(top);
+  }
+}
+
+/** Puts staged files in place, durably. `earlier` are paths that an interrupted run moved. */
+export async function install(moves: Moves, earlier: string[] = []): Promise<void> {
+  for (const path of moves.renames) rename(temporaryPath(path, moves.token), path);
+  for (const path of moves.deletions.keys()) remove(path);
+  for (const [path, levels] of moves.deletions) removeEmptyFolders(dirname(path), levels);
+  await flushParents([...moves.renames, ...moves.deletions.keys(), ...earlier]);
+}
+
+/** Removes whatever is still staged. */
+export async function discard({ renames, token }: Moves): Promise<void> {
+  const staged = [...renames].map((path) => temporaryPath(path, token));
+  const left = staged.filter((path) => writing(path, () => statusOf(path)));
+  for (const path of left) remove(path);
+  await flushParents(left);
+}
+
+function flushParents(paths: string[]): Promise<void> {
+  const surviving = (folder: string): string =>
+    fs.existsSync(folder) ? folder : surviving(dirname(folder));
+  return flush(unique(unique(paths.map((path) => dirname(path))).map(surviving)));
+}

@@ -1,0 +1,69 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { PkiError } from '../support/errors.ts';
+import type { Progress } from '../support/progress.ts';
+import type { ChangeSet } from './changes.ts';
+import { commit } from './commit.ts';
+import { writeFailure } from './disk.ts';
+import { checkFormat, isForeignFolder } from './layout.ts';
+import { acquireLock } from './lock.ts';
+import { recover, type Recovery } from './recover.ts';
+import { realPath } from './targets.ts';
+import { unfinishedChange } from './unfinished.ts';
+
+export { isStateFolder, STATE_FOLDER } from './layout.ts';
+
+export interface TransactOptions {
+  /** Plans, but takes no lock and writes nothing. */
+  dryRun?: boolean;
+  onProgress?: Progress;
+  /** How long to wait for another run, in milliseconds. */
+  lockTimeout?: number;
+}
+
+/**
+ * Runs `plan` under the lock on a whole state, and commits its changes: all of them or none.
+ * `plan` is told of any interrupted change that had to be settled first.
+ */
+export async function transact<T>(
+  stateDir: string,
+  options: TransactOptions,
+  plan: (recovery: Recovery | undefined) => Promise<{ changes: ChangeSet; result: T }>,
+): Promise<T> {
+  const folder = realStateDir(stateDir);
+  if (isForeignFolder(folder)) {
+    throw new PkiError('STATE_DAMAGED', `${stateDir}: holds files of another program`, {
+      hint: 'keep the lock and history elsewhere, with --state-dir',
+    });
+  }
+  checkFormat(folder);
+  if (options.dryRun) {
+    refuseUnfinished(stateDir);
+    return (await plan(undefined)).result;
+  }
+
+  const lock = await acquireLock(folder, options.lockTimeout);
+  const failed = (error: unknown): never => {
+    throw writeFailure(stateDir, error);
+  };
+  try {
+    const { changes, result } = await plan(await recover(folder).catch(failed));
+    await commit(folder, changes, lock, options.onProgress).catch(failed);
+    return result;
+  } finally {
+    lock.release();
+  }
+}
+
+/** The state folder under its parent's real path, against which the journal names files. */
+export function realStateDir(stateDir: string): string {
+  const absolute = resolve(stateDir);
+  return join(realPath(dirname(absolute)), basename(absolute));
+}
+
+function refuseUnfinished(stateDir: string): void {
+  const change = unfinishedChange(stateDir);
+  if (!change) return;
+  throw new PkiError('STATE_DAMAGED', `${stateDir}: a change (${change.command}) is unfinished`, {
+    hint: 'run the command without --dry-run, which first completes or discards that change',
+  });
+}

@@ -1,0 +1,79 @@
+import { readlinkSync, type Stats } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { getOrAdd } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import type { Write } from './changes.ts';
+import { statusOf, writing } from './disk.ts';
+
+/** Where a write really lands, once symbolic links are followed, and what is there. */
+export interface Target {
+  path: string;
+  write: Write;
+  status: Stats | undefined;
+  /** How many levels of folders above it have to be made. */
+  missingFolders: number;
+}
+
+type Place = Omit<Target, 'write'>;
+
+/** Linux's own limit. */
+const MAX_LINKS = 40;
+
+/** `realpath` for paths that need not exist, with one look at each folder. */
+function placeFinder(): (path: string, follow: boolean) => Place {
+  const folders = new Map<string, Place>();
+  const find = (path: string, follow: boolean, links = 0): Place => {
+    const parent = dirname(path);
+    if (parent === path) return { path, status: statusOf(path), missingFolders: 0 };
+    const folder = getOrAdd(folders, parent, () => find(parent, true, links));
+    const real = join(folder.path, basename(path));
+    if (!folder.status) {
+      return { path: real, status: undefined, missingFolders: folder.missingFolders + 1 };
+    }
+    if (!folder.status.isDirectory()) throw unwritable(path, `${parent} is not a folder`);
+    const status = statusOf(real);
+    if (!follow || !status?.isSymbolicLink()) return { path: real, status, missingFolders: 0 };
+    if (links >= MAX_LINKS) throw unwritable(path, 'its symbolic links form a loop');
+    // Not `resolve`, which would take `..` before the link in front of it.
+    const next = readlinkSync(real);
+    return find(isAbsolute(next) ? next : folder.path + sep + next, true, links + 1);
+  };
+  return (path, follow) => writing(path, () => find(resolve(path), follow));
+}
+
+export function realPath(path: string): string {
+  return placeFinder()(path, true).path;
+}
+
+/** The targets of `writes`. Writes that reach one file must agree, and then count once. */
+export function findTargets(writes: readonly Write[]): Target[] {
+  const find = placeFinder();
+  const targets = new Map<string, Target>();
+  for (const write of writes) {
+    const place = find(write.path, write.content !== null && !write.link);
+    if (place.status && !place.status.isFile() && !place.status.isSymbolicLink()) {
+      throw unwritable(write.path, 'it is not a regular file');
+    }
+    const twin = targets.get(place.path)?.write;
+    if (twin && !sameContent(twin.content, write.content)) {
+      throw unwritable(write.path, `it is the same file as ${twin.path}, but must differ from it`);
+    }
+    if (!twin?.precious) targets.set(place.path, { ...place, write });
+  }
+  return [...targets.values()];
+}
+
+export function sameContent(a: Write['content'], b: Write['content']): boolean {
+  if (a === null || b === null) return a === b;
+  return Buffer.from(a).equals(Buffer.from(b));
+}
+
+export function changedMeanwhile(path: string): PkiError {
+  return new PkiError('CHANGED_MEANWHILE', `${path}: changed by another program while pki ran`, {
+    hint: 'nothing was written; run the command again',
+  });
+}
+
+function unwritable(path: string, cause: string): PkiError {
+  return new PkiError('WRITE_FAILED', `cannot write ${path}: ${cause}`);
+}
