@@ -21,7 +21,7 @@ const SOURCES = [
       'etcdctl',
     ],
   },
-  { conda: ['prometheus'], programs: ['promtool'] },
+  { debian: 'prometheus', programs: ['promtool'] },
   { debian: 'golang-cfssl', programs: ['cfssl', 'cfssljson'] },
   { debian: 'openssl', programs: ['openssl'] },
   { debian: 'default-jre-headless', programs: ['keytool'] },
