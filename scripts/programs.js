@@ -37,13 +37,14 @@ const prefixOf = (packages) => join(CACHE, packages.join('_').replaceAll('=', '-
 // Written last, so that an interrupted installation is not taken for a whole one.
 const markerOf = (packages) => join(prefixOf(packages), '.installed');
 
-/** The path of a program in KUBEBUILDER_ASSETS, on PATH or in the cache; else undefined. */
+/** The path of a program in KUBEBUILDER_ASSETS, in the cache or on PATH; else undefined. */
 export function findProgram(name) {
   const { conda } = sourceOf(name) ?? {};
   const folders = [
     process.env.KUBEBUILDER_ASSETS,
-    ...(process.env.PATH ?? '').split(delimiter),
+    // The cache exists because PATH lacked something: its kubectl may be years older than these.
     conda && existsSync(markerOf(conda)) && join(prefixOf(conda), 'bin'),
+    ...(process.env.PATH ?? '').split(delimiter),
   ];
   return folders
     .filter(Boolean)
