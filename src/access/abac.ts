@@ -1,0 +1,121 @@
+import * as v from 'valibot';
+import { isRecord } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { validate } from '../support/validate.ts';
+import { AUTHENTICATED, type Grant, type Question, type Rule, type Subject } from './model.ts';
+import { pathMatches, rule } from './rules.ts';
+
+const API_VERSION = 'abac.authorization.kubernetes.io/v1beta1';
+const READING = ['get', 'list', 'watch'];
+
+const text = v.nullish(v.string(), '');
+const common = {
+  user: text,
+  group: text,
+  readonly: v.nullish(v.boolean(), false),
+  namespace: text,
+  resource: text,
+};
+const unversionedSchema = v.object(common);
+const specSchema = v.object({ ...common, apiGroup: text, nonResourcePath: text });
+
+/** One line of an ABAC policy file. */
+export type AbacLine = v.InferOutput<typeof specSchema> & { place: string };
+
+function jsonOf(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the first line that counts is an ABAC policy, with a version or without. */
+export function isAbacFile(content: string): boolean {
+  const line = /^[ \t]*[^#\s].*/m.exec(content)?.[0].trim() ?? '';
+  if (!line.startsWith('{')) return false;
+  if (/^\{[^{]*"abac\.authorization\./.test(line)) return true;
+  const value = line.length < 10_000 && jsonOf(line);
+  return (
+    isRecord(value) && !('items' in value) && [undefined, 'Policy'].includes(value.kind as string)
+  );
+}
+
+/** Reads the file as the API server does, and warns where that is not what it seems to say. */
+export function readAbac(content: string, file: string, warn: (text: string) => void): AbacLine[] {
+  return content.split('\n').flatMap((line, index) => {
+    if (/^\s*(#|$)/.test(line)) return [];
+    const place = `${file}:${index + 1}`;
+    const value = jsonOf(line);
+    if (!isRecord(value)) {
+      throw new PkiError('INVALID_SYNTAX', `${place}: not a JSON object`, {
+        hint: 'an ABAC file has one whole policy on each line',
+      });
+    }
+    const read = <S extends typeof unversionedSchema | typeof specSchema>(
+      schema: S,
+      fields: unknown,
+    ) => {
+      const spec = validate(schema, { value: fields, locate: () => place }, 'INVALID_MANIFEST');
+      const ignored = Object.keys(fields as object).filter(
+        (key) => !Object.hasOwn(schema.entries, key),
+      );
+      for (const key of ignored) warn(`${place}: the API server ignores the key "${key}"`);
+      return spec;
+    };
+    if (value.apiVersion === API_VERSION && value.kind === 'Policy') {
+      return { ...read(specSchema, value.spec ?? {}), place };
+    }
+    if (value.spec) {
+      warn(`${place}: not a Policy of ${API_VERSION}, so whatever its top level omits is allowed`);
+    }
+    return { ...fromUnversioned(read(unversionedSchema, value)), place };
+  });
+}
+
+/** In the old form, what is left out matches everything. */
+function fromUnversioned(old: v.InferOutput<typeof unversionedSchema>): Omit<AbacLine, 'place'> {
+  return {
+    ...old,
+    group: old.user || old.group ? old.group : '*',
+    namespace: old.namespace || '*',
+    resource: old.resource || '*',
+    apiGroup: '*',
+    nonResourcePath: old.namespace || old.resource ? '' : '*',
+  };
+}
+
+function subjectOf({ user, group }: AbacLine): Subject | undefined {
+  if (user === '*' || group === '*') return { kind: 'Group', name: AUTHENTICATED };
+  if (user) return { kind: 'User', name: user, ...(group && { inGroup: group }) };
+  return group ? { kind: 'Group', name: group } : undefined;
+}
+
+/** The parts of a line that answer the question. ABAC sees neither subresources nor names. */
+function rulesOf(line: AbacLine, { namespace, request }: Question): Rule[] {
+  const matches = (pattern: string, value: string): boolean => pattern === '*' || pattern === value;
+  const verbs = line.readonly ? READING : ['*'];
+  const objects = rule({ verbs, apiGroups: [line.apiGroup], resources: [line.resource] });
+  const paths = rule({ verbs, nonResourceURLs: [line.nonResourcePath] });
+  const inNamespace = matches(line.namespace, namespace);
+  if (!request) {
+    return [
+      ...(inNamespace && line.resource ? [objects] : []),
+      ...(line.nonResourcePath ? [paths] : []),
+    ];
+  }
+  if (line.readonly && !READING.includes(request.verb)) return [];
+  if ('path' in request) return pathMatches(line.nonResourcePath, request.path) ? [paths] : [];
+  const isCovered =
+    matches(line.apiGroup, request.group) && matches(line.resource, request.resource);
+  return inNamespace && isCovered ? [objects] : [];
+}
+
+export function abacGrants(lines: AbacLine[], question: Question): Grant[] {
+  return lines.flatMap((line) => {
+    const subject = subjectOf(line);
+    if (!subject) return [];
+    const grant = { subject, answer: 'yes', reason: 'an ABAC policy', place: line.place } as const;
+    return rulesOf(line, question).map((matched) => ({ ...grant, rule: matched }));
+  });
+}

@@ -1,0 +1,102 @@
+import { abacGrants } from './abac.ts';
+import {
+  type AccessRequest,
+  AUTHENTICATED,
+  type Grant,
+  type Identity,
+  MASTERS,
+  type Question,
+  UNAUTHENTICATED,
+} from './model.ts';
+import { nodeGrants } from './node-authorizer.ts';
+import type { Policy } from './policy.ts';
+import { rbacGrants } from './rbac.ts';
+import { EVERYTHING } from './rules.ts';
+import { indexGrants } from './subjects.ts';
+
+export const AUTHORIZATION_MODES = [
+  'Node',
+  'RBAC',
+  'ABAC',
+  'Webhook',
+  'AlwaysAllow',
+  'AlwaysDeny',
+] as const;
+export type AuthorizationMode = (typeof AUTHORIZATION_MODES)[number];
+
+export interface Decision {
+  answer: 'yes' | 'no' | 'unknown';
+  /** For `yes`, the grant that decides; for `unknown`, each that might. */
+  grants: Grant[];
+}
+
+export function questionOf(request: AccessRequest): Question {
+  return { namespace: 'path' in request ? '' : request.namespace, request };
+}
+
+const forGroups = (names: string[], grant: Omit<Grant, 'subject'>): Grant[] =>
+  names.map((name) => ({ ...grant, subject: { kind: 'Group', name } }));
+
+// Every request is in one of these two.
+const EVERYONE = [AUTHENTICATED, UNAUTHENTICATED];
+
+function everythingFor(groups: string[], reason: string, { request }: Question): Grant[] {
+  if (request) return forGroups(groups, { answer: 'yes', reason });
+  return EVERYTHING.flatMap((rule) => forGroups(groups, { answer: 'yes', reason, rule }));
+}
+
+const AUTHORIZERS: Record<AuthorizationMode, (policy: Policy, question: Question) => Grant[]> = {
+  Node: (policy, question) => nodeGrants(policy.pods, question),
+  RBAC: rbacGrants,
+  ABAC: (policy, question) =>
+    policy.abac
+      ? abacGrants(policy.abac, question)
+      : forGroups(EVERYONE, {
+          answer: 'unknown',
+          reason: 'the ABAC policy file was not supplied',
+          hint: "give --policy the file named by the API server's --authorization-policy-file",
+        }),
+  Webhook: () =>
+    forGroups(EVERYONE, {
+      answer: 'unknown',
+      reason: 'the authorization webhook decides',
+      hint: 'ask the cluster (kubectl auth can-i), or leave Webhook out of --authorization-mode',
+    }),
+  AlwaysAllow: (_, question) => everythingFor(EVERYONE, 'the mode AlwaysAllow', question),
+  // Despite its name, it only abstains.
+  AlwaysDeny: () => [],
+};
+
+/** Every grant for the question, in the order in which the API server would come upon them. */
+export function grantsFor(policy: Policy, modes: AuthorizationMode[], question: Question): Grant[] {
+  const masters = everythingFor([MASTERS], 'the API server itself, before any policy', question);
+  const chain = modes.flatMap((mode, position) => {
+    const grants = AUTHORIZERS[mode](policy, question);
+    if (!modes.slice(0, position).includes('Webhook')) return grants;
+    return grants.map((grant): Grant => {
+      if (grant.answer === 'unknown') return grant;
+      return { ...grant, answer: 'unknown', reason: `${grant.reason}, unless the webhook denies` };
+    });
+  });
+  return [...masters, ...chain];
+}
+
+/** A way to decide one request for any number of identities. */
+export function decider(grants: Grant[]): (identity: Identity) => Decision {
+  const grantsOf = indexGrants(grants);
+  return (identity) => {
+    const covering = grantsOf(identity);
+    const allowing = covering.find(({ answer }) => answer === 'yes');
+    if (allowing) return { answer: 'yes', grants: [allowing] };
+    return { answer: covering.length > 0 ? 'unknown' : 'no', grants: covering };
+  };
+}
+
+export function authorize(
+  policy: Policy,
+  modes: AuthorizationMode[],
+  identity: Identity,
+  request: AccessRequest,
+): Decision {
+  return decider(grantsFor(policy, modes, questionOf(request)))(identity);
+}

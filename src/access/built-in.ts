@@ -1,0 +1,80 @@
+import { selects } from './aggregation.ts';
+import {
+  AUTHENTICATED,
+  type Grant,
+  type Question,
+  type Rule,
+  SERVICE_ACCOUNTS,
+  type Subject,
+  UNAUTHENTICATED,
+} from './model.ts';
+import type { Policy } from './policy.ts';
+import type { Selector } from './rbac-objects.ts';
+import { EVERYTHING, rule, ruleAllows } from './rules.ts';
+
+// Kubernetes' own roles differ by release and can be edited, so no copy of them is kept here: only
+// whom they are bound to and how far they can reach, to tell a `no` from an `unknown`.
+
+export const SUPPLY_RBAC =
+  'give --policy the output of: kubectl get roles,rolebindings,clusterroles,clusterrolebindings -A -o json';
+
+const READ_PATHS = rule({ verbs: ['get'], nonResourceURLs: ['*'] });
+const OWN_REVIEWS = rule({
+  verbs: ['create'],
+  apiGroups: ['authorization.k8s.io', 'authentication.k8s.io'],
+  resources: ['selfsubjectaccessreviews', 'selfsubjectrulesreviews', 'selfsubjectreviews'],
+});
+const TRUST_BUNDLES = rule({
+  verbs: ['get', 'list', 'watch'],
+  apiGroups: ['certificates.k8s.io'],
+  resources: ['clustertrustbundles'],
+});
+const NODE_METRICS = rule({ verbs: ['get'], apiGroups: [''], resources: ['nodes/metrics'] });
+
+const COMPONENTS: Subject[] = [
+  { kind: 'User', name: 'system:kube-controller-manager' },
+  { kind: 'User', name: 'system:kube-scheduler' },
+  { kind: 'User', name: 'system:kube-proxy' },
+  { kind: 'ServiceAccount', name: '*', namespace: 'kube-system' },
+];
+const REACH: [Subject, Rule[]][] = [
+  ...COMPONENTS.map((subject): [Subject, Rule[]] => [subject, EVERYTHING]),
+  [{ kind: 'Group', name: AUTHENTICATED }, [READ_PATHS, OWN_REVIEWS]],
+  [{ kind: 'Group', name: UNAUTHENTICATED }, [READ_PATHS]],
+  [{ kind: 'Group', name: SERVICE_ACCOUNTS }, [READ_PATHS, TRUST_BUNDLES]],
+  [{ kind: 'Group', name: 'system:monitoring' }, [READ_PATHS, NODE_METRICS]],
+  [{ kind: 'Group', name: 'kubeadm:cluster-admins' }, EVERYTHING],
+];
+
+/** Whether the policy holds a whole cluster's ClusterRoles or, given a namespace, its Roles. */
+export function hasBuiltInRoles({ roles }: Policy, namespace: string): boolean {
+  const witnesses = namespace
+    ? ['kube-system/extension-apiserver-authentication-reader']
+    : ['/cluster-admin', '/system:discovery'];
+  return witnesses.every((key) => roles.has(key));
+}
+
+/** Whether an aggregation's selector could pick one of the built-in ClusterRoles. */
+export function maySelectBuiltIn(selector: Selector): boolean {
+  const common = { 'kubernetes.io/bootstrapping': 'rbac-defaults' };
+  const aggregated = ['admin', 'edit', 'view'].map((name) => ({
+    ...common,
+    [`rbac.authorization.k8s.io/aggregate-to-${name}`]: 'true',
+  }));
+  return [common, ...aggregated].some((labels) => selects(selector, labels));
+}
+
+/** Those whom the built-in bindings may allow, where the policy lacks these bindings. */
+export function builtInGrants({ bindings }: Policy, { namespace, request }: Question): Grant[] {
+  const subjects: Subject[] = [];
+  if (!bindings.has('/cluster-admin') || !bindings.has('/system:discovery')) {
+    for (const [subject, reach] of REACH) {
+      if (!request || reach.some((each) => ruleAllows(each, request))) subjects.push(subject);
+    }
+  } else if (['kube-system', 'kube-public'].includes(namespace)) {
+    if (!bindings.has('kube-public/system:controller:bootstrap-signer'))
+      subjects.push(...COMPONENTS);
+  }
+  const reason = "Kubernetes' built-in roles and bindings were not supplied";
+  return subjects.map((subject) => ({ subject, answer: 'unknown', reason, hint: SUPPLY_RBAC }));
+}

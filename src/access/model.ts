@@ -1,0 +1,70 @@
+/** Who the API server takes a request to come from, as in a SelfSubjectReview. */
+export interface Identity {
+  username: string;
+  uid?: string;
+  groups: string[];
+  extra?: Record<string, string[]>;
+}
+
+/** A request for an API object. What does not apply is `''`, the core group included. */
+export interface ResourceRequest {
+  verb: string;
+  group: string;
+  resource: string;
+  subresource: string;
+  name: string;
+  namespace: string;
+}
+
+/** A request for a path that is no API object, such as `/healthz`. */
+export interface PathRequest {
+  verb: string;
+  path: string;
+}
+
+export type AccessRequest = ResourceRequest | PathRequest;
+
+/** Whom a grant is for. The name `*` is every node, or every service account of a namespace. */
+export interface Subject {
+  kind: 'User' | 'Group' | 'ServiceAccount' | 'Node';
+  name: string;
+  namespace?: string;
+  /** A group that the user must also be in. Only ABAC can ask for both. */
+  inGroup?: string;
+}
+
+/** An RBAC rule. */
+export interface Rule {
+  verbs: string[];
+  apiGroups: string[];
+  resources: string[];
+  resourceNames: string[];
+  nonResourceURLs: string[];
+}
+
+/** One way in which a subject is, or may be, allowed a request. */
+export interface Grant {
+  subject: Subject;
+  answer: 'yes' | 'unknown';
+  /** What allows it, or what is not at hand. */
+  reason: string;
+  /** The file, and in YAML the line, of the binding or policy. */
+  place?: string;
+  rule?: Rule;
+  /** What to supply for a definite answer. */
+  hint?: string;
+}
+
+/** Picks the rules that a question is about. */
+export interface Question {
+  /** The namespace whose RoleBindings count; `''` for none. */
+  namespace: string;
+  /** Absent when the question is for everything that may be done. */
+  request?: AccessRequest;
+}
+
+export const MASTERS = 'system:masters';
+export const AUTHENTICATED = 'system:authenticated';
+export const UNAUTHENTICATED = 'system:unauthenticated';
+export const ANONYMOUS = 'system:anonymous';
+export const SERVICE_ACCOUNTS = 'system:serviceaccounts';

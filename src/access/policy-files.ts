@@ -1,0 +1,70 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { isRecord } from '../support/collections.ts';
+import { PkiError, reasonOf } from '../support/errors.ts';
+import type { Source } from '../support/validate.ts';
+import { type KeyPath, parseDocuments } from '../support/yaml.ts';
+
+/** One Kubernetes object of a manifest. */
+export interface Manifest extends Source {
+  value: Record<string, unknown>;
+  kind: string;
+  apiVersion: string;
+  /** The file, and the line where that costs nothing to find. */
+  place: string;
+}
+
+const POLICY_FILE = /\.(ya?ml|jsonl?)$/i;
+
+/** `path` itself or, for a folder, the YAML and JSON files below it that are not hidden. */
+export function filesUnder(path: string): string[] {
+  try {
+    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+    return readdirSync(path, { withFileTypes: true })
+      .filter((entry) => entry.isDirectory() || POLICY_FILE.test(entry.name))
+      .map(({ name }) => name)
+      .filter((name) => !name.startsWith('.'))
+      .sort()
+      .flatMap((name) => filesUnder(join(path, name)));
+  } catch (cause) {
+    if (cause instanceof PkiError) throw cause;
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+/** The objects of a YAML or JSON file, with Lists opened. */
+export function readManifests(text: string, file: string): Manifest[] {
+  const json = wholeJson(text);
+  if (json) {
+    const locate = (path: KeyPath): string => parseDocuments(text, file)[0]!.locate(path);
+    return objectsIn({ value: json, locate }, () => file);
+  }
+  return parseDocuments(text, file).flatMap((document) => objectsIn(document, document.locate));
+}
+
+/** JSON.parse is a hundred times as fast as the YAML parser, which is left to find error lines. */
+function wholeJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function objectsIn(source: Source, placeOf: (path: KeyPath) => string): Manifest[] {
+  const list = source.value;
+  if (!isRecord(list)) return [];
+  const objectAt = (value: Record<string, unknown>, path: KeyPath, kind: unknown): Manifest => ({
+    value,
+    kind: String(value.kind ?? kind),
+    apiVersion: String(value.apiVersion ?? list.apiVersion ?? ''),
+    place: placeOf(path),
+    locate: (inner) => source.locate([...path, ...inner]),
+  });
+  if (!Array.isArray(list.items)) return [objectAt(list, [], '')];
+  // The API's own lists, such as RoleList, name the kind only once.
+  const itemKind = String(list.kind).replace(/List$/, '');
+  return list.items.flatMap((item, index) =>
+    isRecord(item) ? objectAt(item, ['items', index], itemKind) : [],
+  );
+}

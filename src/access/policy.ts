@@ -1,0 +1,86 @@
+import { PkiError } from '../support/errors.ts';
+import { readText } from '../support/files.ts';
+import { abridge } from '../support/text.ts';
+import { invalid } from '../support/validate.ts';
+import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
+import { type PlacedPod, readPod } from './pods.ts';
+import { filesUnder, type Manifest, readManifests } from './policy-files.ts';
+import {
+  type Binding,
+  keyOf,
+  RBAC_GROUP,
+  RBAC_KINDS,
+  readBinding,
+  readRole,
+  type Role,
+} from './rbac-objects.ts';
+
+/** All that is known of a cluster's authorization. */
+export interface Policy {
+  /** By `namespace/name`, where a ClusterRole's namespace is empty; likewise the bindings. */
+  roles: Map<string, Role>;
+  bindings: Map<string, Binding>;
+  /** Absent if no ABAC file was supplied. */
+  abac?: AbacLine[];
+  pods: PlacedPod[];
+  warnings: string[];
+}
+
+const RBAC_KIND = /^(cluster)?role(binding)?$/i;
+
+/** Reads files and folders in order; as in `kubectl apply`, the last object of a name counts. */
+export function loadPolicy(paths: string[]): Policy {
+  const policy: Policy = { roles: new Map(), bindings: new Map(), pods: [], warnings: [] };
+  const homeless: string[] = [];
+  for (const file of paths.flatMap(filesUnder)) {
+    const text = readText(file);
+    if (isAbacFile(text)) {
+      const lines = readAbac(text, file, (warning) => policy.warnings.push(warning));
+      policy.abac = (policy.abac ?? []).concat(lines);
+      continue;
+    }
+    for (const manifest of readManifests(text, file)) add(policy, manifest, homeless);
+  }
+  if (homeless.length > 0) {
+    policy.warnings.push(`taken to be in namespace default, for naming none: ${abridge(homeless)}`);
+  }
+  return policy;
+}
+
+/** The policy in paths that a person named, among which there must be some. */
+export function loadGivenPolicy(paths: string[]): Policy {
+  const policy = loadPolicy(paths);
+  if (policy.roles.size + policy.bindings.size + policy.pods.length > 0 || policy.abac)
+    return policy;
+  throw new PkiError('UNRECOGNIZED_INPUT', `${abridge(paths)}: no role, binding or ABAC policy`, {
+    hint: '--policy takes RBAC manifests, what kubectl get prints with -o yaml or -o json, or an ABAC file',
+  });
+}
+
+function add(policy: Policy, manifest: Manifest, homeless: string[]): void {
+  const { kind, apiVersion, value, place } = manifest;
+  if (kind === 'Pod' && apiVersion === 'v1') {
+    const pod = readPod(value);
+    if (pod) policy.pods.push(pod);
+  }
+  // Other API groups have kinds named Role too.
+  const isCustom =
+    apiVersion.includes('.') && !apiVersion.toLowerCase().startsWith('rbac.authoriz');
+  if (isCustom || !(RBAC_KIND.test(kind) || apiVersion.startsWith(RBAC_GROUP))) return;
+  if (!RBAC_KINDS.some((known) => known === kind)) {
+    throw invalid(
+      'INVALID_MANIFEST',
+      manifest,
+      ['kind'],
+      `must be one of ${RBAC_KINDS.join(', ')}`,
+    );
+  }
+  const object = kind.endsWith('Binding')
+    ? readBinding(kind, manifest, place)
+    : readRole(kind, manifest);
+  if ('subjects' in object) policy.bindings.set(keyOf(object), object);
+  else policy.roles.set(keyOf(object), object);
+  if (object.namespace && !(value.metadata as { namespace?: string }).namespace) {
+    homeless.push(`${kind} ${object.name}`);
+  }
+}

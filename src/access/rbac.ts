@@ -1,0 +1,61 @@
+import { getOrAdd } from '../support/collections.ts';
+import { aggregator } from './aggregation.ts';
+import { builtInGrants, hasBuiltInRoles, maySelectBuiltIn, SUPPLY_RBAC } from './built-in.ts';
+import type { Grant, Question } from './model.ts';
+import type { Policy } from './policy.ts';
+import { type Binding, describeObject, keyOf } from './rbac-objects.ts';
+import { ruleAllows } from './rules.ts';
+
+/** What a role gives whoever is bound to it; `reason` continues "... binds ROLE". */
+type Offer = Omit<Grant, 'subject' | 'place'>;
+
+/** Every grant that RBAC makes for the question, ClusterRoleBindings first. */
+export function rbacGrants(policy: Policy, question: Question): Grant[] {
+  const { namespace, request } = question;
+  const aggregate = aggregator(policy.roles.values());
+
+  const offersOf = (reference: Binding['role']): Offer[] => {
+    const isPartial = !hasBuiltInRoles(policy, reference.namespace);
+    const gap = (reason: string): Offer[] =>
+      isPartial ? [{ answer: 'unknown', reason, hint: SUPPLY_RBAC }] : [];
+    const role = policy.roles.get(keyOf(reference));
+    if (!role) return gap(', which was not supplied');
+
+    const { sources, selectors } = aggregate(role);
+    const offers: Offer[] = [];
+    for (const source of sources) {
+      const reason = source === role ? '' : `, which aggregates ${source.name}`;
+      for (const rule of source.rules) {
+        if (!request) offers.push({ answer: 'yes', reason, rule });
+        else if (ruleAllows(rule, request)) return [{ answer: 'yes', reason, rule }];
+      }
+    }
+    if (!selectors.some(maySelectBuiltIn)) return offers;
+    return [...offers, ...gap(', which aggregates built-in roles that were not supplied')];
+  };
+
+  const offersByRole = new Map<string, Offer[]>();
+  const grantsOf = (binding: Binding): Grant[] => {
+    const offers = getOrAdd(offersByRole, keyOf(binding.role), () => offersOf(binding.role));
+    // Paths lie in no namespace, so a RoleBinding cannot grant them.
+    return offers
+      .filter(({ rule }) => !binding.namespace || !rule?.nonResourceURLs.length)
+      .flatMap((offer) => {
+        const bound = describeObject('Role', binding.role);
+        const reason = `${describeObject('RoleBinding', binding)} binds ${bound}${offer.reason}`;
+        return binding.subjects.map((subject) => ({
+          ...offer,
+          subject,
+          reason,
+          place: binding.place,
+        }));
+      });
+  };
+
+  const bindings = [...policy.bindings.values()];
+  return [
+    ...bindings.filter((binding) => !binding.namespace).flatMap(grantsOf),
+    ...bindings.filter((binding) => namespace && binding.namespace === namespace).flatMap(grantsOf),
+    ...builtInGrants(policy, question),
+  ];
+}

@@ -1,0 +1,115 @@
+import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { builtInResources } from './api-resources.ts';
+import type { AccessRequest } from './model.ts';
+import type { Policy } from './policy.ts';
+
+/** Where a question applies, in the terms of `kubectl auth can-i`. */
+export interface ScopeOptions {
+  /** Default: the kubeconfig context's, else `default`; none for a cluster-wide resource. */
+  namespace?: string;
+  allNamespaces?: boolean;
+}
+
+/** An action, in the terms of `kubectl auth can-i`. */
+export interface RequestOptions extends ScopeOptions {
+  verb: string;
+  /** `RESOURCE[.GROUP][/NAME]`, or a path such as `/healthz`. */
+  resource: string;
+  subresource?: string;
+}
+
+const PATH_VERBS = ['get', 'post', 'put', 'patch', 'delete', 'head', 'options'];
+const RESOURCE_VERBS = `get list watch create update patch delete deletecollection
+  impersonate bind escalate approve sign attest use proxy`.split(/\s+/);
+const SUBRESOURCES = [
+  'log',
+  'exec',
+  'attach',
+  'portforward',
+  'eviction',
+  'status',
+  'scale',
+  'proxy',
+];
+const TARGET = /^([^./]+)(\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?([^/]*))?(?:\/(.+))?$/s;
+
+export function namespaceOf(options: ScopeOptions, fallback: string = 'default'): string {
+  if (options.allNamespaces && options.namespace !== undefined) {
+    throw new PkiError('USAGE', 'give either --namespace or --all-namespaces');
+  }
+  return options.allNamespaces ? '' : (options.namespace ?? fallback);
+}
+
+/** The request that the API server would authorize. `warnings` gains what is likely a slip. */
+export function parseRequest(
+  options: RequestOptions,
+  context: { policy: Policy; namespace?: string; warnings: string[] },
+): AccessRequest {
+  const { verb, subresource = '' } = options;
+  const { policy, warnings } = context;
+  const isPath = options.resource.startsWith('/');
+  const verbs = isPath ? PATH_VERBS : RESOURCE_VERBS;
+  if (verb !== '*' && !verbs.includes(verb)) {
+    warnings.push(`"${verb}" is not one of Kubernetes' verbs; ${didYouMean(verb, verbs)}`);
+  }
+  if (isPath) {
+    if (subresource) throw new PkiError('USAGE', 'a path has no --subresource');
+    return { verb, path: options.resource };
+  }
+
+  const [, typed, dotted, typedGroup = '', name = ''] = TARGET.exec(options.resource) ?? [];
+  if (!typed) {
+    throw new PkiError('USAGE', `"${options.resource}" is not RESOURCE[.GROUP][/NAME] or a /path`);
+  }
+  const group = typedGroup.toLowerCase();
+  const builtIn = builtInResources(typed.toLowerCase()).find((known) => known.group === group);
+  const resource = builtIn?.resource ?? typed.toLowerCase();
+  if (!builtIn && !dotted && resource !== '*') checkBareName(resource, policy, warnings);
+  if (SUBRESOURCES.includes(name) && !subresource) {
+    warnings.push(`"${name}" is taken as an object's name; did you mean --subresource ${name}?`);
+  }
+
+  let namespace = namespaceOf(options, context.namespace);
+  if (builtIn?.namespaced === false) {
+    // The API server counts a namespace as lying within itself.
+    const actual = resource === 'namespaces' && verb !== 'create' ? name : '';
+    if (options.namespace === undefined) namespace = actual;
+    else if (namespace !== actual && verb !== 'bind') {
+      warnings.push(
+        `${resource} are not namespaced: leave out --namespace to ask as a client would`,
+      );
+    }
+  }
+  return { verb, group, resource, subresource, name, namespace };
+}
+
+/** A bare name means the core group, where `deployments` would get a misleading `no`. */
+function checkBareName(resource: string, policy: Policy, warnings: string[]): void {
+  const inPolicy = groupsNaming(resource, policy);
+  const isInCore = inPolicy.includes('') || inPolicy.includes('*');
+  const builtIn = builtInResources(resource).map((known) => `${known.resource}.${known.group}`);
+  const elsewhere = inPolicy.filter((group) => group !== '' && group !== '*');
+  const fullNames = unique([...builtIn, ...elsewhere.map((group) => `${resource}.${group}`)]);
+  const advice = `write ${fullNames.join(' or ')}`;
+  if (fullNames.length > 0 && !isInCore) {
+    throw new PkiError('AMBIGUOUS', `"${resource}" is not in the core API group: ${advice}`, {
+      hint: `to ask about the core group all the same, write "${resource}."`,
+    });
+  }
+  const next = fullNames.length > 0 ? advice : `check its spelling, or write ${resource}.GROUP`;
+  warnings.push(
+    `"${resource}" is taken in the core API group, which has no such resource: ${next}`,
+  );
+}
+
+function groupsNaming(resource: string, { roles, abac = [] }: Policy): string[] {
+  const rules = [...roles.values()].flatMap((role) => role.rules);
+  return unique([
+    ...rules
+      .filter(({ resources }) => resources.some((named) => named.split('/')[0] === resource))
+      .flatMap(({ apiGroups }) => apiGroups),
+    ...abac.filter((line) => line.resource === resource).map(({ apiGroup }) => apiGroup),
+  ]);
+}

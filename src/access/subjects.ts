@@ -1,0 +1,60 @@
+import { groupBy } from '../support/collections.ts';
+import {
+  ANONYMOUS,
+  AUTHENTICATED,
+  type Grant,
+  type Identity,
+  type Subject,
+  UNAUTHENTICATED,
+} from './model.ts';
+
+const NODE_USER = /^system:node:(.+)$/s;
+const SERVICE_ACCOUNT_USER = /^system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)$/;
+
+export function serviceAccountOf(
+  username: string,
+): { namespace: string; name: string } | undefined {
+  const match = SERVICE_ACCOUNT_USER.exec(username);
+  return match ? { namespace: match[1]!, name: match[2]! } : undefined;
+}
+
+/** Adds the group that the API server gives to everyone whom it has identified. */
+export function withAuthenticatedGroup(identity: Identity): Identity {
+  const { username, groups } = identity;
+  const isMarked = groups.includes(AUTHENTICATED) || groups.includes(UNAUTHENTICATED);
+  if (username === ANONYMOUS || isMarked) return identity;
+  return { ...identity, groups: [...groups, AUTHENTICATED] };
+}
+
+/** `User dodo`, `ServiceAccount ci/deployer`. */
+export function describeSubject({ kind, name, namespace, inGroup }: Subject): string {
+  const fullName = namespace ? `${namespace}/${name}` : name;
+  return `${kind} ${fullName}${inGroup ? ` in group ${inGroup}` : ''}`;
+}
+
+/** A way to find, among `grants`, those that cover an identity, in their order. */
+export function indexGrants(grants: Grant[]): (identity: Identity) => Grant[] {
+  const index = groupBy(grants.keys(), (position) => keyOf(grants[position]!.subject));
+  return (identity) =>
+    [...new Set(keysOf(identity))]
+      .flatMap((key) => index.get(key) ?? [])
+      .sort((a, b) => a - b)
+      .map((position) => grants[position]!)
+      .filter(({ subject }) => !subject.inGroup || identity.groups.includes(subject.inGroup));
+}
+
+function keyOf({ kind, name, namespace }: Subject): string {
+  if (kind !== 'ServiceAccount') return `${kind} ${name}`;
+  return name === '*'
+    ? `Namespace ${namespace}`
+    : `User system:serviceaccount:${namespace}:${name}`;
+}
+
+function keysOf({ username, groups }: Identity): string[] {
+  const keys = [`User ${username}`, ...groups.map((group) => `Group ${group}`)];
+  const node = NODE_USER.exec(username)?.[1];
+  if (node && groups.includes('system:nodes')) keys.push('Node *', `Node ${node}`);
+  const account = serviceAccountOf(username);
+  if (account) keys.push(`Namespace ${account.namespace}`);
+  return keys;
+}
