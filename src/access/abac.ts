@@ -3,6 +3,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { validate } from '../support/validate.ts';
 import { AUTHENTICATED, type Grant, type Question, type Rule, type Subject } from './model.ts';
+import { parseJson } from './policy-files.ts';
 import { pathMatches, rule } from './rules.ts';
 
 const API_VERSION = 'abac.authorization.kubernetes.io/v1beta1';
@@ -22,20 +23,12 @@ const specSchema = v.object({ ...common, apiGroup: text, nonResourcePath: text }
 /** One line of an ABAC policy file. */
 export type AbacLine = v.InferOutput<typeof specSchema> & { place: string };
 
-function jsonOf(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Whether the first line that counts is an ABAC policy, with a version or without. */
 export function isAbacFile(content: string): boolean {
   const line = /^[ \t]*[^#\s].*/m.exec(content)?.[0].trim() ?? '';
   if (!line.startsWith('{')) return false;
   if (/^\{[^{]*"abac\.authorization\./.test(line)) return true;
-  const value = line.length < 10_000 && jsonOf(line);
+  const value = line.length < 10_000 && parseJson(line);
   return (
     isRecord(value) && !('items' in value) && [undefined, 'Policy'].includes(value.kind as string)
   );
@@ -46,7 +39,7 @@ export function readAbac(content: string, file: string, warn: (text: string) => 
   return content.split('\n').flatMap((line, index) => {
     if (/^\s*(#|$)/.test(line)) return [];
     const place = `${file}:${index + 1}`;
-    const value = jsonOf(line);
+    const value = parseJson(line);
     if (!isRecord(value)) {
       throw new PkiError('INVALID_SYNTAX', `${place}: not a JSON object`, {
         hint: 'an ABAC file has one whole policy on each line',

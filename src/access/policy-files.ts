@@ -4,6 +4,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import type { Source } from '../support/validate.ts';
 import { type KeyPath, parseDocuments } from '../support/yaml.ts';
+import { kubectlListItems } from './kubectl-list.ts';
 
 /** One Kubernetes object of a manifest. */
 export interface Manifest extends Source {
@@ -34,16 +35,20 @@ export function filesUnder(path: string): string[] {
 
 /** The objects of a YAML or JSON file, with Lists opened. */
 export function readManifests(text: string, file: string): Manifest[] {
-  const json = wholeJson(text);
-  if (json) {
-    const locate = (path: KeyPath): string => parseDocuments(text, file)[0]!.locate(path);
-    return objectsIn({ value: json, locate }, () => file);
+  // The YAML parser is slow on a whole cluster's objects, so it is left to find an error's line.
+  const locate = (path: KeyPath): string => parseDocuments(text, file)[0]!.locate(path);
+  const json = parseJson(text);
+  if (json) return objectsIn({ value: json, locate }, () => file);
+  const items = kubectlListItems(text);
+  if (items) {
+    const value = { items: items.map((item) => item.value) };
+    return objectsIn({ value, locate }, ([, index]) => `${file}:${items[index as number]!.line}`);
   }
   return parseDocuments(text, file).flatMap((document) => objectsIn(document, document.locate));
 }
 
-/** JSON.parse is a hundred times as fast as the YAML parser, which is left to find error lines. */
-function wholeJson(text: string): unknown {
+/** Nothing for text that is not JSON. */
+export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
