@@ -1,0 +1,166 @@
+import { createHash } from 'node:crypto';
+import { at, PkiError, reasonOf } from '../support/errors.ts';
+import { decodeText } from '../support/files.ts';
+import { decodeTime, Element, required, TAG } from './der.ts';
+import {
+  decodeBasicConstraints,
+  decodeExtendedUsages,
+  decodeExtensions,
+  decodeKeyUsages,
+  EXTENSION,
+  type Extension,
+  type KeyUsage,
+} from './extensions.ts';
+import { algorithmOf } from './keys.ts';
+import { decodeName, formatName, groupsOf, type Name, userOf } from './name.ts';
+import { isDer, readPemBlocks, toPem } from './pem.ts';
+import { decodeSans, formatSan, type San } from './san.ts';
+import { decodeEnvelope, type Signed, verifySignature } from './signature.ts';
+
+export interface Certificate extends Signed {
+  der: Buffer;
+  /** Of `der`, in lowercase hex. */
+  sha256: string;
+  version: number;
+  /** Lowercase hex in whole bytes, as openssl prints it; with a `-` if negative. */
+  serial: string;
+  subject: Name;
+  issuer: Name;
+  notBefore: Date;
+  notAfter: Date;
+  publicKey: Buffer;
+  keyAlgorithm: string;
+  extensions: Extension[];
+  isCA: boolean;
+  pathLength: number | undefined;
+  /** `undefined` without the extension, which allows every use. */
+  keyUsages: KeyUsage[] | undefined;
+  extendedUsages: string[] | undefined;
+  sans: San[];
+  subjectKeyId: Buffer | undefined;
+  authorityKeyId: Buffer | undefined;
+  /** The issuer's own serial, where the authority key identifier names it too. */
+  authoritySerial: string | undefined;
+}
+
+/** Decodes one certificate from DER. Checks no signature and no date. */
+export function parseCertificate(der: Buffer): Certificate {
+  try {
+    return decodeCertificate(der);
+  } catch (cause) {
+    throw new PkiError('INVALID_CERTIFICATE', `not a valid certificate: ${reasonOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+function decodeCertificate(der: Buffer): Certificate {
+  const { body, signatureAlgorithm, signature } = decodeEnvelope(der);
+  const fields = new Element(body).children();
+  const version = fields[0]?.tag === TAG.explicit ? (fields.shift()!.content[2] ?? 0) + 1 : 1;
+  const [serial, , issuer, validity, subject, key, ...optional] = fields;
+  const [notBefore, notAfter] = required(validity, TAG.sequence).children();
+  const publicKey = required(key, TAG.sequence).der;
+  const extensions = decodeExtensions(
+    optional.find(({ tag }) => tag === TAG.explicit + 3)?.children()[0],
+  );
+  const read = <T>(oid: string, decode: (value: Buffer) => T): T | undefined => {
+    const extension = extensions.find((candidate) => candidate.oid === oid);
+    return extension && decode(extension.value);
+  };
+  const constraints = read(EXTENSION.basicConstraints, decodeBasicConstraints);
+  const authority = read(EXTENSION.authorityKeyId, (value) => new Element(value).children());
+  const authoritySerial = authority?.find(({ tag }) => tag === TAG.implicit + 2);
+  return {
+    der,
+    body,
+    signatureAlgorithm,
+    signature,
+    sha256: createHash('sha256').update(der).digest('hex'),
+    version,
+    serial: decodeSerial(required(serial, TAG.integer)),
+    subject: decodeName(subject),
+    issuer: decodeName(issuer),
+    notBefore: decodeTime(notBefore),
+    notAfter: decodeTime(notAfter),
+    publicKey,
+    keyAlgorithm: algorithmOf(publicKey),
+    extensions,
+    isCA: constraints?.isCA ?? false,
+    pathLength: constraints?.pathLength,
+    keyUsages: read(EXTENSION.keyUsage, decodeKeyUsages),
+    extendedUsages: read(EXTENSION.extendedKeyUsage, decodeExtendedUsages),
+    sans: read(EXTENSION.subjectAltName, decodeSans) ?? [],
+    subjectKeyId: read(EXTENSION.subjectKeyId, (value) => new Element(value).content),
+    authorityKeyId: authority?.find(({ tag }) => tag === TAG.implicit)?.content,
+    authoritySerial: authoritySerial && decodeSerial(authoritySerial),
+  };
+}
+
+function decodeSerial(element: Element): string {
+  const hex = element.text('hex');
+  if (hex < '8') return hex.replace(/^(00)+(?=.)/, '');
+  const magnitude = (-BigInt.asIntN(hex.length * 4, BigInt(`0x${hex}`))).toString(16);
+  return `-${magnitude.length % 2 ? '0' : ''}${magnitude}`;
+}
+
+/** The certificates in PEM text, in order, or the one in DER. At least one. */
+export function readCertificates(input: string | Buffer): [Certificate, ...Certificate[]] {
+  if (typeof input !== 'string' && isDer(input)) return [parseCertificate(input)];
+  const [first, ...rest] = readPemBlocks(typeof input === 'string' ? input : decodeText(input))
+    .filter(({ label }) => label === 'CERTIFICATE')
+    .map(({ der, line }) => at(`line ${line}`, () => parseCertificate(der)));
+  if (!first) throw new PkiError('INVALID_CERTIFICATE', 'holds no certificate');
+  return [first, ...rest];
+}
+
+export function certificatePem(...certificates: Pick<Certificate, 'der'>[]): string {
+  return certificates.map(({ der }) => toPem('CERTIFICATE', der)).join('');
+}
+
+/** By name and signature: two CAs may share a name. */
+export function isIssuedBy(certificate: Certificate, issuer: Certificate): boolean {
+  return (
+    certificate.issuer.der.equals(issuer.subject.der) &&
+    verifySignature(certificate, issuer.publicKey)
+  );
+}
+
+export function allowsUsage(
+  { extendedUsages }: Certificate,
+  usage: 'client auth' | 'server auth',
+): boolean {
+  return (
+    !extendedUsages?.length || extendedUsages.includes(usage) || extendedUsages.includes('any')
+  );
+}
+
+/** A certificate as plain data: the keys that every `--json` gives for one. */
+export interface CertificateSummary {
+  subject: string;
+  issuer: string;
+  user: string | undefined;
+  groups: string[];
+  sans: string[];
+  serial: string;
+  notBefore: string;
+  notAfter: string;
+  sha256: string;
+  isCA: boolean;
+}
+
+export function summarizeCertificate(certificate: Certificate): CertificateSummary {
+  const timestamp = (date: Date): string => `${date.toISOString().slice(0, -5)}Z`;
+  return {
+    subject: formatName(certificate.subject),
+    issuer: formatName(certificate.issuer),
+    user: userOf(certificate.subject),
+    groups: groupsOf(certificate.subject),
+    sans: certificate.sans.map(formatSan),
+    serial: certificate.serial,
+    notBefore: timestamp(certificate.notBefore),
+    notAfter: timestamp(certificate.notAfter),
+    sha256: certificate.sha256,
+    isCA: certificate.isCA,
+  };
+}

@@ -1,0 +1,46 @@
+import { at, located, PkiError } from '../support/errors.ts';
+import { readBytes, readIfPresent } from '../support/files.ts';
+import { type Certificate, readCertificates } from './certificate.ts';
+import { type PrivateKey, readPrivateKey } from './keys.ts';
+
+/** A passphrase, or a way to get one, which is called only when an encrypted key is met. */
+export type Passphrase = string | (() => Promise<string | undefined>);
+
+export function readCertificateFile(path: string): [Certificate, ...Certificate[]] {
+  const bytes = readBytes(path);
+  return at(path, () => readCertificates(bytes));
+}
+
+/** Reads a key, asking for the passphrase if it needs one. `place` names it in errors. */
+export async function unlockKey(
+  input: string | Buffer,
+  place: string,
+  passphrase?: Passphrase,
+): Promise<PrivateKey> {
+  try {
+    return readPrivateKey(input);
+  } catch (error) {
+    if (!(error instanceof PkiError && error.code === 'KEY_ENCRYPTED')) throw located(place, error);
+  }
+  const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
+  return at(place, () => readPrivateKey(input, secret));
+}
+
+/** The key in `path`, which must be `owner`'s. Absent, unreadable, encrypted and wrong all differ. */
+export async function readKeyFile(
+  path: string,
+  owner: { publicKey: Buffer; path: string },
+  passphrase?: Passphrase,
+): Promise<PrivateKey> {
+  const bytes = readIfPresent(path);
+  if (!bytes) {
+    throw new PkiError('KEY_MISSING', `${path}: the key of ${owner.path} is missing`, {
+      hint: 'restore it from a backup or a control plane; a new key would lock every holder out',
+    });
+  }
+  const key = await unlockKey(bytes, path, passphrase);
+  if (!key.publicKey.equals(owner.publicKey)) {
+    throw new PkiError('KEY_MISMATCH', `${path}: not the key of ${owner.path}`);
+  }
+  return key;
+}

@@ -1,0 +1,169 @@
+import {
+  createHash,
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPair,
+  type KeyObject,
+} from 'node:crypto';
+import { promisify } from 'node:util';
+import { PkiError } from '../support/errors.ts';
+import { decodeText } from '../support/files.ts';
+import { decodeOid, Element, required, TAG } from './der.ts';
+import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
+
+export type KeyAlgorithm = `ecdsa-p${256 | 384 | 521}` | `rsa-${number}` | 'ed25519';
+
+export const KEY_ALGORITHMS = [
+  'ecdsa-p256',
+  'ecdsa-p384',
+  'ecdsa-p521',
+  'rsa-2048',
+  'rsa-3072',
+  'rsa-4096',
+  'ed25519',
+] as const satisfies KeyAlgorithm[];
+
+/** A key as it is stored. Public keys are everywhere the DER of a SubjectPublicKeyInfo. */
+export interface KeyPair {
+  pem: string;
+  publicKey: Buffer;
+}
+
+/** A key that is ready to sign. */
+export interface PrivateKey {
+  object: KeyObject;
+  publicKey: Buffer;
+}
+
+const generate = promisify(generateKeyPair) as unknown as (
+  type: string,
+  options: object,
+) => Promise<{ privateKey: string; publicKey: Buffer }>;
+
+/** SEC1 or PKCS#1, as kubeadm writes: `--service-account-key-file` refuses EC keys in PKCS#8. */
+function storedType(keyType: string | undefined): 'sec1' | 'pkcs1' | 'pkcs8' {
+  return keyType === 'ec' ? 'sec1' : keyType === 'rsa' ? 'pkcs1' : 'pkcs8';
+}
+
+/** Runs on Node's thread pool, so start several before waiting for one. */
+export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
+  const [family, size = ''] = algorithm.split('-') as [string, string?];
+  const type = family === 'ecdsa' ? 'ec' : family;
+  const { privateKey, publicKey } = await generate(type, {
+    namedCurve: size.replace('p', 'P-'),
+    modulusLength: Number(size),
+    publicKeyEncoding: { type: 'spki', format: 'der' },
+    privateKeyEncoding: { type: storedType(type), format: 'pem' },
+  });
+  return { pem: privateKey, publicKey };
+}
+
+/** In the form that `generateKey` writes, or as encrypted PKCS#8 if there is a passphrase. */
+export function privateKeyPem({ object }: PrivateKey, passphrase?: string): string {
+  const encoding =
+    passphrase === undefined
+      ? { type: storedType(object.asymmetricKeyType) }
+      : { type: 'pkcs8' as const, cipher: 'aes-256-cbc', passphrase };
+  return object.export({ format: 'pem', ...encoding }) as string;
+}
+
+export const isPrivateKeyBlock = ({ label }: PemBlock): boolean => label.endsWith('PRIVATE KEY');
+
+export function isEncryptedKey(pem: string): boolean {
+  return /BEGIN ENCRYPTED PRIVATE KEY|Proc-Type: *4, *ENCRYPTED/.test(pem);
+}
+
+/** The first private key in PEM text, or one in DER: PKCS#1, SEC1 or PKCS#8, perhaps encrypted. */
+export function readPrivateKey(input: string | Buffer, passphrase?: string): PrivateKey {
+  const candidates = keyTexts(input);
+  const encrypted = isEncryptedKey(candidates[0]!);
+  if (encrypted && passphrase === undefined) {
+    throw new PkiError('KEY_ENCRYPTED', 'the key is encrypted', {
+      hint: 'give its passphrase with --passphrase-file, or in PKI_PASSPHRASE',
+    });
+  }
+  let cause: unknown;
+  for (const key of candidates) {
+    try {
+      const object = createPrivateKey({ key, passphrase });
+      return { object, publicKey: publicKeyOf(object) };
+    } catch (error) {
+      cause = error;
+    }
+  }
+  if (encrypted) throw new PkiError('WRONG_PASSPHRASE', 'the passphrase is wrong', { cause });
+  throw new PkiError('INVALID_KEY', 'the private key is damaged or of an unknown kind', { cause });
+}
+
+/** The PEM texts that `input` may mean. */
+function keyTexts(input: string | Buffer): string[] {
+  if (typeof input !== 'string' && isDer(input)) {
+    const startsWithVersion = input[input[1]! < 0x80 ? 2 : input[1]! - 0x7e] === TAG.integer;
+    const kinds = startsWithVersion ? ['', 'EC ', 'RSA '] : ['ENCRYPTED '];
+    return kinds.map((kind) => toPem(`${kind}PRIVATE KEY`, input));
+  }
+  const block = readPemBlocks(typeof input === 'string' ? input : decodeText(input)).find(
+    isPrivateKeyBlock,
+  );
+  if (!block) throw new PkiError('INVALID_KEY', 'holds no private key');
+  if (isEncryptedKey(block.text)) return [block.text];
+  // cfssl has a label of its own for Ed25519 keys in PKCS#8.
+  return [toPem(block.label.replace('Ed25519 ', ''), block.der)];
+}
+
+export function publicKeyOf(key: KeyObject): Buffer {
+  return (key.type === 'public' ? key : createPublicKey(key)).export({
+    type: 'spki',
+    format: 'der',
+  });
+}
+
+export function publicKeyObject(publicKey: Buffer): KeyObject {
+  try {
+    return createPublicKey({ key: publicKey, type: 'spki', format: 'der' });
+  } catch (cause) {
+    throw new PkiError('INVALID_KEY', 'the public key is damaged or of an unknown kind', { cause });
+  }
+}
+
+export const publicKeyPem = (publicKey: Buffer): string => toPem('PUBLIC KEY', publicKey);
+
+/** SHA-256 of a public key: in hex kubeadm's CA hash, in base64url a token's `kid`. */
+export function keyFingerprint(publicKey: Buffer, encoding: 'hex' | 'base64url' = 'hex'): string {
+  return createHash('sha256').update(publicKey).digest(encoding);
+}
+
+/** The key itself, without the algorithm around it. */
+export function keyBits(publicKey: Buffer): Buffer {
+  return required(new Element(publicKey).children()[1], TAG.bitString).content.subarray(1);
+}
+
+const ALGORITHM_NAMES: Record<string, string> = {
+  '1.2.840.10045.3.1.7': 'ecdsa-p256',
+  '1.3.132.0.34': 'ecdsa-p384',
+  '1.3.132.0.35': 'ecdsa-p521',
+  '1.3.132.0.33': 'ecdsa-p224',
+  '1.3.132.0.10': 'ecdsa-secp256k1',
+  '1.2.840.10045.2.1': 'ecdsa-explicit-curve',
+  '1.3.101.112': 'ed25519',
+  '1.3.101.113': 'ed448',
+  '1.2.840.10040.4.1': 'dsa',
+};
+const RSA = '1.2.840.113549.1.1.1';
+
+/** A `KeyAlgorithm`, or for a key that we would not make, its name or OID. */
+export function algorithmOf(publicKey: Buffer): string {
+  const [type, parameter] = required(new Element(publicKey).children()[0]).children();
+  const oid = decodeOid(parameter?.tag === TAG.oid ? parameter : type);
+  if (oid !== RSA) return ALGORITHM_NAMES[oid] ?? oid;
+  const modulus = required(new Element(keyBits(publicKey)).children()[0], TAG.integer).content;
+  return `rsa-${(modulus.length - 1) * 8 + 32 - Math.clz32(modulus[0] ?? 0)}`;
+}
+
+/** Whether Go takes such a key, and it is strong enough to certify. */
+export function isSoundAlgorithm(algorithm: string): algorithm is KeyAlgorithm {
+  const bits = Number(/^rsa-(\d+)$/.exec(algorithm)?.[1]);
+  return (
+    (bits >= 2048 && bits <= 8192) || (KEY_ALGORITHMS as readonly string[]).includes(algorithm)
+  );
+}

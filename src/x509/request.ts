@@ -1,0 +1,103 @@
+import { PkiError, reasonOf } from '../support/errors.ts';
+import { decodeText } from '../support/files.ts';
+import {
+  decodeOid,
+  Element,
+  encode,
+  encodeInteger,
+  encodeOid,
+  required,
+  sequence,
+  TAG,
+} from './der.ts';
+import { decodeExtensions, encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
+import { algorithmOf, isSoundAlgorithm, type PrivateKey } from './keys.ts';
+import { decodeName, type Name } from './name.ts';
+import { isDer, readPemBlocks, toPem } from './pem.ts';
+import { decodeSans, type San } from './san.ts';
+import { decodeEnvelope, type Signed, signEnvelope, verifySignature } from './signature.ts';
+
+/** A PKCS#10 request. All but its public key is only what the requester claims. */
+export interface CertificateRequest extends Signed {
+  der: Buffer;
+  subject: Name;
+  publicKey: Buffer;
+  keyAlgorithm: string;
+  extensions: Extension[];
+  sans: San[];
+}
+
+const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
+
+/** Decodes one request from DER. Checks no signature. */
+export function parseRequest(der: Buffer): CertificateRequest {
+  try {
+    const signed = decodeEnvelope(der);
+    const [version, subject, key, attributes] = new Element(signed.body).children();
+    required(version, TAG.integer);
+    const publicKey = required(key, TAG.sequence).der;
+    const requested = (attributes?.children() ?? [])
+      .map((attribute) => attribute.children())
+      .find(([type]) => decodeOid(type) === EXTENSION_REQUEST);
+    const extensions = decodeExtensions(requested?.[1]?.children()[0]);
+    const names = extensions.find(({ oid }) => oid === EXTENSION.subjectAltName);
+    const sans = names ? decodeSans(names.value) : [];
+    const keyAlgorithm = algorithmOf(publicKey);
+    return {
+      ...signed,
+      der,
+      subject: decodeName(subject),
+      publicKey,
+      keyAlgorithm,
+      extensions,
+      sans,
+    };
+  } catch (cause) {
+    const message = `not a valid certificate request: ${reasonOf(cause)}`;
+    throw new PkiError('INVALID_REQUEST', message, { cause });
+  }
+}
+
+/** A request in PEM or DER that is fit to sign: made by the holder of a sound key. */
+export function readRequest(input: string | Buffer): CertificateRequest {
+  const request = parseRequest(requestDer(input));
+  if (!verifySignature(request, request.publicKey)) {
+    throw new PkiError('INVALID_REQUEST', "the request's signature does not match its key");
+  }
+  if (!isSoundAlgorithm(request.keyAlgorithm)) {
+    throw new PkiError(
+      'INVALID_REQUEST',
+      `a ${request.keyAlgorithm} key is too weak or unsupported`,
+      {
+        hint: 'ask for a request with an ECDSA P-256 key, or an RSA key of 2048 to 8192 bits',
+      },
+    );
+  }
+  return request;
+}
+
+function requestDer(input: string | Buffer): Buffer {
+  if (typeof input !== 'string' && isDer(input)) return input;
+  const blocks = readPemBlocks(typeof input === 'string' ? input : decodeText(input));
+  const requests = blocks.filter(({ label }) => label.endsWith('CERTIFICATE REQUEST'));
+  if (requests.length === 1) return requests[0]!.der;
+  throw new PkiError('INVALID_REQUEST', `holds ${requests.length} certificate requests, not one`);
+}
+
+/** A request in PEM. */
+export function createRequest(
+  subject: Name,
+  extensions: readonly Extension[],
+  key: PrivateKey,
+): string {
+  const requested = sequence(
+    encodeOid(EXTENSION_REQUEST),
+    encode(TAG.set, encodeExtensions(extensions)),
+  );
+  const attributes = encode(TAG.explicit, ...(extensions.length > 0 ? [requested] : []));
+  const body = sequence(encodeInteger(0n), subject.der, key.publicKey, attributes);
+  return toPem(
+    'CERTIFICATE REQUEST',
+    signEnvelope(key, () => body),
+  );
+}
