@@ -7,13 +7,7 @@ import type { Commit } from './changes.ts';
 import { contentOf, digest, flush, remove, rename, writing } from './disk.ts';
 import { changeIds, prune, purgeWrites } from './history.ts';
 import type { Entry } from './journal.ts';
-import {
-  FORMAT_FILE,
-  FORMAT_VERSION,
-  formatMarker,
-  HISTORY_FOLDER,
-  journalPath,
-} from './layout.ts';
+import { FORMAT_FILE, FORMAT_VERSION, firstFiles, HISTORY_FOLDER, journalPath } from './layout.ts';
 import { writeLines } from './lines.ts';
 import type { Lock } from './lock.ts';
 import { recordPath, recordSize, type StampedEvent } from './record.ts';
@@ -35,8 +29,9 @@ export async function commit(
   const { files, events = [], purge } = changes;
   if (files.length === 0 && events.length === 0 && !purge) return;
   const first = !existsSync(join(stateDir, FORMAT_FILE));
+  const setUp = first ? firstFiles(stateDir) : [];
   const candidates = findTargets([
-    ...(first ? [formatMarker(stateDir)] : []),
+    ...setUp,
     ...files,
     ...(purge ? purgeWrites(stateDir, purge) : []),
   ]);
@@ -46,7 +41,8 @@ export async function commit(
   lock.confirm();
   try {
     const targets = writeJournal(journal, header, candidates, changes, lock);
-    if (targets.length === (first ? 1 : 0) && events.length === 0) return remove(journal);
+    const idle = events.length === 0 && targets.every(({ write }) => setUp.includes(write));
+    if (idle) return remove(journal);
     // The folders that hold the state may be as new as it is.
     const parents = first ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
     await flush([journal, stateDir]);

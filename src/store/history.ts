@@ -1,11 +1,12 @@
 import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import type { Write } from './changes.ts';
 import { remove } from './disk.ts';
-import { type Entry, oldContent, readEntries, readHeader } from './journal.ts';
+import { type Entry, locator, oldContent, readEntries, readHeader } from './journal.ts';
 import { keepKeys, type Key, lastCopies } from './keys.ts';
 import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, namesIn } from './layout.ts';
 import { toLine } from './lines.ts';
+import type { Header } from './unfinished.ts';
 
 export const MAX_CHANGES = 50;
 export const MAX_HISTORY_BYTES = 64 * 1024 * 1024;
@@ -16,6 +17,37 @@ export function changeIds(stateDir: string): number[] {
     .filter((name) => /^\d+\.jsonl$/.test(name))
     .map((name) => parseInt(name, 10))
     .sort((a, b) => b - a);
+}
+
+/** A change in the history. */
+export interface PastChange {
+  header: Header;
+  /** The number of the change that took it back. */
+  undoneBy: number | undefined;
+  /** Reads its files. A path is `undefined` in a copied folder, for a file of the original. */
+  files(): { entry: Entry; path: string | undefined }[];
+}
+
+/** Newest first. */
+export function readHistory(stateDir: string): PastChange[] {
+  const undoers = new Map<number | undefined, number>();
+  return changeIds(stateDir).map((id) => {
+    const pack = historyPath(stateDir, id);
+    const header = { ...readHeader(pack), id };
+    undoers.set(header.undoes, id);
+    const locate = locator(stateDir, header);
+    const files = (): ReturnType<PastChange['files']> =>
+      [...readEntries(pack)]
+        .filter(({ bookkeeping }) => !bookkeeping)
+        .map((entry) => ({ entry, path: locate(entry) }));
+    return { header, undoneBy: undoers.get(id), files };
+  });
+}
+
+/** Whether the change wrote `scope`, or a file in it. Without a scope, every change counts. */
+export function touches(change: PastChange, scope: string | undefined): boolean {
+  if (scope === undefined) return true;
+  return change.files().some(({ path }) => path === scope || path?.startsWith(scope + sep));
 }
 
 /** Drops the oldest changes beyond the limits. The newest stays, whatever its size. */

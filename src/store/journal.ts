@@ -68,7 +68,9 @@ export function locator(stateDir: string, header: Header): (entry: Entry) => str
     const here = join(root, entry.path);
     if (root === header.root || !entry.path.startsWith(`..${sep}`)) return here;
     const original = join(header.root, entry.path);
-    if (here !== original && existsSync(ancestor(here, 1 + (entry.folders ?? 0)))) return here;
-    return copied ? undefined : original;
+    const hasFolder = (path: string): boolean =>
+      existsSync(ancestor(path, 1 + (entry.folders ?? 0)));
+    if (copied) return here !== original && hasFolder(here) ? here : undefined;
+    return [original, here].find(existsSync) ?? (hasFolder(original) ? original : here);
   };
 }

@@ -1,7 +1,7 @@
 import { readdirSync, type Dirent } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { digest, digestAt, statusOf } from './disk.ts';
-import { KEYS_FOLDER } from './layout.ts';
+import { digest, digestAt, remove, statusOf } from './disk.ts';
+import { KEYS_FOLDER, namesIn, TEMPORARY_NAME } from './layout.ts';
 import { writeOutput } from './output.ts';
 
 /** As deep as `nodes/NAME/pki/etcd/ca.key`. */
@@ -14,7 +14,7 @@ export interface Key {
 
 /** Those of `keys` that no file holds in the folder around the state, `doomed` files aside. */
 export function lastCopies(stateDir: string, keys: Key[], doomed: Set<string> = new Set()): Key[] {
-  const wanted = new Map(keys.map((key) => [digest(key.content), key]));
+  const wanted = new Map(keys.toReversed().map((key) => [digest(key.content), key]));
   const sizes = new Set(keys.map(({ content }) => content.length));
   let folders = [dirname(stateDir)];
   for (let depth = 0; depth < SEARCH_DEPTH && wanted.size > 0; depth++) {
@@ -31,7 +31,7 @@ export function lastCopies(stateDir: string, keys: Key[], doomed: Set<string> = 
     }
     folders = below;
   }
-  return [...wanted.values()];
+  return [...wanted.values()].reverse();
 }
 
 /** Saves keys under `keys/`, which nothing prunes. */
@@ -41,6 +41,14 @@ export async function keepKeys(stateDir: string, keys: Key[]): Promise<void> {
     content,
   }));
   await writeOutput(files, { overwrite: true });
+}
+
+/** Removes what a kill in `keepKeys` left. The change that held those keys is still there. */
+export function discardStagedKeys(stateDir: string): void {
+  for (const folder of [stateDir, join(stateDir, KEYS_FOLDER)]) {
+    const staged = namesIn(folder).filter((name) => TEMPORARY_NAME.test(name));
+    for (const name of staged) remove(join(folder, name));
+  }
 }
 
 function readable(folder: string): Dirent[] {

@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { lstatSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
 import type { Write } from './changes.ts';
@@ -11,6 +11,8 @@ export const RECORD_FILE = 'issued.jsonl';
 export const HISTORY_FOLDER = 'history';
 export const KEYS_FOLDER = 'keys';
 export const LOCK_PREFIX = 'lock.';
+/** Matches the name of a file or folder that is being staged. */
+export const TEMPORARY_NAME = /^\..*\.pki-[0-9a-f]{8}\.tmp$/s;
 
 /** The journal's name says how far its change got, and so what recovery must do. */
 export const PHASES = ['staging', 'installing', 'reverting'] as const;
@@ -41,7 +43,12 @@ export function isStateFolder(path: string): boolean {
   return namesIn(path).some((name) => OWN_NAMES.includes(name));
 }
 
+/** Whether `path` is another program's, or was planted by another user, as one can in `/tmp`. */
 export function isForeignFolder(path: string): boolean {
+  const [owner, parentOwner] = [path, dirname(path)].map(
+    (folder) => lstatSync(folder, { throwIfNoEntry: false })?.uid,
+  );
+  if (![undefined, 0, parentOwner, process.geteuid?.()].includes(owner)) return true;
   const names = namesIn(path).filter((name) => !name.startsWith(LOCK_PREFIX));
   return names.length > 0 && !names.some((name) => OWN_NAMES.includes(name));
 }
@@ -61,9 +68,13 @@ export function checkVersion(version: number, path: string): void {
   if (version !== FORMAT_VERSION) throw damaged(path, 'no format version');
 }
 
-export function formatMarker(stateDir: string): Write {
-  const content = `kube-pki ${FORMAT_VERSION}\n`;
-  return { path: join(stateDir, FORMAT_FILE), content, bookkeeping: true };
+/** What the first change adds. The history holds secrets, wherever the state folder is. */
+export function firstFiles(stateDir: string): Write[] {
+  const ignored = [`${HISTORY_FOLDER}/`, `${KEYS_FOLDER}/`, 'journal.*', `${LOCK_PREFIX}*`];
+  return [
+    { path: join(stateDir, FORMAT_FILE), content: `kube-pki ${FORMAT_VERSION}\n` },
+    { path: join(stateDir, '.gitignore'), content: `${ignored.join('\n')}\n` },
+  ].map((file) => ({ ...file, bookkeeping: true }));
 }
 
 export function damaged(place: string, cause: string): PkiError {

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import { damaged } from './layout.ts';
@@ -58,9 +58,10 @@ function* readChunks(path: string, start: number, end: number): Generator<Buffer
 
 /** Writes (`w`) or appends (`a`) a line for each value, in a file that only its owner can read. */
 export function writeLines(path: string, flag: 'w' | 'a', values: Iterable<object>): void {
-  const descriptor = openSync(path, flag, 0o600);
+  const descriptor = openSync(path, `${flag}+`, 0o600);
   try {
-    let text = '';
+    // An editor may have left the last line open.
+    let text = endsLine(descriptor) ? '' : '\n';
     for (const value of values) {
       text += toLine(value);
       if (text.length < CHUNK_BYTES) continue;
@@ -71,6 +72,12 @@ export function writeLines(path: string, flag: 'w' | 'a', values: Iterable<objec
   } finally {
     closeSync(descriptor);
   }
+}
+
+function endsLine(descriptor: number): boolean {
+  const last = Buffer.of(NEWLINE);
+  readSync(descriptor, last, 0, 1, Math.max(0, fstatSync(descriptor).size - 1));
+  return last[0] === NEWLINE;
 }
 
 export function toLine(value: object): string {

@@ -1,7 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
-import type { Attributes, FileChange } from './changes.ts';
-import { checkUntouched, discard, install, movesFor, SECRET_MODE, stage } from './staging.ts';
+import type { Attributes, FileChange, Write } from './changes.ts';
+import { contentOf, statusOf, writing } from './disk.ts';
+import {
+  checkUntouched,
+  discard,
+  install,
+  movesFor,
+  putBack,
+  SECRET_MODE,
+  stage,
+} from './staging.ts';
 import { findTargets, type Target } from './targets.ts';
 
 export interface OutputOptions {
@@ -23,14 +32,25 @@ export async function writeOutput(files: FileChange[], options: OutputOptions = 
 
   const token = randomBytes(4).toString('hex');
   const moves = movesFor(targets, token);
+  let wayBack: Write[] = [];
   try {
     await stage(targets, { token, inherit: withoutExposingSecrets });
     checkUntouched(targets);
+    wayBack = targets.map((target) => inverseOf(target));
     await install(moves);
   } catch (error) {
+    // A certificate must not stay beside another's key. The first failure is the one to report.
     await discard(moves).catch(() => {});
+    const moved = wayBack.filter(({ path }, i) => statusOf(path)?.ino !== targets[i]!.status?.ino);
+    await putBack(moved, token).catch(() => {});
     throw error;
   }
+}
+
+function inverseOf({ path, status, missingFolders }: Target): Write {
+  if (!status) return { path, content: null, folders: missingFolders };
+  const content = writing(path, () => contentOf(path, status));
+  return { path, content, attributes: status, link: status.isSymbolicLink() };
 }
 
 function withoutExposingSecrets({ write }: Target, { mode, uid, gid }: Attributes): Attributes {

@@ -14,20 +14,11 @@ import {
 } from './disk.ts';
 import { withoutOldContent } from './history.ts';
 import { type Entry, inverse, locator, oldDigest, readEntries, readHeader } from './journal.ts';
-import { keepKeys, type Key, lastCopies } from './keys.ts';
+import { discardStagedKeys, keepKeys, type Key, lastCopies } from './keys.ts';
 import { HISTORY_FOLDER, historyPath, journalPath } from './layout.ts';
 import { writeLines } from './lines.ts';
 import { recordPath, recordSize } from './record.ts';
-import {
-  ancestor,
-  discard,
-  install,
-  type Moves,
-  movesFor,
-  stage,
-  temporaryPath,
-} from './staging.ts';
-import { findTargets } from './targets.ts';
+import { ancestor, discard, install, type Moves, putBack, temporaryPath } from './staging.ts';
 import { type Header, pendingJournal } from './unfinished.ts';
 
 // Every step here can be interrupted, and run again.
@@ -42,6 +33,12 @@ export interface Recovery {
  * in use by now; any other is discarded.
  */
 export async function recover(stateDir: string): Promise<Recovery | undefined> {
+  const recovery = await settleJournal(stateDir);
+  discardStagedKeys(stateDir);
+  return recovery;
+}
+
+async function settleJournal(stateDir: string): Promise<Recovery | undefined> {
   const journal = pendingJournal(stateDir);
   if (!journal) return undefined;
   const command = journal.header?.command ?? 'unknown';
@@ -141,11 +138,7 @@ async function restore(stateDir: string, journal: string, { id, token }: Header)
       writes.push(inverse(entry, path));
     }
   }
-  const targets = findTargets(writes);
-  const moves = movesFor(targets, token);
-  await discard(moves);
-  await stage(targets, { token });
-  await install(moves);
+  await putBack(writes, token);
 }
 
 async function keepNewKeys(stateDir: string, journal: string): Promise<void> {

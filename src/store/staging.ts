@@ -2,9 +2,9 @@ import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { unique } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
-import type { Attributes } from './changes.ts';
+import type { Attributes, Write } from './changes.ts';
 import { digest, flush, remove, removeEmptyFolders, rename, statusOf, writing } from './disk.ts';
-import { changedMeanwhile, type Target } from './targets.ts';
+import { changedMeanwhile, findTargets, type Target } from './targets.ts';
 
 export const SECRET_MODE = 0o600;
 export const FOLDER_MODE = 0o700;
@@ -127,6 +127,15 @@ export async function discard({ renames, token }: Moves): Promise<void> {
   const left = staged.filter((path) => writing(path, () => statusOf(path)));
   for (const path of left) remove(path);
   await flushParents(left);
+}
+
+/** Makes `writes`, which take back a change that failed, over what an earlier try left staged. */
+export async function putBack(writes: Write[], token: string): Promise<void> {
+  const targets = findTargets(writes);
+  const moves = movesFor(targets, token);
+  await discard(moves);
+  await stage(targets, { token, inherit: ({ write }, now) => write.attributes ?? now });
+  await install(moves);
 }
 
 function flushParents(paths: string[]): Promise<void> {

@@ -3,7 +3,7 @@ import { PkiError } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import type { ChangeSet } from './changes.ts';
 import { commit } from './commit.ts';
-import { writeFailure } from './disk.ts';
+import { writeFailure, writing } from './disk.ts';
 import { checkFormat, isForeignFolder } from './layout.ts';
 import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
@@ -30,8 +30,8 @@ export async function transact<T>(
   plan: (recovery: Recovery | undefined) => Promise<{ changes: ChangeSet; result: T }>,
 ): Promise<T> {
   const folder = realStateDir(stateDir);
-  if (isForeignFolder(folder)) {
-    throw new PkiError('STATE_DAMAGED', `${stateDir}: holds files of another program`, {
+  if (writing(stateDir, () => isForeignFolder(folder))) {
+    throw new PkiError('STATE_DAMAGED', `${stateDir}: belongs to another program or user`, {
       hint: 'keep the lock and history elsewhere, with --state-dir',
     });
   }

@@ -1,0 +1,65 @@
+import { relative } from 'node:path';
+import type { ChangedFile, ChangeReport, HistoryReport } from '../../operations/history.ts';
+import type { UndoReport } from '../../operations/undo.ts';
+import { formatDate } from '../../support/duration.ts';
+import { count } from '../../support/text.ts';
+import { type Span, styled, type Terminal } from '../terminal.ts';
+
+const FILES_SHOWN = 20;
+const UNDO_ACTIONS = { created: 'removed', replaced: 'restored', deleted: 'restored' };
+
+export function showHistory(report: HistoryReport, verbose: boolean, terminal: Terminal): void {
+  if (report.changes.length === 0) return terminal.line('No changes.');
+  for (const change of report.changes) {
+    const files = count(change.files.length, 'file');
+    const heading = `${change.id}  ${formatDate(change.time)}  ${change.command}`;
+    terminal.line(styled('bold', heading), `  ${files}`, noteOn(change));
+    terminal.paragraph(change.summary, '   ');
+    if (verbose)
+      terminal.table(
+        change.files.map(({ action, path }) => [action, shown(path)]),
+        '   ',
+      );
+  }
+}
+
+function noteOn({ undoneBy, undoable, command }: ChangeReport): Span {
+  if (undoneBy !== undefined) return styled('yellow', `  (undone by ${undoneBy})`);
+  return undoable || command === 'undo' ? '' : styled('dim', '  (final)');
+}
+
+export function showUndo(report: UndoReport, verbose: boolean, terminal: Terminal): void {
+  const { undone, discarded, dryRun } = report;
+  if (!undone) {
+    return terminal.paragraph(
+      `The last change (${discarded ?? 'undo'}) was interrupted, and nothing of it is left. ` +
+        'Run pki undo again to take back the one before.',
+    );
+  }
+  const verb = dryRun ? 'Would undo' : 'Undid';
+  terminal.line(`${verb} change ${undone.id} (${undone.command}) of ${formatDate(undone.time)}:`);
+  terminal.paragraph(undone.summary, '  ');
+  terminal.line();
+  showFiles(undone.files, verbose, terminal);
+  if (dryRun || undone.command.startsWith('kubeconfig')) return;
+  terminal.line();
+  terminal.paragraph(
+    'If the change had reached a node, install these files there and restart what',
+  );
+  terminal.paragraph('reads them. Certificates that it issued stay valid until they expire.');
+}
+
+function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {
+  const listed = verbose ? files : files.slice(0, FILES_SHOWN);
+  terminal.table(
+    listed.map(({ action, path }) => [UNDO_ACTIONS[action], shown(path)]),
+    '  ',
+  );
+  const more = files.length - listed.length;
+  if (more > 0) terminal.line(`  and ${more} more (--verbose lists them)`);
+}
+
+function shown(path: string): string {
+  const short = relative('.', path);
+  return short.startsWith('..') ? path : short;
+}

@@ -1,0 +1,57 @@
+import type { ChangeSet } from '../store/changes.ts';
+import { readHistory } from '../store/history.ts';
+import { transact } from '../store/store.ts';
+import { planUndo } from '../store/undo.ts';
+import type { Progress } from '../support/progress.ts';
+import {
+  type ChangeReport,
+  describeChange,
+  type HistoryOptions,
+  locateHistory,
+} from './history.ts';
+
+export interface UndoOptions extends HistoryOptions {
+  dryRun?: boolean;
+  onProgress?: Progress;
+}
+
+export interface UndoReport {
+  stateDir: string;
+  dryRun: boolean;
+  /** The change that was taken back, with its files as it had changed them. */
+  undone: ChangeReport | undefined;
+  /** Instead: the command of an interrupted change, which was the last one and is now gone. */
+  discarded: string | undefined;
+}
+
+const NOTHING: ChangeSet = { command: 'undo', summary: '', files: [] };
+
+/**
+ * Takes back the last change to a folder or a file; called again, the one before.
+ *
+ * @throws `UNDO_REFUSED` if one of its files has changed since, if it is final, or if undoing it
+ * would delete the last copy of a CA, signing or encryption key.
+ */
+export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
+  const where = locateHistory(options);
+  const { stateDir } = where;
+  const none = {
+    stateDir,
+    dryRun: options.dryRun ?? false,
+    undone: undefined,
+    discarded: undefined,
+  };
+  return transact<UndoReport>(stateDir, options, async (recovery) => {
+    // Whoever runs undo after a crash means the change that crashed, not the one before it.
+    if (recovery?.outcome === 'discarded' && recovery.command !== 'undo') {
+      return { changes: NOTHING, result: { ...none, discarded: recovery.command } };
+    }
+    if (recovery?.outcome === 'completed' && recovery.command === 'undo') {
+      const [last, ...earlier] = readHistory(stateDir);
+      const past = earlier.find(({ header }) => header.id === last?.header.undoes);
+      return { changes: NOTHING, result: { ...none, undone: past && describeChange(past) } };
+    }
+    const { past, undo: changes } = planUndo(where);
+    return { changes, result: { ...none, undone: describeChange(past) } };
+  });
+}

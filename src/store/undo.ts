@@ -1,0 +1,115 @@
+import { readFileSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
+import { PkiError } from '../support/errors.ts';
+import { abridge } from '../support/text.ts';
+import type { Commit, Write } from './changes.ts';
+import { contentOf, digestAt, statusOf } from './disk.ts';
+import type { HistoryScope } from './find.ts';
+import { type PastChange, readHistory, touches } from './history.ts';
+import { inverse } from './journal.ts';
+import { lastCopies } from './keys.ts';
+import { readLines } from './lines.ts';
+import { foldRecord, type RecordEvent, recordPath, type StampedEvent } from './record.ts';
+import { realPath } from './targets.ts';
+import type { Header } from './unfinished.ts';
+
+/** The latest change that still stands, and the commit that takes it back. */
+export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange; undo: Commit } {
+  const past = latestUndoable(stateDir, scope);
+  const { header } = past;
+  const files = past.files().map(({ entry, path }) => {
+    if (path !== undefined) return { entry, path };
+    throw refused(header, `it changed ${entry.path}, which belongs to the folder's original`, {
+      hint: `undo it in ${header.root}`,
+    });
+  });
+
+  // A folder that has become a link leads to some other file, however alike.
+  const folders = new Set(files.map(({ path }) => dirname(path)));
+  const edited = [
+    ...[...folders].filter((folder) => realPath(folder) !== folder),
+    ...files.filter(({ entry, path }) => digestAt(path) !== entry.after).map(({ path }) => path),
+  ];
+  if (edited.length > 0) {
+    throw refused(header, `changed since: ${shortNames(stateDir, edited)}`, {
+      hint: 'undoing would lose those edits; take them back first, or make a new change instead',
+    });
+  }
+
+  const writes = files.map(({ entry, path }): Write => {
+    const status = statusOf(path);
+    return { ...inverse(entry, path), expected: status ? contentOf(path, status) : null };
+  });
+  refuseLosingKeys(stateDir, header, writes);
+  const undo = {
+    command: 'undo',
+    summary: `took back change ${header.id} (${header.command})`,
+    files: writes,
+    events: counterEvents(stateDir, header),
+    undoes: header.id,
+  };
+  return { past, undo };
+}
+
+function latestUndoable(stateDir: string, scope: string | undefined): PastChange {
+  const standing = readHistory(stateDir).filter(
+    ({ header, undoneBy }) => header.undoes === undefined && undoneBy === undefined,
+  );
+  const index = standing.findIndex((change) => touches(change, scope));
+  const past = standing[index];
+  if (!past) {
+    throw new PkiError('UNDO_REFUSED', `${scope ?? dirname(stateDir)}: no change is left to undo`);
+  }
+  const barrier = standing.slice(0, index + 1).findLast(({ header }) => !header.undoable)?.header;
+  if (!barrier) return past;
+  const cause =
+    barrier === past.header ? 'it' : `change ${barrier.id} (${barrier.command}) after it`;
+  throw refused(past.header, `${cause} is final`, { hint: barrier.undoHint });
+}
+
+function refuseLosingKeys(stateDir: string, header: Header, writes: Write[]): void {
+  const restored = writes.filter(({ precious, content }) => precious && content !== null);
+  const keys = writes
+    .filter(({ precious, path }) => precious && statusOf(path)?.isFile())
+    .map(({ path }) => ({ path, content: readFileSync(path) }))
+    .filter((key) => !restored.some(({ content }) => key.content.equals(Buffer.from(content!))));
+  const last = lastCopies(stateDir, keys, new Set(writes.map(({ path }) => path)));
+  if (last.length === 0) return;
+  const names = shortNames(
+    stateDir,
+    last.map(({ path }) => path),
+  );
+  throw refused(header, `that would delete the last copy of a key: ${names}`, {
+    hint:
+      header.undoHint ??
+      'what it signed or encrypted needs it; if nothing does, delete it yourself',
+  });
+}
+
+/** The record only grows: these events return each certificate to its state before the change. */
+function counterEvents(stateDir: string, header: Header): RecordEvent[] {
+  if (header.events === 0) return [];
+  const events = new Map<string, StampedEvent>();
+  let read = 0;
+  for (const event of readLines<StampedEvent>(recordPath(stateDir), header.recordSize)) {
+    events.set(event.sha256, event);
+    if (++read === header.events) break;
+  }
+  const before = foldRecord(stateDir, header.recordSize);
+  // A withdrawn renewal may be installed somewhere, and its holder is as welcome as before.
+  const renewed = [...events.values()].some(({ event }) => event === 'superseded');
+  const withdrawn = renewed ? 'superseded' : 'removed';
+  return [...events.values()].flatMap(({ event, sha256, serial }): RecordEvent[] => {
+    const state = before.get(sha256)?.state ?? (event === 'issued' ? withdrawn : 'current');
+    if (state === 'revoked') return [];
+    return [{ event: state === 'current' ? 'reinstated' : state, sha256, serial }];
+  });
+}
+
+function shortNames(stateDir: string, paths: string[]): string {
+  return abridge(paths.map((path) => relative(dirname(stateDir), path)));
+}
+
+function refused({ id, command }: Header, cause: string, options: { hint?: string }): PkiError {
+  return new PkiError('UNDO_REFUSED', `cannot undo change ${id} (${command}): ${cause}`, options);
+}
