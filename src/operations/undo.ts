@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import type { ChangeSet } from '../store/changes.ts';
 import { readHistory } from '../store/history.ts';
 import { transact } from '../store/store.ts';
@@ -35,13 +36,15 @@ const NOTHING: ChangeSet = { command: 'undo', summary: '', files: [] };
 export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
   const where = locateHistory(options);
   const { stateDir } = where;
+  const { path } = options;
+  const kubeconfigs = path && statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
   const none = {
     stateDir,
     dryRun: options.dryRun ?? false,
     undone: undefined,
     discarded: undefined,
   };
-  return transact<UndoReport>(stateDir, options, async (recovery) => {
+  return transact<UndoReport>(stateDir, { ...options, kubeconfigs }, async (recovery) => {
     // Whoever runs undo after a crash means the change that crashed, not the one before it.
     if (recovery?.outcome === 'discarded' && recovery.command !== 'undo') {
       return { changes: NOTHING, result: { ...none, discarded: recovery.command } };

@@ -4,6 +4,7 @@ import type { Progress } from '../support/progress.ts';
 import type { ChangeSet } from './changes.ts';
 import { commit } from './commit.ts';
 import { writeFailure, writing } from './disk.ts';
+import { lockLikeKubectl } from './kubectl-lock.ts';
 import { checkFormat, isForeignFolder } from './layout.ts';
 import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
@@ -18,6 +19,8 @@ export interface TransactOptions {
   onProgress?: Progress;
   /** How long to wait for another run, in milliseconds. */
   lockTimeout?: number;
+  /** Kubeconfigs to lock against kubectl meanwhile. */
+  kubeconfigs?: string[];
 }
 
 /**
@@ -45,11 +48,14 @@ export async function transact<T>(
   const failed = (error: unknown): never => {
     throw writeFailure(stateDir, error);
   };
+  let unlockKubeconfigs: (() => void) | undefined;
   try {
+    unlockKubeconfigs = await lockLikeKubectl(options.kubeconfigs ?? [], folder);
     const { changes, result } = await plan(await recover(folder).catch(failed));
     await commit(folder, changes, lock, options.onProgress).catch(failed);
     return result;
   } finally {
+    unlockKubeconfigs?.();
     lock.release();
   }
 }

@@ -17,7 +17,7 @@ export function showHistory(report: HistoryReport, verbose: boolean, terminal: T
     terminal.paragraph(change.summary, '   ');
     if (verbose)
       terminal.table(
-        change.files.map(({ action, path }) => [action, shown(path)]),
+        change.files.map(({ action, path }) => [action, shownPath(path)]),
         '   ',
       );
   }
@@ -52,14 +52,15 @@ export function showUndo(report: UndoReport, verbose: boolean, terminal: Termina
 function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {
   const listed = verbose ? files : files.slice(0, FILES_SHOWN);
   terminal.table(
-    listed.map(({ action, path }) => [UNDO_ACTIONS[action], shown(path)]),
+    listed.map(({ action, path }) => [UNDO_ACTIONS[action], shownPath(path)]),
     '  ',
   );
   const more = files.length - listed.length;
   if (more > 0) terminal.line(`  and ${more} more (--verbose lists them)`);
 }
 
-function shown(path: string): string {
+/** Relative to the working folder, if it lies within it. */
+export function shownPath(path: string): string {
   const short = relative('.', path);
   return short.startsWith('..') ? path : short;
 }

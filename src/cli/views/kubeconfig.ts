@@ -1,0 +1,91 @@
+import type { EntryChange } from '../../kubeconfig/editor.ts';
+import type { KubeconfigEditReport } from '../../operations/kubeconfig-commit.ts';
+import type { ExtractReport } from '../../operations/kubeconfig-extract.ts';
+import type { ContextSummary } from '../../operations/kubeconfig-list.ts';
+import { groupBy } from '../../support/collections.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { count, shellWord } from '../../support/text.ts';
+import { type Span, styled, type Terminal } from '../terminal.ts';
+import { shownPath } from './history.ts';
+
+const CHANGES_SHOWN = 30;
+
+export function showEdit(
+  report: KubeconfigEditReport,
+  flags: { json: boolean; 'state-dir'?: string },
+  terminal: Terminal,
+): void {
+  for (const warning of report.warnings) terminal.warn(warning);
+  if (flags.json) return terminal.json(report);
+
+  // Among many, only those whose name is not the one that the user knows.
+  const { changes, files, dryRun } = report;
+  const many = changes.length > CHANGES_SHOWN;
+  const listed = many ? changes.filter(({ from }) => from !== undefined) : changes;
+  terminal.table(listed.map((change) => [change.action, change.kind, nameOf(change)]));
+  if (many) {
+    for (const [action, group] of groupBy(changes, (change) => change.action)) {
+      const kinds = [...groupBy(group, ({ kind }) => kind)].map(([kind, all]) =>
+        count(all.length, kind),
+      );
+      terminal.line(`${action}: ${kinds.join(', ')}`);
+    }
+  }
+  if (files.length === 0) return terminal.line('Nothing to change.');
+  const paths = files.map(shownPath);
+  terminal.line(`${dryRun ? 'Would write' : 'Wrote'} ${paths.join(', ')}`);
+  if (dryRun) return;
+  const elsewhere = flags['state-dir'] ? ` --state-dir ${shellWord(flags['state-dir'])}` : '';
+  terminal.line(styled('dim', `To take it back: pki undo ${shellWord(paths[0]!)}${elsewhere}`));
+}
+
+function nameOf({ name, from, detail }: EntryChange): string {
+  const note = from === undefined ? detail : `was ${from}`;
+  return note === undefined ? name : `${name} (${note})`;
+}
+
+export function showContexts(
+  contexts: ContextSummary[],
+  verbose: boolean,
+  terminal: Terminal,
+): void {
+  if (contexts.length === 0) return terminal.line('No contexts.');
+  const optional = (wanted: boolean, ...cells: Span[]): Span[] => (wanted ? cells : []);
+  const namespaces = contexts.some(({ namespace }) => namespace);
+  const heading = [
+    ' ',
+    'CONTEXT',
+    'USER',
+    'GROUPS',
+    'EXPIRES',
+    ...optional(namespaces, 'NAMESPACE'),
+    ...optional(verbose, 'SERVER', 'FILE'),
+  ] as string[];
+  const rows = contexts.map((context): Span[] => [
+    context.current ? '*' : ' ',
+    context.current ? styled('bold', context.name) : context.name,
+    (context.user ?? `(${context.credential})`) + (context.as ? ` as ${context.as}` : ''),
+    context.groups.includes('system:masters')
+      ? styled('red', context.groups.join(','))
+      : context.groups.join(',') || '-',
+    expiryOf(context),
+    ...optional(namespaces, context.namespace ?? '-'),
+    ...optional(verbose, context.server ?? '-', shownPath(context.path)),
+  ]);
+  terminal.table([heading.map((title) => styled('dim', title)), ...rows]);
+  for (const { name, problem } of contexts) if (problem) terminal.warn(`${name}: ${problem}`);
+}
+
+function expiryOf({ notAfter, expired }: ContextSummary): Span {
+  if (notAfter === undefined) return '-';
+  const [day, span] = [notAfter.slice(0, 10), formatDuration(Date.parse(notAfter) - Date.now())];
+  return expired ? styled('red', `${day} (expired)`) : `${day} (${span})`;
+}
+
+export function showExtracted({ context, files, dryRun }: ExtractReport, terminal: Terminal): void {
+  terminal.line(`${dryRun ? 'Would write' : 'Wrote'}, from the context ${context}:`);
+  terminal.table(
+    files.map(({ path, item }) => [shownPath(path), item]),
+    '  ',
+  );
+}

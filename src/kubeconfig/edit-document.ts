@@ -1,0 +1,196 @@
+import { isUtf8 } from 'node:buffer';
+import { isDeepStrictEqual } from 'node:util';
+import * as yaml from 'yaml';
+import { isRecord } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { decodeText } from '../support/files.ts';
+import { type KeyPath, parseDocument, renderYaml } from '../support/yaml.ts';
+import type { KubeconfigFile } from './load.ts';
+
+/** Stands for the end of a list, in the path of an edit that adds to it. */
+export const END = -1;
+
+/** Sets the value at `path`, or with no value deletes it. Indexes are those of the file as read. */
+export interface Edit {
+  path: KeyPath;
+  value?: unknown;
+  /** `value` as another file wrote it, with its comments. */
+  node?: unknown;
+  /** Also renames the key, which keeps its place and its comments. */
+  newKey?: string;
+}
+
+const BYTE_ORDER_MARK = '\uFEFF';
+
+/** The file's text after `edits`, with its comments, order, unknown fields and style. */
+export function renderEdited(file: KubeconfigFile, edits: Edit[]): string {
+  const { bytes = Buffer.alloc(0), source } = file;
+  if (!isUtf8(bytes)) throw new PkiError('INVALID_KUBECONFIG', `${source.file}: not UTF-8 text`);
+  const text = decodeText(bytes);
+  const { document } = source.value ? source : parseDocument(skeleton(text), source.file);
+  const edited = withEdits(document, edits);
+  const rendered = isJson(text) ? renderJson(edited, text) : renderLikeBefore(edited, text);
+  const mark = bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '';
+  return mark + (text.includes('\r\n') ? rendered.replace(/\r?\n/g, '\r\n') : rendered);
+}
+
+/** For a file that is absent, or holds comments alone. */
+function skeleton(text: string): string {
+  return [...(text.match(/#.*/g) ?? []), 'apiVersion: v1', 'kind: Config', ''].join('\n');
+}
+
+/**
+ * An item of a list in `file`, with its comments, for another file, in which its text values are
+ * those of `item`. `undefined` if it leans on the rest of its file, or is JSON.
+ */
+export function copyOfItem(
+  file: KubeconfigFile,
+  list: string,
+  index: number,
+  item: object,
+): yaml.Node | undefined {
+  const items = file.source.document.get(list, true);
+  const original = yaml.isSeq(items) && items.items[index];
+  if (!yaml.isMap(original) || original.flow || sharesValues(original)) return undefined;
+  const copy = original.clone() as yaml.YAMLMap;
+  if (index === 0) copy.commentBefore ??= (items as yaml.YAMLSeq).commentBefore;
+  const update = (map: yaml.YAMLMap, values: object): void => {
+    for (const [key, value] of Object.entries(values)) {
+      const old = map.get(key, true) as unknown;
+      if (yaml.isMap(old) && isRecord(value)) update(old, value);
+      else if (typeof value === 'string' && map.get(key) !== value)
+        map.set(key, inPlaceOf(old, nodeOf(value)));
+    }
+  };
+  update(copy, item);
+  return copy;
+}
+
+/** Anchors and aliases stay, unless an edit would reach through them to some other entry. */
+function withEdits(document: yaml.Document, edits: Edit[]): yaml.Document {
+  if (!sharesValues(document.contents)) return apply(document.clone(), edits);
+  const intended = apply(unshared(document), edits);
+  try {
+    const kept = apply(document.clone(), edits);
+    if (isDeepStrictEqual(kept.toJS(), intended.toJS())) return kept;
+  } catch {
+    // The edit's path runs through an alias, or it removed an anchor that is in use.
+  }
+  return intended;
+}
+
+function apply(document: yaml.Document, edits: Edit[]): yaml.Document {
+  const dropped = new Map<yaml.YAMLSeq, Set<unknown>>();
+  for (const { path, value, node, newKey } of edits) {
+    const parent = collectionAt(document, path);
+    const key = path.at(-1)!;
+    if (key === END) parent.add((node ?? nodeOf(value)) as yaml.Pair);
+    else if (value !== undefined) parent.set(key, inPlaceOf(parent.get(key, true), nodeOf(value)));
+    else if (yaml.isSeq(parent)) dropped.set(parent, (dropped.get(parent) ?? new Set()).add(key));
+    else parent.delete(key);
+    if (newKey && yaml.isMap(parent)) renameKey(parent, key, newKey);
+  }
+  for (const [list, indexes] of dropped) list.items = list.items.filter((_, i) => !indexes.has(i));
+  return document;
+}
+
+/** The collection that holds the last step of `path`, made where there is nothing or `null`. */
+function collectionAt(document: yaml.Document, path: KeyPath): yaml.YAMLMap | yaml.YAMLSeq {
+  let collection = document.contents as yaml.YAMLMap | yaml.YAMLSeq;
+  path.slice(0, -1).forEach((step, depth) => {
+    let child: unknown = collection.get(step, true);
+    if (!yaml.isCollection(child)) {
+      const empty = typeof path[depth + 1] === 'number' ? new yaml.YAMLSeq() : new yaml.YAMLMap();
+      collection.set(step, (child = inPlaceOf(child, empty)));
+    }
+    collection = child as typeof collection;
+    if (collection.items.length === 0) collection.flow = false;
+  });
+  return collection;
+}
+
+function renameKey(map: yaml.YAMLMap, from: string | number, to: string): void {
+  map.delete(to);
+  for (const { key } of map.items) if (yaml.isScalar(key) && key.value === from) key.value = to;
+}
+
+function inPlaceOf(old: unknown, node: yaml.Node): yaml.Node {
+  if (!yaml.isNode(old)) return node;
+  const { comment, commentBefore, spaceBefore } = old;
+  const quoted = yaml.isScalar(old) && old.value !== '' && old.type?.startsWith('QUOTE');
+  if (quoted && yaml.isScalar(node)) node.type = old.type;
+  return Object.assign(node, { comment, commentBefore, spaceBefore });
+}
+
+/** Through text, which gives quotes to every string that Kubernetes would read as something else. */
+function nodeOf(value: unknown): yaml.Node {
+  return yaml.parseDocument(renderYaml(value)).contents!;
+}
+
+const isMergeKey = (key: unknown): boolean => yaml.isScalar(key) && typeof key.value === 'symbol';
+
+function sharesValues(root: yaml.Node | null): boolean {
+  let shares = false;
+  yaml.visit(root, {
+    Node(_, node) {
+      shares ||= yaml.isAlias(node) || isMergeKey(node) || node.anchor !== undefined;
+    },
+  });
+  return shares;
+}
+
+/** A copy in which each alias and merge key is written out. */
+function unshared(original: yaml.Document): yaml.Document {
+  const document = original.clone();
+  yaml.visit(document, {
+    Map(_, map) {
+      if (!map.items.some(({ key }) => isMergeKey(key))) return;
+      const merged = Object.entries(map.toJS(document) as object);
+      map.items = map.items.filter(({ key }) => !isMergeKey(key));
+      for (const [key, value] of merged) {
+        if (!map.has(key)) map.add(new yaml.Pair(nodeOf(key), nodeOf(value)));
+      }
+    },
+    Alias: (_, alias) => inPlaceOf(alias, nodeOf(alias.toJS(document))),
+  });
+  return document;
+}
+
+/** Prints a number as it was written: `010` is 8 to Kubernetes, and a long one has no double. */
+const AS_WRITTEN: yaml.ScalarTag = {
+  tag: 'tag:yaml.org,2002:float',
+  format: 'AS_WRITTEN',
+  default: true,
+  test: /(?!)/,
+  identify: (value) => typeof value === 'number',
+  resolve: Number,
+  stringify: ({ source }) => source!,
+};
+
+function renderLikeBefore(document: yaml.Document, before: string): string {
+  document.schema.tags.push(AS_WRITTEN);
+  yaml.visit(document, {
+    Scalar(_, scalar) {
+      if (typeof scalar.value === 'number' && scalar.source) scalar.format = AS_WRITTEN.format;
+    },
+  });
+  // kubectl starts a list's dashes under its key.
+  const indentSeq = /^( *)- /m.exec(before)?.[1]?.startsWith(' ') ?? false;
+  return document.toString({
+    lineWidth: 0,
+    indentSeq,
+    flowCollectionPadding: /[{[] \S/.test(before),
+  });
+}
+
+function isJson(text: string): boolean {
+  try {
+    return JSON.parse(text) !== null;
+  } catch {
+    return false;
+  }
+}
+
+function renderJson(document: yaml.Document, before: string): string {
+  return `${JSON.stringify(document.toJS(), null, /^[ \t]+(?=")/m.exec(before)?.[0])}\n`;
+}

@@ -1,0 +1,84 @@
+import { getOrAdd } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { printable } from '../support/text.ts';
+import { type Edit, END, renderEdited } from './edit-document.ts';
+import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
+
+export interface EntryChange {
+  kind: EntryKind;
+  name: string;
+  action: 'added' | 'changed' | 'renamed' | 'removed' | 'selected' | 'unchanged';
+  /** The name that it had before, or in the file from which it was merged. */
+  from?: string;
+  detail?: string;
+}
+
+/** Collects edits to the files of a view, each in the file where kubectl would make it. */
+export class KubeconfigEditor {
+  readonly view: KubeconfigView;
+  readonly changes: EntryChange[] = [];
+  readonly warnings: string[] = [];
+  readonly #edits = new Map<KubeconfigFile, Edit[]>();
+
+  constructor(view: KubeconfigView) {
+    this.view = view;
+  }
+
+  edit(file: KubeconfigFile, edit: Edit): void {
+    getOrAdd(this.#edits, file, () => []).push(edit);
+  }
+
+  add(kind: EntryKind, item: Record<string, unknown>, node?: unknown): void {
+    this.edit(this.view.defaultFile, { path: [`${kind}s`, END], value: item, node });
+  }
+
+  remove({ file, kind, index }: Defined): void {
+    this.edit(file, { path: [`${kind}s`, index] });
+  }
+
+  setName({ file, kind, index }: Defined, name: string): void {
+    this.edit(file, { path: [`${kind}s`, index, 'name'], value: name });
+  }
+
+  /** With no `value`, deletes the field. */
+  setField({ file, kind, index }: Defined, field: string, value: unknown, newKey?: string): void {
+    this.edit(file, { path: [`${kind}s`, index, kind, field], value, newKey });
+  }
+
+  select(name: string): void {
+    const unchanged = this.view.currentContext === name;
+    if (!unchanged) this.edit(this.view.defaultFile, { path: ['current-context'], value: name });
+    this.changes.push({ kind: 'context', name, action: unchanged ? 'unchanged' : 'selected' });
+  }
+
+  /** The files with edits, in kubectl's order. */
+  editedFiles(): KubeconfigFile[] {
+    return this.view.files.filter((file) => this.#edits.has(file));
+  }
+
+  render(file: KubeconfigFile): string {
+    return renderEdited(file, this.#edits.get(file) ?? []);
+  }
+}
+
+/** Refuses a name that nobody could type or see. */
+export function checkName(kind: EntryKind, name: string): string {
+  if (name.trim() !== '' && printable(name) === name) return name;
+  const cause = 'is empty or has a control character';
+  throw new PkiError('INVALID_NAME', `the ${kind} name "${name}" ${cause}`);
+}
+
+export function checkNamespace(namespace: string): string {
+  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) return namespace;
+  throw new PkiError('INVALID_NAME', `"${namespace}" is not a namespace name`, {
+    hint: 'use up to 63 lowercase letters, digits and inner hyphens',
+  });
+}
+
+export function checkServer(server: string): string {
+  const valid = /^https?:\/\/[^\s/]\S*$/i.test(server) && URL.canParse(server);
+  if (valid) return server;
+  throw new PkiError('USAGE', '--server: not an https:// or http:// URL', {
+    hint: 'write it like https://api.example.com:6443',
+  });
+}

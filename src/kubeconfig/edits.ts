@@ -1,0 +1,181 @@
+import { at, PkiError } from '../support/errors.ts';
+import { abridge } from '../support/text.ts';
+import { checkName, checkNamespace, checkServer, type KubeconfigEditor } from './editor.ts';
+import {
+  type Defined,
+  entriesIn,
+  type EntryKind,
+  type KubeconfigView,
+  requireEntry,
+  resolveContext,
+} from './load.ts';
+import { loadItem, type PemItem } from './read.ts';
+import { PEM_ITEMS } from './references.ts';
+import { embed } from './write.ts';
+
+const REFERENCES = ['cluster', 'user'] as const;
+
+export function useContext(editor: KubeconfigEditor, name: string): void {
+  editor.select(requireEntry(editor.view, 'context', name).name);
+}
+
+export interface ContextSettings {
+  /** By default, the current one. */
+  context?: string;
+  namespace?: string;
+  /** Belongs to the context's cluster, and so to every context that shares it. */
+  server?: string;
+}
+
+export function setContext(editor: KubeconfigEditor, settings: ContextSettings): void {
+  const { namespace, server } = settings;
+  if (namespace === undefined && server === undefined) {
+    throw new PkiError('USAGE', 'nothing to set', { hint: 'give --namespace or --server' });
+  }
+  const { view } = editor;
+  const { context } = resolveContext(view, settings.context);
+  if (namespace !== undefined) setField(editor, context, 'namespace', checkNamespace(namespace));
+  if (server === undefined) return;
+  const cluster = requireEntry(view, 'cluster', context.value.cluster ?? '');
+  if (setField(editor, cluster, 'server', checkServer(server))) {
+    warnOfSharing(editor, cluster, context.name);
+  }
+}
+
+/** Returns whether that changed anything. */
+function setField(editor: KubeconfigEditor, entry: Defined, field: string, value: string): boolean {
+  const changed = entry.value[field] !== value;
+  if (changed) editor.setField(entry, field, value);
+  const action = changed ? 'changed' : 'unchanged';
+  editor.changes.push({ kind: entry.kind, name: entry.name, action, detail: `${field}: ${value}` });
+  return changed;
+}
+
+export function warnOfSharing(editor: KubeconfigEditor, entry: Defined, context: string): void {
+  const others = [...editor.view.entries.context.values()]
+    .filter(({ name, value }) => name !== context && value[entry.kind] === entry.name)
+    .map(({ name }) => name);
+  if (others.length === 0) return;
+  editor.warnings.push(`the ${entry.kind} "${entry.name}" is also used by: ${abridge(others)}`);
+}
+
+/** Renames in every file, so that a hidden entry stays hidden and each file still works alone. */
+export function renameEntry(
+  editor: KubeconfigEditor,
+  kind: EntryKind,
+  from: string,
+  to: string,
+): void {
+  const { view } = editor;
+  requireEntry(view, kind, from);
+  if (checkName(kind, to) === from)
+    return void editor.changes.push({ kind, name: to, action: 'unchanged' });
+  const taken = view.entries[kind].get(to);
+  if (taken)
+    throw new PkiError('ALREADY_EXISTS', `${placeOf(taken)}: there is already a ${kind} "${to}"`);
+
+  for (const entry of everyEntry(view, kind)) if (entry.name === from) editor.setName(entry, to);
+  if (kind === 'context') replaceCurrentContext(editor, (name) => name === from, to);
+  else {
+    const referring = everyEntry(view, 'context').filter(({ value }) => value[kind] === from);
+    for (const context of referring) editor.setField(context, kind, to);
+  }
+  editor.changes.push({ kind, name: to, action: 'renamed', from });
+}
+
+/** Removes contexts, and those of their clusters and users to which no context refers any more. */
+export function removeContexts(editor: KubeconfigEditor, names: string[]): void {
+  const { view } = editor;
+  const doomed = new Map(names.map((name) => [name, requireEntry(view, 'context', name)]));
+  const staying = everyEntry(view, 'context').filter(
+    ({ name, file }) => doomed.get(name)?.file !== file,
+  );
+  const removed: Defined[] = [...doomed.values()];
+  for (const kind of REFERENCES) {
+    const used = new Set(staying.map(({ value }) => value[kind]));
+    const freed = new Set([...doomed.values()].map(({ value }) => value[kind]));
+    const entries: Defined[] = [...view.entries[kind].values()];
+    removed.push(...entries.filter(({ name }) => freed.has(name) && !used.has(name)));
+  }
+  for (const entry of removed) {
+    editor.remove(entry);
+    editor.changes.push({ kind: entry.kind, name: entry.name, action: 'removed' });
+  }
+
+  for (const hidden of staying.filter(({ name }) => doomed.has(name))) {
+    editor.warnings.push(
+      `${placeOf(hidden)} has another context "${hidden.name}", which now counts`,
+    );
+  }
+  // Not left to fall to whichever context now has its name, which may be another cluster's.
+  replaceCurrentContext(editor, (name) => doomed.has(name), '');
+  if (view.currentContext === undefined || !doomed.has(view.currentContext)) return;
+  const next = view.files
+    .map(({ data }) => data['current-context'])
+    .find((name) => name && !doomed.has(name));
+  editor.warnings.push(
+    next
+      ? `the current context is now "${next}", as a later file says`
+      : 'no context is current now; choose one with: pki kubeconfig use NAME',
+  );
+}
+
+/** Embeds the certificates and keys of some contexts, or of all entries. */
+export function flattenEntries(editor: KubeconfigEditor, contexts: string[]): void {
+  const { view } = editor;
+  const chosen = contexts.map((name) => resolveContext(view, name));
+  const entries = REFERENCES.flatMap((kind): (Defined | undefined)[] =>
+    contexts.length > 0
+      ? chosen.map((resolved) => resolved[kind])
+      : [...view.entries[kind].values()],
+  );
+  for (const entry of new Set(entries)) {
+    if (!entry) continue;
+    const { kind, name, value } = entry;
+    const items = PEM_ITEMS[kind].filter((item) => value[item]);
+    for (const item of items)
+      editor.setField(entry, item, embed(itemOf(entry, item)!), `${item}-data`);
+    if (items.length > 0) {
+      editor.changes.push({
+        kind,
+        name,
+        action: 'changed',
+        detail: `embedded ${items.join(', ')}`,
+      });
+    }
+    if (kind === 'user' && value.tokenFile) {
+      editor.warnings.push(`the user "${name}" still reads its tokenFile, which may be rotated`);
+    }
+  }
+}
+
+/** A certificate or key of an entry, embedded or from its file. */
+export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
+  return at(`${placeOf(entry)}: ${entry.kind} "${entry.name}"`, () => {
+    if (entry.value[item] && entry.value[`${item}-data`]) {
+      throw new PkiError('INVALID_KUBECONFIG', `has both ${item} and ${item}-data`, {
+        hint: 'kubectl refuses that too; delete one of the two',
+      });
+    }
+    return loadItem(entry.value, item, entry.file.path);
+  });
+}
+
+export function placeOf({ file, kind, index }: Defined): string {
+  return file.source.locate([`${kind}s`, index]);
+}
+
+function everyEntry<K extends EntryKind>({ files }: KubeconfigView, kind: K): Defined<K>[] {
+  return files.flatMap((file) => entriesIn(file, kind));
+}
+
+function replaceCurrentContext(
+  editor: KubeconfigEditor,
+  picks: (name: string) => boolean,
+  value: string,
+): void {
+  for (const file of editor.view.files) {
+    const name = file.data['current-context'];
+    if (name && picks(name)) editor.edit(file, { path: ['current-context'], value });
+  }
+}

@@ -1,0 +1,53 @@
+import { rmSync, statSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../support/duration.ts';
+import { errno, PkiError } from '../support/errors.ts';
+import { readIfPresent } from '../support/files.ts';
+import { shellWord } from '../support/text.ts';
+import { writeFailure } from './disk.ts';
+import { SECRET_MODE } from './staging.ts';
+
+/** kubectl holds its lock for a few milliseconds. */
+const PATIENCE = 2 * SECOND;
+/** A file that cannot be locked for one of these reasons cannot be written either. */
+const UNWRITABLE = ['ENOENT', 'EACCES', 'EPERM', 'EROFS'];
+
+/**
+ * Creates `FILE.lock` for each file, in kubectl's order, and returns what removes them. The caller
+ * holds the lock of `stateDir`, so a lock file that names `stateDir` can only be a dead run's.
+ */
+export async function lockLikeKubectl(files: string[], stateDir: string): Promise<() => void> {
+  const held: string[] = [];
+  const release = (): void => held.forEach((path) => rmSync(path, { force: true }));
+  try {
+    for (const path of files.toSorted().map((file) => `${file}.lock`)) {
+      if (await take(path, `pki ${stateDir}\n`)) held.push(path);
+    }
+  } catch (error) {
+    release();
+    throw error;
+  }
+  return release;
+}
+
+async function take(path: string, signature: string): Promise<boolean> {
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(20)) {
+    try {
+      writeFileSync(path, signature, { flag: 'wx', mode: SECRET_MODE });
+      return true;
+    } catch (error) {
+      if (UNWRITABLE.includes(errno(error)!)) return false;
+      if (errno(error) !== 'EEXIST') {
+        // A full disk leaves it empty, and so like kubectl's own.
+        rmSync(path, { force: true });
+        throw writeFailure(path, error);
+      }
+    }
+    // kubectl's own is empty, and of mode 0.
+    if (statSync(path, { throwIfNoEntry: false })?.size && `${readIfPresent(path)}` === signature)
+      return true;
+  }
+  throw new PkiError('LOCKED', `${path}: another program is editing this kubeconfig`, {
+    hint: `if none is, one that crashed left its lock: rm ${shellWord(path)}`,
+  });
+}
