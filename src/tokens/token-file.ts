@@ -1,0 +1,118 @@
+import { randomBytes } from 'node:crypto';
+import { stringify } from 'csv-stringify/sync';
+import { PkiError } from '../support/errors.ts';
+import { type CsvRecord, readCsv } from './csv.ts';
+import { findTraps, type TokenFileTrap } from './token-traps.ts';
+
+export interface TokenRow {
+  token: string;
+  user: string;
+  uid: string;
+  groups: string[];
+}
+
+/** A row as it stands in a file, from byte `start` to byte `end`. */
+export interface PlacedTokenRow extends TokenRow, Omit<CsvRecord, 'fields'> {}
+
+export interface TokenFile {
+  file: string;
+  bytes: Buffer;
+  /** Each row that has a token, in order. Of rows with one token, the last counts. */
+  rows: PlacedTokenRow[];
+  /** By line. With a `fatal` one, the API server does not start. */
+  traps: TokenFileTrap[];
+}
+
+/** Reads token.csv as the API server does. Never throws: what is wrong is in `traps`. */
+export function parseTokenFile(input: Buffer | string, file: string): TokenFile {
+  const bytes = typeof input === 'string' ? Buffer.from(input) : input;
+  const csv = readCsv(bytes);
+  const rows = csv.records.filter(({ fields }) => fields.length >= 3 && fields[0]).map(toRow);
+  return { file, bytes, rows, traps: findTraps(csv, bytes) };
+}
+
+function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
+  const [token = '', user = '', uid = '', groups] = fields;
+  return { token, user, uid, groups: groups?.split(',') ?? [], line, start, end };
+}
+
+/** As `parseTokenFile`, but a file on which the API server would not start is an error. */
+export function readTokenFile(input: Buffer | string, file: string): TokenFile {
+  const parsed = parseTokenFile(input, file);
+  const fatal = parsed.traps.find((trap) => trap.fatal);
+  if (!fatal) return parsed;
+  throw new PkiError('INVALID_SYNTAX', `${file}:${fatal.line}: ${fatal.message}`, {
+    hint: fatal.fix,
+  });
+}
+
+/** The row that the API server takes `token` for. */
+export function rowForToken({ rows }: TokenFile, token: string): PlacedTokenRow | undefined {
+  return rows.findLast((row) => row.token === token);
+}
+
+/** 128 random bits, in the hex that the guides use. */
+export function randomToken(): string {
+  return randomBytes(16).toString('hex');
+}
+
+export function renderTokenFile(rows: readonly TokenRow[], lineEnding: string = '\n'): string {
+  const records = rows.map(({ token, user, uid, groups }) => {
+    const split = groups.find((group) => group.includes(','));
+    if (split !== undefined) {
+      throw new PkiError('INVALID_NAME', `token.csv cannot hold the group "${split}"`, {
+        hint: 'the API server splits groups at commas; give each group on its own',
+      });
+    }
+    // An empty fourth column would be a group with an empty name.
+    return groups.length > 0 ? [token, user, uid, groups.join(',')] : [token, user, uid];
+  });
+  return stringify(records, { record_delimiter: lineEnding, quoted_match: /[\r\n]/ });
+}
+
+export interface TokenFileEdit {
+  /** Rows of the file, each with what takes its place, or `null` to remove it. */
+  replace?: ReadonlyMap<PlacedTokenRow, TokenRow | null>;
+  append?: readonly TokenRow[];
+}
+
+/** The file after `edit`, in its own line endings. Every other byte stays. */
+export function editTokenFile({ bytes, rows }: TokenFile, edit: TokenFileEdit): Buffer {
+  const lineEnding = bytes[bytes.indexOf('\n') - 1] === 0x0d ? '\r\n' : '\n';
+  const parts: Buffer[] = [];
+  let copied = 0;
+  for (const row of rows) {
+    const replacement = edit.replace?.get(row);
+    if (replacement === undefined) continue;
+    parts.push(bytes.subarray(copied, row.start));
+    if (replacement) parts.push(Buffer.from(renderTokenFile([replacement], lineEnding)));
+    copied = row.end;
+  }
+  const kept = Buffer.concat([...parts, bytes.subarray(copied)]);
+  if (!edit.append?.length) return kept;
+  const lastByte = kept.toString('latin1', kept.length - 1);
+  const gap = { '': '', '\n': '', '\r': '\n' }[lastByte] ?? lineEnding;
+  return Buffer.concat([kept, Buffer.from(gap + renderTokenFile(edit.append, lineEnding))]);
+}
+
+/**
+ * Which of the two files of this format `parsed` is, if either. A static password file differs
+ * from token.csv only in its name and in its secrets, which people choose.
+ */
+export function kindOfSecretsFile(parsed: TokenFile): 'tokens' | 'passwords' | undefined {
+  const name = parsed.file.replace(/^.*[/\\]/, '');
+  const { rows, traps } = parsed;
+  const unreadable = traps.filter((trap) => trap.fatal).length;
+  const isCsv = /\.csv$/i.test(name);
+  if (/token/i.test(name) && isCsv) return 'tokens';
+  if (rows.length === 0 || unreadable > rows.length || parsed.bytes.includes(0)) return undefined;
+  if (/passw|basic.?auth/i.test(name)) return 'passwords';
+  const generated = rows.filter(({ token }) => /^\uFEFF?#? ?[\w+/=.-]{16,}$/.test(token)).length;
+  if (generated * 2 > rows.length) return 'tokens';
+  const hasAccounts = rows.some(({ groups }) =>
+    groups.some((group) => group.startsWith('system:')),
+  );
+  const hasNumericIds =
+    isCsv && rows.every(({ uid, user }) => /^\d+$/.test(uid) && /\D/.test(user));
+  return hasAccounts || (hasNumericIds && /user|auth/i.test(name)) ? 'passwords' : undefined;
+}
