@@ -23,17 +23,18 @@ export function kubectlListItems(saved: string): { value: unknown; line: number 
   try {
     return text
       .slice(HEAD.length, end)
-      .split(/\n(?=- )/)
+      .split(/\n(?=-)/)
       .map((item) => {
         const lines = item.split('\n');
         const line = next;
         next += lines.length;
         const values = readPlain(lines) ?? parseDocument(`${item}\n`, '').value;
-        return { value: (values as unknown[])[0], line };
+        if (!Array.isArray(values)) throw UNUSUAL;
+        return { value: values[0] as unknown, line };
       });
   } catch (error) {
     // The parser then reads the whole text, and names the line.
-    if (error instanceof PkiError) return undefined;
+    if (error instanceof PkiError || error === UNUSUAL) return undefined;
     throw error;
   }
 }
