@@ -13,7 +13,8 @@ import { loadItem, type PemItem } from './read.ts';
 import { PEM_ITEMS } from './references.ts';
 import { embed } from './write.ts';
 
-const REFERENCES = ['cluster', 'user'] as const;
+/** The fields of a context that name another entry. */
+export const REFERENCES = ['cluster', 'user'] as const;
 
 export function useContext(editor: KubeconfigEditor, name: string): void {
   editor.select(requireEntry(editor.view, 'context', name).name);

@@ -4,7 +4,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { copyOfItem } from './edit-document.ts';
 import type { KubeconfigEditor } from './editor.ts';
-import { placeOf } from './edits.ts';
+import { placeOf, REFERENCES } from './edits.ts';
 import {
   type Defined,
   entriesIn,
@@ -12,10 +12,10 @@ import {
   type EntryKind,
   type KubeconfigFile,
 } from './load.ts';
+import { NameTable } from './merge-names.ts';
 import { type Fields, mapPaths, meaningOf, referenceFrom } from './references.ts';
 
-/** What each name of a source is called in the target. */
-type Renames = Map<string, string>;
+type NameTables = Record<EntryKind, NameTable>;
 
 const STRUCTURE = ['apiVersion', 'kind', 'clusters', 'users', 'contexts', 'current-context'];
 
@@ -24,90 +24,50 @@ const STRUCTURE = ['apiVersion', 'kind', 'clusters', 'users', 'contexts', 'curre
  * number, and its references follow. Nothing in the target changes, so a second merge adds nothing.
  */
 export function mergeFiles(editor: KubeconfigEditor, sources: KubeconfigFile[]): void {
-  const renames = {} as Record<EntryKind, Map<KubeconfigFile, Renames>>;
-  const anywhere = {} as Record<EntryKind, Renames>;
-  // A name that a file uses but does not define is another source's, as under kubectl.
-  const translate = (kind: EntryKind, file: KubeconfigFile, name: string): string | undefined =>
-    renames[kind].get(file)!.get(name) ?? anywhere[kind].get(name);
-
+  const { view } = editor;
+  const tables = {} as NameTables;
   for (const kind of ENTRY_KINDS) {
     const incoming = sources.flatMap((file) => entriesIn(file, kind));
-    const names = new NameTable([...editor.view.entries[kind].values()], incoming);
-    renames[kind] = new Map(sources.map((file) => [file, new Map()]));
-    anywhere[kind] = new Map();
+    const names = (tables[kind] = new NameTable(incoming.map(({ name }) => name)));
+    for (const { name, value, file } of view.entries[kind].values()) {
+      names.add(name, meaningIn(tables, kind, value, file));
+    }
     for (const entry of incoming) {
-      const value =
-        kind === 'context' ? relinked(editor, entry, translate) : rebased(editor, entry);
-      const name = addEntry(editor, names, entry, value);
-      renames[kind].get(entry.file)!.set(entry.name, name);
-      if (!anywhere[kind].has(entry.name)) anywhere[kind].set(entry.name, name);
+      const value = kind === 'context' ? relinked(editor, entry, tables) : rebased(editor, entry);
+      const { name, isNew } = names.place(entry, meaningIn(tables, kind, value, view.defaultFile));
+      if (isNew) addEntry(editor, entry, name, value);
+      const from = name === entry.name ? undefined : entry.name;
+      editor.changes.push({ kind, name, action: isNew ? 'added' : 'unchanged', from });
     }
   }
 
   const current = sources
-    .map((file) => translate('context', file, file.data['current-context'] ?? ''))
+    .map((file) => tables.context.translate(file, file.data['current-context']))
     .find(Boolean);
-  if (current && !editor.view.currentContext) editor.select(current);
+  if (current && !view.currentContext) editor.select(current);
   mergeOtherKeys(editor, sources);
 }
 
-/** The names of one kind in the target, and what each means. */
-class NameTable {
-  readonly #meanings = new Map<string, string>();
-  readonly #names = new Map<string, string>();
-  readonly #lastNumber = new Map<string, number>();
-  readonly #reserved: Set<string>;
-
-  constructor(present: Defined[], incoming: Defined[]) {
-    for (const { kind, name, value, file } of present)
-      this.#add(name, meaningOf(kind, value, file.path));
-    this.#reserved = new Set(incoming.map(({ name }) => name));
-  }
-
-  place(wanted: string, meaning: string): { name: string; isNew: boolean } {
-    const taken = this.#meanings.get(wanted);
-    const twin = taken === meaning ? wanted : taken && this.#names.get(meaning);
-    if (twin !== undefined) return { name: twin, isNew: false };
-    const name = taken === undefined ? wanted : this.#numbered(wanted);
-    this.#add(name, meaning);
-    return { name, isNew: true };
-  }
-
-  #numbered(base: string): string {
-    for (let number = (this.#lastNumber.get(base) ?? 1) + 1; ; number++) {
-      const name = `${base}-${number}`;
-      if (this.#meanings.has(name) || this.#reserved.has(name)) continue;
-      this.#lastNumber.set(base, number);
-      return name;
-    }
-  }
-
-  #add(name: string, meaning: string): void {
-    this.#meanings.set(name, meaning);
-    if (!this.#names.has(meaning)) this.#names.set(meaning, name);
-  }
+/** A context means what its cluster and user mean, whatever they are called. */
+function meaningIn(
+  tables: NameTables,
+  kind: EntryKind,
+  value: Fields,
+  file: KubeconfigFile,
+): string {
+  if (kind !== 'context') return meaningOf(kind, value, file.path);
+  const [cluster, user] = REFERENCES.map(
+    (field) => tables[field].idOf(value[field]) ?? value[field],
+  );
+  return meaningOf(kind, { ...value, cluster, user }, file.path);
 }
 
-/** Returns the entry's name in the target. */
-function addEntry(
-  editor: KubeconfigEditor,
-  names: NameTable,
-  entry: Defined,
-  value: Fields,
-): string {
+function addEntry(editor: KubeconfigEditor, entry: Defined, name: string, value: Fields): void {
   const { kind, file, index } = entry;
-  const { name, isNew } = names.place(
-    entry.name,
-    meaningOf(kind, value, editor.view.defaultFile.path),
-  );
-  const from = name === entry.name ? undefined : entry.name;
-  editor.changes.push({ kind, name, action: isNew ? 'added' : 'unchanged', from });
-  if (!isNew) return name;
   // As written: validation puts known fields first.
   const written = (file.source.value as Record<string, Fields[]>)[`${kind}s`]![index]!;
   const item = { ...written, name, [kind]: { ...(written[kind] as Fields), ...value } };
   editor.add(kind, item, copyOfItem(file, `${kind}s`, index, item));
-  return name;
 }
 
 /** With relative paths that reach the same files from the target. */
@@ -120,16 +80,12 @@ function rebased(editor: KubeconfigEditor, { kind, value, file }: Defined): Fiel
 }
 
 /** A context, with the names that its cluster and user have in the target. */
-function relinked(
-  editor: KubeconfigEditor,
-  context: Defined,
-  translate: (kind: EntryKind, file: KubeconfigFile, name: string) => string | undefined,
-): Fields {
+function relinked(editor: KubeconfigEditor, context: Defined, tables: NameTables): Fields {
   const { cluster: clusters, user: users } = editor.view.entries;
   const value: Fields = { ...context.value };
-  const [cluster, user] = (['cluster', 'user'] as const).map((kind) => {
-    const name = translate(kind, context.file, (value[kind] as string | null) ?? '');
-    if (name !== undefined && name !== (value[kind] ?? '')) value[kind] = name;
+  const [cluster, user] = REFERENCES.map((kind) => {
+    const name = tables[kind].translate(context.file, value[kind]);
+    if (name) value[kind] = name;
     return name;
   });
   const borrowed = user === undefined && users.get(value.user as string);

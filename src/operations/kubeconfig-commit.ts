@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import { type EntryChange, KubeconfigEditor } from '../kubeconfig/editor.ts';
 import { type KubeconfigChoice, kubeconfigPaths, loadKubeconfigs } from '../kubeconfig/load.ts';
@@ -47,8 +47,7 @@ export async function commitEdit(
     return editor;
   };
   // The history goes beside the file that changes, and among several only the plan knows which.
-  const [home = kubeconfigs[0]!] =
-    kubeconfigs.length === 1 ? [] : plannedHomes(plan()).map(({ path }) => path);
+  const home = kubeconfigs.length === 1 ? kubeconfigs[0]! : firstEdited(plan());
   refuseSpecialFile(home);
 
   const stateDir = options.stateDir ?? stateDirFor(home);
@@ -69,8 +68,8 @@ export async function commitEdit(
   });
 }
 
-function plannedHomes(editor: KubeconfigEditor): { path: string }[] {
-  return [...editor.editedFiles(), editor.view.defaultFile];
+function firstEdited(editor: KubeconfigEditor): string {
+  return (editor.editedFiles()[0] ?? editor.view.defaultFile).path;
 }
 
 /** A kubeconfig in a cluster folder shares that folder's lock and history. */
@@ -79,7 +78,7 @@ function stateDirFor(kubeconfig: string): string {
   const cluster = folders.find(
     (folder) => existsSync(join(folder, CLUSTER_FILE)) && isStateFolder(join(folder, STATE_FOLDER)),
   );
-  return stateFolderIn(cluster ?? folders[0] ?? dirname(kubeconfig));
+  return stateFolderIn(cluster ?? folders[0]!);
 }
 
 function refuseSpecialFile(path: string): void {
