@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { stringify } from 'csv-stringify/sync';
 import { PkiError } from '../support/errors.ts';
 import { type CsvRecord, readCsv } from './csv.ts';
-import { findTraps, type TokenFileTrap } from './token-traps.ts';
+import { findTraps, type TokenFileTrap, trapError } from './token-traps.ts';
 
 export interface TokenRow {
   token: string;
@@ -31,7 +31,7 @@ export function parseTokenFile(input: Buffer | string, file: string): TokenFile 
   return { file, bytes, rows, traps: findTraps(csv, bytes) };
 }
 
-function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
+export function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
   const [token = '', user = '', uid = '', groups] = fields;
   return { token, user, uid, groups: groups?.split(',') ?? [], line, start, end };
 }
@@ -40,10 +40,8 @@ function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
 export function readTokenFile(input: Buffer | string, file: string): TokenFile {
   const parsed = parseTokenFile(input, file);
   const fatal = parsed.traps.find((trap) => trap.fatal);
-  if (!fatal) return parsed;
-  throw new PkiError('INVALID_SYNTAX', `${file}:${fatal.line}: ${fatal.message}`, {
-    hint: fatal.fix,
-  });
+  if (fatal) throw trapError(file, fatal);
+  return parsed;
 }
 
 /** The row that the API server takes `token` for. */
@@ -73,6 +71,8 @@ export function renderTokenFile(rows: readonly TokenRow[], lineEnding: string = 
 export interface TokenFileEdit {
   /** Rows of the file, each with what takes its place, or `null` to remove it. */
   replace?: ReadonlyMap<PlacedTokenRow, TokenRow | null>;
+  /** Rows of the file, each with its new token. The rest of the row stays as written. */
+  rotate?: ReadonlyMap<PlacedTokenRow, string>;
   append?: readonly TokenRow[];
 }
 
@@ -82,17 +82,21 @@ export function editTokenFile({ bytes, rows }: TokenFile, edit: TokenFileEdit): 
   const parts: Buffer[] = [];
   let copied = 0;
   for (const row of rows) {
-    const replacement = edit.replace?.get(row);
-    if (replacement === undefined) continue;
-    parts.push(bytes.subarray(copied, row.start));
-    if (replacement) parts.push(Buffer.from(renderTokenFile([replacement], lineEnding)));
-    copied = row.end;
+    const [replacement, token] = [edit.replace?.get(row), edit.rotate?.get(row)];
+    if (replacement === undefined && token === undefined) continue;
+    const text = token ?? renderTokenFile(replacement ? [replacement] : [], lineEnding);
+    parts.push(bytes.subarray(copied, row.start), Buffer.from(text));
+    copied = token === undefined ? row.end : endOfToken(bytes, row);
   }
   const kept = Buffer.concat([...parts, bytes.subarray(copied)]);
   if (!edit.append?.length) return kept;
   const lastByte = kept.toString('latin1', kept.length - 1);
   const gap = { '': '', '\n': '', '\r': '\n' }[lastByte] ?? lineEnding;
   return Buffer.concat([kept, Buffer.from(gap + renderTokenFile(edit.append, lineEnding))]);
+}
+
+function endOfToken(bytes: Buffer, { start, end }: PlacedTokenRow): number {
+  return start + /^(?:(?:"[^"]*")+|[^,]*)/.exec(bytes.toString('latin1', start, end))![0].length;
 }
 
 /**

@@ -1,3 +1,4 @@
+import { PkiError } from '../support/errors.ts';
 import type { CsvFile, CsvRecord } from './csv.ts';
 
 /** Where the API server reads token.csv otherwise than its author will have meant. */
@@ -64,6 +65,14 @@ const SHORTEST_TOKEN = 16;
 function trap(kind: TokenFileTrapKind, line: number): TokenFileTrap {
   const [message, fix] = TRAPS[kind];
   return { kind, line, fatal: FATAL.has(kind), message, fix };
+}
+
+export function trapError(file: string, { line, message, fix }: TokenFileTrap): PkiError {
+  return new PkiError('INVALID_SYNTAX', `${file}:${line}: ${message}`, { hint: fix });
+}
+
+export function trapWarning(file: string, { line, message, fix }: TokenFileTrap): string {
+  return `${file}:${line}: ${message}; ${fix}`;
 }
 
 export function findTraps({ records, badQuoteLine }: CsvFile, bytes: Buffer): TokenFileTrap[] {

@@ -1,0 +1,45 @@
+import { randomUUID } from 'node:crypto';
+import { SignJWT } from 'jose';
+import { SECOND } from '../support/duration.ts';
+import { PkiError } from '../support/errors.ts';
+import { algorithmOf, isSoundAlgorithm, type PrivateKey } from '../x509/keys.ts';
+import { jwtAlgorithmOf, keyIdOf } from './jwt.ts';
+import { serviceAccountUser } from './service-account.ts';
+
+export interface ServiceAccountName {
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+export interface TokenSpec extends ServiceAccountName {
+  issuer: string;
+  audiences: string[];
+  /** Milliseconds. */
+  lifetime: number;
+}
+
+/** A token with the claims that the API server gives to one bound to no pod. */
+export async function signServiceAccountToken(
+  { namespace, name, uid, issuer, audiences, lifetime }: TokenSpec,
+  key: PrivateKey,
+  now: Date,
+): Promise<string> {
+  const [alg, kind] = [jwtAlgorithmOf(key.publicKey), algorithmOf(key.publicKey)];
+  if (!alg || !isSoundAlgorithm(kind)) {
+    throw new PkiError('UNSUPPORTED', `an ${kind} key cannot sign service-account tokens`, {
+      hint: 'the key must be ECDSA, or RSA of at least 2048 bits',
+    });
+  }
+  const issued = Math.floor(now.getTime() / SECOND);
+  return new SignJWT({ 'kubernetes.io': { namespace, serviceaccount: { name, uid } } })
+    .setProtectedHeader({ alg, kid: keyIdOf(key.publicKey) })
+    .setIssuer(issuer)
+    .setSubject(serviceAccountUser(namespace, name))
+    .setAudience(audiences)
+    .setJti(randomUUID())
+    .setIssuedAt(issued)
+    .setNotBefore(issued)
+    .setExpirationTime(issued + Math.floor(lifetime / SECOND))
+    .sign(key.object);
+}
