@@ -1,4 +1,6 @@
+import { dirname, resolve } from 'node:path';
 import { at, PkiError } from '../support/errors.ts';
+import { readText } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import { checkName, checkNamespace, checkServer, type KubeconfigEditor } from './editor.ts';
 import {
@@ -160,6 +162,12 @@ export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
     }
     return loadItem(entry.value, item, entry.file.path);
   });
+}
+
+/** A user's bearer token. As in kubectl, `tokenFile` beats `token`. */
+export function tokenOf({ value, file }: Defined<'user'>): string | undefined {
+  if (!value.tokenFile) return value.token || undefined;
+  return readText(resolve(dirname(file.path), value.tokenFile)).trim();
 }
 
 export function placeOf({ file, kind, index }: Defined): string {

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
-import { itemOf, placeOf } from '../kubeconfig/edits.ts';
+import { itemOf, placeOf, tokenOf } from '../kubeconfig/edits.ts';
 import {
   type Defined,
   type KubeconfigChoice,
@@ -11,7 +11,6 @@ import type { PemItem } from '../kubeconfig/read.ts';
 import { type OutputOptions, writeOutput } from '../store/output.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { certificatePem, readCertificates } from '../x509/certificate.ts';
-import { tokenOf } from './kubeconfig-list.ts';
 
 export interface ExtractOptions extends KubeconfigChoice, OutputOptions {
   /** By default, the current one. */

@@ -5,6 +5,12 @@ import { promisify } from 'node:util';
 import { mapConcurrently } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 
+/** From this many paths, one flush of the file system beats a flush of each, and threads pay. */
+const BULK_PATHS = 300;
+const CALLS_AT_ONCE = 32;
+const fsync = promisify(fs.fsync);
+const renameAsync = promisify(fs.rename);
+
 const HINTS: Record<string, string> = {
   EACCES: "run as the folder's owner, or with sudo",
   EPERM: "run as the file's owner, or with sudo",
@@ -56,6 +62,19 @@ export function rename(from: string, to: string): void {
   writing(to, () => fs.renameSync(from, to));
 }
 
+/** Replacing a file waits on the disk, so many renames go side by side. Ends only when all have. */
+export async function renameAll(
+  paths: string[],
+  sourceOf: (path: string) => string,
+): Promise<void> {
+  if (paths.length < BULK_PATHS) return paths.forEach((path) => rename(sourceOf(path), path));
+  await mapConcurrently(paths, CALLS_AT_ONCE, (path) =>
+    renameAsync(sourceOf(path), path).catch((error: unknown) => {
+      throw writeFailure(path, error);
+    }),
+  );
+}
+
 /** Removes `folder` and its parents, up to `levels` of them, while they are empty. */
 export function removeEmptyFolders(folder: string, levels: number): void {
   for (; levels > 0; levels--, folder = dirname(folder)) {
@@ -68,18 +87,13 @@ export function removeEmptyFolders(folder: string, levels: number): void {
   }
 }
 
-/** From this many paths, one flush of the file system beats a flush of each. */
-const BULK_FLUSH_PATHS = 300;
-const FLUSHES_AT_ONCE = 32;
-const fsync = promisify(fs.fsync);
-
 /**
  * Makes files and folders durable. Each lies on the same file system as one of `anchors`.
  * Node has no `syncfs`, so large batches go through `sync`, where it has one.
  */
 export async function flush(paths: string[], anchors: Iterable<string> = paths): Promise<void> {
-  if (paths.length >= BULK_FLUSH_PATHS && (await flushFileSystems(anchors))) return;
-  await mapConcurrently(paths, FLUSHES_AT_ONCE, async (path) => {
+  if (paths.length >= BULK_PATHS && (await flushFileSystems(anchors))) return;
+  await mapConcurrently(paths, CALLS_AT_ONCE, async (path) => {
     const descriptor = writing(path, () => fs.openSync(path, 'r'));
     try {
       await fsync(descriptor);

@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { unique } from '../support/collections.ts';
+import { errno } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import type { Attributes, Write } from './changes.ts';
-import { digest, flush, remove, removeEmptyFolders, rename, statusOf, writing } from './disk.ts';
+import { digest, flush, remove, removeEmptyFolders, renameAll, statusOf, writing } from './disk.ts';
 import { changedMeanwhile, findTargets, type Target } from './targets.ts';
 
 export const SECRET_MODE = 0o600;
@@ -89,15 +90,24 @@ function createFile(
 ): void {
   const descriptor = fs.openSync(path, 'wx', kept ? SECRET_MODE : mode);
   try {
-    if (kept) {
-      const { uid, gid } = fs.fstatSync(descriptor);
-      if (uid !== kept.uid || gid !== kept.gid) fs.fchownSync(descriptor, kept.uid, kept.gid);
-      if ((kept.mode & 0o7777) !== SECRET_MODE) fs.fchmodSync(descriptor, kept.mode & 0o7777);
-    }
+    if (kept) setAttributes(descriptor, kept);
     fs.writeFileSync(descriptor, content);
   } finally {
     fs.closeSync(descriptor);
   }
+}
+
+function setAttributes(descriptor: number, { mode, uid, gid }: Attributes): void {
+  const ours = fs.fstatSync(descriptor);
+  try {
+    if (ours.uid !== uid || ours.gid !== gid) fs.fchownSync(descriptor, uid, gid);
+  } catch (error) {
+    // `sudo cp` and `chown USER` leave a file of ours in root's group, which we may not give.
+    // The group that it gets instead may do only what everyone may.
+    if (errno(error) !== 'EPERM' || ours.uid !== uid) throw error;
+    mode = (mode & ~0o070) | ((mode & 0o007) << 3);
+  }
+  if (mode !== ours.mode) fs.fchmodSync(descriptor, mode & 0o7777);
 }
 
 /** Refuses to go on if another program has touched a target since it was looked at. */
@@ -115,7 +125,7 @@ export function checkUntouched(targets: readonly Target[]): void {
 
 /** Puts staged files in place, durably. `earlier` are paths that an interrupted run moved. */
 export async function install(moves: Moves, earlier: string[] = []): Promise<void> {
-  for (const path of moves.renames) rename(temporaryPath(path, moves.token), path);
+  await renameAll([...moves.renames], (path) => temporaryPath(path, moves.token));
   for (const path of moves.deletions.keys()) remove(path);
   for (const [path, levels] of moves.deletions) removeEmptyFolders(dirname(path), levels);
   await flushParents([...moves.renames, ...moves.deletions.keys(), ...earlier]);

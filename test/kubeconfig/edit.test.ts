@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { transact } from '../../src/store/store.ts';
 import {
   changedFiles,
   exec,
@@ -9,6 +10,7 @@ import {
   pki,
   pkiJson,
   pkiOk,
+  PROGRAM,
   read,
   snapshot,
   tempDir,
@@ -309,7 +311,6 @@ describe("kubectl's lock file", () => {
   describeWith(['kubectl'], 'while we edit', () => {
     test('stops kubectl', async () => {
       const { dir, config } = home();
-      const { transact } = await import('../../src/store/store.ts');
       const kubectl = ['config', 'use-context', 'ops', '--kubeconfig', config];
       const refused = await transact(
         join(dir, '.kube/.pki'),
@@ -333,7 +334,11 @@ describe("kubectl's lock file", () => {
 });
 
 test('list says what it cannot read, shows no secret and runs no plugin', async () => {
-  const jwt = ['{}', '{"sub":"system:serviceaccount:ci:bot","exp":1000000000}', 'x']
+  const jwt = [
+    '{"alg":"RS256"}',
+    '{"kubernetes.io":{"namespace":"ci","serviceaccount":{"name":"bot"}},"exp":1000000000}',
+    'x',
+  ]
     .map((part) => Buffer.from(part).toString('base64url'))
     .join('.');
   const { dir, run } = home({
@@ -403,4 +408,15 @@ test.each([
   expect(stderr).toContain(message);
   expect([code, stdout, stderr.includes('SECRET')]).toEqual([2, '', false]);
   expect([snapshot(dir), fs.readdirSync(dir, { recursive: true })]).toEqual(before);
+});
+
+test('a write that the system cuts short leaves the file whole', async () => {
+  const { dir, config } = home({ big: single('a', { user: `token: ${'x'.repeat(100_000)}` }) });
+  const before = snapshot(dir);
+  const merge = [process.execPath, PROGRAM, 'kubeconfig', 'merge', 'big', '--kubeconfig', config];
+  const { code, stderr } = await exec('sh', ['-c', 'ulimit -f 20; exec "$@"', 'sh', ...merge], {
+    cwd: dir,
+  });
+  expect([code, stderr]).toEqual([2, `pki: error: cannot write ${config}: file too large\n`]);
+  expect(snapshot(dir)).toEqual(before);
 });

@@ -355,3 +355,34 @@ test('output is all old or all new when any write fails', async () => {
   }
   expect(failures).toBeGreaterThan(10);
 });
+
+test('a change of many files is taken back whole when one rename among them fails', async () => {
+  const files = (content) =>
+    Object.fromEntries(Array.from({ length: 700 }, (_, i) => [`d/${i}`, content]));
+  const dir = tempDir(files('old'));
+  const before = snapshot(dir);
+  const error = await watching(
+    (name, [, to]) => {
+      if (name === 'rename' && to.endsWith('d/500')) throw systemError('EBUSY');
+    },
+    () => change(dir, files('new')),
+  );
+  expect(error.message).toBe(`cannot write ${dir}/d/500: resource busy`);
+  expect(snapshot(dir)).toEqual(before);
+});
+
+test.runIf(process.geteuid() === 0).each([
+  ['our file loses a group that we may not give, and its rights', 0, undefined, '600 new'],
+  ["another user's file is not taken from them", 1234, 'WRITE_FAILED', '640 old'],
+])('without the right to chown, %s', async (_, uid, code, file) => {
+  const dir = tempDir({ a: 'old' });
+  fs.chownSync(join(dir, 'a'), uid, 5678);
+  fs.chmodSync(join(dir, 'a'), 0o640);
+  const error = await watching(
+    (name) => {
+      if (name === 'fchownSync') throw systemError('EPERM');
+    },
+    () => change(dir, { a: 'new' }),
+  );
+  expect([error?.code, tree(dir)]).toEqual([code, { a: file }]);
+});

@@ -1,5 +1,5 @@
 const WRITES = `openSync writeFileSync mkdirSync renameSync rmSync rmdirSync symlinkSync
-  truncateSync fchmodSync fchownSync fsync`.split(/\s+/);
+  truncateSync fchmodSync fchownSync fsync rename`.split(/\s+/);
 
 /** What `withFaults` does: call `before` ahead of each write; if that throws, the write fails. */
 export const faults = { before: undefined };
@@ -19,7 +19,7 @@ export function withFaults(fs) {
         if (name === 'writeFileSync' && typeof args[0] === 'number') {
           fs.writeFileSync(args[0], args[1].slice(0, args[1].length >> 1));
         }
-        if (name === 'fsync') return args[1](error);
+        if (!name.endsWith('Sync')) return args.at(-1)(error);
         throw error;
       } finally {
         faults.before = before;
@@ -43,8 +43,11 @@ export async function watching(before, work) {
 }
 
 export function systemError(code) {
-  const reason = { ENOSPC: 'no space left on device', EIO: 'i/o error', EBUSY: 'resource busy' }[
-    code
-  ];
+  const reason = {
+    ENOSPC: 'no space left on device',
+    EIO: 'i/o error',
+    EBUSY: 'resource busy',
+    EPERM: 'operation not permitted',
+  }[code];
   return Object.assign(new Error(`${code}: ${reason}, write`), { code });
 }

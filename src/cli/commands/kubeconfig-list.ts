@@ -11,7 +11,7 @@ export default defineCommand({
   flags: { kubeconfig, verbose: { ...verbose, describe: 'Show servers and files too' }, json },
   examples: [['pki kubeconfig list', 'See who you are in each cluster, and until when']],
   async run(flags, _, terminal) {
-    const report = await listKubeconfigContexts({ kubeconfig: flags.kubeconfig });
+    const report = listKubeconfigContexts({ kubeconfig: flags.kubeconfig });
     if (flags.json) terminal.json(report);
     else showContexts(report.contexts, flags.verbose, terminal);
   },
