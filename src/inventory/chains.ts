@@ -1,0 +1,94 @@
+import { groupBy } from '../support/collections.ts';
+import { type Certificate, isIssuedBy } from '../x509/certificate.ts';
+import { memoized } from './memoized.ts';
+import type { FoundCertificate, Holder, Inventory } from './model.ts';
+
+/** Above any real chain, and a bound on the work that certificates of one name can cause. */
+export const MAX_CHAIN_LENGTH = 10;
+const MAX_CANDIDATES = 100;
+
+const bySubject = memoized(({ certificates }: Inventory) =>
+  groupBy(
+    // Version 1 has no way to say that it is a CA.
+    certificates.filter(({ certificate }) => certificate.isCA || certificate.version === 1),
+    ({ certificate }) => certificate.subject.der.toString('latin1'),
+  ),
+);
+const knownIssuers = memoized<Inventory, WeakMap<Certificate, FoundCertificate[]>>(
+  () => new WeakMap(),
+);
+
+export const isSelfSigned = memoized((certificate: Certificate) =>
+  isIssuedBy(certificate, certificate),
+);
+
+/**
+ * The CAs whose key made the signature, the longest-lived first. There are several if a CA was
+ * reissued on its key. A root is among its own issuers.
+ */
+export function issuersOf(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
+  const known = knownIssuers(inventory);
+  if (!known.has(certificate)) {
+    const named = bySubject(inventory).get(certificate.issuer.der.toString('latin1')) ?? [];
+    const pointedAt = named.filter(
+      (ca) =>
+        certificate.authorityKeyId &&
+        ca.certificate.subjectKeyId?.equals(certificate.authorityKeyId),
+    );
+    const signerAmong = (cas: FoundCertificate[]): FoundCertificate | undefined =>
+      cas.slice(0, MAX_CANDIDATES).find((ca) => isIssuedBy(certificate, ca.certificate));
+    const key = (signerAmong(pointedAt) ?? signerAmong(named))?.certificate.publicKey;
+    const issuers = key ? named.filter((ca) => ca.certificate.publicKey.equals(key)) : [];
+    known.set(
+      certificate,
+      issuers.sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
+    );
+  }
+  return known.get(certificate)!;
+}
+
+/** The CA that signed it; none for a self-signed certificate, or if the CA is not at hand. */
+export function issuerOf(
+  inventory: Inventory,
+  certificate: Certificate,
+): FoundCertificate | undefined {
+  return issuersOf(inventory, certificate).find(
+    (ca) =>
+      !ca.certificate.publicKey.equals(certificate.publicKey) ||
+      !ca.certificate.subject.der.equals(certificate.subject.der),
+  );
+}
+
+/** The certificate, then its issuers, as far as they are at hand. */
+export function chainOf(inventory: Inventory, certificate: Certificate): Certificate[] {
+  const chain = [certificate];
+  while (chain.length < MAX_CHAIN_LENGTH) {
+    const issuer = issuerOf(inventory, chain.at(-1)!)?.certificate;
+    if (!issuer || chain.includes(issuer)) break;
+    chain.push(issuer);
+  }
+  return chain;
+}
+
+/** Whether a holder is there to be trusted: it holds CAs alone, and is no leaf's chain. */
+export function isTrustBundle({ certificates, uses }: Holder): boolean {
+  if (certificates.length === 0) return false;
+  return (
+    uses.some(({ purpose }) => purpose === 'trust') ||
+    certificates.every(({ certificate }) => certificate.isCA)
+  );
+}
+
+/** Whether a chain leads from `certificate` to one in `bundle`. Dates and usages are not checked. */
+export function isTrustedBy(
+  inventory: Inventory,
+  certificate: Certificate,
+  bundle: Holder,
+): boolean {
+  const anchors = new Set(bundle.certificates.map((copy) => copy.certificate.sha256));
+  return chainOf(inventory, certificate).some(
+    (link) =>
+      anchors.has(link.sha256) ||
+      issuersOf(inventory, link).some((ca) => anchors.has(ca.certificate.sha256)),
+  );
+}

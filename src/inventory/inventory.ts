@@ -1,0 +1,184 @@
+import { existsSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { STATE_FOLDER } from '../store/layout.ts';
+import { errno, PkiError, reasonOf } from '../support/errors.ts';
+import { readBytes, STANDARD_INPUT } from '../support/files.ts';
+import { findComponents } from './components.ts';
+import { flagOf, inScope, type Inventory, type Problem, type Use } from './model.ts';
+import { clusterAround, isWithin, KUBERNETES_DIR, Places } from './places.ts';
+import { type Origin, Scanner } from './scan.ts';
+import { COMPONENTS } from './settings.ts';
+import { UNIT_FOLDERS } from './systemd.ts';
+import { Linker } from './uses.ts';
+
+export interface InventoryOptions {
+  /** Where a node is mounted. Absolute paths, PATHs among them, are looked for inside it. */
+  rootfs?: string;
+  /** Also read what lies around the PATHs, to find issuers, keys and flags. Default: true. */
+  nearby?: boolean;
+}
+
+/** Where a node keeps credentials, for a PATH that is its whole file system. */
+const NODE_FOLDERS = [
+  KUBERNETES_DIR,
+  '/etc/etcd',
+  '/var/lib/kubernetes',
+  '/var/lib/kubelet/pki',
+  '/var/lib/minikube/certs',
+];
+
+/**
+ * Reads files and folders (`-` is standard input), and all that they refer to. Writes nothing.
+ * Throws only for a PATH that does not exist; any other fault is among the `problems`.
+ */
+export async function readInventory(
+  paths: readonly string[],
+  options: InventoryOptions = {},
+): Promise<Inventory> {
+  if (options.rootfs !== undefined && !existsSync(options.rootfs)) {
+    throw new PkiError('FILE_NOT_FOUND', `--rootfs ${options.rootfs}: no such folder`);
+  }
+  const places = new Places(options.rootfs);
+  const scanner = new Scanner(
+    places,
+    paths.some((path) => !isAbsolute(path)),
+  );
+  const { inventory } = scanner;
+  const folders = new Map<string, Origin['node']>();
+  for (const path of paths) await addPath(scanner, path, folders);
+  for (const [folder, node] of folders)
+    await lookAround(scanner, folder, node, options.nearby ?? true);
+
+  const linker = new Linker(scanner);
+  for (const node of inventory.nodes) {
+    await findComponents(scanner, node);
+    for (const component of node.components) await linker.linkComponent(component);
+  }
+  for (const file of inventory.files) await linker.linkKubeconfig(file);
+
+  for (const { errors, kind, path } of inventory.files.filter(inScope)) {
+    for (const { message, hint } of errors) {
+      inventory.problems.push({
+        kind: kind === 'unreadable' ? kind : 'damaged',
+        path,
+        message,
+        hint,
+      });
+    }
+  }
+  for (const use of inventory.uses) if (isDangling(use)) inventory.problems.push(dangling(use));
+  return inventory;
+}
+
+async function addPath(
+  scanner: Scanner,
+  typed: string,
+  folders: Map<string, Origin['node']>,
+): Promise<void> {
+  if (typed === STANDARD_INPUT)
+    return void (await scanner.addBytes('standard input', readBytes(typed)));
+  const { places } = scanner;
+  const mounted =
+    places.rootfs && isAbsolute(typed) && !isWithin(resolve(typed), places.rootfs)
+      ? join(places.rootfs, typed)
+      : undefined;
+  const isOwn = !mounted || (!existsSync(mounted) && !/^\/(etc|var\/lib)\//.test(typed));
+  const path = isOwn ? resolve(typed) : mounted;
+  const type = typeOf(places, path);
+  if (type === 'absent')
+    throw new PkiError('FILE_NOT_FOUND', `${isOwn ? typed : path}: no such file or folder`);
+  if (type === 'pipe') return void (await scanner.addBytes(typed, readBytes(path)));
+
+  const folder = type === 'folder' ? path : dirname(path);
+  const node = (): ReturnType<Origin['node']> => scanner.nodeAt(folder);
+  const cluster = clusterAround(folder);
+  if (cluster) scanner.addCluster(cluster);
+  if (type === 'file') {
+    folders.set(folder, node);
+    return void (await scanner.addFile(path, { reach: 'given', node, named: true }));
+  }
+  const isRoot = path === places.rootfs || path === '/';
+  const parts = isRoot ? NODE_FOLDERS.map((inner) => join(path, inner)).filter(existsSync) : [];
+  for (const part of parts.length > 0 ? parts : [path]) {
+    await scanner.addFolder(part, { reach: 'given', node });
+    folders.set(part, node);
+    if (part.endsWith(KUBERNETES_DIR))
+      await addUnits(scanner, part.slice(0, -KUBERNETES_DIR.length), {
+        reach: 'referenced',
+        node: () => scanner.nodeAt(part),
+      });
+  }
+}
+
+function typeOf(places: Places, path: string): 'file' | 'folder' | 'pipe' | 'absent' {
+  try {
+    // What `<(command)` gives has no real path.
+    const status = statSync(path.startsWith('/dev/') ? path : places.realPath(path));
+    return status.isDirectory()
+      ? 'folder'
+      : status.isFIFO() || path === '/dev/stdin'
+        ? 'pipe'
+        : 'file';
+  } catch (cause) {
+    if (errno(cause) === 'ENOENT' || errno(cause) === 'ENOTDIR') return 'absent';
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+/** A node's /etc/kubernetes is used by what its systemd starts. */
+async function addUnits(scanner: Scanner, root: string, origin: Origin): Promise<void> {
+  for (const folder of UNIT_FOLDERS) {
+    for (const name of COMPONENTS)
+      await scanner.addFile(`${root}${folder}/${name}.service`, origin);
+  }
+  for (const folder of UNIT_FOLDERS)
+    await scanner.addFolder(`${root}${folder}/kubelet.service.d`, origin, 0);
+  await scanner.addFile(`${root}/var/lib/kubelet/config.yaml`, origin);
+}
+
+async function lookAround(
+  scanner: Scanner,
+  folder: string,
+  node: Origin['node'],
+  readFiles: boolean,
+): Promise<void> {
+  const cluster = clusterAround(folder);
+  const { root, copy } = scanner.places.machineOf(folder);
+  const nodeDir = root === undefined ? copy : join(root, KUBERNETES_DIR);
+  for (const dir of [cluster, folder, nodeDir, nodeDir && join(nodeDir, 'pki')]) {
+    if (dir) scanner.addState(join(dir, STATE_FOLDER));
+  }
+  if (!readFiles) return;
+  const origin: Origin = { reach: 'nearby', node };
+  await scanner.addFolder(folder, origin, 0);
+  if (cluster) await scanner.addFolder(join(cluster, 'ca'), origin, 2);
+  if (nodeDir) await scanner.addFolder(nodeDir, origin, 3);
+  if (root !== undefined) await addUnits(scanner, root, origin);
+  // minikube keeps its CAs two folders above each profile's certificates.
+  if (basename(dirname(folder)) === 'profiles')
+    await scanner.addFolder(dirname(dirname(folder)), origin, 0);
+}
+
+function isDangling(use: Use): boolean {
+  const { component, entry, flag } = use;
+  const source = entry?.file ?? component?.source;
+  if (use.state !== 'missing' || !source || !inScope(source) || (component && entry)) return false;
+  // The kubelet writes its kubeconfig when it joins, and kubeadm then deletes the one it joined with.
+  if (component?.name !== 'kubelet' || use.purpose !== 'kubeconfig') return true;
+  if (flag === 'bootstrap-kubeconfig') return false;
+  return (
+    !flagOf(component, 'bootstrap-kubeconfig') ||
+    !component.uses.some((other) => other.purpose === 'kubeconfig' && other.file)
+  );
+}
+
+function dangling(use: Use): Problem {
+  const { path } = use.entry?.file ?? use.component!.source!;
+  const setting = use.entry ? `${use.flag} of "${use.entry.name}"` : `--${use.flag}`;
+  return {
+    kind: 'dangling',
+    path,
+    message: `${path}: ${setting} names ${use.written}, which does not exist`,
+    use,
+  };
+}

@@ -1,0 +1,207 @@
+import type { Kubeconfig, PemItem } from '../kubeconfig/read.ts';
+import type { PkiError } from '../support/errors.ts';
+import type { KeyPath, SourceDocument } from '../support/yaml.ts';
+import type { Certificate } from '../x509/certificate.ts';
+import type { Block, Encoding, StoredKey } from './blocks.ts';
+import type { Authority, ComponentName, Purpose, Role } from './settings.ts';
+
+/** What is on disk, and what belongs together. */
+export interface Inventory {
+  /** One for each real file that holds something we know, or that something refers to. */
+  files: InventoryFile[];
+  /** One for each distinct certificate. */
+  certificates: FoundCertificate[];
+  /** Every copy of every private key. */
+  keys: KeyCopy[];
+  publicKeys: PublicKeyCopy[];
+  nodes: ClusterNode[];
+  /** Every mention of a credential by a component or a kubeconfig, found or not. */
+  uses: Use[];
+  /** Of the files in scope. */
+  problems: Problem[];
+  /** The cluster folders that the PATHs are, hold or lie in. */
+  clusterDirs: string[];
+  /** The store's folders in, and just around, the PATHs. */
+  stateDirs: string[];
+}
+
+/**
+ * How a file was come by: as a PATH or under one, through a reference from such a file, or by
+ * looking around the PATHs for issuers, keys and flags. `nearby` files are not in scope.
+ */
+export type Reach = 'given' | 'referenced' | 'nearby';
+
+export type FileKind =
+  /** PEM, DER or bare base64. */
+  | 'credentials'
+  | 'kubeconfig'
+  /** Kubernetes objects, static pods and components' configuration files. */
+  | 'manifest'
+  | 'unit'
+  | 'token-file'
+  | 'password-file'
+  | 'jwt'
+  | 'other'
+  | 'unreadable';
+
+export interface InventoryFile {
+  /** For people: starts with the PATH as it was typed, and is a link's name if there is one. */
+  path: string;
+  /** Behind all links, followed inside the node's root. Write here. */
+  realPath: string;
+  /** Every absolute path by which it was reached. */
+  names: string[];
+  mode: number;
+  uid: number;
+  gid: number;
+  /** Empty if unreadable. */
+  bytes: Buffer;
+  kind: FileKind;
+  reach: Reach;
+  /** None for a cluster folder's own files, such as `ca/` and `users/`. */
+  node: ClusterNode | undefined;
+  /** One for a file of `credentials`; one a field for a kubeconfig or a manifest. */
+  holders: Holder[];
+  /** What names this file. */
+  uses: Use[];
+  /** What this file names or embeds, if it is a kubeconfig. */
+  references: Use[];
+  /** Files of equal bytes share the `data`: do not change it. */
+  kubeconfig?: Kubeconfig;
+  documents?: SourceDocument[];
+  /** Why it, or a part of it, could not be read. */
+  errors: PkiError[];
+}
+
+/** A run of certificates and keys: a whole file, or one field of a kubeconfig or a manifest. */
+export interface Holder {
+  file: InventoryFile;
+  embedded: Embedded | undefined;
+  /** What the blocks' offsets count in: the file's bytes, or those that the base64 stands for. */
+  bytes: Buffer;
+  encoding: Encoding;
+  /** Whether the file or the field holds `bytes` in base64. */
+  base64: boolean;
+  blocks: Block[];
+  certificates: CertificateCopy[];
+  keys: KeyCopy[];
+  /** For a whole file, the file's own list. */
+  uses: Use[];
+}
+
+export interface Embedded {
+  /** The YAML document's place in the file, and the field's in the document. */
+  document: number;
+  keyPath: KeyPath;
+  /** `user`, `cluster`, or the object's kind. */
+  owner: string;
+  /** The kubeconfig entry's name, or the object's `namespace/name`. */
+  name: string;
+  /** Such as `client-certificate-data`, `tls.crt` or `caBundle`. */
+  field: string;
+}
+
+/** Where something is: `holder.bytes` from `start` to just after the END marker. */
+export interface Copy {
+  holder: Holder;
+  file: InventoryFile;
+  start: number;
+  end: number;
+  line: number;
+}
+
+export interface FoundCertificate {
+  certificate: Certificate;
+  copies: CertificateCopy[];
+}
+
+export interface CertificateCopy extends Copy {
+  certificate: Certificate;
+  found: FoundCertificate;
+}
+
+export interface KeyCopy extends Copy {
+  key: StoredKey;
+}
+
+export interface PublicKeyCopy extends Copy {
+  publicKey: Buffer;
+}
+
+export interface ClusterNode {
+  /** NAME for a cluster folder's `nodes/NAME`; else the PATH, or the folder below it. */
+  name: string;
+  /** Absolute: its /etc/kubernetes, or the folder that stands for it. */
+  dir: string;
+  /** The cluster folder, if this is one of its bundles. */
+  clusterDir: string | undefined;
+  components: Component[];
+  files: InventoryFile[];
+}
+
+export interface Component {
+  name: ComponentName;
+  node: ClusterNode;
+  /** `assumed`: nothing says how it is run, so its flags are guessed from kubeadm's file names. */
+  runBy: 'static-pod' | 'systemd' | 'config-file' | 'assumed';
+  /** The manifest, the unit or the configuration file. */
+  source: InventoryFile | undefined;
+  /** The systemd unit's name. */
+  unit?: string;
+  /**
+   * Each value by the flag's name, without dashes; a bare switch is `true`. Includes what etcd's
+   * environment and the component's configuration file set, under the names of their flags.
+   */
+  flags: Map<string, string[]>;
+  config?: { file: InventoryFile; value: Record<string, unknown> };
+  /** A static pod's volumes. */
+  mounts?: { mountPath: string; hostPath: string }[];
+  uses: Use[];
+}
+
+/** One flag or kubeconfig field, and what it leads to. */
+export interface Use {
+  purpose: Purpose;
+  /** None for a kubeconfig's own field, which is listed again for each component that reads it. */
+  component: Component | undefined;
+  /** Without dashes: the component's flag, else the kubeconfig's field. */
+  flag: string;
+  /** The kubeconfig entry that it is, or that the flag leads through. */
+  entry?: { file: InventoryFile; name: string; index: number; item: PemItem | 'tokenFile' };
+  /** Which CA signs, or is trusted, here. */
+  authority?: Authority;
+  role?: Role;
+  /** The path as written, and what that is on this machine. None if the value is embedded. */
+  written?: string;
+  path?: string;
+  /** `elsewhere`: on the node that these files were copied from, and not part of the copy. */
+  state: 'found' | 'missing' | 'elsewhere';
+  file?: InventoryFile;
+  holder?: Holder;
+  /** For a certificate, where its key is said to be. */
+  key?: Use;
+}
+
+export interface Problem {
+  kind: 'unreadable' | 'damaged' | 'dangling';
+  /** The file at fault; for a dangling reference, the one that makes it. */
+  path: string;
+  /** Names the path too. */
+  message: string;
+  hint?: string;
+  use?: Use;
+}
+
+export const inScope = ({ reach }: InventoryFile): boolean => reach !== 'nearby';
+
+/** The value that counts: the last. */
+export const flagOf = (component: Component, flag: string): string | undefined =>
+  component.flags.get(flag)?.at(-1);
+
+/** Where in its file an embedded value is, such as `user admin: client-certificate-data`. */
+export const fieldOf = ({ embedded }: Pick<Holder, 'embedded'>): string | undefined =>
+  embedded && `${`${embedded.owner} ${embedded.name}`.trim()}: ${embedded.field}`;
+
+/** The file, and the field if there is one. */
+export const placeOf = (holder: Pick<Holder, 'file' | 'embedded'>): string =>
+  holder.embedded ? `${holder.file.path} (${fieldOf(holder)})` : holder.file.path;

@@ -1,0 +1,193 @@
+import { basename } from 'node:path';
+import { groupBy, unique } from '../support/collections.ts';
+import { Element, TAG } from '../x509/der.ts';
+import { keyBits, type PrivateKey } from '../x509/keys.ts';
+import type { StoredKey } from './blocks.ts';
+import { memoized } from './memoized.ts';
+import type {
+  CertificateCopy,
+  FoundCertificate,
+  Holder,
+  Inventory,
+  InventoryFile,
+  KeyCopy,
+} from './model.ts';
+
+/** A certificate's private key, or why it cannot be had. */
+export type KeyState =
+  | { state: 'present'; copy: KeyCopy; key: PrivateKey }
+  /** Whose key it is shows only once it is unlocked. */
+  | { state: 'encrypted'; copy: KeyCopy }
+  /** The key in its place is another certificate's. */
+  | { state: 'mismatched'; copy: KeyCopy }
+  /** Its file cannot be opened, or is damaged. */
+  | { state: 'unreadable'; file: InventoryFile; reason: string }
+  | { state: 'absent' };
+
+const byName = memoized(
+  ({ files }: Inventory) =>
+    new Map(files.flatMap((file) => file.names.map((name) => [name, file] as const))),
+);
+const byMark = memoized(({ keys }: Inventory) => groupBy(keys, ({ key }) => markOfStored(key)));
+const certificatesByKey = memoized(({ certificates }: Inventory) =>
+  groupBy(certificates, ({ certificate }) => certificate.publicKey.toString('latin1')),
+);
+
+/** Every copy of the private key of `publicKey`, wherever it is and whatever its name. */
+export function keysFor(inventory: Inventory, publicKey: Buffer): KeyCopy[] {
+  const candidates = byMark(inventory).get(markOfPublic(publicKey)) ?? [];
+  return candidates.filter(({ key }) => key.load()?.publicKey.equals(publicKey));
+}
+
+export function certificatesFor(inventory: Inventory, publicKey: Buffer): FoundCertificate[] {
+  return certificatesByKey(inventory).get(publicKey.toString('latin1')) ?? [];
+}
+
+/** The key from anywhere in the inventory; failing that, what is wrong with the one in its place. */
+export function keyOf(inventory: Inventory, { certificate, copies }: FoundCertificate): KeyState {
+  const [copy] = keysFor(inventory, certificate.publicKey);
+  if (copy) return { state: 'present', copy, key: copy.key.load()! };
+  const states = copies.map((each) => keyBeside(inventory, each));
+  const worst = ['encrypted', 'unreadable', 'mismatched'].map((wanted) =>
+    states.find(({ state }) => state === wanted),
+  );
+  return worst.find(Boolean) ?? { state: 'absent' };
+}
+
+/**
+ * The key that a program would load with this copy: the one that a flag or a kubeconfig pairs it
+ * with, else the one in the same file, Secret or `NAME.key`. Only a first certificate has one.
+ */
+export function keyBeside(
+  inventory: Inventory,
+  { holder, certificate }: CertificateCopy,
+): KeyState {
+  if (holder.certificates[0]!.certificate !== certificate) return { state: 'absent' };
+  const declared = holder.uses.find((use) => use.key)?.key;
+  const place = declared
+    ? (declared.holder ?? declared.file)
+    : holder.keys.length > 0
+      ? holder
+      : sibling(inventory, holder);
+  if (!place) return { state: 'absent' };
+  const file = 'file' in place ? place.file : place;
+  const [copy] = 'file' in place ? place.keys : [];
+  if (copy?.key.encrypted) return { state: 'encrypted', copy };
+  const key = copy?.key.load();
+  if (!key) {
+    const reason = file.errors[0]?.message ?? `${file.path}: holds no usable private key`;
+    return { state: 'unreadable', file, reason };
+  }
+  return key.publicKey.equals(certificate.publicKey)
+    ? { state: 'present', copy: copy!, key }
+    : { state: 'mismatched', copy: copy! };
+}
+
+function sibling(
+  inventory: Inventory,
+  { file, embedded }: Holder,
+): Holder | InventoryFile | undefined {
+  if (embedded) {
+    const wanted = `${embedded.document} ${embedded.keyPath.join()}`.replace(/\.crt$/, '.key');
+    return embedded.field.endsWith('.crt') ? byField(file).get(wanted) : undefined;
+  }
+  for (const name of file.names) {
+    const stem = name.replace(/(?:[-.](?:cert|crt))?\.(?:crt|cer|cert|pem|der)$/i, '');
+    const names = ['.key', '-key.pem', '.key.pem', '_key.pem'].map((ending) => stem + ending);
+    if (basename(name) === 'cert.pem') names.push(name.replace(/cert\.pem$/, 'key.pem'));
+    const found = names
+      .map((path) => byName(inventory).get(path))
+      .find((other) => other && other !== file);
+    if (found) return found.kind === 'credentials' ? found.holders[0] : found;
+  }
+  return undefined;
+}
+
+const byField = memoized(
+  ({ holders }: InventoryFile) =>
+    new Map(
+      holders.map((holder) => [
+        `${holder.embedded!.document} ${holder.embedded!.keyPath.join()}`,
+        holder,
+      ]),
+    ),
+);
+
+export interface TokenKey {
+  publicKey: Buffer;
+  /** Where it is named as the key that signs service-account tokens, and as one that verifies them. */
+  signs: Holder[];
+  verifies: Holder[];
+}
+
+const TOKEN_KEY_NAME = /^(sa|service-?accounts?)([-.]key)?\.(key|pub|pem|crt)$/;
+
+/** The service-account keys: those that flags name, and those in files of the usual names. */
+export const tokenKeys = memoized((inventory: Inventory): TokenKey[] => {
+  const roles = inventory.files.flatMap((file) => {
+    const holder = file.kind === 'credentials' ? file.holders[0]! : undefined;
+    if (!holder) return [];
+    const purposes = unique(file.uses.map(({ purpose }) => purpose));
+    const byUsualName =
+      TOKEN_KEY_NAME.test(basename(file.path)) &&
+      !purposes.some((purpose) => purpose.startsWith('token-'));
+    const signs = purposes.includes('token-signing') || (byUsualName && holder.keys.length > 0);
+    const verifies =
+      purposes.includes('token-verifying') || (byUsualName && holder.keys.length === 0);
+    const signer = signs ? holder.keys[0]?.key.load()?.publicKey : undefined;
+    return [
+      ...(signer ? [{ publicKey: signer, holder, signs: true }] : []),
+      ...(verifies ? publicKeysIn(holder) : []).map((publicKey) => ({
+        publicKey,
+        holder,
+        signs: false,
+      })),
+    ];
+  });
+  return [...groupBy(roles, ({ publicKey }) => publicKey.toString('latin1')).values()].map(
+    (group) => ({
+      publicKey: group[0]!.publicKey,
+      signs: group.filter(({ signs }) => signs).map(({ holder }) => holder),
+      verifies: group.filter(({ signs }) => !signs).map(({ holder }) => holder),
+    }),
+  );
+});
+
+/** The public half of each certificate and key in a holder. */
+export function publicKeysIn({ blocks }: Holder): Buffer[] {
+  return blocks.flatMap((block) => {
+    if (block.kind === 'certificate') return block.certificate.publicKey;
+    if (block.kind === 'private-key') return block.key.load()?.publicKey ?? [];
+    return block.kind === 'public-key' ? block.publicKey : [];
+  });
+}
+
+// A mark is the end of a key's modulus or point. Most private keys carry it, so it finds the one
+// key to load among thousands.
+
+const markOf = (bytes: Buffer): string => bytes.subarray(-16).toString('latin1');
+
+function markOfPublic(publicKey: Buffer): string {
+  try {
+    const bits = keyBits(publicKey);
+    const isRsa = bits[0] === TAG.sequence && bits.length > 64;
+    return markOf(isRsa ? new Element(bits).children()[0]!.content : bits);
+  } catch {
+    return 'unknown';
+  }
+}
+
+const markOfStored = memoized((key: StoredKey): string | undefined => {
+  if (key.encrypted) return undefined;
+  try {
+    const outer = new Element(key.der).children();
+    const fields =
+      outer[1]?.tag === TAG.sequence ? new Element(outer[2]!.content).children() : outer;
+    if (fields[1]?.tag === TAG.integer) return markOf(fields[1].content);
+    if (fields.at(-1)?.tag === TAG.explicit + 1) return markOf(fields.at(-1)!.content);
+  } catch {
+    // It does not carry its public half, so loading it must tell.
+  }
+  const publicKey = key.load()?.publicKey;
+  return publicKey && markOfPublic(publicKey);
+});
