@@ -1,0 +1,82 @@
+import { isIP } from 'node:net';
+import { connect, type TLSSocket } from 'node:tls';
+import { formatDuration, SECOND } from '../support/duration.ts';
+import { at, errno, PkiError, reasonOf } from '../support/errors.ts';
+import { type Certificate, parseCertificate } from '../x509/certificate.ts';
+
+export interface ProbeOptions {
+  /** The name to ask for, if it is not the URL's host. */
+  servername?: string;
+  /** In milliseconds, for all of it. Default: 5 s. */
+  timeout?: number;
+  /** In PEM, for a server that ends the handshake unless it is shown a certificate. */
+  client?: { cert: string | Buffer; key: string | Buffer };
+}
+
+export interface Served {
+  /** As sent, the server's own first. */
+  certificates: [Certificate, ...Certificate[]];
+  protocol: string;
+}
+
+const DEFAULT_TIMEOUT = 5 * SECOND;
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'nothing listens there',
+  ECONNRESET: 'the server closed the connection',
+  ENOTFOUND: 'the name is unknown to DNS',
+  ERR_SSL_WRONG_VERSION_NUMBER: 'the server does not speak TLS',
+  ERR_SSL_PACKET_LENGTH_TOO_LONG: 'the server does not speak TLS',
+};
+
+/** `https://HOST:PORT`, without the path, or the password, that a URL may carry. */
+export function originOf(url: string): string {
+  if (/^https:\/\//i.test(url) && URL.canParse(url)) return new URL(url).origin;
+  throw new PkiError('USAGE', 'an endpoint must be written https://HOST[:PORT]');
+}
+
+/** The certificates that an `https://` endpoint serves. Trusts none of them, and sends no request. */
+export async function probeTls(url: string, options: ProbeOptions = {}): Promise<Served> {
+  const origin = originOf(url);
+  const { hostname, port } = new URL(origin);
+  const host = hostname.replace(/^\[|\]$/g, '');
+  const { servername = host, timeout = DEFAULT_TIMEOUT } = options;
+  let socket: TLSSocket | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    await new Promise((resolve, reject) => {
+      timer = setTimeout(reject, timeout, new Error(`no answer within ${formatDuration(timeout)}`));
+      socket = connect({
+        ...options.client,
+        host,
+        port: Number(port || 443),
+        servername: isIP(servername) ? undefined : servername,
+        rejectUnauthorized: false,
+        ca: [],
+      });
+      socket.once('secureConnect', resolve).on('error', reject);
+    });
+    return at(origin, () => ({
+      certificates: sentChain(socket!),
+      protocol: socket!.getProtocol() ?? 'TLS',
+    }));
+  } catch (cause) {
+    if (cause instanceof PkiError) throw cause;
+    const words = (cause as { reason?: string }).reason ?? reasonOf(cause);
+    const reason = CAUSES[errno(cause) ?? ''] ?? (words || errno(cause));
+    throw new PkiError('CONNECTION_FAILED', `cannot reach ${origin}: ${reason}`, { cause });
+  } finally {
+    clearTimeout(timer);
+    socket?.destroy();
+  }
+}
+
+function sentChain(socket: TLSSocket): Served['certificates'] {
+  const chain: Certificate[] = [];
+  for (let sent = socket.getPeerX509Certificate(); sent; sent = sent.issuerCertificate) {
+    if (chain.some(({ der }) => der.equals(sent!.raw))) break;
+    chain.push(parseCertificate(sent.raw));
+  }
+  const [leaf, ...issuers] = chain;
+  if (!leaf) throw new PkiError('CONNECTION_FAILED', 'the server sent no certificate');
+  return [leaf, ...issuers];
+}
