@@ -23,7 +23,7 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
   const usage = (message: string, hint = `see: pki ${name} --help`): PkiError =>
     new PkiError('USAGE', message, { hint });
   const declared = Object.entries(command.flags);
-  const { _: words, ...given } = parse(argv, {
+  const { _: words, ...given } = parse(joinLoneDashes(argv, command.flags), {
     configuration: PARSING,
     string: declared.filter(([, flag]) => flag.value).map(([key]) => key),
     boolean: declared.filter(([, flag]) => !flag.value).map(([key]) => key),
@@ -60,4 +60,11 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
     throw usage(`unexpected argument "${operands[expected.length]}"`);
   }
   return { flags: flags as FlagValues<Flags>, operands };
+}
+
+/** The parser would not take `-`, for standard input or output, as a flag's value. */
+function joinLoneDashes(argv: string[], flags: Flags): string[] {
+  const takesDash = (i: number): boolean =>
+    argv[i + 1] === '-' && argv[i]?.startsWith('--') === true && !!flags[argv[i].slice(2)]?.value;
+  return argv.flatMap((word, i) => (takesDash(i) ? `${word}=-` : takesDash(i - 1) ? [] : word));
 }

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type * as v from 'valibot';
 import { getOrAdd, unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { readText } from '../support/files.ts';
+import { decodeText, readIfPresent, readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { type Source, validate } from '../support/validate.ts';
@@ -22,16 +22,21 @@ export function readProfileFile(path: string): Profile {
 
 /** The built-in profiles, each replaced by a file of its name in the cluster folder's `profiles/`. */
 export class Profiles {
-  readonly #folders: string[];
+  readonly #clusterDir: string | undefined;
+  readonly #readOwn: (file: string) => Buffer | undefined;
   readonly #loaded = new Map<string, Profile>();
 
-  constructor(clusterDir?: string) {
-    const own = clusterDir === undefined ? [] : [join(clusterDir, 'profiles')];
-    this.#folders = [...own.filter(existsSync), packagePath('profiles')];
+  /** `readOwn` reads a path in the cluster folder, for one that is not yet on disk. */
+  constructor(clusterDir?: string, readOwn?: (file: string) => Buffer | undefined) {
+    this.#clusterDir = clusterDir;
+    this.#readOwn = readOwn ?? ((file) => readIfPresent(join(clusterDir!, file)));
   }
 
   names(): string[] {
-    const files = this.#folders.flatMap((folder) => readdirSync(folder));
+    const own = this.#clusterDir === undefined ? [] : [join(this.#clusterDir, 'profiles')];
+    const files = [...own.filter(existsSync), packagePath('profiles')].flatMap((folder) =>
+      readdirSync(folder),
+    );
     return unique(
       files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -5)),
     ).sort();
@@ -39,11 +44,16 @@ export class Profiles {
 
   get(name: string): Profile {
     return getOrAdd(this.#loaded, name, () => {
-      const path = this.#folders.map((folder) => join(folder, `${name}.json`)).find(existsSync);
-      if (path && !/[/\\]/.test(name)) return readProfileFile(path);
-      throw new PkiError('NOT_FOUND', `unknown profile "${name}"`, {
-        hint: didYouMean(name, this.names()),
-      });
+      const file = `profiles/${basename(name)}.json`;
+      const own = this.#clusterDir === undefined ? undefined : this.#readOwn(file);
+      const bytes = basename(name) === name && (own ?? readIfPresent(packagePath(file)));
+      if (!bytes) {
+        throw new PkiError('NOT_FOUND', `unknown profile "${name}"`, {
+          hint: didYouMean(name, this.names()),
+        });
+      }
+      const path = own ? join(this.#clusterDir!, file) : `built-in ${file}`;
+      return parseProfile(parseDocument(decodeText(bytes), path));
     });
   }
 }

@@ -26,21 +26,30 @@ export async function unlockKey(
   return at(place, () => readPrivateKey(input, secret));
 }
 
+/** A certificate or public key, and the file that it came from. */
+export interface KeyOwner {
+  publicKey: Buffer;
+  path: string;
+}
+
 /** The key in `path`, which must be `owner`'s. Absent, unreadable, encrypted and wrong all differ. */
 export async function readKeyFile(
   path: string,
-  owner: { publicKey: Buffer; path: string },
+  owner: KeyOwner,
   passphrase?: Passphrase,
 ): Promise<PrivateKey> {
   const bytes = readIfPresent(path);
-  if (!bytes) {
-    throw new PkiError('KEY_MISSING', `${path}: the key of ${owner.path} is missing`, {
-      hint: 'restore it from a backup or a control plane; a new key would lock every holder out',
-    });
-  }
-  const key = await unlockKey(bytes, path, passphrase);
-  if (!key.publicKey.equals(owner.publicKey)) {
-    throw new PkiError('KEY_MISMATCH', `${path}: not the key of ${owner.path}`);
-  }
-  return key;
+  if (!bytes) throw missingKey(path, owner.path);
+  return checkKey(await unlockKey(bytes, path, passphrase), path, owner);
+}
+
+export function checkKey(key: PrivateKey, path: string, owner: KeyOwner): PrivateKey {
+  if (key.publicKey.equals(owner.publicKey)) return key;
+  throw new PkiError('KEY_MISMATCH', `${path}: not the key of ${owner.path}`);
+}
+
+export function missingKey(path: string, owner: string): PkiError {
+  return new PkiError('KEY_MISSING', `${path}: the key of ${owner} is missing`, {
+    hint: 'restore it from a backup or a control plane; a new key would lock every holder out',
+  });
 }

@@ -1,0 +1,17 @@
+import { apply } from '../../operations/apply.ts';
+import { changeFlags, changeOptions } from '../change-options.ts';
+import { defineCommand } from '../command.ts';
+import { verbose } from '../flags.ts';
+import { showApplied } from '../views/apply.ts';
+
+export default defineCommand({
+  details:
+    'Reissues only what a change touches, says why, and lists what to restart on which node. Never creates or replaces a CA or the service-account key.',
+  flags: { ...changeFlags, verbose },
+  examples: [['pki apply --dry-run', 'See what an edit of cluster.yaml would change']],
+  async run(flags, _, terminal) {
+    const result = await apply(changeOptions(flags, terminal));
+    if (flags.json) terminal.json(result);
+    else showApplied(result, terminal, flags.verbose || result.dryRun);
+  },
+});

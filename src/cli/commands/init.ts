@@ -1,0 +1,57 @@
+import type { Role } from '../../cluster/schema.ts';
+import { init, type NodeOptions } from '../../operations/init.ts';
+import { PkiError } from '../../support/errors.ts';
+import { changeFlags, changeOptions } from '../change-options.ts';
+import { defineCommand } from '../command.ts';
+import { showInitialized } from '../views/init.ts';
+
+const NODE = 'NAME=ADDR';
+
+export default defineCommand({
+  details:
+    'With no flags and no cluster.yaml, the cluster is one node, cp-1, on 127.0.0.1. Separate several addresses of a node with commas. A folder that holds credentials is refused.',
+  flags: {
+    name: { value: 'NAME', describe: "The cluster's name in kubeconfigs" },
+    endpoint: { value: 'URL', describe: 'Where clients reach the API server' },
+    'control-plane': {
+      value: NODE,
+      repeatable: true,
+      describe: 'A control plane; runs etcd too, unless --etcd is given',
+    },
+    etcd: { value: NODE, repeatable: true, describe: 'An etcd member on a node of its own' },
+    worker: { value: NODE, repeatable: true, describe: 'A worker' },
+    'config-only': { describe: 'Stop after cluster.yaml, to edit it and run init again' },
+    ...changeFlags,
+  },
+  examples: [
+    ['pki init', 'One node on this machine'],
+    ['pki init --name prod --control-plane cp-1=10.0.1.10 --worker w-1=10.0.1.20', 'Two nodes'],
+  ],
+  async run(flags, _, terminal) {
+    const stacked: Role[] = flags.etcd.length > 0 ? [] : ['etcd'];
+    const nodes = [
+      ...flags['control-plane'].map((text) =>
+        parseNode('control-plane', text, ['control-plane', ...stacked]),
+      ),
+      ...flags.etcd.map((text) => parseNode('etcd', text, ['etcd'])),
+      ...flags.worker.map((text) => parseNode('worker', text)),
+    ];
+    const result = await init({
+      ...changeOptions(flags, terminal),
+      name: flags.name,
+      endpoint: flags.endpoint,
+      nodes: nodes.length > 0 ? nodes : undefined,
+      configOnly: flags['config-only'],
+    });
+    if (flags.json) terminal.json(result);
+    else showInitialized(result, terminal);
+  },
+});
+
+function parseNode(flag: string, text: string, roles?: Role[]): NodeOptions {
+  const [, name, addresses] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (name && addresses) return { name, addresses: addresses.split(','), roles };
+  throw new PkiError('USAGE', `--${flag}: "${text}" is not ${NODE}`, {
+    hint: `for example: --${flag} node-1=10.0.1.10`,
+  });
+}

@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { STATE_FOLDER } from '../store/layout.ts';
+import { PkiError } from '../support/errors.ts';
+import type { Draft } from './draft.ts';
+
+export const APPLIED_FILE = `${STATE_FOLDER}/applied.json`;
+
+/** What the last `apply` left, by which the next tells its own files, and changes, from others. */
+export interface Applied {
+  /** The name in kubeconfigs, kept so that a made-up one stays. */
+  name?: string;
+  /** The files that `apply` may delete once they are no longer wanted. */
+  files: string[];
+  /** Key algorithm and lifetime, by profile or user. */
+  terms: Record<string, [algorithm: string, lifetime: number]>;
+  /** A digest of the flags, by `node component`, on control planes and etcd members. */
+  flags: Record<string, string>;
+  /** A digest of token.csv. */
+  tokens?: string;
+  /** Digests of credentials found right, each with its end. Only saves checking them again. */
+  checked: Record<string, number>;
+}
+
+export function readApplied(draft: Draft): Applied {
+  const empty = { files: [], terms: {}, flags: {}, checked: {} };
+  try {
+    return { ...empty, ...(JSON.parse(draft.readText(APPLIED_FILE) ?? '{}') as Partial<Applied>) };
+  } catch (cause) {
+    if (cause instanceof PkiError) throw cause;
+    throw new PkiError('STATE_DAMAGED', `${draft.shown(APPLIED_FILE)}: not valid JSON`, {
+      hint: 'delete it; the next pki apply writes it anew',
+      cause,
+    });
+  }
+}
+
+export function digestOf(parts: Iterable<string | Uint8Array>): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(part).update('\0');
+  return hash.digest('base64url').slice(0, 22);
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { type Identity, type Placeholders, resolveIdentity } from '../profiles/identity.ts';
+import { Profiles } from '../profiles/load.ts';
+import { PkiError } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { parseDocument } from '../support/yaml.ts';
+import { groupsOf, userOf } from '../x509/name.ts';
+import { type Applied, readApplied } from './applied.ts';
+import { type ClusterConfig, parseClusterConfig } from './config.ts';
+import { CLUSTER_FILE, clusterDir } from './directory.ts';
+import { Draft } from './draft.ts';
+import type { NodeConfig } from './schema.ts';
+import { endpointHost, firstAddress } from './values.ts';
+
+/** A cluster folder's description of itself. */
+export interface Cluster {
+  draft: Draft;
+  config: ClusterConfig;
+  /** The name in kubeconfigs. */
+  name: string;
+  profiles: Profiles;
+  applied: Applied;
+  /** Those that every profile may use. */
+  placeholders: Placeholders;
+}
+
+/** Reads the cluster in a folder, or as a draft has it. */
+export function openCluster(from?: string | Draft): Cluster {
+  const draft = from instanceof Draft ? from : new Draft(clusterDir(from));
+  const text = draft.readText(CLUSTER_FILE);
+  if (text === undefined) {
+    throw new PkiError('NOT_A_CLUSTER', `${draft.shown(CLUSTER_FILE)}: no such file`, {
+      hint: 'name the cluster folder with --dir, or start one with: pki init',
+    });
+  }
+  const config = parseClusterConfig(parseDocument(text, draft.shown(CLUSTER_FILE)));
+  const applied = readApplied(draft);
+  const name = config.name ?? applied.name ?? `kubernetes-${randomBytes(3).toString('hex')}`;
+  const placeholders = {
+    cluster: name,
+    dnsDomain: config.dnsDomain,
+    endpointHost: endpointHost(config.endpoint),
+    serviceIPs: config.serviceCIDR.map(firstAddress),
+    extraSANs: config.extraSANs,
+  };
+  const profiles = new Profiles(draft.dir, (file) => draft.read(file));
+  return { draft, config, name, profiles, applied, placeholders };
+}
+
+export function findNode({ config, draft }: Cluster, name: string): NodeConfig {
+  const node = config.nodes.find((candidate) => candidate.name === name.toLowerCase());
+  if (node) return node;
+  throw new PkiError('NOT_FOUND', `${draft.shown(CLUSTER_FILE)}: there is no node "${name}"`, {
+    hint: didYouMean(
+      name,
+      config.nodes.map((candidate) => candidate.name),
+    ),
+  });
+}
+
+export function nodePlaceholders(node: NodeConfig): Placeholders {
+  return { node: node.name, addresses: node.addresses, nodeSANs: node.extraSANs };
+}
+
+export function identityOf(cluster: Cluster, profile: string, own?: Placeholders): Identity {
+  return resolveIdentity(cluster.profiles.get(profile), { ...cluster.placeholders, ...own });
+}
+
+/** Who the API server takes a profile's holder for. */
+export function subjectOf(
+  cluster: Cluster,
+  profile: string,
+  own?: Placeholders,
+): { user: string; groups: string[] } {
+  const name = { attributes: identityOf(cluster, profile, own).subject };
+  const user = userOf(name);
+  if (user !== undefined) return { user, groups: groupsOf(name) };
+  const place = cluster.profiles.get(profile).source.locate(['CN']);
+  throw new PkiError('INVALID_PROFILE', `${place}: CN: is required, as it names the user`);
+}

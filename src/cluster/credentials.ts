@@ -1,0 +1,94 @@
+import type { Identity, Placeholders } from '../profiles/identity.ts';
+import type { KeyAlgorithm } from '../x509/keys.ts';
+import { type Cluster, identityOf, nodePlaceholders } from './cluster.ts';
+import { hasKubelet } from './config.ts';
+import { nodeFile, userFile } from './layout.ts';
+import type { NodeConfig, Role } from './schema.ts';
+
+/** A certificate and key as `STEM.crt` and `STEM.key`, or inside a kubeconfig. */
+export type Place =
+  | { kind: 'pair'; stem: string }
+  | { kind: 'kubeconfig'; path: string; userName: string; namespace?: string };
+
+export interface WantedCredential {
+  /** Shared by the credentials whose key algorithm and lifetime have one source: mostly a profile. */
+  termsId: string;
+  identity: Identity;
+  keyAlgorithm: KeyAlgorithm;
+  lifetime: number;
+  /** Of a key that its holder keeps. The places then hold the certificate alone. */
+  publicKey?: Buffer;
+  /** Every place gets the same certificate. */
+  places: Place[];
+}
+
+/** Profiles, and the file that each goes to in the bundle of a node with that role. */
+const NODE_CREDENTIALS: Record<Exclude<Role, 'worker'>, Record<string, string>> = {
+  'control-plane': {
+    apiserver: 'pki/apiserver',
+    'apiserver-kubelet-client': 'pki/apiserver-kubelet-client',
+    'apiserver-etcd-client': 'pki/apiserver-etcd-client',
+    'front-proxy-client': 'pki/front-proxy-client',
+    'controller-manager': 'controller-manager.conf',
+    'controller-manager-server': 'pki/controller-manager',
+    scheduler: 'scheduler.conf',
+    'scheduler-server': 'pki/scheduler',
+  },
+  etcd: {
+    'etcd-server': 'pki/etcd/server',
+    'etcd-peer': 'pki/etcd/peer',
+    'etcd-healthcheck-client': 'pki/etcd/healthcheck-client',
+  },
+};
+
+export const placeFiles = (place: Place): string[] =>
+  place.kind === 'pair' ? [`${place.stem}.crt`, `${place.stem}.key`] : [place.path];
+
+/** Every certificate that cluster.yaml calls for, but the CAs. */
+export function wantedCredentials(cluster: Cluster): WantedCredential[] {
+  const { config } = cluster;
+  const want = (profile: string, places: Place[], own?: Placeholders): WantedCredential => {
+    const identity = identityOf(cluster, profile, own);
+    const { keyAlgorithm = config.keyAlgorithm, lifetime = config.expiry } = identity;
+    return { termsId: profile, identity, keyAlgorithm, lifetime, places };
+  };
+  const onNode = (node: NodeConfig, profile: string, file: string): Place => {
+    const path = nodeFile(node.name, file);
+    if (!file.endsWith('.conf')) return { kind: 'pair', stem: path };
+    // One identity on all nodes has one name, and so one file.
+    const userName = profile === 'kube-proxy' ? profile : `${file.slice(0, -5)}-${node.name}`;
+    return { kind: 'kubeconfig', path, userName };
+  };
+  const inUsers = (userName: string): Place[] => [
+    { kind: 'kubeconfig', path: userFile(userName), userName },
+  ];
+
+  const nodes = config.nodes.flatMap((node) =>
+    Object.entries(profilesOf(node)).map(([profile, file]) =>
+      want(profile, [onNode(node, profile, file)], nodePlaceholders(node)),
+    ),
+  );
+  const proxies = config.nodes
+    .filter(hasKubelet)
+    .map((node) => onNode(node, 'kube-proxy', 'kube-proxy.conf'));
+  const users = config.users.map(({ name, groups, expiry }) => {
+    const wanted = want('user', inUsers(name), { user: name, groups });
+    return { ...wanted, termsId: `user ${name}`, lifetime: expiry ?? wanted.lifetime };
+  });
+  return [
+    want('admin', inUsers('admin')),
+    want('super-admin', inUsers('super-admin')),
+    ...users,
+    ...nodes,
+    ...(proxies.length > 0 ? [want('kube-proxy', proxies)] : []),
+  ];
+}
+
+function profilesOf(node: NodeConfig): Record<string, string> {
+  const profiles: Record<string, string> = {};
+  for (const role of node.roles)
+    if (role !== 'worker') Object.assign(profiles, NODE_CREDENTIALS[role]);
+  if (hasKubelet(node)) profiles['kubelet-server'] = 'pki/kubelet';
+  if (hasKubelet(node) && node.join === 'certificate') profiles['kubelet-client'] = 'kubelet.conf';
+  return profiles;
+}

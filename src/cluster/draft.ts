@@ -1,0 +1,92 @@
+import { join, resolve, sep } from 'node:path';
+import type { FileChange } from '../store/changes.ts';
+import type { RecordEvent } from '../store/record.ts';
+import { decodeText, readIfPresent } from '../support/files.ts';
+import { isPrecious } from './layout.ts';
+
+export interface DraftChange {
+  /** Relative to the cluster folder. */
+  path: string;
+  action: 'created' | 'updated' | 'deleted';
+  reason: string;
+}
+
+interface Edit {
+  content: string | Buffer | null;
+  mode: number | undefined;
+  reason: string;
+}
+
+/**
+ * A cluster folder as it would be after some changes, none of which is on disk yet. Each step of a
+ * command reads what the steps before it wrote, and the store commits them as one.
+ */
+export class Draft {
+  /** As it was given, for messages. */
+  readonly dir: string;
+  readonly events: RecordEvent[] = [];
+  readonly #prefix: string;
+  readonly #onDisk = new Map<string, Buffer | undefined>();
+  readonly #edits = new Map<string, Edit>();
+  readonly #absentFolders: string[] = [];
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.#prefix = join(resolve(dir), sep);
+  }
+
+  /** A path as messages show it. */
+  shown(path: string): string {
+    return join(this.dir, path);
+  }
+
+  /** Saves looking for each file in a folder that is known not to exist. */
+  assumeAbsent(folder: string): void {
+    this.#absentFolders.push(`${folder}/`);
+  }
+
+  original(path: string): Buffer | undefined {
+    if (this.#absentFolders.some((folder) => path.startsWith(folder))) return undefined;
+    if (!this.#onDisk.has(path)) this.#onDisk.set(path, readIfPresent(this.#prefix + path));
+    return this.#onDisk.get(path);
+  }
+
+  read(path: string): Buffer | undefined {
+    const edit = this.#edits.get(path);
+    if (!edit) return this.original(path);
+    return typeof edit.content === 'string'
+      ? Buffer.from(edit.content)
+      : (edit.content ?? undefined);
+  }
+
+  readText(path: string): string | undefined {
+    const bytes = this.read(path);
+    return bytes && decodeText(bytes);
+  }
+
+  /** `null` deletes. A new file is a secret unless it is given a `mode`. */
+  write(path: string, content: string | Buffer | null, reason: string, mode?: number): void {
+    const original = this.original(path);
+    const same = content === null ? !original : original?.equals(Buffer.from(content));
+    if (same) this.#edits.delete(path);
+    else this.#edits.set(path, { content, mode, reason });
+  }
+
+  changes(): DraftChange[] {
+    return Array.from(this.#edits, ([path, { content, reason }]) => ({
+      path,
+      action: content === null ? 'deleted' : this.original(path) ? 'updated' : 'created',
+      reason,
+    }));
+  }
+
+  files(): FileChange[] {
+    return Array.from(this.#edits, ([path, { content, mode }]) => ({
+      path: this.#prefix + path,
+      content,
+      mode,
+      precious: isPrecious(path),
+      expected: this.original(path) ?? null,
+    }));
+  }
+}

@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import type { IssuerName } from '../profiles/schema.ts';
+
+// Where things lie in a cluster folder. Paths are relative to it.
+
+/** Each CA's files, less their ending, in `ca/` and in a node's `pki/`; and its profile. */
+export const AUTHORITIES: Record<IssuerName, { stem: string; profile: string }> = {
+  cluster: { stem: 'ca', profile: 'ca' },
+  etcd: { stem: 'etcd/ca', profile: 'etcd-ca' },
+  'front-proxy': { stem: 'front-proxy-ca', profile: 'front-proxy-ca' },
+};
+
+export function authorityFiles(
+  issuer: IssuerName,
+): Record<'certificate' | 'key' | 'chain' | 'crl', string> {
+  const stem = `ca/${AUTHORITIES[issuer].stem}`;
+  return {
+    certificate: `${stem}.crt`,
+    key: `${stem}.key`,
+    chain: `${stem}-chain.crt`,
+    crl: `${stem}.crl`,
+  };
+}
+
+export const SERVICE_ACCOUNT_KEY = 'ca/sa.key';
+export const SERVICE_ACCOUNT_PUBLIC_KEYS = 'ca/sa.pub';
+export const DEFAULT_INSTALL_DIR = '/etc/kubernetes';
+export const BUILT_IN_USERS = ['admin', 'super-admin', 'bootstrap-kubelet'];
+export const PUBLIC_MODE = 0o644;
+
+export const nodeFile = (node: string, file: string): string => `nodes/${node}/${file}`;
+
+/** The node and the path in its bundle, for a path under `nodes/`. */
+export function splitNodeFile(path: string): { node: string; file: string } | undefined {
+  const [, node, file] = /^nodes\/([^/]+)\/(.+)$/.exec(path) ?? [];
+  return node === undefined ? undefined : { node, file: file! };
+}
+
+const LONGEST_STEM = 160;
+
+/** Any name as a file's name: plain characters stay, and others are written as in a URL. */
+export function fileStem(name: string): string {
+  const escape = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '%$&');
+  const stem = name.replace(/^[.-]|[^\p{L}\p{N}@._+-]/gu, escape);
+  if (Buffer.byteLength(stem) <= LONGEST_STEM) return stem;
+  const digest = createHash('sha256').update(name).digest('hex').slice(0, 16);
+  return `${Array.from(stem).slice(0, 32).join('')}~${digest}`;
+}
+
+export const userFile = (name: string): string => `users/${fileStem(name)}.conf`;
+
+/** Whether a file holds a CA, signing or encryption key, which nothing could make again. */
+export function isPrecious(path: string): boolean {
+  return /^(ca|nodes)\/(.*\/)?((front-proxy-)?ca\.key|sa\.key|encryption\.yaml)$/.test(path);
+}

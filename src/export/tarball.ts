@@ -1,0 +1,15 @@
+import { Header } from 'tar/header';
+import type { BundleFile } from './node.ts';
+
+const BLOCK = 512;
+
+/** A tar archive of root's files. It names no folders, so unpacking leaves their modes alone. */
+export function tarball(files: BundleFile[], mtime: Date): Buffer {
+  const entries = files.flatMap(({ path, content, mode }) => {
+    const header = Buffer.alloc(BLOCK);
+    const owner = { uid: 0, gid: 0, uname: 'root', gname: 'root' };
+    new Header({ path, mode, mtime, size: content.length, type: 'File', ...owner }).encode(header);
+    return [header, content, Buffer.alloc(-content.length & (BLOCK - 1))];
+  });
+  return Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]);
+}

@@ -1,0 +1,187 @@
+import { type Applied, digestOf } from '../cluster/applied.ts';
+import type { Authorities } from '../cluster/authorities.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { type Place, placeFiles, type WantedCredential } from '../cluster/credentials.ts';
+import { specFor } from '../profiles/identity.ts';
+import { groupBy, unique } from '../support/collections.ts';
+import { formatDuration } from '../support/duration.ts';
+import {
+  type Certificate,
+  certificatePem,
+  type CertificateSummary,
+  summarizeCertificate,
+} from '../x509/certificate.ts';
+import { algorithmOf, generateKey, readPrivateKey } from '../x509/keys.ts';
+import { signCertificate } from '../x509/sign.ts';
+import { differenceFrom, sameSubject } from './apply-differences.ts';
+import {
+  type Held,
+  kubeconfigUpdate,
+  type Pems,
+  readPlace,
+  unlessDamaged,
+  writePair,
+} from './apply-places.ts';
+import { endedEvent, issuedEvent } from './issuance.ts';
+
+export interface IssuedCredential extends CertificateSummary {
+  /** The first of its files, relative to the cluster folder. */
+  path: string;
+  reason: string;
+  /** Its CA ends before the lifetime that was asked for. */
+  cutShort: boolean;
+}
+
+/** A certificate that is no longer wanted, but that nothing can take back. */
+export interface RetiredCredential extends CertificateSummary {
+  path: string;
+}
+
+/** Drafts credentials one by one, leaving alone each that is already right. */
+export class CredentialPlanner {
+  readonly issued: IssuedCredential[] = [];
+  readonly retired: RetiredCredential[] = [];
+  readonly checked: Applied['checked'] = {};
+  readonly #cluster: Cluster;
+  readonly #authorities: Authorities;
+  readonly #revoked: Set<string>;
+  readonly #now: Date;
+  readonly #context: string;
+
+  constructor(cluster: Cluster, authorities: Authorities, revoked: Set<string>, now: Date) {
+    this.#cluster = cluster;
+    this.#authorities = authorities;
+    this.#revoked = revoked;
+    this.#now = now;
+    const trust = Object.values(authorities).map(({ serverTrust }) => serverTrust);
+    this.#context = digestOf([cluster.name, cluster.config.endpoint, ...trust, ...revoked]);
+  }
+
+  async plan(wanted: WantedCredential): Promise<void> {
+    const isNew = wanted.places.every((place) =>
+      placeFiles(place).every((path) => !this.#cluster.draft.read(path)),
+    );
+    const digest = isNew ? '' : this.#digest(wanted);
+    const knownEnd = this.#cluster.applied.checked[digest];
+    if (knownEnd !== undefined) {
+      this.checked[digest] = knownEnd;
+      return;
+    }
+
+    // Thousands of nodes share one kube-proxy.conf, which is read and rendered once.
+    const copies = Array.from(
+      groupBy(wanted.places, (place) => this.#sameAs(place)).values(),
+      (places) => {
+        const held = readPlace(this.#cluster, places[0]!);
+        return { places, held, flaw: isNew ? 'new' : this.#flaw(held, wanted) };
+      },
+    );
+    const sound = copies.find(({ flaw }) => flaw === undefined)?.held;
+    const { held: old, flaw } = copies.find(({ held }) => held.parsed) ?? copies[0]!;
+    const { certificate, key } = sound
+      ? { certificate: sound.parsed!, key: sound.key }
+      : await this.#issue(wanted, old, flaw!);
+
+    const { servedChain } = this.#authorities[wanted.identity.issuer];
+    const chain = wanted.identity.usages.includes('server auth') ? servedChain : [];
+    const kept = chain.length === 0 ? sound?.certificate : undefined;
+    const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
+    for (const { places, held } of copies)
+      this.#write(places, held, pems, sound ? undefined : flaw);
+    const displaced = copies.flatMap(({ held }) =>
+      held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
+    );
+    for (const previous of unique(displaced)) this.#supersede(previous, wanted);
+    this.checked[this.#digest(wanted)] = certificate.notAfter.getTime();
+  }
+
+  /** Equal for places that hold the same, and should. */
+  #sameAs(place: Place): string {
+    if (place.kind === 'pair') return place.stem;
+    return `${place.userName}\n${this.#cluster.draft.readText(place.path) ?? ''}`;
+  }
+
+  #digest({ places, ...terms }: WantedCredential): string {
+    const contents = places.flatMap(placeFiles).map((path) => this.#cluster.draft.read(path) ?? '');
+    return digestOf([this.#context, JSON.stringify([terms, places]), ...contents]);
+  }
+
+  #flaw({ parsed, key }: Held, wanted: WantedCredential): string | undefined {
+    if (!parsed) return 'its certificate is missing or damaged';
+    if (this.#revoked.has(parsed.sha256)) return 'it was revoked';
+    if (!(wanted.publicKey ?? publicKeyIn(key))?.equals(parsed.publicKey))
+      return 'its key is missing or another';
+    const difference = differenceFrom(
+      parsed,
+      wanted.identity,
+      this.#authorities[wanted.identity.issuer],
+    );
+    if (difference) return difference;
+    // Compared with the last apply, not with the file: `renew --expiry` is no drift.
+    const [algorithm = wanted.keyAlgorithm, lifetime = wanted.lifetime] =
+      this.#cluster.applied.terms[wanted.termsId] ?? [];
+    if (!wanted.publicKey && ![algorithm, parsed.keyAlgorithm].includes(wanted.keyAlgorithm)) {
+      return `the key algorithm is now ${wanted.keyAlgorithm}`;
+    }
+    return lifetime === wanted.lifetime
+      ? undefined
+      : `the lifetime is now ${formatDuration(wanted.lifetime)}`;
+  }
+
+  async #issue(
+    wanted: WantedCredential,
+    old: Held,
+    reason: string,
+  ): Promise<{ certificate: Certificate; key: string | undefined }> {
+    const { pem, publicKey } = await this.#keyFor(wanted, old);
+    const authority = this.#authorities[wanted.identity.issuer];
+    const spec = specFor(wanted.identity, publicKey, wanted.lifetime);
+    const { certificate, cutShort } = signCertificate(spec, await authority.signer(), this.#now);
+    const [summary, path] = [summarizeCertificate(certificate), placeFiles(wanted.places[0]!)[0]!];
+    this.issued.push({ ...summary, path, reason, cutShort });
+    this.#cluster.draft.events.push(issuedEvent(summary, authority.certificate, path));
+    return { certificate, key: pem };
+  }
+
+  /** The key stays where it can: a server that reads its pair anew then never meets half of each. */
+  async #keyFor(
+    wanted: WantedCredential,
+    { key, parsed }: Held,
+  ): Promise<{ pem?: string; publicKey: Buffer }> {
+    if (wanted.publicKey) return { publicKey: wanted.publicKey };
+    const publicKey = parsed && !this.#revoked.has(parsed.sha256) && publicKeyIn(key);
+    const isKept =
+      publicKey &&
+      publicKey.equals(parsed.publicKey) &&
+      algorithmOf(publicKey) === wanted.keyAlgorithm;
+    return isKept ? { pem: key, publicKey } : generateKey(wanted.keyAlgorithm);
+  }
+
+  #write(places: Place[], held: Held, pems: Pems, reason: string | undefined): void {
+    const first = places[0]!;
+    if (first.kind === 'pair')
+      return writePair(this.#cluster, first.stem, pems, reason ?? "the CA's chain changed");
+    const update = kubeconfigUpdate(this.#cluster, first, held, {
+      pems,
+      trust: this.#authorities.cluster.serverTrust,
+    });
+    if (!update) return;
+    for (const path of places.flatMap(placeFiles))
+      this.#cluster.draft.write(path, update.content, reason ?? update.reason);
+  }
+
+  #supersede(previous: Certificate, wanted: WantedCredential): void {
+    const isSameHolder = sameSubject(previous.subject.attributes, wanted.identity.subject);
+    // One that granted more than is now wanted must never be renewed from a stray copy.
+    this.#cluster.draft.events.push(endedEvent(isSameHolder ? 'superseded' : 'removed', previous));
+    if (!isSameHolder)
+      this.retired.push({
+        ...summarizeCertificate(previous),
+        path: placeFiles(wanted.places[0]!)[0]!,
+      });
+  }
+}
+
+function publicKeyIn(key: string | undefined): Buffer | undefined {
+  return key === undefined ? undefined : unlessDamaged(() => readPrivateKey(key).publicKey);
+}

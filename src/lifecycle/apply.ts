@@ -1,0 +1,136 @@
+import { type Applied, APPLIED_FILE, digestOf } from '../cluster/applied.ts';
+import { checkServiceAccountPair, readAuthorities } from '../cluster/authorities.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { nodesWith } from '../cluster/config.ts';
+import { placeFiles, wantedCredentials } from '../cluster/credentials.ts';
+import type { DraftChange } from '../cluster/draft.ts';
+import { wantedFiles } from '../cluster/files.ts';
+import { staticTokens } from '../cluster/static-tokens.ts';
+import { STATE_FOLDER } from '../store/layout.ts';
+import { readRecord } from '../store/record.ts';
+import { mapConcurrently } from '../support/collections.ts';
+import type { Progress } from '../support/progress.ts';
+import { count } from '../support/text.ts';
+import type { Passphrase } from '../x509/key-files.ts';
+import {
+  CredentialPlanner,
+  type IssuedCredential,
+  type RetiredCredential,
+} from './apply-credentials.ts';
+import { planRemovals } from './apply-removals.ts';
+import { planRollout, type Rollout } from './apply-rollout.ts';
+
+export interface ApplyPlan extends Rollout {
+  dir: string;
+  name: string;
+  endpoint: string;
+  files: DraftChange[];
+  issued: IssuedCredential[];
+  retired: RetiredCredential[];
+  notes: string[];
+}
+
+export interface ApplyPlanOptions {
+  now?: Date;
+  passphrase?: Passphrase;
+  onProgress?: Progress;
+  /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
+  serviceAccountKey?: Promise<void>;
+}
+
+/** Enough to keep Node's thread pool busy with keys while the main thread signs. */
+const CREDENTIALS_AT_ONCE = 64;
+
+/** Drafts whatever makes the folder match its cluster.yaml. Writes nothing. */
+export async function planApply(
+  cluster: Cluster,
+  options: ApplyPlanOptions = {},
+): Promise<ApplyPlan> {
+  const { draft, config } = cluster;
+  const { now = new Date(), passphrase, onProgress } = options;
+  const authorities = await readAuthorities(draft, { externalCA: config.externalCA, passphrase });
+  const tokens = staticTokens(cluster);
+
+  const credentials = wantedCredentials(cluster);
+  const record = [...readRecord(draft.shown(STATE_FOLDER)).values()];
+  const revoked = new Set(
+    record.filter(({ state }) => state === 'revoked').map(({ sha256 }) => sha256),
+  );
+  for (const { event, sha256 } of draft.events) if (event === 'revoked') revoked.add(sha256);
+  const planner = new CredentialPlanner(cluster, authorities, revoked, now);
+  let done = 0;
+  await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, async (wanted) => {
+    await planner.plan(wanted);
+    onProgress?.('Certificates', ++done, credentials.length);
+  });
+
+  await options.serviceAccountKey;
+  await checkServiceAccountPair(draft);
+  const paths = new Set(credentials.flatMap(({ places }) => places.flatMap(placeFiles)));
+  for (const { path, content, mode } of wantedFiles(cluster, authorities, tokens)) {
+    paths.add(path);
+    if (draft.read(path)?.equals(Buffer.from(content))) continue;
+    draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
+  }
+  const removals = planRemovals(cluster, paths);
+  const files = draft.changes().sort(byPath);
+  const { flags, ...rollout } = planRollout(cluster, files);
+
+  const terms: Applied['terms'] = {
+    ...Object.fromEntries(
+      credentials.map((wanted) => [wanted.termsId, [wanted.keyAlgorithm, wanted.lifetime]]),
+    ),
+    CAs: [config.keyAlgorithm, config.caExpiry],
+    'service accounts': [config.serviceAccount.keyAlgorithm, 0],
+  };
+  const { checked } = planner;
+  remember(cluster, {
+    name: cluster.name,
+    files: [...paths],
+    terms,
+    flags,
+    tokens: digestOf([tokens.content]),
+    checked,
+  });
+  return {
+    dir: draft.dir,
+    name: cluster.name,
+    endpoint: config.endpoint,
+    files,
+    issued: planner.issued.sort(byPath),
+    retired: [...planner.retired, ...removals.retired].sort(byPath),
+    ...rollout,
+    notes: [...removals.notes, ...leftUndone(cluster, terms, Object.values(checked), now)],
+  };
+}
+
+const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
+
+function remember({ draft, applied }: Cluster, next: Applied): void {
+  // `checked` only saves time, so it is no reason to write when all else is as it was.
+  const essence = ({ name, files, terms, flags, tokens }: Applied): string =>
+    JSON.stringify([name, files, terms, flags, tokens]);
+  if (draft.changes().length === 0 && essence(next) === essence(applied)) return;
+  draft.write(APPLIED_FILE, `${JSON.stringify(next)}\n`, 'bookkeeping');
+}
+
+/** What a reader of cluster.yaml might expect of `apply`, but is the job of another command. */
+function leftUndone(
+  { config, applied }: Cluster,
+  terms: Applied['terms'],
+  ends: number[],
+  now: Date,
+): string[] {
+  const changed = (id: string): boolean =>
+    String(applied.terms[id] ?? terms[id]) !== String(terms[id]);
+  const expired = ends.filter((end) => end <= now.getTime()).length;
+  return [
+    expired > 0 &&
+      `${count(expired, 'certificate has', 'certificates have')} expired: run pki renew`,
+    changed('CAs') && 'the CAs keep their keys and dates until you run pki rotate ca start',
+    changed('service accounts') &&
+      'the service-account key stays until you run pki rotate sa start',
+    nodesWith(config, 'etcd').length === 0 &&
+      'no node has the role etcd, so etcd has no certificates',
+  ].filter((note) => note !== false);
+}

@@ -1,0 +1,48 @@
+import { type Cluster, identityOf } from '../cluster/cluster.ts';
+import {
+  AUTHORITIES,
+  authorityFiles,
+  PUBLIC_MODE,
+  SERVICE_ACCOUNT_KEY,
+  SERVICE_ACCOUNT_PUBLIC_KEYS,
+} from '../cluster/layout.ts';
+import { type Identity, specFor } from '../profiles/identity.ts';
+import type { IssuerName } from '../profiles/schema.ts';
+import { certificatePem, summarizeCertificate } from '../x509/certificate.ts';
+import { generateKey, type KeyPair, publicKeyPem, readPrivateKey } from '../x509/keys.ts';
+import { signCertificate } from '../x509/sign.ts';
+import { issuedEvent } from './issuance.ts';
+
+/** A CA's identity from its profile, and a new key for it. */
+export async function newAuthorityKey(
+  cluster: Cluster,
+  issuer: IssuerName,
+): Promise<{ identity: Identity; key: KeyPair }> {
+  const stated = identityOf(cluster, AUTHORITIES[issuer].profile);
+  // A cfssl CSR file for a CA states no usages.
+  const identity: Identity = stated.isCA
+    ? stated
+    : { ...stated, isCA: true, usages: ['digital signature', 'cert sign', 'crl sign'] };
+  return { identity, key: await generateKey(identity.keyAlgorithm ?? cluster.config.keyAlgorithm) };
+}
+
+export async function draftAuthority(
+  cluster: Cluster,
+  issuer: IssuerName,
+  now: Date,
+): Promise<void> {
+  const { draft, config } = cluster;
+  const { identity, key } = await newAuthorityKey(cluster, issuer);
+  const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
+  const { certificate } = signCertificate(spec, { key: readPrivateKey(key.pem) }, now);
+  const files = authorityFiles(issuer);
+  draft.write(files.certificate, certificatePem(certificate), 'new', PUBLIC_MODE);
+  draft.write(files.key, key.pem, 'new');
+  draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
+}
+
+export async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {
+  const { pem, publicKey } = await generateKey(config.serviceAccount.keyAlgorithm);
+  draft.write(SERVICE_ACCOUNT_KEY, pem, 'new');
+  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(publicKey), 'new', PUBLIC_MODE);
+}

@@ -1,0 +1,17 @@
+import { openCluster } from '../cluster/cluster.ts';
+import { type ApplyPlan, planApply } from '../lifecycle/apply.ts';
+import { changeCluster, type ChangeOptions } from './change-cluster.ts';
+
+export interface ApplyResult extends ApplyPlan {
+  dryRun: boolean;
+}
+
+/**
+ * Makes a cluster folder match its cluster.yaml, touching only what differs. Never creates or
+ * replaces a CA or the service-account key: if one is gone, throws `CA_MISSING` or `KEY_MISSING`.
+ */
+export function apply(options: ChangeOptions = {}): Promise<ApplyResult> {
+  return changeCluster(options, { command: 'apply' }, (draft) =>
+    planApply(openCluster(draft), options),
+  );
+}

@@ -1,0 +1,35 @@
+import { clusterDir } from '../cluster/directory.ts';
+import { Draft } from '../cluster/draft.ts';
+import type { ChangeSet } from '../store/changes.ts';
+import { STATE_FOLDER, transact } from '../store/store.ts';
+import type { Progress } from '../support/progress.ts';
+import { count } from '../support/text.ts';
+import type { Passphrase } from '../x509/key-files.ts';
+
+/** What every function that changes a cluster folder takes. */
+export interface ChangeOptions {
+  /** The cluster folder. Default: `$PKI_DIR`, `.` if it holds cluster.yaml, else `./cluster`. */
+  dir?: string;
+  /** Work out the change, but write nothing. */
+  dryRun?: boolean;
+  /** For encrypted keys in `ca/`. */
+  passphrase?: Passphrase;
+  onProgress?: Progress;
+  /** Default: the present. */
+  now?: Date;
+}
+
+/** Locks a cluster folder, lets `plan` draft a change to it, and commits that whole. */
+export function changeCluster<T extends object>(
+  options: ChangeOptions,
+  change: Pick<ChangeSet, 'command'> & Partial<Omit<ChangeSet, 'files' | 'events'>>,
+  plan: (draft: Draft) => Promise<T>,
+): Promise<T & { dryRun: boolean }> {
+  const draft = new Draft(clusterDir(options.dir));
+  return transact(draft.shown(STATE_FOLDER), options, async () => {
+    const result = { ...(await plan(draft)), dryRun: options.dryRun ?? false };
+    const { events } = draft;
+    const summary = `${count(events.filter(({ event }) => event === 'issued').length, 'certificate')} issued`;
+    return { result, changes: { summary, ...change, files: draft.files(), events } };
+  });
+}

@@ -1,0 +1,29 @@
+# What this cluster's credentials should be. After a change, run: pki apply
+
+# Names the entries in kubeconfigs. Without it, a unique name is made up.
+name: prod
+
+# Where clients reach the API server. Required with several control planes.
+endpoint: https://api.prod.example:6443
+
+# roles: control-plane, etcd, worker (the default).
+# join: certificate (the default), or token for TLS bootstrap.
+nodes: []
+
+# Each gets users/NAME.conf.
+# users:
+#   - { name: dodo, groups: [dev] }
+
+# More names and addresses of the API server.
+# extraSANs: [203.0.113.7]
+
+# The defaults:
+# serviceCIDR: 10.96.0.0/12 # or a list, for dual stack
+# dnsDomain: cluster.local
+# keyAlgorithm: ecdsa-p256 # ecdsa-p384, rsa-2048, rsa-3072, rsa-4096
+# expiry: 1y
+# caExpiry: 10y
+# nodeCAKeys: signer # CA keys on control planes: signer, all (for kubeadm), none
+# serviceAccount:
+#   issuer: https://kubernetes.default.svc.cluster.local
+#   keyAlgorithm: rsa-2048
