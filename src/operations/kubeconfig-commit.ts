@@ -1,14 +1,8 @@
-import { existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { CLUSTER_FILE } from '../cluster/directory.ts';
 import { type EntryChange, KubeconfigEditor } from '../kubeconfig/editor.ts';
 import { type KubeconfigChoice, kubeconfigPaths, loadKubeconfigs } from '../kubeconfig/load.ts';
-import { ancestorsOf, stateFolderIn } from '../store/find.ts';
-import { isStateFolder, STATE_FOLDER, transact } from '../store/store.ts';
-import { realPath } from '../store/targets.ts';
-import { PkiError } from '../support/errors.ts';
-import { STANDARD_INPUT } from '../support/files.ts';
-import { abridge, shellWord } from '../support/text.ts';
+import { transact } from '../store/store.ts';
+import { abridge } from '../support/text.ts';
+import { exposureWarnings, refuseSpecialFile, stateDirFor } from './single-file.ts';
 
 export interface KubeconfigEditOptions extends KubeconfigChoice {
   dryRun?: boolean;
@@ -60,7 +54,7 @@ export async function commitEdit(
       expected: file.bytes ?? null,
     }));
     const paths = files.map(({ path }) => path);
-    if (edit.addsSecrets) warnings.push(...paths.filter(isReadableByAll).map(exposureWarning));
+    if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
     return {
       changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },
       result: { dryRun, files: paths, changes, warnings },
@@ -70,28 +64,6 @@ export async function commitEdit(
 
 function firstEdited(editor: KubeconfigEditor): string {
   return (editor.editedFiles()[0] ?? editor.view.defaultFile).path;
-}
-
-/** A kubeconfig in a cluster folder shares that folder's lock and history. */
-function stateDirFor(kubeconfig: string): string {
-  const folders = ancestorsOf(realPath(kubeconfig));
-  const cluster = folders.find(
-    (folder) => existsSync(join(folder, CLUSTER_FILE)) && isStateFolder(join(folder, STATE_FOLDER)),
-  );
-  return stateFolderIn(cluster ?? folders[0]!);
-}
-
-function refuseSpecialFile(path: string): void {
-  if (path !== STANDARD_INPUT && (!existsSync(path) || statSync(path).isFile())) return;
-  throw new PkiError('WRITE_FAILED', `cannot edit ${path}: it is not a regular file`);
-}
-
-function isReadableByAll(path: string): boolean {
-  return existsSync(path) && (statSync(path).mode & 0o004) !== 0;
-}
-
-function exposureWarning(path: string): string {
-  return `every user may read the credentials in this file; to stop that: chmod 600 ${shellWord(path)}`;
 }
 
 function summarize(changes: EntryChange[]): string {

@@ -1,0 +1,34 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { CLUSTER_FILE } from '../cluster/directory.ts';
+import { ancestorsOf, stateFolderIn } from '../store/find.ts';
+import { isStateFolder, STATE_FOLDER } from '../store/store.ts';
+import { realPath } from '../store/targets.ts';
+import { PkiError } from '../support/errors.ts';
+import { STANDARD_INPUT } from '../support/files.ts';
+import { shellWord } from '../support/text.ts';
+
+// For commands that edit one file of credentials, wherever it lies.
+
+/** Beside the file, unless it is in a cluster folder, whose lock and history it then shares. */
+export function stateDirFor(file: string): string {
+  const folders = ancestorsOf(realPath(file));
+  const cluster = folders.find(
+    (folder) => existsSync(join(folder, CLUSTER_FILE)) && isStateFolder(join(folder, STATE_FOLDER)),
+  );
+  return stateFolderIn(cluster ?? folders[0]!);
+}
+
+export function refuseSpecialFile(path: string): void {
+  if (path !== STANDARD_INPUT && (!existsSync(path) || statSync(path).isFile())) return;
+  throw new PkiError('WRITE_FAILED', `cannot edit ${path}: it is not a regular file`);
+}
+
+/** For files that are to gain a secret, and keep a mode that lets everyone read it. */
+export function exposureWarnings(paths: string[]): string[] {
+  return paths
+    .filter((path) => existsSync(path) && (statSync(path).mode & 0o004) !== 0)
+    .map(
+      (path) => `every user may read these credentials; to stop that: chmod 600 ${shellWord(path)}`,
+    );
+}
