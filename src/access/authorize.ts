@@ -1,4 +1,5 @@
 import { abacGrants } from './abac.ts';
+import { SUPPLY_RBAC } from './built-in.ts';
 import {
   type AccessRequest,
   AUTHENTICATED,
@@ -9,7 +10,7 @@ import {
   UNAUTHENTICATED,
 } from './model.ts';
 import { nodeGrants } from './node-authorizer.ts';
-import type { Policy } from './policy.ts';
+import { hasRbac, type Policy } from './policy.ts';
 import { rbacGrants } from './rbac.ts';
 import { EVERYTHING } from './rules.ts';
 import { indexGrants } from './subjects.ts';
@@ -47,7 +48,14 @@ function everythingFor(groups: string[], reason: string, { request }: Question):
 
 const AUTHORIZERS: Record<AuthorizationMode, (policy: Policy, question: Question) => Grant[]> = {
   Node: (policy, question) => nodeGrants(policy.pods, question),
-  RBAC: rbacGrants,
+  RBAC: (policy, question) =>
+    hasRbac(policy)
+      ? rbacGrants(policy, question)
+      : forGroups(EVERYONE, {
+          answer: 'unknown',
+          reason: 'no role or binding was supplied',
+          hint: SUPPLY_RBAC,
+        }),
   ABAC: (policy, question) =>
     policy.abac
       ? abacGrants(policy.abac, question)

@@ -2,6 +2,7 @@ import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import { invalid } from '../support/validate.ts';
+import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
 import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
 import { type PlacedPod, readPod } from './pods.ts';
 import { filesUnder, type Manifest, readManifests } from './policy-files.ts';
@@ -23,6 +24,7 @@ export interface Policy {
   /** Absent if no ABAC file was supplied. */
   abac?: AbacLine[];
   pods: PlacedPod[];
+  bootstrapSecrets: BootstrapSecret[];
   warnings: string[];
 }
 
@@ -30,7 +32,13 @@ const RBAC_KIND = /^(cluster)?role(binding)?$/i;
 
 /** Reads files and folders in order; as in `kubectl apply`, the last object of a name counts. */
 export function loadPolicy(paths: string[]): Policy {
-  const policy: Policy = { roles: new Map(), bindings: new Map(), pods: [], warnings: [] };
+  const policy: Policy = {
+    roles: new Map(),
+    bindings: new Map(),
+    pods: [],
+    bootstrapSecrets: [],
+    warnings: [],
+  };
   const homeless: string[] = [];
   for (const file of paths.flatMap(filesUnder)) {
     const text = readText(file);
@@ -47,11 +55,13 @@ export function loadPolicy(paths: string[]): Policy {
   return policy;
 }
 
+export const hasRbac = ({ roles, bindings }: Policy): boolean => roles.size + bindings.size > 0;
+
 /** The policy in paths that a person named, among which there must be some. */
 export function loadGivenPolicy(paths: string[]): Policy {
   const policy = loadPolicy(paths);
-  if (policy.roles.size + policy.bindings.size + policy.pods.length > 0 || policy.abac)
-    return policy;
+  const { abac, pods, bootstrapSecrets } = policy;
+  if (hasRbac(policy) || abac || pods.length + bootstrapSecrets.length > 0) return policy;
   throw new PkiError('UNRECOGNIZED_INPUT', `${abridge(paths)}: no role, binding or ABAC policy`, {
     hint: '--policy takes RBAC manifests, what kubectl get prints with -o yaml or -o json, or an ABAC file',
   });
@@ -63,6 +73,8 @@ function add(policy: Policy, manifest: Manifest, homeless: string[]): void {
     const pod = readPod(value);
     if (pod) policy.pods.push(pod);
   }
+  const secret = readBootstrapSecret(value);
+  if (secret) policy.bootstrapSecrets.push(secret);
   // Other API groups have kinds named Role too.
   const isCustom =
     apiVersion.includes('.') && !apiVersion.toLowerCase().startsWith('rbac.authoriz');

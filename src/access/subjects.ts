@@ -11,9 +11,7 @@ import {
 const NODE_USER = /^system:node:(.+)$/s;
 const SERVICE_ACCOUNT_USER = /^system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)$/;
 
-export function serviceAccountOf(
-  username: string,
-): { namespace: string; name: string } | undefined {
+export function accountNamedBy(username: string): { namespace: string; name: string } | undefined {
   const match = SERVICE_ACCOUNT_USER.exec(username);
   return match ? { namespace: match[1]!, name: match[2]! } : undefined;
 }
@@ -54,7 +52,7 @@ function keysOf({ username, groups }: Identity): string[] {
   const keys = [`User ${username}`, ...groups.map((group) => `Group ${group}`)];
   const node = NODE_USER.exec(username)?.[1];
   if (node && groups.includes('system:nodes')) keys.push('Node *', `Node ${node}`);
-  const account = serviceAccountOf(username);
+  const account = accountNamedBy(username);
   if (account) keys.push(`Namespace ${account.namespace}`);
   return keys;
 }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { builtInResources } from '../../src/access/api-resources.ts';
@@ -6,10 +5,10 @@ import { authorize } from '../../src/access/authorize.ts';
 import { loadPolicy } from '../../src/access/policy.ts';
 import { renderYaml } from '../../src/support/yaml.ts';
 import { startControlPlane } from '../support/control-plane.ts';
-import { tempDir } from '../support/pki.ts';
 import { waitFor } from '../support/processes.ts';
 import { describeWith, KUBERNETES } from '../support/programs.ts';
 import { kubeadmTree } from '../support/trees.ts';
+import { fileWith } from './files.ts';
 import * as q from './questions.ts';
 import { randomRbac, rbacQuestions } from './random-rbac.ts';
 
@@ -17,8 +16,7 @@ const { oneOf, someOf, sample, reviewAll, shareOf } = q;
 const SEED = Number(process.env.SEED ?? 6);
 const RBAC = 'roles,rolebindings,clusterroles,clusterrolebindings';
 
-const fileWith = (text) => join(tempDir({ policy: text }), 'policy');
-const policyOf = (...texts) => loadPolicy(texts.map(fileWith));
+const policyOf = (...texts) => loadPolicy(texts.map((text) => fileWith(text)));
 const answersOf = (policy, modes, questions) =>
   questions.map(({ identity, request }) => authorize(policy, modes, identity, request).answer);
 const disagreements = (questions, ours, theirs) =>

@@ -1,0 +1,125 @@
+import * as v from 'valibot';
+import { readVerificationKeys, type VerificationKey } from '../tokens/signing-keys.ts';
+import { readTokenFile, type TokenFile } from '../tokens/token-file.ts';
+import { PkiError } from '../support/errors.ts';
+import { readBytes, readText } from '../support/files.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { validate } from '../support/validate.ts';
+import { parseDocument } from '../support/yaml.ts';
+import type { Certificate } from '../x509/certificate.ts';
+import { readCertificateFile } from '../x509/key-files.ts';
+import { AUTHORIZATION_MODES, type AuthorizationMode } from './authorize.ts';
+
+/** An API server's flags, as far as they are known. */
+export interface ServerFlags {
+  /** Each value of a flag, named without its dashes; a path is one that can be opened here. */
+  values(name: string): string[];
+  /** Whether a flag that has no value here is known to be unset. */
+  isComplete: boolean;
+}
+
+/** How an API server authenticates. What is `undefined` is not known. */
+export interface Authenticators {
+  isComplete: boolean;
+  clientCAs?: { file: string; certificates: Certificate[] };
+  frontProxyCAs: Certificate[];
+  tokenFile?: TokenFile;
+  serviceAccountKeys?: VerificationKey[];
+  issuers: string[];
+  audiences: string[];
+  bootstrapTokens: boolean;
+  oidcIssuers: string[];
+  tokenWebhook: boolean;
+  /** `true` for every path. */
+  anonymousPaths: true | string[];
+}
+
+const listOf = <E extends v.ObjectEntries>(entries: E) => v.nullish(v.array(v.object(entries)), []);
+const authenticationSchema = v.object({
+  jwt: listOf({ issuer: v.object({ url: v.string() }) }),
+  anonymous: v.nullish(
+    v.object({ enabled: v.nullish(v.boolean(), false), conditions: listOf({ path: v.string() }) }),
+  ),
+});
+const authorizationSchema = v.object({ authorizers: listOf({ type: v.string() }) });
+
+const lastOf = (flags: ServerFlags, name: string): string | undefined =>
+  flags.values(name).at(-1) || undefined;
+const commaSeparated = (flags: ServerFlags, name: string): string[] =>
+  flags.values(name).flatMap((value) => value.split(','));
+
+function isOn(flags: ServerFlags, name: string, byDefault: boolean): boolean {
+  const value = flags.values(name).at(-1);
+  return value === undefined ? byDefault : !/^(0|f|false)$/i.test(value);
+}
+
+function readConfig<S extends v.GenericSchema>(schema: S, path: string): v.InferOutput<S> {
+  return validate(schema, parseDocument(readText(path), path), 'INVALID_CONFIG');
+}
+
+/** Nothing if they are not known. */
+export function authorizationModesOf(flags: ServerFlags): AuthorizationMode[] | undefined {
+  const config = lastOf(flags, 'authorization-config');
+  const listed = commaSeparated(flags, 'authorization-mode');
+  const names =
+    listed.length === 0 && config
+      ? readConfig(authorizationSchema, config).authorizers.map(({ type }) => type)
+      : listed;
+  if (names.length === 0) return flags.isComplete ? ['AlwaysAllow'] : undefined;
+  return names.map((name) => {
+    const mode = AUTHORIZATION_MODES.find((known) => known === name);
+    if (mode) return mode;
+    throw new PkiError('INVALID_CONFIG', `unknown authorization mode "${name}"`, {
+      hint: didYouMean(name, AUTHORIZATION_MODES),
+    });
+  });
+}
+
+/** Reads the files that the flags name. Those for tokens, which are secret, only if asked. */
+export async function readAuthenticators(
+  flags: ServerFlags,
+  { forTokens }: { forTokens: boolean },
+): Promise<Authenticators> {
+  const fromFile = <T>(name: string, read: (path: string) => T): T | undefined => {
+    const path = lastOf(flags, name);
+    return path === undefined ? undefined : read(path);
+  };
+  const config = fromFile('authentication-config', (path) =>
+    readConfig(authenticationSchema, path),
+  );
+  const keyFiles = forTokens ? flags.values('service-account-key-file') : [];
+  const keys = await Promise.all(
+    keyFiles.map((path) => readVerificationKeys(readBytes(path), path)),
+  );
+  const issuers = flags.values('service-account-issuer');
+  const audiences = commaSeparated(flags, 'api-audiences');
+
+  // Rather than let everyone do everything, the API server then turns anonymous requests off.
+  const allowsAll = authorizationModesOf(flags)?.includes('AlwaysAllow');
+  const { enabled, conditions } = config?.anonymous ?? {
+    enabled: isOn(flags, 'anonymous-auth', true),
+    conditions: [],
+  };
+  const paths = conditions.length === 0 || conditions.map(({ path }) => path);
+  return {
+    isComplete: flags.isComplete,
+    clientCAs: fromFile('client-ca-file', (file) => ({
+      file,
+      certificates: readCertificateFile(file),
+    })),
+    frontProxyCAs: fromFile('requestheader-client-ca-file', readCertificateFile) ?? [],
+    tokenFile: forTokens
+      ? fromFile('token-auth-file', (path) => readTokenFile(readBytes(path), path))
+      : undefined,
+    serviceAccountKeys: keyFiles.length > 0 ? keys.flat() : undefined,
+    issuers,
+    audiences: audiences.length > 0 ? audiences : issuers,
+    bootstrapTokens: isOn(flags, 'enable-bootstrap-token-auth', !flags.isComplete),
+    oidcIssuers: [
+      ...flags.values('oidc-issuer-url'),
+      ...(config?.jwt ?? []).map(({ issuer }) => issuer.url),
+    ],
+    tokenWebhook: lastOf(flags, 'authentication-token-webhook-config-file') !== undefined,
+    anonymousPaths: enabled && !allowsAll ? paths : [],
+  };
+}

@@ -1,0 +1,66 @@
+import type { BootstrapSecret } from '../tokens/bootstrap.ts';
+import type { Authenticators } from './api-server.ts';
+import { judgeToken } from './bearer-token.ts';
+import { chainsTo, judgeCertificate } from './client-certificate.ts';
+import type { Credential } from './credential.ts';
+import { ANONYMOUS, UNAUTHENTICATED } from './model.ts';
+import { withAuthenticatedGroup } from './subjects.ts';
+import { accepted, unauthorized, unknown, type Verdict } from './verdict.ts';
+
+export interface Circumstances {
+  server: Authenticators;
+  bootstrapSecrets(): BootstrapSecret[];
+  now: Date;
+  /** Of the request, if it is for a path rather than an object. */
+  path?: string;
+}
+
+/** The first credential that is accepted counts. Only a request with no bad one is anonymous. */
+export function authenticate(credential: Credential, circumstances: Circumstances): Verdict {
+  const { certificates, token, plugin } = credential;
+  const { server, bootstrapSecrets, now, path } = circumstances;
+  if (plugin) {
+    return unknown(
+      `the credential comes from the plugin ${plugin}, which is never run here`,
+      'run the plugin yourself, and give its output as the credential',
+    );
+  }
+  let verdict = certificates && judgeCertificate(certificates, server, now);
+  if (token && (!verdict || verdict.status === 'unauthorized')) {
+    const second = judgeToken(token, server, bootstrapSecrets, now);
+    const areBothBad = verdict && second.status === 'unauthorized';
+    verdict = areBothBad ? unauthorized(`${verdict!.reason}, and ${second.reason}`) : second;
+  }
+  if (verdict?.status === 'accepted')
+    return { ...verdict, identity: withAuthenticatedGroup(verdict.identity) };
+  if (verdict) return verdict;
+
+  // To the front proxy's authenticator, a certificate from another CA is an error.
+  const { frontProxyCAs } = server;
+  if (
+    certificates &&
+    frontProxyCAs.length > 0 &&
+    chainsTo(frontProxyCAs, certificates).length === 0
+  ) {
+    return unauthorized('the certificate names no user: it has no common name');
+  }
+  return judgeAnonymous(server, path);
+}
+
+function judgeAnonymous(
+  { anonymousPaths, isComplete }: Authenticators,
+  path: string | undefined,
+): Verdict {
+  if (anonymousPaths === true || anonymousPaths.includes(path ?? '')) {
+    const assumptions = isComplete ? [] : ['the API server takes anonymous requests'];
+    return accepted(
+      'anonymous',
+      { username: ANONYMOUS, groups: [UNAUTHENTICATED] },
+      ...assumptions,
+    );
+  }
+  const taken = anonymousPaths.length > 0 ? `only for ${anonymousPaths.join(', ')}` : 'nowhere';
+  return unauthorized(
+    `the request names no user, and the API server takes anonymous ones ${taken}`,
+  );
+}

@@ -1,0 +1,19 @@
+import { join } from 'node:path';
+import { openCluster } from '../cluster/cluster.ts';
+import { nodesWith } from '../cluster/config.ts';
+import { componentFlags } from '../cluster/flags.ts';
+import { nodeFile } from '../cluster/layout.ts';
+import type { ServerFlags } from './api-server.ts';
+
+/** What `pki flags` gives the first control plane's API server, with its bundle where it lies. */
+export function apiServerFlags(dir: string): ServerFlags['values'] {
+  const cluster = openCluster(dir);
+  const node = nodesWith(cluster.config, 'control-plane')[0];
+  const flags = node ? componentFlags(cluster, node, 'kube-apiserver') : {};
+  return (name) =>
+    [flags[name] ?? []]
+      .flat()
+      .map((value) =>
+        typeof value === 'string' ? value : join(dir, nodeFile(node!.name, value.file)),
+      );
+}

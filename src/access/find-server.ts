@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
+import type { Component, Inventory } from '../inventory/model.ts';
+import { clusterAround } from '../inventory/places.ts';
+import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import type { ServerFlags } from './api-server.ts';
+
+export interface ServerLocation {
+  /**
+   * A cluster folder, or another tree such as /etc/kubernetes. Default: `$PKI_DIR`, else the one
+   * that the credential lies in, else the cluster folder here, if there is one.
+   */
+  dir?: string;
+  /** Where the node that `dir` is on is mounted. */
+  rootfs?: string;
+}
+
+export interface FoundServer extends ServerFlags {
+  dir: string;
+  isClusterFolder: boolean;
+}
+
+/** The flags of the API server that a folder describes. `near` is a credential's file. */
+export async function findServer(
+  location: ServerLocation,
+  near?: string,
+): Promise<FoundServer | undefined> {
+  const { rootfs } = location;
+  const named = location.dir ?? rootfs ?? (process.env.PKI_DIR || undefined);
+  const dir = named ?? (near && folderAround(near)) ?? [clusterDir()].find(holdsClusterFile);
+  if (dir === undefined) return undefined;
+  if (holdsClusterFile(dir)) return inClusterFolder(dir);
+
+  const { readInventory } = await import('../inventory/inventory.ts');
+  const inventory = await readInventory([dir], { rootfs });
+  const servers = inventory.nodes
+    .flatMap((node) => node.components)
+    .filter(({ name }) => name === 'kube-apiserver');
+  const server = servers.find(({ runBy }) => runBy !== 'assumed') ?? servers[0];
+  return {
+    dir,
+    isClusterFolder: false,
+    isComplete: server !== undefined && server.runBy !== 'assumed',
+    values: server ? (name) => valuesOf(server, name) : evidentFlags(inventory, dir),
+  };
+}
+
+const holdsClusterFile = (dir: string): boolean => existsSync(join(dir, CLUSTER_FILE));
+
+function folderAround(file: string): string | undefined {
+  const folder = dirname(resolve(file));
+  const isNode = (dir: string): boolean => existsSync(join(dir, 'manifests/kube-apiserver.yaml'));
+  const around = [folder, dirname(folder)];
+  const found = around.map(clusterAround).find(Boolean) ?? around.find(isNode);
+  const short = found && (relative('', found) || '.');
+  return short?.startsWith('..') ? found : short;
+}
+
+async function inClusterFolder(dir: string): Promise<FoundServer> {
+  const { apiServerFlags } = await import('./cluster-flags.ts');
+  return { dir, isClusterFolder: true, isComplete: true, values: apiServerFlags(dir) };
+}
+
+function valuesOf(server: Component, name: string): string[] {
+  const uses = server.uses.filter((use) => use.flag === name && !use.entry);
+  if (uses.length === 0) return server.flags.get(name) ?? [];
+  return uses.map(({ file, path, written }) => {
+    const here = file?.realPath ?? path;
+    if (here) return here;
+    throw new PkiError(
+      'FILE_NOT_FOUND',
+      `--${name} of the API server names ${written}, which was not copied`,
+      {
+        hint: 'give the whole node with --rootfs',
+      },
+    );
+  });
+}
+
+/** Where nothing says how the API server is run, a folder's only CA and only token file are its. */
+function evidentFlags({ certificates, files }: Inventory, dir: string): ServerFlags['values'] {
+  if (certificates.length === 0) {
+    throw new PkiError(
+      'NOT_A_CLUSTER',
+      `${dir}: holds neither a ${CLUSTER_FILE} nor a certificate`,
+    );
+  }
+  const authorities = certificates.filter(({ certificate }) => certificate.isCA);
+  const wholeFiles = authorities
+    .flatMap(({ copies }) => copies)
+    .filter(({ holder }) => !holder.embedded);
+  const caFile = wholeFiles.find(({ holder }) => holder.certificates.length === 1)?.file.path;
+  const tokenFiles = unique(
+    files.filter(({ kind }) => kind === 'token-file').map(({ path }) => path),
+  );
+  const flags = new Map([
+    ['client-ca-file', caFile && authorities.length === 1 ? [caFile] : []],
+    ['token-auth-file', tokenFiles.length === 1 ? tokenFiles : []],
+  ]);
+  return (name) => flags.get(name) ?? [];
+}

@@ -1,0 +1,116 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { BootstrapSecret } from '../tokens/bootstrap.ts';
+import { authorizationModesOf, readAuthenticators, type ServerFlags } from './api-server.ts';
+import { authenticate } from './authenticate.ts';
+import { type AuthorizationMode, authorize } from './authorize.ts';
+import type { Credential } from './credential.ts';
+import { findServer, type FoundServer, type ServerLocation } from './find-server.ts';
+import { impersonate } from './impersonation.ts';
+import { hasRbac, loadGivenPolicy, loadPolicy, type Policy } from './policy.ts';
+import type { Verdict } from './verdict.ts';
+
+/** Where the API server's set-up comes from. The options named after its flags replace these. */
+export interface SettingOptions extends ServerLocation {
+  /** Manifests, kubectl's output, ABAC files, or folders of them. Default: the folder's `resources/`. */
+  policy?: string[];
+  /** Such as `Node,RBAC`. */
+  authorizationMode?: string;
+  clientCaFile?: string;
+  tokenAuthFile?: string;
+  serviceAccountKeyFiles?: string[];
+  now?: Date;
+}
+
+export interface Authorization {
+  policy: Policy;
+  modes: AuthorizationMode[];
+}
+
+/** All that is known of one API server. Each file is read only when a question needs it. */
+export class Setting {
+  readonly now: Date;
+  readonly rootfs: string | undefined;
+  readonly found: FoundServer | undefined;
+  readonly flags: ServerFlags;
+  readonly #options: SettingOptions;
+  #authorization: Authorization | undefined;
+
+  /** `near` is a credential's file, which may lie in its cluster's folder. */
+  static async load(options: SettingOptions, near?: string): Promise<Setting> {
+    return new Setting(options, await findServer(options, near));
+  }
+
+  private constructor(options: SettingOptions, found: FoundServer | undefined) {
+    const given: Record<string, string | string[] | undefined> = {
+      'authorization-mode': options.authorizationMode,
+      'client-ca-file': options.clientCaFile,
+      'token-auth-file': options.tokenAuthFile,
+      'service-account-key-file': options.serviceAccountKeyFiles,
+    };
+    this.#options = options;
+    this.now = options.now ?? new Date();
+    this.rootfs = options.rootfs;
+    this.found = found;
+    this.flags = {
+      isComplete: found?.isComplete ?? false,
+      values(name) {
+        const values = [given[name] ?? []].flat();
+        return values.length > 0 ? values : (found?.values(name) ?? []);
+      },
+    };
+  }
+
+  get authorization(): Authorization {
+    return (this.#authorization ??= this.#readAuthorization());
+  }
+
+  bootstrapSecrets(): BootstrapSecret[] {
+    const supplied = this.#options.policy?.length ? this.authorization.policy.bootstrapSecrets : [];
+    return [...loadPolicy(this.#inClusterFolder('tokens')).bootstrapSecrets, ...supplied];
+  }
+
+  /** Who a request with `credential`, for `path` or else for an object, is taken to be from. */
+  async identify(credential: Credential, path?: string): Promise<Verdict> {
+    const server = await readAuthenticators(this.flags, {
+      forTokens: credential.token !== undefined,
+    });
+    const bootstrapSecrets = (): BootstrapSecret[] => this.bootstrapSecrets();
+    const verdict = authenticate(credential, { server, bootstrapSecrets, now: this.now, path });
+    if (verdict.status !== 'accepted' || !credential.impersonates) return verdict;
+    const { policy, modes } = this.authorization;
+    return impersonate(verdict, credential.impersonates, (identity, request) =>
+      authorize(policy, modes, identity, request),
+    );
+  }
+
+  #inClusterFolder(name: string): string[] {
+    return this.found?.isClusterFolder
+      ? [join(this.found.dir, name)].filter((path) => existsSync(path))
+      : [];
+  }
+
+  #readAuthorization(): Authorization {
+    const { policy: paths = [], authorizationMode, dir } = this.#options;
+    const policy =
+      paths.length > 0 ? loadGivenPolicy(paths) : loadPolicy(this.#inClusterFolder('resources'));
+    const configured = authorizationModesOf(this.flags);
+    let modes = configured ?? ['Node', 'RBAC'];
+    // An ABAC file is supplied to be asked about, whatever cluster folder happens to be at hand.
+    if (policy.abac && !modes.includes('ABAC')) {
+      if (authorizationMode ?? (configured && dir)) {
+        policy.warnings.push(
+          `the ABAC policy is ignored: the authorization mode is ${modes.join(',')}`,
+        );
+      } else modes = hasRbac(policy) ? [...modes, 'ABAC'] : ['ABAC'];
+    }
+    if (!policy.abac && modes.includes('ABAC')) {
+      const { abac, warnings } = loadPolicy(
+        this.flags.values('authorization-policy-file').slice(-1),
+      );
+      policy.abac = abac;
+      policy.warnings.push(...warnings);
+    }
+    return { policy, modes };
+  }
+}

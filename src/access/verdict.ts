@@ -1,0 +1,43 @@
+import type { Identity } from './model.ts';
+
+export type AuthenticationMethod =
+  'certificate' | 'static-token' | 'service-account-token' | 'bootstrap-token' | 'anonymous';
+
+export interface Accepted {
+  status: 'accepted';
+  identity: Identity;
+  method: AuthenticationMethod;
+  /** What must also hold, and cannot be seen in the files at hand. */
+  assumptions: string[];
+  /** Who really sends the request, if `identity` is impersonated. */
+  impersonator?: string;
+}
+
+export interface NotAccepted {
+  /** `unauthorized` is a 401; `forbidden` is the 403 for an impersonation that is not allowed. */
+  status: 'unauthorized' | 'forbidden' | 'unknown';
+  reason: string;
+  hint?: string;
+}
+
+/** What the API server makes of a credential. */
+export type Verdict = Accepted | NotAccepted;
+
+export const NAME_THE_CLUSTER =
+  "name the cluster folder, or a control plane's /etc/kubernetes, with --dir";
+
+export function accepted(
+  method: AuthenticationMethod,
+  identity: Identity,
+  ...assumptions: string[]
+): Accepted {
+  return { status: 'accepted', method, identity, assumptions };
+}
+
+export function unauthorized(reason: string, hint?: string): NotAccepted {
+  return { status: 'unauthorized', reason, hint };
+}
+
+export function unknown(reason: string, hint?: string): NotAccepted {
+  return { status: 'unknown', reason, hint };
+}

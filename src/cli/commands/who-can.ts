@@ -1,0 +1,32 @@
+import { whoCan } from '../../operations/who-can.ts';
+import { requestFlags, settingFlags, settingOptions } from '../access-flags.ts';
+import { defineCommand } from '../command.ts';
+import { verbose } from '../flags.ts';
+import { showWhoCan } from '../views/who-can.ts';
+
+export default defineCommand({
+  operands: 'VERB RESOURCE [PATH...]',
+  details:
+    "RESOURCE is RESOURCE[.GROUP][/NAME], or a /path; PATHs continue --policy. Lists the subjects, then the cluster's unexpired credentials that they cover. No server is contacted.",
+  flags: {
+    ...requestFlags,
+    namespace: { ...requestFlags.namespace, describe: 'The namespace (default: default)' },
+    ...settingFlags,
+    verbose,
+  },
+  examples: [
+    ['pki who-can get secrets -n prod --policy rbac.json', "Who can read a namespace's Secrets"],
+  ],
+  async run(flags, [verb, resource, ...morePolicy], terminal) {
+    const result = await whoCan({
+      verb: verb!,
+      resource: resource!,
+      subresource: flags.subresource,
+      namespace: flags.namespace,
+      allNamespaces: flags['all-namespaces'],
+      ...settingOptions(flags, morePolicy),
+    });
+    if (flags.json) terminal.json(result);
+    else showWhoCan(result, terminal, flags.verbose);
+  },
+});

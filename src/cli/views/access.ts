@@ -1,0 +1,116 @@
+import { type AccessRequest, type Grant, MASTERS } from '../../access/model.ts';
+import { describeRule, resourcesOf } from '../../access/rules.ts';
+import { describeSubject } from '../../access/subjects.ts';
+import { NAME_THE_CLUSTER, type NotAccepted } from '../../access/verdict.ts';
+import type { CanIResult, Permissions } from '../../operations/can-i.ts';
+import type { WhoamiResult } from '../../operations/whoami.ts';
+import { groupBy, unique } from '../../support/collections.ts';
+import { type Span, styled, type Terminal } from '../terminal.ts';
+
+const STATUS = { unauthorized: '401 Unauthorized', forbidden: '403 Forbidden', unknown: 'unknown' };
+const COLOURS = { yes: 'green', no: 'red', unknown: 'yellow' } as const;
+
+export const answerSpan = (answer: keyof typeof COLOURS): Span => styled(COLOURS[answer], answer);
+
+export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
+  if (result.status !== 'accepted') {
+    const colour = result.status === 'unknown' ? 'yellow' : 'red';
+    terminal.line(styled(colour, STATUS[result.status]), `: ${result.reason}`);
+    if (result.hint) terminal.aside(`pki: hint: ${result.hint}`);
+    return;
+  }
+  const rows = (label: string, values: (Span | undefined)[]): Span[][] =>
+    values
+      .filter((value) => value !== undefined)
+      .map((value, i) => [styled('dim', i === 0 ? label : ''), value]);
+  const groupSpan = (group: string): Span =>
+    group === MASTERS
+      ? styled('red', `${group} (may do anything; no binding can take that away)`)
+      : group;
+  const extras = Object.entries(result.extra ?? {}).flatMap(([key, values]) => [
+    `${key}:`,
+    ...values.map((value) => `  ${value}`),
+  ]);
+  terminal.table([
+    ...rows('User', [styled('bold', result.username)]),
+    ...rows('UID', [result.uid]),
+    ...rows('Groups', result.groups.map(groupSpan)),
+    ...rows('By', [result.method.replace(/-(?=token)/, ' ')]),
+    ...rows('Sent by', [result.impersonator]),
+    ...rows('Cluster', [result.cluster]),
+    ...rows('Assumes', result.assumptions),
+  ]);
+  for (const row of extras.length > 0
+    ? [styled('dim', 'Extra'), ...extras.map((line) => `  ${line}`)]
+    : []) {
+    terminal.line(row);
+  }
+  if (!result.cluster && result.assumptions.length > 0)
+    terminal.aside(`pki: hint: to check this, ${NAME_THE_CLUSTER}`);
+}
+
+/** `get deployments.apps/web in namespace dev`. */
+export function describeRequest(request: AccessRequest): string {
+  if ('path' in request) return `${request.verb} ${request.path}`;
+  const { verb, group, resource, subresource, name, namespace } = request;
+  const target = `${resource}${group && `.${group}`}${name && `/${name}`}${subresource && ` (${subresource})`}`;
+  return `${verb} ${target} ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}`;
+}
+
+export function showHints(grants: Grant[], terminal: Terminal): void {
+  for (const hint of unique(grants.flatMap((grant) => grant.hint ?? [])))
+    terminal.aside(`pki: hint: ${hint}`);
+}
+
+function showRefusal({ status, reason, hint }: NotAccepted, terminal: Terminal): void {
+  terminal.aside(status === 'unknown' ? reason : `${STATUS[status]}: ${reason}`);
+  if (hint) terminal.aside(`pki: hint: ${hint}`);
+}
+
+export function showCanI(result: CanIResult, terminal: Terminal): void {
+  const { answer, grants, identity, refusal, request, warnings } = result;
+  for (const warning of warnings) terminal.warn(warning);
+  terminal.line(answerSpan(answer));
+  if (refusal) return showRefusal(refusal, terminal);
+  if (answer === 'no') {
+    terminal.aside(`nothing lets ${identity!.username} ${describeRequest(request)}`);
+    terminal.aside(`  groups: ${identity!.groups.join(', ')}`);
+  }
+  for (const [reason, same] of groupBy(grants, (grant) => grant.reason)) {
+    const { subject, rule, place } = same[0]!;
+    terminal.aside(answer === 'yes' ? `allowed: ${reason}` : reason);
+    if (answer === 'yes' || place) terminal.aside(`  to:   ${describeSubject(subject)}`);
+    if (rule) terminal.aside(`  rule: ${describeRule(rule)}`);
+    if (place) terminal.aside(`  in:   ${place}`);
+  }
+  showHints(grants, terminal);
+}
+
+export function showPermissions(
+  { grants, gaps, refusal, warnings }: Permissions,
+  terminal: Terminal,
+): void {
+  for (const warning of warnings) terminal.warn(warning);
+  if (refusal) return showRefusal(refusal, terminal);
+  const entries = grants
+    .flatMap(({ rule }) => rule ?? [])
+    .flatMap((rule) =>
+      [...resourcesOf(rule), ...rule.nonResourceURLs].map((target) => ({
+        target,
+        names: rule.resourceNames.join(' '),
+        verbs: rule.verbs,
+      })),
+    );
+  const rows = [...groupBy(entries, ({ target, names }) => `${target} ${names}`)]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, same]) => {
+      const verbs = unique(same.flatMap((entry) => entry.verbs));
+      return [same[0]!.target, verbs.includes('*') ? '*' : verbs.join(' '), same[0]!.names];
+    });
+  if (rows.length === 0) terminal.line('The policy at hand allows nothing.');
+  else
+    terminal.table([['RESOURCE', 'VERBS', 'NAMES'].map((title) => styled('bold', title)), ...rows]);
+  for (const reason of unique(gaps.map((gap) => gap.reason)))
+    terminal.warn(`there may be more: ${reason}`);
+  showHints(gaps, terminal);
+}

@@ -1,0 +1,37 @@
+import { type CredentialOptions, loadCredential } from '../access/credential.ts';
+import type { Identity } from '../access/model.ts';
+import { Setting, type SettingOptions } from '../access/setting.ts';
+import type { Accepted, NotAccepted } from '../access/verdict.ts';
+
+export interface WhoamiOptions extends CredentialOptions, SettingOptions {}
+
+/** `username`, `uid`, `groups` and `extra` are as in a SelfSubjectReview; empty ones are left out. */
+export type WhoamiResult = ((Identity & Omit<Accepted, 'identity'>) | NotAccepted) & {
+  /** The folder whose API server was asked about, if one was found. */
+  cluster?: string;
+};
+
+/**
+ * Who the API server takes a credential for, or why it refuses it, from files alone.
+ *
+ * @example
+ * const result = await whoami({ credential: 'cluster/users/admin.conf' });
+ * if (result.status === 'accepted') console.log(result.username, result.groups);
+ */
+export async function whoami(options: WhoamiOptions = {}): Promise<WhoamiResult> {
+  const credential = loadCredential(options);
+  const setting = await Setting.load(options, credential.file);
+  const verdict = await setting.identify(credential);
+  const cluster = setting.found?.dir;
+  if (verdict.status !== 'accepted') return { ...verdict, cluster };
+  const { identity, ...rest } = verdict;
+  const { username, uid, groups, extra = {} } = identity;
+  return {
+    username,
+    ...(uid && { uid }),
+    groups,
+    ...(Object.keys(extra).length > 0 && { extra }),
+    ...rest,
+    cluster,
+  };
+}
