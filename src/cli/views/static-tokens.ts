@@ -1,0 +1,32 @@
+import type { StaticTokenReport } from '../../operations/token-static.ts';
+import { abridge } from '../../support/text.ts';
+import { Terminal } from '../terminal.ts';
+import { showApplied } from './apply.ts';
+import { showReport } from './tokens.ts';
+
+/** New tokens have standard output to themselves, so that a script can take them. */
+export function showStaticEdit(
+  report: StaticTokenReport,
+  flags: { json: boolean },
+  terminal: Terminal,
+): void {
+  showReport(report, flags, terminal, () => {
+    const { issued, removed, applied, dryRun } = report;
+    const { streams } = terminal;
+    const notes =
+      issued.length > 0 && !dryRun
+        ? new Terminal({ ...streams, stdout: streams.stderr })
+        : terminal;
+    const users = abridge([...issued, ...removed].map(({ user }) => user));
+    if (applied) showApplied({ ...applied, dryRun }, notes);
+    else notes.line(`${dryRun ? 'Would write' : 'Wrote'} ${report.file}`);
+    if (dryRun)
+      return notes.line(`Would ${issued.length > 0 ? 'make a' : 'remove the'} token for ${users}.`);
+    notes.line();
+    notes.line('Until kube-apiserver restarts, it takes the tokens that it had before.');
+    if (issued.length === 0) return notes.line(`Removed the token of ${users}.`);
+    notes.line(`The new ${issued.length === 1 ? 'token' : 'tokens'} of ${users}:`);
+    for (const { token, user } of issued)
+      terminal.line(issued.length === 1 ? token! : `${token} ${user}`);
+  });
+}

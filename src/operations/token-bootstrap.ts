@@ -1,0 +1,162 @@
+import { join, resolve } from 'node:path';
+import { clusterDir } from '../cluster/directory.ts';
+import { PUBLIC_MODE } from '../cluster/layout.ts';
+import { renderKubeconfig } from '../kubeconfig/write.ts';
+import type { FileChange } from '../store/changes.ts';
+import { writeOutput } from '../store/output.ts';
+import { STATE_FOLDER, transact } from '../store/store.ts';
+import { unique } from '../support/collections.ts';
+import { parseLifetime, SECOND } from '../support/duration.ts';
+import { at, PkiError } from '../support/errors.ts';
+import { fillTemplate } from '../support/template.ts';
+import { shellWord } from '../support/text.ts';
+import { renderYaml } from '../support/yaml.ts';
+import {
+  BOOTSTRAP_GROUP,
+  BOOTSTRAP_USAGES,
+  bootstrapRefusal,
+  bootstrapSecret,
+  bootstrapSecretName,
+  type BootstrapToken,
+  isBootstrapGroup,
+  randomBootstrapToken,
+  readBootstrapSecret,
+} from '../tokens/bootstrap.ts';
+import { clusterInfo, discoveryHashes } from '../tokens/cluster-info.ts';
+import { secretsIn, tokenFilesIn, TOKENS_FOLDER } from './token-bootstrap-list.ts';
+import { type ClusterAddress, clusterAddress } from './token-settings.ts';
+
+/** The group that a kubeadm cluster lets join. Ours binds the wider `system:bootstrappers`. */
+const KUBEADM_GROUP = `${BOOTSTRAP_GROUP}:kubeadm:default-node-token`;
+
+export interface CreateBootstrapTokenOptions {
+  /** The cluster folder. It is not read if `caCert` is given and this is not. */
+  dir?: string;
+  /** The path of the CA of a cluster without a folder. It needs `server` and `out`. */
+  caCert?: string;
+  /** By default, the cluster's endpoint. */
+  server?: string;
+  /** A folder to write in, without history. By default, `tokens/` in the cluster folder. */
+  out?: string;
+  /** A duration; by default, `24h`. With `0` the token never expires. */
+  expiry?: string;
+  /** Each under `system:bootstrappers:`. By default, kubeadm's. */
+  groups?: string[];
+  description?: string;
+  dryRun?: boolean;
+  now?: Date;
+}
+
+export interface BootstrapTokenReport {
+  dryRun: boolean;
+  id: string;
+  /** Absent after a dry run, like `joinCommand`. */
+  token: string | undefined;
+  username: string;
+  groups: string[];
+  expires: string | undefined;
+  caCertHashes: string[];
+  joinCommand: string | undefined;
+  files: { secret: string; kubeconfig: string; clusterInfo: string };
+  warnings: string[];
+}
+
+/** Writes a new bootstrap token's Secret, its kubeconfig and the signed `cluster-info`. */
+export async function createBootstrapToken(
+  options: CreateBootstrapTokenOptions = {},
+): Promise<BootstrapTokenReport> {
+  const { out, dryRun = false, now = new Date() } = options;
+  const token = newToken(options, now);
+  if (options.caCert !== undefined && out === undefined) {
+    throw new PkiError('USAGE', '--ca-cert needs --out DIR');
+  }
+  if (out !== undefined) {
+    const { files, report } = planToken(token, clusterAddress(options), out, { dryRun, now });
+    // Of the three names, only cluster-info.yaml can be taken, by an earlier run.
+    await writeOutput(files, { dryRun, overwrite: tokenFilesIn(out).length > 0 });
+    return report;
+  }
+  const dir = clusterDir(options.dir);
+  return transact(join(dir, STATE_FOLDER), { dryRun }, async () => {
+    const folder = join(dir, TOKENS_FOLDER);
+    const { files, report } = planToken(token, clusterAddress(options), folder, { dryRun, now });
+    const changes = { command: 'token bootstrap create', summary: `created ${token.id}`, files };
+    return { changes, result: report };
+  });
+}
+
+function newToken(options: CreateBootstrapTokenOptions, now: Date): BootstrapToken {
+  const { expiry = '24h', description } = options;
+  const groups = options.groups?.length ? options.groups : [KUBEADM_GROUP];
+  const extraGroups = unique(groups).filter((group) => group !== BOOTSTRAP_GROUP);
+  const stranger = extraGroups.find((group) => !isBootstrapGroup(group));
+  if (stranger !== undefined) {
+    throw new PkiError('INVALID_NAME', `--group: a bootstrap token cannot be in "${stranger}"`, {
+      hint: `write ${BOOTSTRAP_GROUP}:NAME, in lowercase letters, digits, ":" and "-"`,
+    });
+  }
+  const end =
+    expiry === '0' ? undefined : now.getTime() + at('--expiry', () => parseLifetime(expiry));
+  const expires = end === undefined ? undefined : new Date(end - (end % SECOND));
+  return {
+    ...randomBootstrapToken(),
+    description,
+    expires,
+    usages: [...BOOTSTRAP_USAGES],
+    extraGroups,
+  };
+}
+
+function planToken(
+  token: BootstrapToken,
+  { name, server, trusted, serverTrust }: ClusterAddress,
+  folder: string,
+  { dryRun, now }: { dryRun: boolean; now: Date },
+): { files: FileChange[]; report: BootstrapTokenReport } {
+  const text = `${token.id}.${token.secret}`;
+  const secret = bootstrapSecret(token);
+  const { username, groups } = readBootstrapSecret(secret)!;
+  const stem = join(folder, bootstrapSecretName(token.id));
+  const paths = {
+    secret: `${stem}.yaml`,
+    kubeconfig: `${stem}.conf`,
+    clusterInfo: join(folder, 'cluster-info.yaml'),
+  };
+  // Applying cluster-info must not take away the signatures of earlier tokens.
+  const earlier = secretsIn(tokenFilesIn(folder)).filter((other) => !bootstrapRefusal(other, now));
+  const info = clusterInfo(server, trusted, [...earlier, token]);
+  const kubeconfig = renderKubeconfig({
+    clusterName: name,
+    server,
+    certificateAuthority: serverTrust,
+    userName: username,
+    user: { token: text },
+  });
+  const files = [
+    { path: resolve(paths.secret), content: renderYaml(secret) },
+    { path: resolve(paths.kubeconfig), content: kubeconfig },
+    {
+      path: resolve(paths.clusterInfo),
+      content: renderYaml(info, ...fillTemplate('cluster-info-reader.yaml', {})),
+      mode: PUBLIC_MODE,
+    },
+  ];
+  const caCertHashes = discoveryHashes(trusted);
+  const pins = caCertHashes.map((hash) => `--discovery-token-ca-cert-hash ${hash}`).join(' ');
+  const joinCommand = `kubeadm join ${shellWord(server.slice('https://'.length))} --token ${text} ${pins}`;
+  const report = {
+    dryRun,
+    id: token.id,
+    token: dryRun ? undefined : text,
+    username,
+    groups,
+    expires: token.expires?.toISOString(),
+    caCertHashes,
+    joinCommand: dryRun ? undefined : joinCommand,
+    files: paths,
+    warnings: token.expires
+      ? []
+      : ['the token never expires, and lets its holder join as any node'],
+  };
+  return { files, report };
+}

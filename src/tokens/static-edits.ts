@@ -1,0 +1,74 @@
+import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { shellWord } from '../support/text.ts';
+import type { Account } from './password-file.ts';
+import {
+  editTokenFile,
+  type PlacedTokenRow,
+  randomToken,
+  type TokenFile,
+  type TokenRow,
+} from './token-file.ts';
+
+/** token.csv after an edit, and the rows that the edit wrote or took away. */
+export interface StaticEdit {
+  content: Buffer;
+  issued: TokenRow[];
+  removed: Account[];
+}
+
+export const accountOf = ({ user, uid, groups }: Account): Account => ({ user, uid, groups });
+
+export function addAccounts(file: TokenFile, accounts: readonly Account[]): StaticEdit {
+  const users = new Set(accounts.map(({ user }) => user));
+  const taken = file.rows.find(({ user }) => users.has(user));
+  if (taken) {
+    throw new PkiError(
+      'ALREADY_EXISTS',
+      `${file.file}:${taken.line}: "${taken.user}" has a token already`,
+      {
+        hint: `to replace it: pki token static rotate ${shellWord(taken.user)}`,
+      },
+    );
+  }
+  const issued = accounts.map((account) => ({ ...account, token: randomToken() }));
+  return { content: editTokenFile(file, { append: issued }), issued, removed: [] };
+}
+
+export function removeUsers(file: TokenFile, users: readonly string[]): StaticEdit {
+  const rows = rowsOf(file, users);
+  const replace = new Map(rows.map((row) => [row, null]));
+  return { content: editTokenFile(file, { replace }), issued: [], removed: rows.map(accountOf) };
+}
+
+export function rotateUsers(file: TokenFile, users: readonly string[]): StaticEdit {
+  const rotate = new Map(rowsOf(file, users).map((row) => [row, randomToken()]));
+  const issued = Array.from(rotate, ([row, token]) => ({ ...accountOf(row), token }));
+  return { content: editTokenFile(file, { rotate }), issued, removed: [] };
+}
+
+/** Every row of `users`, whose tokens must all stop working once those rows change. */
+function rowsOf({ file, rows }: TokenFile, users: readonly string[]): PlacedTokenRow[] {
+  const known = new Set(rows.map(({ user }) => user));
+  const stranger = users.find((user) => !known.has(user));
+  if (stranger !== undefined) {
+    throw new PkiError('NOT_FOUND', `${file}: "${stranger}" has no token`, {
+      hint: didYouMean(stranger, [...known]),
+    });
+  }
+  const named = new Set(users);
+  const chosen = rows.filter(({ user }) => named.has(user));
+  const tokens = new Set(chosen.map(({ token }) => token));
+  const sharer = rows.find(({ token, user }) => tokens.has(token) && !named.has(user));
+  if (!sharer) return chosen;
+  throw new PkiError(
+    'AMBIGUOUS',
+    `${file}:${sharer.line}: the old token would go on working, as "${sharer.user}"`,
+    {
+      hint: `give each its own first: pki token static rotate ${unique([...users, sharer.user])
+        .map(shellWord)
+        .join(' ')}`,
+    },
+  );
+}
