@@ -35,17 +35,16 @@ export interface JwksExport {
   discovery: DiscoveryDocument | undefined;
   files: string[];
   dryRun: boolean;
-  warnings: string[];
 }
 
 /** The service-account JWKS and discovery document, as the API server serves them. */
 export async function exportJwks(options: ExportJwksOptions = {}): Promise<JwksExport> {
   const { out, dryRun = false } = options;
-  const { keys, issuer, warnings } = serviceAccountSettings(options, SERVICE_ACCOUNT_PUBLIC_KEYS);
+  const { keys, issuer } = serviceAccountSettings(options, SERVICE_ACCOUNT_PUBLIC_KEYS);
   const jwks = jwksOf((await readKeyFiles(keys, options.passphrase)).map((key) => key.publicKey));
   const wanted = options.discovery || out !== undefined || isDiscoverable(issuer);
   const discovery = wanted ? discoveryDocument(jwks, issuer, options.jwksUri) : undefined;
-  if (out === undefined) return { jwks, discovery, files: [], dryRun, warnings };
+  if (out === undefined) return { jwks, discovery, files: [], dryRun };
 
   const documents = Object.entries({ [DISCOVERY_PATH]: discovery, [JWKS_PATH]: jwks });
   const files = documents.map(([name, document]) => ({
@@ -54,5 +53,5 @@ export async function exportJwks(options: ExportJwksOptions = {}): Promise<JwksE
     mode: PUBLIC_MODE,
   }));
   await writeOutput(files, options);
-  return { jwks, discovery, files: documents.map(([name]) => join(out, name)), dryRun, warnings };
+  return { jwks, discovery, files: documents.map(([name]) => join(out, name)), dryRun };
 }

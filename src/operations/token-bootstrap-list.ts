@@ -10,7 +10,6 @@ import {
   type BootstrapUsage,
   readBootstrapSecret,
 } from '../tokens/bootstrap.ts';
-import { unfinishedWarnings } from './token-settings.ts';
 
 export const TOKENS_FOLDER = 'tokens';
 
@@ -54,7 +53,7 @@ export interface BootstrapTokenSummary {
 /** The bootstrap tokens in Secret manifests, the soonest to expire first, without their secrets. */
 export async function listBootstrapTokens(
   options: ListBootstrapTokensOptions = {},
-): Promise<{ tokens: BootstrapTokenSummary[]; warnings: string[] }> {
+): Promise<{ tokens: BootstrapTokenSummary[] }> {
   const { paths = [], now = new Date() } = options;
   const dir = paths.length > 0 ? undefined : openCluster(options.dir).draft.dir;
   const files =
@@ -68,5 +67,5 @@ export async function listBootstrapTokens(
       const expires = token.expires?.toISOString();
       return { id, path, state, problem: defect, expires, username, groups, usages, description };
     });
-  return { tokens, warnings: dir === undefined ? [] : unfinishedWarnings(dir) };
+  return { tokens };
 }

@@ -42,7 +42,6 @@ export interface ServiceAccountTokenReport {
   audiences: string[];
   keyId: string;
   expires: string;
-  warnings: string[];
 }
 
 /** Signs a token for a service account, without the API server. Writes nothing. */
@@ -54,7 +53,7 @@ export async function createServiceAccountToken(
   const account = chooseAccount(options);
   const given = options.key === undefined ? [] : [options.key];
   const settings = serviceAccountSettings({ ...options, keys: given }, SERVICE_ACCOUNT_KEY);
-  const { issuer, warnings } = settings;
+  const { issuer } = settings;
   const path = settings.keys[0]!;
   const key = await unlockKey(readBytes(path), path, options.passphrase);
   const audiences = options.audiences?.length ? options.audiences : [issuer];
@@ -68,7 +67,6 @@ export async function createServiceAccountToken(
     audiences,
     keyId: keyIdOf(key.publicKey),
     expires: new Date(wholeSeconds(now.getTime()) + wholeSeconds(lifetime)).toISOString(),
-    warnings,
   };
 }
 

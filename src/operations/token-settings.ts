@@ -1,9 +1,6 @@
-import { join } from 'node:path';
 import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
 import { parseEndpoint } from '../cluster/values.ts';
-import { STATE_FOLDER } from '../store/layout.ts';
-import { unfinishedChange } from '../store/unfinished.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { readVerificationKeys, type VerificationKey } from '../tokens/signing-keys.ts';
@@ -15,7 +12,6 @@ const KUBEADM_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 export interface ServiceAccountSettings {
   keys: string[];
   issuer: string;
-  warnings: string[];
 }
 
 /** The key files and the issuer: those given, and for the rest the cluster folder's. */
@@ -23,19 +19,12 @@ export function serviceAccountSettings(
   { dir, keys = [], issuer }: { dir?: string; keys?: string[]; issuer?: string },
   clusterKey: string,
 ): ServiceAccountSettings {
-  if (keys.length > 0 && dir === undefined)
-    return { keys, issuer: issuer ?? KUBEADM_ISSUER, warnings: [] };
+  if (keys.length > 0 && dir === undefined) return { keys, issuer: issuer ?? KUBEADM_ISSUER };
   const { config, draft } = openCluster(dir);
   return {
     keys: keys.length > 0 ? keys : [draft.shown(clusterKey)],
     issuer: issuer ?? config.serviceAccount.issuer,
-    warnings: unfinishedWarnings(draft.dir),
   };
-}
-
-export function unfinishedWarnings(folder: string): string[] {
-  const change = unfinishedChange(join(folder, STATE_FOLDER));
-  return change ? [`${folder}: a change (${change.command}) is unfinished`] : [];
 }
 
 export async function readKeyFiles(

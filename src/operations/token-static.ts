@@ -21,7 +21,6 @@ import { parseTokenFile, readTokenFile, type TokenFile } from '../tokens/token-f
 import { trapWarning } from '../tokens/token-traps.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirFor } from './single-file.ts';
-import { unfinishedWarnings } from './token-settings.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */
@@ -87,12 +86,14 @@ export async function listStaticTokens(
   options: Pick<StaticTokenOptions, 'dir' | 'file'> = {},
 ): Promise<{ file: string; tokens: StaticTokenSummary[]; warnings: string[] }> {
   const path = chosenFile(options);
-  const cluster = path === undefined ? openCluster(options.dir) : undefined;
-  const file = cluster ? clusterTokens(cluster) : readTokenFile(readBytes(path!), path!);
+  const file =
+    path === undefined
+      ? clusterTokens(openCluster(options.dir))
+      : readTokenFile(readBytes(path), path);
   return {
     file: file.file,
     tokens: file.rows.map((row) => ({ ...accountOf(row), line: row.line })),
-    warnings: [...(cluster ? unfinishedWarnings(cluster.draft.dir) : []), ...trapWarnings(file)],
+    warnings: trapWarnings(file),
   };
 }
 

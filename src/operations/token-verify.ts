@@ -32,7 +32,6 @@ export interface TokenVerdict {
   issuer: string | undefined;
   audiences: string[];
   expires: string | undefined;
-  warnings: string[];
 }
 
 /** Checks a token's signature and times, and its issuer and audience if they are given. */
@@ -63,6 +62,5 @@ export async function verifyServiceAccountToken(
     issuer: jwt.issuer,
     audiences: jwt.audiences,
     expires: jwt.expires?.toISOString(),
-    warnings: settings.warnings,
   };
 }

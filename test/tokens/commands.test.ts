@@ -124,7 +124,7 @@ describe('pki token static, in a cluster folder', () => {
     expect((await pkiJson(['apply'], { env })).files).toEqual([]);
     const { tokens } = await pkiJson(['token', 'static', 'list'], { env });
     expect(tokens.map(({ user }) => user)).toEqual(['kubelet-bootstrap', 'dodo']);
-    expect(await pkiOk(['history'], { env })).toMatch(/token static add +dodo/);
+    expect(await pkiOk(['history'], { env })).toMatch(/token static add .*\n +dodo/);
   });
 
   it('rotates the bootstrap token in its kubeconfigs too, and will not remove it while needed', async () => {

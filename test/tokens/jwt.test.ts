@@ -101,12 +101,12 @@ describe('verifying', () => {
   });
 
   it('refuses an unsigned token, an HMAC by the public key, and a wrong key ID', async () => {
-    const claims = new SignJWT(decodeJwt(token).claims);
+    const claims = () => new SignJWT(decodeJwt(token).claims);
     const secret = Buffer.from(publicKeyPem(pair.publicKey));
     const forgeries = [
       `${encoded({ alg: 'none' })}.${token.split('.')[1]}.`,
-      await claims.setProtectedHeader({ alg: 'HS256' }).sign(secret),
-      await claims
+      await claims().setProtectedHeader({ alg: 'HS256' }).sign(secret),
+      await claims()
         .setProtectedHeader({ alg: 'ES256', kid: 'x' })
         .sign(readPrivateKey(pair.pem).object),
     ];

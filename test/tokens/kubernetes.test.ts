@@ -339,7 +339,7 @@ describeWith(KUBERNETES, 'tokens and a real cluster', () => {
     it('lets kubectl act as the admin, and writes nothing', async () => {
       const before = snapshot(dir);
       const kubeconfig = await kubeconfigFor();
-      expect(read(kubeconfig)).not.toMatch(/client-key|token/);
+      expect(read(kubeconfig)).not.toMatch(/client-key|token:/);
       expect(await plane.whoami(kubeconfig)).toMatchObject({
         username: 'kubernetes-admin',
         groups: ['kubeadm:cluster-admins', AUTHENTICATED],

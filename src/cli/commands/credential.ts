@@ -3,6 +3,7 @@ import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
 import { dir, passphraseFile } from '../flags.ts';
 import { passphraseFrom } from '../passphrase.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 
 export default defineCommand({
   operands: '[PROFILE]',
@@ -32,6 +33,7 @@ export default defineCommand({
     ],
   ],
   async run(flags, [profile], terminal) {
+    if (!flags['ca-cert']) warnIfUnfinished(flags.dir, terminal);
     const options = {
       ...flags,
       profile,

@@ -2,6 +2,7 @@ import { exportJwks } from '../../operations/export-jwks.ts';
 import { defineCommand } from '../command.ts';
 import { dir, dryRun, json, overwrite, passphraseFile } from '../flags.ts';
 import { passphraseFrom } from '../passphrase.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showReport } from '../views/tokens.ts';
 
 export default defineCommand({
@@ -32,6 +33,7 @@ export default defineCommand({
     ['pki export jwks --out site', "Write a folder to serve at the issuer's URL"],
   ],
   async run(flags, _operands, terminal) {
+    if (flags.key.length === 0) warnIfUnfinished(flags.dir, terminal);
     const report = await exportJwks({
       ...flags,
       keys: flags.key,

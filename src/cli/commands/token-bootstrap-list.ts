@@ -1,6 +1,7 @@
 import { listBootstrapTokens } from '../../operations/token-bootstrap-list.ts';
 import { defineCommand } from '../command.ts';
 import { dir, json } from '../flags.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showBootstrapTokens, showReport } from '../views/tokens.ts';
 
 export default defineCommand({
@@ -17,6 +18,7 @@ export default defineCommand({
     ],
   ],
   async run(flags, paths, terminal) {
+    if (paths.length === 0) warnIfUnfinished(flags.dir, terminal);
     const report = await listBootstrapTokens({ dir: flags.dir, paths });
     showReport(report, flags, terminal, () => showBootstrapTokens(report.tokens, terminal));
   },

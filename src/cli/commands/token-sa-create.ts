@@ -3,6 +3,7 @@ import { formatDate } from '../../support/duration.ts';
 import { defineCommand } from '../command.ts';
 import { dir, json, passphraseFile } from '../flags.ts';
 import { passphraseFrom } from '../passphrase.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showReport } from '../views/tokens.ts';
 
 export default defineCommand({
@@ -37,6 +38,7 @@ export default defineCommand({
     ],
   ],
   async run(flags, [name], terminal) {
+    if (!flags.key) warnIfUnfinished(flags.dir, terminal);
     const report = await createServiceAccountToken({
       ...flags,
       name,

@@ -2,6 +2,7 @@ import { verifyServiceAccountToken } from '../../operations/token-verify.ts';
 import { defineCommand } from '../command.ts';
 import { dir, json, passphraseFile } from '../flags.ts';
 import { passphraseFrom } from '../passphrase.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showReport, showVerdict } from '../views/tokens.ts';
 
 export default defineCommand({
@@ -30,6 +31,7 @@ export default defineCommand({
     ],
   ],
   async run(flags, [tokenFile], terminal) {
+    if (flags.key.length === 0) warnIfUnfinished(flags.dir, terminal);
     const verdict = await verifyServiceAccountToken({
       tokenFile: tokenFile!,
       dir: flags.dir,

@@ -2,6 +2,7 @@ import { listStaticTokens } from '../../operations/token-static.ts';
 import { defineCommand } from '../command.ts';
 import { dir, json } from '../flags.ts';
 import { tokenFile } from '../static-token-flags.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showReport, showStaticTokens } from '../views/tokens.ts';
 
 export default defineCommand({
@@ -10,6 +11,7 @@ export default defineCommand({
   flags: { file: tokenFile, dir, json },
   examples: [['pki token static list', 'See who has a token that never expires']],
   async run(flags, _operands, terminal) {
+    if (!flags.file) warnIfUnfinished(flags.dir, terminal);
     const report = await listStaticTokens(flags);
     showReport(report, flags, terminal, () => showStaticTokens(report.tokens, terminal));
   },

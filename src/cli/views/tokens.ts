@@ -8,12 +8,12 @@ import { type Span, styled, type Terminal } from '../terminal.ts';
 
 /** Shows a report's warnings, and then the report: as JSON, or through `showText`. */
 export function showReport(
-  report: { warnings: string[] },
+  report: object & { warnings?: string[] },
   flags: { json: boolean },
   terminal: Terminal,
   showText: () => void,
 ): void {
-  for (const warning of report.warnings) terminal.warn(warning);
+  for (const warning of report.warnings ?? []) terminal.warn(warning);
   if (flags.json) terminal.json(report);
   else showText();
 }
@@ -25,7 +25,7 @@ function groupsCell(groups: string[]): Span {
   return groups.includes('system:masters') ? styled('red', text) : text;
 }
 
-export function describeExpiry(expires: string | undefined): string {
+function describeExpiry(expires: string | undefined): string {
   if (expires === undefined) return 'never';
   const left = Date.parse(expires) - Date.now();
   return `${formatDate(expires)} (${left < 0 ? `${formatDuration(left)} ago` : `in ${formatDuration(left)}`})`;
