@@ -1,0 +1,74 @@
+import { at, PkiError } from '../support/errors.ts';
+import { readBytes, STANDARD_INPUT } from '../support/files.ts';
+import { type Certificate, readCertificates } from '../x509/certificate.ts';
+import { type Passphrase, unlockKey } from '../x509/key-files.ts';
+import type { PrivateKey } from '../x509/keys.ts';
+import type { Signer } from '../x509/sign.ts';
+
+export type Warn = (message: string) => void;
+
+/** One run of a cfssl command. */
+export interface Call {
+  flags: ReadonlyMap<string, string>;
+  operands: readonly string[];
+  env: Record<string, string | undefined>;
+  passphrase: Passphrase | undefined;
+  now: Date;
+  warn: Warn;
+}
+
+export const placeOf = (path: string): string =>
+  path === STANDARD_INPUT ? 'standard input' : path;
+
+export function requiredFlag(call: Call, name: string): string {
+  const value = call.flags.get(name);
+  if (value === undefined) throw new PkiError('USAGE', `-${name} is required`);
+  return value;
+}
+
+/** The operands, which must fit `usage`, such as `CSR [SUBJECT]`. */
+export function operandsOf({ operands }: Pick<Call, 'operands'>, usage: string): string[] {
+  const expected = usage.split(' ').filter(Boolean);
+  const missing = expected.filter((word) => !word.startsWith('['))[operands.length];
+  if (missing) throw new PkiError('USAGE', `${missing} is missing`);
+  if (operands.length <= expected.length) return [...operands];
+  throw new PkiError('USAGE', `unexpected argument "${operands[expected.length]}"`);
+}
+
+/** The bytes that `PATH`, `file:PATH` or `env:NAME` stands for. */
+export function readReference(call: Call, reference: string): Buffer {
+  if (!reference.startsWith('env:')) return readBytes(reference.replace(/^file:/, ''));
+  const value = call.env[reference.slice('env:'.length)];
+  if (!value) throw new PkiError('NOT_FOUND', `${reference}: the variable is empty or not set`);
+  return Buffer.from(value);
+}
+
+export function loadCertificates(call: Call, reference: string): [Certificate, ...Certificate[]] {
+  const bytes = readReference(call, reference);
+  return at(placeOf(reference), () => readCertificates(bytes));
+}
+
+export function loadKey(
+  call: Call,
+  reference: string,
+  bytes: Buffer = readReference(call, reference),
+): Promise<PrivateKey> {
+  return unlockKey(bytes, placeOf(reference), call.env.CFSSL_CA_PK_PASSWORD || call.passphrase);
+}
+
+export async function loadSigner(
+  call: Call,
+  ca: string = requiredFlag(call, 'ca'),
+  caKey: string = requiredFlag(call, 'ca-key'),
+): Promise<Required<Signer>> {
+  const [certificate, ...others] = loadCertificates(call, ca);
+  if (others.length > 0) {
+    const message = `${placeOf(ca)}: holds ${others.length + 1} certificates, not one`;
+    throw new PkiError('AMBIGUOUS', message, { hint: "give the signer's certificate alone" });
+  }
+  const key = await loadKey(call, caKey);
+  if (!key.publicKey.equals(certificate.publicKey)) {
+    throw new PkiError('KEY_MISMATCH', `${placeOf(caKey)}: not the key of ${placeOf(ca)}`);
+  }
+  return { certificate, key };
+}

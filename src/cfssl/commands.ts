@@ -1,0 +1,85 @@
+import { PkiError } from '../support/errors.ts';
+import { readText } from '../support/files.ts';
+import { packagePath } from '../support/package.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { type Call, operandsOf } from './call.ts';
+
+export interface CfsslCommand {
+  /** Each form, after the command's name. The flags named here are the ones that it takes. */
+  forms: string[];
+  run(call: Call): Promise<string> | string;
+}
+
+const SIGNING = '[-config FILE] [-profile NAME]';
+const NAMING = '[-hostname HOST,...] [-cn NAME]';
+const generating =
+  (name: 'gencert' | 'genkey' | 'gencsr' | 'sign' | 'selfsign') =>
+  async (call: Call): Promise<string> =>
+    (await import('./generate.ts'))[name](call);
+
+export const COMMANDS: Record<string, CfsslCommand> = {
+  gencert: {
+    forms: [
+      `-ca CERT -ca-key KEY ${SIGNING} ${NAMING} CSRJSON`,
+      '-initca [-ca-key KEY] CSRJSON',
+      '-renewca -ca CERT -ca-key KEY',
+    ],
+    run: generating('gencert'),
+  },
+  genkey: { forms: [`${NAMING} CSRJSON`, `-initca ${SIGNING} CSRJSON`], run: generating('genkey') },
+  gencsr: {
+    forms: [`-key KEY ${NAMING} CSRJSON`, `-key KEY ${NAMING} -cert CERT`],
+    run: generating('gencsr'),
+  },
+  sign: {
+    forms: [`-ca CERT -ca-key KEY ${SIGNING} ${NAMING} [-csr] CSR [SUBJECT]`],
+    run: generating('sign'),
+  },
+  selfsign: { forms: [`${SIGNING} ${NAMING} HOSTNAME CSRJSON`], run: generating('selfsign') },
+  certinfo: {
+    forms: ['-cert CERT', '-csr CSR', '-domain HOST[:PORT]'],
+    run: async (call) => (await import('./certinfo.ts')).certinfo(call),
+  },
+  gencrl: {
+    forms: ['SERIALS CERT KEY [SECONDS]'],
+    run: async (call) => (await import('./gencrl.ts')).gencrl(call),
+  },
+  'print-defaults': { forms: ['config|csr|list'], run: printDefaults },
+  version: { forms: [''], run: version },
+};
+
+/** cfssl's commands that are left out, and what to use instead. */
+export const LEFT_OUT: Record<string, string | undefined> = {
+  serve: 'sign locally with: cfssl gencert -ca CERT -ca-key KEY',
+  info: undefined,
+  scan: 'see what a server presents with: pki inspect https://HOST',
+  bundle: 'join a chain with cat, the leaf first',
+  revoke: 'use cfssl gencrl, or pki ca revoke',
+  crl: 'use cfssl gencrl, or pki ca revoke',
+  ocspserve: undefined,
+  ocspsign: undefined,
+  ocspdump: undefined,
+  ocsprefresh: undefined,
+};
+
+const TEMPLATES = ['config', 'csr'];
+
+function printDefaults(call: Call): string {
+  const [kind] = operandsOf(call, 'TYPE') as [string];
+  if (kind === 'list') {
+    return `Default configurations are available for:\n\t${TEMPLATES.join('\n\t')}\n`;
+  }
+  if (TEMPLATES.includes(kind)) {
+    const template: unknown = JSON.parse(readText(packagePath(`templates/cfssl/${kind}.json`)));
+    return `${JSON.stringify(template, null, 4)}\n\n`;
+  }
+  throw new PkiError('USAGE', `unknown type "${kind}"`, {
+    hint: didYouMean(kind, [...TEMPLATES, 'list']),
+  });
+}
+
+/** Scripts test the first line, so it names the release of cfssl whose dialect this is. */
+export function version(): string {
+  const manifest = JSON.parse(readText(packagePath('package.json'))) as Record<string, string>;
+  return `Version: 1.6.5\nRuntime: ${manifest.name} ${manifest.version}, node ${process.version}\n`;
+}

@@ -1,0 +1,195 @@
+import * as v from 'valibot';
+import { goMapping, parseUsage } from '../profiles/schema.ts';
+import { unique } from '../support/collections.ts';
+import { HOUR, parseDuration, parseLifetime } from '../support/duration.ts';
+import { PkiError, reasonOf } from '../support/errors.ts';
+import { readText } from '../support/files.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { invalid, parsedBy, type Source, validate } from '../support/validate.ts';
+import { parseDocument } from '../support/yaml.ts';
+import type { Usage } from '../x509/extensions.ts';
+import { type Call, placeOf, type Warn } from './call.ts';
+
+/** A Go regular expression. In Unicode mode, syntax that differs is an error, never misread. */
+function parseGoPattern(text: string): RegExp {
+  const anchors: Record<string, string> = { A: '^', z: '$' };
+  const pattern = text
+    .replace(/^\(\?i\)/, '')
+    .replaceAll('(?P<', '(?<')
+    .replace(/\\(.)/gs, (escape, character: string) =>
+      /[ -/:-@[-`{-~]/.test(character)
+        ? `\\x${character.charCodeAt(0).toString(16)}`
+        : (anchors[character] ?? escape),
+    );
+  try {
+    return new RegExp(pattern, text.startsWith('(?i)') ? 'iu' : 'u');
+  } catch (cause) {
+    const reason = reasonOf(cause).split(': ').at(-1)!.toLowerCase();
+    throw new PkiError('INVALID_CONFIG', `is not a supported regular expression: ${reason}`);
+  }
+}
+
+const unlessEmpty = <T>(parse: (text: string) => T) =>
+  v.optional(
+    v.pipe(
+      v.string(),
+      parsedBy((text) => (text === '' ? undefined : parse(text))),
+    ),
+  );
+const ascii = v.pipe(v.string(), v.regex(/^[ -~]*$/, 'must be ASCII'));
+const flag = v.optional(v.boolean());
+const anything = v.optional(v.unknown());
+const oid = v.pipe(v.string(), v.regex(/^([01]\.[1-3]?\d|2\.\d+)(\.\d+)*$/, 'is not a dotted OID'));
+const timestamp = v.optional(
+  v.pipe(
+    v.string(),
+    v.isoTimestamp('must be a time such as 2030-01-31T12:00:00Z'),
+    v.transform((text) => new Date(text)),
+    v.date('must be a time such as 2030-01-31T12:00:00Z'),
+  ),
+);
+const qualifier = goMapping({
+  Type: v.picklist(['id-qt-cps', 'id-qt-unotice']),
+  Value: v.string(),
+});
+
+const signingProfile = goMapping({
+  usages: v.optional(v.array(v.pipe(v.string(), parsedBy(parseUsage))), []),
+  expiry: unlessEmpty(parseLifetime),
+  backdate: unlessEmpty(parseDuration),
+  not_before: timestamp,
+  not_after: timestamp,
+  ca_constraint: v.optional(
+    goMapping({
+      is_ca: flag,
+      max_path_len: v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(-1))),
+      max_path_len_zero: flag,
+    }),
+  ),
+  issuer_urls: v.optional(v.array(ascii)),
+  ocsp_url: v.optional(ascii),
+  crl_url: v.optional(ascii),
+  ocsp_no_check: flag,
+  name_whitelist: unlessEmpty(parseGoPattern),
+  copy_extensions: flag,
+  allowed_extensions: v.optional(v.array(oid)),
+  policies: v.optional(
+    v.array(goMapping({ ID: oid, Qualifiers: v.optional(v.array(qualifier), []) })),
+  ),
+  CSRWhitelist: v.optional(
+    goMapping({
+      Subject: flag,
+      PublicKeyAlgorithm: flag,
+      PublicKey: flag,
+      SignatureAlgorithm: flag,
+      DNSNames: flag,
+      IPAddresses: flag,
+      EmailAddresses: flag,
+      URIs: flag,
+    }),
+  ),
+  ClientProvidesSerialNumbers: flag,
+  auth_key: anything,
+  prev_auth_key: anything,
+  remote: anything,
+  auth_remote: anything,
+  ct_log_servers: anything,
+  cert_store: anything,
+  lint_error_level: anything,
+  ignored_lints: anything,
+  ignored_lint_sources: anything,
+});
+
+type Written = v.InferOutput<typeof signingProfile>;
+
+/** One profile of a cfssl config file, fit for signing here. */
+export type SigningProfile = Written & { expiry: number };
+
+/** What we cannot honour, and so refuse in the profile that is used. */
+const UNSUPPORTED: [key: keyof Written, reason: string][] = [
+  ['remote', 'signing through a cfssl server is left out'],
+  ['auth_remote', 'signing through a cfssl server is left out'],
+  ['auth_key', 'only a cfssl server can ask for this key, and that is left out'],
+  ['prev_auth_key', 'only a cfssl server can ask for this key, and that is left out'],
+  ['ct_log_servers', 'certificate transparency is left out'],
+  ['cert_store', "cfssl's certificate database is left out"],
+  ['lint_error_level', 'linting before issuance is left out'],
+  ['ClientProvidesSerialNumbers', 'the command line has no way to give a serial number'],
+];
+
+const LEAF_USAGES: Usage[] = [
+  'digital signature',
+  'key encipherment',
+  'server auth',
+  'client auth',
+];
+export const DEFAULT_PROFILE: SigningProfile = { usages: LEAF_USAGES, expiry: 8760 * HOUR };
+
+/** The profile that `-config` and `-profile` choose. Other named profiles are not judged. */
+export function chosenProfile(call: Call, builtIn = DEFAULT_PROFILE): SigningProfile {
+  const [file, name] = [call.flags.get('config'), call.flags.get('profile')];
+  if (file === undefined) {
+    if (name === undefined || name === 'default') return builtIn;
+    throw new PkiError('NOT_FOUND', `unknown profile "${name}": no -config is given`);
+  }
+  const source = parseDocument(readText(file), placeOf(file));
+  const { default: base, profiles } = readSigning(source);
+  const isNamed = name !== undefined && Object.hasOwn(profiles, name);
+  if (!isNamed && name !== undefined && name !== 'default') {
+    throw new PkiError('NOT_FOUND', `${placeOf(file)}: unknown profile "${name}"`, {
+      hint: didYouMean(name, Object.keys(profiles)),
+    });
+  }
+  if (!isNamed) return base ? usable(base, source, ['signing', 'default']) : builtIn;
+  const named = readSigning(source, name).profiles[name] as Written;
+  const profile = usable(named, source, ['signing', 'profiles', name]);
+  return inherit(profile, base, call.warn);
+}
+
+/** Of the named profiles, only `name` is read. */
+function readSigning(
+  source: Source,
+  name?: string,
+): { default?: Written; profiles: Record<string, unknown> } {
+  const chosen = name === undefined ? [] : [[name, signingProfile] as const];
+  const schema = goMapping({
+    signing: goMapping({
+      default: v.optional(signingProfile),
+      profiles: v.optional(v.looseObject(Object.fromEntries(chosen)), {}),
+    }),
+    auth_keys: anything,
+    remotes: anything,
+    ocsp: anything,
+  });
+  return validate(schema, source, 'INVALID_CONFIG').signing;
+}
+
+function usable(profile: Written, source: Source, path: string[]): SigningProfile {
+  for (const [key, reason] of UNSUPPORTED) {
+    const value = profile[key];
+    if (!value || (typeof value === 'object' && Object.keys(value).length === 0)) continue;
+    throw invalid('UNSUPPORTED', source, [...path, key], reason, 'remove it to sign without it');
+  }
+  if (profile.CSRWhitelist && !profile.CSRWhitelist.PublicKey) {
+    throw invalid('INVALID_CONFIG', source, [...path, 'CSRWhitelist'], 'must allow "PublicKey"');
+  }
+  const { expiry, usages } = profile;
+  if (expiry === undefined) throw invalid('INVALID_CONFIG', source, path, 'has no "expiry"');
+  if (usages.length === 0) {
+    const hint = 'add them, or choose another profile with -profile';
+    throw invalid('INVALID_CONFIG', source, path, 'has no "usages"', hint);
+  }
+  return { ...profile, expiry, usages: unique(usages) };
+}
+
+function inherit(profile: SigningProfile, base: Written | undefined, warn: Warn): SigningProfile {
+  for (const key of ['name_whitelist', 'CSRWhitelist'] as const) {
+    if (base?.[key] && !profile[key]) warn(`"${key}" in "default" binds no named profile`);
+  }
+  return {
+    ...profile,
+    issuer_urls: profile.issuer_urls ?? base?.issuer_urls,
+    ocsp_url: profile.ocsp_url || base?.ocsp_url,
+    crl_url: profile.crl_url || base?.crl_url,
+  };
+}

@@ -1,0 +1,214 @@
+import type { Profile } from '../profiles/load.ts';
+import { unique } from '../support/collections.ts';
+import { formatDuration, HOUR } from '../support/duration.ts';
+import { at, PkiError } from '../support/errors.ts';
+import { decodeText, readBytes } from '../support/files.ts';
+import { invalid } from '../support/validate.ts';
+import { certificatePem, isIssuedBy } from '../x509/certificate.ts';
+import { decodeBasicConstraints, EXTENSION } from '../x509/extensions.ts';
+import { generateKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../x509/keys.ts';
+import { isDer, toPem } from '../x509/pem.ts';
+import { type CertificateRequest, readRequest } from '../x509/request.ts';
+import { BACKDATE, signCertificate, type Signer } from '../x509/sign.ts';
+import {
+  type Call,
+  loadCertificates,
+  loadKey,
+  loadSigner,
+  operandsOf,
+  placeOf,
+  readReference,
+  requiredFlag,
+  type Warn,
+} from './call.ts';
+import { chosenProfile, DEFAULT_PROFILE, type SigningProfile } from './config.ts';
+import { claimsOf, readCsrFile, requestFor } from './csr-file.ts';
+import { requestedSans } from './hosts.ts';
+import { type Claims, flagOverrides, issue, overridden } from './issue.ts';
+import { overlay } from './subject.ts';
+
+// The commands that make keys, requests and certificates. Each returns what cfssl prints.
+
+const CA_PROFILE: SigningProfile = {
+  usages: ['cert sign', 'crl sign'],
+  expiry: 43800 * HOUR,
+  ca_constraint: { is_ca: true },
+};
+const SELF_SIGNED_PROFILE: SigningProfile = { ...DEFAULT_PROFILE, expiry: 2190 * HOUR };
+
+const print = ({ cert, csr, key }: { cert?: string; csr?: string; key?: string }): string =>
+  `${JSON.stringify({ cert, csr, key })}\n`;
+
+export async function gencert(call: Call): Promise<string> {
+  if (call.flags.has('renewca')) return renewCa(call);
+  const file = readCsrFile(operandsOf(call, 'CSRJSON')[0]!);
+  if (call.flags.has('initca')) return initCa(file, call);
+  refuseCaSection(file);
+  const profile = narrowed(chosenProfile(call), file, call.warn);
+  return certify(file, profile, call, await loadSigner(call));
+}
+
+export async function genkey(call: Call): Promise<string> {
+  const file = readCsrFile(operandsOf(call, 'CSRJSON')[0]!);
+  if (call.flags.has('initca')) return initCa(file, call);
+  refuseCaSection(file);
+  const claims = overridden(claimsOf(file, call.warn), flagOverrides(call));
+  const { key, pem } = await newKey(file);
+  return print({ csr: requestFor(claims, key), key: pem });
+}
+
+export async function gencsr(call: Call): Promise<string> {
+  const reference = requiredFlag(call, 'key');
+  const template = call.flags.get('cert');
+  const [path] = operandsOf(call, template ? '' : 'CSRJSON');
+  const certificate = template ? loadCertificates(call, template)[0] : undefined;
+  const claims = certificate
+    ? { ...certificate, subject: certificate.subject.attributes, extensions: [] }
+    : claimsOf(readCsrFile(path!), call.warn);
+  const bytes = readReference(call, reference);
+  const key = await loadKey(call, reference, bytes);
+  // A CA's new certificate must carry the very name that its leaves give as their issuer.
+  const subject = call.flags.has('cn') ? undefined : certificate?.subject;
+  const csr = requestFor(overridden(claims, flagOverrides(call)), key, subject);
+  return print({ csr, key: isDer(bytes) ? privateKeyPem(key) : decodeText(bytes) });
+}
+
+export async function sign(call: Call): Promise<string> {
+  const given = [call.flags.get('csr') ?? [], call.operands].flat();
+  const [path, subjectFile] = operandsOf({ operands: given }, 'CSR [SUBJECT]') as [string, string?];
+  const bytes = readBytes(path);
+  const request = at(placeOf(path), () => readRequest(bytes));
+  const claims = at(placeOf(path), () => claimsIn(request, call.warn));
+  const { subject, sans } = flagOverrides(call);
+  const stated = subjectFile
+    ? claimsOf({ ...readCsrFile(subjectFile), hosts: [] }, call.warn)
+    : undefined;
+  const overrides = { subject: overlay(stated?.subject ?? [], subject), sans };
+  const order = { claims, overrides, publicKey: request.publicKey, profile: chosenProfile(call) };
+  const cert = issue(order, await loadSigner(call), call);
+  return print({ cert, csr: toPem('CERTIFICATE REQUEST', request.der) });
+}
+
+export async function selfsign(call: Call): Promise<string> {
+  const [host, path] = operandsOf(call, 'HOSTNAME CSRJSON') as [string, string];
+  const file = readCsrFile(path);
+  const hosts = call.flags.get('hostname')?.split(',') ?? file.hosts;
+  if (!hosts.includes(host)) call.warn(`"${host}" is not among the hosts, and is not certified`);
+  const profile = narrowed(chosenProfile(call, SELF_SIGNED_PROFILE), file, call.warn);
+  return certify(file, profile, call);
+}
+
+async function newKey(file: Profile): Promise<{ key: PrivateKey; pem: string }> {
+  const { pem } = await generateKey(file.key ?? 'ecdsa-p256');
+  return { key: readPrivateKey(pem), pem };
+}
+
+/** Without a `signer`, the key signs for itself. A key that was `kept` is not printed. */
+async function certify(
+  file: Profile,
+  profile: SigningProfile,
+  call: Call,
+  signer?: Signer,
+  kept?: PrivateKey,
+): Promise<string> {
+  const [claims, overrides] = [claimsOf(file, call.warn), flagOverrides(call)];
+  const { key, pem } = kept ? { key: kept, pem: undefined } : await newKey(file);
+  const order = { claims, overrides, publicKey: key.publicKey, profile };
+  const cert = issue(order, signer ?? { key }, call);
+  return print({ cert, csr: requestFor(overridden(claims, overrides), key), key: pem });
+}
+
+async function initCa(file: Profile, call: Call): Promise<string> {
+  if (call.flags.has('ca')) call.warn('-ca has no effect with -initca: the new CA signs itself');
+  const reference = call.flags.get('ca-key');
+  const kept = reference === undefined ? undefined : await loadKey(call, reference);
+  const limits = caLimits(call);
+  const stated = [file.expiry, file.ca?.expiry, limits?.expiry].filter(
+    (span) => span !== undefined,
+  );
+  const base = limits ?? CA_PROFILE;
+  const profile: SigningProfile = {
+    ...base,
+    usages: file.usages ? unique([...file.usages, 'cert sign' as const]) : base.usages,
+    expiry: stated.length > 0 ? Math.min(...stated) : base.expiry,
+    backdate: file.ca?.backdate ?? base.backdate,
+    crl_url: file.crl_url || base.crl_url,
+    // The file is the signer's own.
+    copy_extensions: true,
+  };
+  return certify(file, profile, call, undefined, kept);
+}
+
+/** cfssl ignores `-config` for a new root. A CA profile that is chosen by name binds it here. */
+function caLimits(call: Call): SigningProfile | undefined {
+  const name = call.flags.get('profile');
+  const profile = name === undefined ? undefined : chosenProfile(call);
+  if (profile?.ca_constraint?.is_ca) {
+    call.warn(`the profile "${name}" shapes the new CA; cfssl would ignore it`);
+    return profile;
+  }
+  if (profile?.name_whitelist ?? profile?.CSRWhitelist) {
+    const message = `the profile "${name}" restricts names, but is not for a CA`;
+    throw new PkiError('ISSUANCE_REFUSED', message, { hint: 'leave out -profile with -initca' });
+  }
+  if (call.flags.has('config')) {
+    call.warn('-config is for what the new CA will sign; its own life is "ca" in the CSR file');
+  }
+  return undefined;
+}
+
+async function renewCa(call: Call): Promise<string> {
+  const stray = ['config', 'profile', 'hostname', 'cn', 'initca'].find((f) => call.flags.has(f));
+  if (stray) throw new PkiError('USAGE', `-renewca changes only the dates, and takes no -${stray}`);
+  if (call.operands.length > 0) call.warn(`-renewca does not read "${call.operands[0]}"`);
+  const { certificate: ca, key } = await loadSigner(call);
+  const place = placeOf(requiredFlag(call, 'ca'));
+  if (!ca.isCA) throw new PkiError('CA_INVALID', `${place}: is not a CA`);
+  if (!isIssuedBy(ca, ca)) {
+    throw new PkiError('CA_INVALID', `${place}: is an intermediate, and would become a root`, {
+      hint: 'have its issuer sign the request from: cfssl gencsr -key KEY -cert CERT',
+    });
+  }
+  const span = ca.notAfter.getTime() - ca.notBefore.getTime();
+  const lifetime = span > 2 * BACKDATE ? span - BACKDATE : span;
+  // A CA that names its own serial has leaves that name it too.
+  const spec = { ...ca, lifetime, notBefore: undefined, serial: ca.authoritySerial };
+  return print({ cert: certificatePem(signCertificate(spec, { key }, call.now).certificate) });
+}
+
+function refuseCaSection(file: Profile): void {
+  if (!file.ca) return;
+  const hint = 'add -initca, or remove "ca"; a leaf takes its expiry from -config';
+  throw invalid('INVALID_PROFILE', file.source, ['ca'], 'is only for -initca', hint);
+}
+
+/** Our profiles state `usages` and `expiry` in the CSR file. They can only take away. */
+function narrowed(profile: SigningProfile, file: Profile, warn: Warn): SigningProfile {
+  if (file.crl_url) warn('"crl_url" in a CSR file is for -initca; a leaf takes it from -config');
+  const { usages = profile.usages, expiry = profile.expiry } = file;
+  const excess = usages.find((usage) => !profile.usages.includes(usage));
+  if (excess) {
+    const cause = `the signing profile does not grant "${excess}"`;
+    throw invalid('ISSUANCE_REFUSED', file.source, ['usages'], cause);
+  }
+  if (file.usages) warn('"usages" in the CSR file are honoured; cfssl would ignore them');
+  const shorter = Math.min(expiry, profile.expiry);
+  if (file.expiry)
+    warn(`the shorter "expiry" of CSR file and profile is ${formatDuration(shorter)}`);
+  return { ...profile, usages: unique(usages), expiry: shorter };
+}
+
+function claimsIn(request: CertificateRequest, warn: Warn): Claims {
+  const { subject, sans, extensions } = request;
+  const claims = { subject: subject.attributes, sans: requestedSans(sans, warn), extensions };
+  const constraints = extensions.find(({ oid }) => oid === EXTENSION.basicConstraints)?.value;
+  if (!constraints) return { ...claims, isCA: false, pathLength: undefined };
+  try {
+    const { isCA, pathLength } = decodeBasicConstraints(constraints);
+    // cfssl writes "no limit" as -1.
+    const isUnlimited = !Number.isSafeInteger(pathLength) || pathLength === 0xff;
+    return { ...claims, isCA, pathLength: isUnlimited ? undefined : pathLength };
+  } catch (cause) {
+    throw new PkiError('INVALID_REQUEST', 'its basic constraints are damaged', { cause });
+  }
+}

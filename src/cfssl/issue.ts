@@ -1,0 +1,146 @@
+import { formatDate } from '../support/duration.ts';
+import { PkiError } from '../support/errors.ts';
+import { type Certificate, certificatePem } from '../x509/certificate.ts';
+import { buildExtensions, type Extension } from '../x509/extensions.ts';
+import { type Attribute, formatName } from '../x509/name.ts';
+import type { San } from '../x509/san.ts';
+import { BACKDATE, type CertificateSpec, signCertificate, type Signer } from '../x509/sign.ts';
+import type { Call, Warn } from './call.ts';
+import type { SigningProfile } from './config.ts';
+import { copiedExtensions, profileExtensions } from './extensions.ts';
+import { hostSans } from './hosts.ts';
+import { goName, overlay } from './subject.ts';
+
+/** What a request, or the CSR file behind it, asks for. */
+export interface Claims {
+  subject: readonly Attribute[];
+  sans: readonly San[];
+  extensions: readonly Extension[];
+  isCA: boolean;
+  pathLength: number | undefined;
+}
+
+/** What the one who signs says, on the command line. It beats the claims. */
+export interface Overrides {
+  subject: readonly Attribute[];
+  sans: readonly San[] | undefined;
+}
+
+export interface Order {
+  claims: Claims;
+  overrides: Overrides;
+  publicKey: Buffer;
+  profile: SigningProfile;
+}
+
+export function flagOverrides({ flags, warn }: Call): Overrides {
+  const [cn, hosts] = [flags.get('cn'), flags.get('hostname')];
+  return {
+    subject: cn === undefined ? [] : [{ type: 'CN', value: cn }],
+    sans: hosts === undefined ? undefined : hostSans(hosts.split(','), warn),
+  };
+}
+
+export function overridden(claims: Claims, { subject, sans }: Overrides): Claims {
+  return { ...claims, subject: overlay(claims.subject, subject), sans: sans ?? claims.sans };
+}
+
+/** Signs as cfssl's local signer does, and returns the certificate in PEM. */
+export function issue(order: Order, signer: Signer, { now, warn }: Call): string {
+  const { profile, publicKey } = order;
+  const claims = overridden(whitelisted(order.claims, profile, warn), order.overrides);
+  const subject = goName(claims.subject);
+  checkNames(subject.attributes, claims.sans, profile);
+
+  const isCA = profile.ca_constraint?.is_ca ?? false;
+  if (claims.isCA && !isCA) {
+    throw new PkiError('ISSUANCE_REFUSED', 'the request is for a CA, but the profile is not', {
+      hint: 'choose a profile with "ca_constraint": {"is_ca": true}',
+    });
+  }
+  const pathLength = isCA ? pathLengthFor(claims, profile, signer.certificate, warn) : undefined;
+  if (isCA && signer.certificate) checkDepth(pathLength, signer.certificate);
+  const sans = claims.sans.filter(({ type }) => !isCA || type === 'ip');
+  const emptySubject = subject.attributes.length === 0;
+  if (emptySubject && (isCA || sans.length === 0)) {
+    throw new PkiError('ISSUANCE_REFUSED', 'the certificate would have no name', {
+      hint: 'give it a "CN"',
+    });
+  }
+
+  const own = [
+    ...buildExtensions({ usages: profile.usages, sans, isCA, pathLength, emptySubject }),
+    ...profileExtensions(profile),
+  ];
+  const extensions = [...own, ...copiedExtensions(claims.extensions, own, profile, warn)];
+  const spec = { subject, publicKey, extensions, ...validity(profile, signer, now) };
+  const { certificate, cutShort } = signCertificate(spec, signer, now);
+  const end = formatDate(certificate.notAfter);
+  if (cutShort) warn(`the certificate ends with its CA, on ${end}, sooner than the profile says`);
+  if (certificate.notAfter <= now) warn(`the certificate has expired already, on ${end}`);
+  return certificatePem(certificate);
+}
+
+function whitelisted(claims: Claims, { CSRWhitelist: may }: SigningProfile, warn: Warn): Claims {
+  if (!may) return claims;
+  const kinds = {
+    dns: may.DNSNames,
+    ip: may.IPAddresses,
+    email: may.EmailAddresses,
+    uri: may.URIs,
+  };
+  const sans = claims.sans.filter(({ type }) => type !== 'other' && kinds[type]);
+  if (sans.length < claims.sans.length) warn('"CSRWhitelist" leaves out hosts of the request');
+  return { ...claims, sans, subject: may.Subject ? claims.subject : [] };
+}
+
+function checkNames(subject: Attribute[], sans: readonly San[], profile: SigningProfile): void {
+  const names = [
+    ...subject.filter(({ type, value }) => type === 'CN' && value !== ''),
+    ...sans.filter(({ type }) => type !== 'ip'),
+  ];
+  const stranger = names.find(({ value }) => profile.name_whitelist?.test(value) === false);
+  if (!stranger) return;
+  const message = `"${stranger.value}" does not match the profile's "name_whitelist"`;
+  throw new PkiError('ISSUANCE_REFUSED', message);
+}
+
+function pathLengthFor(
+  claims: Claims,
+  profile: SigningProfile,
+  issuer: Certificate | undefined,
+  warn: Warn,
+): number | undefined {
+  const { max_path_len: stated, max_path_len_zero: isZero } = profile.ca_constraint ?? {};
+  if (stated === 0 && !isZero) warn('"max_path_len": 0 is no limit without "max_path_len_zero"');
+  const limit = stated ? (stated < 0 ? undefined : stated) : isZero ? 0 : undefined;
+  if (claims.pathLength === undefined || claims.pathLength >= (limit ?? Infinity)) return limit;
+  if (issuer)
+    warn(`the request's path length, ${claims.pathLength}, is below the profile's and is kept`);
+  return claims.pathLength;
+}
+
+function checkDepth(pathLength: number | undefined, issuer: Certificate): void {
+  if (issuer.pathLength === undefined || (pathLength ?? 0) < issuer.pathLength) return;
+  const name = formatName(issuer.subject);
+  const wanted = issuer.pathLength === 0 ? 'no CA' : `no CA of path length ${pathLength}`;
+  const message = `"${name}" has path length ${issuer.pathLength}, and may sign ${wanted}`;
+  throw new PkiError('ISSUANCE_REFUSED', message);
+}
+
+function validity(
+  profile: SigningProfile,
+  { certificate: issuer }: Signer,
+  now: Date,
+): Pick<CertificateSpec, 'notBefore' | 'lifetime'> {
+  const notBefore = profile.not_before ?? new Date(now.getTime() - (profile.backdate || BACKDATE));
+  const start = profile.not_before ?? now;
+  const end = profile.not_after?.getTime() ?? start.getTime() + profile.expiry;
+  // An expired issuer has a message of its own.
+  const issuerEnd = issuer && issuer.notAfter > now ? issuer.notAfter.getTime() : Infinity;
+  if (Math.min(end, issuerEnd) <= notBefore.getTime()) {
+    const message = `the certificate would end before it starts, on ${formatDate(notBefore)}`;
+    throw new PkiError('ISSUANCE_REFUSED', message, { hint: 'see "not_before" and "not_after"' });
+  }
+  return { notBefore, lifetime: end - now.getTime() };
+}

@@ -1,0 +1,32 @@
+import { groupBy } from '../support/collections.ts';
+import { Element, encodeList, TAG } from '../x509/der.ts';
+import { type Attribute, buildName, decodeName, type Name } from '../x509/name.ts';
+
+const LISTS = ['C', 'ST', 'L', 'street', 'postalCode', 'O', 'OU'];
+const SINGLES = ['CN', 'serialNumber'];
+
+/**
+ * A name in Go's very bytes: its order, and all values of a type sorted in one RDN. A CA that is
+ * made again from its old key and CSR file must match the issuer of what cfssl signed before.
+ */
+export function goName(attributes: readonly Attribute[]): Name {
+  const byType = groupBy(attributes, ({ type }) => type);
+  const others = attributes.filter(({ type }) => !LISTS.includes(type) && !SINGLES.includes(type));
+  const rdns = [
+    ...LISTS.map((type) => byType.get(type) ?? []),
+    ...SINGLES.map((type) => byType.get(type)?.slice(-1) ?? []),
+    ...others.map((attribute) => [attribute]),
+  ]
+    .filter((rdn) => rdn.length > 0)
+    .map((rdn) => {
+      const pairs = new Element(buildName(rdn).der).children().map(({ content }) => content);
+      return encodeList(TAG.set, pairs.sort(Buffer.compare));
+    });
+  return decodeName(new Element(encodeList(TAG.sequence, rdns)));
+}
+
+/** Each type that `overrides` has replaces all of that type in `base`. */
+export function overlay(base: readonly Attribute[], overrides: readonly Attribute[]): Attribute[] {
+  const replaced = new Set(overrides.map(({ type }) => type));
+  return [...base.filter(({ type }) => !replaced.has(type)), ...overrides];
+}
