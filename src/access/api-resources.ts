@@ -2,8 +2,7 @@ export interface ApiResource {
   group: string;
   resource: string;
   namespaced: boolean;
-  /** Its singular and short names. */
-  aliases: string[];
+  shortNames: string[];
 }
 
 /** The resources of Kubernetes 1.34 by group, each as `plural[,short name...]`. */
@@ -51,7 +50,7 @@ const listed = (table: Record<string, string>, namespaced: boolean): ApiResource
   Object.entries(table).flatMap(([group, entries]) =>
     entries.split(/\s+/).map((entry) => {
       const [resource, ...shortNames] = entry.split(',') as [string, ...string[]];
-      return { group, resource, namespaced, aliases: [singular(resource), ...shortNames] };
+      return { group, resource, namespaced, shortNames };
     }),
   );
 
@@ -59,7 +58,7 @@ const API_RESOURCES = [...listed(NAMESPACED, true), ...listed(CLUSTER_WIDE, fals
 
 /** The built-in resources that go by `name`, in any group. */
 export function builtInResources(name: string): ApiResource[] {
-  return API_RESOURCES.filter(
-    ({ resource, aliases }) => resource === name || aliases.includes(name),
+  return API_RESOURCES.filter(({ resource, shortNames }) =>
+    [resource, singular(resource), ...shortNames].includes(name),
   );
 }

@@ -33,7 +33,7 @@ export function judgeToken(
   if (verdict) return verdict;
   if (tokenFile) return unauthorized(`the token is not in ${tokenFile.file}`);
   return server.isComplete
-    ? unauthorized('the token is of no kind that the API server takes: it has no --token-auth-file')
+    ? unauthorized('it can only be a static token, and the API server has no --token-auth-file')
     : unknown(
         "only the API server's token file says whose this token is",
         `${NAME_THE_CLUSTER}, or give --token-auth-file`,

@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Inventory } from '../inventory/model.ts';
 import { readRecord, type RecordState } from '../store/record.ts';
@@ -61,7 +61,7 @@ export async function heldCredentials(
   );
   return [
     ...onDisk,
-    ...recordedOnly(inventory, server, now),
+    ...recordedOnly(inventory, found.dir, server, now),
     ...staticTokens(server),
     ...bootstrapTokens,
   ];
@@ -80,6 +80,7 @@ function staticTokens({ tokenFile }: Authenticators): HeldCredential[] {
 /** Certificates that were issued elsewhere, replaced or removed: whoever kept a copy can use it. */
 function recordedOnly(
   inventory: Inventory,
+  dir: string,
   { clientCAs }: Authenticators,
   now: Date,
 ): HeldCredential[] {
@@ -101,7 +102,7 @@ function recordedOnly(
         {
           ...identity,
           method: 'certificate',
-          path: path && join(dirname(stateDir), path),
+          path: path && join(dir, relative(dir, dirname(stateDir)), path),
           serial,
           expires,
           state,

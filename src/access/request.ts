@@ -63,9 +63,12 @@ export function parseRequest(
   if (!typed) {
     throw new PkiError('USAGE', `"${options.resource}" is not RESOURCE[.GROUP][/NAME] or a /path`);
   }
-  const group = typedGroup.toLowerCase();
-  const builtIn = builtInResources(typed.toLowerCase()).find((known) => known.group === group);
-  const resource = builtIn?.resource ?? typed.toLowerCase();
+  const word = typed.toLowerCase();
+  const builtIn = builtInResources(word).find(
+    (known) =>
+      known.group === typedGroup.toLowerCase() || (!dotted && known.shortNames.includes(word)),
+  );
+  const { group, resource } = builtIn ?? { group: typedGroup.toLowerCase(), resource: word };
   if (!builtIn && !dotted && resource !== '*') checkBareName(resource, policy, warnings);
   if (SUBRESOURCES.includes(name) && !subresource) {
     warnings.push(`"${name}" is taken as an object's name; did you mean --subresource ${name}?`);

@@ -3,8 +3,11 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { builtInResources } from '../../src/access/api-resources.ts';
 import { authorize } from '../../src/access/authorize.ts';
 import { loadPolicy } from '../../src/access/policy.ts';
+import { listPermissions } from '../../src/operations/can-i.ts';
 import { renderYaml } from '../../src/support/yaml.ts';
+import { credentialOf } from '../support/client.ts';
 import { startControlPlane } from '../support/control-plane.ts';
+import { pki } from '../support/pki.ts';
 import { waitFor } from '../support/processes.ts';
 import { describeWith, KUBERNETES } from '../support/programs.ts';
 import { kubeadmTree } from '../support/trees.ts';
@@ -105,6 +108,58 @@ describeWith(KUBERNETES, 'against SubjectAccessReview', () => {
       expect(wrongGuesses(questions, ours, theirs)).toEqual([]);
       for (const answer of ['yes', 'no', 'unknown'])
         expect(shareOf(ours, answer)).toBeGreaterThan(0.02);
+    });
+
+    it('lists the rules that SelfSubjectRulesReview lists', async () => {
+      const policy = [fileWith(await get(RBAC, 'json'))];
+      const expand = (rules) =>
+        new Set(
+          rules.flatMap(({ verbs, apiGroups = [], resources = [], resourceNames = [] }) =>
+            verbs.flatMap((verb) =>
+              apiGroups.flatMap((group) =>
+                resources.map((resource) => `${verb} ${group} ${resource} ${resourceNames}`),
+              ),
+            ),
+          ),
+        );
+      for (const as of [...q.USERS, 'system:kube-scheduler']) {
+        const { body } = await plane.request({
+          ...credentialOf(plane.admin),
+          headers: { 'impersonate-user': as },
+          method: 'POST',
+          path: '/apis/authorization.k8s.io/v1/selfsubjectrulesreviews',
+          body: { spec: { namespace: 'dev' } },
+        });
+        const { grants, gaps } = await listPermissions({ as, namespace: 'dev', policy });
+        expect(expand(grants.map(({ rule }) => rule))).toEqual(expand(body.status.resourceRules));
+        expect(grants.length).toBeGreaterThan(3);
+        expect(gaps).toEqual([]);
+      }
+    });
+
+    it('answers on the command line as kubectl does', async () => {
+      const policy = fileWith(await get(RBAC, 'yaml'));
+      const answers = new Set();
+      for (const line of [
+        'get deploy/one -n dev --as ann',
+        'update deployments.v1.apps --subresource scale -n prod --as bob --as-group ops',
+        'list pods -A --as system:kube-scheduler',
+        'delete Secret/two --as system:kube-proxy',
+        'watch no --as system:kube-proxy',
+        'get configmaps/cluster-info -n kube-public --as system:serviceaccount:kube-system:bootstrap-signer',
+        'get /openid/v1/jwks --as system:serviceaccount:a:b',
+        '* * --as nobody --as-group system:masters',
+      ]) {
+        const args = line.split(' ');
+        const { code, stdout } = await plane.kubectl(plane.admin, ['auth', 'can-i', ...args]);
+        const answer = stdout.split(/\s/)[0];
+        expect(await pki(['can-i', ...args, '--policy', policy]), line).toMatchObject({
+          code,
+          stdout: `${answer}\n`,
+        });
+        answers.add(answer);
+      }
+      expect(answers).toEqual(new Set(['yes', 'no']));
     });
 
     it("knows the server's resources, their scopes and their short names", async () => {

@@ -11,8 +11,8 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
   const { request, subjects, credentials, warnings } = result;
   for (const warning of warnings) terminal.warn(warning);
   const covered = groupBy(credentials ?? [], ({ subject }) => describeSubject(subject));
-  const showCovered = (subject: AllowedSubject): void => {
-    const own = covered.get(describeSubject(subject)) ?? [];
+  const showCovered = (some: AllowedSubject[]): void => {
+    const own = some.flatMap((subject) => covered.get(describeSubject(subject)) ?? []);
     const shown = verbose ? own : own.slice(0, CREDENTIALS_A_SUBJECT);
     terminal.table(shown.map(credentialRow), '    ');
     if (shown.length < own.length)
@@ -24,17 +24,18 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
     terminal.line();
     terminal.line(styled('green', describeSubject(subject)));
     for (const { reason, place } of subject.grants) {
-      terminal.line(styled('dim', `  ${reason}${verbose && place ? ` (${place})` : ''}`));
+      terminal.paragraph(verbose && place ? `${reason} (${place})` : reason, '  ');
     }
-    showCovered(subject);
+    showCovered([subject]);
   }
 
   const doubtful = subjects.filter(({ answer }) => answer === 'unknown');
   for (const [reason, same] of groupBy(doubtful, ({ grants }) => grants[0]!.reason)) {
     terminal.line();
-    terminal.line(styled('yellow', 'Unknown: '), reason);
-    terminal.paragraph(abridge(same.map(describeSubject), verbose ? Infinity : 8), '  ');
-    same.forEach(showCovered);
+    const names = abridge(same.map(describeSubject), verbose ? Infinity : 8);
+    terminal.paragraph(`Unknown: ${names}`);
+    terminal.paragraph(reason, '  ');
+    showCovered(same);
   }
   showHints(
     doubtful.flatMap(({ grants }) => grants),
@@ -43,7 +44,11 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
   if (!credentials) terminal.aside('pki: hint: --dir would add the credentials that these cover');
 }
 
-function credentialRow({ path, username, expires, state }: CoveredCredential): string[] {
+function credentialRow({ method, path, username, expires, state }: CoveredCredential): string[] {
   const end = expires ? `until ${expires.slice(0, 10)}` : 'never expires';
-  return [username, path ?? '', state === 'current' ? end : `${state}, but works ${end}`];
+  const isNamedByPath = method === 'certificate' && path;
+  return [
+    isNamedByPath ? path : [username, path].filter(Boolean).join(' in '),
+    state === 'current' ? end : `${state}, but works ${end}`,
+  ];
 }
