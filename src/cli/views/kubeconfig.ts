@@ -22,7 +22,16 @@ export function showEdit(
   const { changes, files, dryRun } = report;
   const many = changes.length > CHANGES_SHOWN;
   const listed = many ? changes.filter(({ from }) => from !== undefined) : changes;
-  terminal.table(listed.map((change) => [change.action, change.kind, nameOf(change)]));
+  // An entry that several sources hold is told once.
+  const distinct = groupBy(listed, (change) =>
+    change.action === 'selected' ? change : `${change.kind} ${nameOf(change)}`,
+  );
+  const rows = [...distinct.values()].map(([first]) => [
+    first!.action,
+    first!.kind,
+    nameOf(first!),
+  ]);
+  terminal.table(rows);
   if (many) {
     for (const [action, group] of groupBy(changes, (change) => change.action)) {
       const kinds = [...groupBy(group, ({ kind }) => kind)].map(([kind, all]) =>
