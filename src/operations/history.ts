@@ -1,5 +1,4 @@
 import { dirname, join } from 'node:path';
-import { clusterDir } from '../cluster/directory.ts';
 import { findHistory, type HistoryScope } from '../store/find.ts';
 import { type PastChange, readHistory, touches } from '../store/history.ts';
 import { checkFormat, isStateFolder } from '../store/layout.ts';
@@ -7,6 +6,7 @@ import { realStateDir } from '../store/store.ts';
 import { realPath } from '../store/targets.ts';
 import { unfinishedChange } from '../store/unfinished.ts';
 import { PkiError } from '../support/errors.ts';
+import { pathsOrDefault } from './paths.ts';
 
 export interface HistoryOptions {
   /** A folder or a file, such as a kubeconfig. By default, the cluster folder. */
@@ -56,11 +56,9 @@ export function history(options: HistoryOptions = {}): HistoryReport {
 }
 
 export function locateHistory({ path, dir, stateDir }: HistoryOptions): HistoryScope {
-  if (path !== undefined && dir !== undefined) {
-    throw new PkiError('USAGE', 'give either PATH or --dir, not both');
-  }
+  const named = (): string => pathsOrDefault({ paths: path === undefined ? [] : [path], dir })[0]!;
   const found =
-    stateDir === undefined ? findHistory(path ?? clusterDir(dir)) : given(stateDir, path ?? dir);
+    stateDir === undefined ? findHistory(named()) : given(stateDir, (path ?? dir) && named());
   checkFormat(found.stateDir);
   return found;
 }

@@ -117,7 +117,7 @@ describeWith(KUBERNETES, 'kubeconfigs, against two kubeadm clusters', () => {
   });
 
   test.each([
-    ['a token', '--token-file=-'],
+    ['a token', '--token-file -'],
     ['a token by path', '--token-file token --by-path'],
     ['an exec plugin', '--exec ./login --exec-arg=--half=01234567 --exec-env REST=89abcdef'],
   ])('create makes a user of %s', async (_, flags) => {
