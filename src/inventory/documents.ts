@@ -147,7 +147,7 @@ const PLACES: Record<string, string[]> = {
   CustomResourceDefinition: ['spec.conversion.webhook.clientConfig.caBundle'],
 };
 
-function fieldsOf({ value, kind, name, document, keyPath }: KubernetesObject): Field[] {
+export function fieldsOf({ value, kind, name, document, keyPath }: KubernetesObject): Field[] {
   const places = Object.hasOwn(PLACES, kind) ? PLACES[kind]! : [];
   return places.flatMap((place) =>
     textsAt(value, place.split('.'), []).map(([inner, text]) => {

@@ -4,7 +4,14 @@ import { STATE_FOLDER } from '../store/layout.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import { findComponents } from './components.ts';
-import { flagOf, inScope, type Inventory, type Problem, type Use } from './model.ts';
+import {
+  flagOf,
+  inScope,
+  type Inventory,
+  type InventoryFile,
+  type Problem,
+  type Use,
+} from './model.ts';
 import { clusterAround, isWithin, KUBERNETES_DIR, Places } from './places.ts';
 import { type Origin, Scanner } from './scan.ts';
 import { COMPONENTS } from './settings.ts';
@@ -16,6 +23,8 @@ export interface InventoryOptions {
   rootfs?: string;
   /** Also read what lies around the PATHs, to find issuers, keys and flags. Default: true. */
   nearby?: boolean;
+  /** Count a PATH that does not exist among the problems, rather than throw. */
+  keepGoing?: boolean;
 }
 
 /** Where a node keeps credentials, for a PATH that is its whole file system. */
@@ -45,7 +54,17 @@ export async function readInventory(
   );
   const { inventory } = scanner;
   const folders = new Map<string, Origin['node']>();
-  for (const path of paths) await addPath(scanner, path, folders);
+  for (const path of paths) {
+    await addPath(scanner, path, folders).catch((error: unknown) => {
+      if (!options.keepGoing || !(error instanceof PkiError)) throw error;
+      inventory.problems.push({
+        kind: 'unreadable',
+        path,
+        message: error.message,
+        hint: error.hint,
+      });
+    });
+  }
   for (const [folder, node] of folders)
     await lookAround(scanner, folder, node, options.nearby ?? true);
 
@@ -68,6 +87,14 @@ export async function readInventory(
   }
   for (const use of inventory.uses) if (isDangling(use)) inventory.problems.push(dangling(use));
   return inventory;
+}
+
+/** A value from within a file, such as a kubeconfig in a Secret. Its references are not followed. */
+export async function readValue(label: string, bytes: Buffer): Promise<InventoryFile> {
+  const scanner = new Scanner(new Places(undefined), false);
+  const file = await scanner.addBytes(label, bytes);
+  await new Linker(scanner).linkKubeconfig(file, { embeddedOnly: true });
+  return file;
 }
 
 async function addPath(
@@ -95,7 +122,9 @@ async function addPath(
   if (cluster) scanner.addCluster(cluster);
   if (type === 'file') {
     folders.set(folder, node);
-    return void (await scanner.addFile(path, { reach: 'given', node, named: true }));
+    const file = await scanner.addFile(path, { reach: 'given', node, named: true });
+    if (file) Object.assign(file, { reach: 'given', named: true });
+    return;
   }
   const isRoot = path === places.rootfs || path === '/';
   const parts = isRoot ? NODE_FOLDERS.map((inner) => join(path, inner)).filter(existsSync) : [];

@@ -3,6 +3,7 @@ import type { PkiError } from '../support/errors.ts';
 import type { KeyPath, SourceDocument } from '../support/yaml.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import type { Block, Encoding, StoredKey } from './blocks.ts';
+import { memoized } from './memoized.ts';
 import type { Authority, ComponentName, Purpose, Role } from './settings.ts';
 
 /** What is on disk, and what belongs together. */
@@ -58,6 +59,8 @@ export interface InventoryFile {
   bytes: Buffer;
   kind: FileKind;
   reach: Reach;
+  /** Whether it is itself one of the PATHs. */
+  named: boolean;
   /** None for a cluster folder's own files, such as `ca/` and `users/`. */
   node: ClusterNode | undefined;
   /** One for a file of `credentials`; one a field for a kubeconfig or a manifest. */
@@ -193,6 +196,13 @@ export interface Problem {
 }
 
 export const inScope = ({ reach }: InventoryFile): boolean => reach !== 'nearby';
+
+/** The copy to name a certificate by: one in scope, and in a file of its own, if there is one. */
+export const mainCopy = memoized(({ copies }: FoundCertificate): CertificateCopy => {
+  const rank = ({ file, holder }: CertificateCopy): number =>
+    (inScope(file) ? 0 : 4) + (holder.embedded ? 2 : 0) + (holder.certificates.length > 1 ? 1 : 0);
+  return copies.reduce((best, copy) => (rank(copy) < rank(best) ? copy : best));
+});
 
 /** The value that counts: the last. */
 export const flagOf = (component: Component, flag: string): string | undefined =>

@@ -169,7 +169,7 @@ export class Scanner {
       reach: 'given',
       node: () => undefined,
     });
-    return Object.assign(file, { path: label });
+    return Object.assign(file, { path: label, named: true });
   }
 
   addCluster(folder: string): void {
@@ -226,6 +226,7 @@ export class Scanner {
       bytes,
       kind,
       reach: origin.reach,
+      named: false,
       node,
       holders: [],
       uses: [],

@@ -22,7 +22,10 @@ export class Linker {
     this.#scanner = scanner;
   }
 
-  async linkKubeconfig(file: InventoryFile): Promise<void> {
+  async linkKubeconfig(
+    file: InventoryFile,
+    { embeddedOnly = false }: { embeddedOnly?: boolean } = {},
+  ): Promise<void> {
     if (!file.kubeconfig || this.#linked.has(file)) return;
     this.#linked.add(file);
     const holders = new Map<string, Holder>();
@@ -36,7 +39,7 @@ export class Linker {
       written: string | null | undefined,
     ): Promise<Use | undefined> => {
       const holder = holders.get(`${index} ${item}-data`);
-      if (!holder && !written) return undefined;
+      if (!holder && (!written || embeddedOnly)) return undefined;
       const entry = { file, name, index, item };
       const use: Use = {
         purpose: ITEM_PURPOSES[item],

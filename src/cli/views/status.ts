@@ -1,0 +1,161 @@
+import { dirname } from 'node:path';
+import type { ExpiryState } from '../../inventory/expiry.ts';
+import type { CertificateStatus, StatusReport } from '../../operations/status.ts';
+import { groupBy } from '../../support/collections.ts';
+import { formatDate, formatDuration } from '../../support/duration.ts';
+import { count } from '../../support/text.ts';
+import { type Span, type Style, styled, type Terminal } from '../terminal.ts';
+
+const MOST_IN_FULL = 60;
+const MOST_URGENT = 15;
+const BAR_CELLS = 10;
+const STYLES: Record<ExpiryState, Style> = {
+  valid: 'green',
+  due: 'yellow',
+  expired: 'red',
+  'not-yet-valid': 'red',
+};
+const heading = (...names: string[]): Span[] => names.map((name) => styled('bold', name));
+
+export function showStatus(report: StatusReport, verbose: boolean, terminal: Terminal): void {
+  const { certificates, counts, superseded } = report;
+  if (certificates.length === 0) return;
+  const now = Date.parse(report.now);
+  const failing = certificates.filter(({ state }) => state !== 'valid');
+  if (verbose || certificates.length <= MOST_IN_FULL)
+    showTable(certificates, now, verbose, terminal);
+  else {
+    showSummary(certificates, now, terminal);
+    terminal.line();
+    const urgent = failing.length > 0 ? failing : certificates;
+    showTable(urgent.slice(0, MOST_URGENT), now, false, terminal);
+    if (urgent.length > MOST_URGENT)
+      terminal.line(`and ${urgent.length - MOST_URGENT} more (--verbose lists all)`);
+  }
+
+  terminal.line();
+  const totals = Object.entries(counts).flatMap(([state, total]) =>
+    total ? `${total} ${state.replaceAll('-', ' ')}` : [],
+  );
+  terminal.line(`${count(certificates.length, 'certificate')}: ${totals.join(', ')}.`);
+  if (superseded > 0) terminal.line(`Left out: ${superseded} that a kubelet has since replaced.`);
+  if (certificates.some(({ limitedBy }) => limitedBy))
+    terminal.line("* Its issuer ends first; the date is the issuer's.");
+  const renewable = failing.filter(({ state }) => state !== 'not-yet-valid');
+  if (renewable.length > 0)
+    terminal.line(
+      `Next: pki renew${renewable.some(({ isCA }) => isCA) ? ' --include-ca' : ''}, on the same paths`,
+    );
+  if (counts['not-yet-valid'] > 0)
+    terminal.line(`Check this machine's clock: it says ${formatDate(report.now)}.`);
+}
+
+function showTable(
+  certificates: CertificateStatus[],
+  now: number,
+  verbose: boolean,
+  terminal: Terminal,
+): void {
+  const folder = commonFolder(
+    certificates.flatMap(({ path, copies }) => (verbose ? copies.map((copy) => copy.path) : path)),
+  );
+  if (folder) terminal.line(`In ${folder}`);
+  const rows = certificates.flatMap((certificate): Span[][] => {
+    const { state, expires, limitedBy, path, copies } = certificate;
+    const name = [path.slice(folder.length), noteOn(certificate)].filter(Boolean).join(' ');
+    const others = verbose ? copies.filter((copy) => copy.path !== path) : [];
+    return [
+      [
+        styled(STYLES[state], state),
+        timeLeft(expires, now),
+        expires.slice(0, 10) + (limitedBy ? '*' : ''),
+        bar(certificate, now),
+        name,
+      ],
+      ...others.map((copy) => [
+        '',
+        '',
+        '',
+        '',
+        styled('dim', `  also ${copy.path.slice(folder.length)}`),
+      ]),
+    ];
+  });
+  terminal.table([heading('STATE', 'LEFT', 'EXPIRES', 'LIFE USED', 'CERTIFICATE'), ...rows]);
+}
+
+/** What the path leaves unsaid. */
+function noteOn({ isCA, user, field, selfRotating }: CertificateStatus): string {
+  const notes = [isCA && 'CA', field && user, selfRotating && 'self-rotating'].filter(Boolean);
+  return notes.length > 0 ? `(${notes.join(' ')})` : '';
+}
+
+function showSummary(certificates: CertificateStatus[], now: number, terminal: Terminal): void {
+  const groups = groupBy(certificates, ({ isCA, authorities, roles }) =>
+    isCA ? `${authorities.join('+')} CA`.trim() : roles.join('+'),
+  );
+  const rows = [...groups].map(([role, members]): Span[] => {
+    const tally = (...states: ExpiryState[]): Span => {
+      const total = members.filter(({ state }) => states.includes(state)).length;
+      return total ? styled(STYLES[states[0]!], String(total)) : '-';
+    };
+    const { expires } = members[0]!;
+    return [
+      role,
+      tally('valid'),
+      tally('due'),
+      tally('expired', 'not-yet-valid'),
+      `${expires.slice(0, 10)} (${timeLeft(expires, now)})`,
+    ];
+  });
+  terminal.table([heading('ROLE', 'VALID', 'DUE', 'INVALID', 'FIRST TO EXPIRE'), ...rows]);
+}
+
+/** The certificates that a search found, each with all that is known of it. */
+export function showMatches({ certificates, now }: StatusReport, terminal: Terminal): void {
+  if (certificates.length === 0)
+    terminal.aside('No certificate in the files or the issuance record matches.');
+  certificates.forEach(
+    ({ subject, issuer, serial, sha256, state, expires, copies, path, record }, i) => {
+      if (i > 0) terminal.line();
+      const places = copies.map((copy) =>
+        copy.field ? `${copy.path} (${copy.field})` : copy.path,
+      );
+      terminal.line(styled('bold', subject));
+      terminal.table(
+        [
+          ['State', styled(STYLES[state], state)],
+          ['Expires', `${formatDate(expires)} (${timeLeft(expires, Date.parse(now))})`],
+          ['Issuer', issuer],
+          ['Serial', serial],
+          ['SHA-256', sha256],
+          ...(record ? [['Record', `${record.state} since ${formatDate(record.when)}`]] : []),
+          ...(places.length > 0 ? places : [`none now; it was issued for ${path}`]).map(
+            (place, row) => [row ? '' : 'File', place],
+          ),
+        ],
+        '  ',
+      );
+    },
+  );
+}
+
+function timeLeft(expires: string, now: number): string {
+  const left = Date.parse(expires) - now;
+  return `${left < 0 ? '-' : ''}${formatDuration(left)}`;
+}
+
+function bar({ notBefore, expires, state }: CertificateStatus, now: number): Span {
+  const [start, end] = [Date.parse(notBefore), Date.parse(expires)];
+  const used = now >= end ? 1 : Math.max(0, now - start) / Math.max(1, end - start);
+  return styled(STYLES[state], '#'.repeat(Math.round(used * BAR_CELLS)).padEnd(BAR_CELLS, '-'));
+}
+
+/** With its final slash; empty if the paths share none. */
+function commonFolder(paths: string[]): string {
+  let folder = dirname(paths[0]!);
+  for (const path of paths) {
+    while (dirname(folder) !== folder && !path.startsWith(`${folder}/`)) folder = dirname(folder);
+  }
+  return dirname(folder) === folder ? '' : `${folder}/`;
+}

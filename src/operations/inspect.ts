@@ -1,0 +1,124 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { clusterDir } from '../cluster/directory.ts';
+import { unrecognized } from '../inventory/contents.ts';
+import { Describer } from '../inventory/describe.ts';
+import { describeCertificate, type Surroundings } from '../inventory/describe-blocks.ts';
+import type { NamedKey } from '../inventory/describe-tokens.ts';
+import { readInventory } from '../inventory/inventory.ts';
+import type { Item } from '../inventory/items.ts';
+import { inScope, type Inventory, type Problem } from '../inventory/model.ts';
+import {
+  type FileProblem,
+  plainProblem,
+  type UnfinishedChange,
+  unfinishedChanges,
+} from '../inventory/notices.ts';
+import { PkiError } from '../support/errors.ts';
+import { readBytes } from '../support/files.ts';
+import { abridge } from '../support/text.ts';
+import type { Passphrase } from '../x509/key-files.ts';
+
+export interface InspectOptions {
+  /** Files, folders, `-` for standard input, and `https://` endpoints. */
+  inputs: readonly string[];
+  /** Where a node is mounted: absolute paths are looked for inside it. */
+  rootfs?: string;
+  /** More files (keys, certificates, JWKS) in which to look for the key that signed a token. */
+  keys?: readonly string[];
+  /** The name to ask endpoints for, if it is not their host. */
+  serverName?: string;
+  /** Opens encrypted keys and PKCS#12 files. Without it they are only named. */
+  passphrase?: Passphrase;
+  /** Include every extension. */
+  verbose?: boolean;
+  now?: Date;
+}
+
+export interface InspectReport {
+  items: Item[];
+  problems: FileProblem[];
+  unfinished: UnfinishedChange[];
+}
+
+const isUrl = (input: string): boolean => /^[a-z]+:\/\//i.test(input);
+
+/**
+ * Says what the inputs hold. Returns no key or token, runs no exec plugin and writes nothing. What
+ * cannot be read is among the `problems`, and the rest go on.
+ *
+ * @throws {PkiError} `UNRECOGNIZED_INPUT` if there is nothing at all to report.
+ */
+export async function inspect(options: InspectOptions): Promise<InspectReport> {
+  const { inputs, rootfs, passphrase, verbose = false, now = new Date() } = options;
+  const paths = inputs.filter((input) => !isUrl(input));
+  const inventory = await readInventory(paths, { rootfs, nearby: false, keepGoing: true });
+  const around = { inventory, now, verbose, passphrase };
+  const describer = new Describer(around, await keySources(inventory, options));
+  const { items, problems } = describer;
+
+  for (const file of inventory.files.filter(inScope)) {
+    const before = items.length + problems.length;
+    await describer.describe(file);
+    const isSilent = items.length + problems.length === before && file.errors.length === 0;
+    if (!isSilent || !file.named || file.references.length > 0) continue;
+    if (file.node?.components.some(({ source }) => source === file)) continue;
+    const { message, hint } = unrecognized(file.bytes, file.path);
+    problems.push({ kind: 'damaged', path: file.path, message, hint });
+  }
+  const served = await Promise.all(
+    inputs.filter(isUrl).map((url) => describeEndpoint(url, options, around, problems)),
+  );
+
+  const report = {
+    items: [...items, ...served.flat()],
+    problems: [...inventory.problems, ...problems].map(plainProblem),
+    unfinished: unfinishedChanges(inventory),
+  };
+  if (report.items.length + report.problems.length > 0) return report;
+  throw new PkiError(
+    'UNRECOGNIZED_INPUT',
+    `${abridge(inputs)}: no certificate, key, kubeconfig or token found`,
+  );
+}
+
+async function describeEndpoint(
+  url: string,
+  { serverName }: InspectOptions,
+  around: Surroundings,
+  problems: Problem[],
+): Promise<Item[]> {
+  const { originOf, probeTls } = await import('../probe/tls.ts');
+  const path = originOf(url);
+  try {
+    const { certificates } = await probeTls(url, { servername: serverName });
+    return certificates.map((certificate) => describeCertificate(certificate, { path }, around));
+  } catch (error) {
+    if (!(error instanceof PkiError)) throw error;
+    problems.push({ kind: 'unreadable', path, message: error.message });
+    return [];
+  }
+}
+
+/** The keys at hand: those given, those among the inputs, then those near them or in the cluster folder. */
+async function keySources(
+  inventory: Inventory,
+  { keys = [], rootfs, passphrase }: InspectOptions,
+): Promise<(() => Promise<NamedKey[]>)[]> {
+  const given: NamedKey[] = [];
+  for (const path of keys) {
+    const { readVerificationKeys } = await import('../tokens/signing-keys.ts');
+    given.push(...(await readVerificationKeys(readBytes(path), path, passphrase)));
+  }
+  const keysIn = async (found: Inventory): Promise<NamedKey[]> =>
+    (await import('../inventory/describe-tokens.ts')).candidateKeys(found);
+  let nearby: Promise<NamedKey[]> | undefined;
+  const lookNearby = async (): Promise<NamedKey[]> => {
+    const files = inventory.files
+      .filter((file) => file.named && file.mode !== 0)
+      .map(({ path }) => path);
+    const paths = [...files, join(clusterDir(), 'ca')].filter((path) => existsSync(path));
+    return keysIn(await readInventory(paths, { rootfs, keepGoing: true }));
+  };
+  return [async () => given, () => keysIn(inventory), () => (nearby ??= lookNearby())];
+}
