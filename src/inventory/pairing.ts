@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { groupBy, unique } from '../support/collections.ts';
+import type { Certificate } from '../x509/certificate.ts';
 import { Element, TAG } from '../x509/der.ts';
 import { keyBits, type PrivateKey } from '../x509/keys.ts';
 import type { StoredKey } from './blocks.ts';
@@ -62,13 +63,7 @@ export function keyBeside(
   inventory: Inventory,
   { holder, certificate }: CertificateCopy,
 ): KeyState {
-  if (holder.certificates[0]!.certificate !== certificate) return { state: 'absent' };
-  const declared = holder.uses.find((use) => use.key)?.key;
-  const place = declared
-    ? (declared.holder ?? declared.file)
-    : holder.keys.length > 0
-      ? holder
-      : sibling(inventory, holder);
+  const place = placeOfKey(inventory, holder, certificate);
   if (!place) return { state: 'absent' };
   const file = 'file' in place ? place.file : place;
   const [copy] = 'file' in place ? place.keys : [];
@@ -81,6 +76,27 @@ export function keyBeside(
   return key.publicKey.equals(certificate.publicKey)
     ? { state: 'present', copy: copy!, key }
     : { state: 'mismatched', copy: copy! };
+}
+
+/** Whether the key beside a copy claims to be its own: `keyBeside` without the cost of loading it. */
+export function matchesBeside(
+  inventory: Inventory,
+  { holder, certificate }: CertificateCopy,
+): boolean {
+  const place = placeOfKey(inventory, holder, certificate);
+  const [copy] = place && 'file' in place ? place.keys : [];
+  return copy !== undefined && markOfStored(copy.key) === markOfPublic(certificate.publicKey);
+}
+
+function placeOfKey(
+  inventory: Inventory,
+  holder: Holder,
+  certificate: Certificate,
+): Holder | InventoryFile | undefined {
+  if (holder.certificates[0]!.certificate !== certificate) return undefined;
+  const declared = holder.uses.find((use) => use.key)?.key;
+  if (declared) return declared.holder ?? declared.file;
+  return holder.keys.length > 0 ? holder : sibling(inventory, holder);
 }
 
 function sibling(
