@@ -1,4 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
+import { PkiError } from '../support/errors.ts';
 
 /** A record, and the bytes of the file that it takes up, with its line ending. */
 export interface CsvRecord {
@@ -15,9 +16,11 @@ export interface CsvFile {
 }
 
 const [LF, CR] = [0x0a, 0x0d];
+/** Four rows for each node of the largest cluster that we provide for. */
+const MAX_ROWS = 200_000;
 
 /** Reads as Go's encoding/csv does: no comments, no trimming, and a byte order mark is text. */
-export function readCsv(bytes: Buffer): CsvFile {
+export function readCsv(bytes: Buffer, file: string): CsvFile {
   const records: CsvRecord[] = [];
   let [offset, line] = [0, 1];
   const advanceTo = (end: number): void => {
@@ -36,6 +39,9 @@ export function readCsv(bytes: Buffer): CsvFile {
       relax_column_count: true,
       skip_empty_lines: true,
       on_record(values: string[], { bytes: consumed }) {
+        if (records.length === MAX_ROWS) {
+          throw new PkiError('INPUT_TOO_LARGE', `${file}: over the limit of ${MAX_ROWS} rows`);
+        }
         skipEmptyLines();
         const end = consumed === body.length ? bytes.length : consumed;
         const fields = values.map((value) => value.replaceAll('\r\n', '\n'));

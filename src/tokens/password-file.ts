@@ -12,6 +12,11 @@ const ROW_FORM = 'write password,user,uid or password,user,uid,"group1,group2"';
 const DOUBTS: Partial<Record<TokenFileTrapKind, [message: string, hint: string]>> = {
   'bad-quote': ['a quote is misplaced', ROW_FORM],
   'too-few-columns': ['the row has under three columns', ROW_FORM],
+  separator: ['the columns are not separated by commas', ROW_FORM],
+  'lone-cr': [
+    'a line ends in a carriage return alone',
+    'save the file with LF or CRLF line endings',
+  ],
   comment: [
     'the row starts with "#", which made no comment in a password file',
     'delete the row if the user is gone, else the "#": passwords are not carried over',
@@ -24,7 +29,7 @@ const DOUBTS: Partial<Record<TokenFileTrapKind, [message: string, hint: string]>
 /** The accounts in a `--basic-auth-file`, without their passwords. A user's last row counts. */
 export function readPasswordFile(input: Buffer, file: string): Account[] {
   const bytes = Buffer.from(decodeText(input));
-  const csv = readCsv(bytes);
+  const csv = readCsv(bytes, file);
   for (const { kind, line } of findTraps(csv, bytes)) {
     const [message, hint] = DOUBTS[kind] ?? [];
     if (message) throw new PkiError('INVALID_SYNTAX', `${file}:${line}: ${message}`, { hint });

@@ -23,10 +23,10 @@ export interface TokenFile {
   traps: TokenFileTrap[];
 }
 
-/** Reads token.csv as the API server does. Never throws: what is wrong is in `traps`. */
+/** Reads token.csv as the API server does. What is wrong is in `traps`; only size is an error. */
 export function parseTokenFile(input: Buffer | string, file: string): TokenFile {
   const bytes = typeof input === 'string' ? Buffer.from(input) : input;
-  const csv = readCsv(bytes);
+  const csv = readCsv(bytes, file);
   const rows = csv.records.filter(({ fields }) => fields.length >= 3 && fields[0]).map(toRow);
   return { file, bytes, rows, traps: findTraps(csv, bytes) };
 }
@@ -39,7 +39,8 @@ export function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
 /** As `parseTokenFile`, but a file on which the API server would not start is an error. */
 export function readTokenFile(input: Buffer | string, file: string): TokenFile {
   const parsed = parseTokenFile(input, file);
-  const fatal = parsed.traps.find((trap) => trap.fatal);
+  // Where all rows read as one, an edit of one would lose the rest.
+  const fatal = parsed.traps.find((trap) => trap.fatal || trap.kind === 'lone-cr');
   if (fatal) throw trapError(file, fatal);
   return parsed;
 }

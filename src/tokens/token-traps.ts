@@ -12,6 +12,14 @@ const TRAPS = {
     'a row of under three columns stops the API server from starting',
     'write token,user,uid or token,user,uid,"group1,group2"',
   ],
+  separator: [
+    'the API server splits columns at commas alone, and does not start',
+    'replace the semicolons or tabs with commas',
+  ],
+  'lone-cr': [
+    'the API server takes a carriage return alone for text, not for the end of a line',
+    'save the file with LF or CRLF line endings',
+  ],
   'blank-line': ['a line of spaces stops the API server from starting', 'delete the line'],
   'short-comment': [
     'token.csv has no comments, and this line stops the API server from starting',
@@ -59,7 +67,15 @@ export interface TokenFileTrap {
   fix: string;
 }
 
-const FATAL = new Set(['utf-16', 'bad-quote', 'too-few-columns', 'blank-line', 'short-comment']);
+const FATAL = new Set([
+  'utf-16',
+  'bad-quote',
+  'too-few-columns',
+  'separator',
+  'blank-line',
+  'short-comment',
+]);
+const OTHER_SEPARATOR = /^[^,;\t\n]+[;\t]/;
 const SHORTEST_TOKEN = 16;
 
 function trap(kind: TokenFileTrapKind, line: number): TokenFileTrap {
@@ -79,13 +95,19 @@ export function findTraps({ records, badQuoteLine }: CsvFile, bytes: Buffer): To
   const start = bytes.toString('hex', 0, 3);
   if (/^(fffe|feff)/.test(start)) return [trap('utf-16', 1)];
   const traps = start === 'efbbbf' ? [trap('bom', 1)] : [];
+  // With no line feed, all rows are read as one, and any other trap is an effect of that.
+  if (!bytes.includes('\n') && bytes.subarray(0, -1).includes('\r')) {
+    return [{ ...trap('lone-cr', 1), fatal: (records[0]?.fields.length ?? 0) < 3 }];
+  }
   const rows = records.filter(({ fields }) => fields.length >= 3);
   const lastWithToken = new Map(rows.map((row) => [row.fields[0], row]));
   for (const record of records) {
     const isLast = lastWithToken.get(record.fields[0]) === record;
     traps.push(...trapsOf(record, isLast).map((kind) => trap(kind, record.line)));
   }
-  return badQuoteLine ? [...traps, trap('bad-quote', badQuoteLine)] : traps;
+  if (!badQuoteLine) return traps;
+  const rest = bytes.toString('latin1', records.at(-1)?.end).trimStart();
+  return [...traps, trap(OTHER_SEPARATOR.test(rest) ? 'separator' : 'bad-quote', badQuoteLine)];
 }
 
 function trapsOf({ fields }: CsvRecord, isLastWithToken: boolean): TokenFileTrapKind[] {
@@ -93,6 +115,7 @@ function trapsOf({ fields }: CsvRecord, isLastWithToken: boolean): TokenFileTrap
   const isComment = token.trimStart().startsWith('#');
   if (fields.length < 3) {
     if (isComment) return ['short-comment'];
+    if (OTHER_SEPARATOR.test(token.trim())) return ['separator'];
     return [fields.length === 1 && token.trim() === '' ? 'blank-line' : 'too-few-columns'];
   }
   if (fields[0] === '') return ['empty-token'];

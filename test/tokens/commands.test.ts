@@ -72,7 +72,7 @@ describe('pki token static, on a bare file', () => {
   it('lists users and traps, but no token', async () => {
     const cwd = tempDir({ 'token.csv': `${A},ada,1,"a,b"\n#${B},gone,2\n` });
     const { stdout, stderr } = await run(cwd, 'list');
-    expect(stdout).toBe('LINE  USER  GROUPS  UID\n1     ada   a,b     1\n2     gone  -       2\n');
+    expect(stdout).toBe('USER  GROUPS  UID\nada   a,b     1\ngone  -       2\n');
     expect(stderr).toContain('token.csv:2: token.csv has no comments: this row is live');
     expect(stderr + (await run(cwd, 'list', '--json')).stdout).not.toMatch(TOKEN);
   });

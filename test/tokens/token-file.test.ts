@@ -48,6 +48,10 @@ describe('reading token.csv', () => {
     ['blank-line', 2, true, `${A},u,1\n \n`],
     ['bad-quote', 3, true, `${A},u,1\n\n${B},v,2, "a,b"\n`],
     ['bad-quote', 1, true, `${A},u,1,"a\n${B},v,2\n`],
+    ['separator', 1, true, `${A};u;1\n`],
+    ['separator', 2, true, `${A},u,1\n${B}\tv\t2\t"a,b"\n`],
+    ['lone-cr', 1, false, `${A},u,1\r${B},v,2\r`],
+    ['lone-cr', 1, true, `${A},u,1,"a,b"\r${B},v,2\r`],
     ['utf-16', 1, true, Buffer.from(`\uFEFF${A},u,1\n`, 'utf16le')],
   ])('reports %s on line %i, without the token', (kind, line, fatal, content) => {
     const { traps } = parseTokenFile(content, 'token.csv');
@@ -65,8 +69,18 @@ describe('reading token.csv', () => {
   });
 
   it('names the line of a fatal fault', () => {
-    expect(() => readTokenFile(`${A},u,1\n${B};v;2\n`, 'token.csv')).toThrow(
+    expect(() => readTokenFile(`${A},u,1\n${B},v\n`, 'token.csv')).toThrow(
       'token.csv:2: a row of under three columns',
+    );
+  });
+
+  it('will not edit rows that the API server reads as one', () => {
+    expect(() => readTokenFile(`${A},u,1\r${B},v,2\r`, 'f')).toThrow('a carriage return alone');
+  });
+
+  it('refuses a file of more rows than any cluster has', () => {
+    expect(() => rowsOf('t,u,1\n'.repeat(200_001))).toThrow(
+      'token.csv: over the limit of 200000 rows',
     );
   });
 
@@ -161,7 +175,8 @@ describe('reading a password file', () => {
     ['password,user,uid', 'old.csv:1: the row looks like a header'],
     ['pw,u,1,a,system:masters', 'old.csv:1: the API server ignored the columns'],
     ['pw,u,1\npw, v,2', 'old.csv:2: a name has spaces'],
-    ['pw;u;1', 'old.csv:1: the row has under three columns'],
+    ['pw,u', 'old.csv:1: the row has under three columns'],
+    ['pw;u;1', 'old.csv:1: the columns are not separated by commas'],
     ['p"w,u,1', 'old.csv:1: a quote is misplaced'],
     ['', 'old.csv: holds no user'],
   ])('does not guess at %j', (text, message) => {

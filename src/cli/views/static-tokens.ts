@@ -12,11 +12,9 @@ export function showStaticEdit(
 ): void {
   showReport(report, flags, terminal, () => {
     const { issued, removed, applied, dryRun } = report;
-    const { streams } = terminal;
+    const { stderr, env } = terminal.streams;
     const notes =
-      issued.length > 0 && !dryRun
-        ? new Terminal({ ...streams, stdout: streams.stderr })
-        : terminal;
+      issued.length > 0 && !dryRun ? new Terminal({ stdout: stderr, stderr, env }) : terminal;
     const users = abridge([...issued, ...removed].map(({ user }) => user));
     if (applied) showApplied({ ...applied, dryRun }, notes);
     else notes.line(`${dryRun ? 'Would write' : 'Wrote'} ${report.file}`);

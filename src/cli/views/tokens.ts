@@ -33,13 +33,8 @@ function describeExpiry(expires: string | undefined): string {
 
 export function showStaticTokens(tokens: StaticTokenSummary[], terminal: Terminal): void {
   if (tokens.length === 0) return terminal.line('No static tokens.');
-  const rows = tokens.map(({ line, user, uid, groups }) => [
-    `${line}`,
-    user,
-    groupsCell(groups),
-    uid,
-  ]);
-  terminal.table([heading('LINE', 'USER', 'GROUPS', 'UID'), ...rows]);
+  const rows = tokens.map(({ user, uid, groups }) => [user, groupsCell(groups), uid]);
+  terminal.table([heading('USER', 'GROUPS', 'UID'), ...rows]);
 }
 
 export function showVerdict(verdict: TokenVerdict, terminal: Terminal): void {
