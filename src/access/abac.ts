@@ -35,11 +35,17 @@ export function isAbacFile(content: string): boolean {
 }
 
 /** Reads the file as the API server does, and warns where that is not what it seems to say. */
-export function readAbac(content: string, file: string, warn: (text: string) => void): AbacLine[] {
-  return content.split('\n').flatMap((line, index) => {
+export function readAbac(bytes: Buffer, file: string, warn: (text: string) => void): AbacLine[] {
+  const lines = bytes.toString().split('\n');
+  // After a byte order mark, a blank line or a comment reads as an empty policy of the old form.
+  if (/^\uFEFF\s*(#|$)/.test(lines[0]!)) {
+    warn(`${file}:1: the byte order mark makes this line allow every user everything; remove it`);
+    lines[0] = '{}';
+  }
+  return lines.flatMap((line, index) => {
     if (/^\s*(#|$)/.test(line)) return [];
     const place = `${file}:${index + 1}`;
-    const value = parseJson(line);
+    const value = parseJson(line.trim());
     if (!isRecord(value)) {
       throw new PkiError('INVALID_SYNTAX', `${place}: not a JSON object`, {
         hint: 'an ABAC file has one whole policy on each line',

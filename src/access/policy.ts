@@ -1,5 +1,5 @@
 import { PkiError } from '../support/errors.ts';
-import { readText } from '../support/files.ts';
+import { decodeText, readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import { invalid } from '../support/validate.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
@@ -41,13 +41,20 @@ export function loadPolicy(paths: string[]): Policy {
   };
   const homeless: string[] = [];
   for (const file of paths.flatMap(filesUnder)) {
-    const text = readText(file);
+    const bytes = readBytes(file);
+    const text = decodeText(bytes);
     if (isAbacFile(text)) {
-      const lines = readAbac(text, file, (warning) => policy.warnings.push(warning));
+      const lines = readAbac(bytes, file, (warning) => policy.warnings.push(warning));
       policy.abac = (policy.abac ?? []).concat(lines);
       continue;
     }
-    for (const manifest of readManifests(text, file)) add(policy, manifest, homeless);
+    const manifests = readManifests(text, file);
+    if (!manifests.some(({ kind }) => kind) && /\b(subjects|rules|Policy)\b/.test(text)) {
+      policy.warnings.push(
+        `${file} is passed over: it is neither Kubernetes objects nor ABAC lines`,
+      );
+    }
+    for (const manifest of manifests) add(policy, manifest, homeless);
   }
   if (homeless.length > 0) {
     policy.warnings.push(`taken to be in namespace default, for naming none: ${abridge(homeless)}`);

@@ -11,7 +11,7 @@ import { pki } from '../support/pki.ts';
 import { waitFor } from '../support/processes.ts';
 import { describeWith, KUBERNETES } from '../support/programs.ts';
 import { kubeadmTree } from '../support/trees.ts';
-import { fileWith } from './files.ts';
+import { abacLine, fileWith } from './files.ts';
 import * as q from './questions.ts';
 import { randomRbac, rbacQuestions } from './random-rbac.ts';
 
@@ -298,5 +298,20 @@ describeWith(KUBERNETES, 'against SubjectAccessReview', () => {
     expect(disagreements(questions, ours, theirs)).toEqual([]);
     expect(shareOf(theirs, 'yes')).toBeGreaterThan(0.2);
     expect(shareOf(theirs, 'no')).toBeGreaterThan(0.2);
+  });
+
+  it('sees that a byte order mark before a comment opens an ABAC file to everyone', async () => {
+    const file = fileWith(`\uFEFF# policies\n${abacLine({ user: 'ann' })}`);
+    const flags = ['--authorization-mode=ABAC', `--authorization-policy-file=${file}`];
+    const plane = await startControlPlane({ dir: tree.dir, extra: { 'kube-apiserver': flags } });
+    const identity = { username: 'stranger', groups: ['system:authenticated'] };
+    const questions = sample(q.resourceRequests(), 20, SEED).map((request) => ({
+      identity,
+      request,
+    }));
+    const policy = loadPolicy([file]);
+    expect(answersOf(policy, ['ABAC'], questions)).toEqual(await reviewAll(plane, questions));
+    expect(policy.warnings).toEqual([expect.stringContaining('byte order mark')]);
+    await plane.stop();
   });
 });

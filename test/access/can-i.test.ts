@@ -215,6 +215,7 @@ describe('policy files', () => {
   it.each([
     ['a BOM and CRLF', `\uFEFF${RBAC.replaceAll('\n', '\r\n')}`],
     ['a JSON List on one line', JSON.stringify({ kind: 'List', items: allowed })],
+    ['ABAC after a BOM', `\uFEFF${abacLine({ user: 'dodo', namespace: '*', resource: '*' })}`],
     ["the API's own lists", renderYaml(...allowed.map(typedList))],
     [
       'ABAC with comments and CRLF',
@@ -222,6 +223,11 @@ describe('policy files', () => {
     ],
   ])('are read with %s', async (_, text) => {
     expect(await withText(text)).toMatchObject({ answer: 'yes', warnings: [] });
+  });
+
+  it('get a warning if they seem to hold policy in a form that kubectl would not read', async () => {
+    const { warnings } = await ask({ policy: [fileWith(RBAC), fileWith(JSON.stringify(allowed))] });
+    expect(warnings).toEqual([expect.stringContaining('input is passed over')]);
   });
 
   it('let the last object of a name count', async () => {
