@@ -1,15 +1,25 @@
 import type * as v from 'valibot';
+import { unique } from '../support/collections.ts';
 import type { PkiError } from '../support/errors.ts';
 import { invalid, type Source, validate } from '../support/validate.ts';
 import type { KeyPath } from '../support/yaml.ts';
-import { BUILT_IN_USERS, userFile } from './layout.ts';
+import { BUILT_IN_USERS } from './layout.ts';
 import { clusterSchema, type NodeConfig, type Role } from './schema.ts';
+import { caselessFile } from './schema/access.ts';
 import { API_PORT, httpsUrl } from './values.ts';
 
 type Settings = v.InferOutput<typeof clusterSchema>;
 
 /** cluster.yaml, checked, with its defaults filled in and its durations in milliseconds. */
-export type ClusterConfig = Settings & { endpoint: string; serviceAccount: { issuer: string } };
+export interface ClusterConfig extends Omit<Settings, 'endpoint' | 'serviceAccount'> {
+  endpoint: string;
+  serviceAccount: Omit<Settings['serviceAccount'], 'issuer'> & {
+    /** The one that signs. */
+    issuer: string;
+    /** All that are accepted, the signer first. */
+    issuers: string[];
+  };
+}
 
 type Refuse = (path: KeyPath, cause: string, hint?: string) => PkiError;
 
@@ -23,12 +33,17 @@ export function parseClusterConfig(source: Source): ClusterConfig {
   if (families.size === 0 || families.size < settings.serviceCIDR.length) {
     throw refuse(['serviceCIDR'], 'must be one range, or an IPv4 and an IPv6 one');
   }
-  const issuer =
-    settings.serviceAccount.issuer ?? `https://kubernetes.default.svc.${settings.dnsDomain}`;
+  const issuers = unique(
+    settings.serviceAccount.issuer ?? [`https://kubernetes.default.svc.${settings.dnsDomain}`],
+  );
+  const clash = settings.authentication.oidc.findIndex(({ issuer }) => issuers.includes(issuer));
+  if (clash >= 0) {
+    throw refuse(['authentication', 'oidc', clash, 'issuer'], 'is the issuer of service accounts');
+  }
   return {
     ...settings,
     endpoint: settings.endpoint ?? defaultEndpoint(settings, refuse),
-    serviceAccount: { ...settings.serviceAccount, issuer },
+    serviceAccount: { ...settings.serviceAccount, issuer: issuers[0]!, issuers },
   };
 }
 
@@ -57,15 +72,13 @@ function checkNodes(nodes: NodeConfig[], refuse: Refuse): void {
 }
 
 function checkUsers({ users }: Settings, refuse: Refuse): void {
-  // Some file systems do not tell letter case or Unicode forms apart.
-  const fileOf = (name: string): string => userFile(name.normalize().toLowerCase());
   const owners = new Map(
-    BUILT_IN_USERS.map((name) => [fileOf(name), `the built-in user "${name}"`]),
+    BUILT_IN_USERS.map((name) => [caselessFile(name), `the built-in user "${name}"`]),
   );
   users.forEach(({ name }, i) => {
-    const owner = owners.get(fileOf(name));
+    const owner = owners.get(caselessFile(name));
     if (owner) throw refuse(['users', i, 'name'], `"${name}" is taken by ${owner}`);
-    owners.set(fileOf(name), `the earlier user "${name}"`);
+    owners.set(caselessFile(name), `the earlier user "${name}"`);
   });
 }
 

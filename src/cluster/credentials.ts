@@ -1,9 +1,14 @@
 import type { Identity, Placeholders } from '../profiles/identity.ts';
+import { unique } from '../support/collections.ts';
 import type { KeyAlgorithm } from '../x509/keys.ts';
+import { parseSans } from '../x509/san.ts';
 import { type Cluster, identityOf, nodePlaceholders } from './cluster.ts';
-import { hasKubelet } from './config.ts';
+import { hasKubelet, nodesWith } from './config.ts';
 import { nodeFile, userFile } from './layout.ts';
 import type { NodeConfig, Role } from './schema.ts';
+import { serverId } from './schema/servers.ts';
+import { serverHosts, serverStem } from './servers.ts';
+import { callsWebhooks, WEBHOOK_CLIENT } from './webhooks.ts';
 
 /** A certificate and key as `STEM.crt` and `STEM.key`, or inside a kubeconfig. */
 export type Place =
@@ -59,8 +64,8 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
     const userName = profile === 'kube-proxy' ? profile : `${file.slice(0, -5)}-${node.name}`;
     return { kind: 'kubeconfig', path, userName };
   };
-  const inUsers = (userName: string): Place[] => [
-    { kind: 'kubeconfig', path: userFile(userName), userName },
+  const inUsers = (userName: string, namespace?: string): Place[] => [
+    { kind: 'kubeconfig', path: userFile(userName), userName, namespace },
   ];
 
   const nodes = config.nodes.flatMap((node) =>
@@ -71,15 +76,43 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
   const proxies = config.nodes
     .filter(hasKubelet)
     .map((node) => onNode(node, 'kube-proxy', 'kube-proxy.conf'));
-  const users = config.users.map(({ name, groups, expiry }) => {
-    const wanted = want('user', inUsers(name), { user: name, groups });
-    return { ...wanted, termsId: `user ${name}`, lifetime: expiry ?? wanted.lifetime };
+  const users = config.users.map(({ name, groups, expiry, namespace, publicKey }) => {
+    const wanted = want('user', inUsers(name, namespace), { user: name, groups });
+    return { ...wanted, termsId: `user ${name}`, lifetime: expiry ?? wanted.lifetime, publicKey };
   });
+  const servers = config.servers.map((server) => {
+    const [id, hosts] = [serverId(server), serverHosts(server, config.dnsDomain)];
+    const wanted = want('server', [{ kind: 'pair', stem: serverStem(server) }], { user: id });
+    const identity = {
+      ...wanted.identity,
+      sans: [...wanted.identity.sans, ...parseSans(unique(hosts))],
+    };
+    return {
+      ...wanted,
+      identity,
+      termsId: `server ${id}`,
+      lifetime: server.expiry ?? wanted.lifetime,
+    };
+  });
+  const frontProxies = config.authentication.proxies.map((proxy) =>
+    want('authenticating-proxy', [{ kind: 'pair', stem: `proxies/${proxy}` }], { user: proxy }),
+  );
+  const webhookClients = (callsWebhooks(config) ? nodesWith(config, 'control-plane') : []).map(
+    (node) =>
+      want(
+        WEBHOOK_CLIENT,
+        [onNode(node, WEBHOOK_CLIENT, `pki/${WEBHOOK_CLIENT}`)],
+        nodePlaceholders(node),
+      ),
+  );
   return [
     want('admin', inUsers('admin')),
     want('super-admin', inUsers('super-admin')),
     ...users,
+    ...servers,
+    ...frontProxies,
     ...nodes,
+    ...webhookClients,
     ...(proxies.length > 0 ? [want('kube-proxy', proxies)] : []),
   ];
 }

@@ -1,11 +1,14 @@
 import { renderKubeconfig } from '../kubeconfig/write.ts';
 import { ISSUERS } from '../profiles/schema.ts';
-import { fillTemplate } from '../support/template.ts';
-import { renderYaml } from '../support/yaml.ts';
 import { certificatePem } from '../x509/certificate.ts';
+import { admissionFiles } from './admission.ts';
+import { authenticationFiles } from './authentication.ts';
 import type { Authorities } from './authorities.ts';
+import { authorizationFiles } from './authorization.ts';
 import type { Cluster } from './cluster.ts';
 import { hasKubelet } from './config.ts';
+import { draftEncryption } from './encryption.ts';
+import { impersonatingKubeconfigs } from './impersonation.ts';
 import {
   authorityFiles,
   nodeFile,
@@ -15,20 +18,11 @@ import {
   userFile,
 } from './layout.ts';
 import { wantedResources } from './resources.ts';
+import { serverResources } from './servers.ts';
 import { type StaticTokens, TOKEN_FILE } from './static-tokens.ts';
+import { published, type WantedFile } from './wanted-file.ts';
 
-/** A file whose bytes follow from the description. Without a `mode` it is a secret. */
-export interface WantedFile {
-  path: string;
-  content: string | Buffer;
-  mode?: number;
-}
-
-const published = (path: string, content: string | Buffer): WantedFile => ({
-  path,
-  content,
-  mode: PUBLIC_MODE,
-});
+export type { WantedFile } from './wanted-file.ts';
 
 /** Every file that cluster.yaml calls for, but those of `wantedCredentials`, which are drafted first. */
 export function wantedFiles(
@@ -58,7 +52,10 @@ export function wantedFiles(
     ...copyOf(SERVICE_ACCOUNT_PUBLIC_KEYS, PUBLIC_MODE),
     published('pki/ca-signer.crt', certificatePem(ca.certificate)),
     ...(ca.above.length > 0 ? [published('pki/ca-chain.crt', ca.serverTrust)] : []),
-    published('authentication.yaml', renderYaml(...fillTemplate('authentication.yaml', {}))),
+    ...authenticationFiles(cluster, ca),
+    ...authorizationFiles(cluster, ca),
+    ...admissionFiles(cluster, ca),
+    ...draftEncryption(cluster),
     { path: TOKEN_FILE, content: tokens.content },
   ];
 
@@ -76,6 +73,8 @@ export function wantedFiles(
     ...Object.entries(wantedResources(cluster)).map(([name, text]) =>
       published(`resources/${name}`, text),
     ),
+    ...serverResources(cluster, ca),
+    ...impersonatingKubeconfigs(cluster, ca),
   ];
 }
 

@@ -1,19 +1,19 @@
-import { posix } from 'node:path';
+import { isDiscoverable, jwksUriOf } from '../tokens/discovery.ts';
+import { admissionFlags } from './admission.ts';
+import { authenticationFlags } from './authentication.ts';
+import { authorizationFlags } from './authorization.ts';
 import { type Cluster, nodePlaceholders, subjectOf } from './cluster.ts';
 import type { Component } from './components.ts';
 import { nodesWith } from './config.ts';
-import { authorityFiles, DEFAULT_INSTALL_DIR } from './layout.ts';
+import { encryptionFlags } from './encryption.ts';
+import { type ComponentFlags, file, type FlagValue, repeated } from './flag-values.ts';
+import { authorityFiles } from './layout.ts';
 import type { NodeConfig } from './schema.ts';
-import { staticTokens, TOKEN_FILE } from './static-tokens.ts';
 import { httpsUrl } from './values.ts';
 
-/** A plain value, or a file in the node's bundle. */
-export type FlagValue = string | { file: string };
-/** By name, without the dashes. One that is `undefined` is left out. */
-export type ComponentFlags = Record<string, FlagValue | undefined>;
+export { type ComponentFlags, type FlagValue, formatFlags } from './flag-values.ts';
 
 const ETCD_PORT = 2379;
-const file = (path: string): FlagValue => ({ file: path });
 const pki = (path: string): FlagValue => file(`pki/${path}`);
 
 /** The flags that tie a component to its credentials, and close what Kubernetes leaves open. */
@@ -25,17 +25,6 @@ export function componentFlags(
   return BUILDERS[component](cluster, node);
 }
 
-/** `--flag=value` each, with the files under `installDir`. */
-export function formatFlags(
-  flags: ComponentFlags,
-  installDir: string = DEFAULT_INSTALL_DIR,
-): string[] {
-  return Object.entries(flags).flatMap(([name, value]) => {
-    if (value === undefined) return [];
-    return `--${name}=${typeof value === 'string' ? value : posix.join(installDir, value.file)}`;
-  });
-}
-
 const serving = (stem: string): ComponentFlags => ({
   'tls-cert-file': pki(`${stem}.crt`),
   'tls-private-key-file': pki(`${stem}.key`),
@@ -44,8 +33,10 @@ const serving = (stem: string): ComponentFlags => ({
 
 const frontProxy = (cluster: Cluster, node: NodeConfig): ComponentFlags => ({
   'requestheader-client-ca-file': pki('front-proxy-ca.crt'),
-  'requestheader-allowed-names': subjectOf(cluster, 'front-proxy-client', nodePlaceholders(node))
-    .user,
+  'requestheader-allowed-names': [
+    subjectOf(cluster, 'front-proxy-client', nodePlaceholders(node)).user,
+    ...cluster.config.authentication.proxies,
+  ].join(','),
   'requestheader-username-headers': 'X-Remote-User',
   'requestheader-group-headers': 'X-Remote-Group',
   'requestheader-extra-headers-prefix': 'X-Remote-Extra-',
@@ -68,9 +59,8 @@ function etcdServers({ config }: Cluster, node: NodeConfig): string | undefined 
 }
 
 /** Under the issuer; the default is one API server's own address, which differs among them. */
-function jwksUri(issuer: string): string | undefined {
-  return issuer.startsWith('https://') ? `${issuer.replace(/\/$/, '')}/openid/v1/jwks` : undefined;
-}
+const jwksUri = (issuer: string): string | undefined =>
+  isDiscoverable(issuer) ? jwksUriOf(issuer) : undefined;
 
 const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => ComponentFlags> = {
   etcd({ draft }) {
@@ -91,11 +81,10 @@ const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => Compon
 
   'kube-apiserver': (cluster, node) => ({
     ...serving('apiserver'),
-    'authentication-config': file('authentication.yaml'),
-    'token-auth-file': staticTokens(cluster).inUse ? file(TOKEN_FILE) : undefined,
-    'enable-bootstrap-token-auth': 'true',
-    'authorization-mode': 'Node,RBAC',
-    'enable-admission-plugins': 'NodeRestriction',
+    ...authenticationFlags(cluster),
+    ...authorizationFlags(cluster),
+    ...admissionFlags(cluster),
+    ...encryptionFlags(cluster),
     'etcd-servers': etcdServers(cluster, node),
     'etcd-cafile': pki('etcd/ca.crt'),
     'etcd-certfile': pki('apiserver-etcd-client.crt'),
@@ -108,7 +97,8 @@ const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => Compon
     'proxy-client-cert-file': pki('front-proxy-client.crt'),
     'proxy-client-key-file': pki('front-proxy-client.key'),
     ...frontProxy(cluster, node),
-    'service-account-issuer': cluster.config.serviceAccount.issuer,
+    'api-audiences': cluster.config.serviceAccount.audiences?.join(','),
+    'service-account-issuer': repeated(cluster.config.serviceAccount.issuers),
     'service-account-jwks-uri': jwksUri(cluster.config.serviceAccount.issuer),
     'service-account-key-file': pki('sa.pub'),
     'service-account-signing-key-file': pki('sa.key'),

@@ -1,15 +1,27 @@
 import { fillTemplate } from '../support/template.ts';
 import { renderYaml } from '../support/yaml.ts';
 import { type Cluster, nodePlaceholders, subjectOf } from './cluster.ts';
+import { namespaceResources } from './namespaces.ts';
+import { rbacResources, subject } from './rbac.ts';
+import type { Manifest } from './wanted-file.ts';
 
-const subject = (kind: 'User' | 'Group', name: string): object => ({
-  apiGroup: 'rbac.authorization.k8s.io',
-  kind,
-  name,
-});
-
-/** The manifests in `resources/`, by file name. Their subjects come from the profiles. */
+/** The manifests in `resources/` that hold no certificate, by file name. */
 export function wantedResources(cluster: Cluster): Record<string, string> {
+  const { config } = cluster;
+  const files = [
+    ...namespaceResources(config),
+    ...builtInBindings(cluster),
+    ...rbacResources(config),
+  ];
+  return Object.fromEntries(
+    files
+      .filter(([, objects]) => objects.length > 0)
+      .map(([name, objects]) => [name, renderYaml(...objects)]),
+  );
+}
+
+/** Their subjects come from the profiles. */
+function builtInBindings(cluster: Cluster): Manifest[] {
   const own = nodePlaceholders(cluster.config.nodes[0]!);
   const subjectsOf = (profile: string): object[] => {
     const { user, groups } = subjectOf(cluster, profile, own);
@@ -26,10 +38,8 @@ export function wantedResources(cluster: Cluster): Record<string, string> {
       nodes: subjectsOf('kubelet-client'),
     },
   };
-  return Object.fromEntries(
-    Object.entries(values).map(([name, data]) => [
-      name,
-      renderYaml(...fillTemplate(`resources/${name}`, data)),
-    ]),
-  );
+  return Object.entries(values).map(([name, data]) => [
+    name,
+    fillTemplate(`resources/${name}`, data),
+  ]);
 }

@@ -1,15 +1,25 @@
 import * as v from 'valibot';
-import { parseLifetime } from '../support/duration.ts';
-import { mapping, parsedBy } from '../support/validate.ts';
-import { parseSan } from '../x509/san.ts';
+import { mapping } from '../support/validate.ts';
+import { bindingSchema, rolesSchema, userSchema } from './schema/access.ts';
+import { admissionSchema } from './schema/admission.ts';
+import { authenticationSchema } from './schema/authentication.ts';
+import { authorizationSchema } from './schema/authorization.ts';
+import { encryptionSchema } from './schema/encryption.ts';
 import {
-  parseAddress,
-  parseCidr,
-  parseDomainName,
-  parseEndpoint,
-  parseGroupName,
-  parseUserName,
-} from './values.ts';
+  choice,
+  filledList,
+  hosts,
+  lifetime,
+  list,
+  optional,
+  parsed,
+  preset,
+  required,
+  text,
+} from './schema/fields.ts';
+import { namespacesSchema } from './schema/namespaces.ts';
+import { serversSchema } from './schema/servers.ts';
+import { parseAddress, parseCidr, parseDomainName, parseEndpoint } from './values.ts';
 
 export const ROLES = ['control-plane', 'etcd', 'worker'] as const;
 export const CLUSTER_KEY_ALGORITHMS = [
@@ -20,58 +30,66 @@ export const CLUSTER_KEY_ALGORITHMS = [
   'rsa-4096',
 ] as const;
 
-const parsed = <T>(parse: (text: string) => T): v.GenericSchema<string, T> =>
-  v.pipe(v.string(), parsedBy(parse));
-
-/** One of `options`, in any letter case. */
-const choice = <const T extends string>(options: readonly T[]): v.GenericSchema<string, T> =>
-  v.pipe(v.string(), v.toLowerCase(), v.picklist(options));
-
-/** A list, for which a single value may stand. */
-const list = <T>(item: v.GenericSchema<unknown, T>): v.GenericSchema<unknown, T[]> =>
-  v.pipe(
-    v.unknown(),
-    v.transform((value) => (typeof value === 'string' ? [value] : value)),
-    v.array(item),
-  );
-
-const sans = v.nullish(list(parsed((text) => parseSan(text).value)), []);
+const keyAlgorithm = choice(CLUSTER_KEY_ALGORITHMS);
 
 const nodeSchema = mapping({
-  name: parsed(parseDomainName),
-  addresses: v.nullish(list(parsed(parseAddress)), []),
-  roles: v.nullish(v.pipe(list(choice(ROLES)), v.nonEmpty('is empty')), ['worker']),
-  join: v.nullish(choice(['certificate', 'token']), 'certificate'),
-  extraSANs: sans,
+  name: required("The kubelet's name for the node.", parsed(parseDomainName)),
+  addresses: preset('Its IP addresses and host names.', list(parsed(parseAddress)), []),
+  roles: preset('What it runs.', filledList(choice(ROLES)), ['worker']),
+  join: preset(
+    'Whether its kubelet is given a certificate, or a token to ask for one.',
+    choice(['certificate', 'token']),
+    'certificate',
+  ),
+  extraSANs: preset('More names for the serving certificates of this node.', hosts, []),
 });
 
-const userSchema = mapping({
-  name: parsed(parseUserName),
-  groups: v.nullish(list(parsed(parseGroupName)), []),
-  expiry: v.nullish(parsed(parseLifetime)),
+const serviceAccountSchema = mapping({
+  issuer: optional(
+    'The iss claim. Of a list, the first signs and all are accepted.',
+    filledList(text),
+  ),
+  audiences: optional(
+    'The audiences that the API server accepts. Default: the issuers.',
+    filledList(text),
+  ),
+  keyAlgorithm: preset('Of the signing key.', keyAlgorithm, 'rsa-2048'),
 });
 
 export const clusterSchema = mapping({
-  $schema: v.nullish(v.string()),
-  name: v.nullish(parsed(parseGroupName)),
-  endpoint: v.nullish(parsed(parseEndpoint)),
-  serviceCIDR: v.nullish(list(parsed(parseCidr)), '10.96.0.0/12'),
-  dnsDomain: v.nullish(parsed(parseDomainName), 'cluster.local'),
-  extraSANs: sans,
-  keyAlgorithm: v.nullish(choice(CLUSTER_KEY_ALGORITHMS), 'ecdsa-p256'),
-  expiry: v.nullish(parsed(parseLifetime), '1y'),
-  caExpiry: v.nullish(parsed(parseLifetime), '10y'),
-  serviceAccount: v.nullish(
-    mapping({
-      issuer: v.nullish(parsed(parseGroupName)),
-      keyAlgorithm: v.nullish(choice(CLUSTER_KEY_ALGORITHMS), 'rsa-2048'),
-    }),
-    {},
+  $schema: optional('The JSON Schema, for editors.', v.string()),
+  name: optional('Names the entries in kubeconfigs. Default: a made-up, unique name.', text),
+  endpoint: optional(
+    'Where clients reach the API server. Required with several control planes.',
+    parsed(parseEndpoint),
   ),
-  nodeCAKeys: v.nullish(choice(['signer', 'all', 'none']), 'signer'),
-  externalCA: v.nullish(v.boolean(), false),
-  nodes: v.pipe(v.array(nodeSchema), v.nonEmpty('is empty')),
-  users: v.nullish(v.array(userSchema), []),
+  serviceCIDR: preset(
+    'The range of service addresses; two for dual stack.',
+    list(parsed(parseCidr)),
+    '10.96.0.0/12',
+  ),
+  dnsDomain: preset("The cluster's DNS domain.", parsed(parseDomainName), 'cluster.local'),
+  extraSANs: preset('More names and addresses of the API server.', hosts, []),
+  keyAlgorithm: preset('Of new keys.', keyAlgorithm, 'ecdsa-p256'),
+  expiry: preset('The lifetime of certificates, such as 90d.', lifetime, '1y'),
+  caExpiry: preset('The lifetime of new CAs.', lifetime, '10y'),
+  serviceAccount: preset('Service-account tokens.', serviceAccountSchema, {}),
+  nodeCAKeys: preset(
+    'The CA keys that control planes hold.',
+    choice(['signer', 'all', 'none']),
+    'signer',
+  ),
+  externalCA: preset('The keys of the CAs are kept elsewhere.', v.boolean(), false),
+  nodes: required('The machines.', v.pipe(v.array(nodeSchema), v.nonEmpty('is empty'))),
+  users: preset('People and programs with a certificate.', v.array(userSchema), []),
+  roles: preset('Roles and ClusterRoles.', rolesSchema, []),
+  bindings: preset('Roles for users, groups and service accounts.', v.array(bindingSchema), []),
+  namespaces: preset('Namespaces, with their service accounts and limits.', namespacesSchema, []),
+  authentication: preset('How callers prove who they are.', authenticationSchema, {}),
+  authorization: preset('Who decides what they may do.', authorizationSchema, {}),
+  admission: preset('Admission plugins.', admissionSchema, {}),
+  servers: preset('Webhooks and aggregated servers that need a certificate.', serversSchema, []),
+  encryption: v.optional(required('Encrypts Secrets in etcd.', encryptionSchema)),
 });
 
 export type NodeConfig = v.InferOutput<typeof nodeSchema>;

@@ -1,5 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import { PkiError } from '../support/errors.ts';
+import { isSoundAlgorithm, algorithmOf, publicKeyObject, publicKeyOf } from '../x509/keys.ts';
 import { canonicalAddress, parseSan } from '../x509/san.ts';
 
 // Readers for single values of cluster.yaml. Each returns the value's one spelling.
@@ -34,6 +35,54 @@ export function parseGroupName(text: string): string {
   if (text.trim() === '') throw refuse('is empty');
   if (/[\p{Cc}\p{Surrogate}]/u.test(text)) throw refuse(`"${text}" holds a control character`);
   return text;
+}
+
+/** The name of most Kubernetes objects. */
+export function parseObjectName(text: string): string {
+  if (text.length <= 253 && SUBDOMAIN.test(text)) return text;
+  throw refuse(`"${text}" is not a valid name`, 'use lowercase letters, digits, "-" and "."');
+}
+
+/** The name of a namespace or a Service. */
+export function parseLabel(text: string): string {
+  if (text.length <= 63 && !text.includes('.') && SUBDOMAIN.test(text)) return text;
+  throw refuse(`"${text}" is not a valid name`, 'use up to 63 lowercase letters, digits and "-"');
+}
+
+export function parseRoleName(text: string): string {
+  if (/[/%]|^\.\.?$/.test(text))
+    throw refuse(`"${text}" is not a role's name`, 'leave out "/" and "%"');
+  return parseGroupName(text);
+}
+
+/** `NAMESPACE:NAME` as kubectl takes it, `NAMESPACE/NAME`, or the account's user name. */
+export function parseServiceAccount(text: string): { namespace: string; name: string } {
+  const [, namespace, name] = /^(?:system:serviceaccount:)?([^:/]+)[:/]([^:/]+)$/.exec(text) ?? [];
+  if (!namespace) throw refuse(`"${text}" is not a service account`, 'write it as NAMESPACE:NAME');
+  return { namespace: parseLabel(namespace), name: parseObjectName(name!) };
+}
+
+/** Kept as typed, since an issuer is compared letter by letter. Never quoted: it may hold a password. */
+export function parseHttpsUrl(text: string): string {
+  if (/^https:\/\/[^\s@?#/][^\s@?#]*$/.test(text) && URL.canParse(text)) {
+    endpointHost(text);
+    return text;
+  }
+  throw refuse('must be an https:// URL with no user, query or fragment');
+}
+
+/** A SubjectPublicKeyInfo, from PEM or the base64 inside it. */
+export function parsePublicKey(text: string): Buffer {
+  const der = Buffer.from(text.replace(/-----(BEGIN|END) PUBLIC KEY-----/g, ''), 'base64');
+  let publicKey: Buffer;
+  try {
+    publicKey = publicKeyOf(publicKeyObject(der));
+  } catch {
+    throw refuse('is not a public key', 'print it with: openssl pkey -in KEY -pubout');
+  }
+  const algorithm = algorithmOf(publicKey);
+  if (!isSoundAlgorithm(algorithm)) throw refuse(`a ${algorithm} key is too weak or unsupported`);
+  return publicKey;
 }
 
 export function parseCidr(text: string): string {

@@ -1,0 +1,5 @@
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: ${name}
+spec: ${spec}

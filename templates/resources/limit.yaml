@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ${kind}
+metadata:
+  name: pki
+  namespace: ${namespace}
+spec: ${spec}
