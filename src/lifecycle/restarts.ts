@@ -1,4 +1,5 @@
 import { type Component, COMPONENTS } from '../cluster/components.ts';
+import { shellWord } from '../support/text.ts';
 
 /** A component that reads a changed file, by the flag (without dashes) that names it. */
 export interface ChangedUse {
@@ -50,4 +51,11 @@ export function restartsFor(uses: Iterable<ChangedUse>): Restart[] {
       needed: needs.get(component)!,
     })),
   );
+}
+
+/** The command, on its node, that restarts a static pod or else a systemd unit. */
+export function restartCommand(component: Component, how: 'static-pod' | { unit: string }): string {
+  // Deleting a static pod with kubectl removes only its mirror; the kubelet restarts a stopped one.
+  if (how === 'static-pod') return `crictl stop $(crictl ps -q --name '^${component}$')`;
+  return `systemctl restart ${shellWord(how.unit)}`;
 }

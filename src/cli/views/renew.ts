@@ -1,0 +1,108 @@
+import type { SkippedCertificate } from '../../lifecycle/renew-reissue.ts';
+import type { RenewResult } from '../../operations/renew.ts';
+import { groupBy } from '../../support/collections.ts';
+import { formatDate } from '../../support/duration.ts';
+import { abridge, count, shellWord } from '../../support/text.ts';
+import { type Span, styled, type Terminal } from '../terminal.ts';
+import { dirFlag, showSteps } from './apply.ts';
+
+const MOST_ROWS = 40;
+
+export function showRows(rows: Span[][], terminal: Terminal, verbose: boolean, indent = ''): void {
+  const shown = verbose ? rows : rows.slice(0, MOST_ROWS);
+  terminal.table(shown, indent);
+  if (shown.length < rows.length)
+    terminal.line(indent, `... and ${rows.length - shown.length} more; --verbose lists all`);
+}
+
+/** What was renewed and until when, what was not and why, then what to restart. */
+export function showRenewed(result: RenewResult, terminal: Terminal, verbose: boolean): void {
+  const { renewed, skipped, files, dryRun } = result;
+  if (files.length > 0) {
+    const rows = renewed.map(({ path, notAfter, isCA, rekeyed, action, copies }) => {
+      const remarks = [
+        isCA && 'CA',
+        action === 'refreshed' && 'was stale',
+        rekeyed && 'new key',
+        copies > 1 && `${copies} copies`,
+      ];
+      return [
+        `until ${notAfter.slice(0, 10)}`,
+        path,
+        styled('dim', remarks.filter(Boolean).join(', ')),
+      ];
+    });
+    showRows(rows, terminal, verbose);
+    terminal.line();
+    const what = `${count(renewed.length, 'certificate')} in ${count(files.length, 'file')}`;
+    terminal.line(
+      styled('bold', dryRun ? `Would renew ${what}. Nothing was written.` : `Renewed ${what}.`),
+    );
+    if (!dryRun) terminal.line(`To take it back: pki undo ${shellWord(result.root)}`);
+  } else {
+    terminal.line(skipped.length > 0 ? 'Nothing was renewed.' : 'Nothing to renew.');
+  }
+  showSkipped(skipped, terminal, verbose);
+  showSteps(stepsOf(result), terminal);
+  const cutShort = renewed.filter((certificate) => certificate.cutShort);
+  if (cutShort[0]) {
+    const some = count(cutShort.length, 'certificate ends', 'certificates end');
+    terminal.warn(`${some} early, with the CA, on ${formatDate(cutShort[0].notAfter)}`);
+  }
+  for (const note of result.notes) terminal.warn(note);
+}
+
+export function showSkipped(
+  skipped: SkippedCertificate[],
+  terminal: Terminal,
+  verbose: boolean,
+): void {
+  for (const [reason, group] of groupBy(skipped, ({ reason }) => reason)) {
+    terminal.line();
+    terminal.line(styled('red', 'Not renewed: '), reason);
+    const rows = group.map(({ path, notAfter }) => [
+      path,
+      notAfter ? `ends ${formatDate(notAfter)}` : '',
+    ]);
+    showRows(rows, terminal, verbose, '  ');
+    if (group[0]!.fix) terminal.line(`  Next: ${group[0]!.fix}`);
+  }
+}
+
+function stepsOf({ install, restarts, handOut, deadline, dir }: RenewResult): string[][] {
+  const by = (date: string): string =>
+    new Date(date) < new Date() ? 'now' : `by ${formatDate(date)}`;
+  const steps: string[][] = [];
+  if (install.length > 0) {
+    steps.push([
+      `Install the bundle on ${abridge(install)}, ${by(deadline!)}:`,
+      `  pki export node ${install.length === 1 ? install[0] : 'NODE'}${dirFlag(dir!)}`,
+    ]);
+  }
+  const byAdvice = groupBy(
+    groupBy(restarts, ({ node }) => node),
+    ([, own]) =>
+      own
+        .map(({ component, needed, command }) =>
+          needed ? command : `(${component} reloads the files by itself)`,
+        )
+        .join('\n'),
+  );
+  for (const [advice, nodes] of byAdvice) {
+    const needed = nodes.flatMap(([, own]) => own.filter((restart) => restart.needed));
+    const first = needed.map((restart) => restart.by).sort()[0];
+    steps.push([
+      `On ${abridge(nodes.map(([node]) => node))}${first ? `, restart ${by(first)}` : ''}:`,
+      ...advice.split('\n').map((line) => `  ${line}`),
+    ]);
+  }
+  if (handOut.length > 0) {
+    steps.push([
+      `Replace copies of these, and restart what reads them, ${by(deadline!)}:`,
+      ...abridge(handOut, 8)
+        .split(', ')
+        .map((path) => `  ${path}`),
+    ]);
+  }
+  return steps;
+}

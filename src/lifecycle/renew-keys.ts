@@ -1,0 +1,73 @@
+import { type FoundCertificate, type KeyCopy, placeOf } from '../inventory/model.ts';
+import { certificatesFor, keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
+import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { checkKey, unlockKey } from '../x509/key-files.ts';
+import { isSoundAlgorithm, type KeyAlgorithm, type PrivateKey } from '../x509/keys.ts';
+import { isCA, isLive, type Tree } from './renew-tree.ts';
+
+/** Where people look for a certificate: a file of its own before a field of another. */
+export function homeOf({ copies }: FoundCertificate): string {
+  const own = copies.filter(({ holder }) => !holder.embedded);
+  return placeOf((own.find(({ file }) => !file.node) ?? own[0] ?? copies[0]!).holder);
+}
+
+/** A CA's key. Absent, unreadable, encrypted and mismatched are each an error of their own. */
+export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<PrivateKey> {
+  const { publicKey } = ca.certificate;
+  const states = certificatesFor(tree.inventory, publicKey).map((found) =>
+    keyOf(tree.inventory, found),
+  );
+  const key = states.find(({ state }) => state !== 'absent');
+  const path = homeOf(ca);
+  switch (key?.state) {
+    case 'present':
+      return key.key;
+    case 'encrypted': {
+      const place = placeOf(key.copy.holder);
+      const unlocked = await unlockKey(key.copy.key.source, place, tree.passphrase);
+      return checkKey(unlocked, place, { publicKey, path });
+    }
+    case 'mismatched':
+      throw new PkiError('KEY_MISMATCH', `${placeOf(key.copy.holder)}: not the key of ${path}`, {
+        hint: 'restore the right key from a backup or a control plane',
+      });
+    case 'unreadable':
+      throw new PkiError('FILE_UNREADABLE', key.reason, {
+        hint: key.file.errors[0]?.hint ?? 'restore the key from a backup or a control plane',
+      });
+    default:
+      throw new PkiError('KEY_MISSING', `the key of the CA in ${path} is not at hand`, {
+        hint: 'add the folder that holds it as a PATH, or ask whoever keeps that CA',
+      });
+  }
+}
+
+/** A new key is of the old one's kind, unless that is too weak. */
+export function algorithmLike(old: string): KeyAlgorithm {
+  return isSoundAlgorithm(old) ? old : old.startsWith('rsa') ? 'rsa-2048' : 'ecdsa-p256';
+}
+
+export const signsTokens = ({ inventory }: Tree, publicKey: Buffer): boolean =>
+  tokenKeys(inventory).some((key) => key.publicKey.equals(publicKey));
+
+/** The copies of a leaf's key that a new one would replace, or why it must stay. */
+export function replaceableKey(
+  tree: Tree,
+  found: FoundCertificate,
+  isRenewed: (other: FoundCertificate) => boolean,
+): KeyCopy[] | string {
+  const { publicKey } = found.certificate;
+  if (signsTokens(tree, publicKey))
+    return 'it signs service-account tokens (pki rotate sa separates the two)';
+  const sharers = certificatesFor(tree.inventory, publicKey).filter(({ copies }) =>
+    copies.some(isLive),
+  );
+  if (sharers.some((other) => isCA(other) || !isRenewed(other)))
+    return 'another certificate, which is not being renewed, has the same key';
+  const copies = unique(keysFor(tree.inventory, publicKey).filter(isLive));
+  if (copies.length > 0) return copies;
+  return keyOf(tree.inventory, found).state === 'encrypted'
+    ? 'it is encrypted'
+    : 'it is not in these files';
+}

@@ -1,0 +1,99 @@
+import type { ClusterNode, Component, Holder } from '../inventory/model.ts';
+import { hostnameOf } from '../inventory/roles.ts';
+import { unique } from '../support/collections.ts';
+import type { Reissue } from './renew-reissue.ts';
+import type { Rewritten } from './renew-rewrite.ts';
+import type { Tree } from './renew-tree.ts';
+import { type ChangedUse, type Restart, restartCommand, restartsFor } from './restarts.ts';
+
+export interface ChangedFile {
+  path: string;
+  action: 'created' | 'updated' | 'deleted';
+  reason: string;
+}
+
+export interface TimedRestart extends Restart {
+  /** To run on that node. */
+  command: string;
+  /** When the first of the certificates that it has loaded ends, in ISO 8601. */
+  by: string;
+}
+
+/** What a renewal asks of the nodes. */
+export interface RenewalRollout {
+  /** The nodes of a cluster folder whose bundle must be installed. */
+  install: string[];
+  restarts: TimedRestart[];
+  /** Changed files that no known component reads: people's kubeconfigs, and the like. */
+  handOut: string[];
+  /** When the first of the replaced certificates ends; none if nothing was replaced. */
+  deadline: string | undefined;
+}
+
+export function listChanges({ shown }: Tree, changes: Rewritten[]): ChangedFile[] {
+  return changes
+    .map(({ name, file, content, expected, reason }): ChangedFile => {
+      const action = content === null ? 'deleted' : expected ? 'updated' : 'created';
+      return { path: file?.path ?? shown(name), action, reason };
+    })
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** A name for each node that no other has: the one that Kubernetes knows it by, if it can be. */
+export function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
+  const hosts = nodes.map((node) => hostnameOf(node) ?? node.name);
+  const areDistinct = unique(hosts).length === hosts.length;
+  return new Map(nodes.map((node, i) => [node, areDistinct ? hosts[i]! : node.name]));
+}
+
+/** Where nothing says how it is run, our bundles mean systemd, and kubeadm's names a static pod. */
+export function commandFor({ name, node, runBy, unit }: Component): string {
+  const isPod =
+    runBy === 'static-pod' ||
+    (runBy === 'assumed' && !node.clusterDir && name !== 'kubelet' && name !== 'kube-proxy');
+  return restartCommand(name, isPod ? 'static-pod' : { unit: unit ?? name });
+}
+
+export function planRenewalRollout(reissue: Reissue, changes: Rewritten[]): RenewalRollout {
+  const { tree, rewrite, successors, renewed } = reissue;
+  const names = nodeNames(tree.inventory.nodes);
+  const uses: ChangedUse[] = [];
+  const affected = new Map<string, { component: Component; end: number }>();
+  const endOf = ({ certificates }: Holder): number =>
+    Math.min(
+      ...certificates.map(({ found }) =>
+        successors.has(found) ? +found.certificate.notAfter : Infinity,
+      ),
+    );
+  for (const holder of rewrite.holders()) {
+    const end = endOf(holder);
+    for (const { component, flag } of holder.uses) {
+      if (!component) continue;
+      const node = names.get(component.node)!;
+      // `pki flags` has the API server verify kubelets by this file too, which it reads only once.
+      const isReadOnce = component.runBy === 'assumed' && flag === 'client-ca-file';
+      uses.push({ node, component: component.name, flag: isReadOnce ? '' : flag });
+      const id = `${node} ${component.name}`;
+      affected.set(id, { component, end: Math.min(end, affected.get(id)?.end ?? Infinity) });
+    }
+  }
+  const deadline = renewed.map(({ replaces }) => replaces.notAfter).sort()[0];
+  const restarts = restartsFor(uses).map((restart) => {
+    const { component, end } = affected.get(`${restart.node} ${restart.component}`)!;
+    const by = end === Infinity ? deadline! : `${new Date(end).toISOString().slice(0, -5)}Z`;
+    return { ...restart, command: commandFor(component), by };
+  });
+  const files = changes.flatMap(({ file }) => file ?? []);
+  const handOut = files.filter(
+    ({ node, holders, names: [name] }) =>
+      !node?.clusterDir &&
+      !(tree.clusterDir && name!.startsWith(`${tree.clusterDir}/ca/`)) &&
+      !holders.some((holder) => holder.uses.some(({ component }) => component)),
+  );
+  return {
+    install: unique(files.flatMap(({ node }) => (node?.clusterDir ? node.name : []))).sort(),
+    restarts,
+    handOut: handOut.map(({ path }) => path).sort(),
+    deadline,
+  };
+}

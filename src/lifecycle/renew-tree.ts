@@ -1,0 +1,62 @@
+import { dirname, relative } from 'node:path';
+import { memoized } from '../inventory/memoized.ts';
+import type {
+  CertificateCopy,
+  FoundCertificate,
+  Inventory,
+  InventoryFile,
+} from '../inventory/model.ts';
+import { isSuperseded } from '../inventory/roles.ts';
+import type { RecordEntry } from '../store/record.ts';
+import type { Progress } from '../support/progress.ts';
+import type { Certificate } from '../x509/certificate.ts';
+import type { Passphrase } from '../x509/key-files.ts';
+import { keyFingerprint } from '../x509/keys.ts';
+import type { Rotation } from './rotate-state.ts';
+
+/** A cluster's files, ours or another tool's, as a renewal or a rotation finds them. */
+export interface Tree {
+  inventory: Inventory;
+  /** As they were typed. */
+  paths: readonly string[];
+  stateDir: string;
+  record: Map<string, RecordEntry>;
+  rotations: Rotation[];
+  /** The cluster folder that the PATHs are, hold or lie in. All of it is in the inventory. */
+  clusterDir: string | undefined;
+  /** Whether the PATHs name the file, or something that they name refers to it. */
+  isAsked(file: InventoryFile): boolean;
+  /** Kubeconfigs, and their files, that are brought up to date but have nothing signed for them. */
+  followers: Set<InventoryFile>;
+  /** An absolute path as messages show it. */
+  shown(path: string): string;
+  now: Date;
+  passphrase?: Passphrase;
+  onProgress?: Progress;
+}
+
+export const isCA = ({ certificate }: FoundCertificate): boolean =>
+  certificate.isCA ||
+  // Version 1 cannot say so, and Go takes such a root.
+  (certificate.version === 1 && certificate.subject.der.equals(certificate.issuer.der));
+
+export const keyIdOf = memoized(({ publicKey }: Certificate) => keyFingerprint(publicKey));
+
+/** Whether a copy is there to be used, and is no trace of the past. */
+export const isLive = ({ file, holder }: Pick<CertificateCopy, 'file' | 'holder'>): boolean =>
+  holder.embedded ? holder.embedded.owner !== 'CertificateSigningRequest' : !isSuperseded(file);
+
+/** A path as the record and a rotation's state have it. */
+export function recordedPath({ stateDir }: Tree, path: string): string {
+  const root = `${dirname(stateDir)}/`;
+  return path.startsWith(root) ? path.slice(root.length) : relative(root, path);
+}
+
+/** The certificates of the CA with this key, the longest-lived first. */
+export function authoritiesOn({ inventory }: Tree, keyId: string): FoundCertificate[] {
+  return casOf(inventory).filter(({ certificate }) => keyIdOf(certificate) === keyId);
+}
+
+export const casOf = memoized(({ certificates }: Inventory) =>
+  certificates.filter(isCA).sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
+);

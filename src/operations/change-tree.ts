@@ -1,0 +1,137 @@
+import { statSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve } from 'node:path';
+import { readInventory } from '../inventory/inventory.ts';
+import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
+import { keyOf, tokenKeys } from '../inventory/pairing.ts';
+import { clusterAround, isWithin } from '../inventory/places.ts';
+import { casOf, type Tree } from '../lifecycle/renew-tree.ts';
+import { readRotations } from '../lifecycle/rotate-state.ts';
+import type { ChangeSet } from '../store/changes.ts';
+import { stateFolderIn } from '../store/find.ts';
+import { readRecord } from '../store/record.ts';
+import { STATE_FOLDER, transact } from '../store/store.ts';
+import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { STANDARD_INPUT } from '../support/files.ts';
+import type { ChangeOptions } from './change-cluster.ts';
+import { type PathOptions, pathsOrDefault } from './paths.ts';
+
+/** What every function that changes any cluster's files takes. */
+export interface TreeOptions extends ChangeOptions, PathOptions {
+  /** Where the lock and history live. Default: the `.pki` among the paths, or beside the CA key. */
+  stateDir?: string;
+  /** A kubeconfig whose entries for this cluster are brought up to date too, and no others. */
+  kubeconfig?: string;
+}
+
+/** Locks the files of one cluster, reads them, lets `plan` work out a change, and commits it. */
+export async function changeTree<T>(
+  options: TreeOptions,
+  plan: (tree: Tree) => Promise<{ changes: ChangeSet; result: T }>,
+): Promise<T> {
+  const { rootfs, kubeconfig, passphrase, onProgress } = options;
+  const paths = pathsOrDefault(options);
+  if ([...paths, kubeconfig].includes(STANDARD_INPUT))
+    throw new PkiError('USAGE', 'standard input cannot be changed in place: name a file');
+  const shown = paths.some((path) => !isAbsolute(path))
+    ? (path: string): string => relative('.', path) || '.'
+    : (path: string): string => path;
+  const absolute = paths.map((path) => resolve(path));
+
+  // A cluster folder says where its state is. Any other tree must be read to tell.
+  const around = absolute.map((path) => clusterAround(folderOf(path)));
+  const first = around.includes(undefined) ? await readInventory(paths, { rootfs }) : undefined;
+  const clusterDir = onlyCluster(first?.clusterDirs ?? (around as string[]), shown);
+  if (clusterDir && options.stateDir)
+    throw new PkiError('USAGE', '--state-dir is for other trees: a cluster folder has its own');
+  const stateDir = clusterDir
+    ? resolve(clusterDir, STATE_FOLDER)
+    : resolve(options.stateDir ?? stateDirOf(first!, absolute));
+
+  // Copies must stay alike throughout a cluster folder, whichever part of it was named.
+  const rest = clusterDir && !absolute.some((path) => isWithin(clusterDir, path)) && clusterDir;
+  const extra = [rest && shown(rest), kubeconfig].filter((path) => typeof path === 'string');
+  const kubeconfigs = kubeconfig === undefined ? [] : [kubeconfig];
+  return transact(shown(stateDir), { ...options, kubeconfigs }, async () => {
+    const inventory = await readInventory([...paths, ...extra], { rootfs });
+    const isGiven = ({ names }: InventoryFile): boolean =>
+      names.some((name) => absolute.some((path) => isWithin(name, path)));
+    const followers = new Set(followersOf(inventory, kubeconfig).filter((file) => !isGiven(file)));
+    const isAsked = (file: InventoryFile): boolean =>
+      inScope(file) &&
+      !followers.has(file) &&
+      (!rest || !isWithin(file.names[0]!, rest) || isGiven(file));
+    const others = inventory.stateDirs.filter((other) => other !== stateDir);
+    return plan({
+      inventory,
+      paths,
+      stateDir,
+      record: others.reduce(
+        (all, other) => new Map([...readRecord(other), ...all]),
+        readRecord(stateDir),
+      ),
+      rotations: readRotations(stateDir),
+      clusterDir,
+      isAsked,
+      followers,
+      shown,
+      // Certificates count in whole seconds.
+      now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
+      passphrase,
+      onProgress,
+    });
+  });
+}
+
+function folderOf(path: string): string {
+  try {
+    return statSync(path).isDirectory() ? path : dirname(path);
+  } catch {
+    // The inventory names the fault, or finds the path in a mounted node.
+    return dirname(path);
+  }
+}
+
+function onlyCluster(found: string[], shown: Tree['shown']): string | undefined {
+  const [first, second] = unique(found);
+  if (second === undefined) return first;
+  throw new PkiError('AMBIGUOUS', `${shown(first!)} and ${shown(second)} are two clusters`, {
+    hint: 'change one cluster at a time',
+  });
+}
+
+/** The one among the paths, else a new one in the path that holds the CA key, in any order. */
+function stateDirOf(inventory: Inventory, paths: string[]): string {
+  const keyFiles = casOf(inventory).flatMap((ca) => {
+    const key = keyOf(inventory, ca);
+    return 'copy' in key && key.state !== 'mismatched' ? [key.copy.key.der] : [];
+  });
+  const holders = inventory.keys.filter(({ key }) => keyFiles.some((der) => der.equals(key.der)));
+  const keyPaths = [...holders, ...tokenKeys(inventory).flatMap(({ signs }) => signs)].map(
+    ({ file }) => file.names[0]!,
+  );
+  const holdsKey = (folder: string): boolean => keyPaths.some((key) => isWithin(key, folder));
+  const folders = paths.map(folderOf).sort();
+  const existing = inventory.stateDirs.toSorted();
+  const given = inventory.files.find(({ reach }) => reach === 'given')?.names[0];
+  return (
+    existing.find((state) => readRotations(state).length > 0) ??
+    existing.find((state) => holdsKey(dirname(state))) ??
+    existing.find((state) => paths.some((path) => isWithin(state, path))) ??
+    stateFolderIn(
+      folders.find((folder) => folder !== '/' && holdsKey(folder)) ??
+        dirname(keyPaths.toSorted(byDepth)[0] ?? given ?? `${folders[0]}/.`),
+    )
+  );
+}
+
+const byDepth = (a: string, b: string): number =>
+  a.split('/').length - b.split('/').length || a.localeCompare(b);
+
+function followersOf({ files }: Inventory, kubeconfig: string | undefined): InventoryFile[] {
+  if (kubeconfig === undefined) return [];
+  const path = resolve(kubeconfig);
+  const file = files.find(({ names }) => names.includes(path));
+  if (file?.kubeconfig) return [file, ...file.references.flatMap((use) => use.file ?? [])];
+  throw file?.errors[0] ?? new PkiError('INVALID_KUBECONFIG', `${kubeconfig}: not a kubeconfig`);
+}

@@ -1,0 +1,92 @@
+import { dirname } from 'node:path';
+import { planRenewal, type RenewTerms } from '../lifecycle/renew.ts';
+import type { RenewedCertificate, SkippedCertificate } from '../lifecycle/renew-reissue.ts';
+import {
+  type ChangedFile,
+  listChanges,
+  planRenewalRollout,
+  type RenewalRollout,
+} from '../lifecycle/renew-rollout.ts';
+import { parseDuration, parseLifetime } from '../support/duration.ts';
+import { at, PkiError } from '../support/errors.ts';
+import { count } from '../support/text.ts';
+import { changeTree, type TreeOptions } from './change-tree.ts';
+
+/** Durations are written as on the command line, such as `90d`. */
+export interface RenewOptions extends TreeOptions {
+  /** Every certificate but the CAs, due or not. */
+  all?: boolean;
+  /** What ends within this time is due. Default: the last third of a certificate's life. */
+  within?: string;
+  /** The new lifetime. Default: each certificate's own. */
+  expiry?: string;
+  /** Replaces the keys too, but for any that signs service-account tokens. */
+  rekey?: boolean;
+  /** Also extends each CA that is due, on its own key. */
+  includeCA?: boolean;
+  caExpiry?: string;
+}
+
+export interface RenewResult extends RenewalRollout {
+  renewed: RenewedCertificate[];
+  /** What needs renewing and could not be renewed. */
+  skipped: SkippedCertificate[];
+  files: ChangedFile[];
+  notes: string[];
+  /** The cluster folder, if the paths are one. */
+  dir: string | undefined;
+  /** The folder to give to `undo`. */
+  root: string;
+  dryRun: boolean;
+}
+
+/**
+ * Renews what is due, in place and in every copy, in a cluster folder or any other tree. Only the
+ * serial, the dates and the signature change. What cannot be renewed is returned as `skipped`.
+ */
+export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
+  const terms = termsOf(options);
+  return changeTree(options, async (tree) => {
+    if (
+      tree.inventory.problems.length === 0 &&
+      !tree.inventory.certificates.some(({ copies }) =>
+        copies.some(({ file }) => tree.isAsked(file)),
+      )
+    )
+      throw new PkiError('NOT_FOUND', `${tree.paths.join(', ')}: holds no certificate`);
+    const reissue = await planRenewal(tree, terms);
+    const files = await reissue.rewrite.changes();
+    const { renewed, skipped, notes, events } = reissue;
+    const result = {
+      renewed: renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
+      skipped,
+      files: listChanges(tree, files),
+      ...planRenewalRollout(reissue, files),
+      notes,
+      dir: tree.clusterDir && tree.shown(tree.clusterDir),
+      root: tree.shown(dirname(tree.stateDir)),
+      dryRun: options.dryRun ?? false,
+    };
+    const summary = `${count(renewed.length, 'certificate')} renewed`;
+    return { result, changes: { command: 'renew', summary, files, events } };
+  });
+}
+
+function termsOf(options: RenewOptions): RenewTerms {
+  const { all = false, rekey = false, includeCA = false } = options;
+  if (options.caExpiry !== undefined && !includeCA)
+    throw new PkiError('USAGE', '--ca-expiry has no effect without --include-ca');
+  const read = (
+    flag: string,
+    text: string | undefined,
+    parse = parseLifetime,
+  ): number | undefined => (text === undefined ? undefined : at(flag, () => parse(text)));
+  return {
+    all,
+    rekey,
+    includeCA,
+    within: read('--within', options.within, parseDuration),
+    lifetime: read('--expiry', options.expiry),
+    caLifetime: read('--ca-expiry', options.caExpiry),
+  };
+}
