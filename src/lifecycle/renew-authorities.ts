@@ -56,7 +56,7 @@ function mention(reissue: Reissue, ca: FoundCertificate): void {
     reissue.notes.push(`${reissue.placeOf(ca)}: this CA ends on ${formatDate(notAfter)}; ${fix}`);
 }
 
-export const OUTSIDE_HINT = 'have its issuer sign a successor: pki ca request, then pki ca import';
+const OUTSIDE_HINT = 'have its issuer extend it: pki ca request --extend, then pki ca import';
 
 async function extend(
   reissue: Reissue,

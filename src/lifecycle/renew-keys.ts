@@ -38,7 +38,9 @@ export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<Pr
       });
     default:
       throw new PkiError('KEY_MISSING', `the key of the CA in ${path} is not at hand`, {
-        hint: 'add the folder that holds it as a PATH, or ask whoever keeps that CA',
+        hint: tree.clusterDir
+          ? 'restore it; or, for an outside CA: pki ca request, then pki ca import'
+          : 'add the folder that holds it as a PATH, or ask whoever keeps that CA',
       });
   }
 }

@@ -30,8 +30,9 @@ export interface RenewalRollout {
   deadline: string | undefined;
 }
 
-export function listChanges({ shown }: Tree, changes: Rewritten[]): ChangedFile[] {
+export function listChanges({ shown, stateDir }: Tree, changes: Rewritten[]): ChangedFile[] {
   return changes
+    .filter(({ name }) => !name.startsWith(`${stateDir}/`))
     .map(({ name, file, content, expected, reason }): ChangedFile => {
       const action = content === null ? 'deleted' : expected ? 'updated' : 'created';
       return { path: file?.path ?? shown(name), action, reason };

@@ -7,6 +7,7 @@ import {
   planRenewalRollout,
   type RenewalRollout,
 } from '../lifecycle/renew-rollout.ts';
+import { spreadChanges } from '../lifecycle/renew-spread.ts';
 import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { count } from '../support/text.ts';
@@ -55,8 +56,9 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
     )
       throw new PkiError('NOT_FOUND', `${tree.paths.join(', ')}: holds no certificate`);
     const reissue = await planRenewal(tree, terms);
-    const files = await reissue.rewrite.changes();
     const { renewed, skipped, notes, events } = reissue;
+    const hasNewCA = renewed.some(({ isCA }) => isCA);
+    const files = await (hasNewCA ? spreadChanges(reissue) : reissue.rewrite.changes());
     const result = {
       renewed: renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       skipped,

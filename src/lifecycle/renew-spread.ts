@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { openCluster } from '../cluster/cluster.ts';
+import { Draft } from '../cluster/draft.ts';
+import { formatDate } from '../support/duration.ts';
+import type { Reissue } from './renew-reissue.ts';
+import type { Rewritten } from './renew-rewrite.ts';
+
+/**
+ * The files of a change to CAs or keys. In a cluster folder, `apply` then derives from them the
+ * copies that no scan would find, such as a CA inside authentication.yaml.
+ */
+export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
+  const { tree, rewrite, events, notes } = reissue;
+  const changes = await rewrite.changes();
+  const { clusterDir, inventory } = tree;
+  if (clusterDir === undefined || changes.length === 0) return changes;
+
+  const draft = new Draft(tree.shown(clusterDir));
+  const isInside = ({ name }: Rewritten): boolean => name.startsWith(`${clusterDir}/`);
+  const inner = (name: string): string => name.slice(clusterDir.length + 1);
+  for (const { name, content, reason, mode } of changes.filter(isInside))
+    draft.write(inner(name), content === null ? null : Buffer.from(content), reason, mode);
+  const { planApply } = await import('./apply.ts');
+  const applied = await planApply(openCluster(draft), tree);
+  for (const event of draft.events) events.push(event);
+  for (const { path, reason } of applied.issued)
+    notes.push(`${draft.shown(path)}: issued as pki apply would (${reason})`);
+  for (const { path, notAfter } of applied.retired)
+    notes.push(`${draft.shown(path)}: no longer wanted, but valid until ${formatDate(notAfter)}`);
+
+  const own = new Map(changes.map((change) => [change.name, change]));
+  const files = new Map(inventory.files.map((file) => [file.names[0]!, file]));
+  const reasons = new Map(
+    draft.changes().map(({ path, reason }) => [join(clusterDir, path), reason]),
+  );
+  const drafted = draft.files().map((change): Rewritten => {
+    const { path: name } = change;
+    const precious = change.precious || own.get(name)?.precious;
+    const reason = own.get(name)?.reason ?? reasons.get(name)!;
+    // What the plan read first is what it must still find.
+    const expected = own.get(name)?.expected ?? change.expected;
+    return { ...change, name, file: files.get(name), reason, precious, expected };
+  });
+  return [...drafted, ...changes.filter((change) => !isInside(change))];
+}
