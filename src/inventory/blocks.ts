@@ -68,6 +68,8 @@ export interface Blocks {
 
 const BEGIN = '-----BEGIN ';
 const MAX_ERRORS = 20;
+/** Hundreds of times the largest CA bundle. */
+export const MAX_BLOCKS = 50_000;
 const KINDS: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {
   'CERTIFICATE REQUEST': 'request',
   'NEW CERTIFICATE REQUEST': 'request',
@@ -96,6 +98,13 @@ function readPem(bytes: Buffer, text: string): Blocks {
   for (let start = text.indexOf(BEGIN), next; start >= 0; start = next) {
     next = text.indexOf(BEGIN, start + 1);
     for (; lineEnd >= 0 && lineEnd < start; line++) lineEnd = text.indexOf('\n', lineEnd + 1);
+    if (result.blocks.length === MAX_BLOCKS) {
+      const error = new PkiError(
+        'INPUT_TOO_LARGE',
+        `line ${line}: over the limit of ${MAX_BLOCKS} PEM blocks`,
+      );
+      return { ...result, blocks: [], errors: [error] };
+    }
     try {
       const [block] = readPemBlocks(text.slice(start, next < 0 ? undefined : next));
       if (!block) throw new Error('a BEGIN line is cut short');

@@ -1,4 +1,4 @@
-import { groupBy } from '../support/collections.ts';
+import { getOrAdd, groupBy } from '../support/collections.ts';
 import { type Certificate, isIssuedBy } from '../x509/certificate.ts';
 import { memoized } from './memoized.ts';
 import type { FoundCertificate, Holder, Inventory } from './model.ts';
@@ -7,16 +7,21 @@ import type { FoundCertificate, Holder, Inventory } from './model.ts';
 export const MAX_CHAIN_LENGTH = 10;
 const MAX_CANDIDATES = 100;
 
-const bySubject = memoized(({ certificates }: Inventory) =>
-  groupBy(
+const keyOf = (...parts: (Buffer | undefined)[]): string =>
+  parts.map((part) => part?.toString('latin1')).join();
+
+const authorities = memoized(({ certificates }: Inventory) => {
+  const all = certificates
     // Version 1 has no way to say that it is a CA.
-    certificates.filter(({ certificate }) => certificate.isCA || certificate.version === 1),
-    ({ certificate }) => certificate.subject.der.toString('latin1'),
-  ),
-);
-const knownIssuers = memoized<Inventory, WeakMap<Certificate, FoundCertificate[]>>(
-  () => new WeakMap(),
-);
+    .filter(({ certificate }) => certificate.isCA || certificate.version === 1)
+    .sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter);
+  return {
+    byName: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der)),
+    byKeyId: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der, ca.subjectKeyId)),
+    byKey: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der, ca.publicKey)),
+  };
+});
+const knownIssuers = memoized<Inventory, Map<Certificate, FoundCertificate[]>>(() => new Map());
 
 export const isSelfSigned = memoized((certificate: Certificate) =>
   isIssuedBy(certificate, certificate),
@@ -27,24 +32,20 @@ export const isSelfSigned = memoized((certificate: Certificate) =>
  * reissued on its key. A root is among its own issuers.
  */
 export function issuersOf(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
-  const known = knownIssuers(inventory);
-  if (!known.has(certificate)) {
-    const named = bySubject(inventory).get(certificate.issuer.der.toString('latin1')) ?? [];
-    const pointedAt = named.filter(
-      (ca) =>
-        certificate.authorityKeyId &&
-        ca.certificate.subjectKeyId?.equals(certificate.authorityKeyId),
-    );
-    const signerAmong = (cas: FoundCertificate[]): FoundCertificate | undefined =>
-      cas.slice(0, MAX_CANDIDATES).find((ca) => isIssuedBy(certificate, ca.certificate));
-    const key = (signerAmong(pointedAt) ?? signerAmong(named))?.certificate.publicKey;
-    const issuers = key ? named.filter((ca) => ca.certificate.publicKey.equals(key)) : [];
-    known.set(
-      certificate,
-      issuers.sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
-    );
-  }
-  return known.get(certificate)!;
+  return getOrAdd(knownIssuers(inventory), certificate, () => {
+    const { byName, byKeyId, byKey } = authorities(inventory);
+    const { issuer, authorityKeyId, publicKey } = certificate;
+    const signerAmong = (cas: FoundCertificate[] = []): Certificate | undefined =>
+      cas.slice(0, MAX_CANDIDATES).find((ca) => isIssuedBy(certificate, ca.certificate))
+        ?.certificate;
+    const signer =
+      signerAmong(
+        authorityKeyId
+          ? byKeyId.get(keyOf(issuer.der, authorityKeyId))
+          : byKey.get(keyOf(issuer.der, publicKey)),
+      ) ?? signerAmong(byName.get(keyOf(issuer.der)));
+    return signer ? byKey.get(keyOf(issuer.der, signer.publicKey))! : [];
+  });
 }
 
 /** The CA that signed it; none for a self-signed certificate, or if the CA is not at hand. */

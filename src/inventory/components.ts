@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { getOrAdd, isRecord } from '../support/collections.ts';
+import type { Origin } from './collector.ts';
 import { type ClusterNode, type Component, flagOf, type InventoryFile } from './model.ts';
 import { isWithin } from './places.ts';
-import type { Origin, Scanner } from './scan.ts';
+import type { Scanner } from './scan.ts';
 import { type ComponentName, COMPONENTS, SETTINGS, TELLTALES } from './settings.ts';
 import { readService, splitWords, UNIT_FOLDERS, unitOf } from './systemd.ts';
 
@@ -65,7 +67,7 @@ export function originFrom(
   return {
     reach: source?.reach === 'nearby' ? 'nearby' : 'referenced',
     node: () => node,
-    named: true,
+    expected: true,
   };
 }
 
@@ -77,7 +79,24 @@ export function locateFlag(
 ): string | undefined {
   const mount = component.mounts?.find(({ mountPath }) => isWithin(written, mountPath));
   const onHost = mount ? join(mount.hostPath, written.slice(mount.mountPath.length)) : written;
-  return scanner.places.locate(onHost, dirname(component.source!.names[0]!));
+  return locateFrom(scanner, onHost, dirname(component.source!.names[0]!), component.node);
+}
+
+/**
+ * A unit or a manifest in a folder of its own, as the guides make them, speaks of the node that it
+ * will be copied to, not of this machine. The files that it names lie beside it, if anywhere.
+ */
+function locateFrom(
+  { places, byName }: Scanner,
+  written: string,
+  folder: string,
+  node: ClusterNode,
+): string | undefined {
+  const path = places.locate(written, folder);
+  if (path === undefined || !places.isOnOtherMachine(path, folder) || byName.has(path)) return path;
+  // kubeadm gives etcd's CA the same name as the cluster's.
+  const name = /\/pki\/(etcd\/[^/]+)$/.exec(path)?.[1] ?? basename(path);
+  return [folder, node.dir].map((dir) => join(dir, name)).find((beside) => existsSync(beside));
 }
 
 const records = (list: unknown): Record<string, unknown>[] =>
@@ -132,7 +151,7 @@ async function addService(
   const usual = root === undefined ? [] : UNIT_FOLDERS.map((path) => root + path);
   const service = await readService(unit, usual.includes(folder) ? usual : [folder], {
     open: (path) => scanner.addFile(path, originFrom(source, node)),
-    locate: (written) => scanner.places.locate(written, folder),
+    locate: (written) => locateFrom(scanner, written, folder, node),
   });
   const program = programOf(service.words, service.environment);
   if (!program) return;

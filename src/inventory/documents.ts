@@ -41,12 +41,18 @@ export interface KubernetesObject {
   keyPath: KeyPath;
 }
 
+/** Above the Secrets of a cluster with 10,000 of them. */
+export const MAX_VALUES = 400_000;
+
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
 export function readDocuments(text: string, path: string, promised: boolean): Documents {
   const saysKubeconfig = (): boolean =>
     /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m.test(text);
   try {
-    const plain = readPlainYaml(text.trimEnd().split('\n'));
+    refuseManyValues(text, path);
+    const plain = text.startsWith('{')
+      ? readJson(text)
+      : readPlainYaml(text.replace(/\n$/, '').split('\n'));
     const documents = plain ? [unparsed(plain, () => text, path)] : parseDocuments(text, path);
     const first = documents.find(({ value }) => value !== null);
     if (first && looksLikeKubeconfig(first.value))
@@ -63,6 +69,28 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
     // A folder may hold templates and prose that only look like manifests.
     const matters = promised || (/\.(ya?ml|json)$/.test(path) && !text.includes('{{'));
     return { kind: 'other', fields: [], errors: matters ? [error] : [] };
+  }
+}
+
+/** The YAML parser needs about 1 kB for each value, so a file's size alone is no limit. */
+function refuseManyValues(text: string, path: string): void {
+  if (text.length <= MAX_VALUES) return;
+  // The lines of a PEM block in a ConfigMap make one value.
+  const starts = /\n(?! *[\w+/]{64}\r?\n)|[,[{]|- /g;
+  for (let total = 0; starts.test(text);) {
+    if (++total <= MAX_VALUES) continue;
+    throw new PkiError('INPUT_TOO_LARGE', `${path}: over the limit of ${MAX_VALUES} values`, {
+      hint: 'split it, such as by namespace',
+    });
+  }
+}
+
+function readJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The YAML parser then names the line.
+    return undefined;
   }
 }
 

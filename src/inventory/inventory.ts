@@ -3,8 +3,10 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { STATE_FOLDER } from '../store/layout.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
+import type { Origin } from './collector.ts';
 import { findComponents } from './components.ts';
 import {
+  type ClusterNode,
   flagOf,
   inScope,
   type Inventory,
@@ -13,7 +15,7 @@ import {
   type Use,
 } from './model.ts';
 import { clusterAround, isWithin, KUBERNETES_DIR, Places } from './places.ts';
-import { type Origin, Scanner } from './scan.ts';
+import { Scanner } from './scan.ts';
 import { COMPONENTS } from './settings.ts';
 import { UNIT_FOLDERS } from './systemd.ts';
 import { Linker } from './uses.ts';
@@ -48,10 +50,8 @@ export async function readInventory(
     throw new PkiError('FILE_NOT_FOUND', `--rootfs ${options.rootfs}: no such folder`);
   }
   const places = new Places(options.rootfs);
-  const scanner = new Scanner(
-    places,
-    paths.some((path) => !isAbsolute(path)),
-  );
+  const isTypedRelative = paths.some((path) => !isAbsolute(path) && path !== STANDARD_INPUT);
+  const scanner = new Scanner(places, isTypedRelative ? process.cwd() : undefined);
   const { inventory } = scanner;
   const folders = new Map<string, Origin['node']>();
   for (const path of paths) {
@@ -91,7 +91,7 @@ export async function readInventory(
 
 /** A value from within a file, such as a kubeconfig in a Secret. Its references are not followed. */
 export async function readValue(label: string, bytes: Buffer): Promise<InventoryFile> {
-  const scanner = new Scanner(new Places(undefined), false);
+  const scanner = new Scanner(new Places(undefined));
   const file = await scanner.addBytes(label, bytes);
   await new Linker(scanner).linkKubeconfig(file, { embeddedOnly: true });
   return file;
@@ -117,12 +117,12 @@ async function addPath(
   if (type === 'pipe') return void (await scanner.addBytes(typed, readBytes(path)));
 
   const folder = type === 'folder' ? path : dirname(path);
-  const node = (): ReturnType<Origin['node']> => scanner.nodeAt(folder);
+  const node = (): ClusterNode => scanner.nodeAt(folder);
   const cluster = clusterAround(folder);
   if (cluster) scanner.addCluster(cluster);
   if (type === 'file') {
     folders.set(folder, node);
-    const file = await scanner.addFile(path, { reach: 'given', node, named: true });
+    const file = await scanner.addFile(path, { reach: 'given', node, expected: true });
     if (file) Object.assign(file, { reach: 'given', named: true });
     return;
   }
@@ -131,12 +131,11 @@ async function addPath(
   for (const part of parts.length > 0 ? parts : [path]) {
     await scanner.addFolder(part, { reach: 'given', node });
     folders.set(part, node);
-    if (part.endsWith(KUBERNETES_DIR))
-      await addUnits(scanner, part.slice(0, -KUBERNETES_DIR.length), {
-        reach: 'referenced',
-        node: () => scanner.nodeAt(part),
-      });
   }
+  if (!isRoot && !path.endsWith(KUBERNETES_DIR)) return;
+  const root = path.replace(/\/(etc\/kubernetes)?$/, '');
+  const wholeNode = (): ClusterNode => scanner.nodeAt(root + KUBERNETES_DIR);
+  await addUnits(scanner, root, { reach: 'referenced', node: wholeNode });
 }
 
 function typeOf(places: Places, path: string): 'file' | 'folder' | 'pipe' | 'absent' {
@@ -172,8 +171,8 @@ async function lookAround(
   readFiles: boolean,
 ): Promise<void> {
   const cluster = clusterAround(folder);
-  const { root, copy } = scanner.places.machineOf(folder);
-  const nodeDir = root === undefined ? copy : join(root, KUBERNETES_DIR);
+  const { root } = scanner.places.machineOf(folder);
+  const nodeDir = scanner.places.nodeDirOf(folder);
   for (const dir of [cluster, folder, nodeDir, nodeDir && join(nodeDir, 'pki')]) {
     if (dir) scanner.addState(join(dir, STATE_FOLDER));
   }

@@ -4,8 +4,14 @@ import { getOrAdd } from '../support/collections.ts';
 
 export const KUBERNETES_DIR = '/etc/kubernetes';
 const NODE_FOLDER =
-  /\/(?:etc\/(?:kubernetes|systemd|etcd|default|sysconfig)|var\/lib\/kubelet|(?:usr\/)?lib\/systemd)(?:\/|$)/;
+  /\/(?:etc\/(?:kubernetes|systemd|etcd|default|sysconfig)|var\/lib\/(?:kubelet|kubernetes|kube-proxy|minikube)|(?:usr\/)?lib\/systemd)(?:\/|$)/;
 const SYSTEM_PATH = /^\/(?:etc|var\/lib|usr|lib|run)\//;
+const NODE_FILES = [
+  'pki/ca.crt',
+  'pki/etcd',
+  'manifests/kube-apiserver.yaml',
+  'manifests/etcd.yaml',
+];
 const MAX_LINKS = 40;
 
 /** The machine whose absolute paths a file speaks of. */
@@ -36,11 +42,21 @@ export class Places {
       if (SYSTEM_PATH.test(folder)) return {};
       const inner = /\/(manifests|pki(\/etcd)?)$/.exec(folder);
       const copy = inner ? folder.slice(0, inner.index) : folder;
-      const isCopy = ['pki/ca.crt', 'pki/etcd', 'manifests'].some((name) =>
-        existsSync(join(copy, name)),
-      );
+      const isCopy = NODE_FILES.some((name) => existsSync(join(copy, name)));
       return isCopy ? { copy } : {};
     });
+  }
+
+  /** The /etc/kubernetes of the node that `folder` is a part of, if it is known to be. */
+  nodeDirOf(folder: string): string | undefined {
+    const { root, copy } = this.machineOf(folder);
+    return root === undefined ? copy : root + KUBERNETES_DIR;
+  }
+
+  /** Whether `path` is a place where things are installed, while `folder` is in no such place. */
+  isOnOtherMachine(path: string, folder: string): boolean {
+    const isLoose = this.nodeDirOf(folder) === undefined && !SYSTEM_PATH.test(folder);
+    return isLoose && SYSTEM_PATH.test(path);
   }
 
   /** A path that a file in `folder` names; nothing if it is on a node of which we have only part. */

@@ -1,4 +1,4 @@
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { namesIn } from '../store/layout.ts';
 import { unique } from '../support/collections.ts';
 import { decodeText } from '../support/files.ts';
@@ -63,9 +63,7 @@ export async function readService(
     environment.set(...splitAssignment(word));
   for (const written of settings.get('EnvironmentFile') ?? []) {
     const path = files.locate(written.replace(/^-/, ''));
-    // A unit that was copied out of its node often has the file beside it.
-    const beside = join(dirname(layers[0]![0]!), basename(written));
-    const file = (path && (await files.open(path))) || (await files.open(beside));
+    const file = path === undefined ? undefined : await files.open(path);
     for (const [key, value] of assignments(file))
       environment.set(key, value.replace(/^(["'])(.*)\1$/s, '$2').replaceAll('\\"', '"'));
   }

@@ -1,8 +1,9 @@
 import { dirname, join } from 'node:path';
 import type { PemItem } from '../kubeconfig/read.ts';
+import type { Origin } from './collector.ts';
 import { locateFlag, originFrom } from './components.ts';
 import { type Component, flagOf, type Holder, type InventoryFile, type Use } from './model.ts';
-import type { Origin, Scanner } from './scan.ts';
+import type { Scanner } from './scan.ts';
 import { type Purpose, type Setting, SETTINGS } from './settings.ts';
 
 const KUBELET_CERT_DIR = '/var/lib/kubelet/pki';

@@ -52,6 +52,12 @@ const isUrl = (input: string): boolean => /^[a-z]+:\/\//i.test(input);
 export async function inspect(options: InspectOptions): Promise<InspectReport> {
   const { inputs, rootfs, passphrase, verbose = false, now = new Date() } = options;
   const paths = inputs.filter((input) => !isUrl(input));
+  // As the name of a missing file, it would be printed.
+  if (paths.some((path) => /^(Bearer )?eyJ[\w-]+\.eyJ/.test(path))) {
+    throw new PkiError('USAGE', 'an INPUT is a token, not a file', {
+      hint: 'pipe it to: pki inspect -',
+    });
+  }
   const inventory = await readInventory(paths, { rootfs, nearby: false, keepGoing: true });
   const around = { inventory, now, verbose, passphrase };
   const describer = new Describer(around, await keySources(inventory, options));

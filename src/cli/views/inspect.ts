@@ -1,70 +1,35 @@
-import type {
-  CertificateItem,
-  Item,
-  KeyItem,
-  KubeconfigItem,
-  SecretsFileItem,
-} from '../../inventory/items.ts';
-import type { Role } from '../../inventory/settings.ts';
-import { formatDate, formatDuration } from '../../support/duration.ts';
-import { abridge, count } from '../../support/text.ts';
+import type { Item } from '../../inventory/items.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
-
-/** A label and its value; a list is wrapped. Empty values are not shown. */
-type Fact = [label: string, value: Span | string[] | undefined | false];
-
-interface Card {
-  title: string;
-  facts: Fact[];
-}
+import type { Fact, ViewOptions } from './facts.ts';
+import { cardOf } from './item-cards.ts';
 
 const WIDTH = 80;
 const LABEL_WIDTH = 10;
-const PURPOSES: Record<Role, string> = {
-  admin: 'an administrator',
-  'super-admin': 'an administrator whom no rule restrains',
-  apiserver: 'the API server, serving',
-  'apiserver-etcd-client': 'the API server, calling etcd',
-  'apiserver-kubelet-client': 'the API server, calling kubelets',
-  'controller-manager': 'the controller manager, calling the API server',
-  'controller-manager-server': 'the controller manager, serving',
-  'etcd-healthcheck-client': 'probes, calling etcd',
-  'etcd-peer': 'etcd, among its peers',
-  'etcd-server': 'etcd, serving',
-  'front-proxy-client': 'the front proxy, speaking for any user',
-  'kube-proxy': 'kube-proxy, calling the API server',
-  'kubelet-client': 'a kubelet, calling the API server',
-  'kubelet-server': 'a kubelet, serving',
-  scheduler: 'the scheduler, calling the API server',
-  'scheduler-server': 'the scheduler, serving',
-  server: 'a server',
-  user: 'a client',
-};
 
-export function showItems(
-  items: Item[],
-  options: { now: Date; verbose: boolean },
-  terminal: Terminal,
-): void {
+export function showItems(items: Item[], options: ViewOptions, terminal: Terminal): void {
   const shownAt = new Map<string, string>();
-  let [previous, spaced] = ['', false];
-  for (const item of items) {
-    const original =
-      item.kind === 'certificate' && !options.verbose ? shownAt.get(item.sha256) : undefined;
+  const listed = options.verbose
+    ? items
+    : items.filter((item) => !isEmbeddedKeyOfItsCertificate(item));
+  for (const [index, item] of listed.entries()) {
+    const original = item.kind === 'certificate' && !options.verbose && shownAt.get(item.sha256);
     if (item.kind === 'certificate' && !original) shownAt.set(item.sha256, item.path);
     const { title, facts } = original
       ? { title: `the same certificate as in ${original}`, facts: [] }
       : cardOf(item, options);
-    const lines = facts.flatMap(linesOf);
-    if (previous && (spaced || lines.length > 0 || previous !== item.path)) terminal.line();
-    [previous, spaced] = [item.path, lines.length > 0];
-    const place = item.field ? `${item.path} (${item.field})` : item.path;
+    const field = item.field?.replace(/: (client-\w+|certificate-authority)-data$/, '');
+    const place = field ? `${item.path} (${field})` : item.path;
     const fits = place.length + title.length + 2 <= WIDTH;
+    if (index > 0) terminal.line();
     terminal.line(styled('bold', place), fits ? `: ${title}` : ':');
     if (!fits) terminal.line('  ', title);
-    for (const line of lines) terminal.line(...line);
+    for (const line of facts.flatMap(linesOf)) terminal.line(...line);
   }
 }
+
+/** Its certificate's card says all there is to say of such a key. */
+const isEmbeddedKeyOfItsCertificate = (item: Item): boolean =>
+  item.kind === 'private-key' && item.field !== undefined && item.certificatePath !== undefined;
 
 function linesOf([label, value]: Fact): Span[][] {
   if (!value) return [];
@@ -80,236 +45,4 @@ function wrap(words: string[], width: number): string[] {
     else rows.push(word);
   }
   return rows.map((row, i) => (i < rows.length - 1 ? `${row},` : row));
-}
-
-function identity({ user, groups }: { user: string | undefined; groups: string[] }): Fact[] {
-  return [['User', user], ['Groups', groups], mastersWarning(groups)];
-}
-
-function mastersWarning(groups: string[]): Fact {
-  const text = 'system:masters may do anything, and no RBAC rule can take that back';
-  return ['WARNING', groups.includes('system:masters') && styled('red', text)];
-}
-
-function expiry(end: string | undefined, now: Date, isDue: boolean = false): Fact {
-  if (end === undefined) return ['Expires', 'never'];
-  const left = Date.parse(end) - now.getTime();
-  if (left < 0)
-    return ['Expires', styled('red', `${formatDate(end)}: EXPIRED ${formatDuration(left)} ago`)];
-  const text = `${formatDate(end)}, in ${formatDuration(left)}`;
-  return ['Expires', isDue ? styled('yellow', `${text}: due for renewal`) : text];
-}
-
-function start(begins: string | undefined, now: Date): Fact {
-  return [
-    'Starts',
-    begins !== undefined &&
-      new Date(begins) > now &&
-      styled('red', `${formatDate(begins)}: NOT YET VALID`),
-  ];
-}
-
-function extensionFacts({ extensions = [] }: Pick<CertificateItem, 'extensions'>): Fact[] {
-  return extensions.flatMap(({ name, critical, value }): Fact[] => [
-    ['Extension', critical ? `${name} (critical)` : name],
-    ['', value.split(', ').filter(Boolean)],
-  ]);
-}
-
-function cardOf(item: Item, { now, verbose }: { now: Date; verbose: boolean }): Card {
-  switch (item.kind) {
-    case 'certificate':
-      return certificateCard(item, now, verbose);
-    case 'private-key':
-    case 'public-key':
-      return keyCard(item, verbose);
-    case 'kubeconfig':
-      return kubeconfigCard(item, now);
-    case 'token-file':
-    case 'password-file':
-      return secretsCard(item);
-    case 'request':
-      return {
-        title: 'certificate request',
-        facts: [
-          ...identity(item),
-          ['SANs', item.sans],
-          ['Key', item.keyAlgorithm],
-          ['Signature', item.signatureValid ? 'valid' : styled('red', 'DOES NOT MATCH its key')],
-          ['Subject', verbose && item.subject],
-          ...extensionFacts(item),
-        ],
-      };
-    case 'crl': {
-      const serials = item.revoked.map(({ serial }) => serial);
-      return {
-        title: `revocation list of ${count(serials.length, 'certificate')}`,
-        facts: [
-          ['Issuer', item.issuerPath ? `${item.issuer} (${item.issuerPath})` : item.issuer],
-          ['Issued', formatDate(item.thisUpdate)],
-          expiry(item.nextUpdate, now),
-          ['Revoked', verbose ? serials : abridge(serials).split(', ').filter(Boolean)],
-          ['Note', 'the API server checks no revocation list'],
-        ],
-      };
-    }
-    case 'jwt':
-      return {
-        title: item.type === 'other' ? 'JWT' : `${item.type} service-account token`,
-        facts: [
-          ...identity(item),
-          ['Subject', !item.user && item.subject],
-          ['Bound to', item.boundTo],
-          ['Issuer', item.issuer],
-          ['Audience', item.audiences],
-          start(item.notBefore, now),
-          expiry(item.notAfter, now),
-          [
-            'Signature',
-            item.verified
-              ? `${item.algorithm}, verified with ${item.keyPath}`
-              : styled(
-                  'yellow',
-                  `${item.algorithm}, NOT VERIFIED: no key at hand made it (see --key)`,
-                ),
-          ],
-          ['Key ID', (verbose || !item.verified) && item.keyId],
-        ],
-      };
-    case 'bootstrap-token':
-      return {
-        title: 'bootstrap token',
-        facts: [
-          ...identity(item),
-          expiry(item.notAfter, now),
-          ['Refused', item.refusal && styled('red', item.refusal)],
-        ],
-      };
-    case 'secret':
-    case 'signing-request':
-      return {
-        title: `${item.kind === 'secret' ? 'Secret' : 'CertificateSigningRequest'} ${item.name}`,
-        facts: Object.entries(item.facts).map(([name, value]) => [
-          name[0]!.toUpperCase() + name.slice(1),
-          value,
-        ]),
-      };
-    case 'other':
-      return { title: item.description, facts: [] };
-  }
-}
-
-function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Card {
-  const { key, extendedUsages, authorities } = item;
-  const purposes = item.isCA
-    ? authorities.map((authority) => `the ${authority} CA`)
-    : item.roles.map((role) => PURPOSES[role]);
-  const isClient =
-    !item.isCA &&
-    (extendedUsages.length === 0 ||
-      extendedUsages.some((usage) => usage === 'client auth' || usage === 'any'));
-  const signer = item.selfSigned ? 'self-signed' : item.issuerPath;
-  const keyPlace =
-    key &&
-    {
-      present: `in ${key.path}`,
-      encrypted: `encrypted in ${key.path}`,
-      mismatched: `but ${key.path} holds ANOTHER KEY`,
-      unreadable: `but ${key.path} is UNREADABLE`,
-    }[key.state];
-  const keyText = [item.keyAlgorithm, keyPlace].filter(Boolean).join(', ');
-  const details: Fact[] = [
-    ['Issued', formatDate(item.notBefore)],
-    ['Serial', item.serial],
-    ['Signature', item.signatureAlgorithm],
-    ['SHA-256', item.sha256],
-    ['Key hash', `sha256:${item.publicKeySha256}`],
-    ...extensionFacts(item),
-  ];
-  return {
-    title: item.isCA ? 'CA certificate' : 'certificate',
-    facts: [
-      ...(item.isCA ? [] : identity({ ...item, groups: isClient ? item.groups : [] })),
-      [
-        'Subject',
-        (verbose || item.isCA || !item.user || (!isClient && item.groups.length > 0)) &&
-          item.subject,
-      ],
-      ...purposes.map((purpose, i): Fact => [i ? '' : 'Purpose', purpose]),
-      ['Usages', extendedUsages.length > 0 || item.isCA ? extendedUsages : 'any'],
-      ['Issuer', signer ? `${item.issuer} (${signer})` : item.issuer],
-      start(item.notBefore, now),
-      expiry(item.notAfter, now, item.state === 'due'),
-      ['SANs', item.sans],
-      ['Key', keyText.includes(', but ') ? styled('red', keyText) : keyText],
-      ['Used by', item.usedBy],
-      ...(verbose ? details : []),
-    ],
-  };
-}
-
-function keyCard(item: KeyItem, verbose: boolean): Card {
-  const format = item.format && { pkcs1: 'PKCS#1', sec1: 'SEC1', pkcs8: 'PKCS#8' }[item.format];
-  const name = `${item.encrypted ? 'encrypted ' : ''}${item.kind.replace('-', ' ')}`;
-  const isOwn = item.field !== undefined && item.certificatePath?.startsWith(`${item.path} (`);
-  return {
-    title: [name, item.keyAlgorithm, format].filter(Boolean).join(', '),
-    facts: [
-      ['Key of', !isOwn && item.certificatePath],
-      [
-        'Purpose',
-        item.tokenKeyId &&
-          `${item.kind === 'public-key' ? 'verifies' : 'signs'} service-account tokens`,
-      ],
-      ['Key ID', item.tokenKeyId],
-      [
-        'Used by',
-        (verbose || !item.certificatePath || item.tokenKeyId !== undefined) && item.usedBy,
-      ],
-      ['Key hash', verbose && item.publicKeySha256 && `sha256:${item.publicKeySha256}`],
-    ],
-  };
-}
-
-function kubeconfigCard({ contexts, usedBy }: KubeconfigItem, now: Date): Card {
-  const facts = contexts.flatMap((context): Fact[] => [
-    ['Context', styled('bold', context.current ? `${context.name} (current)` : context.name)],
-    ...identity(context),
-    ['Acts as', context.as],
-    ['Login', context.credentials.length > 0 ? context.credentials : 'none'],
-    context.notAfter ? expiry(context.notAfter, now) : ['', undefined],
-    ['Server', context.server],
-    ['WARNING', context.insecure && styled('red', "the server's certificate is not checked")],
-    ['Namespace', context.namespace],
-  ]);
-  return {
-    title: `kubeconfig with ${count(contexts.length, 'context')}`,
-    facts: [...facts, ['Used by', usedBy]],
-  };
-}
-
-function secretsCard({ kind, rows, traps, usedBy }: SecretsFileItem): Card {
-  const isPasswords = kind === 'password-file';
-  return {
-    title: isPasswords
-      ? `static password file with ${count(rows.length, 'user')}`
-      : `static token file with ${count(rows.length, 'token')}`,
-    facts: [
-      ...rows.map(({ line, user, groups }): Fact => [
-        `Line ${line}`,
-        groups.length > 0 ? `${user}, in ${groups.join(', ')}` : user,
-      ]),
-      mastersWarning(rows.flatMap(({ groups }) => groups)),
-      ...traps.map(({ line, message }): Fact => [
-        'WARNING',
-        styled('yellow', `line ${line}: ${message}`),
-      ]),
-      [
-        'WARNING',
-        isPasswords && styled('yellow', 'Kubernetes 1.19 and later read no password file'),
-      ],
-      ['Next', isPasswords && 'pki token static import turns it into token.csv'],
-      ['Used by', usedBy],
-    ],
-  };
 }

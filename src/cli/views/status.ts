@@ -60,9 +60,12 @@ function showTable(
     certificates.flatMap(({ path, copies }) => (verbose ? copies.map((copy) => copy.path) : path)),
   );
   if (folder) terminal.line(`In ${folder}`);
+  const byFile = groupBy(certificates, ({ path }) => path);
   const rows = certificates.flatMap((certificate): Span[][] => {
     const { state, expires, limitedBy, path, copies } = certificate;
-    const name = [path.slice(folder.length), noteOn(certificate)].filter(Boolean).join(' ');
+    const name = [path.slice(folder.length), noteOn(certificate, byFile.get(path)!.length > 1)]
+      .filter(Boolean)
+      .join(' ');
     const others = verbose ? copies.filter((copy) => copy.path !== path) : [];
     return [
       [
@@ -85,8 +88,8 @@ function showTable(
 }
 
 /** What the path leaves unsaid. */
-function noteOn({ isCA, user, field, selfRotating }: CertificateStatus): string {
-  const notes = [isCA && 'CA', field && user, selfRotating && 'self-rotating'].filter(Boolean);
+function noteOn({ isCA, user, selfRotating }: CertificateStatus, sharesFile: boolean): string {
+  const notes = [isCA && 'CA', sharesFile && user, selfRotating && 'self-rotating'].filter(Boolean);
   return notes.length > 0 ? `(${notes.join(' ')})` : '';
 }
 
