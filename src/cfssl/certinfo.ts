@@ -23,11 +23,19 @@ const SIGNATURES: Record<string, [name: string, number: number]> = {
 
 export async function certinfo(call: Call): Promise<string> {
   operandsOf(call, '');
-  const [cert, csr] = [call.flags.get('cert'), call.flags.get('csr')];
+  const [cert, csr, domain] = ['cert', 'csr', 'domain'].map((name) => call.flags.get(name));
   if (cert) {
     const [first, ...rest] = loadCertificates(call, cert);
     if (rest.length > 0) call.warn(`${placeOf(cert)}: only its first certificate is shown`);
     return print(describeCertificate(first));
+  }
+  if (domain && !csr) {
+    const { probeTls } = await import('../probe/tls.ts');
+    return print(
+      describeCertificate(
+        (await probeTls(`https://${domain.replace(/^https:\/\//, '')}`)).certificates[0],
+      ),
+    );
   }
   if (!csr) throw new PkiError('USAGE', 'certinfo needs -cert, -csr or -domain');
   const bytes = readReference(call, csr);

@@ -29,6 +29,8 @@ describeWith(['etcd', 'kube-apiserver', 'kubectl'], "a guide's script", () => {
       username: 'system:node:worker-1',
       groups: ['system:nodes', 'system:authenticated'],
     });
+    const served = await pkiOk(['cfssl', 'certinfo', '-domain', `127.0.0.1:${port}`]);
+    expect(JSON.parse(served).pem).toBe(read(cwd, 'kubernetes.pem'));
     await cluster.stop();
   });
 });

@@ -1,0 +1,148 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import { nodesWith } from '../cluster/config.ts';
+import {
+  authorityFiles,
+  BUILT_IN_USERS,
+  nodeFile,
+  PUBLIC_MODE,
+  SERVICE_ACCOUNT_KEY,
+  SERVICE_ACCOUNT_PUBLIC_KEYS,
+  splitNodeFile,
+  userFile,
+} from '../cluster/layout.ts';
+import { TOKEN_FILE } from '../cluster/static-tokens.ts';
+import { embeddedItem, parseKubeconfig, selectContext } from '../kubeconfig/read.ts';
+import { ISSUERS } from '../profiles/schema.ts';
+import { SECRET_MODE } from '../store/staging.ts';
+import { getOrAdd, groupBy } from '../support/collections.ts';
+import { decodeText } from '../support/files.ts';
+import { type Passphrase, unlockKey } from '../x509/key-files.ts';
+import { privateKeyPem } from '../x509/keys.ts';
+import { type BundleFile, readBundle } from './node.ts';
+
+/** Where the guides' stem is not kubeadm's path with `-` for `/`. */
+const PKI_STEMS = new Map([
+  ['apiserver', 'kubernetes'],
+  ['sa', 'service-account'],
+  ['etcd/server', 'etcd'],
+  ['controller-manager', 'kube-controller-manager-server'],
+  ['scheduler', 'kube-scheduler-server'],
+]);
+const KUBECONFIG_STEMS = new Map([
+  ['admin.conf', 'admin'],
+  ['super-admin.conf', 'super-admin'],
+  ['bootstrap-kubelet.conf', 'bootstrap'],
+  ['controller-manager.conf', 'kube-controller-manager'],
+  ['scheduler.conf', 'kube-scheduler'],
+  ['kubelet.conf', 'kubelet'],
+  ['kube-proxy.conf', 'kube-proxy'],
+]);
+
+/** The guides' name for a path in a node's bundle. */
+export function cfsslName(path: string): string {
+  // A folder each, or the users "a" and "a-key" would share a-key.pem.
+  if (path.startsWith('users/'))
+    return path.replace(/^users\/(.+)\.conf$/, 'users/$1/$1.kubeconfig');
+  const kubeconfig = KUBECONFIG_STEMS.get(path);
+  if (kubeconfig) return `${kubeconfig}.kubeconfig`;
+  const [, stem, ending] = /^pki\/(.+)\.(crt|key|pub|crl)$/.exec(path) ?? [];
+  if (!stem) return path;
+  const name = PKI_STEMS.get(stem) ?? stem.replaceAll('/', '-');
+  // The guides leave the kubelet's files under the names that it gives them itself.
+  if (stem === 'kubelet' || ending === 'crl') return `${name}.${ending}`;
+  return ending === 'key' ? `${name}-key.pem` : `${name}.pem`;
+}
+
+/** By a kubeconfig's text: every node has the same one for kube-proxy. */
+type Pairs = Map<string, (Buffer | undefined)[]>;
+
+/** A file under its new name; a kubeconfig also as the pair inside it. */
+function renamed(
+  { path, content }: Omit<BundleFile, 'mode'>,
+  place: string,
+  pairs: Pairs,
+): BundleFile[] {
+  const name = cfsslName(path);
+  const isPublic = /\.(crt|pub|crl)$/.test(path);
+  const files = [{ path: name, content, mode: isPublic ? PUBLIC_MODE : SECRET_MODE }];
+  if (!name.endsWith('.kubeconfig')) return files;
+  const text = decodeText(content);
+  const [certificate, key] = getOrAdd(pairs, text, () => {
+    const { user = {} } = selectContext(parseKubeconfig(text, place));
+    return [embeddedItem(user, 'client-certificate'), embeddedItem(user, 'client-key')];
+  });
+  const stem = name.slice(0, -'.kubeconfig'.length);
+  const [certificateName, keyName] =
+    stem === 'kubelet'
+      ? ['kubelet-client.crt', 'kubelet-client.key']
+      : [`${stem}.pem`, `${stem}-key.pem`];
+  if (certificate) files.push({ path: certificateName, content: certificate, mode: PUBLIC_MODE });
+  if (key) files.push({ path: keyName, content: key, mode: SECRET_MODE });
+  return files;
+}
+
+/** What one node holds, and no other secret. */
+export async function nodeUnderCfsslNames(
+  cluster: Cluster,
+  node: string,
+  passphrase?: Passphrase,
+  pairs: Pairs = new Map(),
+): Promise<BundleFile[]> {
+  const bundle = await readBundle(cluster, node, passphrase);
+  const placeOf = (path: string): string => cluster.draft.shown(nodeFile(node, path));
+  return bundle.flatMap((file) => renamed(file, placeOf(file.path), pairs));
+}
+
+/** The same on every node that has them. */
+const COMMON = new RegExp(`^(kube-proxy(-key)?\\.\\w+|${TOKEN_FILE})$`);
+
+/**
+ * At the top, what belongs to the whole cluster, and the control plane's files if there is only one.
+ * With several nodes, each also has its full set in `nodes/NAME/`.
+ */
+export async function clusterUnderCfsslNames(
+  cluster: Cluster,
+  passphrase?: Passphrase,
+): Promise<BundleFile[]> {
+  const { config, applied, draft } = cluster;
+  const pairs: Pairs = new Map();
+  const files = new Map<string, BundleFile>();
+  const [controlPlane, another] = nodesWith(config, 'control-plane');
+  const byNode = groupBy(applied.files, (path) => splitNodeFile(path)?.node);
+  for (const node of config.nodes) {
+    // Or each node would search the files of all.
+    const alone = {
+      ...cluster,
+      config: { ...config, nodes: [node] },
+      applied: { ...applied, files: byNode.get(node.name) ?? [] },
+    };
+    for (const file of await nodeUnderCfsslNames(alone, node.name, passphrase, pairs)) {
+      const path = nodeFile(node.name, file.path);
+      if (config.nodes.length > 1) files.set(path, { ...file, path });
+      if ((node === controlPlane && !another) || COMMON.test(file.path)) files.set(file.path, file);
+    }
+  }
+  for (const [stored, path] of clusterPaths(cluster)) {
+    const [bytes, place] = [draft.read(stored), draft.shown(stored)];
+    if (!bytes) continue;
+    const content = stored.endsWith('.key')
+      ? Buffer.from(privateKeyPem(await unlockKey(bytes, place, passphrase)))
+      : bytes;
+    for (const file of renamed({ path, content }, place, pairs)) files.set(file.path, file);
+  }
+  return [...files.values()];
+}
+
+/** The files that belong to no node, each with the path that it would have in a bundle. */
+function clusterPaths({ config }: Cluster): [stored: string, inBundle: string][] {
+  const authorities = [
+    ...ISSUERS.flatMap((issuer) => Object.values(authorityFiles(issuer))),
+    SERVICE_ACCOUNT_KEY,
+    SERVICE_ACCOUNT_PUBLIC_KEYS,
+  ];
+  return [
+    ...authorities.map((path): [string, string] => [path, path.replace(/^ca\//, 'pki/')]),
+    ...BUILT_IN_USERS.map((name): [string, string] => [userFile(name), `${name}.conf`]),
+    ...config.users.map(({ name }): [string, string] => [userFile(name), userFile(name)]),
+  ];
+}

@@ -1,0 +1,137 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { chainAbove } from '../cluster/authorities.ts';
+import { clusterDir } from '../cluster/directory.ts';
+import { userFile } from '../cluster/layout.ts';
+import { itemOf, placeOf } from '../kubeconfig/edits.ts';
+import { loadKubeconfigs, resolveContext } from '../kubeconfig/load.ts';
+import { formatDate } from '../support/duration.ts';
+import { at, PkiError } from '../support/errors.ts';
+import { decodeText, readBytes } from '../support/files.ts';
+import { type Certificate, readCertificates } from '../x509/certificate.ts';
+import {
+  checkKey,
+  type Passphrase,
+  readCertificateFile,
+  readKeyFile,
+  unlockKey,
+} from '../x509/key-files.ts';
+import type { PrivateKey } from '../x509/keys.ts';
+import { isDer } from '../x509/pem.ts';
+
+/** Names a certificate and its key. */
+export interface PairOptions {
+  /** A certificate file, the prefix of `PREFIX.crt`, a kubeconfig, or a user of the cluster. */
+  source: string;
+  /** The key's file. Default: the key that lies with the certificate. */
+  key?: string;
+  /** A file of the certificate's issuers. Default: those that lie with it. */
+  ca?: string;
+  /** Of a kubeconfig. Default: its current one. */
+  context?: string;
+  /** The cluster folder, if `source` is a user. */
+  dir?: string;
+  /** Of an encrypted key. */
+  passphrase?: Passphrase;
+  now?: Date;
+}
+
+export interface Pair {
+  path: string;
+  key: PrivateKey;
+  /** The key's own certificate, then as many of its issuers as were found. */
+  certificates: [Certificate, ...Certificate[]];
+  warnings: string[];
+}
+
+interface Found {
+  /** The certificate, and others that may be its issuers. */
+  certificates: [Certificate, ...Certificate[]];
+  key(): Promise<PrivateKey | undefined>;
+}
+
+export async function readPair(options: PairOptions): Promise<Pair> {
+  const { passphrase, now = new Date() } = options;
+  const path = sourcePath(options);
+  const bytes = readBytes(path);
+  const isCertificateFile = isDer(bytes) || /^-----BEGIN /m.test(decodeText(bytes));
+  const found = await (isCertificateFile ? inFile : inKubeconfig)(path, options);
+  const [certificate, ...others] = found.certificates;
+  const owner = { publicKey: certificate.publicKey, path };
+  const key = options.key ? await readKeyFile(options.key, owner, passphrase) : await found.key();
+  if (!key) {
+    throw new PkiError('KEY_MISSING', `${path}: its key is not with it`, {
+      hint: 'name the key with --key',
+    });
+  }
+  const named = options.ca === undefined ? [] : readCertificateFile(options.ca);
+  const issuers = chainAbove(certificate, [...named, ...others]);
+  if (named.length > 0 && !named.some((ca) => [certificate, ...issuers].some(isSame(ca)))) {
+    throw new PkiError('CA_INVALID', `${options.ca}: holds no issuer of ${path}`);
+  }
+  const warnings = [
+    certificate.notAfter < now && `${path}: expired on ${formatDate(certificate.notAfter)}`,
+    certificate.isCA && `${path}: is a CA, so whoever gets this export can sign as it`,
+  ].filter((warning) => warning !== false);
+  return {
+    path,
+    key: checkKey(key, path, owner),
+    certificates: [certificate, ...issuers],
+    warnings,
+  };
+}
+
+const isSame = (one: Certificate) => (other: Certificate) => one.sha256 === other.sha256;
+
+function sourcePath({ source, dir }: PairOptions): string {
+  const user = join(clusterDir(dir), userFile(source));
+  const path = [source, `${source}.crt`, `${source}.pem`, user].find(
+    (candidate) => existsSync(candidate) && statSync(candidate).isFile(),
+  );
+  if (path) return path;
+  throw new PkiError('FILE_NOT_FOUND', `${source}: no such file, and no such user`, {
+    hint: 'name a certificate file, a kubeconfig, or a user of the cluster folder',
+  });
+}
+
+async function inKubeconfig(path: string, options: PairOptions): Promise<Found> {
+  const view = loadKubeconfigs({ kubeconfig: path });
+  const { context, cluster, user } = resolveContext(view, options.context);
+  const own = user && itemOf(user, 'client-certificate');
+  if (!own) {
+    const cause = `the context "${context.name}" has no client certificate`;
+    throw new PkiError('NOT_FOUND', `${placeOf(context)}: ${cause}`);
+  }
+  const trust = cluster && itemOf(cluster, 'certificate-authority');
+  const authorities = trust ? at(placeOf(cluster), () => readCertificates(trust)) : [];
+  return {
+    certificates: [...at(placeOf(user), () => readCertificates(own)), ...authorities],
+    async key() {
+      const bytes = itemOf(user, 'client-key');
+      return bytes && unlockKey(bytes, placeOf(user), options.passphrase);
+    },
+  };
+}
+
+async function inFile(path: string, { context, passphrase }: PairOptions): Promise<Found> {
+  if (context !== undefined) throw new PkiError('USAGE', `--context: ${path} is no kubeconfig`);
+  const own = readCertificateFile(path);
+  const { readInventory } = await import('../inventory/inventory.ts');
+  const { keyOf } = await import('../inventory/pairing.ts');
+  const inventory = await readInventory([path]);
+  const nearby = inventory.certificates.map(({ certificate }) => certificate);
+  // Of a CA's certificates on one key, the one that lasts.
+  const authorities = nearby.filter(({ isCA }) => isCA).sort((a, b) => +b.notAfter - +a.notAfter);
+  return {
+    certificates: [...own, ...authorities],
+    async key() {
+      const found = inventory.certificates[nearby.findIndex(isSame(own[0]))];
+      const held = found && keyOf(inventory, found);
+      if (!held || held.state === 'absent') return undefined;
+      if (held.state === 'unreadable') throw new PkiError('FILE_UNREADABLE', held.reason);
+      const place = held.copy.holder.file.path;
+      const key = await unlockKey(held.copy.key.source, place, passphrase);
+      return checkKey(key, place, { publicKey: own[0].publicKey, path });
+    },
+  };
+}

@@ -1,0 +1,168 @@
+import { isIP } from 'node:net';
+import { posix } from 'node:path';
+import ipaddr from 'ipaddr.js';
+import type { Cluster } from '../cluster/cluster.ts';
+import { type Component, componentsOn } from '../cluster/components.ts';
+import { nodesWith } from '../cluster/config.ts';
+import { componentFlags, type ComponentFlags, formatFlags } from '../cluster/flags.ts';
+import type { NodeConfig } from '../cluster/schema.ts';
+import { API_PORT, endpointHost, httpsUrl } from '../cluster/values.ts';
+import { fillTemplate } from '../support/template.ts';
+import { renderYaml } from '../support/yaml.ts';
+import { type SystemdFile, unitFile } from './unit-file.ts';
+
+/** Where things are on the node. */
+export interface NodeFolders {
+  installDir: string;
+  binDir: string;
+}
+
+export const KUBELET_CONFIG = 'kubelet-config.yaml';
+const [ETCD_CLIENT_PORT, ETCD_PEER_PORT] = [2379, 2380];
+
+interface Service {
+  description: string;
+  after?: string;
+  /** Tells systemd when it is ready. */
+  notifies?: boolean;
+  /** What it needs to run, beyond the security flags. */
+  flags(cluster: Cluster, node: NodeConfig): ComponentFlags;
+}
+
+const onLoopback = (): ComponentFlags => ({ 'bind-address': '127.0.0.1' });
+
+const SERVICES: Record<Component, Service> = {
+  etcd: { description: 'etcd', notifies: true, flags: etcdMembership },
+  'kube-apiserver': {
+    description: 'Kubernetes API server',
+    after: 'etcd.service',
+    notifies: true,
+    flags: (cluster, node) => ({
+      'advertise-address': routableAddress(node),
+      'secure-port': securePort(cluster, node),
+      // kube-proxy and network plugins run privileged.
+      'allow-privileged': 'true',
+      // One open watch would hold a restart for a minute.
+      'shutdown-watch-termination-grace-period': '5s',
+    }),
+  },
+  'kube-controller-manager': {
+    description: 'Kubernetes controller manager',
+    after: 'kube-apiserver.service',
+    flags: onLoopback,
+  },
+  'kube-scheduler': {
+    description: 'Kubernetes scheduler',
+    after: 'kube-apiserver.service',
+    flags: onLoopback,
+  },
+  kubelet: {
+    description: 'Kubernetes kubelet',
+    after: 'containerd.service crio.service',
+    // The API server calls the kubelet at this address, which its certificate must name.
+    flags: (_, node) => ({ config: { file: KUBELET_CONFIG }, 'node-ip': routableAddress(node) }),
+  },
+  'kube-proxy': { description: 'Kubernetes network proxy', flags: () => ({}) },
+};
+
+/** A unit for each component of `node`, and the kubelet's config file. */
+export function nodeUnits(cluster: Cluster, node: NodeConfig, folders: NodeFolders): SystemdFile[] {
+  return componentsOn(node).flatMap((component) => {
+    const { description, after, notifies, flags: ownFlags } = SERVICES[component];
+    const all = { ...ownFlags(cluster, node), ...componentFlags(cluster, node, component) };
+    const flags = formatFlags(all, folders.installDir);
+    const kubelet = component === 'kubelet' ? splitKubeletFlags(cluster, flags) : undefined;
+    const [sections] = fillTemplate('systemd/component.yaml', {
+      description,
+      after: ['network-online.target', after].filter(Boolean).join(' '),
+      type: notifies ? 'notify' : 'exec',
+      environmentFile: `-/etc/default/${component}`,
+      command: [
+        posix.join(folders.binDir, component),
+        ...(kubelet?.flags ?? flags),
+        { variable: 'EXTRA_ARGS' },
+      ],
+    });
+    return [unitFile(`${component}.service`, sections), ...(kubelet ? [kubelet.config] : [])];
+  });
+}
+
+/** The service and the timer that run `command` daily. */
+export function renewalUnits(command: string[]): SystemdFile[] {
+  const [service, timer] = fillTemplate('systemd/renew.yaml', { command });
+  return [unitFile('pki-renew.service', service), unitFile('pki-renew.timer', timer)];
+}
+
+/** Kubernetes refuses to advertise a host name or a loopback address. */
+function routableAddress({ addresses }: NodeConfig): string | undefined {
+  return addresses.find((address) => isIP(address) && ipaddr.parse(address).range() !== 'loopback');
+}
+
+/** The endpoint's port if the endpoint is this node itself, and no load balancer. */
+function securePort({ config }: Cluster, node: NodeConfig): string {
+  const isSelf = [node.name, ...node.addresses].includes(endpointHost(config.endpoint));
+  return isSelf ? new URL(config.endpoint).port || '443' : `${API_PORT}`;
+}
+
+function etcdMembership({ config, name }: Cluster, node: NodeConfig): ComponentFlags {
+  const address = node.addresses[0]!;
+  const peerUrl = ({ addresses }: NodeConfig): string => httpsUrl(addresses[0]!, ETCD_PEER_PORT);
+  // etcd binds no host name. The API server beside it calls it on loopback.
+  const bound = isIP(address) ? address : '0.0.0.0';
+  const clientHosts = ['0.0.0.0', '127.0.0.1'].includes(bound) ? [bound] : ['127.0.0.1', bound];
+  const members = nodesWith(config, 'etcd').map((member) => `${member.name}=${peerUrl(member)}`);
+  return {
+    name: node.name,
+    'data-dir': '/var/lib/etcd',
+    'listen-client-urls': clientHosts.map((host) => httpsUrl(host, ETCD_CLIENT_PORT)).join(','),
+    'advertise-client-urls': httpsUrl(address, ETCD_CLIENT_PORT),
+    'listen-peer-urls': httpsUrl(bound, ETCD_PEER_PORT),
+    'initial-advertise-peer-urls': peerUrl(node),
+    'initial-cluster': members.join(','),
+    'initial-cluster-token': name,
+  };
+}
+
+const isOn = (text: string): boolean => text === 'true';
+
+/** The flags that Kubernetes has deprecated in favour of a field of the config file. */
+const KUBELET_FIELDS: Record<string, [field: string, parse: (text: string) => unknown]> = {
+  'tls-cert-file': ['tlsCertFile', String],
+  'tls-private-key-file': ['tlsPrivateKeyFile', String],
+  'rotate-certificates': ['rotateCertificates', isOn],
+  'client-ca-file': ['authentication.x509.clientCAFile', String],
+  'anonymous-auth': ['authentication.anonymous.enabled', isOn],
+  'authentication-token-webhook': ['authentication.webhook.enabled', isOn],
+  'authorization-mode': ['authorization.mode', String],
+  'read-only-port': ['readOnlyPort', Number],
+};
+
+function splitKubeletFlags(
+  { config }: Cluster,
+  all: string[],
+): { flags: string[]; config: SystemdFile } {
+  const [settings] = fillTemplate(`systemd/${KUBELET_CONFIG}`, {
+    dnsDomain: config.dnsDomain,
+    dnsAddresses: [dnsAddress(config.serviceCIDR[0]!)],
+  }) as [Record<string, unknown>];
+  const flags: string[] = [];
+  for (const flag of all) {
+    const [, name, value] = /^--([^=]+)=(.*)$/s.exec(flag)!;
+    const [field, parse] = KUBELET_FIELDS[name!] ?? [];
+    if (field) setField(settings, field.split('.'), parse!(value!));
+    else flags.push(flag);
+  }
+  return { flags, config: { name: KUBELET_CONFIG, content: renderYaml(settings) } };
+}
+
+function setField(parent: Record<string, unknown>, [key, ...rest]: string[], value: unknown): void {
+  if (rest.length === 0) parent[key!] = value;
+  else setField((parent[key!] ??= {}) as Record<string, unknown>, rest, value);
+}
+
+/** The tenth address of the range, where kubeadm and CoreDNS's manifests put the DNS service. */
+function dnsAddress(cidr: string): string {
+  const family = cidr.includes(':') ? ipaddr.IPv6 : ipaddr.IPv4;
+  const bytes = family.networkAddressFromCIDR(cidr).toByteArray();
+  return ipaddr.fromByteArray(bytes.with(-1, bytes.at(-1)! | 10)).toString();
+}
