@@ -15,7 +15,7 @@ let cwd, dir, out;
 beforeAll(async () => {
   ({ cwd, dir } = await makeCluster({
     nodes: [CONTROL_PLANE, { name: 'w-1' }, { name: 'w-2', join: 'token' }],
-    users: [{ name: 'a' }, { name: 'a-key' }, { name: '../$& x' }],
+    users: [{ name: 'a' }, { name: 'a-key' }, { name: '$& x:y' }],
   }));
   out = join(cwd, 'ssl');
   await pkiOk(['export', 'cfssl', '--out', 'ssl'], { cwd });

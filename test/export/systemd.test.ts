@@ -185,7 +185,13 @@ describeWith([...KUBERNETES, 'etcdctl'], 'the real components', () => {
     const installDir = tempDir();
     fs.cpSync(bundle('w-1'), installDir, { recursive: true });
     const worker = await unitsOf({ node: 'w-1', installDir, out: installDir });
-    const kubelet = await startKubelet({ server: cluster.url, flags: worker.flags('kubelet') });
+    // A rotating kubelet asks in the background, and exits first for want of a container runtime.
+    const extra = ['--rotate-certificates=false'];
+    const kubelet = await startKubelet({
+      server: cluster.url,
+      flags: worker.flags('kubelet'),
+      extra,
+    });
     const current = join(kubelet.certDir, 'kubelet-client-current.pem');
     await waitFor("the kubelet's certificate", () => fs.existsSync(current));
     const identity = await cluster.identify({ cert: read(current), key: read(current) });
