@@ -70,6 +70,8 @@ const BEGIN = '-----BEGIN ';
 const MAX_ERRORS = 20;
 /** Hundreds of times the largest CA bundle. */
 export const MAX_BLOCKS = 50_000;
+/** In mebibytes of DER. A revocation list may name 100,000 certificates. */
+const [MAX_SIZE, MAX_CRL_SIZE] = [1, 4];
 const KINDS: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {
   'CERTIFICATE REQUEST': 'request',
   'NEW CERTIFICATE REQUEST': 'request',
@@ -86,7 +88,7 @@ export function readBlocks(bytes: Buffer): Blocks | undefined {
   const text = bytes.toString('latin1');
   if (text.includes(BEGIN)) return readPem(bytes, text);
   const bare = text.replace(/^\xEF\xBB\xBF/, '').trim();
-  if (!/^(LS0tLS1CRUdJT|M[A-I])/.test(bare) || /[^A-Za-z0-9+/=\s]/.test(bare)) return undefined;
+  if (/[^A-Za-z0-9+/=\s]/.test(bare)) return undefined;
   const decoded = Buffer.from(bare, 'base64');
   const inner = isDer(decoded) || decoded.includes(BEGIN) ? readBlocks(decoded) : undefined;
   return inner && { ...inner, base64: true };
@@ -124,10 +126,11 @@ function readPem(bytes: Buffer, text: string): Blocks {
 function readDer(der: Buffer): Blocks {
   const result: Blocks = { bytes: der, encoding: 'der', base64: false, blocks: [], errors: [] };
   try {
+    checkSize(der, MAX_CRL_SIZE);
     const label = labelOf(der);
     result.blocks.push({ ...decode(label, der), label, der, start: 0, end: der.length, line: 1 });
   } catch (cause) {
-    result.errors.push(damage(`damaged DER: ${reasonOf(cause)}`, cause));
+    result.errors.push(damage(`DER: ${reasonOf(cause)}`, cause));
   }
   return result;
 }
@@ -138,7 +141,13 @@ function damage(message: string, cause: unknown): PkiError {
   });
 }
 
+function checkSize(der: Buffer, mebibytes: number): void {
+  if (der.length <= mebibytes * 1024 * 1024) return;
+  throw new PkiError('INPUT_TOO_LARGE', `one structure is over the limit of ${mebibytes} MiB`);
+}
+
 function decode(label: string, der: Buffer, text?: string): Payload {
+  checkSize(der, label === 'X509 CRL' ? MAX_CRL_SIZE : MAX_SIZE);
   if (label === 'CERTIFICATE') return { kind: 'certificate', certificate: parseCertificate(der) };
   if (label.endsWith('PRIVATE KEY') && !/^(OPENSSH|PGP)/.test(label)) {
     return { kind: 'private-key', key: new StoredKey(label, der, text) };

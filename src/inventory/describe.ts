@@ -22,6 +22,13 @@ export class Describer {
 
   async describe(file: InventoryFile, place: Place = { path: file.path }): Promise<void> {
     const { kind } = file;
+    for (const { name, runBy, source, uses } of file.node?.components ?? []) {
+      if (source !== file) continue;
+      const files = uses
+        .filter(({ entry }) => !entry)
+        .map(({ flag, written, state }) => ({ flag, path: written!, state }));
+      this.items.push({ kind: 'component', ...place, name, runBy, files });
+    }
     if (kind === 'credentials') return this.#describeHolder(file.holders[0]!, place);
     if (kind === 'token-file' || kind === 'password-file') {
       this.items.push(

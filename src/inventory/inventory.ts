@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { STATE_FOLDER } from '../store/layout.ts';
+import { groupBy } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import type { Origin } from './collector.ts';
@@ -49,7 +50,8 @@ export async function readInventory(
   if (options.rootfs !== undefined && !existsSync(options.rootfs)) {
     throw new PkiError('FILE_NOT_FOUND', `--rootfs ${options.rootfs}: no such folder`);
   }
-  const places = new Places(options.rootfs);
+  const { rootfs, nearby = true } = options;
+  const places = new Places(rootfs);
   const isTypedRelative = paths.some((path) => !isAbsolute(path) && path !== STANDARD_INPUT);
   const scanner = new Scanner(places, isTypedRelative ? process.cwd() : undefined);
   const { inventory } = scanner;
@@ -65,14 +67,15 @@ export async function readInventory(
       });
     });
   }
-  for (const [folder, node] of folders)
-    await lookAround(scanner, folder, node, options.nearby ?? true);
+  for (const [folder, node] of folders) await lookAround(scanner, folder, node, nearby);
 
   const linker = new Linker(scanner);
   for (const node of inventory.nodes) {
     await findComponents(scanner, node);
     for (const component of node.components) await linker.linkComponent(component);
   }
+  for (const file of inventory.files) await linker.linkKubeconfig(file);
+  if (nearby) await lookBesideReferenced(scanner);
   for (const file of inventory.files) await linker.linkKubeconfig(file);
 
   for (const { errors, kind, path } of inventory.files.filter(inScope)) {
@@ -185,6 +188,16 @@ async function lookAround(
   // minikube keeps its CAs two folders above each profile's certificates.
   if (basename(dirname(folder)) === 'profiles')
     await scanner.addFolder(dirname(dirname(folder)), origin, 0);
+}
+
+/** A kubeconfig names a CA's certificate, but never the key that lies beside it. */
+async function lookBesideReferenced(scanner: Scanner): Promise<void> {
+  const referenced = scanner.inventory.files.filter(
+    ({ reach, kind }) => reach === 'referenced' && kind === 'credentials',
+  );
+  for (const [folder, [file]] of groupBy(referenced, ({ names }) => dirname(names[0]!))) {
+    await scanner.addFolder(folder, { reach: 'nearby', node: () => file!.node }, 0);
+  }
 }
 
 function isDangling(use: Use): boolean {

@@ -1,7 +1,8 @@
 import type { CertificateSummary } from '../x509/certificate.ts';
 import type { ExtensionSummary } from '../x509/extension-text.ts';
 import type { ExpiryState } from './expiry.ts';
-import type { Authority, Role } from './settings.ts';
+import type { Component, Use } from './model.ts';
+import type { Authority, ComponentName, Role } from './settings.ts';
 
 /** Where an item is. */
 export interface Place {
@@ -132,6 +133,14 @@ export interface ObjectItem extends Place {
   facts: Record<string, string>;
 }
 
+/** A static pod, a systemd unit or a configuration file, with the credentials that it names. */
+export interface ComponentItem extends Place {
+  kind: 'component';
+  name: ComponentName;
+  runBy: Component['runBy'];
+  files: { flag: string; path: string; state: Use['state'] }[];
+}
+
 export interface OtherItem extends Place {
   kind: 'other';
   description: string;
@@ -148,6 +157,7 @@ export type Item =
   | JwtItem
   | BootstrapTokenItem
   | ObjectItem
+  | ComponentItem
   | OtherItem;
 
 export const timestamp = (date: Date): string => date.toISOString().replace(/\.\d+/, '');

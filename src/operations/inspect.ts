@@ -67,8 +67,8 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
     const before = items.length + problems.length;
     await describer.describe(file);
     const isSilent = items.length + problems.length === before && file.errors.length === 0;
-    if (!isSilent || !file.named || file.references.length > 0) continue;
-    if (file.node?.components.some(({ source }) => source === file)) continue;
+    if (!isSilent || !file.named) continue;
+
     const { message, hint } = unrecognized(file.bytes, file.path);
     problems.push({ kind: 'damaged', path: file.path, message, hint });
   }

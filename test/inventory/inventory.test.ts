@@ -9,12 +9,8 @@ import { authoritiesOf, hostnameOf, rolesOf } from '../../src/inventory/roles.ts
 import { execOk, read, tempDir } from '../support/pki.ts';
 import { describeWith } from '../support/programs.ts';
 import { cfsslTree, kubeadmTree } from '../support/trees.ts';
+import { fileAt, foundIn } from './fixtures.ts';
 
-const fileAt = (inventory, end) => inventory.files.find(({ path }) => path.endsWith(`/${end}`));
-const leafIn = (inventory, end) =>
-  fileAt(inventory, end)
-    .holders.flatMap((holder) => holder.certificates)
-    .at(-1).found;
 const usersOf = (file) => file.uses.map(({ component, flag }) => `${component?.name} ${flag}`);
 
 function copyOf(dir) {
@@ -45,13 +41,13 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
         'etcd-healthcheck-client etcd-peer etcd-server front-proxy-client kubelet-client scheduler super-admin',
     );
     const signer = (name) =>
-      authoritiesOf(issuerOf(inventory, leafIn(inventory, name).certificate));
+      authoritiesOf(issuerOf(inventory, foundIn(inventory, name).certificate));
     expect(['admin.conf', 'peer.crt', 'front-proxy-client.crt'].map(signer)).toEqual([
       ['cluster'],
       ['etcd'],
       ['front-proxy'],
     ]);
-    expect(leafIn(inventory, 'pki/ca.crt').copies).toHaveLength(6);
+    expect(foundIn(inventory, 'pki/ca.crt').copies).toHaveLength(6);
     expect(usersOf(fileAt(inventory, 'etcd/ca.crt'))).toEqual([
       'etcd trusted-ca-file',
       'etcd peer-trusted-ca-file',
@@ -80,7 +76,7 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
       expect(inventory.files.filter(inScope).map(({ path }) => relative(tree.dir, path))).toEqual([
         name,
       ]);
-      const { certificate } = leafIn(inventory, name);
+      const { certificate } = foundIn(inventory, name);
       expect(chainOf(inventory, certificate)).toHaveLength(2);
       expect(keyOf(inventory, issuerOf(inventory, certificate)).state).toBe('present');
     },
@@ -92,7 +88,7 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
       if (key === undefined) fs.rmSync(join(dir, 'ca.key'));
       else fs.writeFileSync(join(dir, 'ca.key'), key);
       const inventory = await readInventory([dir]);
-      return keyOf(inventory, leafIn(inventory, `${dir.slice(1)}/ca.crt`)).state;
+      return keyOf(inventory, foundIn(inventory, `${dir.slice(1)}/ca.crt`)).state;
     };
     const encrypt = ['pkcs8', '-topk8', '-passout', 'pass:secret', '-in', join(tree.pki, 'ca.key')];
     expect(await stateWith(await execOk('openssl', encrypt))).toBe('encrypted');
@@ -114,9 +110,9 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat cfssl folder', () => {
     }
     const inventory = await readInventory([dir]);
     expect(inventory.problems).toEqual([]);
-    const ca = leafIn(inventory, 'ca.pem');
+    const ca = foundIn(inventory, 'ca.pem');
     expect(authoritiesOf(ca)).toEqual(['cluster', 'etcd']);
-    expect(rolesOf(leafIn(inventory, 'kubernetes.pem'))).toEqual([
+    expect(rolesOf(foundIn(inventory, 'kubernetes.pem'))).toEqual([
       'etcd-server',
       'apiserver',
       'apiserver-etcd-client',
@@ -126,7 +122,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat cfssl folder', () => {
     ]);
     expect(fileAt(inventory, 'token.csv').kind).toBe('token-file');
     expect(
-      leafIn(inventory, 'admin.pem').copies.map(({ holder }) => holder.embedded?.field),
+      foundIn(inventory, 'admin.pem').copies.map(({ holder }) => holder.embedded?.field),
     ).toEqual(['client-certificate-data', undefined]);
   });
 });

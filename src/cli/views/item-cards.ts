@@ -41,6 +41,13 @@ const PURPOSES: Record<Role, string> = {
   user: 'a client',
 };
 
+const RUNNERS = {
+  'static-pod': 'static pod',
+  systemd: 'systemd unit',
+  'config-file': 'configuration',
+  assumed: 'files',
+};
+
 export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
   switch (item.kind) {
     case 'certificate':
@@ -117,6 +124,14 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
         facts: Object.entries(item.facts).map(([name, value]) => [
           name[0]!.toUpperCase() + name.slice(1),
           value,
+        ]),
+      };
+    case 'component':
+      return {
+        title: `${RUNNERS[item.runBy]} of ${item.name}`,
+        facts: item.files.map(({ flag, path, state }, i) => [
+          i ? '' : 'Files',
+          state === 'missing' ? styled('red', `--${flag}=${path} (absent)`) : `--${flag}=${path}`,
         ]),
       };
     case 'other':
