@@ -10,9 +10,14 @@ endpoint: https://api.prod.example:6443
 # join: certificate (the default), or token for TLS bootstrap.
 nodes: []
 
-# Each gets users/NAME.conf.
+# Each gets users/NAME.conf; pki user add writes them here.
 # users:
 #   - { name: dodo, groups: [dev] }
+# bindings:
+#   - { groups: [dev], clusterRole: view, namespace: default }
+
+# Encrypts Secrets in etcd.
+# encryption: true
 
 # More names and addresses of the API server.
 # extraSANs: [203.0.113.7]
@@ -27,3 +32,6 @@ nodes: []
 # serviceAccount:
 #   issuer: https://kubernetes.default.svc.cluster.local
 #   keyAlgorithm: rsa-2048
+
+# For roles, namespaces, authentication, authorization, admission and servers,
+# see docs/cluster-yaml.md in the kube-pki package.

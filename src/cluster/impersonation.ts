@@ -12,9 +12,11 @@ export const impersonationFile = (user: string, target: string): string =>
 export function impersonatingKubeconfigs(cluster: Cluster, ca: Authority): WantedFile[] {
   const { config, draft } = cluster;
   return config.users.flatMap(({ name, namespace, impersonate }) => {
-    if (impersonate.length === 0) return [];
-    const { users } = parseKubeconfig(draft.readText(userFile(name))!, userFile(name)).data;
-    const own = users.find((entry) => entry.name === `${name}@${cluster.name}`)!.user;
+    const source = impersonate.length > 0 && draft.readText(userFile(name));
+    const entries = source ? parseKubeconfig(source, userFile(name)).data.users : [];
+    const own = entries.find((entry) => entry.name === `${name}@${cluster.name}`)?.user;
+    // Under an outside CA, the request may still be out.
+    if (!own?.['client-certificate-data']) return [];
     return impersonate.map(({ user, groups }) => {
       const path = impersonationFile(name, user);
       const text = renderKubeconfig({

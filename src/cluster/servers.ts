@@ -3,6 +3,7 @@ import { fillTemplate } from '../support/template.ts';
 import { renderYaml } from '../support/yaml.ts';
 import type { Authority } from './authorities.ts';
 import type { Cluster } from './cluster.ts';
+import type { Draft } from './draft.ts';
 import { PUBLIC_MODE } from './layout.ts';
 import { secretNameOf, type ServerConfig, serverId } from './schema/servers.ts';
 import { endpointHost } from './values.ts';
@@ -29,19 +30,28 @@ export function serverResources({ config, draft }: Cluster, ca: Authority): Want
     return [{ path, content: keepingLayout(draft, path, renderYaml(...objects)), mode }];
   };
   return config.servers.flatMap((server) => {
-    const [id, stem, { namespace }] = [serverId(server), serverStem(server), server];
-    const secret = fillTemplate('resources/server-secret.yaml', {
-      name: secretNameOf(server),
-      namespace,
-      certificate: embed(draft.read(`${stem}.crt`)!),
-      key: embed(draft.read(`${stem}.key`)!),
-      caBundle,
-    });
+    const id = serverId(server);
     return [
-      ...manifest(`server-${id}.secret.yaml`, namespace ? secret : []),
+      ...manifest(`server-${id}.secret.yaml`, secretOf(draft, server, caBundle)),
       // Last by name: a webhook that is not yet running could refuse the other files.
       ...manifest(`webhooks-${id}.yaml`, registrations(server, caBundle), PUBLIC_MODE),
     ];
+  });
+}
+
+function secretOf(draft: Draft, server: ServerConfig, caBundle: string): unknown[] {
+  const { namespace } = server;
+  const [certificate, key] = ['crt', 'key'].map((end) =>
+    draft.read(`${serverStem(server)}.${end}`),
+  );
+  // Under an outside CA, the request may still be out.
+  if (!namespace || !certificate || !key) return [];
+  return fillTemplate('resources/server-secret.yaml', {
+    name: secretNameOf(server),
+    namespace,
+    certificate: embed(certificate),
+    key: embed(key),
+    caBundle,
   });
 }
 

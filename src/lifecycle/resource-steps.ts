@@ -21,10 +21,11 @@ const objectSchema = v.object({
 
 export function resourceSteps({ config, draft }: Cluster, changes: DraftChange[]): ResourceSteps {
   const manifests = changes.filter(({ path }) => path.startsWith('resources/'));
-  const isApplied = manifests.some(({ action }) => action !== 'deleted');
-  const prepare = (isApplied ? unlistedNamespaces(config) : []).map(
-    (name) => `kubectl get namespace ${name} || kubectl create namespace ${name}`,
-  );
+  const texts = manifests.map(({ path }) => draft.readText(path)).join('\n');
+  const touched = new Set(texts.match(/(?<=^ {2}namespace: "?)[a-z0-9-]+/gm));
+  const prepare = unlistedNamespaces(config)
+    .filter((name) => touched.has(name))
+    .map((name) => `kubectl get namespace ${name} || kubectl create namespace ${name}`);
   const before = new Set(manifests.flatMap(({ path }) => deletionsFor(draft.original(path))));
   // An object may have moved to another file.
   for (const { path } of before.size > 0 ? manifests : []) {

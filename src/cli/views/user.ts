@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import type { RuleConfig } from '../../cluster/schema/access.ts';
+import type { HeldRole } from '../../operations/user-access.ts';
+import type { AddUserResult } from '../../operations/user-add.ts';
+import type { UserList } from '../../operations/user-list.ts';
+import type { RemoveUserResult } from '../../operations/user-remove.ts';
+import { formatDate } from '../../support/duration.ts';
+import { shellWord } from '../../support/text.ts';
+import { type Span, styled, type Terminal } from '../terminal.ts';
+import { dirFlag, showApplied } from './apply.ts';
+
+const STATE_STYLES = {
+  valid: 'green',
+  expired: 'red',
+  'not-issued': 'yellow',
+  removed: 'yellow',
+} as const;
+
+function describeRule(rule: RuleConfig): string {
+  const { verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs } = rule;
+  const objects = apiGroups.flatMap((group) =>
+    resources.map((resource) =>
+      group ? resource.replace(/\/|$/, (end) => `.${group}${end}`) : resource,
+    ),
+  );
+  const names = resourceNames ? ` named ${resourceNames.join(',')}` : '';
+  return `${verbs.join(',')} ${(nonResourceURLs ?? objects).join(',')}${names}`;
+}
+
+/** A line for a named role, or one for each rule of a holder's own. */
+function describeRole({ kind, name, namespace, rules, group }: HeldRole): string[] {
+  const scope = namespace ? `in ${namespace}` : 'cluster-wide';
+  const source = group === undefined ? '' : ` (group ${group})`;
+  const granted = rules?.map(describeRule) ?? [kind === 'Role' ? `Role ${name}` : name];
+  return granted.map((what) => `${what} ${scope}${source}`);
+}
+
+export function showUsers({ users }: UserList, terminal: Terminal): void {
+  const width = users.reduce((most, { name }) => Math.max(most, name.length), 'USER'.length);
+  const columns = (name: string, until: string, state: Span, groups: string): Span[] => [
+    `${name.padEnd(width)}  ${until.padEnd(10)}  `,
+    state,
+    `  ${groups}`,
+  ];
+  terminal.line(...columns('USER', 'UNTIL', 'STATE'.padEnd(10), 'GROUPS'));
+  for (const { name, groups, notAfter = '-', state, roles } of users) {
+    const word = styled(STATE_STYLES[state], state.padEnd(10));
+    terminal.line(...columns(name, notAfter.slice(0, 10), word, groups.join(', ') || '-'));
+    // Under their user: as a column, they would run past the screen.
+    for (const role of roles.flatMap(describeRole)) terminal.line('  ', styled('dim', role));
+  }
+  if (users.some(({ state }) => state === 'removed')) {
+    terminal.line();
+    terminal.paragraph("A removed user's certificate works until it ends, with its groups.");
+  }
+}
+
+export function showUserAdded(result: AddUserResult, terminal: Terminal): void {
+  const { name, groups, notAfter, kubeconfig, keepsKey, roles } = result.user;
+  showApplied(result, terminal);
+  if (result.dryRun || !kubeconfig) return;
+  terminal.line();
+  terminal.line(styled('bold', `Give ${join(result.dir, kubeconfig)} to ${name}.`));
+  const granted = roles.flatMap(describeRole);
+  terminal.table(
+    [
+      ['groups', groups.join(', ') || 'none'],
+      ['until', formatDate(notAfter!)],
+      ...(granted.length > 0 ? granted : ['none in cluster.yaml']).map((role, i) => [
+        i ? '' : 'roles',
+        role,
+      ]),
+    ],
+    '  ',
+  );
+  if (!keepsKey) return;
+  terminal.line('It holds no key. Its holder adds theirs with:');
+  terminal.line(
+    `  kubectl --kubeconfig ${shellWord(kubeconfig.replace('users/', ''))} config set-credentials \\`,
+  );
+  terminal.line(`    --embed-certs --client-key KEY -- ${shellWord(`${name}@${result.name}`)}`);
+}
+
+export function showUserRemoved(result: RemoveUserResult, terminal: Terminal): void {
+  const { user, remaining, retired, dir } = result;
+  showApplied({ ...result, retired: retired.filter((other) => other.user !== user) }, terminal);
+  terminal.line();
+  if (!remaining) return terminal.paragraph(`${user} has no certificate that still works.`);
+  const groups = [...remaining.groups, 'system:authenticated'];
+  terminal.paragraph(
+    `Kubernetes cannot revoke a certificate. Until ${formatDate(remaining.until)}, ${user} can still sign in, and keeps whatever is bound to these groups: ${groups.join(', ')}.`,
+  );
+  const kept = remaining.roles.flatMap(describeRole);
+  if (kept.length > 0) terminal.line('In cluster.yaml, that is:');
+  for (const role of kept) terminal.line('  ', role);
+  terminal.line(
+    `To end it sooner, replace the CA: pki rotate ca start --issuer cluster${dirFlag(dir)}`,
+  );
+}
