@@ -8,7 +8,17 @@ import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { readPkcs12 } from '../../src/x509/pkcs12.ts';
 import { makePair } from '../cfssl/authority.ts';
 import { startCluster } from '../support/control-plane.ts';
-import { exec, execOk, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
+import {
+  exec,
+  execOk,
+  pki,
+  pkiJson,
+  pkiOk,
+  PROGRAM,
+  read,
+  snapshot,
+  tempDir,
+} from '../support/pki.ts';
 import { describeWith, program } from '../support/programs.ts';
 import { makeCluster } from './cluster.ts';
 
@@ -116,6 +126,46 @@ test("PKCS#12 needs a password of its own, never the CA's passphrase", async () 
     'dodo',
   ]);
   expect((await run({ PKI_EXPORT_PASSWORD: 'x' })).stderr).toContain('already exists');
+});
+
+test('inspect reads the PKCS#12 file, given its password', async () => {
+  const options = { cwd: tempDir({ password: 'secret' }) };
+  await pkiOk(
+    ['export', 'pkcs12', join(dir, 'users/dodo.conf'), '--password-file=password'],
+    options,
+  );
+  const { items } = await pkiJson(['inspect', 'dodo.p12', '--passphrase-file=password'], options);
+  expect(items).toContainEqual(
+    expect.objectContaining({ kind: 'certificate', user: 'dodo', groups: ['dev'] }),
+  );
+});
+
+describeWith(['python3'], 'in a terminal', () => {
+  const TYPE_AT_PROMPTS = `
+import os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execv(sys.argv[1], sys.argv[1:])
+shown = b''
+for prompts, line in enumerate(sys.stdin.buffer, 1):
+    while shown.count(b': ') < prompts:
+        shown += os.read(terminal, 1024)
+    os.write(terminal, line)
+os.waitpid(pid, 0)
+print((shown + os.read(terminal, 4096)).decode())`;
+
+  test('the password is asked for twice, and never shown', async () => {
+    const folder = tempDir();
+    const command = [process.execPath, PROGRAM, 'export', 'pkcs12', 'dodo', '--dir', dir];
+    const type = (input) =>
+      execOk(program('python3'), ['-c', TYPE_AT_PROMPTS, ...command], { cwd: folder, input });
+    expect(await type('secret\nother\n')).toContain('differ');
+    expect(snapshot(folder)).toEqual({});
+    expect(await type('secret\nsecret\n')).not.toContain('secret');
+    expect((await readPkcs12(readFileSync(join(folder, 'dodo.p12')), 'secret')).keys).toHaveLength(
+      1,
+    );
+  });
 });
 
 describeWith(['etcd', 'kube-apiserver', 'kubectl', 'openssl', 'keytool'], 'real programs', () => {

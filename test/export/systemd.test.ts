@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -8,7 +9,7 @@ import { renewalUnits } from '../../src/export/systemd.ts';
 import { exportRenewTimer, exportSystemd } from '../../src/operations/export-systemd.ts';
 import { flags as securityFlags } from '../../src/operations/flags.ts';
 import { ALL_COMPONENTS, startControlPlane } from '../support/control-plane.ts';
-import { exec, pki, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
+import { exec, execOk, pki, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
 import { freePort, serverProcess, waitFor } from '../support/processes.ts';
 import { describeWith, KUBERNETES, program } from '../support/programs.ts';
 import { startKubelet } from '../support/servers.ts';
@@ -168,6 +169,22 @@ describeWith(['systemd-analyze'], 'systemd', () => {
       '--within=30d',
       `--exec=${exec}`,
     ]);
+  });
+
+  test("the service's command renews what is due, from any folder, and then runs --exec", async () => {
+    const [{ cwd, dir }, out] = [await makeCluster({ expiry: '1d' }), tempDir()];
+    const exec = `echo "100% $PKI_RESTART" > '${out}/ran'`;
+    await pkiOk(
+      ['export', 'systemd', '--renew-timer', '--within=2d', '--exec', exec, '--out', out],
+      { cwd },
+    );
+    const [command, ...args] = (await commandsIn(out))['pki-renew'];
+    const before = read(dir, 'nodes/cp-1/pki/apiserver.crt');
+    // Renewal leaves alone what it could not extend by a second.
+    await sleep(1000);
+    await execOk(command, args);
+    expect(read(dir, 'nodes/cp-1/pki/apiserver.crt')).not.toBe(before);
+    expect(read(out, 'ran')).toMatch(/^100% .*kube-/);
   });
 });
 

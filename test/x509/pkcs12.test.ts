@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { certificatePem, readCertificates } from '../../src/x509/certificate.ts';
 import { readPrivateKey } from '../../src/x509/keys.ts';
@@ -55,6 +56,16 @@ describeWith(['openssl'], 'openssl', () => {
     const { certificates, keys } = await readPkcs12(file, password || undefined);
     expect(digests(certificates)).toEqual(digests(chainOf(leaf)));
     expect(keys[0].publicKey).toEqual(leaf.key.publicKey);
+  });
+
+  test('a damaged file opens or gives a PkiError', async () => {
+    const file = await theirs('secret', '-nomac', '-iter', '1', '-certpbe', 'NONE');
+    const damage = fc.asyncProperty(fc.nat(file.length - 1), fc.nat(255), async (at, byte) => {
+      const damaged = Buffer.from(file).fill(byte, at, at + 1);
+      const outcome = await readPkcs12(damaged, 'secret').catch((error) => error);
+      expect(outcome.name === 'PkiError' || Array.isArray(outcome.keys)).toBe(true);
+    });
+    await fc.assert(damage, { seed: 7, numRuns: 300 });
   });
 
   test('old ciphers and endless key derivation are refused by name', async () => {
