@@ -62,6 +62,11 @@ function describeKubeconfig(file: InventoryFile, place: Place): KubeconfigItem {
       credentials: credentialsOf(user),
       as: user.as || undefined,
       insecure: cluster?.['insecure-skip-tls-verify'] === true,
+      missing: (['cluster', 'user'] as const).flatMap((kind) =>
+        context[kind] && !{ cluster: clusters, user: users }[kind].has(context[kind])
+          ? `${kind} "${context[kind]}"`
+          : [],
+      ),
       ...identity,
     };
   });

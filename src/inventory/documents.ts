@@ -41,21 +41,19 @@ export interface KubernetesObject {
   keyPath: KeyPath;
 }
 
-/** Above the Secrets of a cluster with 10,000 of them. */
-export const MAX_VALUES = 400_000;
+/** Above the Secrets of a cluster with 20,000 of them. */
+export const MAX_WORDS = 3_000_000;
+export const MAX_YAML_WORDS = 400_000;
+export const MAX_YAML_LENGTH = 8 * 1024 * 1024;
 
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
 export function readDocuments(text: string, path: string, promised: boolean): Documents {
   const saysKubeconfig = (): boolean =>
     /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m.test(text);
   try {
-    refuseManyValues(text, path);
-    const plain = text.startsWith('{')
-      ? readJson(text)
-      : readPlainYaml(text.replace(/\n$/, '').split('\n'));
-    const documents = plain ? [unparsed(plain, () => text, path)] : parseDocuments(text, path);
+    const documents = parse(text, path);
     const first = documents.find(({ value }) => value !== null);
-    if (first && looksLikeKubeconfig(first.value))
+    if (first && isMeantAsKubeconfig(first.value))
       return readKubeconfig(first, documents.indexOf(first));
     return {
       kind: 'manifest',
@@ -72,18 +70,38 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
   }
 }
 
-/** The YAML parser needs about 1 kB for each value, so a file's size alone is no limit. */
-function refuseManyValues(text: string, path: string): void {
-  if (text.length <= MAX_VALUES) return;
-  // The lines of a PEM block in a ConfigMap make one value.
-  const starts = /\n(?! *[\w+/]{64}\r?\n)|[,[{]|- /g;
-  for (let total = 0; starts.test(text);) {
-    if (++total <= MAX_VALUES) continue;
-    throw new PkiError('INPUT_TOO_LARGE', `${path}: over the limit of ${MAX_VALUES} values`, {
-      hint: 'split it, such as by namespace',
-    });
+/** What programs print is read without the YAML parser, which needs about 1 kB for each word. */
+function parse(text: string, path: string): SourceDocument[] {
+  const words = countWords(text, MAX_WORDS);
+  const refuse = (limit: string, hint: string): never => {
+    throw new PkiError('INPUT_TOO_LARGE', `${path}: over the limit of ${limit}`, { hint });
+  };
+  if (words > MAX_WORDS) refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
+  const plain = text.startsWith('{')
+    ? readJson(text)
+    : readPlainYaml(text.replace(/\n$/, '').split('\n'));
+  if (plain) return [unparsed(plain, () => text, path)];
+  if (words > MAX_YAML_WORDS || text.length > MAX_YAML_LENGTH) {
+    refuse(
+      `${MAX_YAML_WORDS} words or ${MAX_YAML_LENGTH >> 20} MiB of YAML`,
+      'give it as JSON: kubectl get -o json',
+    );
   }
+  return parseDocuments(text, path);
 }
+
+/** Exact only where it could pass a limit, and no further than `most`. */
+function countWords(text: string, most: number): number {
+  if (text.length <= MAX_YAML_WORDS) return text.length;
+  const separator = /[ \t]+|[\n,[{]/g;
+  let words = 0;
+  while (words <= most && separator.test(text)) words++;
+  return words;
+}
+
+/** One with a mistyped `kind` too, so that the error names that. */
+const isMeantAsKubeconfig = (value: unknown): boolean =>
+  looksLikeKubeconfig(value) || (isRecord(value) && 'clusters' in value && 'contexts' in value);
 
 function readJson(text: string): unknown {
   try {
@@ -102,14 +120,14 @@ export function movedTo({ data, source }: Kubeconfig, bytes: Buffer, path: strin
 /** A document whose value is known, and which is parsed only for an edit or an error's line. */
 function unparsed(value: unknown, text: () => string, file: string): SourceDocument {
   let parsed: SourceDocument | undefined;
-  const parse = (): SourceDocument => (parsed ??= parseDocument(text(), file));
+  const full = (): SourceDocument => (parsed ??= parseDocument(text(), file));
   return {
     file,
     value,
     get document() {
-      return parse().document;
+      return full().document;
     },
-    locate: (keyPath) => parse().locate(keyPath),
+    locate: (keyPath) => full().locate(keyPath),
   };
 }
 

@@ -83,6 +83,8 @@ export interface KubeconfigContext extends Identity {
   as: string | undefined;
   /** Whether it leaves the server's certificate unchecked. */
   insecure: boolean;
+  /** The entries that it names and the file lacks, such as `user "dodo"`. */
+  missing: string[];
   notAfter: string | undefined;
 }
 

@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import { namesIn } from '../store/layout.ts';
 import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import type { InventoryFile } from './model.ts';
 
@@ -11,6 +12,7 @@ export const UNIT_FOLDERS = [
   '/usr/lib/systemd/system',
   '/lib/systemd/system',
 ];
+const MAX_UNIT_BYTES = 1024 * 1024;
 /** Linux starts no program with more. */
 const MAX_COMMAND_LENGTH = 2 * 1024 * 1024;
 
@@ -88,7 +90,12 @@ function confFilesIn(folder: string): string[] {
 }
 
 function assignments(file: InventoryFile | undefined, wantedSection?: string): [string, string][] {
-  const lines = decodeText(file?.bytes ?? Buffer.alloc(0))
+  if (!file) return [];
+  if (file.bytes.length > MAX_UNIT_BYTES) {
+    file.errors = [new PkiError('INPUT_TOO_LARGE', `${file.path}: over the limit of 1 MiB`)];
+    return [];
+  }
+  const lines = decodeText(file.bytes)
     .split('\n')
     .map((line) => line.trim());
   const joined = lines

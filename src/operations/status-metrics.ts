@@ -1,6 +1,7 @@
+import type { CertificateStatus } from '../inventory/certificate-status.ts';
 import { SECOND } from '../support/duration.ts';
 import { printable } from '../support/text.ts';
-import type { CertificateStatus, StatusReport } from './status.ts';
+import type { StatusReport } from './status.ts';
 
 const seconds = (time: string): number => Date.parse(time) / SECOND;
 
@@ -30,6 +31,9 @@ export function statusMetrics(report: StatusReport): string {
     ]),
     gauge('unfinished_changes', 'Changes under way or interrupted.', [
       ['', report.unfinished.length],
+    ]),
+    gauge('rotations', 'Rotations that have started and not finished.', [
+      ['', report.rotations.length],
     ]),
     gauge('status_timestamp_seconds', 'When these figures were taken.', [
       ['', seconds(report.now)],

@@ -1,16 +1,14 @@
-import { dirname, join } from 'node:path';
-import { chainOf, issuerOf } from '../inventory/chains.ts';
-import { dueDate, type ExpiryOptions, type ExpiryState, expiryState } from '../inventory/expiry.ts';
+import { dirname } from 'node:path';
+import { type CertificateStatus, search, statusOf } from '../inventory/certificate-status.ts';
+import { issuerOf } from '../inventory/chains.ts';
+import { type ExpiryOptions, type ExpiryState, expiryState } from '../inventory/expiry.ts';
 import { readInventory } from '../inventory/inventory.ts';
-import { type Place, timestamp } from '../inventory/items.ts';
-import { fingerprintMatcher, serialMatcher } from '../inventory/lookup.ts';
+import { timestamp } from '../inventory/items.ts';
+import { fingerprintMatcher, type Matcher, serialMatcher } from '../inventory/lookup.ts';
 import {
-  type CertificateCopy,
-  fieldOf,
   type FoundCertificate,
   inScope,
   type Inventory,
-  mainCopy,
   type Problem,
 } from '../inventory/model.ts';
 import {
@@ -19,15 +17,12 @@ import {
   type UnfinishedChange,
   unfinishedChanges,
 } from '../inventory/notices.ts';
-import { authoritiesOf, isSelfRotating, isSuperseded, rolesOf } from '../inventory/roles.ts';
-import type { Authority, Role } from '../inventory/settings.ts';
-import { readRecord, type RecordEntry, type RecordState } from '../store/record.ts';
+import { isSuperseded } from '../inventory/roles.ts';
+import type { Authority } from '../inventory/settings.ts';
+import { nextCommand, readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
 import { parseDuration } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
-import { type CertificateSummary, summarizeCertificate } from '../x509/certificate.ts';
-import { keyFingerprint } from '../x509/keys.ts';
-import { formatName } from '../x509/name.ts';
 import { type PathOptions, pathsOrDefault } from './paths.ts';
 
 export interface StatusOptions extends PathOptions {
@@ -40,26 +35,12 @@ export interface StatusOptions extends PathOptions {
   now?: Date;
 }
 
-export interface CertificateStatus extends Place, CertificateSummary {
-  kind: 'certificate';
-  /** An issuer that has expired, or is not yet valid, passes its state on. */
-  state: ExpiryState;
-  /** When it stops working: the earliest end in its chain. */
-  expires: string;
-  /** The issuer's subject, if that is whose end it is. */
-  limitedBy: string | undefined;
-  /** When it is, or was, due. */
-  dueAt: string;
-  roles: Role[];
+export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
+  folder: string;
+  /** The CAs that are being replaced; none for the service-account key. */
   authorities: Authority[];
-  /** The cluster folder's node that holds it, unless there are several. */
-  node: string | undefined;
-  /** The kubelet replaces it by itself. */
-  selfRotating: boolean;
-  /** Every place that holds it; none if only the issuance record knows it. */
-  copies: Place[];
-  /** In a search: what the issuance record says became of it. */
-  record?: { state: RecordState; when: string };
+  /** The command to run once this stage is rolled out. */
+  next: string;
 }
 
 export interface StatusReport {
@@ -73,9 +54,8 @@ export interface StatusReport {
   superseded: number;
   problems: FileProblem[];
   unfinished: UnfinishedChange[];
+  rotations: RotationInProgress[];
 }
-
-type Matcher = ReturnType<typeof serialMatcher>;
 
 /**
  * Says when each certificate in the files expires, embedded ones too. Writes nothing.
@@ -120,10 +100,24 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
     superseded: matches ? 0 : present.length - current.length,
     problems: blindSpots.map(plainProblem),
     unfinished: unfinishedChanges(inventory),
+    rotations: rotationsIn(inventory),
   };
 }
 
 const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+
+function rotationsIn({ stateDirs }: Inventory): RotationInProgress[] {
+  return stateDirs.flatMap((stateDir) =>
+    readRotations(stateDir).map(({ kind, stage, since, keys }) => ({
+      kind,
+      stage,
+      since,
+      folder: dirname(stateDir),
+      authorities: keys.flatMap(({ authorities }) => authorities),
+      next: nextCommand({ kind, stage }),
+    })),
+  );
+}
 
 function matcherFor({ serial, fingerprint }: StatusOptions): Matcher | undefined {
   if (serial !== undefined && fingerprint !== undefined) {
@@ -155,98 +149,4 @@ function withFailingIssuers(
     if (expiryState(issuer.certificate, rule) !== 'valid') all.add(issuer);
   }
   return all;
-}
-
-const placeOfCopy = ({ file, holder }: CertificateCopy): Place => ({
-  path: file.path,
-  field: fieldOf(holder),
-});
-
-function statusOf(
-  inventory: Inventory,
-  found: FoundCertificate,
-  rule: ExpiryOptions,
-): CertificateStatus {
-  const { certificate } = found;
-  const chain = chainOf(inventory, certificate);
-  const firstToEnd = chain.reduce((first, link) => (link.notAfter < first.notAfter ? link : first));
-  const states = chain.map((link) => expiryState(link, rule));
-  // By default only its own life makes a certificate due: renewing it would not help its CA.
-  const judged = rule.within === undefined ? certificate : firstToEnd;
-  const main = mainCopy(found);
-  const copies = found.copies.filter((copy) => copy === main || inScope(copy.file));
-  const { node } = main.file;
-  return {
-    kind: 'certificate',
-    ...placeOfCopy(main),
-    ...summarizeCertificate(certificate),
-    state:
-      (['expired', 'not-yet-valid'] as const).find((state) => states.includes(state)) ??
-      expiryState(judged, rule),
-    expires: timestamp(firstToEnd.notAfter),
-    limitedBy: firstToEnd === certificate ? undefined : formatName(firstToEnd.subject),
-    dueAt: timestamp(dueDate(judged, rule.within)),
-    roles: rolesOf(found),
-    authorities: authoritiesOf(found),
-    node:
-      node?.clusterDir && copies.every(({ file }) => file.node === node) ? node.name : undefined,
-    selfRotating: copies.every(({ file }) => isSelfRotating(file)),
-    copies: copies.map(placeOfCopy),
-  };
-}
-
-function search(
-  inventory: Inventory,
-  present: FoundCertificate[],
-  matches: Matcher,
-  rule: ExpiryOptions,
-): CertificateStatus[] {
-  const results = new Map(
-    present
-      .filter(({ certificate }) => matches(certificate))
-      .map((found) => [found.certificate.sha256, statusOf(inventory, found, rule)]),
-  );
-  for (const stateDir of inventory.stateDirs) {
-    for (const entry of readRecord(stateDir).values()) {
-      if (!matches(entry)) continue;
-      const result =
-        results.get(entry.sha256) ?? recordedStatus(inventory, entry, dirname(stateDir), rule);
-      if (result)
-        results.set(entry.sha256, { ...result, record: { state: entry.state, when: entry.when } });
-    }
-  }
-  return [...results.values()];
-}
-
-function recordedStatus(
-  inventory: Inventory,
-  { certificate }: RecordEntry,
-  folder: string,
-  rule: ExpiryOptions,
-): CertificateStatus | undefined {
-  if (!certificate) return undefined;
-  const { issuerKeyId, path = '', ...facts } = certificate;
-  const dates = {
-    ...facts,
-    notBefore: new Date(facts.notBefore),
-    notAfter: new Date(facts.notAfter),
-  };
-  const issuer = inventory.certificates.find(
-    (ca) => ca.certificate.isCA && keyFingerprint(ca.certificate.publicKey) === issuerKeyId,
-  );
-  return {
-    kind: 'certificate',
-    path: join(folder, path),
-    ...facts,
-    issuer: issuer ? formatName(issuer.certificate.subject) : `the key sha256:${issuerKeyId}`,
-    state: expiryState(dates, rule),
-    expires: facts.notAfter,
-    limitedBy: undefined,
-    dueAt: timestamp(dueDate(dates, rule.within)),
-    roles: [],
-    authorities: [],
-    node: undefined,
-    selfRotating: false,
-    copies: [],
-  };
 }

@@ -258,6 +258,16 @@ describe('a kubeconfig', () => {
     expect(fs.readdirSync(cwd)).toEqual([]);
   });
 
+  test('with a mistyped kind, or a context that leads nowhere, is told so', async () => {
+    const text = embeddedKubeconfig(ca, admin);
+    expect(
+      (await pki(['inspect', '-'], { input: text.replace('Config', 'config') })).stderr,
+    ).toContain('standard input:2: kind: unknown value "config"');
+    expect(await pkiOk(['inspect', '-'], { input: text.replace('user: u', 'user: v') })).toContain(
+      'this file has no user "v"',
+    );
+  });
+
   test('can come through a shell substitution', async () => {
     const cwd = tempDir({ config: embeddedKubeconfig(ca, admin) });
     const { stdout } = await exec(

@@ -221,6 +221,10 @@ function kubeconfigCard({ contexts, usedBy }: KubeconfigItem, now: Date): Card {
     ['Server', context.server],
     ['WARNING', context.insecure && styled('red', "the server's certificate is not checked")],
     ['Namespace', context.namespace],
+    ...context.missing.map((entry): Fact => [
+      'WARNING',
+      styled('red', `this file has no ${entry}`),
+    ]),
   ]);
   return {
     title: `kubeconfig with ${count(contexts.length, 'context')}`,

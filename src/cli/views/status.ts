@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
+import type { CertificateStatus } from '../../inventory/certificate-status.ts';
 import type { ExpiryState } from '../../inventory/expiry.ts';
-import type { CertificateStatus, StatusReport } from '../../operations/status.ts';
+import type { RotationInProgress, StatusReport } from '../../operations/status.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
@@ -41,13 +42,27 @@ export function showStatus(report: StatusReport, verbose: boolean, terminal: Ter
   if (superseded > 0) terminal.line(`Left out: ${superseded} that a kubelet has since replaced.`);
   if (certificates.some(({ limitedBy }) => limitedBy))
     terminal.line("* Its issuer ends first; the date is the issuer's.");
-  const renewable = failing.filter(({ state }) => state !== 'not-yet-valid');
+  for (const rotation of report.rotations) showRotation(rotation, terminal);
+  const renewable = failing.filter(
+    ({ state, isCA }) =>
+      state !== 'not-yet-valid' && !(isCA && report.rotations.some(({ kind }) => kind === 'ca')),
+  );
   if (renewable.length > 0)
     terminal.line(
       `Next: pki renew${renewable.some(({ isCA }) => isCA) ? ' --include-ca' : ''}, on the same paths`,
     );
   if (counts['not-yet-valid'] > 0)
     terminal.line(`Check this machine's clock: it says ${formatDate(report.now)}.`);
+}
+
+function showRotation(
+  { kind, stage, since, authorities, next }: RotationInProgress,
+  terminal: Terminal,
+): void {
+  const subject = kind === 'sa' ? 'service-account key' : `CA (${authorities.join(', ')})`;
+  terminal.line(styled('yellow', `Rotation in progress: ${subject}`));
+  terminal.line(`  Stage "${stage}" since ${formatDate(since)}. Once it is rolled out:`);
+  terminal.line(`  ${next}`);
 }
 
 function showTable(
