@@ -1,0 +1,78 @@
+import { SEVERITIES } from '../../doctor/examine.ts';
+import type { Finding, Severity } from '../../doctor/rule.ts';
+import type { DoctorReport } from '../../operations/doctor.ts';
+import { groupBy } from '../../support/collections.ts';
+import { abridge, count } from '../../support/text.ts';
+import { type Style, styled, type Terminal } from '../terminal.ts';
+
+const STYLES: Record<Severity, Style> = { error: 'red', warning: 'yellow', note: 'dim' };
+const ENTRIES_A_RULE = 12;
+
+export function showFindings(report: DoctorReport, verbose: boolean, terminal: Terminal): void {
+  const { findings, reasons, error } = report;
+  if (error) {
+    terminal.paragraph(error.meaning);
+    terminal.line();
+  }
+  for (const section of groupBy(findings, ({ severity, rule }) => `${severity} ${rule}`).values()) {
+    const { severity, rule } = section[0]!;
+    terminal.line(styled(STYLES[severity], `${severity}: `), styled('bold', rule));
+    if (reasons[rule]) terminal.paragraph(reasons[rule], '  ');
+    const entries = verbose ? section.map((finding) => [finding]) : entriesOf(section);
+    const listed = verbose ? entries : entries.slice(0, ENTRIES_A_RULE);
+    for (const [index, entry] of listed.entries())
+      showEntry(entry, listed[index + 1]?.[0], terminal);
+    const more = entries.length - listed.length;
+    if (more > 0) terminal.line(`  and ${more} more (--verbose lists them)`);
+    terminal.line();
+  }
+  showSummary(report, terminal);
+}
+
+/** One entry for the same fault on any number of nodes. */
+function entriesOf(findings: Finding[]): Finding[][] {
+  const seen = new Map<string, number>();
+  // A node's second finding in one group is another fault, and so another entry.
+  const keyOf = ({ group, node }: Finding): string => {
+    const place = `${group}\n${node}`;
+    seen.set(place, (seen.get(place) ?? 0) + 1);
+    return `${group}\n${seen.get(place)}`;
+  };
+  return [...groupBy(findings, keyOf).values()];
+}
+
+function showEntry(entry: Finding[], following: Finding | undefined, terminal: Terminal): void {
+  const [{ path, message, fix, runnable, next }, ...others] = entry as [Finding, ...Finding[]];
+  terminal.line('  ', styled('bold', path));
+  terminal.paragraph(message, '    ');
+  if (others.length > 0) {
+    const nodes = abridge(
+      others.map((other) => other.node ?? other.path),
+      3,
+    );
+    const own = others.some((other) => other.fix !== fix) ? "; --verbose gives each one's fix" : '';
+    terminal.paragraph(`Likewise on ${count(others.length, 'more node')}: ${nodes}${own}`, '    ');
+  }
+  if (following?.fix === fix && following.next === next) return;
+  // A command stays on one line, to be copied.
+  if (runnable || fix.includes(': pki ')) terminal.line('  ', styled('green', 'fix: '), fix);
+  else terminal.paragraph(`fix: ${fix}`, '  ');
+  if (next) terminal.paragraph(`then: ${next}`, '  ');
+}
+
+function showSummary({ findings, examined, error }: DoctorReport, terminal: Terminal): void {
+  const scope = [
+    count(examined.files, 'file'),
+    count(examined.certificates, 'certificate'),
+    ...(examined.endpoints > 0 ? [count(examined.endpoints, 'endpoint')] : []),
+  ].join(', ');
+  if (error?.advice) {
+    if (examined.files > 0) terminal.paragraph(`Nothing here accounts for it (${scope}).`);
+    return terminal.paragraph(`next: ${error.advice}`);
+  }
+  const counts = SEVERITIES.flatMap((severity) => {
+    const amount = findings.filter((finding) => finding.severity === severity).length;
+    return amount > 0 ? count(amount, severity) : [];
+  });
+  terminal.line(`${counts.join(', ') || 'Nothing is wrong'} (${scope}).`);
+}

@@ -1,0 +1,198 @@
+import { basename, dirname } from 'node:path';
+import { isTrustedBy } from '../inventory/chains.ts';
+import { memoized } from '../inventory/memoized.ts';
+import type { ClusterNode, Holder, InventoryFile, Use } from '../inventory/model.ts';
+import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
+import type { Authority, ComponentName } from '../inventory/settings.ts';
+import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
+import { getOrAdd, groupBy } from '../support/collections.ts';
+import type { TlsUsage } from './fixes.ts';
+import { folderOf, type Scene } from './scene.ts';
+
+// Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.
+
+/** One side of a connection: the CAs that it trusts, or the certificate that it shows. */
+export interface End {
+  holder: Holder;
+  /** None where no flag or kubeconfig names the file. */
+  use?: Use;
+  node: ClusterNode | undefined;
+}
+
+/** Each of `presenters` must be trusted by each of `verifiers`. */
+export interface Channel {
+  authority: Authority;
+  usage: TlsUsage;
+  /** Who verifies, for messages. */
+  verifier: string;
+  verifiers: End[];
+  presenters: End[];
+}
+
+/** A kubeconfig's context, with the entries that it names. */
+export interface Context {
+  file: InventoryFile;
+  name: string;
+  isCurrent: boolean;
+  clusterName: string;
+  cluster: ClusterEntry | undefined;
+  userName: string;
+  user: UserEntry | undefined;
+  trust: Use | undefined;
+  client: Use | undefined;
+}
+
+/** A cluster folder, or all the other PATHs together. */
+export interface Site {
+  nodes: ClusterNode[];
+  /** Those that lead to this cluster. */
+  contexts: Context[];
+  apiServers: End[];
+  channels: Channel[];
+  ends(component: ComponentName, ...flags: string[]): End[];
+}
+
+const OWN_KUBECONFIG = /^(super-)?admin\.conf$|\.kubeconfig$/;
+
+export const contextsOf = memoized((file: InventoryFile): Context[] => {
+  const data = file.kubeconfig?.data;
+  if (!data) return [];
+  const clusters = new Map(data.clusters.map(({ name, cluster }) => [name, cluster]));
+  const users = new Map(data.users.map(({ name, user }) => [name, user]));
+  const uses = new Map(file.references.map((use) => [`${use.purpose} ${use.entry!.name}`, use]));
+  return data.contexts.map(({ name, context }) => {
+    const [clusterName, userName] = [context.cluster ?? '', context.user ?? ''];
+    return {
+      file,
+      name,
+      isCurrent: name === data['current-context'],
+      clusterName,
+      cluster: clusters.get(clusterName),
+      userName,
+      user: users.get(userName),
+      trust: uses.get(`trust ${clusterName}`),
+      client: uses.get(`client ${userName}`),
+    };
+  });
+});
+
+export const sitesOf = memoized((scene: Scene): Site[] =>
+  Array.from(groupBy(scene.inventory.files, (file) => folderOf(scene, file)).values(), (files) =>
+    siteOf(scene, files),
+  ),
+);
+
+export const leafOf = ({ holder }: End): Holder['certificates'][number] => holder.certificates[0]!;
+
+function endOf(use: Use | undefined): End[] {
+  if (!use?.holder?.certificates.length) return [];
+  return [{ holder: use.holder, use, node: use.component?.node ?? use.entry?.file.node }];
+}
+
+function siteOf(scene: Scene, files: InventoryFile[]): Site {
+  const nodes = [...new Set(files.flatMap(({ node }) => node ?? []))];
+  const declared = new Map<string, End[]>();
+  for (const use of nodes.flatMap(({ components }) => components.flatMap(({ uses }) => uses))) {
+    const setting = use.flag === 'cert-dir' ? `${use.purpose} in cert-dir` : use.flag;
+    if (!use.entry)
+      getOrAdd(declared, `${use.component!.name} ${setting}`, () => []).push(...endOf(use));
+  }
+  const ends: Site['ends'] = (component, ...flags) =>
+    flags.flatMap((flag) => declared.get(`${component} ${flag}`) ?? []);
+  const orElse = (found: End[], guess: () => End[]): End[] => (found.length > 0 ? found : guess());
+  const plain = (isWanted: (holder: Holder) => boolean): End[] =>
+    files.flatMap(({ kind, holders: [holder], node }) =>
+      kind === 'credentials' && holder!.certificates.length > 0 && isWanted(holder!)
+        ? [{ holder: holder!, node }]
+        : [],
+    );
+
+  const apiServers = orElse(ends('kube-apiserver', 'tls-cert-file'), () =>
+    plain(({ certificates }) => rolesOf(certificates[0]!.found).includes('apiserver')),
+  );
+  const isClusterCA = ({ file, certificates }: Holder): boolean =>
+    /^ca\.(crt|pem)$/.test(basename(file.path)) &&
+    authoritiesOf(certificates[0]!.found).includes('cluster');
+  const clientCAs = orElse(ends('kube-apiserver', 'client-ca-file'), () => plain(isClusterCA));
+  const contexts = ownContexts(scene, files, apiServers, clientCAs);
+  const unnamedServers = apiServers.filter(({ use }) => !use);
+
+  const channel = (
+    [authority, usage, verifier]: [Authority, TlsUsage, string],
+    verifiers: End[],
+    presenters: End[],
+  ): Channel => ({ authority, usage, verifier, verifiers, presenters });
+  const api = (flag: string): End[] => ends('kube-apiserver', flag);
+  const channels = [
+    channel(
+      ['cluster', 'server auth', "the API server's clients"],
+      [
+        ...contexts.flatMap(({ trust }) => endOf(trust)),
+        ...ends('kube-controller-manager', 'root-ca-file'),
+        ...(unnamedServers.length > 0 ? clientCAs : []),
+      ],
+      apiServers,
+    ),
+    channel(['cluster', 'client auth', 'the API server'], clientCAs, [
+      ...contexts.flatMap(({ client }) => endOf(client)),
+      ...ends('kubelet', 'client in cert-dir'),
+    ]),
+    channel(
+      ['cluster', 'client auth', 'the kubelets'],
+      ends('kubelet', 'client-ca-file'),
+      api('kubelet-client-certificate'),
+    ),
+    channel(
+      ['cluster', 'server auth', 'the API server'],
+      api('kubelet-certificate-authority'),
+      ends('kubelet', 'tls-cert-file', 'serving in cert-dir'),
+    ),
+    channel(
+      ['front-proxy', 'client auth', 'aggregated API servers'],
+      api('requestheader-client-ca-file'),
+      api('proxy-client-cert-file'),
+    ),
+    channel(
+      ['etcd', 'server auth', 'the API server'],
+      api('etcd-cafile'),
+      ends('etcd', 'cert-file'),
+    ),
+    channel(['etcd', 'client auth', 'etcd'], ends('etcd', 'trusted-ca-file'), api('etcd-certfile')),
+    channel(
+      ['etcd', 'client auth', "etcd's peers"],
+      ends('etcd', 'peer-trusted-ca-file'),
+      ends('etcd', 'peer-cert-file'),
+    ),
+  ];
+  return { nodes, contexts, apiServers, channels, ends };
+}
+
+/** A kubeconfig may hold any number of other clusters, which are none of this one's business. */
+function ownContexts(
+  scene: Scene,
+  files: InventoryFile[],
+  apiServers: End[],
+  clientCAs: End[],
+): Context[] {
+  const homes = new Set(apiServers.map(({ holder }) => holder.file.node));
+  const trusts = (bundle: Holder | undefined, leaf: Holder | undefined): boolean =>
+    !!bundle &&
+    !!leaf?.certificates[0] &&
+    isTrustedBy(scene.inventory, leaf.certificates[0].certificate, bundle);
+  const isOwn = ({ file, isCurrent, trust, client }: Context): boolean => {
+    const isRead = file.uses.some(({ authority }) => authority === 'cluster');
+    const isBeside = OWN_KUBECONFIG.test(basename(file.path)) && homes.has(file.node);
+    const isUsers = !!folderOf(scene, file) && basename(dirname(file.names[0]!)) === 'users';
+    if (isCurrent && (isRead || isBeside || isUsers)) return true;
+    return (
+      trusts(trust?.holder, apiServers[0]?.holder) || trusts(clientCAs[0]?.holder, client?.holder)
+    );
+  };
+  // A webhook's kubeconfig leads to the webhook, whichever CA it trusts.
+  const isForWebhook = ({ uses }: InventoryFile): boolean =>
+    uses.length > 0 && uses.every(({ authority }) => !authority);
+  const all = files.filter((file) => !isForWebhook(file)).flatMap(contextsOf);
+  const own = new Set(all.filter(isOwn));
+  const servers = new Set(Array.from(own, ({ cluster }) => cluster?.server || null));
+  return all.filter((context) => own.has(context) || servers.has(context.cluster?.server ?? ''));
+}

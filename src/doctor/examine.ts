@@ -1,0 +1,45 @@
+import { relative } from 'node:path';
+import { inScope } from '../inventory/model.ts';
+import type { Fault, Finding, Rule } from './rule.ts';
+import { RULES } from './rules/index.ts';
+import type { Scene } from './scene.ts';
+
+export const SEVERITIES = ['error', 'warning', 'note'] as const;
+
+/** Runs every rule. The worst findings come first, and causes before their effects. */
+export function examine(scene: Scene): Finding[] {
+  const findings = new Map<string, Finding>();
+  for (const rule of RULES) {
+    const faults = [...rule.check(scene)].filter((fault) => isReported(scene, rule, fault));
+    for (const fault of faults) {
+      const finding = toFinding(rule.id, fault);
+      findings.set(`${rule.id}\n${finding.path}\n${finding.message}`, finding);
+      if (fault.severity !== 'error') continue;
+      if (typeof fault.at !== 'string') scene.blamed.add(fault.at);
+      for (const file of fault.affects ?? []) scene.blamed.add(file);
+    }
+  }
+  const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
+  return [...findings.values()].sort((a, b) => rank(a) - rank(b));
+}
+
+function isReported({ blamed }: Scene, { defers }: Rule, { at, affects = [] }: Fault): boolean {
+  if (typeof at === 'string') return true;
+  return (inScope(at) || affects.some(inScope)) && !(defers && blamed.has(at));
+}
+
+export function toFinding(rule: string, { severity, at, message, fix, kind }: Fault): Finding {
+  const [path, node] = typeof at === 'string' ? [at] : [at.path, at.node];
+  const place = node && typeof at !== 'string' ? relative(node.dir, at.names[0]!) : path;
+  return {
+    rule,
+    severity,
+    path,
+    message,
+    ...(typeof fix === 'string'
+      ? { fix, runnable: false }
+      : { fix: fix.run, runnable: true, next: fix.next }),
+    node: node?.name,
+    group: [rule, kind, place].filter(Boolean).join(' '),
+  };
+}

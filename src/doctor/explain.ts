@@ -1,0 +1,173 @@
+import { serialMatcher } from '../inventory/lookup.ts';
+import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
+import { rolesOf } from '../inventory/roles.ts';
+import type { Role } from '../inventory/settings.ts';
+import { unique } from '../support/collections.ts';
+import { formatDate } from '../support/duration.ts';
+import { PkiError } from '../support/errors.ts';
+import type { Certificate, CertificateSummary } from '../x509/certificate.ts';
+import { toFinding } from './examine.ts';
+import { apply, reissue, soundHost } from './fixes.ts';
+import { covers } from './hosts.ts';
+import type { Fault, Finding } from './rule.ts';
+import { folderOf, type Scene } from './scene.ts';
+import { type Symptom, SYMPTOMS } from './symptoms.ts';
+import { describe } from './words.ts';
+
+/** Far above any log line, with the lines around it. */
+export const MAX_ERROR_LENGTH = 64 * 1024;
+/** The rule of a finding that rests on the pasted text, and not on the files alone. */
+export const PASTED_ERROR = 'pasted-error';
+
+export interface Explanation {
+  symptom: string;
+  meaning: string;
+  /** The next step, if nothing in the files accounts for the error. */
+  advice?: string;
+}
+
+export interface Pasted {
+  symptom: Symptom;
+  text: string;
+}
+
+/** The text is never quoted back: a log line may hold a token. */
+export function recognize(pasted: string): Pasted {
+  if (pasted.length > MAX_ERROR_LENGTH)
+    throw new PkiError(
+      'INPUT_TOO_LARGE',
+      `--error: over the limit of ${MAX_ERROR_LENGTH >> 10} KiB`,
+    );
+  // Logs escape their quotes, and terminals and chats wrap lines.
+  const text = pasted.replaceAll('\\"', '"').replace(/[‘’]/g, "'").replace(/\s+/g, ' ');
+  const symptom = SYMPTOMS.find(({ pattern }) => pattern.test(text));
+  if (symptom) return { symptom, text };
+  throw new PkiError('UNRECOGNIZED_INPUT', '--error: not a known certificate or credential error', {
+    hint: 'paste the whole line; or leave --error out, to run every check',
+  });
+}
+
+/** The findings that would cause the error, those about a certificate that it names first. */
+export function explain(
+  scene: Scene,
+  { symptom, text }: Pasted,
+  all: Finding[],
+): { error: Explanation; findings: Finding[] } {
+  const clue = clueIn(text);
+  const named = clue ? scene.certificates.filter(({ certificate }) => clue(certificate)) : [];
+  const namedPaths = new Set(
+    named.flatMap(({ found }) => found.copies.map(({ file }) => file.path)),
+  );
+  const possible = all.filter(
+    ({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs',
+  );
+  const certain = possible.filter(({ path }) => namedPaths.has(path) || text.includes(path));
+  const errors = possible.filter(({ severity }) => severity === 'error');
+  const likely = [certain, errors, possible].find((some) => some.length > 0) ?? [];
+
+  const host = symptom.id === 'wrong-name' ? dialledHost(text) : undefined;
+  const traced = host
+    ? likely.some(({ message }) => message.includes(` ${host} (`))
+      ? []
+      : lackingHost(scene, text, host)
+    : certain.length > 0
+      ? []
+      : [
+          ...named.map((copy) => soundHere(copy, symptom)),
+          ...(named[0] ? [] : replaced(scene, clue)),
+        ];
+  const own = traced.map((fault) => toFinding(PASTED_ERROR, fault));
+  const findings = host && own.length > 0 ? own : [...likely, ...(errors.length > 0 ? [] : own)];
+  const advice = findings.length === 0 ? symptom.otherwise : undefined;
+  return { error: { symptom: symptom.id, meaning: symptom.meaning, advice }, findings };
+}
+
+type Dated = Pick<Certificate | CertificateSummary, 'serial' | 'sha256' | 'notBefore' | 'notAfter'>;
+
+/** How the text points to one certificate: by its serial, or by its first or last second. */
+function clueIn(text: string): ((certificate: Dated) => boolean) | undefined {
+  const serial = /\b(?:SN=|serial(?: number)?[=: ] ?)((?:0x)?[\da-f]{2}[\da-f:]{0,120})\b/i.exec(
+    text,
+  )?.[1];
+  if (serial) return serialMatcher(serial);
+  const [, side, time] =
+    /(is after|is before|is expired:) (\d{4}-\d\d-\d\d[T ][\d:]{8}(?:Z| ?[+-]\d\d:?\d\d))/.exec(
+      text,
+    ) ?? [];
+  if (!time) return undefined;
+  const field = side === 'is before' ? 'notBefore' : 'notAfter';
+  return (certificate) => +new Date(certificate[field]) === +new Date(time);
+}
+
+function soundHere({ certificate, file }: CertificateCopy, { id, otherwise }: Symptom): Fault {
+  const isAboutDates = id === 'expired' || id === 'not-yet-valid';
+  return {
+    severity: 'warning',
+    at: file,
+    message: `the error is about ${describe(certificate)}, which is ${isAboutDates ? 'valid by this clock' : 'sound by these files'}`,
+    fix: isAboutDates
+      ? 'set the clock of the machine that logged it: timedatectl set-ntp true'
+      : otherwise,
+  };
+}
+
+/** A certificate that we issued, and that is no longer in the files. */
+function replaced({ record }: Scene, clue: ReturnType<typeof clueIn>): Fault[] {
+  return [...record.values()].flatMap(({ certificate, state, when }) => {
+    if (!certificate || !clue?.(certificate)) return [];
+    const fate =
+      state === 'current' ? 'is not among these files' : `was ${state} on ${formatDate(when)}`;
+    return {
+      severity: 'error',
+      at: certificate.path ?? certificate.subject,
+      message: `the error is about a certificate for "${certificate.subject}" that ${fate}`,
+      fix: 'install the current files where it is still used, and restart what reads them',
+    } as const;
+  });
+}
+
+function dialledHost(text: string): string | undefined {
+  const patterns = [
+    /certificate is valid for .*?, not (\S+)/,
+    /wanted to match (\S+)/,
+    /cannot validate certificate for (\S+)/,
+    /"([^" ]+)" does not match any of DNSNames/,
+    /(?:Host|IP): (\S+) is not in the cert/,
+    /not valid for '([^' ]+)'/,
+    /https:\/\/(\[[^\] ]+\]|[^/:" ]+)/,
+  ];
+  const host = patterns.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
+  return host && soundHost(host.slice(0, 300).replace(/^["']|["'),;.]+$/g, ''));
+}
+
+/** Go lists the names that the certificate does have, which picks it out among the servers. */
+function lackingHost(scene: Scene, text: string, host: string): Fault[] {
+  const listed = /certificate is valid for (.*?), not /.exec(text)?.[1]?.split(', ') ?? [];
+  const roleByPort = { ':2379': 'etcd-server', ':2380': 'etcd-peer', ':10250': 'kubelet-server' };
+  const role = /DNSNames/.test(text)
+    ? 'etcd-peer'
+    : (Object.entries(roleByPort).find(([port]) => text.includes(port))?.[1] ?? 'apiserver');
+  const servers = scene.certificates.filter(({ certificate }) =>
+    listed.length > 0 ? listed.every((name) => covers(certificate, name)) : !certificate.isCA,
+  );
+  const inRole = servers.filter(({ found }) => rolesOf(found).includes(role as Role));
+  const isExact = ({ certificate: { sans } }: CertificateCopy): boolean =>
+    ['dns', 'ip'].some((type) => sans.filter((san) => san.type === type).length === listed.length);
+  const suspects = listed.length > 0 ? servers.filter(isExact) : inRole.length < 10 ? inRole : [];
+  const likeliest = suspects.filter((copy) => inRole.includes(copy));
+  return unique(likeliest.length > 0 ? likeliest : suspects).flatMap((copy): Fault[] => {
+    if (covers(copy.certificate, host)) return [];
+    const folder = folderOf(scene, copy.file);
+    const where = rolesOf(copy.found).includes('apiserver') ? 'extraSANs' : "the node's extraSANs";
+    return [
+      {
+        severity: 'error',
+        at: mainCopy(copy.found).file,
+        message: `is not valid for ${host}`,
+        fix: folder
+          ? `add ${host} to ${where} in cluster.yaml, then run: ${apply(folder).run}`
+          : reissue(scene, copy, { addSans: [host] }),
+      },
+    ];
+  });
+}

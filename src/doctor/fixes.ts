@@ -1,0 +1,198 @@
+import { basename, dirname, join, relative } from 'node:path';
+import { issuerOf } from '../inventory/chains.ts';
+import {
+  type CertificateCopy,
+  type Component,
+  type FoundCertificate,
+  type Holder,
+  type InventoryFile,
+  type Use,
+  mainCopy,
+} from '../inventory/model.ts';
+import { keyBeside, keyOf } from '../inventory/pairing.ts';
+import { isWithin, KUBERNETES_DIR } from '../inventory/places.ts';
+import { unique } from '../support/collections.ts';
+import { shellWord } from '../support/text.ts';
+import { allowsUsage } from '../x509/certificate.ts';
+import { groupsOf, userOf } from '../x509/name.ts';
+import { parseSan } from '../x509/san.ts';
+import type { Command, Fix } from './rule.ts';
+import { type ClusterFolder, folderOf, type Scene } from './scene.ts';
+
+export type TlsUsage = 'server auth' | 'client auth';
+
+/** A line for a shell. Each list is one command, and runs only if the one before succeeded. */
+export function shell(...commands: string[][]): string {
+  return commands.map((words) => words.map(shellWord).join(' ')).join(' && ');
+}
+
+/** A file's path as an operand, which no command takes for a flag. */
+export const operand = ({ path }: { path: string }): string => path.replace(/^-/, './-');
+
+/** A command of ours, on the PATHs that `doctor` was given. */
+export function onPaths({ paths, rootfs }: Scene, command: string, ...flags: string[]): Command {
+  const mount = rootfs === undefined ? [] : ['--rootfs', rootfs];
+  const operands = paths.map((path) => operand({ path }));
+  return { run: shell(['pki', ...command.split(' '), ...operands, ...mount, ...flags]) };
+}
+
+export const apply = (folder: ClusterFolder): Command => ({
+  run: shell(['pki', 'apply', '--dir', operand(folder)]),
+});
+
+/** `pki apply`, if the file is a cluster folder's and that would rewrite it. */
+export function applyFor(scene: Scene, file: InventoryFile): Command | undefined {
+  const folder = folderOf(scene, file);
+  const isLocked = folder?.refusal?.code === 'KEY_ENCRYPTED';
+  return folder && (isLocked || folder.changes.has(file.names[0]!)) ? apply(folder) : undefined;
+}
+
+/** `run`, and then a restart of whatever reads the file. */
+export function changing(file: InventoryFile, run: string): Command {
+  const uses = [file, ...file.holders].flatMap((part) => part.uses);
+  const readers = unique(uses.flatMap(({ component }) => component?.name ?? []));
+  return { run, next: readers.length > 0 ? `restart ${readers.join(', ')}` : undefined };
+}
+
+/** In words, since an editor that leaves a temporary file in manifests/ starts a second pod. */
+export function editFlags({ name, source, runBy }: Component, edit: string): string {
+  const restart = runBy === 'static-pod' ? '' : `, then restart ${name}`;
+  return `in ${source!.path}, ${edit}${restart}`;
+}
+
+/** Makes the flag of `use` name another file. */
+export function repoint({ component, flag, written }: Use, file: InventoryFile): string {
+  const [path, { dir }] = [file.names[0]!, component!.node];
+  const isMoved = isWithin(path, dir) && isWithin(written!, KUBERNETES_DIR);
+  const onNode = isMoved ? join(KUBERNETES_DIR, relative(dir, path)) : path;
+  return editFlags(component!, `set --${flag}=${onNode}`);
+}
+
+/** A file that holds the certificate, and holds it first. */
+export function fileOf(found: FoundCertificate): InventoryFile | undefined {
+  const copy = mainCopy(found);
+  return !copy.holder.embedded && copy === copy.holder.certificates[0] ? copy.file : undefined;
+}
+
+export const kubectlConfig = (file: InventoryFile, ...words: string[]): string[] => [
+  'kubectl',
+  'config',
+  ...words,
+  `--kubeconfig=${file.path}`,
+];
+
+export function trustInKubeconfig(file: InventoryFile, name: string, ca: InventoryFile): Command {
+  const flags = [`--certificate-authority=${ca.path}`, '--embed-certs'];
+  return changing(file, shell(kubectlConfig(file, 'set-cluster', name, ...flags)));
+}
+
+/** What is to differ in a certificate. All else that Kubernetes reads in it stays. */
+export interface Amendment {
+  user?: string;
+  groups?: string[];
+  addSans?: string[];
+  addUsages?: TlsUsage[];
+  issuer?: FoundCertificate;
+}
+
+/** Replaces a leaf, where it lies. */
+export function reissue(scene: Scene, copy: CertificateCopy, amendment: Amendment = {}): Fix {
+  const { inventory } = scene;
+  const { certificate, holder, file } = copy;
+  const folder = folderOf(scene, file);
+  const applied = applyFor(scene, file);
+  if (applied) return applied;
+  if (folder && file.node)
+    return `correct cluster.yaml or profiles/, then run: ${apply(folder).run}`;
+
+  const issuer = amendment.issuer ?? issuerOf(inventory, certificate);
+  const [caFile, caKey] = issuer ? [fileOf(issuer), keyOf(inventory, issuer)] : [];
+  if (!caFile || !caKey || !('key' in caKey || caKey.state === 'encrypted'))
+    return "have its CA issue it anew, or run pki doctor with that CA's key among the PATHs";
+  const signer = ['--ca-cert', operand(caFile), '--ca-key', operand(caKey.copy.file)];
+  const issue = ['pki', 'issue', ...identityFlags(copy, amendment), ...signer];
+  const commands = install(scene, copy, issue);
+  return commands
+    ? changing(file, commands)
+    : `put what this writes in ${holder.embedded!.name}: ${shell([...issue, '--out', 'new'])}`;
+}
+
+function identityFlags({ certificate }: CertificateCopy, amendment: Amendment): string[] {
+  const { subject } = certificate;
+  const {
+    user = userOf(subject),
+    groups = groupsOf(subject),
+    addSans = [],
+    addUsages = [],
+  } = amendment;
+  const kept = certificate.sans.flatMap(({ type, value }) =>
+    type === 'other' ? [] : (soundHost(value) ?? []),
+  );
+  const sans = unique([...kept, ...addSans]);
+  const has = (usage: TlsUsage): boolean =>
+    addUsages.includes(usage) || allowsUsage(certificate, usage);
+  const serves = has('server auth') && sans.length > 0;
+  const option = (flag: string, value: string): string[] =>
+    value.startsWith('-') ? [`${flag}=${value}`] : [flag, value];
+  return [
+    serves ? (has('client auth') ? 'peer' : 'server') : 'user',
+    ...option('--cn', user ?? sans[0] ?? 'NAME'),
+    ...groups.flatMap((group) => option('--group', group)),
+    ...(sans.length > 0 ? option('--san', sans.join(',')) : []),
+  ];
+}
+
+/** A name from a certificate as it should have been written, if it is a name at all. */
+export function soundHost(written: string): string | undefined {
+  try {
+    return parseSan(written.replace(/^([^:]+):\d+$/, '$1')).value;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The commands that issue a pair and put it in the old one's place. */
+function install(scene: Scene, copy: CertificateCopy, issue: string[]): string | undefined {
+  const { holder, file } = copy;
+  const path = operand(file);
+  // Hidden, since the folder may be one that a kubelet or a glob reads.
+  const out = join(dirname(path), `.${basename(path)}.new`);
+  const [newCertificate, newKey] = [`${out}.crt`, `${out}.key`];
+  const write = [...issue, '--out', out];
+  const cleanUp = ['rm', newCertificate, newKey];
+  const keyFile = keyFileOf(scene, holder);
+  if (holder.embedded || keyFile?.kubeconfig) {
+    const entry = holder.uses.find((use) => use.entry)?.entry;
+    if (!entry) return undefined;
+    const pair = [`--client-certificate=${newCertificate}`, `--client-key=${newKey}`];
+    const embed = kubectlConfig(
+      entry.file,
+      'set-credentials',
+      entry.name,
+      ...pair,
+      '--embed-certs',
+    );
+    return shell(write, embed, cleanUp);
+  }
+  if (keyFile === file)
+    return `${shell(write, ['cat', newCertificate, newKey])} > ${shell([path], cleanUp)}`;
+
+  const stem = path.replace(/\.\w+$/, '');
+  const keyPath = keyFile
+    ? operand(keyFile)
+    : `${stem}${path.endsWith('.pem') ? '-key.pem' : '.key'}`;
+  if (keyFile?.uses.some(({ purpose }) => purpose.startsWith('token-'))) {
+    // A new key would void every service-account token.
+    const request = shell(['openssl', 'req', '-new', '-key', keyPath, '-subj', '/CN=request']);
+    return `${request} | ${shell([...write, '--csr', '-'], ['mv', newCertificate, path])}`;
+  }
+  if (path === `${stem}.crt` && keyPath === `${stem}.key`)
+    return shell([...issue, '--out', stem, '--overwrite']);
+  return shell(write, ['mv', newKey, keyPath], ['mv', newCertificate, path]);
+}
+
+/** The file in which a program looks for the key of a holder's certificate. */
+export function keyFileOf({ inventory }: Scene, holder: Holder): InventoryFile | undefined {
+  const key = keyBeside(inventory, holder.certificates[0]!);
+  return 'copy' in key ? key.copy.file : 'file' in key ? key.file : undefined;
+}

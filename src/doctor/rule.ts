@@ -1,0 +1,51 @@
+import type { InventoryFile } from '../inventory/model.ts';
+import type { Scene } from './scene.ts';
+
+/** An `error` stops a component or lets strangers in; a `warning` will, or may. */
+export type Severity = 'error' | 'warning' | 'note';
+
+/** A line for a shell, and what is left to do once it has run. */
+export interface Command {
+  run: string;
+  next?: string;
+}
+
+/** A command, or in words an edit that no command of ours makes. */
+export type Fix = Command | string;
+
+export interface Fault {
+  severity: Severity;
+  /** The file at fault, or a path where the inventory has no file. */
+  at: InventoryFile | string;
+  message: string;
+  fix: Fix;
+  /** Tells apart the faults that one rule can find in one file. */
+  kind?: string;
+  /** Other files that fail for this cause, and so need no finding of their own. */
+  affects?: InventoryFile[];
+}
+
+export interface Rule {
+  /** Stable: people filter on it. */
+  id: string;
+  /** Why it matters, in a sentence. */
+  reason: string;
+  /** Silent about a file in which an earlier rule found an error, since it would be the same one. */
+  defers?: boolean;
+  check(scene: Scene): Iterable<Fault>;
+}
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  path: string;
+  message: string;
+  fix: string;
+  /** Whether `fix` is a line for a shell, and not words. */
+  runnable: boolean;
+  /** What is left to do after the command, such as a restart. */
+  next?: string;
+  node?: string;
+  /** Equal for the same fault on several nodes. */
+  group: string;
+}

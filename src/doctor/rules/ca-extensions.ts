@@ -1,0 +1,31 @@
+import { authoritiesOf } from '../../inventory/roles.ts';
+import { EXTENSION } from '../../x509/extensions.ts';
+import { onPaths } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const caExtensions: Rule = {
+  id: 'ca-extensions',
+  reason: 'Python 3.13 and other strict clients refuse a CA that lacks what RFC 5280 asks for.',
+  defers: true,
+  *check(scene) {
+    for (const { certificate, found, holder, file } of scene.certificates) {
+      if (!authoritiesOf(found).includes('cluster')) continue;
+      const constraints = certificate.extensions.find(
+        ({ oid }) => oid === EXTENSION.basicConstraints,
+      );
+      const lacking = [
+        !constraints?.critical && 'critical basic constraints',
+        !certificate.keyUsages && 'key usages',
+        !certificate.subjectKeyId && 'a subject key identifier',
+      ].filter(Boolean);
+      if (lacking.length === 0) continue;
+      yield {
+        severity: 'warning',
+        at: file,
+        message: within(holder, `${describe(certificate)} lacks ${lacking.join(' and ')}`),
+        fix: onPaths(scene, 'rotate ca start', '--issuer', 'cluster'),
+      };
+    }
+  },
+};

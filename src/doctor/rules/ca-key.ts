@@ -1,0 +1,35 @@
+import { isSelfSigned } from '../../inventory/chains.ts';
+import { keyOf } from '../../inventory/pairing.ts';
+import { authoritiesOf } from '../../inventory/roles.ts';
+import type { Rule } from '../rule.ts';
+import { describe } from '../words.ts';
+
+export const caKey: Rule = {
+  id: 'ca-key',
+  reason: "Renewing a certificate takes its CA's key.",
+  defers: true,
+  *check({ inventory, certificates }) {
+    for (const copy of certificates) {
+      const { certificate, found, holder, file } = copy;
+      if (holder.embedded || copy !== holder.certificates[0]) continue;
+      if (!certificate.isCA || authoritiesOf(found).length === 0) continue;
+      const key = keyOf(inventory, found);
+      const origin = isSelfSigned(certificate) ? 'a control plane or the cluster folder' : 'its CA';
+      if (key.state === 'absent') {
+        yield {
+          severity: 'note',
+          at: file,
+          message: `the key of ${describe(certificate)} is not among these files`,
+          fix: `nothing, on a worker or under an external CA; to renew, add ${origin} to the PATHs`,
+        };
+      } else if (key.state === 'encrypted') {
+        yield {
+          severity: 'note',
+          at: key.copy.file,
+          message: `is encrypted, so it was not compared with ${describe(certificate)}`,
+          fix: 'nothing; commands that sign take --passphrase-file',
+        };
+      }
+    }
+  },
+};

@@ -1,0 +1,38 @@
+import { keyBeside } from '../../inventory/pairing.ts';
+import { applyFor, reissue } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { unpairedCopies } from '../scene.ts';
+
+const RESTORE = 'restore it from a backup, or from another node that has it';
+
+export const damagedFile: Rule = {
+  id: 'damaged-file',
+  reason: 'A file that is empty, cut short or malformed stops whatever reads it.',
+  *check(scene) {
+    // A leaf whose key is lost is simply issued again.
+    const owners = new Map(
+      unpairedCopies(scene).flatMap((copy) => {
+        const key = keyBeside(scene.inventory, copy);
+        return key.state === 'unreadable' ? [[key.file, { copy, reason: key.reason }]] : [];
+      }),
+    );
+    for (const file of scene.files) {
+      const [error, owner] = [file.errors[0], owners.get(file)];
+      if (file.kind === 'unreadable' || !(error ?? owner)) continue;
+      const isLeafKey = owner && !owner.copy.certificate.isCA;
+      yield {
+        severity: 'error',
+        at: file,
+        affects: owner && [owner.copy.file],
+        message: (error?.message ?? owner!.reason)
+          .replace(file.path, '')
+          .replace(/^:(?=\d)/, 'line ')
+          .replace(/^:? /, ''),
+        fix:
+          applyFor(scene, file) ??
+          error?.hint ??
+          (isLeafKey ? reissue(scene, owner.copy) : RESTORE),
+      };
+    }
+  },
+};

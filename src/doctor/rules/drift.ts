@@ -1,0 +1,41 @@
+import { join, relative, resolve } from 'node:path';
+import { CLUSTER_FILE } from '../../cluster/directory.ts';
+import { isWithin } from '../../inventory/places.ts';
+import { abridge, count } from '../../support/text.ts';
+import { apply } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+
+const stemOf = (path: string): string => path.replace(/\.(crt|key)$/, '');
+
+export const drift: Rule = {
+  id: 'drift',
+  reason: 'The files are not what cluster.yaml describes, so the next pki apply will change them.',
+  *check({ folders, paths, blamed }) {
+    const given = paths.map((path) => resolve(path));
+    const explained = new Set(Array.from(blamed, ({ names }) => stemOf(names[0]!)));
+    for (const folder of folders) {
+      const description = join(folder.path, CLUSTER_FILE);
+      const isWhole = given.some((path) => isWithin(join(folder.dir, CLUSTER_FILE), path));
+      const fault = { severity: 'warning', fix: apply(folder) } as const;
+      const hasErrors = [...blamed].some(({ names }) => isWithin(names[0]!, folder.dir));
+      if (folder.refusal?.code === 'KEY_ENCRYPTED' && !hasErrors) {
+        const message =
+          'a certificate has to be issued; pki apply --dry-run names it, given the passphrase';
+        yield { ...fault, at: description, message };
+      }
+      const changes = [...folder.changes].filter(
+        ([path]) =>
+          !explained.has(stemOf(path)) && (isWhole || given.some((each) => isWithin(path, each))),
+      );
+      const listed = changes.map(([path, reason]) => `${relative(folder.dir, path)} (${reason})`);
+      if (changes.length === 1) {
+        const [path, reason] = changes[0]!;
+        const at = join(folder.path, relative(folder.dir, path));
+        yield { ...fault, at, message: `differs from cluster.yaml: ${reason}` };
+      } else if (changes.length > 1) {
+        const message = `${count(changes.length, 'file')} differ from it: ${abridge(listed, 3)}`;
+        yield { ...fault, at: description, message };
+      }
+    }
+  },
+};

@@ -1,0 +1,61 @@
+import { chainOf, isSelfSigned, issuerOf } from '../../inventory/chains.ts';
+import type { CertificateCopy } from '../../inventory/model.ts';
+import { certificatesFor } from '../../inventory/pairing.ts';
+import { groupBy } from '../../support/collections.ts';
+import { formatDate } from '../../support/duration.ts';
+import { count } from '../../support/text.ts';
+import type { Certificate } from '../../x509/certificate.ts';
+import { onPaths } from '../fixes.ts';
+import { isKubeletsOwn, renewal, successorOf } from '../renewal.ts';
+import type { Rule } from '../rule.ts';
+import type { Scene } from '../scene.ts';
+import { describe, within } from '../words.ts';
+
+export const expired: Rule = {
+  id: 'expired',
+  reason: 'An expired certificate is refused, and an expired CA takes all below it along.',
+  *check(scene) {
+    const { inventory, now } = scene;
+    const hasEnded = ({ notAfter }: Certificate): boolean => notAfter < now;
+    const ended = scene.certificates.filter(({ certificate }) => hasEnded(certificate));
+    const judged = new Set(ended.map(({ certificate }) => certificate));
+    const cause = ({ certificate }: CertificateCopy): Certificate =>
+      chainOf(inventory, certificate).findLast((link) => judged.has(link)) ?? certificate;
+    const below = groupBy(ended.length > 0 ? scene.certificates : [], cause);
+    for (const copy of ended) {
+      const { certificate, holder, file } = copy;
+      const dependants = below.get(certificate)?.filter((other) => other !== copy);
+      // A newer certificate in its place makes it a stale copy.
+      if (!dependants || (!certificate.isCA && successorOf(scene, copy))) continue;
+      const along =
+        dependants.length > 0 ? `, and ${count(dependants.length, 'certificate')} with it` : '';
+      const message = `${describe(certificate)} expired on ${formatDate(certificate.notAfter)}${along}`;
+      const isHarmless = isKubeletsOwn(copy) || (dependants.length === 0 && isSpare(scene, copy));
+      const isRootElsewhere = !isSelfSigned(certificate) && !issuerOf(inventory, certificate);
+      yield {
+        severity: isHarmless ? 'warning' : 'error',
+        at: file,
+        affects: dependants.map((other) => other.file),
+        message: within(holder, message),
+        fix:
+          certificate.isCA && !isRootElsewhere
+            ? onPaths(scene, 'renew', '--include-ca')
+            : renewal(scene, copy),
+      };
+    }
+  },
+};
+
+/** A CA that signed nothing here, and has a valid one beside it wherever it is. */
+function isSpare({ inventory, now }: Scene, { certificate, found }: CertificateCopy): boolean {
+  const isExtended = certificatesFor(inventory, certificate.publicKey).length > 1;
+  return (
+    certificate.isCA &&
+    found.copies.every(({ holder }) =>
+      holder.certificates.some(
+        ({ certificate: other }) =>
+          other.notAfter >= now && (!isExtended || other.publicKey.equals(certificate.publicKey)),
+      ),
+    )
+  );
+}

@@ -1,0 +1,30 @@
+import { expiryState } from '../../inventory/expiry.ts';
+import { isSelfRotating } from '../../inventory/roles.ts';
+import { formatDate, formatDuration } from '../../support/duration.ts';
+import { isKubeletsOwn, renewal, successorOf } from '../renewal.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const expiring: Rule = {
+  id: 'expiring',
+  reason: 'A certificate is due in the last third of its life, and a CA for its last year at most.',
+  defers: true,
+  *check(scene) {
+    const { now } = scene;
+    for (const copy of scene.certificates) {
+      const { certificate, holder, file } = copy;
+      if (expiryState(certificate, { now }) !== 'due' || successorOf(scene, copy)) continue;
+      const left = +certificate.notAfter - +now;
+      // A kubelet rotates at 70 to 90% of the lifetime.
+      const isLate = left < (+certificate.notAfter - +certificate.notBefore) / 10;
+      if ((isSelfRotating(file) && !isLate) || (certificate.isCA && isKubeletsOwn(copy))) continue;
+      const end = `${formatDuration(left)}, on ${formatDate(certificate.notAfter)}`;
+      yield {
+        severity: 'warning',
+        at: file,
+        message: within(holder, `${describe(certificate)} expires in ${end}`),
+        fix: renewal(scene, copy, ...(certificate.isCA ? ['--include-ca'] : [])),
+      };
+    }
+  },
+};

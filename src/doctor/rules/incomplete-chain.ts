@@ -1,0 +1,27 @@
+import { leafOf } from '../clusters.ts';
+import { applyFor, changing, fileOf, operand, shell } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { trustFaults } from '../trust.ts';
+import { describe, within } from '../words.ts';
+
+export const incompleteChain: Rule = {
+  id: 'incomplete-chain',
+  reason: 'A certificate must bring the intermediate CAs that the other side does not hold.',
+  defers: true,
+  *check(scene) {
+    for (const [end, { channel, missing }] of trustFaults(scene).gaps) {
+      const { holder, file } = leafOf(end);
+      const source = holder.embedded ? undefined : fileOf(missing);
+      const message = `${channel.verifier} cannot verify it without ${describe(missing.certificate)}, which it does not carry`;
+      const append = source && `${shell(['cat', operand(source)])} >> ${shell([operand(file)])}`;
+      yield {
+        severity: 'error',
+        at: file,
+        message: within(holder, message),
+        fix:
+          applyFor(scene, file) ??
+          (append ? changing(file, append) : 'put that CA after the certificate'),
+      };
+    }
+  },
+};

@@ -1,0 +1,31 @@
+import { abridge } from '../../support/text.ts';
+import { canonicalAddress } from '../../x509/san.ts';
+import { reissue } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { within } from '../words.ts';
+
+export const invalidSan: Rule = {
+  id: 'invalid-san',
+  reason: 'Some Go versions refuse a certificate for one malformed name, and none matches it.',
+  defers: true,
+  *check(scene) {
+    for (const copy of scene.certificates) {
+      const { certificate, holder, file } = copy;
+      const addresses = new Set(certificate.sans.map(({ type, value }) => type === 'ip' && value));
+      const malformed = certificate.sans.filter(
+        ({ type, value }) =>
+          (type === 'dns' && /^$|^\.|\.$|\.\.|[\s/]|.\*/.test(value)) ||
+          (type === 'dns' && canonicalAddress(value) && !addresses.has(value)) ||
+          (type === 'uri' && /^[\w.-]+:\d+$/.test(value)),
+      );
+      if (certificate.isCA || malformed.length === 0) continue;
+      const names = abridge(malformed.map(({ type, value }) => `${type.toUpperCase()}:"${value}"`));
+      yield {
+        severity: 'warning',
+        at: file,
+        message: within(holder, `has malformed names: ${names}`),
+        fix: reissue(scene, copy),
+      };
+    }
+  },
+};

@@ -1,0 +1,27 @@
+import { Element } from '../../x509/der.ts';
+import { onPaths } from '../fixes.ts';
+import { renewal } from '../renewal.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const invalidSerial: Rule = {
+  id: 'invalid-serial',
+  reason: 'Go does not parse a certificate whose serial number is negative or padded with zeros.',
+  *check(scene) {
+    for (const copy of scene.certificates) {
+      const { certificate, holder, file } = copy;
+      const { content } = new Element(certificate.body).children()[
+        certificate.version > 1 ? 1 : 0
+      ]!;
+      const isPadded = content[0] === 0 && content[1]! < 0x80;
+      if (!isPadded && !certificate.serial.startsWith('-')) continue;
+      const flaw = isPadded ? 'padded' : 'negative';
+      yield {
+        severity: 'error',
+        at: file,
+        message: within(holder, `${describe(certificate)} has a ${flaw} serial number`),
+        fix: certificate.isCA ? onPaths(scene, 'rotate ca start') : renewal(scene, copy, '--all'),
+      };
+    }
+  },
+};

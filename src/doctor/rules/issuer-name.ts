@@ -1,0 +1,35 @@
+import { issuersOf } from '../../inventory/chains.ts';
+import { groupBy } from '../../support/collections.ts';
+import { formatName } from '../../x509/name.ts';
+import { verifySignature } from '../../x509/signature.ts';
+import { reissue } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const issuerName: Rule = {
+  id: 'issuer-name',
+  reason: 'Go compares the names in a chain byte for byte, where OpenSSL and Node compare text.',
+  *check(scene) {
+    const { inventory } = scene;
+    const authorities = groupBy(
+      inventory.certificates.filter(({ certificate }) => certificate.isCA),
+      ({ certificate }) => formatName(certificate.subject).toLowerCase(),
+    );
+    for (const copy of scene.certificates) {
+      const { certificate, holder, file } = copy;
+      if (certificate.isCA || issuersOf(inventory, certificate).length > 0) continue;
+      const issuer = authorities
+        .get(formatName(certificate.issuer).toLowerCase())
+        ?.slice(0, 100)
+        .find((ca) => verifySignature(certificate, ca.certificate.publicKey));
+      if (!issuer) continue;
+      const message = `${describe(issuer.certificate)} signed it, but it encodes that name in other bytes`;
+      yield {
+        severity: 'error',
+        at: file,
+        message: within(holder, message),
+        fix: reissue(scene, copy, { issuer }),
+      };
+    }
+  },
+};

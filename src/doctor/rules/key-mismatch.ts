@@ -1,0 +1,55 @@
+import type { CertificateCopy, KeyCopy } from '../../inventory/model.ts';
+import { certificatesFor, keyBeside, keysFor } from '../../inventory/pairing.ts';
+import { applyFor, changing, keyFileOf, operand, reissue, repoint, shell } from '../fixes.ts';
+import type { Fix, Rule } from '../rule.ts';
+import { unpairedCopies, type Scene } from '../scene.ts';
+import { describe, within } from '../words.ts';
+
+export const keyMismatch: Rule = {
+  id: 'key-mismatch',
+  reason: 'No program loads a certificate with a key that is not its own.',
+  defers: true,
+  *check(scene) {
+    const seen = new Set<KeyCopy>();
+    for (const copy of unpairedCopies(scene)) {
+      const beside = keyBeside(scene.inventory, copy);
+      if (beside.state !== 'mismatched' || seen.has(beside.copy)) continue;
+      seen.add(beside.copy);
+      const keyFile = beside.copy.file;
+      const key = keyFile === copy.file ? 'the key beside it' : `the key in ${keyFile.path}`;
+      yield {
+        severity: 'error',
+        at: copy.file,
+        affects: [keyFile],
+        message: within(copy.holder, `${describe(copy.certificate)} does not match ${key}`),
+        fix:
+          applyFor(scene, copy.file) ??
+          applyFor(scene, keyFile) ??
+          fixFor(scene, copy, beside.copy),
+      };
+    }
+  },
+};
+
+function fixFor(scene: Scene, copy: CertificateCopy, wrong: KeyCopy): Fix {
+  const { inventory } = scene;
+  const right = keysFor(inventory, copy.certificate.publicKey).find(
+    ({ holder }) => !holder.embedded,
+  )?.file;
+  const declared = copy.holder.uses.find((use) => use.key)?.key;
+  const isAnothers =
+    wrong.file.uses.some(({ purpose }) => purpose.startsWith('token-')) ||
+    certificatesFor(inventory, wrong.key.load()!.publicKey).some(({ copies }) =>
+      copies.some(({ holder }) => keyFileOf(scene, holder) === wrong.file),
+    );
+  // The key's file is right for something else, and must not be written over.
+  if (isAnothers && !wrong.holder.embedded) {
+    const canRepoint = right && declared?.component?.source && !declared.entry;
+    return canRepoint ? repoint(declared, right) : `name ${right?.path ?? 'its own key'} instead`;
+  }
+  if (right && !wrong.holder.embedded && wrong.file !== copy.file)
+    return changing(copy.file, shell(['cp', '-b', operand(right), operand(wrong.file)]));
+  return copy.certificate.isCA
+    ? "restore the CA's key from a backup, or from another control plane"
+    : reissue(scene, copy);
+}

@@ -1,0 +1,103 @@
+import type { InventoryFile } from '../../inventory/model.ts';
+import { groupBy } from '../../support/collections.ts';
+import { type Context, contextsOf } from '../clusters.ts';
+import { changing, kubectlConfig, shell } from '../fixes.ts';
+import type { Fix, Rule } from '../rule.ts';
+
+type Flaw = [message: string, fix: Fix];
+
+export const kubeconfigRefused: Rule = {
+  id: 'kubeconfig-refused',
+  reason: 'kubectl and every component check a kubeconfig before they connect, and stop at a flaw.',
+  *check(scene) {
+    for (const file of scene.files.filter(({ kubeconfig }) => kubeconfig)) {
+      const flaws = [
+        ...flawsOfFile(file).map((flaw) => ({ flaw, isCurrent: true })),
+        ...contextsOf(file).flatMap((context) =>
+          flawsOfContext(context).map((flaw) => ({ flaw, isCurrent: context.isCurrent })),
+        ),
+      ];
+      // Of equal findings the last counts, and a flaw in the current context is the worse.
+      for (const { flaw, isCurrent } of flaws.sort((a, b) => +a.isCurrent - +b.isCurrent)) {
+        const [message, fix] = flaw;
+        const kind = message.replace(/"[^"]*"/g, '');
+        yield { severity: isCurrent ? 'error' : 'warning', at: file, kind, message, fix };
+      }
+    }
+  },
+};
+
+const edit = (file: InventoryFile, ...words: string[]): Fix =>
+  changing(file, shell(kubectlConfig(file, ...words)));
+
+function flawsOfFile(file: InventoryFile): Flaw[] {
+  const { data } = file.kubeconfig!;
+  const flaws = (['clusters', 'users', 'contexts'] as const).flatMap((list) =>
+    [...groupBy<{ name: string }, string>(data[list], ({ name }) => name)]
+      .filter(([, entries]) => entries.length > 1)
+      .map(([name]): Flaw => [
+        `has two ${list} named "${name}"`,
+        'rename or delete one of the two',
+      ]),
+  );
+  const [current, first] = [data['current-context'], data.contexts[0]?.name];
+  const isRead = file.uses.some(({ authority }) => authority);
+  // With none, a person can still name a context; a context may also lie in another file.
+  if (
+    first !== undefined &&
+    (current || isRead) &&
+    !contextsOf(file).some((each) => each.isCurrent)
+  ) {
+    const message = current
+      ? `its current context "${current}" does not exist`
+      : 'has no current context';
+    flaws.push([message, edit(file, 'use-context', first)]);
+  }
+  return flaws;
+}
+
+function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Context): Flaw[] {
+  const flaws: Flaw[] = [];
+  const { clusters, users } = file.kubeconfig!.data;
+  const absent = (kind: string, wanted: string, known: { name: string }[]): void => {
+    if (!known[0]) return;
+    const fix = edit(file, 'set-context', name, `--${kind}=${known[0].name}`);
+    const message = `context "${name}" names the ${kind} "${wanted}", which does not exist`;
+    flaws.push([message, known.length === 1 ? fix : `correct the context's ${kind}`]);
+  };
+  if (!cluster) absent('cluster', clusterName, clusters);
+  if (!user && userName) absent('user', userName, users);
+
+  const conflict = (kind: 'cluster' | 'user', kept: string, dropped: string): void => {
+    const [entry, entryName] = kind === 'user' ? [user, userName] : [cluster, clusterName];
+    if (!entry?.[kept] || !entry[dropped]) return;
+    const fix = edit(file, 'unset', `${kind}s.${entryName}.${dropped}`);
+    flaws.push([`${kind} "${entryName}" has both ${kept} and ${dropped}`, fix]);
+  };
+  conflict('cluster', 'certificate-authority-data', 'certificate-authority');
+  conflict('cluster', 'certificate-authority-data', 'insecure-skip-tls-verify');
+  conflict('cluster', 'certificate-authority', 'insecure-skip-tls-verify');
+  conflict('user', 'client-certificate-data', 'client-certificate');
+  conflict('user', 'client-key-data', 'client-key');
+  conflict('user', 'token', 'username');
+  conflict('user', 'token', 'password');
+  conflict('user', 'exec', 'auth-provider');
+
+  const lacks = (kind: string, entryName: string, field: string, example: string): void => {
+    flaws.push([`${kind} "${entryName}" has no ${field}`, `add "${field}: ${example}" there`]);
+  };
+  if (cluster && !cluster.server) lacks('cluster', clusterName, 'server', 'https://HOST:6443');
+  if (!user?.as && (user?.['as-groups']?.length || user?.['as-uid'] || user?.['as-user-extra']))
+    lacks('user', userName, 'as', 'USER');
+  const exec = user?.exec;
+  if (exec && !exec.command) lacks('the exec of user', userName, 'command', 'PROGRAM');
+  if (exec && !exec.apiVersion)
+    lacks('the exec of user', userName, 'apiVersion', 'client.authentication.k8s.io/v1beta1');
+  if (exec?.apiVersion?.endsWith('/v1') && !exec.interactiveMode)
+    lacks('the exec of user', userName, 'interactiveMode', 'IfAvailable');
+  if (exec?.apiVersion?.endsWith('/v1alpha1')) {
+    const message = `the exec of user "${userName}" speaks v1alpha1, which kubectl dropped in 1.24`;
+    flaws.push([message, 'set its apiVersion to client.authentication.k8s.io/v1beta1']);
+  }
+  return flaws;
+}

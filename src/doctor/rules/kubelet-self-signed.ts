@@ -1,0 +1,23 @@
+import { editFlags } from '../fixes.ts';
+import { isKubeletsOwn } from '../renewal.ts';
+import type { Rule } from '../rule.ts';
+import { leadingCopies } from '../scene.ts';
+
+export const kubeletSelfSigned: Rule = {
+  id: 'kubelet-self-signed',
+  reason: 'Neither metrics-server nor the API server can verify a kubelet that signs for itself.',
+  defers: true,
+  *check(scene) {
+    for (const { file, holder } of leadingCopies(scene).filter(isKubeletsOwn)) {
+      const kubelet = holder.uses[0]?.component;
+      const edit = 'set serverTLSBootstrap: true';
+      const source = kubelet?.config?.file ?? kubelet?.source;
+      yield {
+        severity: 'note',
+        at: file,
+        message: 'the kubelet serves a certificate of its own making',
+        fix: `${source ? editFlags({ ...kubelet!, source }, edit) : edit}, and approve its request (kubectl get csr)`,
+      };
+    }
+  },
+};

@@ -1,0 +1,70 @@
+import { formatDate } from '../../support/duration.ts';
+import { PkiError } from '../../support/errors.ts';
+import { shellWord } from '../../support/text.ts';
+import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';
+import type { Component } from '../../inventory/model.ts';
+import { type End, leafOf } from '../clusters.ts';
+import { covers, httpsHost } from '../hosts.ts';
+import { type Endpoint, endpointsOf } from '../live.ts';
+import type { Fix, Rule } from '../rule.ts';
+import type { Scene } from '../scene.ts';
+import { quoted } from '../words.ts';
+
+export const liveDiffers: Rule = {
+  id: 'live-differs',
+  reason:
+    'A server keeps its old certificate until the new one is on its node and it has restarted.',
+  *check(scene) {
+    for (const endpoint of scene.served.size > 0 ? endpointsOf(scene) : []) {
+      const served = scene.served.get(endpoint.url)!;
+      if (served instanceof PkiError) continue;
+      const [leaf] = served.certificates;
+      const { url, candidates, source } = endpoint;
+      if (candidates.some((end) => leafOf(end).certificate.sha256 === leaf.sha256)) continue;
+      const refusal = refusalOf(scene, endpoint, served.certificates);
+      // Behind a load balancer are servers whose files are not here, which have other names.
+      const names = ({ sans }: Certificate): string =>
+        sans
+          .map(({ value }) => value)
+          .sort()
+          .join();
+      const expected =
+        endpoint.own ??
+        candidates.find((end) => {
+          const { certificate } = leafOf(end);
+          return certificate.publicKey.equals(leaf.publicKey) || names(certificate) === names(leaf);
+        });
+      if (!expected && !refusal) continue;
+      const what = `${quoted(leaf.subject)}, serial ${leaf.serial}, valid until ${formatDate(leaf.notAfter)}`;
+      const other = expected ? 'another certificate than this file' : 'a certificate';
+      yield {
+        severity: refusal ? 'error' : 'warning',
+        at: expected?.holder.file ?? source,
+        message: `${url} serves ${other}${refusal ? `, and ${refusal}` : ''}: ${what}`,
+        fix: expected ? restart(expected) : "run pki doctor on that server's /etc/kubernetes too",
+      };
+    }
+  },
+};
+
+function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): string | undefined {
+  const leaf = sent[0]!;
+  if (leaf.notAfter < now) return 'it has expired';
+  const { cluster, trust } = endpoint.context ?? {};
+  const host = cluster?.['tls-server-name'] || httpsHost(endpoint.url)!;
+  if (cluster?.['insecure-skip-tls-verify']) return undefined;
+  const anchors = trust?.holder?.certificates.map(({ certificate }) => certificate);
+  const isTrusted = anchors?.some((ca) =>
+    sent.some((link) => link.sha256 === ca.sha256 || isIssuedBy(link, ca)),
+  );
+  if (isTrusted === false) return `${endpoint.source.path} does not trust it`;
+  return covers(leaf, host) ? undefined : `it is not valid for ${host}`;
+}
+
+function restart({ use, node }: End): Fix {
+  const { name, runBy, unit }: Partial<Component> = use?.component ?? {};
+  if (runBy === 'systemd') return { run: `systemctl restart ${shellWord(unit!)}` };
+  if (runBy === 'static-pod') return { run: `crictl stop $(crictl ps -q --name '^${name}$')` };
+  const install = node?.clusterDir ? `install the bundle (pki export node ${node.name}) and ` : '';
+  return `${install}restart ${name ?? 'the server'}`;
+}

@@ -1,0 +1,21 @@
+import { PkiError } from '../../support/errors.ts';
+import { endpointsOf } from '../live.ts';
+import type { Rule } from '../rule.ts';
+
+export const liveUnreachable: Rule = {
+  id: 'live-unreachable',
+  reason: 'What does not answer was not compared with the files.',
+  *check(scene) {
+    for (const { url, source, own } of scene.served.size > 0 ? endpointsOf(scene) : []) {
+      const failure = scene.served.get(url);
+      if (!(failure instanceof PkiError)) continue;
+      const name = own?.use!.component!.name ?? 'the API server';
+      yield {
+        severity: 'warning',
+        at: source,
+        message: failure.message,
+        fix: `see that ${name} runs there and what its log says, or run pki doctor --live on its node`,
+      };
+    }
+  },
+};

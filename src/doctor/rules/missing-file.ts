@@ -1,0 +1,34 @@
+import { groupBy, unique } from '../../support/collections.ts';
+import { abridge } from '../../support/text.ts';
+import { reissue } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { settingOf } from '../words.ts';
+
+export const missingFile: Rule = {
+  id: 'missing-file',
+  reason: 'A component does not start, and kubectl does not connect, without a file that it names.',
+  *check(scene) {
+    const dangling = scene.inventory.problems.filter(({ kind }) => kind === 'dangling');
+    const fix = 'restore it from a backup or from another node, or correct the path';
+    const owners = new Map(scene.inventory.uses.map((use) => [use.key, use.holder]));
+    for (const [path, problems] of groupBy(dangling, (each) => each.use?.path ?? each.path)) {
+      const uses = problems.flatMap(({ use }) => use ?? []);
+      const [use] = uses;
+      if (!use) {
+        yield { severity: 'error', at: path, message: 'is a link that leads to no file', fix };
+        continue;
+      }
+      // Without its password file or with it, the flag has to go.
+      if (use.purpose === 'password-file') continue;
+      const owner = owners.get(use)?.certificates[0];
+      const isLeafKey = owner && !owner.certificate.isCA && use.purpose === 'key';
+      yield {
+        severity: 'error',
+        at: use.entry?.file ?? use.component!.source!,
+        kind: use.flag,
+        message: `${use.written} does not exist, but is named by ${abridge(unique(uses.map(settingOf)))}`,
+        fix: isLeafKey ? reissue(scene, owner) : fix,
+      };
+    }
+  },
+};

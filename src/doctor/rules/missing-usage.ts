@@ -1,0 +1,43 @@
+import type { Use } from '../../inventory/model.ts';
+import { allowsUsage } from '../../x509/certificate.ts';
+import { reissue, type TlsUsage } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { leadingCopies } from '../scene.ts';
+import { settingOf, within } from '../words.ts';
+
+function usagesFor({ purpose, role }: Use): TlsUsage[] {
+  // etcd's HTTP gateway calls etcd with the server's own certificate.
+  if (purpose === 'peer' || role === 'etcd-server') return ['server auth', 'client auth'];
+  return purpose === 'serving' ? ['server auth'] : purpose === 'client' ? ['client auth'] : [];
+}
+
+export const missingUsage: Rule = {
+  id: 'missing-usage',
+  reason: 'A certificate with extended key usages is good for those alone. etcd needs both.',
+  defers: true,
+  *check(scene) {
+    for (const copy of leadingCopies(scene)) {
+      const { certificate, holder, file } = copy;
+      const lacking = holder.uses.flatMap((use) =>
+        usagesFor(use)
+          .filter((usage) => !allowsUsage(certificate, usage))
+          .map((usage) => ({
+            use,
+            usage,
+            isMild: use.role === 'etcd-server' && usage === 'client auth',
+          })),
+      );
+      const worst = lacking.find(({ isMild }) => !isMild) ?? lacking[0];
+      if (!worst) continue;
+      yield {
+        severity: worst.isMild ? 'warning' : 'error',
+        at: file,
+        message: within(
+          holder,
+          `lacks the usage "${worst.usage}", which ${settingOf(worst.use)} needs`,
+        ),
+        fix: reissue(scene, copy, { addUsages: lacking.map(({ usage }) => usage) }),
+      };
+    }
+  },
+};

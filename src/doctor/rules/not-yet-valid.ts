@@ -1,0 +1,31 @@
+import { formatDate, formatDuration } from '../../support/duration.ts';
+import { count } from '../../support/text.ts';
+import { onPaths } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const notYetValid: Rule = {
+  id: 'not-yet-valid',
+  reason: 'Either this clock is behind, or the one that issued the certificate was ahead.',
+  *check(scene) {
+    const early = scene.certificates.filter(({ certificate }) => certificate.notBefore > scene.now);
+    const [first, ...others] = early.sort(
+      (a, b) => +b.certificate.notBefore - +a.certificate.notBefore,
+    );
+    if (!first) return;
+    const { notBefore } = first.certificate;
+    const start = `${formatDate(notBefore)}, in ${formatDuration(+notBefore - +scene.now)}`;
+    const along = others.length > 0 ? `; ${count(others.length, 'other')} must wait too` : '';
+    const flags = early.some(({ certificate }) => certificate.isCA) ? ['--include-ca'] : [];
+    yield {
+      severity: 'error',
+      at: first.file,
+      affects: others.map(({ file }) => file),
+      message: within(
+        first.holder,
+        `${describe(first.certificate)} is valid only from ${start}${along}`,
+      ),
+      fix: `set the clock (timedatectl set-ntp true); if it is right, run: ${onPaths(scene, 'renew', ...flags).run}`,
+    };
+  },
+};

@@ -1,0 +1,54 @@
+import { objectsIn } from '../../inventory/documents.ts';
+import type { InventoryFile } from '../../inventory/model.ts';
+import { embeddedItem, parseKubeconfig } from '../../kubeconfig/read.ts';
+import { unlessDamaged } from '../../lifecycle/apply-places.ts';
+import { isRecord } from '../../support/collections.ts';
+import { type Certificate, readCertificates } from '../../x509/certificate.ts';
+import { leafOf, sitesOf } from '../clusters.ts';
+import { applyFor } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe } from '../words.ts';
+
+export const oldCACopy: Rule = {
+  id: 'old-ca-copy',
+  reason:
+    "After a CA is replaced, cluster-info and each webhook's caBundle still hold the old one.",
+  defers: true,
+  *check(scene) {
+    const current = sitesOf(scene).flatMap(({ channels }) => {
+      const end = channels[1]!.verifiers[0];
+      return end ? [leafOf(end)] : [];
+    });
+    for (const file of scene.files.filter(({ kind }) => kind === 'manifest')) {
+      for (const [place, trusted] of bundlesIn(file)) {
+        const lacks = ({ certificate: ca }: (typeof current)[number]): boolean =>
+          trusted.some(({ subject }) => subject.der.equals(ca.subject.der)) &&
+          !trusted.some(({ publicKey }) => publicKey.equals(ca.publicKey));
+        if (current.length === 0 || !current.every(lacks)) continue;
+        const { certificate, file: source } = current[0]!;
+        yield {
+          severity: 'warning',
+          at: file,
+          message: `${place} holds ${describe(certificate)} with another key than ${source.path}`,
+          fix: applyFor(scene, file) ?? `put ${source.path} there, and kubectl apply the file`,
+        };
+      }
+    }
+  },
+};
+
+function* bundlesIn(file: InventoryFile): Iterable<[place: string, trusted: Certificate[]]> {
+  for (const { embedded, certificates } of file.holders) {
+    if (!/^(caBundle|ca\.crt)$/.test(embedded!.field)) continue;
+    yield [`${embedded!.owner} "${embedded!.name}"`, certificates.map((copy) => copy.certificate)];
+  }
+  for (const { name, value } of objectsIn(file.documents ?? [])) {
+    const text = name.endsWith('cluster-info') && isRecord(value.data) && value.data.kubeconfig;
+    if (typeof text !== 'string') continue;
+    const trusted = unlessDamaged(() => {
+      const cluster = parseKubeconfig(text, file.path).data.clusters[0]?.cluster ?? {};
+      return readCertificates(embeddedItem(cluster, 'certificate-authority') ?? '');
+    });
+    yield [`ConfigMap "${name}"`, trusted ?? []];
+  }
+}

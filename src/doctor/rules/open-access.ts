@@ -1,0 +1,92 @@
+import { type Component, flagOf } from '../../inventory/model.ts';
+import { editFlags } from '../fixes.ts';
+import { isLoopback } from '../hosts.ts';
+import type { Rule, Severity } from '../rule.ts';
+import { listOf } from '../words.ts';
+
+type Opening = [severity: Severity, message: string, flags: string, inConfig?: string];
+
+export const openAccess: Rule = {
+  id: 'open-access',
+  reason: 'Certificates protect nothing where a component lets in those who have none.',
+  *check({ components }) {
+    for (const component of components) {
+      const find = { 'kube-apiserver': ofApiServer, kubelet: ofKubelet, etcd: ofEtcd }[
+        component.name as string
+      ];
+      for (const [severity, message, flags, inConfig] of find?.(component) ?? []) {
+        const config = inConfig && component.config?.file;
+        yield {
+          severity,
+          at: config || component.source!,
+          kind: flags,
+          message,
+          fix: config
+            ? `in ${config.path}, set ${inConfig}, then restart ${component.name}`
+            : editFlags(component, `set ${flags}`),
+        };
+      }
+    }
+  },
+};
+
+function* ofApiServer(server: Component): Iterable<Opening> {
+  if (server.flags.has('authorization-config')) return;
+  const modes = listOf(server, 'authorization-mode');
+  const plugins = [
+    ...listOf(server, 'enable-admission-plugins'),
+    ...listOf(server, 'admission-control'),
+  ];
+  if (modes.length === 0 || modes.includes('AlwaysAllow')) {
+    yield ['error', 'the API server lets every user do anything', '--authorization-mode=Node,RBAC'];
+  } else if (modes.includes('Node') && !plugins.includes('NodeRestriction')) {
+    const wanted = [...listOf(server, 'enable-admission-plugins'), 'NodeRestriction'];
+    yield [
+      'warning',
+      'each kubelet may change every node and pod',
+      `--enable-admission-plugins=${wanted}`,
+    ];
+  }
+}
+
+function* ofKubelet(kubelet: Component): Iterable<Opening> {
+  // The flags' defaults are open and the configuration file's closed. One that was not read may say anything.
+  if (!kubelet.config && kubelet.flags.has('config')) return;
+  const setting = (flag: string, open: string, closed: string): string =>
+    flagOf(kubelet, flag) ?? (kubelet.config ? closed : open);
+  const isAnonymous = setting('anonymous-auth', 'true', 'false') === 'true';
+  if (setting('authorization-mode', 'AlwaysAllow', 'Webhook') === 'AlwaysAllow') {
+    const who = isAnonymous
+      ? 'anyone who reaches the kubelet'
+      : "any holder of the cluster's certificates";
+    yield [
+      isAnonymous ? 'error' : 'warning',
+      `${who} may run commands in its pods`,
+      '--anonymous-auth=false --authorization-mode=Webhook',
+      'authentication.anonymous.enabled to false and authorization.mode to Webhook',
+    ];
+  }
+  if (setting('read-only-port', '10255', '0') !== '0') {
+    const message = "anyone may read the kubelet's pods on its read-only port";
+    yield ['warning', message, '--read-only-port=0', 'readOnlyPort to 0'];
+  }
+}
+
+function* ofEtcd(etcd: Component): Iterable<Opening> {
+  if (!etcd.config && etcd.flags.has('config-file')) return;
+  const urls = listOf(etcd, 'listen-client-urls').flatMap((url) => URL.parse(url) ?? []);
+  const isChecked = flagOf(etcd, 'trusted-ca-file') || flagOf(etcd, 'client-cert-auth') === 'true';
+  const open = urls.filter(
+    ({ protocol }) => protocol === 'http:' || (protocol === 'https:' && !isChecked),
+  );
+  const exposed = open.find(({ hostname }) => !isLoopback(hostname.replace(/[[\]]/g, '')));
+  const url = exposed ?? open[0];
+  if (!url) return;
+  yield [
+    exposed ? 'error' : 'warning',
+    `whoever reaches ${url.origin} may read and write etcd, every Secret included`,
+    url.protocol === 'http:'
+      ? `--listen-client-urls=${listOf(etcd, 'listen-client-urls').join().replaceAll('http:', 'https:')}`
+      : '--client-cert-auth=true --trusted-ca-file=/etc/kubernetes/pki/etcd/ca.crt',
+  ];
+}

@@ -1,0 +1,32 @@
+import { mainCopy } from '../../inventory/model.ts';
+import { issuerOf } from '../../inventory/chains.ts';
+import { groupBy } from '../../support/collections.ts';
+import { DAY, formatDate } from '../../support/duration.ts';
+import { count } from '../../support/text.ts';
+import { onPaths } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe } from '../words.ts';
+
+export const outlivesIssuer: Rule = {
+  id: 'outlives-issuer',
+  reason: "A certificate stops working on its CA's last day, whatever its own date says.",
+  defers: true,
+  *check(scene) {
+    const byIssuer = groupBy(scene.certificates, ({ certificate }) =>
+      issuerOf(scene.inventory, certificate),
+    );
+    for (const [issuer, issued] of byIssuer) {
+      if (!issuer) continue;
+      const end = issuer.certificate.notAfter;
+      const longer = issued.filter(({ certificate }) => +certificate.notAfter > +end + DAY);
+      if (longer.length === 0) continue;
+      yield {
+        severity: 'note',
+        at: mainCopy(issuer).file,
+        affects: longer.map(({ file }) => file),
+        message: `${describe(issuer.certificate)} ends on ${formatDate(end)}, before ${count(longer.length, 'certificate')} that it signed`,
+        fix: `once it is due, run: ${onPaths(scene, 'renew', '--include-ca').run}`,
+      };
+    }
+  },
+};

@@ -1,0 +1,25 @@
+import { editFlags, operand, shell } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+
+export const passwordFile: Rule = {
+  id: 'password-file',
+  reason:
+    'Kubernetes dropped static passwords in 1.19, and the flag for them stops the API server.',
+  *check({ files }) {
+    for (const file of files.filter(({ kind }) => kind === 'password-file')) {
+      const server = file.uses.find(({ purpose }) => purpose === 'password-file')?.component;
+      const out = operand(file).replace(/[^/]*$/, 'token.csv');
+      yield {
+        severity: server ? 'error' : 'warning',
+        at: file,
+        message: 'is a static password file, which no current API server reads',
+        fix: {
+          run: shell(['pki', 'token', 'static', 'import', operand(file), '--file', out]),
+          next: server
+            ? editFlags(server, 'replace --basic-auth-file with --token-auth-file')
+            : 'hand out the new tokens, and delete the passwords',
+        },
+      };
+    }
+  },
+};

@@ -1,0 +1,26 @@
+import { formatDate } from '../../support/duration.ts';
+import { applyFor, onPaths } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const revoked: Rule = {
+  id: 'revoked',
+  reason:
+    'A certificate that was revoked or removed works until it expires, or its CA is replaced.',
+  defers: true,
+  *check(scene) {
+    for (const { certificate, holder, file } of scene.certificates) {
+      const { state, when } = scene.record.get(certificate.sha256) ?? {};
+      if (certificate.isCA || (state !== 'revoked' && state !== 'removed')) continue;
+      const rotate = onPaths(scene, 'rotate ca start').run;
+      yield {
+        severity: 'warning',
+        at: file,
+        message: within(holder, `${describe(certificate)} was ${state} on ${formatDate(when!)}`),
+        fix:
+          applyFor(scene, file) ??
+          `delete this copy and the holder's RBAC bindings; to shut it out for good: ${rotate}`,
+      };
+    }
+  },
+};

@@ -1,0 +1,54 @@
+import { issuersOf } from '../../inventory/chains.ts';
+import { type FoundCertificate, mainCopy } from '../../inventory/model.ts';
+import type { Authority } from '../../inventory/settings.ts';
+import { getOrAdd } from '../../support/collections.ts';
+import { type End, sitesOf } from '../clusters.ts';
+import { editFlags } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { trustFaults } from '../trust.ts';
+import { describe, listOf } from '../words.ts';
+
+export const sharedCA: Rule = {
+  id: 'shared-ca',
+  reason: 'With one CA for two roles, any client of the one passes for a client of the other.',
+  defers: true,
+  *check(scene) {
+    const { bundles } = trustFaults(scene);
+    const roles = new Map<FoundCertificate, Map<Authority, End>>();
+    for (const { usage, authority, verifiers } of sitesOf(scene).flatMap((site) => site.channels)) {
+      for (const end of usage === 'client auth' ? verifiers : []) {
+        if (bundles.has(end)) continue;
+        for (const { found } of end.holder.certificates) {
+          // A CA that was extended on its own key is still the same CA.
+          const [newest] = issuersOf(scene.inventory, found.certificate);
+          const isSame = newest?.certificate.publicKey.equals(found.certificate.publicKey);
+          getOrAdd(roles, isSame ? newest! : found, () => new Map()).set(authority, end);
+        }
+      }
+    }
+    for (const [found, ends] of roles) {
+      if (ends.size < 2) continue;
+      const at = mainCopy(found).file;
+      const name = describe(found.certificate);
+      const proxy = ends.get('front-proxy')?.use?.component;
+      const isOpen = proxy?.source && listOf(proxy, 'requestheader-allowed-names').length === 0;
+      if (isOpen) {
+        yield {
+          severity: 'error',
+          at,
+          message: `${name} is the front proxy's too, and no names are allowed in particular: any client can claim to be anyone`,
+          fix: editFlags(proxy, 'set --requestheader-allowed-names=front-proxy-client'),
+        };
+        continue;
+      }
+      const authorities = [...ends.keys()];
+      const reach = ends.has('etcd') ? ', so each of their clients can read and write etcd' : '';
+      yield {
+        severity: 'warning',
+        at,
+        message: `${name} serves as the ${authorities.join(' and the ')} CA${reach}`,
+        fix: `give ${authorities.at(-1)} a CA of its own, as pki init does, and issue its certificates from that`,
+      };
+    }
+  },
+};

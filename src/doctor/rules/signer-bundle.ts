@@ -1,0 +1,26 @@
+import { applyFor, operand, shell } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+
+export const signerBundle: Rule = {
+  id: 'signer-bundle',
+  reason: 'The controller manager does not start unless its signing file holds one certificate.',
+  defers: true,
+  *check(scene) {
+    for (const { purpose, holder, component, flag, written } of scene.inventory.uses) {
+      if (purpose !== 'signer' || !component!.source || !holder) continue;
+      const { certificates, file } = holder;
+      if (certificates.length < 2) continue;
+      const alone = (path: string): string => path.replace(/(\.\w+)?$/, '-signer$1');
+      const path = operand(file);
+      yield {
+        severity: 'error',
+        at: file,
+        message: `holds ${certificates.length} certificates, but is the controller manager's --${flag}`,
+        fix: applyFor(scene, file) ?? {
+          run: shell(['openssl', 'x509', '-in', path, '-out', alone(path)]),
+          next: `in ${component!.source.path}, set --${flag}=${alone(written!)}`,
+        },
+      };
+    }
+  },
+};

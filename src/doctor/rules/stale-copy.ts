@@ -1,0 +1,41 @@
+import { resolve } from 'node:path';
+import type { CertificateCopy } from '../../inventory/model.ts';
+import { formatDate } from '../../support/duration.ts';
+import { applyFor, changing, keyFileOf, onPaths, operand, shell } from '../fixes.ts';
+import { successorOf } from '../renewal.ts';
+import type { Fix, Rule } from '../rule.ts';
+import type { Scene } from '../scene.ts';
+import { describe, within } from '../words.ts';
+
+export const staleCopy: Rule = {
+  id: 'stale-copy',
+  reason: 'A renewal does not reach copies such as ~/.kube/config, which lapse on the old date.',
+  defers: true,
+  *check(scene) {
+    for (const copy of scene.certificates) {
+      const successor = successorOf(scene, copy);
+      if (!successor) continue;
+      const { certificate, holder, file } = copy;
+      const hasEnded = certificate.notAfter < scene.now;
+      const end = `${hasEnded ? 'expired' : 'expires'} on ${formatDate(certificate.notAfter)}`;
+      const message = `${describe(certificate)} ${end}; ${successor.file.path} holds its successor`;
+      yield {
+        severity: hasEnded ? 'error' : 'warning',
+        at: file,
+        message: within(holder, message),
+        fix: applyFor(scene, file) ?? refresh(scene, copy, successor),
+      };
+    }
+  },
+};
+
+function refresh(scene: Scene, stale: CertificateCopy, successor: CertificateCopy): Fix {
+  const isSameKey = stale.certificate.publicKey.equals(successor.certificate.publicKey);
+  const isBare = ({ holder, file }: CertificateCopy): boolean =>
+    !holder.embedded && keyFileOf(scene, holder) !== file;
+  if (isSameKey && isBare(stale) && isBare(successor))
+    return changing(stale.file, shell(['cp', operand(successor.file), operand(stale.file)]));
+  if (!stale.file.kubeconfig) return onPaths(scene, 'renew');
+  const others = scene.paths.filter((path) => !stale.file.names.includes(resolve(path)));
+  return onPaths({ ...scene, paths: others }, 'renew', '--kubeconfig', operand(stale.file));
+}

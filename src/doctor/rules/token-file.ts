@@ -1,0 +1,35 @@
+import { parseTokenFile } from '../../tokens/token-file.ts';
+import { groupBy } from '../../support/collections.ts';
+import { count } from '../../support/text.ts';
+import { changing, operand, shell } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+
+/** Traps that let a stranger in, beside those that stop the API server. */
+const OPENINGS = new Set(['comment', 'header']);
+
+export const tokenFile: Rule = {
+  id: 'token-file',
+  reason: 'The API server reads token.csv to the letter: no comments, no header, no trimming.',
+  *check(scene) {
+    for (const file of scene.files.filter(({ kind }) => kind === 'token-file')) {
+      const { traps } = parseTokenFile(file.bytes, file.path);
+      for (const [kind, alike] of groupBy(traps, (trap) => trap.kind)) {
+        const { line, message, fix, fatal } = alike[0]!;
+        const more = alike.length > 1 ? ` (and ${count(alike.length - 1, 'more line')})` : '';
+        const script =
+          kind === 'bom' ? '1s/^\\xEF\\xBB\\xBF//' : alike.map((trap) => `${trap.line}d`).join(';');
+        // Line numbers hold only until another fix has run.
+        const isScripted =
+          kind === 'bom' ||
+          (fix.startsWith('delete') && alike.length === traps.length && alike.length <= 20);
+        yield {
+          severity: fatal || OPENINGS.has(kind) || kind === 'bom' ? 'error' : 'warning',
+          at: file,
+          kind,
+          message: `line ${line}${more}: ${message}`,
+          fix: isScripted ? changing(file, shell(['sed', '-i', script, operand(file)])) : fix,
+        };
+      }
+    }
+  },
+};

@@ -1,0 +1,28 @@
+import { mainCopy } from '../../inventory/model.ts';
+import { basename } from 'node:path';
+import { certificatesFor, tokenKeys } from '../../inventory/pairing.ts';
+import { onPaths } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe } from '../words.ts';
+
+export const tokenKeyShared: Rule = {
+  id: 'token-key-shared',
+  reason:
+    "If a CA's or a server's key signs service-account tokens too, replacing it voids them all.",
+  defers: true,
+  *check(scene) {
+    for (const { publicKey, signs } of tokenKeys(scene.inventory)) {
+      // The guides wrap a key that has no other job in a service-account.pem.
+      const other = certificatesFor(scene.inventory, publicKey).find(
+        (found) => !/^(sa|service-?accounts?)\./.test(basename(mainCopy(found).file.path)),
+      );
+      if (!other || !signs[0]) continue;
+      yield {
+        severity: 'warning',
+        at: signs[0].file,
+        message: `is the key of ${describe(other.certificate)}, and signs service-account tokens too`,
+        fix: onPaths(scene, 'rotate sa start'),
+      };
+    }
+  },
+};

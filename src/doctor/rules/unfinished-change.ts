@@ -1,0 +1,19 @@
+import { unfinishedChanges } from '../../inventory/notices.ts';
+import { apply, shell } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+
+export const unfinishedChange: Rule = {
+  id: 'unfinished-change',
+  reason: 'Until a change is completed or discarded, old and new files may lie side by side.',
+  *check({ inventory, folders }) {
+    for (const { folder, command } of unfinishedChanges(inventory)) {
+      const cluster = folders.find(({ dir }) => dir === folder);
+      yield {
+        severity: 'warning',
+        at: folder,
+        message: `a change (${command}) is under way, or was interrupted`,
+        fix: cluster ? apply(cluster) : { run: shell(['pki', 'renew', folder]) },
+      };
+    }
+  },
+};

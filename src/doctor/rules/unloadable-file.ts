@@ -1,0 +1,76 @@
+import type { Holder, Use } from '../../inventory/model.ts';
+import { applyFor, changing, operand, shell } from '../fixes.ts';
+import type { Fault, Rule } from '../rule.ts';
+import { folderOf } from '../scene.ts';
+import { settingOf } from '../words.ts';
+
+const WANTS_CERTIFICATE = new Set(['serving', 'client', 'peer', 'signer', 'trust']);
+const WANTS_KEY = new Set(['key', 'token-signing']);
+
+export const unloadableFile: Rule = {
+  id: 'unloadable-file',
+  reason: 'Kubernetes and etcd read plain, unencrypted PEM, and pass over anything else.',
+  defers: true,
+  *check(scene) {
+    for (const file of scene.files) {
+      const uses = file.uses.filter(
+        ({ purpose }) => WANTS_CERTIFICATE.has(purpose) || WANTS_KEY.has(purpose),
+      );
+      const [holder] = file.kind === 'credentials' ? file.holders : [];
+      const lacking = uses.find((use) => !holds(holder, use));
+      if (lacking) {
+        const wanted = WANTS_KEY.has(lacking.purpose) ? 'private key' : 'certificate';
+        yield {
+          severity: 'error',
+          at: file,
+          message: `holds no ${wanted}, which ${settingOf(lacking)} needs`,
+          fix: applyFor(scene, file) ?? `put the ${wanted} there, or correct the path`,
+        };
+      } else if (holder && uses.length > 0) {
+        // A bundle's keys are decrypted as it is exported.
+        const flaw = flawOf(holder, !folderOf(scene, file));
+        if (flaw) yield { severity: 'error', at: file, ...flaw };
+      }
+    }
+  },
+};
+
+function holds(holder: Holder | undefined, { purpose }: Use): boolean {
+  return !!(WANTS_KEY.has(purpose) ? holder?.keys : holder?.certificates)?.length;
+}
+
+function flawOf(holder: Holder, isInstalled: boolean): Pick<Fault, 'message' | 'fix'> | undefined {
+  const { file, keys, encoding, base64, bytes, blocks } = holder;
+  const path = operand(file);
+  // Through a variable, which keeps the file's mode and leaves no second copy of a key.
+  const rewrite = (message: string, ...filter: string[]): Pick<Fault, 'message' | 'fix'> => ({
+    message,
+    fix: changing(file, `pem=$(${shell([...filter, path])}) && echo "$pem" > ${shell([path])}`),
+  });
+  if (base64) return rewrite('is in base64, not PEM', 'base64', '-d');
+  if (keys[0]?.key.encrypted && isInstalled)
+    return rewrite(
+      'is encrypted, and no component asks for a passphrase',
+      'openssl',
+      'pkey',
+      '-in',
+    );
+  if (encoding === 'der')
+    return rewrite(
+      'is DER, not PEM',
+      'openssl',
+      keys[0] ? 'pkey' : 'x509',
+      '-inform',
+      'der',
+      '-in',
+    );
+  const indented = blocks.find(({ start }) => start > 0 && bytes[start - 1] !== 0x0a);
+  return (
+    indented &&
+    rewrite(
+      `line ${indented.line} has a byte order mark or other text before "-----BEGIN", so Go skips the block`,
+      'sed',
+      's/^.*-----BEGIN/-----BEGIN/; s/^[[:space:]]*//',
+    )
+  );
+}

@@ -1,0 +1,22 @@
+import { onPaths } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+
+export const unreadableFile: Rule = {
+  id: 'unreadable-file',
+  reason: 'What cannot be opened was not examined. A key that cannot be read is not an absent key.',
+  *check(scene) {
+    const files = new Map(scene.files.map((file) => [file.path, file]));
+    for (const { kind, path, message } of scene.inventory.problems) {
+      if (kind !== 'unreadable') continue;
+      const isForbidden = message.includes('permission denied');
+      yield {
+        severity: 'error',
+        at: files.get(path) ?? path,
+        message: message.replace(`cannot read ${path}`, 'cannot be read').replace(`${path}: `, ''),
+        fix: isForbidden
+          ? { run: `sudo ${onPaths(scene, 'doctor').run}` }
+          : 'restore it from a backup, or move it away if it is no credential',
+      };
+    }
+  },
+};

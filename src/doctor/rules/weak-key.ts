@@ -1,0 +1,37 @@
+import { tokenKeys } from '../../inventory/pairing.ts';
+import { algorithmOf, isSoundAlgorithm } from '../../x509/keys.ts';
+import { onPaths, reissue } from '../fixes.ts';
+import type { Rule } from '../rule.ts';
+import { describe, within } from '../words.ts';
+
+export const weakKey: Rule = {
+  id: 'weak-key',
+  reason: 'RSA under 2,048 bits is within reach of attack, and Go knows only the NIST curves.',
+  *check(scene) {
+    const severityOf = (algorithm: string): 'error' | 'warning' =>
+      /^rsa-(1\d{3}|20[0-4]\d)$/.test(algorithm) ? 'warning' : 'error';
+    for (const copy of scene.certificates) {
+      const { certificate, holder, file } = copy;
+      if (isSoundAlgorithm(certificate.keyAlgorithm)) continue;
+      yield {
+        severity: severityOf(certificate.keyAlgorithm),
+        at: file,
+        message: within(
+          holder,
+          `${describe(certificate)} has a key of ${certificate.keyAlgorithm}`,
+        ),
+        fix: certificate.isCA ? onPaths(scene, 'rotate ca start') : reissue(scene, copy),
+      };
+    }
+    for (const { publicKey, signs } of tokenKeys(scene.inventory)) {
+      const algorithm: string = algorithmOf(publicKey);
+      if (!signs[0] || isSoundAlgorithm(algorithm)) continue;
+      yield {
+        severity: severityOf(algorithm),
+        at: signs[0].file,
+        message: `service-account tokens are signed with a key of ${algorithm}`,
+        fix: onPaths(scene, 'rotate sa start'),
+      };
+    }
+  },
+};

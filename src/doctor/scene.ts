@@ -1,0 +1,124 @@
+import { relative, resolve } from 'node:path';
+import type { ClusterConfig } from '../cluster/config.ts';
+import { memoized } from '../inventory/memoized.ts';
+import { isSuperseded } from '../inventory/roles.ts';
+import {
+  type CertificateCopy,
+  type Component,
+  inScope,
+  type Inventory,
+  type InventoryFile,
+  mainCopy,
+} from '../inventory/model.ts';
+import { matchesBeside } from '../inventory/pairing.ts';
+import { isWithin } from '../inventory/places.ts';
+import type { Served } from '../probe/tls.ts';
+import { readRecord, type RecordEntry } from '../store/record.ts';
+import { PkiError } from '../support/errors.ts';
+
+/** All that the rules judge. Nothing is read after it is made. */
+export interface Scene {
+  inventory: Inventory;
+  now: Date;
+  /** As they were typed, for the commands that we suggest. */
+  paths: readonly string[];
+  rootfs: string | undefined;
+  /** Those in scope, less the dated files that a kubelet has left behind. */
+  files: InventoryFile[];
+  /** Of each certificate in `files`, the copy to speak of. */
+  certificates: CertificateCopy[];
+  /** Those whose flags are known, and not guessed from file names. */
+  components: Component[];
+  folders: ClusterFolder[];
+  /** By SHA-256. */
+  record: Map<string, RecordEntry>;
+  /** What `--live` found, by URL. */
+  served: Map<string, Served | PkiError>;
+  /** The files that the errors so far account for. */
+  blamed: Set<InventoryFile>;
+}
+
+/** What `pki apply` would do to a cluster folder. */
+export interface ClusterFolder {
+  dir: string;
+  /** For people. */
+  path: string;
+  /** The reason for each change, by absolute path. */
+  changes: Map<string, string>;
+  refusal?: PkiError;
+  config?: ClusterConfig;
+}
+
+export async function readScene(
+  inventory: Inventory,
+  { now, paths, rootfs }: Pick<Scene, 'now' | 'paths' | 'rootfs'>,
+): Promise<Scene> {
+  const isJudged = (file: InventoryFile): boolean => inScope(file) && !isSuperseded(file);
+  const folders: ClusterFolder[] = [];
+  for (const dir of inventory.clusterDirs) folders.push(await readFolder(dir, paths, now));
+  return {
+    inventory,
+    now,
+    paths,
+    rootfs,
+    files: inventory.files.filter(isJudged),
+    certificates: inventory.certificates.flatMap(
+      (found) => [mainCopy(found), ...found.copies].find(({ file }) => isJudged(file)) ?? [],
+    ),
+    components: inventory.nodes
+      .flatMap(({ components }) => components)
+      .filter(({ source }) => source && inScope(source)),
+    folders,
+    record: new Map(inventory.stateDirs.flatMap(recordOf)),
+    served: new Map(),
+    blamed: new Set(),
+  };
+}
+
+export function folderOf({ folders }: Scene, file: InventoryFile): ClusterFolder | undefined {
+  return folders.findLast(({ dir }) => isWithin(file.names[0]!, dir));
+}
+
+async function readFolder(
+  dir: string,
+  paths: readonly string[],
+  now: Date,
+): Promise<ClusterFolder> {
+  const isTypedInFull = paths.every((typed) => typed.startsWith('/'));
+  const path = isTypedInFull ? dir : relative('.', dir) || '.';
+  const folder: ClusterFolder = { dir, path, changes: new Map() };
+  const [{ openCluster }, { planApply }] = await Promise.all([
+    import('../cluster/cluster.ts'),
+    import('../lifecycle/apply.ts'),
+  ]);
+  try {
+    const cluster = openCluster(path);
+    folder.config = cluster.config;
+    for (const change of (await planApply(cluster, { now })).files)
+      folder.changes.set(resolve(dir, change.path), change.reason);
+  } catch (error) {
+    if (!(error instanceof PkiError)) throw error;
+    folder.refusal = error;
+  }
+  return folder;
+}
+
+function recordOf(stateDir: string): [string, RecordEntry][] {
+  try {
+    return [...readRecord(stateDir)];
+  } catch (error) {
+    // The files are judged without it, and `apply` names what is wrong with it.
+    if (error instanceof PkiError) return [];
+    throw error;
+  }
+}
+
+/** Each certificate in scope that is the first in its place, and so may have a key beside it. */
+export const leadingCopies = memoized(({ files }: Scene): CertificateCopy[] =>
+  files.flatMap(({ holders }) => holders.flatMap(({ certificates }) => certificates[0] ?? [])),
+);
+
+/** Those of them that are not plainly with their own key. Only these keys need to be loaded. */
+export const unpairedCopies = memoized((scene: Scene): CertificateCopy[] =>
+  leadingCopies(scene).filter((copy) => !matchesBeside(scene.inventory, copy)),
+);

@@ -1,0 +1,25 @@
+import type { Component, Holder, Use } from '../inventory/model.ts';
+import type { Certificate } from '../x509/certificate.ts';
+import { formatName, type Name, userOf } from '../x509/name.ts';
+
+/** A subject or an issuer in quotes, by its CN if it has one. */
+export const quoted = (name: Name): string => `"${userOf(name) ?? formatName(name)}"`;
+
+export function describe(certificate: Certificate): string {
+  return `the ${certificate.isCA ? 'CA' : 'certificate'} ${quoted(certificate.subject)}`;
+}
+
+/** `text`, led by the entry that it is about if the holder is only a part of its file. */
+export function within({ embedded }: Holder, text: string): string {
+  return embedded ? `${embedded.owner} "${embedded.name}": ${text}` : text;
+}
+
+/** Such as `kube-apiserver --etcd-cafile`, or `certificate-authority of "prod"`. */
+export function settingOf({ component, flag, entry }: Use): string {
+  return component && !entry ? `${component.name} --${flag}` : `${flag} of "${entry!.name}"`;
+}
+
+/** The values of a flag that takes a list, however often it is given. */
+export function listOf(component: Component, flag: string): string[] {
+  return (component.flags.get(flag) ?? []).flatMap((value) => value.split(',')).filter(Boolean);
+}

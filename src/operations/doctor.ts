@@ -1,0 +1,74 @@
+import { examine } from '../doctor/examine.ts';
+import { type Explanation, explain, recognize } from '../doctor/explain.ts';
+import type { Finding } from '../doctor/rule.ts';
+import { RULES } from '../doctor/rules/index.ts';
+import { probeEndpoints } from '../doctor/live.ts';
+import { readScene } from '../doctor/scene.ts';
+import { readInventory } from '../inventory/inventory.ts';
+import { unlessDamaged } from '../lifecycle/apply-places.ts';
+import { PkiError } from '../support/errors.ts';
+import type { Progress } from '../support/progress.ts';
+import { type PathOptions, pathsOrDefault } from './paths.ts';
+
+export interface DoctorOptions extends PathOptions {
+  /** A line from a log or from kubectl. Only the findings that would cause it are reported. */
+  error?: string;
+  /** Also connect to the cluster's endpoints, and compare what they serve with the files. */
+  live?: boolean;
+  now?: Date;
+  onProgress?: Progress;
+}
+
+export interface DoctorReport {
+  /** No finding is an error. */
+  ok: boolean;
+  /** Errors, then warnings, then notes. */
+  findings: Finding[];
+  /** Why each rule among the findings matters. */
+  reasons: Record<string, string>;
+  /** What the pasted error means. */
+  error?: Explanation;
+  examined: { files: number; certificates: number; endpoints: number };
+}
+
+/**
+ * Finds what is broken or unsafe in any cluster's credentials, each with its fix. Writes nothing,
+ * asks for no passphrase, and connects only with `live`. Throws if a path does not exist or holds
+ * no credential, or if `error` is not a message that it knows.
+ */
+export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport> {
+  const { rootfs, now = new Date() } = options;
+  const pasted = options.error === undefined ? undefined : recognize(options.error);
+  // An error can be explained without any files.
+  const mayGoWithout = pasted && options.dir === undefined;
+  const paths = mayGoWithout
+    ? (unlessDamaged(() => pathsOrDefault(options)) ?? [])
+    : pathsOrDefault(options);
+  const scene = await readScene(await readInventory(paths, { rootfs }), { now, paths, rootfs });
+  if (options.live) await probeEndpoints(scene, options.onProgress);
+
+  const all = examine(scene);
+  const files = scene.files.filter(({ kind }) => kind !== 'other');
+  if (!pasted && all.length === 0 && files.length === 0) {
+    throw new PkiError('NOT_FOUND', `${paths.join(', ')}: holds no credential to examine`, {
+      hint: 'name a cluster folder, /etc/kubernetes, or a folder of certificates',
+    });
+  }
+  const { findings, error } = pasted
+    ? explain(scene, pasted, all)
+    : { findings: all, error: undefined };
+  const fired = new Set(findings.map(({ rule }) => rule));
+  return {
+    ok: findings.every(({ severity }) => severity !== 'error'),
+    findings,
+    reasons: Object.fromEntries(
+      RULES.filter(({ id }) => fired.has(id)).map(({ id, reason }) => [id, reason]),
+    ),
+    error,
+    examined: {
+      files: files.length,
+      certificates: scene.certificates.length,
+      endpoints: scene.served.size,
+    },
+  };
+}
