@@ -6,14 +6,15 @@ import type { Terminal } from './terminal.ts';
 export function passphraseFrom(
   file: string | undefined,
   terminal: Terminal,
-  options: { confirm?: boolean } = {},
+  options: { confirm?: boolean; variable?: string; prompt?: string } = {},
 ): () => Promise<string | undefined> {
+  const { variable = 'PKI_PASSPHRASE', prompt = 'Passphrase: ' } = options;
   const obtain = async (): Promise<string | undefined> => {
     // The first line alone, as openssl reads such a file.
     if (file !== undefined) return readText(file).split(/\r?\n/)[0];
-    if (terminal.streams.env.PKI_PASSPHRASE) return terminal.streams.env.PKI_PASSPHRASE;
+    if (terminal.streams.env[variable]) return terminal.streams.env[variable];
     if (!process.stdin.isTTY) return undefined;
-    const typed = await promptSecret('Passphrase: ', terminal);
+    const typed = await promptSecret(prompt, terminal);
     if (options.confirm && typed !== (await promptSecret('Again: ', terminal))) {
       throw new PkiError('WRONG_PASSPHRASE', 'the two passphrases differ');
     }

@@ -11,7 +11,7 @@ import {
 import { checkKey, missingKey, type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { isEncryptedKey } from '../x509/keys.ts';
 import { readPemBlocks } from '../x509/pem.ts';
-import type { Signer } from '../x509/sign.ts';
+import type { ChainedSigner } from '../x509/sign.ts';
 import type { Draft } from './draft.ts';
 import { authorityFiles, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEYS } from './layout.ts';
 
@@ -28,7 +28,7 @@ export interface Authority {
   /** What a server sends after its own certificate, so that a client can reach the root. */
   servedChain: Certificate[];
   /** Loads the key when first called. */
-  signer(): Promise<Signer>;
+  signer(): Promise<ChainedSigner>;
 }
 
 export type Authorities = Record<IssuerName, Authority>;
@@ -39,35 +39,39 @@ export function readAuthority(
   passphrase?: Passphrase,
 ): Authority {
   const files = authorityFiles(issuer);
-  const certificatesIn = (path: string): Certificate[] => {
-    const bytes = draft.read(path);
-    return bytes ? at(draft.shown(path), () => readCertificates(bytes)) : [];
-  };
-  const trusted = certificatesIn(files.certificate);
+  const trusted = certificatesIn(draft, files.certificate);
   const [certificate] = trusted;
   if (!certificate) throw missingAuthority(draft, files.certificate);
-  const outside = certificatesIn(files.chain);
+  const outside = certificatesIn(draft, files.chain);
+  const ownChain = chainAbove(certificate, outside);
   const above = unique(trusted.flatMap((own) => chainAbove(own, outside)));
 
-  const load = async (): Promise<Signer> => {
+  const load = async (): Promise<ChainedSigner> => {
     const [path, owner] = [draft.shown(files.key), draft.shown(files.certificate)];
     const bytes = draft.read(files.key);
     if (!bytes) throw missingKey(path, owner);
     const key = await unlockKey(bytes, path, passphrase);
     return {
       certificate,
+      above: ownChain,
       key: checkKey(key, path, { publicKey: certificate.publicKey, path: owner }),
     };
   };
-  let signer: Promise<Signer> | undefined;
+  let signer: Promise<ChainedSigner> | undefined;
   return {
     certificate,
     trusted,
     above,
     serverTrust: certificatePem(...trusted, ...above),
-    servedChain: [certificate, ...chainAbove(certificate, outside)].slice(0, -1),
+    servedChain: [certificate, ...ownChain].slice(0, -1),
     signer: () => (signer ??= load()),
   };
+}
+
+/** None if the file is absent. */
+export function certificatesIn(draft: Draft, path: string): Certificate[] {
+  const bytes = draft.read(path);
+  return bytes ? at(draft.shown(path), () => readCertificates(bytes)) : [];
 }
 
 /** The issuers of `certificate` among `candidates`, nearest first. */

@@ -51,5 +51,19 @@ export const userFile = (name: string): string => `users/${fileStem(name)}.conf`
 
 /** Whether a file holds a CA, signing or encryption key, which nothing could make again. */
 export function isPrecious(path: string): boolean {
-  return /^(ca|nodes)\/(.*\/)?((front-proxy-)?ca\.key|sa\.key|encryption\.yaml)$/.test(path);
+  return /^(ca|nodes)\/(.*\/)?((front-proxy-ca|ca|sa)(-\w+)?\.key|encryption\.yaml)$/.test(path);
+}
+
+/** Those of a CA that is to take over: asked for, or imported, but not yet signing. */
+export function nextAuthorityFiles(
+  issuer: IssuerName,
+): Record<'certificate' | 'key' | 'chain' | 'request', string> {
+  const { stem, profile } = AUTHORITIES[issuer];
+  const next = `ca/${stem}-next`;
+  return {
+    certificate: `${next}.crt`,
+    key: `${next}.key`,
+    chain: `${next}-chain.crt`,
+    request: `requests/${profile}.csr`,
+  };
 }

@@ -9,6 +9,7 @@ import {
   type Certificate,
   certificatePem,
   type CertificateSummary,
+  isIssuedBy,
   summarizeCertificate,
 } from '../x509/certificate.ts';
 import { algorithmOf, generateKey, readPrivateKey } from '../x509/keys.ts';
@@ -23,6 +24,7 @@ import {
   writePair,
 } from './apply-places.ts';
 import { endedEvent, issuedEvent } from './issuance.ts';
+import { draftLeafRequest } from './leaf-requests.ts';
 
 export interface IssuedCredential extends CertificateSummary {
   /** The first of its files, relative to the cluster folder. */
@@ -41,6 +43,8 @@ export interface RetiredCredential extends CertificateSummary {
 export class CredentialPlanner {
   readonly issued: IssuedCredential[] = [];
   readonly retired: RetiredCredential[] = [];
+  /** With an outside CA: the requests that it has yet to sign. */
+  readonly requests: string[] = [];
   readonly checked: Applied['checked'] = {};
   readonly #cluster: Cluster;
   readonly #authorities: Authorities;
@@ -57,12 +61,14 @@ export class CredentialPlanner {
     this.#context = digestOf([cluster.name, cluster.config.endpoint, ...trust, ...revoked]);
   }
 
-  async plan(wanted: WantedCredential): Promise<void> {
+  /** `offer` is a pair from elsewhere, to use in place of what is there if it is right. */
+  async plan(wanted: WantedCredential, offer?: Held): Promise<void> {
+    const { draft, applied, config } = this.#cluster;
     const isNew = wanted.places.every((place) =>
-      placeFiles(place).every((path) => !this.#cluster.draft.read(path)),
+      placeFiles(place).every((path) => !draft.read(path)),
     );
-    const digest = isNew ? '' : this.#digest(wanted);
-    const knownEnd = this.#cluster.applied.checked[digest];
+    const digest = isNew || offer ? '' : this.#digest(wanted);
+    const knownEnd = applied.checked[digest];
     if (knownEnd !== undefined) {
       this.checked[digest] = knownEnd;
       return;
@@ -76,18 +82,22 @@ export class CredentialPlanner {
         return { places, held, flaw: isNew ? 'new' : this.#flaw(held, wanted) };
       },
     );
-    const sound = copies.find(({ flaw }) => flaw === undefined)?.held;
-    const { held: old, flaw } = copies.find(({ held }) => held.parsed) ?? copies[0]!;
+    const offered = offer ? [{ held: offer, flaw: this.#flaw(offer, wanted) }] : [];
+    const candidates = [...offered, ...copies];
+    const sound = candidates.find(({ flaw }) => flaw === undefined)?.held;
+    const { held: old, flaw } = candidates.find(({ held }) => held.parsed) ?? copies[0]!;
+    if (!sound && config.externalCA) return this.#request(wanted, old);
     const { certificate, key } = sound
       ? { certificate: sound.parsed!, key: sound.key }
       : await this.#issue(wanted, old, flaw!);
+    const reason = !sound ? flaw : sound === offer ? 'imported' : undefined;
+    if (offer && sound === offer) this.#record(wanted, certificate, 'imported', false);
 
     const { servedChain } = this.#authorities[wanted.identity.issuer];
     const chain = wanted.identity.usages.includes('server auth') ? servedChain : [];
     const kept = chain.length === 0 ? sound?.certificate : undefined;
     const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
-    for (const { places, held } of copies)
-      this.#write(places, held, pems, sound ? undefined : flaw);
+    for (const { places, held } of copies) this.#write(places, held, pems, reason);
     const displaced = copies.flatMap(({ held }) =>
       held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
     );
@@ -133,28 +143,49 @@ export class CredentialPlanner {
     old: Held,
     reason: string,
   ): Promise<{ certificate: Certificate; key: string | undefined }> {
-    const { pem, publicKey } = await this.#keyFor(wanted, old);
+    const { pem, publicKey } =
+      this.#keptKey(wanted, old) ?? (await generateKey(wanted.keyAlgorithm));
     const authority = this.#authorities[wanted.identity.issuer];
     const spec = specFor(wanted.identity, publicKey, wanted.lifetime);
     const { certificate, cutShort } = signCertificate(spec, await authority.signer(), this.#now);
-    const [summary, path] = [summarizeCertificate(certificate), placeFiles(wanted.places[0]!)[0]!];
-    this.issued.push({ ...summary, path, reason, cutShort });
-    this.#cluster.draft.events.push(issuedEvent(summary, authority.certificate, path));
+    this.#record(wanted, certificate, reason, cutShort);
     return { certificate, key: pem };
   }
 
+  async #request(wanted: WantedCredential, old: Held): Promise<void> {
+    if (wanted.publicKey) this.requests.push(`the holder's own, for ${firstFile(wanted)}`);
+    else
+      this.requests.push(
+        await draftLeafRequest(this.#cluster, wanted, this.#keptKey(wanted, old)?.pem),
+      );
+  }
+
+  #record(
+    wanted: WantedCredential,
+    certificate: Certificate,
+    reason: string,
+    cutShort: boolean,
+  ): void {
+    const [summary, path] = [summarizeCertificate(certificate), firstFile(wanted)];
+    const { trusted } = this.#authorities[wanted.identity.issuer];
+    const issuer =
+      trusted.length > 1 ? trusted.find((ca) => isIssuedBy(certificate, ca)) : trusted[0];
+    this.issued.push({ ...summary, path, reason, cutShort });
+    this.#cluster.draft.events.push(issuedEvent(summary, issuer!, path));
+  }
+
   /** The key stays where it can: a server that reads its pair anew then never meets half of each. */
-  async #keyFor(
+  #keptKey(
     wanted: WantedCredential,
     { key, parsed }: Held,
-  ): Promise<{ pem?: string; publicKey: Buffer }> {
+  ): { pem?: string; publicKey: Buffer } | undefined {
     if (wanted.publicKey) return { publicKey: wanted.publicKey };
     const publicKey = parsed && !this.#revoked.has(parsed.sha256) && publicKeyIn(key);
-    const isKept =
+    const fits =
       publicKey &&
       publicKey.equals(parsed.publicKey) &&
       algorithmOf(publicKey) === wanted.keyAlgorithm;
-    return isKept ? { pem: key, publicKey } : generateKey(wanted.keyAlgorithm);
+    return fits ? { pem: key, publicKey } : undefined;
   }
 
   #write(places: Place[], held: Held, pems: Pems, reason: string | undefined): void {
@@ -177,10 +208,12 @@ export class CredentialPlanner {
     if (!isSameHolder)
       this.retired.push({
         ...summarizeCertificate(previous),
-        path: placeFiles(wanted.places[0]!)[0]!,
+        path: firstFile(wanted),
       });
   }
 }
+
+export const firstFile = ({ places }: WantedCredential): string => placeFiles(places[0]!)[0]!;
 
 function publicKeyIn(key: string | undefined): Buffer | undefined {
   return key === undefined ? undefined : unlessDamaged(() => readPrivateKey(key).publicKey);

@@ -9,15 +9,27 @@ import { formatSan } from '../x509/san.ts';
 export function differenceFrom(
   certificate: Certificate,
   identity: Identity,
-  authority: Authority,
+  authority: Pick<Authority, 'trusted'>,
 ): string | undefined {
-  if (!authority.trusted.some((ca) => isIssuedBy(certificate, ca))) {
-    return `not signed by the ${identity.issuer} CA`;
-  }
+  const isTrusted = authority.trusted.some((ca) => isIssuedBy(certificate, ca));
+  return isTrusted
+    ? identityDifference(certificate, identity)
+    : `not signed by the ${identity.issuer} CA`;
+}
+
+export function identityDifference(
+  certificate: Certificate,
+  identity: Identity,
+): string | undefined {
   if (!sameSubject(certificate.subject.attributes, identity.subject)) {
     return `the subject is now ${formatName({ attributes: identity.subject })}`;
   }
-  const has = new Set(certificate.sans.map((san) => formatSan(san).toLowerCase()));
+  // No profile can state an `other` name, so one that an adopted certificate has is no difference.
+  const has = new Set(
+    certificate.sans
+      .filter(({ type }) => type !== 'other')
+      .map((san) => formatSan(san).toLowerCase()),
+  );
   const wants = new Set(identity.sans.map((san) => formatSan(san).toLowerCase()));
   const only = (these: Set<string>, those: Set<string>, verb: string): string[] => {
     const names = [...these].filter((name) => !those.has(name));

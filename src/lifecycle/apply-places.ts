@@ -60,7 +60,7 @@ export function readPlace(cluster: Cluster, place: Place): Held {
   return (text === undefined ? undefined : unlessDamaged(read)) ?? {};
 }
 
-function withParsed(held: Held): Held {
+export function withParsed(held: Held): Held {
   const { certificate } = held;
   return {
     ...held,

@@ -14,7 +14,7 @@ export function planRemovals(
   wanted: Set<string>,
 ): { retired: RetiredCredential[]; notes: string[] } {
   const { draft, applied } = cluster;
-  const unwanted = applied.files.filter((path) => !wanted.has(path) && draft.original(path));
+  const unwanted = applied.files.filter((path) => !wanted.has(path) && draft.read(path));
   const retired = new Map<string, RetiredCredential>();
   for (const path of unwanted) {
     const place = placeAt(path);

@@ -49,7 +49,10 @@ export function planRollout(
         (changed?.get('bootstrap-kubelet.conf') ?? 'updated') !== 'updated';
       if (joinChanged || (previous && previous !== digest)) reflagged.add(id);
       for (const [flag, value] of Object.entries(own)) {
-        if (reflagged.has(id) || (typeof value === 'object' && changed?.has(value.file))) {
+        if (
+          reflagged.has(id) ||
+          (typeof value === 'object' && 'file' in value && changed?.has(value.file))
+        ) {
           uses.push({ node: node.name, component, flag });
         }
       }

@@ -2,10 +2,13 @@ import { type Applied, APPLIED_FILE, digestOf } from '../cluster/applied.ts';
 import { checkServiceAccountPair, readAuthorities } from '../cluster/authorities.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { nodesWith } from '../cluster/config.ts';
-import { placeFiles, wantedCredentials } from '../cluster/credentials.ts';
+import { placeFiles, type WantedCredential, wantedCredentials } from '../cluster/credentials.ts';
 import type { DraftChange } from '../cluster/draft.ts';
+import { encryptionNotes } from '../cluster/encryption.ts';
 import { wantedFiles } from '../cluster/files.ts';
+import { authorityFiles } from '../cluster/layout.ts';
 import { staticTokens } from '../cluster/static-tokens.ts';
+import { ISSUERS } from '../profiles/schema.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import { readRecord } from '../store/record.ts';
 import { mapConcurrently } from '../support/collections.ts';
@@ -17,16 +20,21 @@ import {
   type IssuedCredential,
   type RetiredCredential,
 } from './apply-credentials.ts';
+import type { Held } from './apply-places.ts';
 import { planRemovals } from './apply-removals.ts';
 import { planRollout, type Rollout } from './apply-rollout.ts';
+import { type ResourceSteps, resourceSteps } from './resource-steps.ts';
+import { draftLeafRequest, pendingFiles, takeImported } from './leaf-requests.ts';
 
-export interface ApplyPlan extends Rollout {
+export interface ApplyPlan extends Rollout, ResourceSteps {
   dir: string;
   name: string;
   endpoint: string;
   files: DraftChange[];
   issued: IssuedCredential[];
   retired: RetiredCredential[];
+  /** With `externalCA`, the requests that the outside CA has yet to sign. */
+  requests: string[];
   notes: string[];
 }
 
@@ -36,6 +44,8 @@ export interface ApplyPlanOptions {
   onProgress?: Progress;
   /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
   serviceAccountKey?: Promise<void>;
+  /** An existing pair for a credential, from a tree that is being adopted. */
+  offer?: (wanted: WantedCredential) => Held | undefined;
 }
 
 /** Enough to keep Node's thread pool busy with keys while the main thread signs. */
@@ -48,6 +58,13 @@ export async function planApply(
 ): Promise<ApplyPlan> {
   const { draft, config } = cluster;
   const { now = new Date(), passphrase, onProgress } = options;
+  if (
+    config.externalCA &&
+    ISSUERS.some((issuer) => !draft.read(authorityFiles(issuer).certificate)) &&
+    !cluster.applied.name
+  ) {
+    return planFirstRequests(cluster, options);
+  }
   const authorities = await readAuthorities(draft, { externalCA: config.externalCA, passphrase });
   const tokens = staticTokens(cluster);
 
@@ -60,13 +77,20 @@ export async function planApply(
   const planner = new CredentialPlanner(cluster, authorities, revoked, now);
   let done = 0;
   await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, async (wanted) => {
-    await planner.plan(wanted);
+    await planner.plan(
+      wanted,
+      options.offer?.(wanted) ?? (config.externalCA ? takeImported(draft, wanted) : undefined),
+    );
     onProgress?.('Certificates', ++done, credentials.length);
   });
 
   await options.serviceAccountKey;
   await checkServiceAccountPair(draft);
   const paths = new Set(credentials.flatMap(({ places }) => places.flatMap(placeFiles)));
+  const waiting = config.externalCA
+    ? credentials.flatMap((wanted) => Object.values(pendingFiles(wanted)))
+    : [];
+  for (const path of waiting) if (draft.read(path)) paths.add(path);
   for (const { path, content, mode } of wantedFiles(cluster, authorities, tokens)) {
     paths.add(path);
     if (draft.read(path)?.equals(Buffer.from(content))) continue;
@@ -93,15 +117,47 @@ export async function planApply(
     checked,
   });
   return {
-    dir: draft.dir,
-    name: cluster.name,
-    endpoint: config.endpoint,
+    ...barePlan(cluster),
     files,
+    requests: planner.requests.sort(),
     issued: planner.issued.sort(byPath),
     retired: [...planner.retired, ...removals.retired].sort(byPath),
     ...rollout,
-    notes: [...removals.notes, ...leftUndone(cluster, terms, Object.values(checked), now)],
+    ...resourceSteps(cluster, files),
+    notes: [
+      ...removals.notes,
+      ...encryptionNotes(cluster),
+      ...leftUndone(cluster, terms, Object.values(checked), now),
+    ],
   };
+}
+
+/** The draft's files, with nothing to do on any node. */
+export function barePlan({ draft, name, config }: Cluster): ApplyPlan {
+  const nothing = {
+    issued: [],
+    retired: [],
+    install: [],
+    restarts: [],
+    prepare: [],
+    deletions: [],
+    requests: [],
+    notes: [],
+  };
+  return { dir: draft.dir, name, endpoint: config.endpoint, files: draft.changes(), ...nothing };
+}
+
+/** No node's files can be complete until the outside CAs' own certificates are known. */
+async function planFirstRequests(cluster: Cluster, options: ApplyPlanOptions): Promise<ApplyPlan> {
+  const credentials = wantedCredentials(cluster).filter(({ publicKey }) => !publicKey);
+  await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, (wanted) =>
+    draftLeafRequest(cluster, wanted),
+  );
+  await options.serviceAccountKey;
+  const unsigned = credentials
+    .map(pendingFiles)
+    .filter(({ certificate }) => !cluster.draft.read(certificate));
+  return { ...barePlan(cluster), requests: unsigned.map(({ request }) => request).sort() };
 }
 
 const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);

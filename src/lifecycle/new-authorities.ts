@@ -7,30 +7,47 @@ import {
   SERVICE_ACCOUNT_PUBLIC_KEYS,
 } from '../cluster/layout.ts';
 import { type Identity, specFor } from '../profiles/identity.ts';
-import type { IssuerName } from '../profiles/schema.ts';
+import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
 import { certificatePem, summarizeCertificate } from '../x509/certificate.ts';
 import { generateKey, type KeyPair, publicKeyPem, readPrivateKey } from '../x509/keys.ts';
 import { signCertificate } from '../x509/sign.ts';
+import { type ApplyPlan, type ApplyPlanOptions, planApply } from './apply.ts';
 import { issuedEvent } from './issuance.ts';
+
+/** Completes a folder that has never had credentials: makes the keys that it lacks, then applies. */
+export async function planNewCluster(
+  cluster: Cluster,
+  options: ApplyPlanOptions & { now: Date },
+): Promise<ApplyPlan> {
+  const { draft, config } = cluster;
+  const serviceAccountKey = draft.read(SERVICE_ACCOUNT_KEY)
+    ? undefined
+    : draftServiceAccountKey(cluster);
+  const lacking = config.externalCA
+    ? []
+    : ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate));
+  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options.now)));
+  return planApply(cluster, { ...options, serviceAccountKey });
+}
+
+export function authorityIdentity(cluster: Cluster, issuer: IssuerName): Identity {
+  const stated = identityOf(cluster, AUTHORITIES[issuer].profile);
+  // A cfssl CSR file for a CA states no usages.
+  return stated.isCA
+    ? stated
+    : { ...stated, isCA: true, usages: ['digital signature', 'cert sign', 'crl sign'] };
+}
 
 /** A CA's identity from its profile, and a new key for it. */
 export async function newAuthorityKey(
   cluster: Cluster,
   issuer: IssuerName,
 ): Promise<{ identity: Identity; key: KeyPair }> {
-  const stated = identityOf(cluster, AUTHORITIES[issuer].profile);
-  // A cfssl CSR file for a CA states no usages.
-  const identity: Identity = stated.isCA
-    ? stated
-    : { ...stated, isCA: true, usages: ['digital signature', 'cert sign', 'crl sign'] };
+  const identity = authorityIdentity(cluster, issuer);
   return { identity, key: await generateKey(identity.keyAlgorithm ?? cluster.config.keyAlgorithm) };
 }
 
-export async function draftAuthority(
-  cluster: Cluster,
-  issuer: IssuerName,
-  now: Date,
-): Promise<void> {
+async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): Promise<void> {
   const { draft, config } = cluster;
   const { identity, key } = await newAuthorityKey(cluster, issuer);
   const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
@@ -41,7 +58,7 @@ export async function draftAuthority(
   draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
 }
 
-export async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {
+async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {
   const { pem, publicKey } = await generateKey(config.serviceAccount.keyAlgorithm);
   draft.write(SERVICE_ACCOUNT_KEY, pem, 'new');
   draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(publicKey), 'new', PUBLIC_MODE);

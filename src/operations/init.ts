@@ -2,10 +2,9 @@ import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import type { Draft } from '../cluster/draft.ts';
 import type { Role } from '../cluster/schema.ts';
-import { type ApplyPlan, planApply } from '../lifecycle/apply.ts';
-import { draftAuthority, draftServiceAccountKey } from '../lifecycle/new-authorities.ts';
+import { type ApplyPlan, barePlan } from '../lifecycle/apply.ts';
+import { planNewCluster } from '../lifecycle/new-authorities.ts';
 import { draftClusterFile, draftGitignore, refuseCredentials } from '../lifecycle/new-folder.ts';
-import { ISSUERS } from '../profiles/schema.ts';
 import { makePrivate } from '../store/folder.ts';
 import type { ApplyResult } from './apply.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
@@ -24,6 +23,12 @@ export interface InitOptions extends ChangeOptions {
   endpoint?: string;
   /** Default: `cp-1` on 127.0.0.1, as control plane and etcd. */
   nodes?: NodeOptions[];
+  /** Trees of one cluster to adopt, keeping their CAs and identities; or a kubeadm configuration. */
+  from?: string[];
+  /** Resolves absolute paths in those trees inside a mounted node. */
+  rootfs?: string;
+  /** The file of the key that signs service-account tokens, where the trees do not show it. */
+  tokenKey?: string;
   /** Stop after cluster.yaml. */
   configOnly?: boolean;
 }
@@ -47,9 +52,15 @@ export async function init(options: InitOptions = {}): Promise<ApplyResult> {
 }
 
 async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> {
-  const { name, endpoint, nodes, now = new Date() } = options;
+  const { name, endpoint, nodes, from = [], now = new Date() } = options;
   refuseCredentials(draft);
-  if (name !== undefined || endpoint !== undefined || nodes || !draft.read(CLUSTER_FILE)) {
+  draftGitignore(draft);
+  const hasSettings = name !== undefined || endpoint !== undefined || nodes !== undefined;
+  if (from.length > 0) {
+    const { planAdoption } = await import('../lifecycle/adopt.ts');
+    return planAdoption(draft, { ...options, from, now, settings: { name, endpoint, nodes } });
+  }
+  if (hasSettings || !draft.read(CLUSTER_FILE)) {
     draftClusterFile(
       draft,
       { name, endpoint, nodes: nodes ?? [SINGLE_NODE] },
@@ -57,18 +68,5 @@ async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> 
     );
   }
   const cluster = openCluster(draft);
-  draftGitignore(draft);
-  if (options.configOnly) {
-    const nothing = { issued: [], retired: [], install: [], restarts: [], notes: [] };
-    return {
-      dir: draft.dir,
-      name: cluster.name,
-      endpoint: cluster.config.endpoint,
-      files: draft.changes(),
-      ...nothing,
-    };
-  }
-  const serviceAccountKey = draftServiceAccountKey(cluster);
-  await Promise.all(ISSUERS.map((issuer) => draftAuthority(cluster, issuer, now)));
-  return planApply(cluster, { ...options, now, serviceAccountKey });
+  return options.configOnly ? barePlan(cluster) : planNewCluster(cluster, { ...options, now });
 }

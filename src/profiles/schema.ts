@@ -52,7 +52,10 @@ function algorithmName({ algo = 'ecdsa', size }: { algo?: string; size?: number 
 const text = v.optional(v.string());
 const lifetime = v.optional(v.pipe(v.string(), parsedBy(parseLifetime)));
 const naturalNumber = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
-const oid = v.pipe(v.string(), v.regex(/^([01]\.[1-3]?\d|2\.\d+)(\.\d+)*$/, 'is not a dotted OID'));
+export const oid = v.pipe(
+  v.string(),
+  v.regex(/^([01]\.[1-3]?\d|2\.\d+)(\.\d+)*$/, 'is not a dotted OID'),
+);
 
 /** A cfssl CSR file, plus `description`, `usages`, `issuer` and `expiry`. */
 export const profileSchema = goMapping({

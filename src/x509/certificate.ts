@@ -97,7 +97,7 @@ function decodeCertificate(der: Buffer): Certificate {
   };
 }
 
-function decodeSerial(element: Element): string {
+export function decodeSerial(element: Element): string {
   const hex = element.text('hex');
   if (hex < '8') return hex.replace(/^(00)+(?=.)/, '');
   const magnitude = (-BigInt.asIntN(hex.length * 4, BigInt(`0x${hex}`))).toString(16);

@@ -9,6 +9,7 @@ import { promisify } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { decodeOid, Element, required, TAG } from './der.ts';
+import { encryptPkcs8 } from './pkcs8.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 
 export type KeyAlgorithm = `ecdsa-p${256 | 384 | 521}` | `rsa-${number}` | 'ed25519';
@@ -60,11 +61,11 @@ export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
 
 /** In the form that `generateKey` writes, or as encrypted PKCS#8 if there is a passphrase. */
 export function privateKeyPem({ object }: PrivateKey, passphrase?: string): string {
-  const encoding =
-    passphrase === undefined
-      ? { type: storedType(object.asymmetricKeyType) }
-      : { type: 'pkcs8' as const, cipher: 'aes-256-cbc', passphrase };
-  return object.export({ format: 'pem', ...encoding }) as string;
+  if (passphrase === undefined) {
+    return object.export({ format: 'pem', type: storedType(object.asymmetricKeyType) }) as string;
+  }
+  const plain = object.export({ format: 'der', type: 'pkcs8' });
+  return toPem('ENCRYPTED PRIVATE KEY', encryptPkcs8(plain, passphrase));
 }
 
 export const isPrivateKeyBlock = ({ label }: PemBlock): boolean => label.endsWith('PRIVATE KEY');

@@ -6,6 +6,7 @@ import { encode, encodeInteger, encodeTime, sequence, TAG } from './der.ts';
 import { encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
 import { keyBits, type PrivateKey } from './keys.ts';
 import { formatName, type Name } from './name.ts';
+import { checkNameConstraints } from './name-constraints.ts';
 import { signEnvelope } from './signature.ts';
 
 /** So that a machine with a slower clock takes a new certificate at once. */
@@ -30,6 +31,11 @@ export interface Signer {
   certificate?: Certificate;
 }
 
+export interface ChainedSigner extends Signer {
+  /** The CAs above it, whose name constraints bind it too. */
+  above?: readonly Certificate[];
+}
+
 export interface SignedCertificate {
   certificate: Certificate;
   /** The issuer ends before the lifetime does. */
@@ -41,7 +47,7 @@ const VERSION_3 = encode(TAG.explicit, encodeInteger(2n));
 /** Signs every certificate that this package makes. */
 export function signCertificate(
   spec: CertificateSpec,
-  signer: Signer,
+  signer: ChainedSigner,
   now: Date,
 ): SignedCertificate {
   const issuer = signer.certificate;
@@ -61,8 +67,10 @@ export function signCertificate(
       encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
     ),
   );
+  const certificate = parseCertificate(der);
+  if (issuer) checkNameConstraints(certificate.sans, [issuer, ...(signer.above ?? [])]);
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
-  return { certificate: parseCertificate(der), cutShort: wantedEnd - end >= 1000 };
+  return { certificate, cutShort: wantedEnd - end >= 1000 };
 }
 
 function checkSigner({ key, certificate }: Signer, spec: CertificateSpec, now: Date): void {

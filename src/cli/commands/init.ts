@@ -3,6 +3,7 @@ import { init, type NodeOptions } from '../../operations/init.ts';
 import { PkiError } from '../../support/errors.ts';
 import { changeFlags, changeOptions } from '../change-options.ts';
 import { defineCommand } from '../command.ts';
+import { rootfs } from '../flags.ts';
 import { showInitialized } from '../views/init.ts';
 
 const NODE = 'NAME=ADDR';
@@ -20,12 +21,23 @@ export default defineCommand({
     },
     etcd: { value: NODE, repeatable: true, describe: 'An etcd member on a node of its own' },
     worker: { value: NODE, repeatable: true, describe: 'A worker' },
+    from: {
+      value: 'PATH',
+      repeatable: true,
+      describe: "Adopt a cluster's files, or a kubeadm configuration",
+    },
+    rootfs,
+    'token-key': {
+      value: 'FILE',
+      describe: 'With --from: the key that signs service-account tokens',
+    },
     'config-only': { describe: 'Stop after cluster.yaml, to edit it and run init again' },
     ...changeFlags,
   },
   examples: [
     ['pki init', 'One node on this machine'],
     ['pki init --name prod --control-plane cp-1=10.0.1.10 --worker w-1=10.0.1.20', 'Two nodes'],
+    ['pki init --from /etc/kubernetes', "Adopt a kubeadm cluster's CAs and identities"],
   ],
   async run(flags, _, terminal) {
     const stacked: Role[] = flags.etcd.length > 0 ? [] : ['etcd'];
@@ -41,6 +53,9 @@ export default defineCommand({
       name: flags.name,
       endpoint: flags.endpoint,
       nodes: nodes.length > 0 ? nodes : undefined,
+      from: flags.from,
+      rootfs: flags.rootfs,
+      tokenKey: flags['token-key'],
       configOnly: flags['config-only'],
     });
     if (flags.json) terminal.json(result);

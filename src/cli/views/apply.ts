@@ -66,8 +66,15 @@ function showRetired({ retired }: ApplyPlan, terminal: Terminal): void {
   if (retired.length > MOST_ROWS) terminal.line(`  ... and ${retired.length - MOST_ROWS} more`);
 }
 
-function showRollout({ install, restarts, files, dir }: ApplyPlan, terminal: Terminal): void {
+function showRollout(plan: ApplyPlan, terminal: Terminal): void {
+  const { install, restarts, requests, files, dir, prepare, deletions } = plan;
   const steps: string[][] = [];
+  if (requests.length > 0) {
+    steps.push([
+      `Have ${count(requests.length, 'request')} in ${shellWord(`${dir}/requests`)} signed, then:`,
+      `  pki ca import FILE...${dirFlag(dir)}`,
+    ]);
+  }
   if (install.length > 0) {
     const node = install.length === 1 ? install[0] : 'NODE';
     steps.push([
@@ -92,10 +99,23 @@ function showRollout({ install, restarts, files, dir }: ApplyPlan, terminal: Ter
     ]);
   }
   if (files.some(({ path, action }) => path.startsWith('resources/') && action !== 'deleted')) {
-    steps.push(['Update the cluster:', `  kubectl apply -f ${shellWord(`${dir}/resources`)}`]);
+    steps.push(
+      commandStep('Update the cluster:', [
+        ...prepare,
+        `kubectl apply -f ${shellWord(`${dir}/resources`)}`,
+      ]),
+    );
+  }
+  if (deletions.length > 0) {
+    steps.push(commandStep('Delete what was dropped; until then it stays in force:', deletions));
   }
   showSteps(steps, terminal);
 }
+
+const commandStep = (title: string, commands: string[]): string[] => [
+  title,
+  ...commands.map((command) => `  ${command}`),
+];
 
 /** A numbered list, each step of one or more lines. */
 export function showSteps(steps: string[][], terminal: Terminal): void {

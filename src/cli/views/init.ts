@@ -3,7 +3,7 @@ import type { ApplyResult } from '../../operations/apply.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count, shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { dirFlag, showFiles, showNotes, showSteps } from './apply.ts';
+import { dirFlag, showApplied, showFiles, showNotes, showSteps } from './apply.ts';
 
 export function showInitialized(result: ApplyResult, terminal: Terminal): void {
   const { dir, files, issued, install } = result;
@@ -14,8 +14,10 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
       styled('bold', `Would write ${count(files.length, 'file')}. Nothing was written.`),
     );
   }
+  if (result.requests.length > 0) return showApplied(result, terminal);
   if (install.length === 0) {
-    return terminal.line(`Edit ${inFolder('cluster.yaml')}, then run: pki init${dirFlag(dir)}`);
+    terminal.line(`Edit ${inFolder('cluster.yaml')}, then run pki init${dirFlag(dir)} again.`);
+    return showNotes(result, terminal);
   }
 
   terminal.line(styled('bold', `Created ${dir}`), ` for ${result.name} at ${result.endpoint}`);
@@ -37,7 +39,16 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
       (end, { notAfter }) => (notAfter < end ? notAfter : end),
       issued[0]!.notAfter,
     );
-    terminal.line(`${count(issued.length, 'certificate')}, valid until ${formatDate(firstEnd)}.`);
+    terminal.line(
+      `${count(issued.length, 'certificate')}, the first to expire on ${formatDate(firstEnd)}.`,
+    );
+  }
+  const adopted = issued.filter(({ reason }) => reason === 'imported').length;
+  if (adopted > 0) {
+    terminal.paragraph(
+      `${adopted} of them are the cluster's own, unchanged, so nothing needs installing or restarting. Check the result with: pki doctor${dirFlag(dir)}`,
+    );
+    return showNotes(result, terminal);
   }
   const node = install[0];
   showSteps(
@@ -52,6 +63,7 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
       ],
       [
         'Bind the roles; from then on, use users/admin.conf:',
+        ...result.prepare.map((command) => `  ${command}`),
         `  kubectl --kubeconfig ${inFolder('users/super-admin.conf')} \\`,
         `    apply -f ${inFolder('resources')}`,
       ],
