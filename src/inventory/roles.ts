@@ -25,13 +25,13 @@ const ROLES_BY_USER = new Map<string | undefined, Role>([
 ]);
 
 /** What uses a certificate. Those after the first in a holder count only where it is trusted. */
-export function usesOf({ copies }: FoundCertificate): Use[] {
-  return copies.flatMap((copy) =>
+export const usesOf = memoized(({ copies }: FoundCertificate): Use[] =>
+  copies.flatMap((copy) =>
     copy === copy.holder.certificates[0]
       ? copy.holder.uses
       : copy.holder.uses.filter(({ purpose }) => purpose === 'trust'),
-  );
-}
+  ),
+);
 
 /** The parts that a CA plays: several if it is shared, none if it is not the cluster's own. */
 export const authoritiesOf = memoized((found: FoundCertificate): Authority[] => {
@@ -60,11 +60,11 @@ function authorityByName(path: string): Authority | undefined {
 }
 
 /** What a leaf is for: by the flags that name it, else by who it says it is. None for a CA. */
-export function rolesOf(found: FoundCertificate): Role[] {
+export const rolesOf = memoized((found: FoundCertificate): Role[] => {
   if (found.certificate.isCA) return [];
   const declared = unique(usesOf(found).flatMap(({ role }) => role ?? []));
   return declared.length > 0 ? declared : [roleByIdentity(found.certificate)];
-}
+});
 
 export function roleByIdentity(certificate: Certificate): Role {
   const user = userOf(certificate.subject);

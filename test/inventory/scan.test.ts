@@ -1,7 +1,8 @@
 import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import fc from 'fast-check';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import {
   chainOf,
   issuerOf,
@@ -17,6 +18,8 @@ import { readPlainYaml } from '../../src/support/plain-yaml.ts';
 import { parseDocument, renderYaml } from '../../src/support/yaml.ts';
 import { execOk, read, tempDir } from '../support/pki.ts';
 import { base64, fileAt, foundIn, issue, kubeconfig, link, workerRoot } from './fixtures.ts';
+
+const NOBODY = 65534;
 
 let ca, leaf;
 beforeAll(async () => {
@@ -70,6 +73,26 @@ describe('scanning a folder', () => {
     expect(certificates.map(({ certificate }) => certificate.sha256)).toEqual([
       ca.certificate.sha256,
     ]);
+  });
+
+  test('tells a key that it may not read from one that is absent', async () => {
+    const dir = fs.mkdtempSync(join(tmpdir(), 'pki-test-'));
+    onTestFinished(() => fs.rmSync(dir, { recursive: true }));
+    fs.chmodSync(dir, 0o755);
+    fs.writeFileSync(join(dir, 'ca.crt'), ca.pem);
+    fs.writeFileSync(join(dir, 'ca.key'), ca.keyPem, { mode: 0 });
+    // Modes do not bind root.
+    const user = process.geteuid();
+    process.seteuid(user || NOBODY);
+    const inventory = await readInventory([dir]).finally(() => process.seteuid(user));
+    const message = `cannot read ${dir}/ca.key: permission denied`;
+    expect(inventory.problems).toMatchObject([
+      { kind: 'unreadable', message, hint: expect.stringContaining('sudo') },
+    ]);
+    expect(keyOf(inventory, inventory.certificates[0])).toMatchObject({
+      state: 'unreadable',
+      reason: message,
+    });
   });
 
   test('gives the exact place of each copy', async () => {

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { expiryState } from '../../src/inventory/expiry.ts';
+import { rotationChange } from '../../src/lifecycle/rotate-state.ts';
 import { status } from '../../src/operations/status.ts';
 import { journalPath } from '../../src/store/layout.ts';
 import { DAY } from '../../src/support/duration.ts';
@@ -181,6 +182,23 @@ describe('a cluster folder', () => {
     );
     expect((await pki(['status', '--serial', '12345'], { cwd })).code).toBe(1);
     expect((await pki(['status', '--serial', 'xyz'], { cwd })).code).toBe(2);
+  });
+
+  test('shows a rotation in progress, and the command that takes it on', async () => {
+    const keys = [{ authorities: ['etcd'], from: 'a', to: 'b', stem: 'ca/etcd/ca' }];
+    const rotation = {
+      kind: 'ca',
+      stage: 'switched',
+      since: '2030-01-02T03:04:05Z',
+      keys,
+      paths: [],
+    };
+    const { path, content } = rotationChange(join(cwd, 'cluster/.pki'), 'ca', rotation);
+    fs.writeFileSync(path, content);
+    expect(await pkiOk(['status'], { cwd })).toMatch(
+      /Rotation in progress: CA \(etcd\)\n.*"switched" since 2030-01-02.*\n +pki rotate ca finish\n/,
+    );
+    fs.rmSync(path);
   });
 
   test.each([['status'], ['inspect', 'cluster/nodes/cp-1/pki/ca.crt']])(
