@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { goMapping, parseUsage } from '../profiles/schema.ts';
+import { goMapping, oid, parseUsage } from '../profiles/schema.ts';
 import { unique } from '../support/collections.ts';
 import { HOUR, parseDuration, parseLifetime } from '../support/duration.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
@@ -39,7 +39,6 @@ const unlessEmpty = <T>(parse: (text: string) => T) =>
 const ascii = v.pipe(v.string(), v.regex(/^[ -~]*$/, 'must be ASCII'));
 const flag = v.optional(v.boolean());
 const anything = v.optional(v.unknown());
-const oid = v.pipe(v.string(), v.regex(/^([01]\.[1-3]?\d|2\.\d+)(\.\d+)*$/, 'is not a dotted OID'));
 const timestamp = v.optional(
   v.pipe(
     v.string(),

@@ -8,7 +8,7 @@ import {
   Time,
 } from '@peculiar/asn1-x509';
 import { PkiError, reasonOf } from '../support/errors.ts';
-import type { Certificate } from './certificate.ts';
+import { type Certificate, decodeSerial } from './certificate.ts';
 import {
   decodeTime,
   Element,
@@ -127,9 +127,7 @@ export function parseCrl(der: Buffer): Crl {
       revoked: (find(TAG.sequence)?.children() ?? []).map((entry) => {
         const [serial, date] = entry.children();
         return {
-          serial: required(serial, TAG.integer)
-            .text('hex')
-            .replace(/^(00)+(?=.)/, ''),
+          serial: decodeSerial(required(serial, TAG.integer)),
           revokedAt: decodeTime(date),
         };
       }),

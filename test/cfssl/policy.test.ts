@@ -213,7 +213,13 @@ describe('what restricts issuance is honoured or refused', () => {
       extensions: [{ Id: [2, 5, 29, 30], Value: 'MAqgCDAGggR0ZXN0' }],
     };
     expect(oidsOf(await gencert(constrained, IS_CA))).toContain(EXTENSION.nameConstraints);
-    expect(oidsOf(await initCa(constrained))).toContain(EXTENSION.nameConstraints);
+    const bound = caFiles(await initCa(constrained));
+    expect(hostsOf(await gencert({ CN: 'a', hosts: ['a.test'] }, {}, '', bound))).toEqual([
+      'dns a.test',
+    ]);
+    await expect(gencert({ CN: 'a', hosts: ['a.other'] }, {}, '', bound)).rejects.toThrow(
+      /a\.other/,
+    );
   });
 
   test('usages and expiry in a CSR file can only take away', async () => {

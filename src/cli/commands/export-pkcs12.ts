@@ -5,7 +5,6 @@ import { count } from '../../support/text.ts';
 import { defineCommand } from '../command.ts';
 import { PAIR_SOURCES, pairFlags, pairOptions, wrote } from '../export-options.ts';
 import { passphraseFrom } from '../passphrase.ts';
-import { Terminal } from '../terminal.ts';
 
 export default defineCommand({
   operands: 'SOURCE',
@@ -26,17 +25,12 @@ export default defineCommand({
   async run(flags, [source], terminal) {
     if (flags.out === '-') throw new PkiError('USAGE', '--out must name a file');
     // Never the CA's passphrase: whoever gets the file is told this password.
-    const { stdout, stderr, env } = terminal.streams;
-    const asking = new Terminal({
-      stdout,
-      stderr,
-      env: { PKI_PASSPHRASE: env.PKI_EXPORT_PASSWORD },
-    });
+    const asking = { variable: 'PKI_EXPORT_PASSWORD', prompt: 'New password: ', confirm: true };
     const result = await exportPkcs12({
       ...pairOptions(source!, flags, terminal),
       out: flags.out,
       name: flags.name,
-      password: passphraseFrom(flags['password-file'], asking, { confirm: true }),
+      password: passphraseFrom(flags['password-file'], terminal, asking),
     });
     for (const warning of result.warnings) terminal.warn(warning);
     if (flags.json) return terminal.json(result);
