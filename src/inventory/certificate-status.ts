@@ -1,12 +1,17 @@
 import { dirname, join } from 'node:path';
 import { readRecord, type RecordEntry, type RecordState } from '../store/record.ts';
-import { type CertificateSummary, summarizeCertificate } from '../x509/certificate.ts';
+import {
+  type Certificate,
+  type CertificateSummary,
+  summarizeCertificate,
+} from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 import { formatName } from '../x509/name.ts';
-import { chainOf } from './chains.ts';
+import { chainOf, possibleIssuers } from './chains.ts';
 import { dueDate, type ExpiryOptions, type ExpiryState, expiryState } from './expiry.ts';
 import { type Place, timestamp } from './items.ts';
 import type { Matcher } from './lookup.ts';
+import { memoized } from './memoized.ts';
 import {
   type CertificateCopy,
   fieldOf,
@@ -45,13 +50,31 @@ const placeOfCopy = ({ file, holder }: CertificateCopy): Place => ({
   field: fieldOf(holder),
 });
 
+const validityOfAllCAs = memoized((inventory: Inventory) =>
+  possibleIssuers(inventory).reduce(
+    ({ start, end }, { certificate }) => ({
+      start: Math.max(start, +certificate.notBefore),
+      end: Math.min(end, +certificate.notAfter),
+    }),
+    { start: -Infinity, end: Infinity },
+  ),
+);
+
+/** Checking signatures is slow, and can change nothing where every CA is valid and outlasts it. */
+function mayBeLimited(inventory: Inventory, certificate: Certificate, now: Date): boolean {
+  const { start, end } = validityOfAllCAs(inventory);
+  return +now < start || Math.max(+now, +certificate.notAfter) > end;
+}
+
 export function statusOf(
   inventory: Inventory,
   found: FoundCertificate,
   rule: ExpiryOptions,
 ): CertificateStatus {
   const { certificate } = found;
-  const chain = chainOf(inventory, certificate);
+  const chain = mayBeLimited(inventory, certificate, rule.now)
+    ? chainOf(inventory, certificate)
+    : [certificate];
   const firstToEnd = chain.reduce((first, link) => (link.notAfter < first.notAfter ? link : first));
   const states = chain.map((link) => expiryState(link, rule));
   // By default only its own life makes a certificate due: renewing it would not help its CA.

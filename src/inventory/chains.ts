@@ -10,11 +10,15 @@ const MAX_CANDIDATES = 100;
 const keyOf = (...parts: (Buffer | undefined)[]): string =>
   parts.map((part) => part?.toString('latin1')).join();
 
-const authorities = memoized(({ certificates }: Inventory) => {
-  const all = certificates
-    // Version 1 has no way to say that it is a CA.
+/** The longest-lived first. Version 1 has no way to say that it is a CA, so any such one may be. */
+export const possibleIssuers = memoized(({ certificates }: Inventory): FoundCertificate[] =>
+  certificates
     .filter(({ certificate }) => certificate.isCA || certificate.version === 1)
-    .sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter);
+    .sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
+);
+
+const authorities = memoized((inventory: Inventory) => {
+  const all = possibleIssuers(inventory);
   return {
     byName: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der)),
     byKeyId: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der, ca.subjectKeyId)),

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { type CertificateStatus, search, statusOf } from '../inventory/certificate-status.ts';
-import { issuerOf } from '../inventory/chains.ts';
+import { issuerOf, possibleIssuers } from '../inventory/chains.ts';
 import { type ExpiryOptions, type ExpiryState, expiryState } from '../inventory/expiry.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import { timestamp } from '../inventory/items.ts';
@@ -141,12 +141,17 @@ function withFailingIssuers(
   rule: ExpiryOptions,
 ): Set<FoundCertificate> {
   const all = new Set(listed);
-  const reached = new Set(listed);
+  const failing = new Set(
+    possibleIssuers(inventory).filter(
+      (ca) => !all.has(ca) && expiryState(ca.certificate, rule) !== 'valid',
+    ),
+  );
+  const reached = new Set(failing.size > 0 ? listed : []);
   for (const { certificate } of reached) {
     const issuer = issuerOf(inventory, certificate);
     if (!issuer) continue;
     reached.add(issuer);
-    if (expiryState(issuer.certificate, rule) !== 'valid') all.add(issuer);
+    if (failing.has(issuer)) all.add(issuer);
   }
   return all;
 }

@@ -43,9 +43,9 @@ export function showStatus(report: StatusReport, verbose: boolean, terminal: Ter
   if (certificates.some(({ limitedBy }) => limitedBy))
     terminal.line("* Its issuer ends first; the date is the issuer's.");
   for (const rotation of report.rotations) showRotation(rotation, terminal);
-  const renewable = failing.filter(
-    ({ state, isCA }) =>
-      state !== 'not-yet-valid' && !(isCA && report.rotations.some(({ kind }) => kind === 'ca')),
+  const replacingCAs = report.rotations.some(({ kind }) => kind === 'ca');
+  const renewable = failing.filter(({ state, isCA, selfRotating }) =>
+    state === 'due' ? !selfRotating && !(isCA && replacingCAs) : state === 'expired',
   );
   if (renewable.length > 0)
     terminal.line(
