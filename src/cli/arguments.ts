@@ -38,6 +38,13 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
   }
 
   const valueOf = (key: string, flag: Flag): unknown => {
+    // The parser reads `--dry-run=yes` as false, which would write.
+    if (
+      !flag.value &&
+      argv.some((word) => word.startsWith(`--${key}=`) && !/=(true|false)$/.test(word))
+    ) {
+      throw usage(`--${key} takes no value`);
+    }
     if (!flag.value) return given[key] === true;
     const values = [given[key] ?? []].flat() as string[];
     if (flag.required && values.length === 0) throw usage(`--${key} ${flag.value} is required`);

@@ -17,8 +17,8 @@ export interface Applied {
   flags: Record<string, string>;
   /** A digest of token.csv. */
   tokens?: string;
-  /** Digests of credentials found right, each with its end. Only saves checking them again. */
-  checked: Record<string, number>;
+  /** Digests of credentials found right, with the certificate in each. Saves checking them again. */
+  checked: Record<string, [notAfter: number, sha256: string]>;
 }
 
 export function readApplied(draft: Draft): Applied {

@@ -42,10 +42,10 @@ export interface RetiredCredential extends CertificateSummary {
 /** Drafts credentials one by one, leaving alone each that is already right. */
 export class CredentialPlanner {
   readonly issued: IssuedCredential[] = [];
-  readonly retired: RetiredCredential[] = [];
   /** With an outside CA: the requests that it has yet to sign. */
   readonly requests: string[] = [];
   readonly checked: Applied['checked'] = {};
+  readonly #displaced: [Certificate, WantedCredential][] = [];
   readonly #cluster: Cluster;
   readonly #authorities: Authorities;
   readonly #revoked: Set<string>;
@@ -68,9 +68,9 @@ export class CredentialPlanner {
       placeFiles(place).every((path) => !draft.read(path)),
     );
     const digest = isNew || offer ? '' : this.#digest(wanted);
-    const knownEnd = applied.checked[digest];
-    if (knownEnd !== undefined) {
-      this.checked[digest] = knownEnd;
+    const known = applied.checked[digest];
+    if (known !== undefined) {
+      this.checked[digest] = known;
       return;
     }
 
@@ -101,8 +101,21 @@ export class CredentialPlanner {
     const displaced = copies.flatMap(({ held }) =>
       held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
     );
-    for (const previous of unique(displaced)) this.#supersede(previous, wanted);
-    this.checked[this.#digest(wanted)] = certificate.notAfter.getTime();
+    for (const previous of unique(displaced)) this.#displaced.push([previous, wanted]);
+    this.checked[this.#digest(wanted)] = [certificate.notAfter.getTime(), certificate.sha256];
+  }
+
+  /** Records the end of each certificate that was replaced, unless it is `inUse` elsewhere. */
+  retire(inUse: Set<string>): RetiredCredential[] {
+    return this.#displaced.flatMap(([previous, wanted]) => {
+      if (inUse.has(previous.sha256)) return [];
+      const isSameHolder = sameSubject(previous.subject.attributes, wanted.identity.subject);
+      // One that granted more than is now wanted must never be renewed from a stray copy.
+      this.#cluster.draft.events.push(
+        endedEvent(isSameHolder ? 'superseded' : 'removed', previous),
+      );
+      return isSameHolder ? [] : { ...summarizeCertificate(previous), path: firstFile(wanted) };
+    });
   }
 
   /** Equal for places that hold the same, and should. */
@@ -180,7 +193,9 @@ export class CredentialPlanner {
     { key, parsed }: Held,
   ): { pem?: string; publicKey: Buffer } | undefined {
     if (wanted.publicKey) return { publicKey: wanted.publicKey };
-    const publicKey = parsed && !this.#revoked.has(parsed.sha256) && publicKeyIn(key);
+    // A pair that was copied here by mistake must not hand its key to this holder.
+    const isOwn = parsed && sameSubject(parsed.subject.attributes, wanted.identity.subject);
+    const publicKey = isOwn && !this.#revoked.has(parsed.sha256) && publicKeyIn(key);
     const fits =
       publicKey &&
       publicKey.equals(parsed.publicKey) &&
@@ -199,17 +214,6 @@ export class CredentialPlanner {
     if (!update) return;
     for (const path of places.flatMap(placeFiles))
       this.#cluster.draft.write(path, update.content, reason ?? update.reason);
-  }
-
-  #supersede(previous: Certificate, wanted: WantedCredential): void {
-    const isSameHolder = sameSubject(previous.subject.attributes, wanted.identity.subject);
-    // One that granted more than is now wanted must never be renewed from a stray copy.
-    this.#cluster.draft.events.push(endedEvent(isSameHolder ? 'superseded' : 'removed', previous));
-    if (!isSameHolder)
-      this.retired.push({
-        ...summarizeCertificate(previous),
-        path: firstFile(wanted),
-      });
   }
 }
 

@@ -12,6 +12,7 @@ import { endedEvent } from './issuance.ts';
 export function planRemovals(
   cluster: Cluster,
   wanted: Set<string>,
+  inUse: Set<string>,
 ): { retired: RetiredCredential[]; notes: string[] } {
   const { draft, applied } = cluster;
   const unwanted = applied.files.filter((path) => !wanted.has(path) && draft.read(path));
@@ -22,7 +23,7 @@ export function planRemovals(
     if (!certificate || certificate.isCA || retired.has(certificate.sha256)) continue;
     retired.set(certificate.sha256, { ...summarizeCertificate(certificate), path });
     // The other nodes go on using the one kube-proxy certificate.
-    if (!path.endsWith('/kube-proxy.conf')) draft.events.push(endedEvent('removed', certificate));
+    if (!inUse.has(certificate.sha256)) draft.events.push(endedEvent('removed', certificate));
   }
   for (const path of unwanted) draft.write(path, null, 'no longer in cluster.yaml');
 

@@ -96,7 +96,9 @@ export async function planApply(
     if (draft.read(path)?.equals(Buffer.from(content))) continue;
     draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
   }
-  const removals = planRemovals(cluster, paths);
+  const { checked } = planner;
+  const inUse = new Set(Object.values(checked).map(([, sha256]) => sha256));
+  const removals = planRemovals(cluster, paths, inUse);
   const files = draft.changes().sort(byPath);
   const { flags, ...rollout } = planRollout(cluster, files);
 
@@ -107,7 +109,6 @@ export async function planApply(
     CAs: [config.keyAlgorithm, config.caExpiry],
     'service accounts': [config.serviceAccount.keyAlgorithm, 0],
   };
-  const { checked } = planner;
   remember(cluster, {
     name: cluster.name,
     files: [...paths],
@@ -121,13 +122,18 @@ export async function planApply(
     files,
     requests: planner.requests.sort(),
     issued: planner.issued.sort(byPath),
-    retired: [...planner.retired, ...removals.retired].sort(byPath),
+    retired: [...planner.retire(inUse), ...removals.retired].sort(byPath),
     ...rollout,
     ...resourceSteps(cluster, files),
     notes: [
       ...removals.notes,
       ...encryptionNotes(cluster),
-      ...leftUndone(cluster, terms, Object.values(checked), now),
+      ...leftUndone(
+        cluster,
+        terms,
+        Object.values(checked).map(([end]) => end),
+        now,
+      ),
     ],
   };
 }

@@ -28,7 +28,7 @@ describeWith(['openssl'], 'pki ca encrypt', () => {
     const plain = KEYS.map((name) => read(cwd, 'ca', name));
     const holders = () =>
       filesIn(cwd).filter((path) =>
-        plain.some((pem) => read(cwd, path).includes(pem.split('\n')[1])),
+        plain.some((pem) => [pem, btoa(pem)].some((form) => read(cwd, path).includes(form))),
       );
     expect(holders().some((path) => path.startsWith('.pki/'))).toBe(true);
 

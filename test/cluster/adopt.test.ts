@@ -70,7 +70,7 @@ describeWith([...KUBERNETES, 'cfssl', 'cfssljson'], 'pki init --from', () => {
       nodes: [{ name: 'cp-1', addresses: ['192.0.2.10'], roles: ['control-plane', 'etcd'] }],
       serviceCIDR: ['10.200.0.0/16'],
       dnsDomain: 'corp.local',
-      extraSANs: ['localhost', 'api.example'],
+      extraSANs: ['api.example', 'localhost'],
       serviceAccount: { issuer: 'https://issuer.example' },
     });
     await expectSettled(dir);

@@ -166,6 +166,17 @@ describe('pki apply', () => {
     await expect(apply({ dir })).rejects.toMatchObject({ code: 'KEY_MISMATCH' });
   });
 
+  it("replaces another node's file with a new key, and leaves that node's certificate current", async () => {
+    const dir = await twoNodes();
+    fs.copyFileSync(join(dir, 'nodes/cp-1/kubelet.conf'), join(dir, 'nodes/w-1/kubelet.conf'));
+    expect((await change(dir, () => {})).retired).toEqual([]);
+    const [own, repaired] = ['cp-1', 'w-1'].map((node) =>
+      certificateAt(dir, `nodes/${node}/kubelet.conf`),
+    );
+    expect(readRecord(join(dir, '.pki')).get(own.sha256).state).toBe('current');
+    expect(repaired.publicKey).not.toEqual(own.publicKey);
+  });
+
   it('spreads a hand edit of token.csv, and refuses two that differ', async () => {
     const dir = await newCluster({
       endpoint: 'lb.example',

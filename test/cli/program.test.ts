@@ -1,0 +1,92 @@
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { CATALOG, commandsIn } from '../../src/cli/catalog.ts';
+import { Terminal } from '../../src/cli/terminal.ts';
+import { mapConcurrently } from '../../src/support/collections.ts';
+import { execOk, pki, pkiOk, PROGRAM, tempDir } from '../support/pki.ts';
+
+describe('the command line', () => {
+  it('has help that fits 80 columns, with an example, for each command', async () => {
+    const commands = Object.keys(CATALOG).filter((name) => commandsIn(name).length === 0);
+    await mapConcurrently(commands, 2, async (name) => {
+      const [page, examples] = (await pkiOk([...name.split(' '), '--help'])).split('Examples:');
+      expect(page).toContain(`Usage: pki ${name}`);
+      expect(page.split('\n').filter((line) => line.length > 80)).toEqual([]);
+      expect(examples).toContain(`pki ${name}`);
+    });
+    expect(await pkiOk([])).toMatch(/init +Start a cluster[^]*Exit codes/);
+  });
+
+  it.each([
+    ['aply', 'did you mean "apply"'],
+    ['export nod', 'did you mean "export node"'],
+    ['init --workers a=b', 'did you mean "--worker"'],
+    ['init --name', '--name needs a value'],
+    ['init --name a --name b', 'more than once'],
+    ['init --dry-run=no', 'takes no value'],
+    ['init extra', 'unexpected argument "extra"'],
+    ['init --worker w', 'is not NAME=ADDR'],
+    ['issue user', '--out PREFIX is required'],
+    ['flags', 'COMPONENT is missing'],
+    ['flags kubelt', 'did you mean "kubelet"'],
+    ['apply', 'start one with: pki init'],
+  ])('refuses: pki %s', async (line, message) => {
+    const result = await pki(line.split(' '), { cwd: tempDir() });
+    expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
+  });
+
+  it('completes commands, flags and choices in bash', async () => {
+    const bin = tempDir({ pki: `#!/bin/sh\nexec '${process.execPath}' '${PROGRAM}' "$@"\n` });
+    const complete = async (line) => {
+      const script = `chmod +x "$1"; source <("$1" completion bash); COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _pki; echo "\${COMPREPLY[*]}"`;
+      return (
+        await execOk('bash', ['-c', script, 'bash', join(bin, 'pki'), ...line.split(' ')])
+      ).trim();
+    };
+    expect(await complete('in')).toBe('init inspect');
+    expect(await complete('token sa ')).toBe('create verify');
+    expect(await complete('apply --dr')).toBe('--dry-run');
+    expect(await complete('issue user --issuer e')).toBe('etcd');
+    expect(await complete('inspect ')).toBe('');
+  });
+});
+
+describe('the terminal', () => {
+  function capture(isTTY, env = {}) {
+    const written = [];
+    const stream = { isTTY, columns: 80, write: (text) => written.push(text) };
+    return {
+      terminal: new Terminal({ stdout: stream, stderr: stream, env }),
+      text: () => written.join(''),
+    };
+  }
+
+  it('escapes what could drive it, in text and in JSON', () => {
+    const { terminal, text } = capture(true);
+    terminal.line('a\x1b[2J\n\u202eb');
+    terminal.json('\x9b');
+    expect(text()).toBe('a\\u001b[2J\\u000a\\u202eb\n"\\u009b"\n');
+  });
+
+  it.each([
+    [true, {}, true],
+    [true, { NO_COLOR: '1' }, false],
+    [false, {}, false],
+  ])('colours only a terminal that wants it (%s, %j)', (isTTY, env, coloured) => {
+    const { terminal, text } = capture(isTTY, env);
+    terminal.warn('x');
+    expect(text().includes('\x1b')).toBe(coloured);
+  });
+
+  it.each([true, false])('draws progress only on long work in a terminal (%s)', async (isTTY) => {
+    const { terminal, text } = capture(isTTY);
+    terminal.progress('Work', 1, 4);
+    expect(text()).toBe('');
+    await new Promise((resolve) => setTimeout(resolve, 350));
+    terminal.progress('Work', 2, 4);
+    terminal.line('done');
+    expect(text()).toBe(
+      isTTY ? '\rWork [############------------] 2/4\x1b[K\r\x1b[Kdone\n' : 'done\n',
+    );
+  });
+});
