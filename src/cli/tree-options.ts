@@ -1,4 +1,5 @@
-import type { TreeOptions } from '../operations/change-tree.ts';
+import type { RenewedCertificate } from '../lifecycle/renew-reissue.ts';
+import { type TreeOptions, whereOf } from '../operations/change-tree.ts';
 import { changeFlags, changeOptions } from './change-options.ts';
 import type { FlagValues } from './command.ts';
 import { rootfs, stateDir, verbose } from './flags.ts';
@@ -23,4 +24,18 @@ export function treeOptions(
 ): TreeOptions {
   const { rootfs, kubeconfig, 'state-dir': stateDir } = flags;
   return { ...changeOptions(flags, terminal), paths, rootfs, kubeconfig, stateDir };
+}
+
+/** Points out kubectl's own copy of a replaced certificate, which is changed only when asked. */
+export async function offerRefresh(
+  renewed: RenewedCertificate[],
+  options: TreeOptions,
+  terminal: Terminal,
+): Promise<void> {
+  if (renewed.length === 0 || options.dryRun) return;
+  const { staleKubeconfigs } = await import('../operations/own-kubeconfigs.ts');
+  for (const kubeconfig of await staleKubeconfigs(renewed))
+    terminal.warn(
+      `${kubeconfig} has an old copy; refresh that entry alone: pki renew${whereOf({ ...options, kubeconfig })}`,
+    );
 }

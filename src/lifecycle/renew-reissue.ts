@@ -1,6 +1,7 @@
 import { issuerOf } from '../inventory/chains.ts';
 import {
   type CertificateCopy,
+  fieldOf,
   type FoundCertificate,
   type InventoryFile,
   placeOf,
@@ -26,8 +27,9 @@ import { isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
 
 /** A certificate that takes another's place. */
 export interface RenewedCertificate extends CertificateSummary {
-  /** The first of its copies: the file, and the field if it is embedded. */
+  /** The file of the first of its copies, and the field if it is embedded. */
   path: string;
+  field: string | undefined;
   copies: number;
   /** `refreshed`: a stale copy got a certificate that was already in the files. */
   action: 'renewed' | 'refreshed';
@@ -108,7 +110,9 @@ export class Reissue {
   }
 
   placeOf({ copies }: FoundCertificate): string {
-    return placeOf((copies.find(({ file }) => this.tree.isAsked(file)) ?? copies[0]!).holder);
+    const { file, holder } = copies.find((copy) => this.tree.isAsked(copy.file)) ?? copies[0]!;
+    // The field matters only where a file holds several credentials.
+    return file.holders.length > 3 ? placeOf(holder) : file.path;
   }
 
   /** Puts `next` in each copy of `found`. It is recorded as issued if its `issuer` is given. */
@@ -122,7 +126,12 @@ export class Reissue {
       (copy) => isLive(copy) && (how.everywhere || this.mayWrite(copy.file)),
     );
     const [pem, action] = [certificatePem(next), how.issuer ? 'renewed' : 'refreshed'] as const;
-    for (const copy of copies) this.rewrite.replace(copy, pem, action);
+    for (const copy of copies) {
+      // A stale bundle may hold the successor too.
+      const isThere =
+        !how.issuer && copy.holder.certificates.some(({ certificate }) => certificate === next);
+      this.rewrite.replace(copy, isThere ? '' : pem, action);
+    }
     if (how.issuer) this.#followIssuer(found, copies, how.issuer);
     this.successors.set(found, next);
 
@@ -134,7 +143,8 @@ export class Reissue {
     const notAfter = `${old.notAfter.toISOString().slice(0, -5)}Z`;
     this.renewed.push({
       ...summary,
-      path: placeOf(first.holder),
+      path: first.file.path,
+      field: fieldOf(first.holder),
       copies: copies.length,
       action,
       rekeyed: !next.publicKey.equals(old.publicKey),

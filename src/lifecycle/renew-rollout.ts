@@ -4,7 +4,14 @@ import { unique } from '../support/collections.ts';
 import type { Reissue } from './renew-reissue.ts';
 import type { Rewritten } from './renew-rewrite.ts';
 import type { Tree } from './renew-tree.ts';
-import { type ChangedUse, type Restart, restartCommand, restartsFor } from './restarts.ts';
+import {
+  type ChangedUse,
+  type Restart,
+  restartCommand,
+  restartsFor,
+  type Runner,
+} from './restarts.ts';
+import { isWaitingFile } from './rotate-state.ts';
 
 export interface ChangedFile {
   path: string;
@@ -26,6 +33,8 @@ export interface RenewalRollout {
   restarts: TimedRestart[];
   /** Changed files that no known component reads: people's kubeconfigs, and the like. */
   handOut: string[];
+  /** Whether a cluster folder's resources/ changed, and must be applied. */
+  resources: boolean;
   /** When the first of the replaced certificates ends; none if nothing was replaced. */
   deadline: string | undefined;
 }
@@ -48,11 +57,32 @@ export function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
 }
 
 /** Where nothing says how it is run, our bundles mean systemd, and kubeadm's names a static pod. */
-export function commandFor({ name, node, runBy, unit }: Component): string {
+export function runnerOf({ name, node, runBy, unit }: Component): Runner {
   const isPod =
     runBy === 'static-pod' ||
     (runBy === 'assumed' && !node.clusterDir && name !== 'kubelet' && name !== 'kube-proxy');
-  return restartCommand(name, isPod ? 'static-pod' : { unit: unit ?? name });
+  return isPod ? 'static-pod' : { unit: unit ?? name };
+}
+
+export const commandFor = (component: Component): string =>
+  restartCommand(component.name, runnerOf(component));
+
+/** The changed files that no known component reads, and that are not the CAs' own or kubectl's. */
+export function filesToHandOut({ clusterDir }: Tree, changes: Rewritten[]): string[] {
+  const isKeptHere = (name: string): boolean =>
+    isWaitingFile(name) ||
+    ['ca', 'resources'].some((folder) => name.startsWith(`${clusterDir}/${folder}/`));
+  return changes
+    .flatMap(({ file }) => file ?? [])
+    .filter(
+      ({ node, holders, names, kind }) =>
+        !node?.clusterDir &&
+        !isKeptHere(names[0]!) &&
+        (kind === 'kubeconfig' || holders.some(({ certificates }) => certificates.length > 0)) &&
+        !holders.some(({ uses }) => uses.some(({ component }) => component)),
+    )
+    .map(({ path }) => path)
+    .sort();
 }
 
 export function planRenewalRollout(reissue: Reissue, changes: Rewritten[]): RenewalRollout {
@@ -78,23 +108,21 @@ export function planRenewalRollout(reissue: Reissue, changes: Rewritten[]): Rene
       affected.set(id, { component, end: Math.min(end, affected.get(id)?.end ?? Infinity) });
     }
   }
-  const deadline = renewed.map(({ replaces }) => replaces.notAfter).sort()[0];
+  // A bundle that catches up with a rotation replaces nothing, and is wanted at once.
+  const deadline =
+    renewed.map(({ replaces }) => replaces.notAfter).sort()[0] ??
+    (changes[0] && tree.now.toISOString());
   const restarts = restartsFor(uses).map((restart) => {
     const { component, end } = affected.get(`${restart.node} ${restart.component}`)!;
     const by = end === Infinity ? deadline! : `${new Date(end).toISOString().slice(0, -5)}Z`;
     return { ...restart, command: commandFor(component), by };
   });
   const files = changes.flatMap(({ file }) => file ?? []);
-  const handOut = files.filter(
-    ({ node, holders, names: [name] }) =>
-      !node?.clusterDir &&
-      !(tree.clusterDir && name!.startsWith(`${tree.clusterDir}/ca/`)) &&
-      !holders.some((holder) => holder.uses.some(({ component }) => component)),
-  );
   return {
     install: unique(files.flatMap(({ node }) => (node?.clusterDir ? node.name : []))).sort(),
     restarts,
-    handOut: handOut.map(({ path }) => path).sort(),
+    handOut: filesToHandOut(tree, changes),
+    resources: files.some(({ names }) => names[0]!.startsWith(`${tree.clusterDir}/resources/`)),
     deadline,
   };
 }

@@ -1,5 +1,5 @@
-import { issuerOf } from '../inventory/chains.ts';
-import type { FoundCertificate } from '../inventory/model.ts';
+import { issuerOf, issuersOf } from '../inventory/chains.ts';
+import { type FoundCertificate, inScope } from '../inventory/model.ts';
 import { isSelfRotating } from '../inventory/roles.ts';
 import { lengthOf, successorOf } from './renew-standing.ts';
 import { authoritiesOn, isCA, isLive, keyIdOf, type Tree } from './renew-tree.ts';
@@ -49,12 +49,22 @@ export function selectLeaves(tree: Tree, wanted: (found: FoundCertificate) => bo
   const selection: Selection = { leaves: [], stale: new Map() };
   for (const found of tree.inventory.certificates) {
     if (isCA(found)) continue;
-    const copies = found.copies.filter(isLive);
-    const onlyFollows = copies.length > 0 && copies.every(({ file }) => tree.followers.has(file));
-    if (!onlyFollows && !(copies.length > 0 && wanted(found))) continue;
-    const successor = successorOf(tree, found, onlyFollows);
+    const files = found.copies.filter(isLive).map(({ file }) => file);
+    const isAsked = files.some(tree.isAsked);
+    if (isAsked ? !wanted(found) : !files.some((file) => tree.followers.has(file))) continue;
+    const successor = successorOf(tree, found, !isAsked);
     if (successor) selection.stale.set(found, successor);
-    else if (!onlyFollows) selection.leaves.push(found);
+    else if (isAsked || (isOfThisCluster(tree, found) && wanted(found)))
+      selection.leaves.push(found);
   }
   return selection;
+}
+
+function isOfThisCluster(
+  { inventory, followers }: Tree,
+  { certificate }: FoundCertificate,
+): boolean {
+  return issuersOf(inventory, certificate).some(({ copies }) =>
+    copies.some(({ file }) => inScope(file) && !followers.has(file)),
+  );
 }

@@ -4,6 +4,7 @@ import { Draft } from '../cluster/draft.ts';
 import { formatDate } from '../support/duration.ts';
 import type { Reissue } from './renew-reissue.ts';
 import type { Rewritten } from './renew-rewrite.ts';
+import { fileAt } from './renew-tree.ts';
 
 /**
  * The files of a change to CAs or keys. In a cluster folder, `apply` then derives from them the
@@ -12,7 +13,7 @@ import type { Rewritten } from './renew-rewrite.ts';
 export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
   const { tree, rewrite, events, notes } = reissue;
   const changes = await rewrite.changes();
-  const { clusterDir, inventory } = tree;
+  const { clusterDir } = tree;
   if (clusterDir === undefined || changes.length === 0) return changes;
 
   const draft = new Draft(tree.shown(clusterDir));
@@ -29,7 +30,7 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
     notes.push(`${draft.shown(path)}: no longer wanted, but valid until ${formatDate(notAfter)}`);
 
   const own = new Map(changes.map((change) => [change.name, change]));
-  const files = new Map(inventory.files.map((file) => [file.names[0]!, file]));
+
   const reasons = new Map(
     draft.changes().map(({ path, reason }) => [join(clusterDir, path), reason]),
   );
@@ -39,7 +40,7 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
     const reason = own.get(name)?.reason ?? reasons.get(name)!;
     // What the plan read first is what it must still find.
     const expected = own.get(name)?.expected ?? change.expected;
-    return { ...change, name, file: files.get(name), reason, precious, expected };
+    return { ...change, name, file: fileAt(tree, name), reason, precious, expected };
   });
   return [...drafted, ...changes.filter((change) => !isInside(change))];
 }

@@ -26,7 +26,7 @@ export interface Tree {
   clusterDir: string | undefined;
   /** Whether the PATHs name the file, or something that they name refers to it. */
   isAsked(file: InventoryFile): boolean;
-  /** Kubeconfigs, and their files, that are brought up to date but have nothing signed for them. */
+  /** A kubeconfig, and its files, in which only this cluster's entries are brought up to date. */
   followers: Set<InventoryFile>;
   /** An absolute path as messages show it. */
   shown(path: string): string;
@@ -60,3 +60,11 @@ export function authoritiesOn({ inventory }: Tree, keyId: string): FoundCertific
 export const casOf = memoized(({ certificates }: Inventory) =>
   certificates.filter(isCA).sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
 );
+
+const filesByName = memoized(
+  ({ files }: Inventory) =>
+    new Map(files.flatMap((file) => file.names.map((name) => [name, file] as const))),
+);
+
+export const fileAt = ({ inventory }: Tree, path: string): InventoryFile | undefined =>
+  filesByName(inventory).get(path);

@@ -53,8 +53,10 @@ export function restartsFor(uses: Iterable<ChangedUse>): Restart[] {
   );
 }
 
+export type Runner = 'static-pod' | { unit: string };
+
 /** The command, on its node, that restarts a static pod or else a systemd unit. */
-export function restartCommand(component: Component, how: 'static-pod' | { unit: string }): string {
+export function restartCommand(component: Component, how: Runner): string {
   // Deleting a static pod with kubectl removes only its mirror; the kubelet restarts a stopped one.
   if (how === 'static-pod') return `crictl stop $(crictl ps -q --name '^${component}$')`;
   return `systemctl restart ${shellWord(how.unit)}`;

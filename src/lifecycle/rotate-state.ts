@@ -25,6 +25,8 @@ export interface RotatedKey {
   stem: string;
   /** The new one was supplied, not made by `start`, so `abort` keeps its files. */
   supplied?: boolean;
+  /** The name of the CA's or TLS key file that signed tokens until now, and is left as it is. */
+  shared?: string;
 }
 
 export interface Rotation {
@@ -33,7 +35,7 @@ export interface Rotation {
   /** When it entered that stage, in ISO 8601. */
   since: string;
   keys: RotatedKey[];
-  /** The PATHs that `start` was given. */
+  /** The nodes' folders that `start` covered, outside a cluster folder. */
   paths: string[];
 }
 

@@ -13,6 +13,7 @@ import { STATE_FOLDER, transact } from '../store/store.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
+import { shellWord } from '../support/text.ts';
 import type { ChangeOptions } from './change-cluster.ts';
 import { type PathOptions, pathsOrDefault } from './paths.ts';
 
@@ -81,6 +82,14 @@ export async function changeTree<T>(
       onProgress,
     });
   });
+}
+
+/** The words, each after a space, that make another command look where this one did. */
+export function whereOf({ paths = [], dir, rootfs, stateDir, kubeconfig }: TreeOptions): string {
+  const flags = Object.entries({ dir, rootfs, 'state-dir': stateDir, kubeconfig }).flatMap(
+    ([flag, value]) => (value === undefined ? [] : [`--${flag}`, value]),
+  );
+  return [...paths, ...flags].map((word) => ` ${shellWord(word)}`).join('');
 }
 
 function folderOf(path: string): string {

@@ -2,7 +2,7 @@ import { renew, type RenewResult } from '../../operations/renew.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
-import { treeFlags, treeOptions } from '../tree-options.ts';
+import { offerRefresh, treeFlags, treeOptions } from '../tree-options.ts';
 import { showRenewed } from '../views/renew.ts';
 
 export default defineCommand({
@@ -31,8 +31,9 @@ export default defineCommand({
     ['pki renew /etc/kubernetes --kubeconfig ~/.kube/config', 'Refresh your own copy too'],
   ],
   async run(flags, paths, terminal) {
+    const options = treeOptions(flags, paths, terminal);
     const result = await renew({
-      ...treeOptions(flags, paths, terminal),
+      ...options,
       all: flags.all,
       within: flags.within,
       expiry: flags.expiry,
@@ -42,6 +43,7 @@ export default defineCommand({
     });
     if (flags.json) terminal.json(result);
     else showRenewed(result, terminal, flags.verbose);
+    await offerRefresh(result.renewed, options, terminal);
     if (flags.exec !== undefined && result.files.length > 0 && !result.dryRun)
       await runAfter(flags.exec, result, flags.json);
     return result.skipped.length > 0 ? 1 : 0;

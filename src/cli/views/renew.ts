@@ -69,7 +69,14 @@ export function showSkipped(
   }
 }
 
-function stepsOf({ install, restarts, handOut, deadline, dir }: RenewResult): string[][] {
+function stepsOf({
+  install,
+  restarts,
+  handOut,
+  resources,
+  deadline,
+  dir,
+}: RenewResult): string[][] {
   const by = (date: string): string =>
     new Date(date) < new Date() ? 'now' : `by ${formatDate(date)}`;
   const steps: string[][] = [];
@@ -96,12 +103,17 @@ function stepsOf({ install, restarts, handOut, deadline, dir }: RenewResult): st
       ...advice.split('\n').map((line) => `  ${line}`),
     ]);
   }
+  if (resources) {
+    steps.push([
+      `Update the cluster, and restart the pods that mount those Secrets, ${by(deadline!)}:`,
+      `  kubectl apply -f ${shellWord(`${dir}/resources`)}`,
+    ]);
+  }
   if (handOut.length > 0) {
     steps.push([
       `Replace copies of these, and restart what reads them, ${by(deadline!)}:`,
-      ...abridge(handOut, 8)
-        .split(', ')
-        .map((path) => `  ${path}`),
+      ...handOut.slice(0, MOST_ROWS).map((path) => `  ${path}`),
+      ...(handOut.length > MOST_ROWS ? ['  ... and more; --json lists all'] : []),
     ]);
   }
   return steps;

@@ -1,0 +1,295 @@
+import { basename, dirname, join } from 'node:path';
+import { isSelfSigned } from '../inventory/chains.ts';
+import type { FoundCertificate, KeyCopy } from '../inventory/model.ts';
+import { keyBeside, keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
+import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
+import type { Authority } from '../inventory/settings.ts';
+import { specFor } from '../profiles/identity.ts';
+import { groupBy, unique } from '../support/collections.ts';
+import { formatDate } from '../support/duration.ts';
+import { PkiError } from '../support/errors.ts';
+import { type Certificate, certificatePem, summarizeCertificate } from '../x509/certificate.ts';
+import { generateKey, readPrivateKey } from '../x509/keys.ts';
+import { type CertificateSpec, signCertificate } from '../x509/sign.ts';
+import { issuedEvent } from './issuance.ts';
+import { newAuthorityKey } from './new-authorities.ts';
+import { extensionsOfCA } from './renew-authorities.ts';
+import { algorithmLike, homeOf, signingKeyOf, signsTokens } from './renew-keys.ts';
+import { type Reissue, validityOf } from './renew-reissue.ts';
+import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
+import { casOf, fileAt, isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
+import {
+  createFile,
+  type FlagChange,
+  readKeyAt,
+  repoint,
+  stemOf,
+  storedLike,
+} from './rotate-files.ts';
+import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
+import { isSignerOnly, retrust } from './rotate-trust.ts';
+
+export interface StartOptions {
+  issuer?: Authority;
+  /** Of the new CAs, in milliseconds. */
+  lifetime?: number;
+}
+
+/** A CA that signs, with the parts that it plays. */
+interface Outgoing {
+  ca: FoundCertificate;
+  authorities: Authority[];
+}
+
+/** Makes a successor for each chosen CA, and has every bundle trust both. */
+export async function startAuthorities(
+  reissue: Reissue,
+  options: StartOptions,
+): Promise<{ keys: RotatedKey[]; incoming: Certificate[]; flags: FlagChange[] }> {
+  const { tree } = reissue;
+  const chosen = chooseAuthorities(reissue, options.issuer);
+  for (const { ca } of chosen) {
+    refuseTokenKey(tree, ca);
+    await signingKeyOf(tree, ca);
+  }
+  const started = await Promise.all(chosen.map((each) => startOne(reissue, each, options)));
+  return {
+    keys: started.map(({ key }) => key),
+    incoming: started.map(({ next }) => next),
+    flags: started.flatMap(({ flags }) => flags),
+  };
+}
+
+async function startOne(
+  reissue: Reissue,
+  outgoing: Outgoing,
+  { lifetime }: StartOptions,
+): Promise<{ key: RotatedKey; next: Certificate; flags: FlagChange[] }> {
+  const { tree } = reissue;
+  const { ca, authorities } = outgoing;
+  const stem = stemOf(keyCopiesOf(tree, ca)[0]!.file.names[0]!);
+  const supplied = await suppliedSuccessor(tree, ca, stem);
+  const next = supplied ?? (await makeSuccessor(reissue, outgoing, stem, lifetime));
+  const key = {
+    authorities,
+    from: keyIdOf(ca.certificate),
+    to: keyIdOf(next),
+    stem: recordedPath(tree, stem),
+    supplied: supplied && true,
+  };
+  retrust(reissue, key, [ca.certificate, next], 'trusts the new CA too');
+  return { key, next, flags: separateSigner(reissue, outgoing, stem) };
+}
+
+/** Every copy of a CA's key but a waiting one, encrypted or not; that of `ca/` or nearest the state first. */
+export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
+  const { inventory, stateDir } = tree;
+  const locked = ca.copies.flatMap((copy) => {
+    const key = copy.holder.embedded ? undefined : keyBeside(inventory, copy);
+    return key?.state === 'encrypted' ? key.copy.key.der : [];
+  });
+  const twins = inventory.keys.filter(
+    ({ key }) => key.encrypted && locked.some((der) => der.equals(key.der)),
+  );
+  const rank = ({ file, holder }: KeyCopy): string =>
+    [holder.embedded, file.node, !file.names[0]!.startsWith(`${dirname(stateDir)}/`)]
+      .map((mark) => (mark ? 1 : 0))
+      .join('') + file.names[0];
+  return [...keysFor(inventory, ca.certificate.publicKey), ...twins]
+    .filter(({ file }) => !isWaitingFile(file.names[0]!))
+    .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+}
+
+function chooseAuthorities({ tree, notes }: Reissue, issuer: Authority | undefined): Outgoing[] {
+  const hasFile = ({ copies }: FoundCertificate): boolean =>
+    copies.some(
+      (copy) =>
+        copy === copy.holder.certificates[0] &&
+        !copy.holder.embedded &&
+        isLive(copy) &&
+        tree.isAsked(copy.file) &&
+        !isWaitingFile(copy.file.names[0]!),
+    );
+  const all = Array.from(
+    groupBy(casOf(tree.inventory).filter(hasFile), ({ certificate }) =>
+      keyIdOf(certificate),
+    ).values(),
+    (twins): Outgoing => ({
+      ca: twins[0]!,
+      authorities: unique(twins.flatMap(authoritiesOf)).sort(),
+    }),
+  );
+  const hasKey = ({ ca }: Outgoing): boolean => keyOf(tree.inventory, ca).state !== 'absent';
+  const known = all.filter(({ authorities }) => authorities.length > 0);
+  // Where no name or flag tells the parts apart, the one CA that can sign is the cluster's.
+  const playing =
+    known.length > 0
+      ? known
+      : all.filter(hasKey).map(({ ca }): Outgoing => ({ ca, authorities: ['cluster'] }));
+  const wanted = playing.filter(({ authorities }) => !issuer || authorities.includes(issuer));
+  if (wanted.length === 0) {
+    const what = issuer ? `no ${issuer} CA` : 'no CA';
+    throw new PkiError('CA_MISSING', `${tree.paths.join(', ')}: holds ${what}`, {
+      hint: 'name the folder that holds the CA and its key',
+    });
+  }
+
+  const chosen = wanted.some(hasKey) ? wanted.filter(hasKey) : wanted;
+  for (const each of wanted.filter((each) => !chosen.includes(each)))
+    notes.push(`${homeOf(each.ca)}: not rotated, as its key is not at hand`);
+  for (const { ca, authorities } of chosen) {
+    const rival = chosen.find(
+      (other) => other.ca !== ca && other.authorities.some((part) => authorities.includes(part)),
+    );
+    if (rival) {
+      throw new PkiError(
+        'AMBIGUOUS',
+        `${homeOf(ca)} and ${homeOf(rival.ca)} are different CAs for one part`,
+        {
+          hint: 'name the folders of one cluster only; pki doctor shows where they disagree',
+        },
+      );
+    }
+    if (issuer && authorities.length > 1)
+      notes.push(
+        `${homeOf(ca)}: one CA serves as ${authorities.join(' and ')}, and is replaced as all`,
+      );
+  }
+  return chosen;
+}
+
+function refuseTokenKey(tree: Tree, ca: FoundCertificate): void {
+  if (!signsTokens(tree, ca.certificate.publicKey)) return;
+  throw new PkiError(
+    'ROTATION_REFUSED',
+    `${homeOf(ca)}: its key also signs service-account tokens, which a new CA would void`,
+    {
+      hint: 'give them a key of their own first: pki rotate sa start, switch and finish',
+    },
+  );
+}
+
+/** Whether the API server's files are here, but nothing tells which key signs its tokens. */
+export function hidesTokenKey({ inventory, clusterDir }: Tree): boolean {
+  return (
+    clusterDir === undefined &&
+    tokenKeys(inventory).length === 0 &&
+    inventory.certificates.some((found) => rolesOf(found).includes('apiserver'))
+  );
+}
+
+/** A successor that is already there, as `pki ca import` leaves it. */
+async function suppliedSuccessor(
+  tree: Tree,
+  ca: FoundCertificate,
+  stem: string,
+): Promise<Certificate | undefined> {
+  const file = fileAt(tree, `${stem}-next.crt`);
+  const next = file?.holders[0]?.certificates[0]?.certificate;
+  if (!next) {
+    if (isSelfSigned(ca.certificate)) return undefined;
+    throw new PkiError(
+      'ROTATION_REFUSED',
+      `${homeOf(ca)}: an outside CA signed it, and must sign its successor`,
+      {
+        hint: `get one with pki ca request, then pki ca import; it belongs in ${tree.shown(stem)}-next.crt and .key`,
+      },
+    );
+  }
+  const fault =
+    (!next.isCA && 'is not a CA') ||
+    (next.publicKey.equals(ca.certificate.publicKey) &&
+      'has the key of the CA that it is to replace') ||
+    (next.notAfter <= tree.now && `expired on ${formatDate(next.notAfter)}`);
+  if (fault) throw new PkiError('CA_INVALID', `${file!.path}: ${fault}`);
+  await readKeyAt(tree, `${stem}-next.key`, keyIdOf(next));
+  return next;
+}
+
+/** From its profile in a cluster folder; elsewhere, like the old one in all but the key. */
+async function makeSuccessor(
+  reissue: Reissue,
+  { ca, authorities }: Outgoing,
+  stem: string,
+  lifetime: number | undefined,
+): Promise<Certificate> {
+  const { tree } = reissue;
+  const { certificate: old } = ca;
+  const cluster = clusterOf(tree);
+  let pem: string, spec: CertificateSpec;
+  if (cluster) {
+    const { identity, key } = await newAuthorityKey(cluster, authorities[0]!);
+    pem = key.pem;
+    spec = specFor(
+      identity,
+      key.publicKey,
+      lifetime ?? identity.lifetime ?? cluster.config.caExpiry,
+    );
+  } else {
+    const key = await generateKey(algorithmLike(old.keyAlgorithm));
+    const extensions = withoutKeyIdentifiers({ extensions: extensionsOfCA(old) });
+    pem = key.pem;
+    spec = {
+      ...validityOf(old, tree.now, lifetime),
+      subject: old.subject,
+      publicKey: key.publicKey,
+      extensions,
+    };
+  }
+  const key = readPrivateKey(pem);
+  const { certificate } = signCertificate(spec, { key }, tree.now);
+  createFile(reissue, `${stem}-next.crt`, certificatePem(certificate), 'the new CA');
+  createFile(
+    reissue,
+    `${stem}-next.key`,
+    await storedLike(tree, key, keyCopiesOf(tree, ca)),
+    'the new CA',
+  );
+  reissue.events.push(
+    issuedEvent(
+      summarizeCertificate(certificate),
+      certificate,
+      recordedPath(tree, `${stem}-next.crt`),
+    ),
+  );
+  return certificate;
+}
+
+/** The controller manager refuses a bundle as its signing certificate, so it gets a file of its own. */
+function separateSigner(
+  reissue: Reissue,
+  { ca, authorities }: Outgoing,
+  stem: string,
+): FlagChange[] {
+  const { tree } = reissue;
+  if (tree.clusterDir) return [];
+  const name = `${basename(stem)}-signer.crt`;
+  const writeIn = (folder: string): void => {
+    const path = join(folder, name);
+    if (!ca.copies.some(({ file }) => file.names.includes(path)))
+      createFile(reissue, path, certificatePem(ca.certificate), 'the signing CA alone');
+  };
+  const holders = unique(
+    ca.copies.filter(({ file }) => reissue.mayWrite(file)).map(({ holder }) => holder),
+  );
+  const uses = holders.flatMap((holder) =>
+    holder.uses.filter(({ purpose }) => purpose === 'signer'),
+  );
+  const isKnown = tree.inventory.nodes.some(({ components }) =>
+    components.some(
+      ({ name, uses }) => name === 'kube-controller-manager' && uses.some(({ file }) => file),
+    ),
+  );
+  if (!isKnown && authorities.includes('cluster')) {
+    writeIn(dirname(stem));
+    return [
+      { component: 'kube-controller-manager', flag: 'cluster-signing-cert-file', file: name },
+    ];
+  }
+  return uses
+    .filter(({ holder }) => !isSignerOnly(holder!))
+    .flatMap((use) => {
+      writeIn(dirname(use.path!));
+      return repoint(reissue, use, name);
+    });
+}

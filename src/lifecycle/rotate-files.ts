@@ -1,0 +1,122 @@
+import { basename, dirname, resolve } from 'node:path';
+import { PUBLIC_MODE } from '../cluster/layout.ts';
+import { type InventoryFile, type KeyCopy, placeOf, type Use } from '../inventory/model.ts';
+import type { ComponentName } from '../inventory/settings.ts';
+import { PkiError } from '../support/errors.ts';
+import { unlockKey } from '../x509/key-files.ts';
+import { keyFingerprint, type PrivateKey, privateKeyPem } from '../x509/keys.ts';
+import type { Reissue } from './renew-reissue.ts';
+import { fileAt, type Tree } from './renew-tree.ts';
+import type { RotatedKey, RotationStage } from './rotate-state.ts';
+
+// What the two kinds of rotation share: the key that waits, and flags that must name another file.
+
+/** Where the key that does not sign in `stage` is kept, less the file's ending. */
+export function waitingStem(
+  { stateDir }: Tree,
+  { stem }: Pick<RotatedKey, 'stem'>,
+  stage: RotationStage,
+): string {
+  return `${resolve(dirname(stateDir), stem)}-${stage === 'switched' ? 'previous' : 'next'}`;
+}
+
+export const stemOf = (keyFile: string): string =>
+  keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
+
+/** Creates a file, which must not exist: a `.key` as a secret that pruning never loses. */
+export function createFile(
+  { tree, rewrite }: Reissue,
+  path: string,
+  content: string,
+  reason: string,
+): void {
+  if (fileAt(tree, path)) {
+    throw new PkiError('FILE_EXISTS', `${tree.shown(path)}: is in the way of the rotation`, {
+      hint: 'move it elsewhere',
+    });
+  }
+  const kind = path.endsWith('.key') ? { precious: true } : { mode: PUBLIC_MODE };
+  rewrite.write({ path, content, expected: null, ...kind }, reason);
+}
+
+export function deleteFile({ tree, rewrite }: Reissue, path: string, reason: string): void {
+  const file = fileAt(tree, path);
+  if (!file) return;
+  const precious = file.holders.some(({ keys }) => keys.length > 0);
+  rewrite.write({ path, content: null, expected: file.bytes, precious }, reason);
+}
+
+export const unlock = ({ passphrase }: Tree, { key, holder }: KeyCopy): Promise<PrivateKey> =>
+  unlockKey(key.source, placeOf(holder), passphrase);
+
+/** The key in a file that an earlier stage wrote. */
+export async function readKeyAt(tree: Tree, path: string, keyId: string): Promise<PrivateKey> {
+  const file = fileAt(tree, path);
+  const copy = file?.holders[0]?.keys[0];
+  if (!copy) {
+    throw (
+      file?.errors[0] ??
+      new PkiError('KEY_MISSING', `${tree.shown(path)}: the key that this stage needs is missing`, {
+        hint: 'restore it from a backup',
+      })
+    );
+  }
+  const key = await unlock(tree, copy);
+  if (keyFingerprint(key.publicKey) === keyId) return key;
+  throw new PkiError('KEY_MISMATCH', `${file!.path}: not the key that the rotation put there`);
+}
+
+/** A key as it is to be stored beside `peers`: encrypted, with their passphrase, if any of them is. */
+export async function storedLike(tree: Tree, key: PrivateKey, peers: KeyCopy[]): Promise<string> {
+  const locked = peers.find((peer) => peer.key.encrypted);
+  if (!locked) return privateKeyPem(key);
+  const { passphrase } = tree;
+  const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
+  // A mistyped passphrase would lock the new key away for good.
+  await unlockKey(locked.key.source, placeOf(locked.holder), secret);
+  return privateKeyPem(key, secret);
+}
+
+/** Puts `key` in the place of each of `copies`, encrypted where that one is. */
+export async function replaceKeys(
+  reissue: Reissue,
+  copies: KeyCopy[],
+  key: PrivateKey,
+  reason: string,
+): Promise<void> {
+  const stored = await storedLike(reissue.tree, key, copies);
+  for (const copy of copies)
+    reissue.rewrite.replaceKey(
+      copy,
+      copy.key.encrypted ? stored : privateKeyPem(key),
+      reason,
+      true,
+    );
+}
+
+/** A flag that must name another file in the same folder, and that no manifest or unit here sets. */
+export interface FlagChange {
+  component: ComponentName;
+  flag: string;
+  /** The file's name. */
+  file: string;
+}
+
+/** Points a component's flag at another file in the same folder. Returns what is left to do by hand. */
+export function repoint({ rewrite }: Reissue, use: Use, name: string): FlagChange[] {
+  const { component, flag, written } = use;
+  if (!component || !written) return [];
+  const old = basename(written).replace(/[^\w-]/g, '\\$&');
+  const value = new RegExp(`(--${flag}[=\\s"',-]+(?:[^\\s"',]*/)?)${old}(?![^\\s"',\\]\\\\])`, 'g');
+  const edit = (text: string): string => text.replace(value, (_, lead: string) => lead + name);
+  // A pod that mounts the one file would not see another.
+  const isVisible = !component.mounts?.some(({ mountPath }) => mountPath === written);
+  const sources: InventoryFile[] =
+    component.runBy === 'systemd'
+      ? component.node.files.filter(({ kind }) => kind === 'unit' || kind === 'other')
+      : [component.source ?? []].flat();
+  const edited = sources.filter(
+    (source) => isVisible && rewrite.editText(source, edit, `--${flag} names ${name}`),
+  );
+  return edited.length > 0 ? [] : [{ component: component.name, flag, file: name }];
+}

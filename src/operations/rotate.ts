@@ -1,0 +1,184 @@
+import type { Authority } from '../inventory/settings.ts';
+import type { RenewedCertificate } from '../lifecycle/renew-reissue.ts';
+import { type ChangedFile, listChanges } from '../lifecycle/renew-rollout.ts';
+import { spreadChanges } from '../lifecycle/renew-spread.ts';
+import { planStage, type Stage } from '../lifecycle/rotate.ts';
+import { type CutOff, findCutOff } from '../lifecycle/rotate-gate.ts';
+import type { LiveOptions, ServerCheck } from '../lifecycle/rotate-live.ts';
+import { planStageRollout } from '../lifecycle/rotate-rollout.ts';
+import {
+  nextCommand,
+  partsOf,
+  rotationChange,
+  type RotationKind,
+  type RotationStage,
+  type RotationStep,
+} from '../lifecycle/rotate-state.ts';
+import type { RolloutPhase } from '../lifecycle/rotate-steps.ts';
+import { parseLifetime } from '../support/duration.ts';
+import { at, PkiError } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { changeTree, type TreeOptions, whereOf } from './change-tree.ts';
+
+export interface RotateOptions extends TreeOptions, LiveOptions {
+  /** Goes on although something would be cut off or missed. */
+  force?: boolean;
+  /** First checks that the running servers took the stage before. */
+  live?: boolean;
+}
+
+export interface RotateCAOptions extends RotateOptions {
+  /** For `start`: the one CA to replace. Default: all. */
+  issuer?: Authority;
+  /** For `start`: the new CAs' lifetime, such as `10y`. Default: cluster.yaml's, or the old CA's. */
+  caExpiry?: string;
+  /** Nodes with `join: token` whose kubelets have joined again since the last stage, or `all`. */
+  rejoined?: string[];
+}
+
+export interface RotateServiceAccountOptions extends RotateOptions {
+  /** For `start`: the key that signs tokens now, where no manifest or unit names it. */
+  key?: string;
+}
+
+export interface RotateResult {
+  kind: RotationKind;
+  step: RotationStep;
+  /** Where the rotation stands now. */
+  stage: RotationStage | 'finished' | 'aborted';
+  /** The stage was not taken, for `cutOff` or for `servers` that are not ready. Nothing was written. */
+  refused: boolean;
+  /** The keys in play, by the SHA-256 of their public halves. */
+  keys: { authorities: Authority[]; from: string; to: string }[];
+  files: ChangedFile[];
+  reissued: RenewedCertificate[];
+  cutOff: CutOff[];
+  /** What `live` found. */
+  servers: ServerCheck[];
+  rollout: RolloutPhase[];
+  /** For `kubeadm join --discovery-token-ca-cert-hash`: of the cluster CA that will remain. */
+  joinHash: string | undefined;
+  /** The command to run once all is rolled out. */
+  next: string | undefined;
+  notes: string[];
+  dryRun: boolean;
+}
+
+/**
+ * Takes one step in replacing CAs: `start` (trust old and new), `switch` (sign with the new, and
+ * reissue), `finish` (drop the old), or `abort`, which from `switch` takes two runs. Roll each out
+ * before the next. A step out of order throws `ROTATION_STAGE`.
+ */
+export function rotateCA(step: RotationStep, options: RotateCAOptions = {}): Promise<RotateResult> {
+  return rotate('ca', step, options);
+}
+
+/** The same for the service-account key: publish the new one, sign with it, retire the old. */
+export function rotateServiceAccountKey(
+  step: RotationStep,
+  options: RotateServiceAccountOptions = {},
+): Promise<RotateResult> {
+  return rotate('sa', step, options);
+}
+
+type AnyOptions = RotateCAOptions & RotateServiceAccountOptions;
+
+const STEPS: RotationStep[] = ['start', 'switch', 'finish', 'abort'];
+
+async function rotate(
+  kind: RotationKind,
+  step: RotationStep,
+  options: AnyOptions,
+): Promise<RotateResult> {
+  checkUsage(step, options);
+  const { caExpiry, force = false, rejoined = [], dryRun = false } = options;
+  const lifetime =
+    caExpiry === undefined ? undefined : at('--ca-expiry', () => parseLifetime(caExpiry));
+  return changeTree<RotateResult>(options, async (given) => {
+    const stage = await planStage(given, kind, step, { ...options, lifetime });
+    const { reissue, rotation, move } = stage;
+    const { tree, events, notes } = reissue;
+    const before = tree.rotations.find((each) => each.kind === kind);
+    checkIssuer(options.issuer, stage);
+    const cutOff = kind === 'ca' && move === 'drop' ? findCutOff(reissue, rotation, rejoined) : [];
+    const servers = options.live
+      ? await (
+          await import('../lifecycle/rotate-live.ts')
+        ).checkServers(reissue, before!, move, options)
+      : [];
+    const refused = !force && (cutOff.length > 0 || servers.some(({ ready }) => !ready));
+    const keys = rotation.keys.map(({ authorities, from, to }) => ({ authorities, from, to }));
+    const common = { kind, step, refused, keys, cutOff, servers, dryRun };
+    const command = `rotate ${kind} ${step}`;
+    const where = whereOf(options);
+    if (refused) {
+      const nothing = { files: [], reissued: [], rollout: [], notes: [], joinHash: undefined };
+      const result = {
+        ...common,
+        ...nothing,
+        stage: before!.stage,
+        next: `pki ${command}${where}`,
+      };
+      return { result, changes: { command, summary: 'refused', files: [] } };
+    }
+
+    const changes = await spreadChanges(reissue);
+    const ongoing = move === 'drop' ? undefined : rotation;
+    const ending = step === 'finish' ? 'finished' : 'aborted';
+    const result: RotateResult = {
+      ...common,
+      stage: ongoing?.stage ?? ending,
+      files: listChanges(tree, changes),
+      reissued: reissue.renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
+      rollout: planStageRollout(tree, { ...stage, changes, where }),
+      joinHash: joinHashOf(stage),
+      next: ongoing && nextCommand(ongoing) + where,
+      notes: [
+        ...notes,
+        ...reissue.skipped.map(({ path, reason }) => `${path}: not reissued: ${reason}`),
+      ],
+    };
+    const files = [...changes, rotationChange(tree.stateDir, kind, ongoing)];
+    const undoHint = ongoing
+      ? `servers may have taken this stage; the safe way back is: pki rotate ${kind} abort`
+      : `to replace it once more: pki rotate ${kind} start`;
+    return {
+      result,
+      changes: { command, summary: result.stage, files, events, undoable: false, undoHint },
+    };
+  });
+}
+
+function checkUsage(step: RotationStep, options: AnyOptions): void {
+  if (!STEPS.includes(step))
+    throw new PkiError('USAGE', `unknown stage "${step}"`, { hint: didYouMean(step, STEPS) });
+  const misplaced =
+    (step !== 'start' && options.caExpiry !== undefined && '--ca-expiry is for start') ||
+    (step !== 'start' && options.key !== undefined && '--key is for start') ||
+    (step === 'start' && options.live && '--live is for the stages after start') ||
+    (['start', 'switch'].includes(step) &&
+      options.rejoined?.length &&
+      '--rejoined is for finish and abort') ||
+    (!options.live &&
+      (options.servers?.length || options.etcdServers?.length) &&
+      '--server and --etcd-server have no effect without --live');
+  if (misplaced) throw new PkiError('USAGE', misplaced);
+}
+
+/** After `start`, `--issuer` can only confirm what is being replaced. */
+function checkIssuer(issuer: Authority | undefined, { rotation: { keys } }: Stage): void {
+  if (!issuer || keys.every(({ authorities }) => authorities.includes(issuer))) return;
+  const parts = keys.flatMap(({ authorities }) => authorities).join(', ');
+  throw new PkiError(
+    'ROTATION_STAGE',
+    `--issuer ${issuer}: the rotation under way is of: ${parts}`,
+    {
+      hint: 'leave out --issuer: each stage moves all the CAs that start chose',
+    },
+  );
+}
+
+function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {
+  const key = keys.find(({ authorities }) => authorities.includes('cluster'));
+  return key && `sha256:${move === 'trust' ? key.to : partsOf(key, stage).signing}`;
+}
