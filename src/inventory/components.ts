@@ -250,12 +250,15 @@ function addConfigured(node: ClusterNode, source: InventoryFile): void {
 function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: ComponentName): void {
   let component = node.components.find((candidate) => candidate.name === name);
   if (component && component.runBy !== 'config-file') return;
-  const find = (usual: string[] = []): string | undefined => {
+  const find = (
+    usual: string[] = [],
+    exists = (path: string) => scanner.byName.has(path),
+  ): string | undefined => {
     for (const file of usual) {
       // The node's folder may be a copy of pki/ alone.
       const path = [file, file.replace('pki/', '')]
         .map((inner) => `${node.dir}/${inner}`)
-        .find((candidate) => scanner.byName.has(candidate));
+        .find(exists);
       if (path) return path;
     }
     return undefined;
@@ -266,8 +269,9 @@ function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: ComponentNa
     component = { name, node, runBy: 'assumed', source: undefined, flags: new Map(), uses: [] };
     node.components.push(component);
   }
-  for (const { flag, usual } of settings) {
-    const path = find(usual);
+  for (const { flag, purpose, usual } of settings) {
+    // The scan keeps no file that holds only configuration.
+    const path = find(usual, purpose === 'config' ? existsSync : undefined);
     if (path && !component.flags.has(flag)) component.flags.set(flag, [path]);
   }
 }

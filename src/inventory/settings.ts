@@ -1,12 +1,7 @@
-export const COMPONENTS = [
-  'etcd',
-  'kube-apiserver',
-  'kube-controller-manager',
-  'kube-scheduler',
-  'kubelet',
-  'kube-proxy',
-] as const;
-export type ComponentName = (typeof COMPONENTS)[number];
+import { type Component, COMPONENTS } from '../cluster/components.ts';
+
+export { COMPONENTS };
+export type ComponentName = Component;
 
 export type Authority = 'cluster' | 'etcd' | 'front-proxy';
 
@@ -155,9 +150,9 @@ export const SETTINGS: Record<ComponentName, Setting[]> = {
     file('basic-auth-file', 'password-file'),
     file('authentication-config', 'config', 'authentication.yaml'),
     file('authorization-config', 'config'),
-    file('authorization-policy-file', 'config'),
+    file('authorization-policy-file', 'config', 'abac.jsonl'),
     file('admission-control-config-file', 'config'),
-    file('encryption-provider-config', 'config'),
+    file('encryption-provider-config', 'config', 'encryption.yaml'),
     file('authentication-token-webhook-config-file', 'kubeconfig'),
     file('authorization-webhook-config-file', 'kubeconfig'),
   ],

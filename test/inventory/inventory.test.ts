@@ -62,7 +62,12 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
   });
 
   test("without manifests, kubeadm's names say what uses a file", async () => {
-    const inventory = await readInventory([copyOf(tree.pki)]);
+    const dir = copyOf(tree.pki);
+    fs.writeFileSync(join(dir, 'encryption.yaml'), 'kind: EncryptionConfiguration');
+    const inventory = await readInventory([dir]);
+    expect(usersOf(fileAt(inventory, 'encryption.yaml'))).toEqual([
+      'kube-apiserver encryption-provider-config',
+    ]);
     expect(usersOf(fileAt(inventory, 'apiserver.key'))).toEqual([
       'kube-apiserver tls-private-key-file',
     ]);
