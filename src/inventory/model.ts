@@ -197,11 +197,15 @@ export interface Problem {
 
 export const inScope = ({ reach }: InventoryFile): boolean => reach !== 'nearby';
 
-/** The copy to name a certificate by: one in scope, and in a file of its own, if there is one. */
+/** The copy to name a certificate by: best one in scope that leads a file of its own, by a short path. */
 export const mainCopy = memoized(({ copies }: FoundCertificate): CertificateCopy => {
-  const rank = ({ file, holder }: CertificateCopy): number =>
-    (inScope(file) ? 0 : 4) + (holder.embedded ? 2 : 0) + (holder.certificates.length > 1 ? 1 : 0);
-  return copies.reduce((best, copy) => (rank(copy) < rank(best) ? copy : best));
+  const rank = (copy: CertificateCopy): number =>
+    (inScope(copy.file) ? 0 : 4) +
+    (copy.holder.embedded ? 2 : 0) +
+    Number(copy.holder.certificates[0] !== copy);
+  return copies.reduce((best, copy) =>
+    (rank(copy) - rank(best) || copy.file.path.length - best.file.path.length) < 0 ? copy : best,
+  );
 });
 
 /** The value that counts: the last. */
