@@ -18,10 +18,21 @@ const COPY = 'encryption.yaml';
 export const ENCRYPTION_FILE = `ca/${COPY}`;
 const KEY_BYTES = 32;
 
+const secretSchema = v.pipe(
+  v.string(),
+  v.check(
+    (secret) => [16, 24, 32].includes(Buffer.from(secret, 'base64').length),
+    'is not a whole key in base64',
+  ),
+);
+const providerSchema = v.record(
+  v.string(),
+  v.nullable(v.object({ keys: v.optional(v.array(v.object({ secret: secretSchema }))) })),
+);
 const fileSchema = v.object({
   kind: v.literal('EncryptionConfiguration'),
   resources: v.pipe(
-    v.array(v.object({ resources: v.array(v.string()), providers: v.array(v.looseObject({})) })),
+    v.array(v.object({ resources: v.array(v.string()), providers: v.array(providerSchema) })),
     v.nonEmpty('is empty'),
   ),
 });

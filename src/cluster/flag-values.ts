@@ -8,17 +8,12 @@ interface BundleFile {
   installedAt?: string;
 }
 
-/** The values of a flag that is given several times. */
-type Repeated = string[] & { file: never };
-
-export type FlagValue = string | Repeated | BundleFile;
+/** A list is the values of a flag that is given several times. */
+export type FlagValue = string | string[] | BundleFile;
 /** By name, without the dashes. One that is `undefined` is left out. */
 export type ComponentFlags = Record<string, FlagValue | undefined>;
 
 export const file = (path: string): BundleFile => ({ file: path });
-
-export const repeated = (values: string[]): FlagValue =>
-  values.length === 1 ? values[0]! : (values as Repeated);
 
 /** As Go reads a duration. */
 export const goDuration = (milliseconds: number | undefined): string | undefined =>
@@ -27,7 +22,7 @@ export const goDuration = (milliseconds: number | undefined): string | undefined
 /** `--flag=value` each, with the files under `installDir`. */
 export function formatFlags(flags: ComponentFlags, installDir?: string): string[] {
   const given = Object.entries(flags).flatMap(([name, value = []]) =>
-    [value].flat().map((one: string | BundleFile) => ({ name, value: one })),
+    [value].flat().map((one) => ({ name, value: one })),
   );
   const [fixed] = given.flatMap(
     ({ value }) => (typeof value === 'object' && value.installedAt) || [],

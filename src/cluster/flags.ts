@@ -6,7 +6,7 @@ import { type Cluster, nodePlaceholders, subjectOf } from './cluster.ts';
 import type { Component } from './components.ts';
 import { nodesWith } from './config.ts';
 import { encryptionFlags } from './encryption.ts';
-import { type ComponentFlags, file, type FlagValue, repeated } from './flag-values.ts';
+import { type ComponentFlags, file, type FlagValue } from './flag-values.ts';
 import { authorityFiles } from './layout.ts';
 import type { NodeConfig } from './schema.ts';
 import { httpsUrl } from './values.ts';
@@ -98,7 +98,7 @@ const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => Compon
     'proxy-client-key-file': pki('front-proxy-client.key'),
     ...frontProxy(cluster, node),
     'api-audiences': cluster.config.serviceAccount.audiences?.join(','),
-    'service-account-issuer': repeated(cluster.config.serviceAccount.issuers),
+    'service-account-issuer': cluster.config.serviceAccount.issuers,
     'service-account-jwks-uri': jwksUri(cluster.config.serviceAccount.issuer),
     'service-account-key-file': pki('sa.pub'),
     'service-account-signing-key-file': pki('sa.key'),

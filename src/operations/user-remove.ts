@@ -49,6 +49,12 @@ export function removeUser(options: RemoveUserOptions): Promise<RemoveUserResult
     );
     const access = accessOf([...(liveCertificates(cluster, now).get(name) ?? []), ...retired]);
     const remaining = access && { ...access, roles: heldRoles(cluster)(name, access.groups) };
+    const { abac = [] } = cluster.config.authorization;
+    if (abac.some(({ user, group }) => user === name || access?.groups.includes(group!))) {
+      plan.notes.push(
+        `authorization.abac in cluster.yaml still names "${name}" or a group of theirs`,
+      );
+    }
     return { ...plan, user: name, remaining };
   });
 }

@@ -11,8 +11,22 @@ const resource = v.pipe(
   ),
 );
 
+/** The API server does not start if one name of a list covers another. */
+function overlap(names: string[]): boolean {
+  const groupOf = (name: string): string => name.replace(/^[^.]*\.?/, '');
+  const covers = (wide: string, name: string): boolean =>
+    [name, '*.*', `*.${groupOf(name)}`].includes(wide);
+  return names.some((wide, i) => names.some((name, j) => i !== j && covers(wide, name)));
+}
+
+const resources = v.pipe(
+  filledList(resource),
+  v.maxLength(1000, 'has over 1000 names'),
+  v.check((names) => !overlap(names), 'has a name that another covers'),
+);
+
 const settingsSchema = mapping({
-  resources: preset('What is encrypted.', filledList(resource), ['secrets']),
+  resources: preset('What is encrypted.', resources, ['secrets']),
   // aescbc is open to padding oracles, and an aesgcm key wears out after 200,000 writes.
   provider: preset('The cipher.', choice(['secretbox', 'aescbc', 'aesgcm']), 'secretbox'),
 });
