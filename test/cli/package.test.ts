@@ -66,7 +66,7 @@ describe('the package', () => {
       await execOk(
         join(cwd, 'node_modules/.bin/pki'),
         ['export', 'pkcs12', 'cluster/users/admin.conf', '--out', 'a.p12'],
-        { cwd, env: { PKI_PKCS12_PASSWORD: 'secret' } },
+        { cwd, env: { PKI_EXPORT_PASSWORD: 'secret' } },
       );
       expect(await run('pki', '--version')).toBe(
         `${JSON.parse(read(PROJECT, 'package.json')).version}\n`,
