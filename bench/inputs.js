@@ -77,7 +77,7 @@ export function policyOf(bindings) {
     subjects: [{ apiGroup, kind: 'User', name: `user-${i}` }],
   }));
   return stringify(
-    { apiVersion: 'v1', items: [role, ...items], kind: 'List' },
+    { apiVersion: 'v1', items: [role, ...items], kind: 'List', metadata: { resourceVersion: '' } },
     { indentSeq: false },
   );
 }

@@ -12,6 +12,7 @@ import { located, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { readPlainYaml } from '../support/plain-yaml.ts';
 import {
+  countWords,
   type KeyPath,
   parseDocument,
   parseDocuments,
@@ -72,31 +73,21 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
 
 /** What programs print is read without the YAML parser, which needs about 1 kB for each word. */
 function parse(text: string, path: string): SourceDocument[] {
-  const words = countWords(text, MAX_WORDS);
   const refuse = (limit: string, hint: string): never => {
     throw new PkiError('INPUT_TOO_LARGE', `${path}: over the limit of ${limit}`, { hint });
   };
-  if (words > MAX_WORDS) refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
+  if (countWords(text, MAX_WORDS) > MAX_WORDS) refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
   const plain = text.startsWith('{')
     ? readJson(text)
     : readPlainYaml(text.replace(/\n$/, '').split('\n'));
   if (plain) return [unparsed(plain, () => text, path)];
-  if (words > MAX_YAML_WORDS || text.length > MAX_YAML_LENGTH) {
+  if (countWords(text, MAX_YAML_WORDS) > MAX_YAML_WORDS || text.length > MAX_YAML_LENGTH) {
     refuse(
       `${MAX_YAML_WORDS} words or ${MAX_YAML_LENGTH >> 20} MiB of YAML`,
       'give it as JSON: kubectl get -o json',
     );
   }
   return parseDocuments(text, path);
-}
-
-/** Exact only where it could pass a limit, and no further than `most`. */
-function countWords(text: string, most: number): number {
-  if (text.length <= MAX_YAML_WORDS) return text.length;
-  const separator = /[ \t]+|[\n,[{]/g;
-  let words = 0;
-  while (words <= most && separator.test(text)) words++;
-  return words;
 }
 
 /** One with a mistyped `kind` too, so that the error names that. */

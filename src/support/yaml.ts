@@ -6,6 +6,7 @@ import {
   LineCounter,
   parseAllDocuments,
   stringify,
+  type YAMLError,
 } from 'yaml';
 import { PkiError, reasonOf } from './errors.ts';
 
@@ -24,21 +25,26 @@ export interface SourceDocument {
 /** Far above the deepest Kubernetes object, and far below what overflows the parser's stack. */
 export const MAX_NESTING = 100;
 
+/** The parser needs up to 1 kB a word. A cluster.yaml of 50,000 nodes has half as many. */
+export const MAX_WORDS = 1_000_000;
+
 // Kubernetes reads YAML 1.1, in which a bare `no` or `0o17` is not text, so such strings get quotes.
 const WRITING = { lineWidth: 0, compat: 'yaml-1.1', aliasDuplicateObjects: false } as const;
 
 /** Every document in `text`. Errors name the line, but never quote it: it may hold a secret. */
-export function parseDocuments(text: string, file: string): SourceDocument[] {
+export function parseDocuments(saved: string, file: string): SourceDocument[] {
+  // A lone CR ends a line in YAML, but not for this parser.
+  const text = saved.replace(/\r(?!\n)/g, '\n');
+  if (countWords(text, MAX_WORDS) > MAX_WORDS) {
+    throw new PkiError('INPUT_TOO_LARGE', `${file}: over the limit of ${MAX_WORDS} words`);
+  }
   const lines = new LineCounter();
   const placeOf = (offset: number): string => `${file}:${Math.max(1, lines.linePos(offset).line)}`;
   refuseDeepBrackets(text, file);
   const options = { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false };
   return parseAllDocuments(text, { ...options, logLevel: 'silent' }).map((document) => {
     const [error] = document.errors;
-    if (error) {
-      const cause = error.message.replace(/:? (?:in YAML stream|"|\\).*|: .*/s, '');
-      throw new PkiError('INVALID_SYNTAX', `${placeOf(error.pos[0])}: not YAML or JSON: ${cause}`);
-    }
+    if (error) throw syntaxError(error, text, placeOf(error.pos[0]));
     checkStructure(document.contents, 0, placeOf);
     const locate = (path: KeyPath): string => placeOf(offsetOf(document, path));
     try {
@@ -60,7 +66,7 @@ export function parseDocument(text: string, file: string): SourceDocument {
       `${second.locate([])}: a second YAML document starts here`,
     );
   }
-  return first ?? documents[0] ?? parseDocuments(`${text}\n---`, file)[0]!;
+  return first ?? documents[0] ?? parseDocuments(`${text}\n---`.trimStart(), file)[0]!;
 }
 
 export function renderYaml(...values: unknown[]): string {
@@ -69,6 +75,30 @@ export function renderYaml(...values: unknown[]): string {
 
 export function renderDocument(document: Document): string {
   return document.toString({ lineWidth: 0 });
+}
+
+/** Exact only where it could pass `most`, and no further. */
+export function countWords(text: string, most: number): number {
+  if (text.length <= most) return text.length;
+  const separator = /[ \t]+|[\n,[{]/g;
+  let words = 0;
+  while (words <= most && separator.test(text)) words++;
+  return words;
+}
+
+/** What editors and web pages leave in a file, of which the parser names only a consequence. */
+const HABITS: [sign: RegExp, hint: string][] = [
+  [/\0/, 'it looks like UTF-16: save it as UTF-8'],
+  [/^```/m, 'remove the ``` lines around it'],
+  [/^[ \t]*\/\//m, 'a comment starts with #, not //'],
+  [/\u00a0/, 'it holds a no-break space, as text copied from a web page may'],
+  [/[“”]/, 'it holds curly quotes: use straight ones'],
+];
+
+function syntaxError({ message }: YAMLError, text: string, place: string): PkiError {
+  const cause = message.replace(/:? (?:in YAML stream|"|\\).*|(?<! ): .*/s, '');
+  const hint = HABITS.find(([sign]) => sign.test(text))?.[1];
+  return new PkiError('INVALID_SYNTAX', `${place}: not YAML or JSON: ${cause}`, { hint });
 }
 
 function offsetOf(document: Document, path: KeyPath): number {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { at, PkiError, reasonOf } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { decodeTime, Element, required, TAG } from './der.ts';
@@ -76,7 +76,7 @@ function decodeCertificate(der: Buffer): Certificate {
     body,
     signatureAlgorithm,
     signature,
-    sha256: createHash('sha256').update(der).digest('hex'),
+    sha256: hash('sha256', der),
     version,
     serial: decodeSerial(required(serial, TAG.integer)),
     subject: decodeName(subject),

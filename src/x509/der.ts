@@ -24,6 +24,9 @@ export const TAG = {
   explicit: 0xa0,
 } as const;
 
+/** Above the entries of any real revocation list. */
+const MAX_CHILDREN = 500_000;
+
 export class Element {
   readonly tag: number;
   readonly end: number;
@@ -62,6 +65,7 @@ export class Element {
   children(): Element[] {
     const children: Element[] = [];
     for (let offset = this.#contentStart; offset < this.end; offset = children.at(-1)!.end) {
+      if (children.length === MAX_CHILDREN) throw new Error(`a list has over ${MAX_CHILDREN} items`);
       children.push(new Element(this.#source, offset, this.end));
     }
     return children;

@@ -1,14 +1,15 @@
 import {
-  createHash,
+  createECDH,
   createPrivateKey,
   createPublicKey,
   generateKeyPair,
+  hash,
   type KeyObject,
 } from 'node:crypto';
 import { promisify } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import { decodeOid, Element, required, TAG } from './der.ts';
+import { bitString, decodeOid, Element, encode, encodeInteger, encodeOid, required, sequence, TAG } from './der.ts';
 import { encryptPkcs8 } from './pkcs8.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 
@@ -46,8 +47,9 @@ function storedType(keyType: string | undefined): 'sec1' | 'pkcs1' | 'pkcs8' {
   return keyType === 'ec' ? 'sec1' : keyType === 'rsa' ? 'pkcs1' : 'pkcs8';
 }
 
-/** Runs on Node's thread pool, so start several before waiting for one. */
+/** RSA runs on Node's thread pool, so start several before waiting for one. */
 export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
+  if (algorithm === 'ecdsa-p256') return generateP256();
   const [family, size = ''] = algorithm.split('-') as [string, string?];
   const type = family === 'ecdsa' ? 'ec' : family;
   const { privateKey, publicKey } = await generate(type, {
@@ -57,6 +59,23 @@ export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
     privateKeyEncoding: { type: storedType(type), format: 'pem' },
   });
   return { pem: privateKey, publicKey };
+}
+
+const EC_PUBLIC_KEY = '1.2.840.10045.2.1';
+const P256 = { name: 'prime256v1', oid: '1.2.840.10045.3.1.7', bytes: 32 };
+
+/** The default, made by the thousand. OpenSSL takes six times as long to encode a key as to make it. */
+function generateP256(): KeyPair {
+  const pair = createECDH(P256.name);
+  const [curve, point] = [encodeOid(P256.oid), bitString(pair.generateKeys())];
+  const secret = pair.getPrivateKey();
+  const sec1 = sequence(
+    encodeInteger(1n),
+    encode(TAG.octetString, Buffer.alloc(P256.bytes - secret.length), secret),
+    encode(TAG.explicit, curve),
+    encode(TAG.explicit + 1, point),
+  );
+  return { pem: toPem('EC PRIVATE KEY', sec1), publicKey: sequence(sequence(encodeOid(EC_PUBLIC_KEY), curve), point) };
 }
 
 /** In the form that `generateKey` writes, or as encrypted PKCS#8 if there is a passphrase. */
@@ -131,7 +150,7 @@ export const publicKeyPem = (publicKey: Buffer): string => toPem('PUBLIC KEY', p
 
 /** SHA-256 of a public key: in hex kubeadm's CA hash, in base64url a token's `kid`. */
 export function keyFingerprint(publicKey: Buffer, encoding: 'hex' | 'base64url' = 'hex'): string {
-  return createHash('sha256').update(publicKey).digest(encoding);
+  return hash('sha256', publicKey, encoding);
 }
 
 /** The key itself, without the algorithm around it. */
@@ -140,12 +159,12 @@ export function keyBits(publicKey: Buffer): Buffer {
 }
 
 const ALGORITHM_NAMES: Record<string, string> = {
-  '1.2.840.10045.3.1.7': 'ecdsa-p256',
+  [P256.oid]: 'ecdsa-p256',
   '1.3.132.0.34': 'ecdsa-p384',
   '1.3.132.0.35': 'ecdsa-p521',
   '1.3.132.0.33': 'ecdsa-p224',
   '1.3.132.0.10': 'ecdsa-secp256k1',
-  '1.2.840.10045.2.1': 'ecdsa-explicit-curve',
+  [EC_PUBLIC_KEY]: 'ecdsa-explicit-curve',
   '1.3.101.112': 'ed25519',
   '1.3.101.113': 'ed448',
   '1.2.840.10040.4.1': 'dsa',

@@ -1,4 +1,4 @@
-import { createHash, randomFillSync } from 'node:crypto';
+import { hash, randomFillSync } from 'node:crypto';
 import { formatDate, MINUTE } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
@@ -104,7 +104,7 @@ function randomSerial(): string {
 }
 
 const keyIdentifier = (publicKey: Buffer): Buffer =>
-  createHash('sha1').update(keyBits(publicKey)).digest();
+  hash('sha1', keyBits(publicKey), 'buffer');
 
 function withKeyIdentifiers(spec: CertificateSpec, issuer: Certificate | undefined): Extension[] {
   const extensions = [...spec.extensions];
