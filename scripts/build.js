@@ -1,12 +1,35 @@
 import { execSync } from 'node:child_process';
-import { rmSync, writeFileSync } from 'node:fs';
-import { bundleProgram } from './bundle.js';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { bundleLibrary, bundleProgram } from './bundle.js';
 
 rmSync('dist', { recursive: true, force: true });
-execSync('tsc', { stdio: 'inherit' });
-rmSync('dist/cli', { recursive: true });
-const { clusterJsonSchema } = await import('../dist/cluster/json-schema.js');
-writeFileSync('dist/cluster.schema.json', `${JSON.stringify(clusterJsonSchema(), null, 2)}\n`);
-// It needs a development dependency.
-for (const ending of ['js', 'd.ts']) rmSync(`dist/cluster/json-schema.${ending}`);
-await bundleProgram();
+execSync('tsc --emitDeclarationOnly --outDir dist/types', { stdio: 'inherit' });
+rmSync('dist/types/cli', { recursive: true });
+await bundleLibrary('src/index.ts', 'dist/lib');
+writeFileSync('dist/bin/LICENSES.txt', licencesOf(await bundleProgram()));
+await writeSchema();
+
+/** The program carries other packages' code, and so must carry their licences. */
+function licencesOf(chunks) {
+  const modules = chunks.flatMap((chunk) => chunk.moduleIds ?? []);
+  const folders = new Set(
+    modules.flatMap((id) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? []),
+  );
+  const notices = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json')));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [
+      `${name} ${version} (${license})`,
+      ...files.map((file) => readFileSync(join(folder, file), 'utf8')),
+    ].join('\n\n');
+  });
+  return notices.join(`\n${'-'.repeat(80)}\n`);
+}
+
+async function writeSchema() {
+  await bundleLibrary('src/cluster/json-schema.ts', 'dist/schema');
+  const { clusterJsonSchema } = await import('../dist/schema/json-schema.js');
+  writeFileSync('dist/cluster.schema.json', `${JSON.stringify(clusterJsonSchema(), null, 2)}\n`);
+  rmSync('dist/schema', { recursive: true });
+}

@@ -1,36 +1,33 @@
-import { rmSync } from 'node:fs';
-import { build } from 'esbuild';
+import { rmSync, writeFileSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { build } from 'rolldown';
 
-const COMMON = { bundle: true, splitting: true, format: 'esm', platform: 'node', target: 'node20.19', logLevel: 'warning' };
-
-/** Importing one of Node's modules reads all of its exports, and so loads much that is never used. */
-const lazyBuiltins = {
-  name: 'lazy-builtins',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
-    bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule('${path}');`,
-    }));
-  },
-};
-
-/** One chunk a command, packages included: loading those file by file takes 300 ms. */
-export function bundleProgram() {
+/**
+ * Chunks by command, packages included: loading those file by file takes 300 ms. They are CommonJS,
+ * which Node loads in a third of the time.
+ */
+export async function bundleProgram() {
   rmSync('dist/bin', { recursive: true, force: true });
-  return build({
-    ...COMMON,
-    entryPoints: ['src/cli/pki.ts'],
-    outdir: 'dist/bin',
-    minifyWhitespace: true,
-    minifySyntax: true,
-    metafile: true,
-    plugins: [lazyBuiltins],
-    // The CommonJS packages in the bundle require Node's own modules.
-    banner: { js: 'const require = process.getBuiltinModule, __dirname = import.meta.dirname;' },
+  const { output } = await build({
+    input: 'src/cli/pki.ts',
+    platform: 'node',
+    output: {
+      dir: 'dist/bin',
+      format: 'cjs',
+      strict: true,
+      dynamicImportInCjs: false,
+      // Names stay, for the stack traces in bug reports.
+      minify: { mangle: false },
+    },
   });
+  writeFileSync('dist/bin/package.json', '{ "type": "commonjs" }\n');
+  return output;
 }
 
 /** Leaves the packages out, so that a program which uses the library can update them. */
-export function bundleLibrary(entry, outdir) {
-  return build({ ...COMMON, entryPoints: [entry], outdir, packages: 'external' });
+export function bundleLibrary(input, dir) {
+  const external = (id, importer) => !!importer && !id.startsWith('.') && !isAbsolute(id);
+  // What one command loads late, the library as a whole may need early.
+  const checks = { ineffectiveDynamicImport: false };
+  return build({ input, platform: 'node', external, checks, output: { dir } });
 }

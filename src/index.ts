@@ -31,6 +31,13 @@ export { statusMetrics } from './operations/status-metrics.ts';
 export { doctor, type DoctorOptions, type DoctorReport } from './operations/doctor.ts';
 
 // Maintain
+export {
+  rotateCA,
+  type RotateCAOptions,
+  type RotateResult,
+  rotateServiceAccountKey,
+  type RotateServiceAccountOptions,
+} from './operations/rotate.ts';
 export { renew, type RenewOptions, type RenewResult } from './operations/renew.ts';
 export { history, type HistoryOptions, type HistoryReport } from './operations/history.ts';
 export { undo, type UndoOptions, type UndoReport } from './operations/undo.ts';

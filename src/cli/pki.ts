@@ -10,4 +10,4 @@ process.stdout.on('error', (error) => {
 
 const [, program = '', ...argv] = process.argv;
 const alias = ['cfssl', 'cfssljson'].filter((name) => name === basename(program));
-process.exitCode = await run([...alias, ...argv], process);
+void run([...alias, ...argv], process).then((code) => (process.exitCode = code));

@@ -1,7 +1,7 @@
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, summarizeCertificate } from '../x509/certificate.ts';
-import { summarizeExtension } from '../x509/extension-text.ts';
+import type { summarizeExtension } from '../x509/extension-text.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { algorithmOf, keyFingerprint } from '../x509/keys.ts';
 import { formatName, groupsOf, userOf } from '../x509/name.ts';
@@ -37,7 +37,8 @@ import { authoritiesOf, rolesOf } from './roles.ts';
 export interface Surroundings {
   inventory: Inventory;
   now: Date;
-  verbose: boolean;
+  /** Given where extensions are wanted; it is slow to load. */
+  summarize: typeof summarizeExtension | undefined;
   passphrase: Passphrase | undefined;
 }
 
@@ -115,7 +116,7 @@ function unlessEncrypted(error: unknown): undefined {
 export function describeCertificate(
   certificate: Certificate,
   place: Place,
-  { inventory, now, verbose }: Surroundings,
+  { inventory, now, summarize }: Surroundings,
   copy?: CertificateCopy,
 ): CertificateItem {
   const found = copy?.found ?? { certificate, copies: [] };
@@ -139,7 +140,7 @@ export function describeCertificate(
         ? undefined
         : { state: key.state, path: ('copy' in key ? key.copy : key).file.path },
     usedBy: usedBy(copy?.holder.uses ?? []),
-    extensions: verbose ? certificate.extensions.map(summarizeExtension) : undefined,
+    extensions: summarize && certificate.extensions.map(summarize),
   };
 }
 
@@ -168,7 +169,7 @@ function describeKey(
   };
 }
 
-function describeRequest(der: Buffer, place: Place, { verbose }: Surroundings): RequestItem {
+function describeRequest(der: Buffer, place: Place, { summarize }: Surroundings): RequestItem {
   const request = parseRequest(der);
   return {
     kind: 'request',
@@ -180,7 +181,7 @@ function describeRequest(der: Buffer, place: Place, { verbose }: Surroundings): 
     keyAlgorithm: request.keyAlgorithm,
     publicKeySha256: keyFingerprint(request.publicKey),
     signatureValid: verifySignature(request, request.publicKey),
-    extensions: verbose ? request.extensions.map(summarizeExtension) : undefined,
+    extensions: summarize && request.extensions.map(summarize),
   };
 }
 

@@ -76,7 +76,8 @@ function parse(text: string, path: string): SourceDocument[] {
   const refuse = (limit: string, hint: string): never => {
     throw new PkiError('INPUT_TOO_LARGE', `${path}: over the limit of ${limit}`, { hint });
   };
-  if (countWords(text, MAX_WORDS) > MAX_WORDS) refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
+  if (countWords(text, MAX_WORDS) > MAX_WORDS)
+    refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
   const plain = text.startsWith('{')
     ? readJson(text)
     : readPlainYaml(text.replace(/\n$/, '').split('\n'));

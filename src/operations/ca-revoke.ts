@@ -12,7 +12,6 @@ import { STATE_FOLDER } from '../store/layout.ts';
 import { type IssuedCertificate, readRecord } from '../store/record.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { isIssuedBy, summarizeCertificate } from '../x509/certificate.ts';
-import { createCrl, parseCrl } from '../x509/crl.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 import type { ApplyResult } from './apply.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
@@ -117,6 +116,7 @@ async function draftCrl(
   serials: string[],
   now: Date,
 ): Promise<void> {
+  const { createCrl, parseCrl } = await import('../x509/crl.ts');
   const bytes = draft.read(path);
   const listed = bytes ? at(draft.shown(path), () => parseCrl(bytes)).revoked : [];
   const added = [...new Set(serials)].filter(

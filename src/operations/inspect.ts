@@ -59,7 +59,10 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
     });
   }
   const inventory = await readInventory(paths, { rootfs, nearby: false, keepGoing: true });
-  const around = { inventory, now, verbose, passphrase };
+  const summarize = verbose
+    ? (await import('../x509/extension-text.ts')).summarizeExtension
+    : undefined;
+  const around = { inventory, now, summarize, passphrase };
   const describer = new Describer(around, await keySources(inventory, options));
   const { items, problems } = describer;
 

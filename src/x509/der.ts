@@ -65,7 +65,8 @@ export class Element {
   children(): Element[] {
     const children: Element[] = [];
     for (let offset = this.#contentStart; offset < this.end; offset = children.at(-1)!.end) {
-      if (children.length === MAX_CHILDREN) throw new Error(`a list has over ${MAX_CHILDREN} items`);
+      if (children.length === MAX_CHILDREN)
+        throw new Error(`a list has over ${MAX_CHILDREN} items`);
       children.push(new Element(this.#source, offset, this.end));
     }
     return children;

@@ -1,8 +1,12 @@
+// @peculiar/x509 needs this loaded first.
+import 'reflect-metadata';
+import { ExtensionFactory } from '@peculiar/x509';
 import { decodeOid, Element, TAG } from './der.ts';
 import {
   decodeBasicConstraints,
   decodeExtendedUsages,
   decodeKeyUsages,
+  encodeExtensions,
   EXTENSION,
   type Extension,
 } from './extensions.ts';
@@ -17,20 +21,26 @@ export interface ExtensionSummary {
   value: string;
 }
 
+const [ISSUER_ALT_NAME, AUTHORITY_INFO_ACCESS] = ['2.5.29.18', '1.3.6.1.5.5.7.1.1'];
+/** These say where to find things, and nothing but `--verbose` reads them. */
+const LOCATIONS: string[] = [
+  ISSUER_ALT_NAME,
+  AUTHORITY_INFO_ACCESS,
+  EXTENSION.crlDistributionPoints,
+];
+
 const NAMES: Record<string, string> = {
   ...Object.fromEntries(Object.entries(EXTENSION).map(([name, oid]) => [oid, name])),
   '2.5.29.16': 'privateKeyUsagePeriod',
-  '2.5.29.18': 'issuerAltName',
+  [ISSUER_ALT_NAME]: 'issuerAltName',
   '2.5.29.32': 'certificatePolicies',
   '2.5.29.32.0': 'anyPolicy',
   '2.5.29.36': 'policyConstraints',
   '2.5.29.54': 'inhibitAnyPolicy',
-  '1.3.6.1.5.5.7.1.1': 'authorityInfoAccess',
+  [AUTHORITY_INFO_ACCESS]: 'authorityInfoAccess',
   '1.3.6.1.5.5.7.2.1': 'CPS',
   '1.3.6.1.5.5.7.2.2': 'notice',
-  '1.3.6.1.5.5.7.48.1': 'OCSP',
   '1.3.6.1.5.5.7.48.1.5': 'ocspNoCheck',
-  '1.3.6.1.5.5.7.48.2': 'caIssuers',
   '1.3.6.1.4.1.11129.2.4.2': 'signedCertificateTimestamps',
   '2.16.840.1.113730.1.1': 'netscapeCertType',
   '2.16.840.1.113730.1.13': 'netscapeComment',
@@ -65,14 +75,23 @@ const READERS: Record<string, (value: Buffer) => string[]> = {
 };
 
 /** An extension in words; in hex if it cannot be decoded. */
-export function summarizeExtension({ oid, critical, value }: Extension): ExtensionSummary {
+export function summarizeExtension(extension: Extension): ExtensionSummary {
+  const { oid, critical, value } = extension;
   let words: string[];
   try {
-    words = READERS[oid]?.(value) ?? valuesIn(new Element(value));
+    words = LOCATIONS.includes(oid)
+      ? locationsIn(extension)
+      : (READERS[oid]?.(value) ?? valuesIn(new Element(value)));
   } catch {
     words = [value.toString('hex')];
   }
   return { oid, name: NAMES[oid] ?? oid, critical, value: words.join(', ') };
+}
+
+function locationsIn(extension: Extension): string[] {
+  const der = Uint8Array.from(new Element(encodeExtensions([extension])).content);
+  const [, ...lines] = ExtensionFactory.create(der).toString('text').split('\n');
+  return lines.map((line) => line.trim()).filter((line) => !line.endsWith(':'));
 }
 
 /** The plain values in a structure whose schema we need not know. */

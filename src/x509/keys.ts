@@ -9,7 +9,17 @@ import {
 import { promisify } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import { bitString, decodeOid, Element, encode, encodeInteger, encodeOid, required, sequence, TAG } from './der.ts';
+import {
+  bitString,
+  decodeOid,
+  Element,
+  encode,
+  encodeInteger,
+  encodeOid,
+  required,
+  sequence,
+  TAG,
+} from './der.ts';
 import { encryptPkcs8 } from './pkcs8.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 
@@ -75,7 +85,10 @@ function generateP256(): KeyPair {
     encode(TAG.explicit, curve),
     encode(TAG.explicit + 1, point),
   );
-  return { pem: toPem('EC PRIVATE KEY', sec1), publicKey: sequence(sequence(encodeOid(EC_PUBLIC_KEY), curve), point) };
+  return {
+    pem: toPem('EC PRIVATE KEY', sec1),
+    publicKey: sequence(sequence(encodeOid(EC_PUBLIC_KEY), curve), point),
+  };
 }
 
 /** In the form that `generateKey` writes, or as encrypted PKCS#8 if there is a passphrase. */

@@ -103,8 +103,7 @@ function randomSerial(): string {
   return serial.toString('hex');
 }
 
-const keyIdentifier = (publicKey: Buffer): Buffer =>
-  hash('sha1', keyBits(publicKey), 'buffer');
+const keyIdentifier = (publicKey: Buffer): Buffer => hash('sha1', keyBits(publicKey), 'buffer');
 
 function withKeyIdentifiers(spec: CertificateSpec, issuer: Certificate | undefined): Extension[] {
   const extensions = [...spec.extensions];

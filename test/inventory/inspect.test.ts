@@ -130,6 +130,23 @@ describeWith(['openssl'], 'files that openssl made', () => {
     expect(text).toContain('dns:a.example, ip:10.0.0.1, uri:spiffe://x/y');
   });
 
+  test('--verbose shows where to find the issuer and its lists', async () => {
+    const cwd = tempDir();
+    const extensions = [
+      'authorityInfoAccess=OCSP;URI:http://a.example',
+      'crlDistributionPoints=URI:http://b.example',
+    ];
+    const request = 'req -x509 -newkey ed25519 -nodes -keyout key -out crt -subj /CN=a'.split(' ');
+    await execOk(
+      program('openssl'),
+      [...request, ...extensions.flatMap((text) => ['-addext', text])],
+      { cwd },
+    );
+    expect(await pkiOk(['inspect', 'crt', '--verbose'], { cwd })).toMatch(
+      /authorityInfoAccess\n +OCSP: http:..a.example\n.*crlDistributionPoints\n +URL: http:..b.example\n/,
+    );
+  });
+
   test('no part of a key is printed', async () => {
     const options = { cwd: dir, env: { PKI_PASSPHRASE: 'secret' } };
     const output =

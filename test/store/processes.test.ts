@@ -1,10 +1,10 @@
-import { buildSync } from 'esbuild';
 import fc from 'fast-check';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { build } from 'rolldown';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { readRecord } from '../../src/store/record.ts';
 import { transact } from '../../src/store/store.ts';
@@ -15,23 +15,10 @@ import { advance, change, filesOf, litter, recover, stateOf, tree } from './scen
 const KILLS = process.env.CI ? 40 : 200;
 
 const WRITER = join(tempDir(), 'writer.mjs');
-buildSync({
-  stdin: {
-    resolveDir: import.meta.dirname,
-    contents: `
-      import { transact } from '../../src/store/store.ts';
-      import { advance, stateOf } from './scenario.ts';
-      const [dir, times] = process.argv.slice(2);
-      if (times === 'hold') {
-        await transact(stateOf(dir), {}, () => new Promise((end) => setTimeout(end, 60_000, console.log('held'))));
-      }
-      console.log('started');
-      for (let i = 0; i < Number(times); i++) console.log(await advance(dir));`,
-  },
-  bundle: true,
-  format: 'esm',
+await build({
+  input: join(import.meta.dirname, 'writer.ts'),
   platform: 'node',
-  outfile: WRITER,
+  output: { file: WRITER, codeSplitting: false },
 });
 
 async function startWriter(dir, times) {

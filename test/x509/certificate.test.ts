@@ -135,6 +135,14 @@ describe('a signed certificate', () => {
   });
 });
 
+it('writes a P-256 key byte for byte as OpenSSL does, leading zeros too', async () => {
+  for (let i = 0; i < 1500; i++) {
+    const { pem, publicKey } = await generateKey('ecdsa-p256');
+    const loaded = readPrivateKey(pem);
+    expect([privateKeyPem(loaded), loaded.publicKey.equals(publicKey)]).toEqual([pem, true]);
+  }
+});
+
 describe('reading', () => {
   it('gives a certificate or a clear error for any damage', () => {
     const { der } = sign(specOf({}, { sans: parseSans(['a.example', '::1']) }));
