@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { isSelfSigned, issuerOf } from '../inventory/chains.ts';
+import { chainOf, isSelfSigned, issuerOf } from '../inventory/chains.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
 import { keyBeside, keysFor } from '../inventory/pairing.ts';
 import { getOrAdd, groupBy, mapConcurrently } from '../support/collections.ts';
@@ -9,6 +9,7 @@ import { abridge } from '../support/text.ts';
 import { EXTENSION } from '../x509/extensions.ts';
 import { generateKey, type KeyPair, privateKeyPem } from '../x509/keys.ts';
 import { formatName } from '../x509/name.ts';
+import { checkNameConstraints } from '../x509/name-constraints.ts';
 import { signCertificate, type Signer } from '../x509/sign.ts';
 import { algorithmLike, replaceableKey, signingKeyOf } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
@@ -98,6 +99,7 @@ async function jobFor(
           hint: 'extend the CA on its own key: pki renew --include-ca',
         });
   }
+  checkNameConstraints(old.sans, chainOf(tree.inventory, (moved ?? issuer).certificate));
   const validity = validityOf(old, tree.now, options.lifetime ?? intendedLifetime(tree, found));
   const end = new Date(Math.min(+tree.now + validity.lifetime, +notAfter));
   const isWorthIt =

@@ -2,31 +2,48 @@ import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { apply } from '../../src/operations/apply.ts';
-import { init } from '../../src/operations/init.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { credentialOf } from '../support/client.ts';
-import { read, snapshot, tempDir } from '../support/pki.ts';
+import { CONTROL_PLANE, newCluster } from '../support/cluster.ts';
+import { execOk, read, snapshot } from '../support/pki.ts';
+import { program } from '../support/programs.ts';
 
 export const DAY = 86_400_000;
 export const daysAgo = (days) => new Date(Date.now() - days * DAY);
 export const inDays = (days) => daysAgo(-days);
 
-export const NODES = `nodes:
-  - { name: cp-1, addresses: [127.0.0.1], roles: [control-plane, etcd] }
-  - { name: worker-1, addresses: [10.0.1.20] }
-`;
+export const WORKER = { name: 'worker-1', addresses: ['10.0.1.20'] };
 
-/** A cluster folder with a user `dodo`. `extra` is more of cluster.yaml. */
-export async function clusterFolder({
-  nodes = NODES,
-  extra = 'users: [{ name: dodo }]',
-  ...options
-} = {}) {
-  const head = 'name: test\nserviceAccount: { keyAlgorithm: ecdsa-p256 }\n';
-  const dir = tempDir({ 'cluster.yaml': `${head}${nodes}${extra}\n` });
-  await init({ dir, ...options });
-  return dir;
-}
+/** A cluster folder with a worker and the user `dodo`. */
+export const clusterFolder = (settings, options) =>
+  newCluster({ nodes: [CONTROL_PLANE, WORKER], users: [{ name: 'dodo' }], ...settings }, options);
+
+/** Settings that put copies of certificates in every kind of file that a folder can have. */
+export const withEveryKindOfCopy = (publicKey) => ({
+  users: [
+    { name: 'dodo', impersonate: [{ user: 'alice' }] },
+    { name: 'keyless', publicKey },
+  ],
+  servers: [
+    {
+      name: 'policy',
+      namespace: 'default',
+      validatingWebhooks: [
+        {
+          name: 'pods.policy.example.com',
+          rules: [
+            { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] },
+          ],
+        },
+      ],
+    },
+  ],
+  authentication: {
+    oidc: [
+      { issuer: 'https://login.example', audiences: ['k8s'], certificateAuthority: 'cluster' },
+    ],
+  },
+});
 
 /** The certificates in a PEM file, or a kubeconfig's client certificate. */
 export function certificatesIn(...parts) {
@@ -35,6 +52,8 @@ export function certificatesIn(...parts) {
 }
 
 export const certificateIn = (...parts) => certificatesIn(...parts)[0];
+export const trustedBy = (...parts) => readCertificates(credentialOf(join(...parts)).ca);
+export const hashes = (certificates) => certificates.map(({ sha256 }) => sha256);
 export const lengthOf = ({ notBefore, notAfter }) => notAfter - notBefore;
 
 /** By Node's own reader. */
@@ -46,3 +65,7 @@ export async function expectApplyToChangeNothing(dir, options = {}) {
   expect((await apply({ dir, ...options })).files).toEqual([]);
   expect(snapshot(dir)).toEqual(before);
 }
+
+/** Runs openssl in `cwd`, on a line whose words have no spaces. */
+export const opensslIn = (cwd) => (line) => execOk(program('openssl'), line.split(' '), { cwd });
+export const NEW_KEY = '-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes';
