@@ -74,8 +74,8 @@ async function replaceScalars(
       const block = [header, ...lines.map((line) => indent + line)].join(lineEnd);
       splices.push({ start, end: start + old.trimEnd().length, text: block });
     } else {
-      const isPlain = holder.base64 && node.type === 'PLAIN';
-      const scalar = isPlain ? value : JSON.stringify(value);
+      const quote = /^["']?/.exec(old)![0];
+      const scalar = holder.base64 ? quote + value + quote : JSON.stringify(value);
       splices.push({ start, end: start + old.trimEnd().length, text: scalar });
     }
   }

@@ -3,13 +3,39 @@ import { certificatesFor, keyOf, keysFor, tokenKeys } from '../inventory/pairing
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { checkKey, unlockKey } from '../x509/key-files.ts';
-import { isSoundAlgorithm, type KeyAlgorithm, type PrivateKey } from '../x509/keys.ts';
+import {
+  isSoundAlgorithm,
+  type KeyAlgorithm,
+  type PrivateKey,
+  privateKeyPem,
+} from '../x509/keys.ts';
 import { isCA, isLive, type Tree } from './renew-tree.ts';
 
 /** Where people look for a certificate: a file of its own before a field of another. */
 export function homeOf({ copies }: FoundCertificate): string {
   const own = copies.filter(({ holder }) => !holder.embedded);
   return placeOf((own.find(({ file }) => !file.node) ?? own[0] ?? copies[0]!).holder);
+}
+
+// Each use of a passphrase is slow on purpose, so a key is opened once, and moves as it was stored.
+const opened = new WeakMap<KeyCopy['key'], PrivateKey>();
+const sealed = new WeakMap<PrivateKey, string>();
+
+export async function unlock({ passphrase }: Tree, { key, holder }: KeyCopy): Promise<PrivateKey> {
+  const plain = opened.get(key) ?? (await unlockKey(key.source, placeOf(holder), passphrase));
+  opened.set(key, plain);
+  if (key.encrypted && typeof key.source === 'string')
+    sealed.set(plain, `${key.source.replaceAll('\r', '')}\n`);
+  return plain;
+}
+
+/** A key as it is to be stored beside `peers`: encrypted, with their passphrase, if any of them is. */
+export async function storedLike(tree: Tree, key: PrivateKey, peers: KeyCopy[]): Promise<string> {
+  const locked = peers.find((peer) => peer.key.encrypted);
+  if (!locked) return privateKeyPem(key);
+  // A mistyped passphrase would lock the new key away for good.
+  await unlock(tree, locked);
+  return sealed.get(key) ?? privateKeyPem(key, await tree.passphrase());
 }
 
 /** A CA's key. Absent, unreadable, encrypted and mismatched are each an error of their own. */
@@ -24,9 +50,7 @@ export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<Pr
     case 'present':
       return key.key;
     case 'encrypted': {
-      const place = placeOf(key.copy.holder);
-      const unlocked = await unlockKey(key.copy.key.source, place, tree.passphrase);
-      return checkKey(unlocked, place, { publicKey, path });
+      return checkKey(await unlock(tree, key.copy), placeOf(key.copy.holder), { publicKey, path });
     }
     case 'mismatched':
       throw new PkiError('KEY_MISMATCH', `${placeOf(key.copy.holder)}: not the key of ${path}`, {

@@ -75,7 +75,7 @@ export const withoutKeyIdentifiers = ({
   extensions.filter(({ oid }) => !KEY_IDENTIFIERS.includes(oid));
 
 /** Equal for certificates that grant the same. */
-function grantOf(certificate: Certificate): string {
+export function grantOf(certificate: Certificate): string {
   const { subject, issuer } = certificate;
   const values = withoutKeyIdentifiers(certificate).map(({ value }) => value);
   return Buffer.concat([subject.der, issuer.der, ...values]).toString('latin1');

@@ -31,7 +31,8 @@ export interface Tree {
   /** An absolute path as messages show it. */
   shown(path: string): string;
   now: Date;
-  passphrase?: Passphrase;
+  /** Asks once at most. */
+  passphrase: Exclude<Passphrase, string>;
   onProgress?: Progress;
 }
 

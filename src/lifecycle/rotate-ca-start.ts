@@ -14,18 +14,11 @@ import { type CertificateSpec, signCertificate } from '../x509/sign.ts';
 import { issuedEvent } from './issuance.ts';
 import { newAuthorityKey } from './new-authorities.ts';
 import { extensionsOfCA } from './renew-authorities.ts';
-import { algorithmLike, homeOf, signingKeyOf, signsTokens } from './renew-keys.ts';
+import { algorithmLike, homeOf, signingKeyOf, signsTokens, storedLike } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
 import { casOf, fileAt, isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
-import {
-  createFile,
-  type FlagChange,
-  readKeyAt,
-  repoint,
-  stemOf,
-  storedLike,
-} from './rotate-files.ts';
+import { createFile, type FlagChange, readKeyAt, repoint, stemOf } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
 import { isSignerOnly, retrust } from './rotate-trust.ts';
 

@@ -6,20 +6,13 @@ import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem } from '../x509/certificate.ts';
 import { endedEvent } from './issuance.ts';
-import { homeOf } from './renew-keys.ts';
+import { homeOf, storedLike } from './renew-keys.ts';
 import { reissueLeaves } from './renew-leaves.ts';
 import type { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf, rotatesItself, selectLeaves } from './renew-select.ts';
 import { authoritiesOn, fileAt } from './renew-tree.ts';
 import { keyCopiesOf } from './rotate-ca-start.ts';
-import {
-  createFile,
-  deleteFile,
-  readKeyAt,
-  replaceKeys,
-  storedLike,
-  waitingStem,
-} from './rotate-files.ts';
+import { createFile, deleteFile, readKeyAt, replaceKeys, waitingStem } from './rotate-files.ts';
 import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './rotate-state.ts';
 import { authorityOn, chainAbove, retrust } from './rotate-trust.ts';
 

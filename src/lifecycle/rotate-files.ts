@@ -1,10 +1,10 @@
 import { basename, dirname, resolve } from 'node:path';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
-import { type InventoryFile, type KeyCopy, placeOf, type Use } from '../inventory/model.ts';
+import { type InventoryFile, type KeyCopy, type Use } from '../inventory/model.ts';
 import type { ComponentName } from '../inventory/settings.ts';
 import { PkiError } from '../support/errors.ts';
-import { unlockKey } from '../x509/key-files.ts';
 import { keyFingerprint, type PrivateKey, privateKeyPem } from '../x509/keys.ts';
+import { storedLike, unlock } from './renew-keys.ts';
 import type { Reissue } from './renew-reissue.ts';
 import { fileAt, type Tree } from './renew-tree.ts';
 import type { RotatedKey, RotationStage } from './rotate-state.ts';
@@ -46,9 +46,6 @@ export function deleteFile({ tree, rewrite }: Reissue, path: string, reason: str
   rewrite.write({ path, content: null, expected: file.bytes, precious }, reason);
 }
 
-export const unlock = ({ passphrase }: Tree, { key, holder }: KeyCopy): Promise<PrivateKey> =>
-  unlockKey(key.source, placeOf(holder), passphrase);
-
 /** The key in a file that an earlier stage wrote. */
 export async function readKeyAt(tree: Tree, path: string, keyId: string): Promise<PrivateKey> {
   const file = fileAt(tree, path);
@@ -64,17 +61,6 @@ export async function readKeyAt(tree: Tree, path: string, keyId: string): Promis
   const key = await unlock(tree, copy);
   if (keyFingerprint(key.publicKey) === keyId) return key;
   throw new PkiError('KEY_MISMATCH', `${file!.path}: not the key that the rotation put there`);
-}
-
-/** A key as it is to be stored beside `peers`: encrypted, with their passphrase, if any of them is. */
-export async function storedLike(tree: Tree, key: PrivateKey, peers: KeyCopy[]): Promise<string> {
-  const locked = peers.find((peer) => peer.key.encrypted);
-  if (!locked) return privateKeyPem(key);
-  const { passphrase } = tree;
-  const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
-  // A mistyped passphrase would lock the new key away for good.
-  await unlockKey(locked.key.source, placeOf(locked.holder), secret);
-  return privateKeyPem(key, secret);
 }
 
 /** Puts `key` in the place of each of `copies`, encrypted where that one is. */

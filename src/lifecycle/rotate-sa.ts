@@ -11,7 +11,7 @@ import {
   algorithmOf,
   privateKeyPem,
 } from '../x509/keys.ts';
-import { algorithmLike } from './renew-keys.ts';
+import { algorithmLike, storedLike, unlock } from './renew-keys.ts';
 import type { Reissue } from './renew-reissue.ts';
 import { clusterOf } from './renew-standing.ts';
 import { fileAt, recordedPath, type Tree } from './renew-tree.ts';
@@ -23,8 +23,6 @@ import {
   replaceKeys,
   repoint,
   stemOf,
-  storedLike,
-  unlock,
   waitingStem,
 } from './rotate-files.ts';
 import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './rotate-state.ts';

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
@@ -37,7 +37,8 @@ export async function changeTree<T>(
   const shown = paths.some((path) => !isAbsolute(path))
     ? (path: string): string => relative('.', path) || '.'
     : (path: string): string => path;
-  const absolute = paths.map((path) => resolve(path));
+  const absolute = paths.map((path) => located(path, rootfs));
+  let secret: Promise<string | undefined> | undefined;
 
   // A cluster folder says where its state is. Any other tree must be read to tell.
   const around = absolute.map((path) => clusterAround(folderOf(path)));
@@ -78,7 +79,8 @@ export async function changeTree<T>(
       shown,
       // Certificates count in whole seconds.
       now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
-      passphrase,
+      passphrase: async () =>
+        typeof passphrase === 'function' ? (secret ??= passphrase()) : passphrase,
       onProgress,
     });
   });
@@ -92,11 +94,16 @@ export function whereOf({ paths = [], dir, rootfs, stateDir, kubeconfig }: TreeO
   return [...paths, ...flags].map((word) => ` ${shellWord(word)}`).join('');
 }
 
+function located(path: string, rootfs: string | undefined): string {
+  const mounted = rootfs !== undefined && isAbsolute(path) && resolve(rootfs, `.${path}`);
+  return mounted && existsSync(mounted) ? mounted : resolve(path);
+}
+
 function folderOf(path: string): string {
   try {
     return statSync(path).isDirectory() ? path : dirname(path);
   } catch {
-    // The inventory names the fault, or finds the path in a mounted node.
+    // The inventory names the fault.
     return dirname(path);
   }
 }

@@ -94,7 +94,7 @@ describe('renew in a cluster folder', () => {
     const caKeys = () => Object.entries(files(dir)).filter(([path]) => /(ca|sa)\.key$/.test(path));
     const [keysBefore, secretBefore] = [
       caKeys(),
-      read(dir, 'resources/server-default.policy.secret.yaml'),
+      read(dir, 'resources/server-policy.default.secret.yaml'),
     ];
     for (const options of [
       { all: true },
@@ -106,7 +106,7 @@ describe('renew in a cluster folder', () => {
       await expectApplyToChangeNothing(dir);
     }
     expect(caKeys()).toEqual(keysBefore);
-    expect(read(dir, 'resources/server-default.policy.secret.yaml')).not.toBe(secretBefore);
+    expect(read(dir, 'resources/server-policy.default.secret.yaml')).not.toBe(secretBefore);
     expect(certificateIn(dir, 'users/keyless.conf').publicKey).toEqual(publicKey);
   });
 

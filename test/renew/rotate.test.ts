@@ -303,7 +303,7 @@ describe('in the middle of a rotation', () => {
   });
 
   it('any order of stages, renewals and new nodes leaves each leaf with the CA that signs', async () => {
-    const outOfOrder = (error) => expect(error.code).toBe('ROTATION_STAGE');
+    const outOfOrder = (error) => void expect(error.code).toBe('ROTATION_STAGE');
     const stage = (step) => async (dir) => {
       const result = await rotateCA(step, { dir }).catch(outOfOrder);
       expect(result?.cutOff ?? []).toEqual([]);
