@@ -1,6 +1,7 @@
 import { join, resolve, sep } from 'node:path';
 import type { FileChange } from '../store/changes.ts';
 import type { RecordEvent } from '../store/record.ts';
+import { sameBytes } from '../support/bytes.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
 import { isPrecious } from './layout.ts';
 
@@ -51,12 +52,15 @@ export class Draft {
     return this.#onDisk.get(path);
   }
 
-  read(path: string): Buffer | undefined {
+  /** As it was written or read, which saves encoding it. */
+  content(path: string): string | Buffer | undefined {
     const edit = this.#edits.get(path);
-    if (!edit) return this.original(path);
-    return typeof edit.content === 'string'
-      ? Buffer.from(edit.content)
-      : (edit.content ?? undefined);
+    return edit ? (edit.content ?? undefined) : this.original(path);
+  }
+
+  read(path: string): Buffer | undefined {
+    const content = this.content(path);
+    return typeof content === 'string' ? Buffer.from(content) : content;
   }
 
   readText(path: string): string | undefined {
@@ -67,7 +71,7 @@ export class Draft {
   /** `null` deletes. A new file is a secret unless it is given a `mode`. */
   write(path: string, content: string | Buffer | null, reason: string, mode?: number): void {
     const original = this.original(path);
-    const same = content === null ? !original : original?.equals(Buffer.from(content));
+    const same = content === null ? !original : original && sameBytes(original, content);
     if (same) this.#edits.delete(path);
     else this.#edits.set(path, { content, mode, reason });
   }

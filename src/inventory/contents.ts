@@ -92,8 +92,11 @@ export class ContentReader {
 }
 
 async function csvKind(bytes: Buffer, text: string, path: string): Promise<FileKind | undefined> {
-  if (!CSV_ROW.test(text.slice(0, 4096)) || /\.(json|ya?ml|md|sh|log|[jt]s)$/i.test(path))
-    return undefined;
+  // One that a spreadsheet saved may have no commas.
+  const isNamed = /token[^/]*\.csv$/i.test(path);
+  const hasRows =
+    CSV_ROW.test(text.slice(0, 4096)) && !/\.(json|ya?ml|md|sh|log|[jt]s)$/i.test(path);
+  if (!isNamed && !hasRows) return undefined;
   const { kindOfSecretsFile, parseTokenFile } = await import('../tokens/token-file.ts');
   const kind = kindOfSecretsFile(parseTokenFile(bytes, path));
   return kind && (kind === 'tokens' ? 'token-file' : 'password-file');

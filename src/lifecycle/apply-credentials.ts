@@ -125,7 +125,9 @@ export class CredentialPlanner {
   }
 
   #digest({ places, ...terms }: WantedCredential): string {
-    const contents = places.flatMap(placeFiles).map((path) => this.#cluster.draft.read(path) ?? '');
+    const contents = places
+      .flatMap(placeFiles)
+      .map((path) => this.#cluster.draft.content(path) ?? '');
     return digestOf([this.#context, JSON.stringify([terms, places]), ...contents]);
   }
 

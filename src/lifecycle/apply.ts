@@ -11,6 +11,7 @@ import { staticTokens } from '../cluster/static-tokens.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import { readRecord } from '../store/record.ts';
+import { sameBytes } from '../support/bytes.ts';
 import { mapConcurrently } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
 import { count } from '../support/text.ts';
@@ -93,7 +94,8 @@ export async function planApply(
   for (const path of waiting) if (draft.read(path)) paths.add(path);
   for (const { path, content, mode } of wantedFiles(cluster, authorities, tokens)) {
     paths.add(path);
-    if (draft.read(path)?.equals(Buffer.from(content))) continue;
+    const present = draft.content(path);
+    if (present !== undefined && sameBytes(present, content)) continue;
     draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
   }
   const { checked } = planner;

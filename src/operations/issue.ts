@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { readAuthority } from '../cluster/authorities.ts';
+import { chainAbove, readAuthority } from '../cluster/authorities.ts';
 import { type Cluster, findNode, nodePlaceholders, openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
 import { issuedEvent } from '../lifecycle/issuance.ts';
-import { specFor } from '../profiles/identity.ts';
-import { Profiles, readProfileFile } from '../profiles/load.ts';
+import { type Identity, type Placeholders, specFor } from '../profiles/identity.ts';
+import { type Profile, Profiles, readProfileFile } from '../profiles/load.ts';
 import { type IdentityOverrides, overriddenIdentity } from '../profiles/overrides.ts';
 import type { IssuerName } from '../profiles/schema.ts';
 import type { FileChange } from '../store/changes.ts';
@@ -19,12 +19,13 @@ import {
   type Certificate,
   certificatePem,
   type CertificateSummary,
+  isIssuedBy,
   summarizeCertificate,
 } from '../x509/certificate.ts';
 import { readCertificateFile, readKeyFile } from '../x509/key-files.ts';
 import { generateKey, type KeyAlgorithm } from '../x509/keys.ts';
 import { readRequest } from '../x509/request.ts';
-import { signCertificate, type Signer } from '../x509/sign.ts';
+import { signCertificate, type ChainedSigner } from '../x509/sign.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
 
 export interface CertificateOptions extends IdentityOverrides {
@@ -57,9 +58,16 @@ export interface IssueResult extends CertificateSummary {
 }
 
 interface SigningCA {
-  signer: Signer & { certificate?: Certificate };
+  certificate: Certificate;
+  signer: ChainedSigner;
   /** What a server sends after its own certificate. */
   chain: Certificate[];
+}
+
+interface Made {
+  result: IssueResult;
+  files: FileChange[];
+  issuer: Certificate;
 }
 
 const CERTIFICATES_AT_ONCE = 64;
@@ -74,91 +82,134 @@ export async function issueMany(
   requests: CertificateOptions[],
   options: SigningOptions = {},
 ): Promise<IssueResult[]> {
-  const { caCert, caKey } = options;
-  if (caCert === undefined && caKey === undefined) {
-    const { results } = await changeCluster(options, { command: 'issue' }, async (draft) => {
-      const cluster = openCluster(draft);
-      const load = async (issuer: IssuerName): Promise<SigningCA> => {
-        const authority = readAuthority(draft, issuer, options.passphrase);
-        return { signer: await authority.signer(), chain: authority.servedChain };
-      };
-      const loaded = new Map<IssuerName, Promise<SigningCA>>();
-      const caFor = (issuer: IssuerName): Promise<SigningCA> =>
-        getOrAdd(loaded, issuer, () => load(issuer));
-      return { results: await issueAll(requests, options, cluster, caFor, true) };
-    });
-    return results;
-  }
+  const isOwnCA = options.caCert === undefined && options.caKey === undefined;
+  const made = await (isOwnCA
+    ? signInCluster(requests, options)
+    : signWithFiles(requests, options));
+  await writeOutput(
+    made.flatMap(({ files }) => files),
+    options,
+  );
+  return made.map(({ result }) => result);
+}
 
+/** The record takes them before any file does, so that no certificate exists unrecorded. */
+async function signInCluster(
+  requests: CertificateOptions[],
+  options: SigningOptions,
+): Promise<Made[]> {
+  const { made } = await changeCluster(options, { command: 'issue' }, async (draft) => {
+    const load = async (issuer: IssuerName): Promise<SigningCA> => {
+      const authority = readAuthority(draft, issuer, options.passphrase);
+      return {
+        certificate: authority.certificate,
+        signer: await authority.signer(),
+        chain: authority.servedChain,
+      };
+    };
+    const loaded = new Map<IssuerName, Promise<SigningCA>>();
+    const made = await signAll(requests, options, openCluster(draft), (issuer) =>
+      getOrAdd(loaded, issuer, () => load(issuer)),
+    );
+    await writeOutput(
+      made.flatMap(({ files }) => files),
+      { ...options, dryRun: true },
+    );
+    for (const { result, issuer } of made)
+      draft.events.push(issuedEvent(result, issuer, relative(draft.dir, result.files[0]!)));
+    return { made };
+  });
+  return made;
+}
+
+async function signWithFiles(
+  requests: CertificateOptions[],
+  options: SigningOptions,
+): Promise<Made[]> {
+  const { caCert, caKey, passphrase } = options;
   if (caCert === undefined || caKey === undefined || requests.some(({ issuer }) => issuer)) {
     throw new PkiError('USAGE', 'give either --issuer, or both --ca-cert and --ca-key');
   }
-  const [certificate] = readCertificateFile(caCert);
+  const [certificate, ...others] = readCertificateFile(caCert);
   const key = await readKeyFile(
     caKey,
     { publicKey: certificate.publicKey, path: caCert },
-    options.passphrase,
+    passphrase,
   );
-  const isRoot = certificate.issuer.der.equals(certificate.subject.der);
-  const ca = { signer: { certificate, key }, chain: isRoot ? [] : [certificate] };
+  const above = chainAbove(certificate, others);
+  const chain = [certificate, ...above].filter((link) => !isIssuedBy(link, link));
+  const ca = { certificate, signer: { certificate, key, above }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
-  return issueAll(requests, options, cluster, async () => ca, false);
+  return signAll(requests, options, cluster, async () => ca);
 }
 
-async function issueAll(
+function signAll(
   requests: CertificateOptions[],
-  options: SigningOptions,
+  { now = new Date(), onProgress }: SigningOptions,
   cluster: Cluster | undefined,
   caFor: (issuer: IssuerName) => Promise<SigningCA>,
-  isRecorded: boolean,
-): Promise<IssueResult[]> {
-  const { now = new Date(), onProgress } = options;
-  const profiles = cluster?.profiles ?? new Profiles();
-  const profileFiles = new Map<string, ReturnType<typeof readProfileFile>>();
-  const files: FileChange[] = [];
+): Promise<Made[]> {
+  const named = cluster?.profiles ?? new Profiles();
+  const profiles = new Map<string, Profile>();
+  const load = (name: string): Profile =>
+    /[/\\]|\.json$|^-$/i.test(name) ? readProfileFile(name) : named.get(name);
   let done = 0;
-  const results = await mapConcurrently(requests, CERTIFICATES_AT_ONCE, async (request) => {
-    const profile = /[/\\]|\.json$|^-$/i.test(request.profile)
-      ? getOrAdd(profileFiles, request.profile, () => readProfileFile(request.profile))
-      : profiles.get(request.profile);
-    const node =
-      request.node === undefined
-        ? {}
-        : cluster
-          ? nodePlaceholders(findNode(cluster, request.node))
-          : { node: request.node };
-    const identity = overriddenIdentity(profile, { ...cluster?.placeholders, ...node }, request);
-    const { signer, chain } = await caFor(request.issuer ?? identity.issuer);
-    const { pem, publicKey } = await keyFor(
+  return mapConcurrently(requests, CERTIFICATES_AT_ONCE, async (request) => {
+    const profile = getOrAdd(profiles, request.profile, () => load(request.profile));
+    const identity = overriddenIdentity(profile, placeholdersFor(cluster, request.node), request);
+    const made = await signOne(
       request,
-      identity.keyAlgorithm ?? cluster?.config.keyAlgorithm,
+      identity,
+      await caFor(request.issuer ?? identity.issuer),
+      cluster?.config,
+      now,
     );
-    const stated =
-      request.expiry === undefined
-        ? identity.lifetime
-        : at('--expiry', () => parseLifetime(request.expiry!));
-    const spec = specFor(identity, publicKey, stated ?? cluster?.config.expiry ?? YEAR);
-    const { certificate, cutShort } = signCertificate(spec, signer, now);
-
-    const [certificatePath, keyPath] = [`${request.out}.crt`, `${request.out}.key`];
-    const content = certificatePem(
-      certificate,
-      ...(identity.usages.includes('server auth') ? chain : []),
-    );
-    files.push({ path: resolve(certificatePath), content, mode: PUBLIC_MODE });
-    if (pem) files.push({ path: resolve(keyPath), content: pem });
-    const summary = summarizeCertificate(certificate);
-    if (cluster && isRecorded) {
-      cluster.draft.events.push(
-        issuedEvent(summary, signer.certificate!, relative(cluster.draft.dir, certificatePath)),
-      );
-    }
     onProgress?.('Certificates', ++done, requests.length);
-    return { ...summary, cutShort, files: pem ? [certificatePath, keyPath] : [certificatePath] };
+    return made;
   });
-  await writeOutput(files, options);
-  return results;
+}
+
+function placeholdersFor(cluster: Cluster | undefined, node: string | undefined): Placeholders {
+  if (node === undefined) return cluster?.placeholders ?? {};
+  return cluster
+    ? { ...cluster.placeholders, ...nodePlaceholders(findNode(cluster, node)) }
+    : { node };
+}
+
+async function signOne(
+  request: CertificateOptions,
+  identity: Identity,
+  ca: SigningCA,
+  config: Cluster['config'] | undefined,
+  now: Date,
+): Promise<Made> {
+  const { expiry, out } = request;
+  const stated =
+    expiry === undefined ? identity.lifetime : at('--expiry', () => parseLifetime(expiry));
+  const { pem, publicKey } = await keyFor(request, identity.keyAlgorithm ?? config?.keyAlgorithm);
+  const { certificate, cutShort } = signCertificate(
+    specFor(identity, publicKey, stated ?? config?.expiry ?? YEAR),
+    ca.signer,
+    now,
+  );
+  const content = certificatePem(
+    certificate,
+    ...(identity.usages.includes('server auth') ? ca.chain : []),
+  );
+  const files = [
+    { path: `${out}.crt`, content, mode: PUBLIC_MODE },
+    ...(pem ? [{ path: `${out}.key`, content: pem }] : []),
+  ];
+  return {
+    result: {
+      ...summarizeCertificate(certificate),
+      cutShort,
+      files: files.map(({ path }) => path),
+    },
+    files: files.map((file) => ({ ...file, path: resolve(file.path) })),
+    issuer: ca.certificate,
+  };
 }
 
 async function keyFor(

@@ -1,5 +1,6 @@
 import { readlinkSync, type Stats } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { sameBytes } from '../support/bytes.ts';
 import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import type { Write } from './changes.ts';
@@ -65,7 +66,7 @@ export function findTargets(writes: readonly Write[]): Target[] {
 
 export function sameContent(a: Write['content'], b: Write['content']): boolean {
   if (a === null || b === null) return a === b;
-  return Buffer.from(a).equals(Buffer.from(b));
+  return a === b || sameBytes(a, b);
 }
 
 export function changedMeanwhile(path: string): PkiError {

@@ -1,4 +1,5 @@
 import { hash, randomFillSync } from 'node:crypto';
+import { unpooled } from '../support/bytes.ts';
 import { formatDate, MINUTE } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
@@ -67,7 +68,7 @@ export function signCertificate(
       encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
     ),
   );
-  const certificate = parseCertificate(der);
+  const certificate = parseCertificate(unpooled(der));
   if (issuer) checkNameConstraints(certificate.sans, [issuer, ...(signer.above ?? [])]);
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
   return { certificate, cutShort: wantedEnd - end >= 1000 };
