@@ -76,7 +76,8 @@ async function extend(
     ...validityOf(old, now, options.lifetime),
     subject: old.subject,
     publicKey: old.publicKey,
-    extensions: extensionsOfCA(old),
+    // A root of version 1 has none, and its successor must say that it is a CA.
+    extensions: old.version > 1 ? old.extensions : soundExtensions(old),
     serial: isNamed && !old.serial.startsWith('-') ? old.serial : undefined,
   };
   const { certificate, cutShort } = signCertificate(spec, signer, now);
@@ -110,9 +111,8 @@ async function outsideSigner(reissue: Reissue, ca: Certificate): Promise<Signer>
   });
 }
 
-/** A root of version 1 has no extensions, and its successor must say that it is a CA. */
-export function extensionsOfCA({ version, extensions }: Certificate): Extension[] {
-  if (version > 1) return extensions;
+/** What every client expects of a CA. */
+export function soundExtensions({ pathLength }: Certificate): Extension[] {
   const usages = ['digital signature', 'cert sign', 'crl sign'] as const;
-  return buildExtensions({ usages, sans: [], isCA: true });
+  return buildExtensions({ usages, sans: [], isCA: true, pathLength });
 }

@@ -69,9 +69,7 @@ export function barOf(tree: Tree, found: FoundCertificate): string | undefined {
 
 const KEY_IDENTIFIERS: string[] = [EXTENSION.subjectKeyId, EXTENSION.authorityKeyId];
 
-export const withoutKeyIdentifiers = ({
-  extensions,
-}: Pick<Certificate, 'extensions'>): Certificate['extensions'] =>
+export const withoutKeyIdentifiers = ({ extensions }: Certificate): Certificate['extensions'] =>
   extensions.filter(({ oid }) => !KEY_IDENTIFIERS.includes(oid));
 
 /** Equal for certificates that grant the same. */

@@ -9,11 +9,12 @@ import { groupBy, unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../x509/certificate.ts';
+import { EXTENSION, type Extension } from '../x509/extensions.ts';
 import { generateKey, readPrivateKey } from '../x509/keys.ts';
 import { type CertificateSpec, signCertificate } from '../x509/sign.ts';
 import { issuedEvent } from './issuance.ts';
 import { newAuthorityKey } from './new-authorities.ts';
-import { extensionsOfCA } from './renew-authorities.ts';
+import { soundExtensions } from './renew-authorities.ts';
 import { algorithmLike, homeOf, signingKeyOf, signsTokens, storedLike } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
@@ -199,7 +200,7 @@ async function suppliedSuccessor(
   return next;
 }
 
-/** From its profile in a cluster folder; elsewhere, like the old one in all but the key. */
+/** From its profile in a cluster folder; elsewhere, like the old one, on a new key. */
 async function makeSuccessor(
   reissue: Reissue,
   { ca, authorities }: Outgoing,
@@ -220,7 +221,7 @@ async function makeSuccessor(
     );
   } else {
     const key = await generateKey(algorithmLike(old.keyAlgorithm));
-    const extensions = withoutKeyIdentifiers({ extensions: extensionsOfCA(old) });
+    const extensions = mendedExtensions(old);
     pem = key.pem;
     spec = {
       ...validityOf(old, tree.now, lifetime),
@@ -246,6 +247,13 @@ async function makeSuccessor(
     ),
   );
   return certificate;
+}
+
+/** The old CA's, less what makes strict clients refuse a CA, or bars its leaves from a use. */
+function mendedExtensions(old: Certificate): Extension[] {
+  const sound = soundExtensions(old);
+  const replaced = [EXTENSION.extendedKeyUsage, ...sound.map(({ oid }) => oid)];
+  return [...sound, ...withoutKeyIdentifiers(old).filter(({ oid }) => !replaced.includes(oid))];
 }
 
 /** The controller manager refuses a bundle as its signing certificate, so it gets a file of its own. */

@@ -188,7 +188,10 @@ describeWith(['openssl'], 'a folder made with openssl', () => {
     const dir = copyOf(made);
     for (const step of ['start', 'switch', 'finish'])
       expect((await rotateCA(step, { paths: [dir] })).refused).toBe(false);
-    expect(certificatesIn(dir, 'root.crt')).toHaveLength(1);
+    expect(certificateIn(made, 'root.crt').keyUsages).toBeUndefined();
+    expect(certificatesIn(dir, 'root.crt')).toMatchObject([
+      { keyUsages: expect.arrayContaining(['cert sign']) },
+    ]);
     expect(isSignedBy(certificateIn(dir, 'rich.crt'), certificateIn(made, 'root.crt'))).toBe(false);
     expect(await opensslIn(dir)('verify -ignore_critical -CAfile root.crt rich.crt bare.crt')).toBe(
       'rich.crt: OK\nbare.crt: OK\n',
