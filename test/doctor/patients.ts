@@ -104,7 +104,7 @@ export function sh(command, cwd) {
 export function editFlags(manifest, edit) {
   const [verb, ...words] = edit.split(' ');
   let text = read(manifest);
-  if (verb === 'replace') text = text.replace(`- ${words[0]}=`, `- ${words[2]}=`);
+  if (verb === 'replace') text = text.replace(new RegExp(`- ${words[0]}${words[2].includes('=') ? '=.*' : ''}`), `- ${words[2]}`);
   for (const flag of verb === 'replace' ? [] : words) {
     text = text.replace(new RegExp(`^ *- ${flag.split('=')[0]}=.*\n`, 'm'), '');
     if (verb === 'set') text = text.replace(/^ *(?=- --)/m, (indent) => `${indent}- ${flag}\n${indent}`);

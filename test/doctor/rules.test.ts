@@ -18,13 +18,14 @@ function eachCase(cases, makePatient) {
     const p = makePatient();
     await spoil(p);
     const before = snapshot(p.root);
-    const findings = (await p.examine()).filter((each) => each.rule !== options?.beside);
+    const examine = async () => (await p.examine()).filter((each) => `${each.rule} ${each.severity}` !== options?.beside);
+const findings = await examine();
     expect(findings).toMatchObject([{ rule, severity, path: resolve(p.dir, file) }]);
     expect(findings[0].message).toMatch(message);
     expect(snapshot(p.root)).toEqual(before);
     if (options?.manual) return;
     await carryOut(findings[0], p.root);
-    expect(await p.examine()).toEqual([]);
+    expect(await examine()).toEqual([]);
   });
 }
 

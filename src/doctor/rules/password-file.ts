@@ -1,14 +1,17 @@
 import { editFlags, operand, shell } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
+const beside = (path: string): string => path.replace(/[^/]*$/, 'token.csv');
+
 export const passwordFile: Rule = {
   id: 'password-file',
   reason:
     'Kubernetes dropped static passwords in 1.19, and the flag for them stops the API server.',
   *check({ files }) {
     for (const file of files.filter(({ kind }) => kind === 'password-file')) {
-      const server = file.uses.find(({ purpose }) => purpose === 'password-file')?.component;
-      const out = operand(file).replace(/[^/]*$/, 'token.csv');
+      const use = file.uses.find(({ purpose }) => purpose === 'password-file');
+const server = use?.component;
+      const out = beside(operand(file));
       yield {
         severity: server ? 'error' : 'warning',
         at: file,
@@ -16,7 +19,7 @@ export const passwordFile: Rule = {
         fix: {
           run: shell(['pki', 'token', 'static', 'import', operand(file), '--file', out]),
           next: server
-            ? editFlags(server, 'replace --basic-auth-file with --token-auth-file')
+            ? editFlags(server, `replace --basic-auth-file with --token-auth-file=${beside(use.written!)}`)
             : 'hand out the new tokens, and delete the passwords',
         },
       };

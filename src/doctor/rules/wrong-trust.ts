@@ -1,5 +1,6 @@
 import { issuerOf } from '../../inventory/chains.ts';
-import { type InventoryFile, mainCopy } from '../../inventory/model.ts';
+import { type Holder, type InventoryFile, mainCopy } from '../../inventory/model.ts';
+import { matchesBeside } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
 import { type End, leafOf } from '../clusters.ts';
@@ -34,13 +35,27 @@ export const wrongTrust: Rule = {
         : abridge(holder.certificates.map((copy) => quoted(copy.certificate.subject)));
       const settings = unique(ends.flatMap(({ use }) => (use ? settingOf(use) : [])));
       const readers = holder.embedded || !settings[0] ? '' : ` (${abridge(settings, 2)})`;
-      const message = `${file.path} is signed by ${quoted(certificate.issuer)}, but this trusts ${instead}${readers}`;
+      const signed = `${file.path} is signed by ${quoted(certificate.issuer)}`;
+      const source = misnamed(scene, ends, refused[0]![0]!);
+      const { use } = ends[0]!;
+      if (source) {
+        yield {
+          severity: 'error',
+          at: use!.entry?.file ?? use!.component!.source!,
+          kind: use!.flag,
+          message: `${settingOf(use!)} names ${use!.written}, which holds ${instead}, but ${signed}`,
+          fix: use!.entry
+            ? trustInKubeconfig(use!.entry.file, use!.entry.name, source)
+            : repoint(use!, source),
+        };
+        continue;
+      }
       yield {
         severity: 'error',
         at: holder.file,
-        affects: holder.embedded || ends.length > 100 ? [] : affected(refused),
-        message: within(holder, message),
-        fix: applyFor(scene, holder.file) ?? fixFor(scene, ends, refused[0]![0]!),
+        affects: holder.embedded ? [] : affected(refused),
+        message: within(holder, `${signed}, but this trusts ${instead}${readers}`),
+        fix: applyFor(scene, holder.file) ?? restore(scene, holder, refused[0]![0]!),
       };
     }
   },
@@ -50,8 +65,24 @@ export const wrongTrust: Rule = {
 const affected = (refused: End[][]): InventoryFile[] =>
   refused.flatMap((ends) => ends.slice(0, 20)).map(({ holder }) => holder.file);
 
-function fixFor(scene: Scene, ends: End[], refused: End): Fix {
+/** The file that a setting should name instead, if the one that it names is not itself wrong. */
+function misnamed(scene: Scene, ends: End[], refused: End): InventoryFile | undefined {
   const { holder, use } = ends[0]!;
+  const issuer = issuerOf(scene.inventory, leafOf(refused).certificate);
+  const source = issuer && fileOf(issuer);
+  if (!source || holder.embedded || !(use?.entry ?? use?.component?.source)) return undefined;
+  const wrong = new Set(ends.map((end) => end.use?.authority));
+  const servesOthers = holder.uses.some(({ authority }) => authority && !wrong.has(authority));
+  const hasItsKey = matchesBeside(scene.inventory, holder.certificates[0]!);
+  const isLocal = !source.node || source.node === holder.file.node;
+  // A file that only some settings fail with, or a CA with its key, must not be written over.
+  const isSole = holder.uses.filter(({ purpose }) => purpose === 'trust').length === 1;
+  return (servesOthers && (ends.length === 1 || hasItsKey)) || (isLocal && (isSole || hasItsKey))
+    ? source
+    : undefined;
+}
+
+function restore(scene: Scene, holder: Holder, refused: End): Fix {
   const issuer = issuerOf(scene.inventory, leafOf(refused).certificate);
   if (!issuer) return 'restore the CA that signed it from a backup, or from another node';
   const source = fileOf(issuer);
@@ -60,14 +91,6 @@ function fixFor(scene: Scene, ends: End[], refused: End): Fix {
       ? trustInKubeconfig(holder.file, holder.embedded.name, source)
       : `copy certificate-authority-data from ${mainCopy(issuer).file.path}`;
 
-  // A file that serves another setting well is the wrong one to name, but not itself wrong.
-  const wrong = new Set(ends.map((end) => end.use?.authority ?? end.use?.flag));
-  const isNeeded = holder.uses.some(({ authority }) => authority && !wrong.has(authority));
-  const isLocal = source && (!source.node || source.node === holder.file.node);
-  if (source && use && (isNeeded || isLocal)) {
-    if (use.entry) return trustInKubeconfig(use.entry.file, use.entry.name, source);
-    if (use.component!.source) return repoint(use, source);
-  }
   const target = operand(holder.file);
   if (source) return changing(holder.file, shell(['cp', '-b', operand(source), target]));
   const { file, holder: copy } = mainCopy(issuer);
@@ -75,6 +98,6 @@ function fixFor(scene: Scene, ends: End[], refused: End): Fix {
     return `take the CA from ${file.path}, and put it here`;
   const query = `jsonpath={.clusters[${copy.embedded.keyPath[1]}].cluster.certificate-authority-data}`;
   const view = ['kubectl', 'config', 'view', '--raw', `--kubeconfig=${file.path}`, '-o', query];
-  const restore = `ca=$(${shell(view)}) && echo "$ca" | base64 -d > ${shell([target])}`;
-  return changing(holder.file, restore);
+  const extract = `ca=$(${shell(view)}) && echo "$ca" | base64 -d > ${shell([target])}`;
+  return changing(holder.file, extract);
 }
