@@ -7,7 +7,7 @@ import type { Authority, ComponentName } from '../inventory/settings.ts';
 import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import type { TlsUsage } from './fixes.ts';
-import { folderOf, type Scene } from './scene.ts';
+import { folderOf, runningOn, type Scene } from './scene.ts';
 
 // Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.
 
@@ -92,7 +92,7 @@ function endOf(use: Use | undefined): End[] {
 function siteOf(scene: Scene, files: InventoryFile[]): Site {
   const nodes = [...new Set(files.flatMap(({ node }) => node ?? []))];
   const declared = new Map<string, End[]>();
-  for (const use of nodes.flatMap(({ components }) => components.flatMap(({ uses }) => uses))) {
+  for (const use of nodes.flatMap(runningOn).flatMap(({ uses }) => uses)) {
     const setting = use.flag === 'cert-dir' ? `${use.purpose} in cert-dir` : use.flag;
     if (!use.entry)
       getOrAdd(declared, `${use.component!.name} ${setting}`, () => []).push(...endOf(use));
@@ -167,6 +167,13 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
   return { nodes, contexts, apiServers, channels, ends };
 }
 
+/** A webhook's kubeconfig leads to the webhook, whichever CA it trusts. */
+export function isForWebhook({ uses, path }: InventoryFile): boolean {
+  return uses.length > 0
+    ? uses.every(({ authority }) => !authority)
+    : /webhook/.test(basename(path));
+}
+
 /** A kubeconfig may hold any number of other clusters, which are none of this one's business. */
 function ownContexts(
   scene: Scene,
@@ -174,23 +181,22 @@ function ownContexts(
   apiServers: End[],
   clientCAs: End[],
 ): Context[] {
-  const homes = new Set(apiServers.map(({ holder }) => holder.file.node));
+  const homes = new Set(
+    apiServers.flatMap(({ holder: { file } }) => [file.node?.dir, dirname(file.names[0]!)]),
+  );
   const trusts = (bundle: Holder | undefined, leaf: Holder | undefined): boolean =>
     !!bundle &&
     !!leaf?.certificates[0] &&
     isTrustedBy(scene.inventory, leaf.certificates[0].certificate, bundle);
   const isOwn = ({ file, isCurrent, trust, client }: Context): boolean => {
     const isRead = file.uses.some(({ authority }) => authority === 'cluster');
-    const isBeside = OWN_KUBECONFIG.test(basename(file.path)) && homes.has(file.node);
+    const isBeside = OWN_KUBECONFIG.test(basename(file.path)) && homes.has(dirname(file.names[0]!));
     const isUsers = !!folderOf(scene, file) && basename(dirname(file.names[0]!)) === 'users';
     if (isCurrent && (isRead || isBeside || isUsers)) return true;
     return (
       trusts(trust?.holder, apiServers[0]?.holder) || trusts(clientCAs[0]?.holder, client?.holder)
     );
   };
-  // A webhook's kubeconfig leads to the webhook, whichever CA it trusts.
-  const isForWebhook = ({ uses }: InventoryFile): boolean =>
-    uses.length > 0 && uses.every(({ authority }) => !authority);
   const all = files.filter((file) => !isForWebhook(file)).flatMap(contextsOf);
   const own = new Set(all.filter(isOwn));
   const servers = new Set(Array.from(own, ({ cluster }) => cluster?.server || null));

@@ -9,7 +9,7 @@ import {
   type Use,
   mainCopy,
 } from '../inventory/model.ts';
-import { keyBeside, keyOf } from '../inventory/pairing.ts';
+import { keyBeside } from '../inventory/pairing.ts';
 import { isWithin, KUBERNETES_DIR } from '../inventory/places.ts';
 import { unique } from '../support/collections.ts';
 import { shellWord } from '../support/text.ts';
@@ -17,7 +17,7 @@ import { allowsUsage } from '../x509/certificate.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import { parseSan } from '../x509/san.ts';
 import type { Command, Fix } from './rule.ts';
-import { type ClusterFolder, folderOf, type Scene } from './scene.ts';
+import { caKeys, type ClusterFolder, folderOf, type Scene } from './scene.ts';
 
 export type TlsUsage = 'server auth' | 'client auth';
 
@@ -106,7 +106,7 @@ export function reissue(scene: Scene, copy: CertificateCopy, amendment: Amendmen
     return `correct cluster.yaml or profiles/, then run: ${apply(folder).run}`;
 
   const issuer = amendment.issuer ?? issuerOf(inventory, certificate);
-  const [caFile, caKey] = issuer ? [fileOf(issuer), keyOf(inventory, issuer)] : [];
+  const [caFile, caKey] = issuer ? [fileOf(issuer), caKeys(scene)(issuer)] : [];
   if (!caFile || !caKey || !('key' in caKey || caKey.state === 'encrypted'))
     return "have its CA issue it anew, or run pki doctor with that CA's key among the PATHs";
   const signer = ['--ca-cert', operand(caFile), '--ca-key', operand(caKey.copy.file)];

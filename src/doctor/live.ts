@@ -1,7 +1,6 @@
 import { memoized } from '../inventory/memoized.ts';
 import { flagOf, inScope, type InventoryFile } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import type { ComponentName } from '../inventory/settings.ts';
 import { API_PORT, httpsUrl } from '../cluster/values.ts';
 import { originOf, type ProbeOptions, probeTls } from '../probe/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
@@ -10,7 +9,15 @@ import { PkiError } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import { certificatePem } from '../x509/certificate.ts';
 import { privateKeyPem } from '../x509/keys.ts';
-import { type Context, contextsOf, type End, leafOf, type Site, sitesOf } from './clusters.ts';
+import {
+  type Context,
+  contextsOf,
+  type End,
+  isForWebhook,
+  leafOf,
+  type Site,
+  sitesOf,
+} from './clusters.ts';
 import { httpsHost } from './hosts.ts';
 import { folderOf, type Scene } from './scene.ts';
 import { listOf } from './words.ts';
@@ -39,6 +46,7 @@ export const endpointsOf = memoized((scene: Scene): Endpoint[] => {
   );
   // Of a kubeconfig with many clusters, only the current one is asked.
   const dialled = scene.files
+    .filter((file) => !isForWebhook(file))
     .flatMap(contextsOf)
     .filter((context) => context.isCurrent || servers.has(context))
     .filter(({ cluster }) => httpsHost(cluster?.server) && !cluster!['proxy-url'])
@@ -66,7 +74,7 @@ function listeners(scene: Scene, site: Site): Endpoint[] {
   const addresses = new Map(config?.nodes.map((node) => [node.name, node.addresses[0]]));
   return ends.flatMap((own) => {
     const component = own.use!.component!;
-    const name = component.name as keyof typeof PORTS & ComponentName;
+    const name = component.name as keyof typeof PORTS;
     const host =
       addresses.get(own.node!.name) ??
       flagOf(component, 'advertise-address') ??

@@ -2,22 +2,17 @@ import { basename } from 'node:path';
 import { isSelfSigned, issuerOf } from '../inventory/chains.ts';
 import { memoized } from '../inventory/memoized.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
-import { keyOf } from '../inventory/pairing.ts';
+import { grantOf } from '../lifecycle/renew-standing.ts';
 import { groupBy } from '../support/collections.ts';
-import type { Certificate } from '../x509/certificate.ts';
 import { userOf } from '../x509/name.ts';
 import { changing, keyFileOf, onPaths, operand, shell } from './fixes.ts';
 import type { Fix } from './rule.ts';
-import type { Scene } from './scene.ts';
+import { caKeys, folderOf, type Scene } from './scene.ts';
 
 /** The serving certificate, or its throwaway CA, that a kubelet makes when it is given none. */
 export function isKubeletsOwn({ file, certificate }: CertificateCopy): boolean {
   return basename(file.path) === 'kubelet.crt' && /@\d+$/.test(userOf(certificate.subject) ?? '');
 }
-
-const canSign = memoized((scene: Scene) =>
-  memoized((issuer: CertificateCopy['found']) => keyOf(scene.inventory, issuer).state !== 'absent'),
-);
 
 /** `pki renew`, or what it takes where the CA's key is not at hand. */
 export function renewal(scene: Scene, copy: CertificateCopy, ...flags: string[]): Fix {
@@ -26,28 +21,30 @@ export function renewal(scene: Scene, copy: CertificateCopy, ...flags: string[])
     const files = [file, keyFileOf(scene, holder) ?? []].flat();
     return changing(file, shell(['rm', ...files.map(operand)]));
   }
-  const command = onPaths(scene, 'renew', ...flags);
+  const command = onPaths(scene, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
   const isRoot = certificate.isCA && isSelfSigned(certificate);
   const issuer = isRoot ? copy.found : issuerOf(scene.inventory, certificate);
-  if (issuer && canSign(scene)(issuer)) return command;
+  if (issuer && caKeys(scene)(issuer).state !== 'absent') return command;
+  const folder = folderOf(scene, file);
+  if (folder && certificate.isCA && !isRoot) {
+    const run = shell(['pki', 'ca', 'request', '--extend', '--dir', operand(folder)]);
+    return { run, next: 'have the outside CA sign the requests, and run pki ca import' };
+  }
   return `add the folder that holds its CA's key to: ${command.run}`;
 }
 
-const identityOf = ({ subject, issuer }: Certificate): string =>
-  subject.der.toString('latin1') + issuer.der.toString('latin1');
-
-const byIdentity = memoized(({ inventory }: Scene) => {
+const byGrant = memoized(({ inventory }: Scene) => {
   const newestFirst = inventory.certificates.toSorted(
     (a, b) => +b.certificate.notBefore - +a.certificate.notBefore,
   );
-  return groupBy(newestFirst, ({ certificate }) => identityOf(certificate));
+  return groupBy(newestFirst, ({ certificate }) => grantOf(certificate));
 });
 
 /** The newer certificate that took this one's place, if this is a copy that was left behind. */
 export function successorOf(scene: Scene, copy: CertificateCopy): CertificateCopy | undefined {
   const { inventory, record } = scene;
   const { certificate, file } = copy;
-  const newest = byIdentity(scene).get(identityOf(certificate))![0]!;
+  const newest = byGrant(scene).get(grantOf(certificate))![0]!;
   if (certificate.isCA || newest.certificate.notBefore <= certificate.notBefore) return undefined;
   if (issuerOf(inventory, certificate) !== issuerOf(inventory, newest.certificate))
     return undefined;

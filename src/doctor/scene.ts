@@ -4,13 +4,15 @@ import { memoized } from '../inventory/memoized.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import {
   type CertificateCopy,
+  type ClusterNode,
   type Component,
+  type FoundCertificate,
   inScope,
   type Inventory,
   type InventoryFile,
   mainCopy,
 } from '../inventory/model.ts';
-import { matchesBeside } from '../inventory/pairing.ts';
+import { keyOf, matchesBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/places.ts';
 import type { Served } from '../probe/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
@@ -66,13 +68,21 @@ export async function readScene(
       (found) => [mainCopy(found), ...found.copies].find(({ file }) => isJudged(file)) ?? [],
     ),
     components: inventory.nodes
-      .flatMap(({ components }) => components)
+      .flatMap(runningOn)
       .filter(({ source }) => source && inScope(source)),
     folders,
     record: new Map(inventory.stateDirs.flatMap(recordOf)),
     served: new Map(),
     blamed: new Set(),
   };
+}
+
+/** Less the old manifests that each `kubeadm upgrade` keeps, outside the folder that is run. */
+export function runningOn({ components }: ClusterNode): Component[] {
+  const isRun = ({ source }: Component): boolean => /\/manifests\/[^/]+$/.test(source!.names[0]!);
+  const pods = components.filter(({ runBy }) => runBy === 'static-pod');
+  if (!pods.some(isRun)) return components;
+  return components.filter((component) => component.runBy !== 'static-pod' || isRun(component));
 }
 
 export function folderOf({ folders }: Scene, file: InventoryFile): ClusterFolder | undefined {
@@ -121,4 +131,9 @@ export const leadingCopies = memoized(({ files }: Scene): CertificateCopy[] =>
 /** Those of them that are not plainly with their own key. Only these keys need to be loaded. */
 export const unpairedCopies = memoized((scene: Scene): CertificateCopy[] =>
   leadingCopies(scene).filter((copy) => !matchesBeside(scene.inventory, copy)),
+);
+
+/** `keyOf`, worked out once for each CA: one that is absent is sought beside each of its copies. */
+export const caKeys = memoized(({ inventory }: Scene) =>
+  memoized((ca: FoundCertificate) => keyOf(inventory, ca)),
 );

@@ -29,12 +29,14 @@ const byOpenssl = (stem, options) => (p) =>
      mv new ${stem}.crt`,
   );
 
-const kubelet = (settings = '') => (p) => {
-  p.write(
-    '../../var/lib/kubelet/config.yaml',
-    `apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n${settings}`,
-  );
-};
+const kubelet =
+  (settings = '') =>
+  (p) => {
+    p.write(
+      '../../var/lib/kubelet/config.yaml',
+      `apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n${settings}`,
+    );
+  };
 
 async function kubeletsOwn(p, options) {
   kubelet()(p);
@@ -152,6 +154,7 @@ export const KUBEADM_CASES = [
   ['ca-extensions', 'warning', 'pki/ca.crt', /lacks key usages/, (p) => p.sign('pki/ca', { usages: [], days: 3650 }), manual],
   ['file-mode', 'warning', 'pki/ca.key', /mode 644/, (p) => fs.chmodSync(p.at('pki/ca.key'), 0o644)],
   ['file-mode', 'warning', 'pki/ca.crt', /mode 666.* change it/, (p) => fs.chmodSync(p.at('pki/ca.crt'), 0o666)],
+  ['file-mode', 'note', 'admin.conf', /its group/, (p) => fs.chmodSync(p.at('admin.conf'), 0o640)],
   ['kubelet-link', 'warning', '../../var/lib/kubelet/pki/kubelet-client-current.pem', /regular file/, async (p) => { kubelet()(p); await p.sign('../../k', { ca: 'pki/ca', cn: 'system:node:cp-1', groups: ['system:nodes'], usages: ['client auth'] }); p.write('../../var/lib/kubelet/pki/kubelet-client-current.pem', p.read('../../k.crt') + p.read('../../k.key')); }],
   ['kubelet-self-signed', 'note', '../../var/lib/kubelet/pki/kubelet.crt', /its own making/, (p) => kubeletsOwn(p), manual],
   ['outlives-issuer', 'note', 'pki/ca.crt', /before 1 certificate/, (p) => p.sign('pki/apiserver', { ca: 'pki/ca', days: 9000, as: () => ({ notAfter: new Date('2999-01-01') }) }), manual],

@@ -48,7 +48,8 @@ describe('a pasted error', () => {
 
   it('is traced to the certificate with the names that it lists', async () => {
     const p = patient(dir);
-    const error = 'x509: certificate is valid for 10.0.0.1, 10.96.0.1, 127.0.0.1, ::1, not 203.0.113.7';
+    const error =
+      'x509: certificate is valid for 10.0.0.1, 10.96.0.1, 127.0.0.1, ::1, not 203.0.113.7';
     expect(await p.examine({ error })).toMatchObject([
       {
         path: p.at('nodes/cp-1/pki/apiserver.crt'),
@@ -61,10 +62,15 @@ describe('a pasted error', () => {
     const p = patient(dir);
     const [{ serial }] = readCertificates(p.read('nodes/cp-1/pki/apiserver-kubelet-client.crt'));
     const error = `verifying certificate SN=${BigInt(`0x${serial}`)}, SKID=, AKID= failed: x509: certificate has expired`;
-    expect(await p.examine({ error })).toMatchObject([{ message: expect.stringMatching(/valid by this clock/) }]);
+    expect(await p.examine({ error })).toMatchObject([
+      { message: expect.stringMatching(/valid by this clock/) },
+    ]);
     await p.sh('pki renew --all --expiry 2y');
     expect(await p.examine({ error })).toMatchObject([
-      { message: expect.stringMatching(/kubelet-client.* was superseded/), fix: expect.stringMatching(/restart/) },
+      {
+        message: expect.stringMatching(/kubelet-client.* was superseded/),
+        fix: expect.stringMatching(/restart/),
+      },
     ]);
   });
 

@@ -50,12 +50,16 @@ export function toolsFor(dir, root = dir) {
       const old = fs.existsSync(at(`${stem}.crt`)) ? pairAt(stem).certificate : undefined;
       if (!old || rest.rekey) await tools.newKey(`${stem}.key`);
       const key = readPrivateKey(tools.read(`${stem}.key`));
-      const attributes = [...groups.map((value) => ({ type: 'O', value })), { type: 'CN', value: cn }];
+      const attributes = [
+        ...groups.map((value) => ({ type: 'O', value })),
+        { type: 'CN', value: cn },
+      ];
       const purpose = {
         isCA: isCA ?? old?.isCA ?? false,
         pathLength,
         sans: sans ? (sans[0]?.type ? sans : parseSans(sans)) : (old?.sans ?? []),
-        usages: usages ?? (isCA ? ['cert sign'] : [...old.keyUsages, ...(old.extendedUsages ?? [])]),
+        usages:
+          usages ?? (isCA ? ['cert sign'] : [...old.keyUsages, ...(old.extendedUsages ?? [])]),
       };
       const spec = {
         subject: cn === undefined ? old.subject : buildName(attributes),
@@ -77,7 +81,11 @@ export function toolsFor(dir, root = dir) {
 
     /** Gives a kubeconfig a new client certificate. */
     async signInto(kubeconfig, options) {
-      await tools.sign('temporary', { ca: 'pki/ca', usages: ['signing', 'client auth'], ...options });
+      await tools.sign('temporary', {
+        ca: 'pki/ca',
+        usages: ['signing', 'client auth'],
+        ...options,
+      });
       tools.embed(kubeconfig, 'client-certificate', 'temporary.crt');
       tools.embed(kubeconfig, 'client-key', 'temporary.key');
       tools.remove('temporary.crt', 'temporary.key');
@@ -104,10 +112,15 @@ export function sh(command, cwd) {
 export function editFlags(manifest, edit) {
   const [verb, ...words] = edit.split(' ');
   let text = read(manifest);
-  if (verb === 'replace') text = text.replace(new RegExp(`- ${words[0]}${words[2].includes('=') ? '=.*' : ''}`), `- ${words[2]}`);
+  if (verb === 'replace')
+    text = text.replace(
+      new RegExp(`- ${words[0]}${words[2].includes('=') ? '=.*' : ''}`),
+      `- ${words[2]}`,
+    );
   for (const flag of verb === 'replace' ? [] : words) {
     text = text.replace(new RegExp(`^ *- ${flag.split('=')[0]}=.*\n`, 'm'), '');
-    if (verb === 'set') text = text.replace(/^ *(?=- --)/m, (indent) => `${indent}- ${flag}\n${indent}`);
+    if (verb === 'set')
+      text = text.replace(/^ *(?=- --)/m, (indent) => `${indent}- ${flag}\n${indent}`);
   }
   fs.writeFileSync(manifest, text);
 }
@@ -115,7 +128,8 @@ export function editFlags(manifest, edit) {
 /** Carries out a finding's fix, to the letter. */
 export async function carryOut({ fix, runnable, next }, cwd) {
   if (runnable) await sh(fix, cwd);
-  const [, file, edit] = /^in (\S+), ((?:set|remove|replace) --.*)$/.exec(runnable ? next : fix) ?? [];
+  const [, file, edit] =
+    /^in (\S+), ((?:set|remove|replace) --.*)$/.exec(runnable ? next : fix) ?? [];
   if (file) editFlags(file, edit);
   else if (!runnable) throw new Error(`this fix is for a person: ${fix}`);
 }

@@ -39,7 +39,8 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
 
   /** The running API server picks up its serving pair from the patient. */
   async function viaServingPair(p) {
-    for (const file of ['pki/apiserver.key', 'pki/apiserver.crt']) running.write(file, p.read(file));
+    for (const file of ['pki/apiserver.key', 'pki/apiserver.crt'])
+      running.write(file, p.read(file));
     const wanted = p.read('pki/apiserver.crt').replace(/\s/g, '');
     await waitFor('the new serving certificate', async () =>
       wanted.includes((await probeTls(plane.url)).certificates[0].der.toString('base64')),
@@ -67,14 +68,20 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
     );
 
   const controllerManager = (p) =>
-    starting(startControllerManager, {
-      flags: manifestFlags(p.root)['kube-controller-manager'],
-      server: plane.url,
-    }, async (server) => {
-      // It serves its health before its controllers start.
-      const line = await server.logLine(/Starting certificate controller|expected 1 certificate/);
-      return line.includes('expected') ? line : undefined;
-    });
+    starting(
+      startControllerManager,
+      {
+        flags: manifestFlags(p.root)['kube-controller-manager'],
+        server: plane.url,
+      },
+      async (server) => {
+        // It serves its health before its controllers start.
+        const line = await server.logLine(
+          /Starting certificate controller.*csrsigning|expected 1 certificate/,
+        );
+        return line.includes('expected') ? line : undefined;
+      },
+    );
 
   async function asServiceAccount(server) {
     const admin = running.at('super-admin.conf');
@@ -146,17 +153,22 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
     expect(await plane.identify({ ...credential, ca: undefined })).toBe(401);
     const log = () => plane.servers[API].log().split('\n');
     const month = new Date(Date.now() - 535 * 864e5).toISOString().slice(0, 8);
-    const error = await waitFor('the refusal', () => log().find((line) => line.includes(`after ${month}`)));
+    const error = await waitFor('the refusal', () =>
+      log().find((line) => line.includes(`after ${month}`)),
+    );
     expect(await p.examine()).toHaveLength(2);
     expect(await p.examine({ error })).toMatchObject([{ path: p.at('super-admin.conf') }]);
   });
 
-  it.each(Object.entries(REMOVED_FLAGS))('%s knows none of its removed flags', async (name, flags) => {
-    for (const flag of Object.keys(flags)) {
-      const { stdout, stderr } = await exec(program(name), [`--${flag}=0`, '--help']);
-      expect.soft(`${stderr}${stdout}`.includes(`unknown flag: --${flag}`), flag).toBe(true);
-    }
-  });
+  it.each(Object.entries(REMOVED_FLAGS))(
+    '%s knows none of its removed flags',
+    async (name, flags) => {
+      for (const flag of Object.keys(flags)) {
+        const { stdout, stderr } = await exec(program(name), [`--${flag}=0`, '--help']);
+        expect.soft(`${stderr}${stdout}`.includes(`unknown flag: --${flag}`), flag).toBe(true);
+      }
+    },
+  );
 
   describe('--live', () => {
     /** A copy whose every address is one that this test listens on. */
@@ -166,7 +178,10 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
         p.edit(file, /server: .*/, `server: ${plane.url}`);
       p.flags(API, `set --advertise-address=127.0.0.1 --secure-port=${plane.port}`);
       p.flags('etcd', `set --advertise-client-urls=${etcdUrl}`);
-      const scene = await readScene(await readInventory(p.paths), { now: new Date(), paths: p.paths });
+      const scene = await readScene(await readInventory(p.paths), {
+        now: new Date(),
+        paths: p.paths,
+      });
       expect(endpointsOf(scene).map(({ url }) => url)).toEqual([etcdUrl, plane.url]);
       await viaServingPair(p);
       return p;
@@ -181,11 +196,17 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
       await p.sh('pki renew . --all --expiry 2y');
       expect(await p.examine()).toEqual([]);
       expect(await p.examine({ live: true })).toMatchObject([
-        { rule: 'live-differs', path: p.at('pki/etcd/server.crt'), fix: expect.stringMatching(/crictl stop.*etcd/) },
+        {
+          rule: 'live-differs',
+          path: p.at('pki/etcd/server.crt'),
+          fix: expect.stringMatching(/crictl stop.*etcd/),
+        },
         { rule: 'live-differs', path: p.at('pki/apiserver.crt'), severity: 'warning' },
       ]);
       await viaServingPair(p);
-      expect(await p.examine({ live: true })).toMatchObject([{ path: p.at('pki/etcd/server.crt') }]);
+      expect(await p.examine({ live: true })).toMatchObject([
+        { path: p.at('pki/etcd/server.crt') },
+      ]);
     });
 
     it('judges the server by a kubeconfig alone', async () => {

@@ -14,19 +14,23 @@ function eachCase(cases, makePatient) {
     expect(await makePatient().examine()).toEqual([]);
   });
 
-  it.each(cases)('%s: %s for %s, %s', async (rule, severity, file, message, spoil, ...[options]) => {
-    const p = makePatient();
-    await spoil(p);
-    const before = snapshot(p.root);
-    const examine = async () => (await p.examine()).filter((each) => `${each.rule} ${each.severity}` !== options?.beside);
-const findings = await examine();
-    expect(findings).toMatchObject([{ rule, severity, path: resolve(p.dir, file) }]);
-    expect(findings[0].message).toMatch(message);
-    expect(snapshot(p.root)).toEqual(before);
-    if (options?.manual) return;
-    await carryOut(findings[0], p.root);
-    expect(await examine()).toEqual([]);
-  });
+  it.each(cases)(
+    '%s: %s for %s, %s',
+    async (rule, severity, file, message, spoil, ...[options]) => {
+      const p = makePatient();
+      await spoil(p);
+      const before = snapshot(p.root);
+      const examine = async () =>
+        (await p.examine()).filter((each) => `${each.rule} ${each.severity}` !== options?.beside);
+      const findings = await examine();
+      expect(findings).toMatchObject([{ rule, severity, path: resolve(p.dir, file) }]);
+      expect(findings[0].message).toMatch(message);
+      expect(snapshot(p.root)).toEqual(before);
+      if (options?.manual) return;
+      await carryOut(findings[0], p.root);
+      expect(await examine()).toEqual([]);
+    },
+  );
 }
 
 describeWith(['kubeadm', 'kubectl', 'openssl'], 'one fault in a kubeadm tree', () => {
@@ -37,7 +41,9 @@ describeWith(['kubeadm', 'kubectl', 'openssl'], 'one fault in a kubeadm tree', (
 
 describeWith(['kubectl'], 'one fault in a cluster folder', () => {
   const dir = join(tempDir(), 'cluster');
-  beforeAll(() => pkiOk(['init', '--dir', dir, '--control-plane=cp-1=10.0.0.1', '--worker=w-1=10.0.0.2']));
+  beforeAll(() =>
+    pkiOk(['init', '--dir', dir, '--control-plane=cp-1=10.0.0.1', '--worker=w-1=10.0.0.2']),
+  );
   eachCase(FOLDER_CASES, () => patient(dir));
 });
 

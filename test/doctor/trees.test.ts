@@ -10,11 +10,13 @@ import { DAY } from '../../src/support/duration.ts';
 import { pki, pkiOk, snapshot, tempDir } from '../support/pki.ts';
 import { describeWith } from '../support/programs.ts';
 import { cfsslTree, kubeadmTree } from '../support/trees.ts';
-import { carryOut, patient, serious, toolsFor } from './patients.ts';
+import { carryOut, editFlags, patient, serious, toolsFor } from './patients.ts';
 
 async function folder(extra = '', workers = 2) {
   const nodes = [
-    ...[1, 2, 3].map((i) => `{name: cp-${i}, addresses: [10.0.0.${i}], roles: [control-plane, etcd]}`),
+    ...[1, 2, 3].map(
+      (i) => `{name: cp-${i}, addresses: [10.0.0.${i}], roles: [control-plane, etcd]}`,
+    ),
     ...Array.from({ length: workers }, (_, i) => `{name: w-${i}, addresses: [10.0.1.${i}]}`),
     '{name: joiner, addresses: [10.0.2.1], join: token}',
   ];
@@ -27,6 +29,7 @@ describeWith(['kubectl', 'openssl'], 'a cluster folder', () => {
   it('is sound when fresh, with any of its options', async () => {
     const options = [
       'nodeCAKeys: none\nserviceCIDR: [10.96.0.0/12, "fd00::/112"]',
+      'authentication: {webhook: {url: https://hook.example/y}}\nauthorization: {order: [Node, RBAC, Webhook], webhook: {url: https://hook.example/z}}',
       'nodeCAKeys: all\nusers: [{name: dodo, groups: [dev]}]',
     ];
     for (const extra of options) expect(await (await folder(extra)).examine()).toEqual([]);
@@ -65,7 +68,9 @@ describeWith(['kubectl', 'openssl'], 'a cluster folder', () => {
   it('is sound at each stage of a rotation', async () => {
     const p = await folder();
     for (const stage of ['start', 'switch', 'abort', 'abort', 'start', 'switch', 'finish']) {
-      await p.sh(`pki rotate ca ${stage} && pki rotate sa ${stage}`);
+      await p.sh(
+        `pki rotate ca ${stage} ${/abort|finish/.test(stage) ? '--force' : ''} && pki rotate sa ${stage}`,
+      );
       expect(serious(await p.examine()), stage).toEqual([]);
     }
   });
@@ -92,18 +97,22 @@ describeWith(['kubectl', 'openssl'], 'a cluster folder', () => {
 
   it('gives one finding for each CA when everything has expired', async () => {
     const findings = await (await folder()).examine({ now: new Date(Date.now() + 4000 * DAY) });
-    expect(findings.map(({ rule, path }) => `${rule} ${path.replace(/.*?\/ca\//, '')}`).sort()).toEqual(
-      ['expired ca.crt', 'expired etcd/ca.crt', 'expired front-proxy-ca.crt'],
-    );
+    expect(
+      findings.map(({ rule, path }) => `${rule} ${path.replace(/.*?\/ca\//, '')}`).sort(),
+    ).toEqual(['expired ca.crt', 'expired etcd/ca.crt', 'expired front-proxy-ca.crt']);
   });
 
   it('knows where each of its servers listens', async () => {
     const { paths } = await folder('', 0);
     const scene = await readScene(await readInventory(paths), { now: new Date(), paths });
-    const listeners = [1, 2, 3].flatMap((i) => [2379, 6443, 10250].map((port) => `10.0.0.${i}:${port}`));
-    expect(endpointsOf(scene).map(({ url }) => url.slice(8)).sort()).toEqual(
-      [...listeners, '10.0.2.1:10250', 'api.example:6443'].sort(),
+    const listeners = [1, 2, 3].flatMap((i) =>
+      [2379, 6443, 10250].map((port) => `10.0.0.${i}:${port}`),
     );
+    expect(
+      endpointsOf(scene)
+        .map(({ url }) => url.slice(8))
+        .sort(),
+    ).toEqual([...listeners, '10.0.2.1:10250', 'api.example:6443'].sort());
   });
 });
 
@@ -132,6 +141,14 @@ describeWith(['kubeadm', 'kubectl'], 'kubeadm trees', () => {
       await p.sh(`pki rotate ca ${stage} . && pki rotate sa ${stage} .`);
       expect(serious(await p.examine()), stage).toEqual([]);
     }
+  });
+
+  it('are not judged by the manifests that an upgrade has kept', async () => {
+    const p = copy();
+    const backup = 'tmp/kubeadm-backup-manifests-2030/kube-apiserver.yaml';
+    p.copy('manifests/kube-apiserver.yaml', backup);
+    editFlags(p.at(backup), 'set --insecure-port=0 --etcd-cafile=/etc/kubernetes/gone.crt');
+    expect(await p.examine()).toEqual([]);
   });
 
   it('disagree if each made its own CAs', async () => {
@@ -176,7 +193,11 @@ describeWith(['kubeadm', 'kubectl'], 'kubeadm trees', () => {
   it('survive any one file being cut short or mutated', async () => {
     const p = copy();
     const files = Object.keys(snapshot(p.dir));
-    const mutation = fc.tuple(fc.constantFrom(...files), fc.nat(), fc.option(fc.uint8Array({ maxLength: 4 })));
+    const mutation = fc.tuple(
+      fc.constantFrom(...files),
+      fc.nat(),
+      fc.option(fc.uint8Array({ maxLength: 4 })),
+    );
     await fc.assert(
       fc.asyncProperty(mutation, async ([file, position, patch]) => {
         const original = fs.readFileSync(p.at(file));
@@ -185,7 +206,9 @@ describeWith(['kubeadm', 'kubectl'], 'kubeadm trees', () => {
         p.write(file, Buffer.concat([original.subarray(0, at), ...rest]));
         const findings = await p.examine().finally(() => p.write(file, original));
         for (const { path, message, fix } of findings)
-          expect(`${path}\n${message}\n${fix}`).toMatch(/^(?![^]*(undefined|PRIVATE KEY-----\n)).+\n[^]+\n[^]+$/);
+          expect(`${path}\n${message}\n${fix}`).toMatch(
+            /^(?![^]*(undefined|PRIVATE KEY-----\n)).+\n[^]+\n[^]+$/,
+          );
       }),
       { seed: 3, numRuns: 200 },
     );
@@ -196,8 +219,12 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
   let tree;
   beforeAll(async () => (tree = await cfsslTree()));
 
-  it("finds nothing in the cfssl guides' folder", async () => {
-    expect(await patient(tree.dir).examine()).toEqual([]);
+  // Go leaves the identifier out of a certificate that has its CA's subject, as the guides' has.
+  it("finds in the cfssl guides' folder only what a renewal mends", async () => {
+    const findings = await toolsFor(tree.dir).examine();
+    expect(findings).toMatchObject([{ rule: 'key-identifiers', severity: 'warning' }]);
+    await carryOut(findings[0]);
+    expect(await toolsFor(tree.dir).examine()).toEqual([]);
   });
 
   it('repairs a pair under its cfssl names', async () => {
@@ -217,14 +244,21 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
     p.write('kube-apiserver.service', unit);
     const key = p.read('kubernetes-key.pem');
     await carryOut((await p.examine()).find(({ rule }) => rule === 'missing-san'));
-    expect((await p.examine()).map(({ rule }) => rule)).toEqual(['open-access', 'token-key-shared']);
+    expect((await p.examine()).map(({ rule }) => rule)).toEqual([
+      'open-access',
+      'token-key-shared',
+    ]);
     expect(p.read('kubernetes-key.pem')).toBe(key);
   });
 
   it('blames a CA that was made again, and not each certificate', async () => {
     const p = patient(tree.dir);
-    await p.sh('pki cfssl gencert -initca ca-csr.json | pki cfssljson -bare new && mv new.pem ca.pem && mv new-key.pem ca-key.pem');
-    expect(serious(await p.examine())).toMatchObject([{ rule: 'wrong-trust', path: p.at('ca.pem') }]);
+    await p.sh(
+      'pki cfssl gencert -initca ca-csr.json | pki cfssljson -bare new && mv new.pem ca.pem && mv new-key.pem ca-key.pem',
+    );
+    expect(serious(await p.examine())).toMatchObject([
+      { rule: 'wrong-trust', path: p.at('ca.pem') },
+    ]);
   });
 
   it("follows a kubeconfig in minikube's style to files that openssl made", async () => {
@@ -243,7 +277,9 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
     await p.newKey('.minikube/profiles/minikube/client.key');
     p.paths[0] = p.at('.kube/config');
     const findings = await p.examine();
-    expect(findings).toMatchObject([{ rule: 'key-mismatch', path: p.at('.minikube/profiles/minikube/client.crt') }]);
+    expect(findings).toMatchObject([
+      { rule: 'key-mismatch', path: p.at('.minikube/profiles/minikube/client.crt') },
+    ]);
     await carryOut(findings[0]);
     expect(await p.examine()).toEqual([]);
   });
@@ -254,11 +290,19 @@ describe('the command', () => {
     const { code, stdout } = await pki(['doctor', tempDir({ 'ca.crt': '' }), '--json']);
     expect(code).toBe(1);
     expect(JSON.parse(stdout).findings).toMatchObject([
-      { rule: 'damaged-file', severity: 'error', message: 'is empty', path: expect.stringMatching(/ca\.crt$/), fix: expect.stringMatching(/restore/) },
+      {
+        rule: 'damaged-file',
+        severity: 'error',
+        message: 'is empty',
+        path: expect.stringMatching(/ca\.crt$/),
+        fix: expect.stringMatching(/restore/),
+      },
     ]);
   });
 
   it('does not call a folder without credentials sound', async () => {
-    await expect(doctor({ paths: [tempDir({ 'notes.txt': 'hello' })] })).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    await expect(doctor({ paths: [tempDir({ 'notes.txt': 'hello' })] })).rejects.toMatchObject({
+      code: 'NOT_FOUND',
+    });
   });
 });

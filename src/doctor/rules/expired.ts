@@ -1,11 +1,10 @@
-import { chainOf, isSelfSigned, issuerOf } from '../../inventory/chains.ts';
+import { chainOf } from '../../inventory/chains.ts';
 import type { CertificateCopy } from '../../inventory/model.ts';
 import { certificatesFor } from '../../inventory/pairing.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Certificate } from '../../x509/certificate.ts';
-import { onPaths } from '../fixes.ts';
 import { isKubeletsOwn, renewal, successorOf } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
@@ -31,16 +30,12 @@ export const expired: Rule = {
         dependants.length > 0 ? `, and ${count(dependants.length, 'certificate')} with it` : '';
       const message = `${describe(certificate)} expired on ${formatDate(certificate.notAfter)}${along}`;
       const isHarmless = isKubeletsOwn(copy) || (dependants.length === 0 && isSpare(scene, copy));
-      const isRootElsewhere = !isSelfSigned(certificate) && !issuerOf(inventory, certificate);
       yield {
         severity: isHarmless ? 'warning' : 'error',
         at: file,
         affects: dependants.map((other) => other.file),
         message: within(holder, message),
-        fix:
-          certificate.isCA && !isRootElsewhere
-            ? onPaths(scene, 'renew', '--include-ca')
-            : renewal(scene, copy),
+        fix: renewal(scene, copy),
       };
     }
   },

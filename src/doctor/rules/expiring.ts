@@ -23,7 +23,7 @@ export const expiring: Rule = {
         severity: 'warning',
         at: file,
         message: within(holder, `${describe(certificate)} expires in ${end}`),
-        fix: renewal(scene, copy, ...(certificate.isCA ? ['--include-ca'] : [])),
+        fix: renewal(scene, copy),
       };
     }
   },

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { InventoryFile } from '../../inventory/model.ts';
 import { groupBy } from '../../support/collections.ts';
 import { operand, shell } from '../fixes.ts';
-import type { Rule } from '../rule.ts';
+import type { Rule, Severity } from '../rule.ts';
 import { folderOf } from '../scene.ts';
 
 export const fileMode: Rule = {
@@ -10,17 +10,14 @@ export const fileMode: Rule = {
   reason: 'Whoever can read a key or a token is its holder; whoever can write a CA file is anyone.',
   *check(scene) {
     const loose = scene.files.flatMap((file) => {
-      // A key is often shared with a group on purpose, as etcd's is.
-      if (holdsSecret(file) && file.mode & 0o006)
-        return { file, change: 'go-rwx', can: 'read its secrets' };
-      const isCredential = file.holders.length > 0 || file.kind === 'manifest';
-      return isCredential && file.mode & 0o002 ? { file, change: 'go-w', can: 'change it' } : [];
+      const exposure = exposureOf(file);
+      return exposure ? { file, ...exposure } : [];
     });
     const alike = groupBy(loose, ({ file, change }) =>
       [folderOf(scene, file)?.dir, basename(file.path), change].join('\n'),
     );
     for (const group of alike.values()) {
-      for (const { file, change, can } of group) {
+      for (const { file, change, severity, lets } of group) {
         const folder = group.length > 1 && folderOf(scene, file);
         const command = folder
           ? [
@@ -36,15 +33,29 @@ export const fileMode: Rule = {
             ]
           : ['chmod', change, operand(file)];
         yield {
-          severity: 'warning',
+          severity,
           at: file,
-          message: `has mode ${file.mode.toString(8)}, which lets every user ${can}`,
+          message: `has mode ${file.mode.toString(8)}, which lets ${lets}`,
           fix: { run: shell(command) },
         };
       }
     }
   },
 };
+
+function exposureOf(
+  file: InventoryFile,
+): { severity: Severity; change: string; lets: string } | undefined {
+  const isSecret = (file.mode & 0o066) !== 0 && holdsSecret(file);
+  if (isSecret && file.mode & 0o004)
+    return { severity: 'warning', change: 'go-rwx', lets: 'every user read its secrets' };
+  if (file.mode & 0o002 && (isSecret || file.holders.length > 0 || file.kind === 'manifest'))
+    return { severity: 'warning', change: 'go-w', lets: 'every user change it' };
+  // A key is often shared with a group on purpose, as etcd's is.
+  return isSecret
+    ? { severity: 'note', change: 'go-rwx', lets: 'its group read its secrets' }
+    : undefined;
+}
 
 function holdsSecret({ kind, holders, kubeconfig, uses }: InventoryFile): boolean {
   return (

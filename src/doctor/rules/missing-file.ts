@@ -8,7 +8,10 @@ export const missingFile: Rule = {
   id: 'missing-file',
   reason: 'A component does not start, and kubectl does not connect, without a file that it names.',
   *check(scene) {
-    const dangling = scene.inventory.problems.filter(({ kind }) => kind === 'dangling');
+    const running = new Set(scene.components);
+    const dangling = scene.inventory.problems.filter(
+      ({ kind, use }) => kind === 'dangling' && (!use?.component || running.has(use.component)),
+    );
     const fix = 'restore it from a backup or from another node, or correct the path';
     const owners = new Map(scene.inventory.uses.map((use) => [use.key, use.holder]));
     for (const [path, problems] of groupBy(dangling, (each) => each.use?.path ?? each.path)) {

@@ -10,7 +10,7 @@ export const passwordFile: Rule = {
   *check({ files }) {
     for (const file of files.filter(({ kind }) => kind === 'password-file')) {
       const use = file.uses.find(({ purpose }) => purpose === 'password-file');
-const server = use?.component;
+      const server = use?.component;
       const out = beside(operand(file));
       yield {
         severity: server ? 'error' : 'warning',
@@ -19,7 +19,10 @@ const server = use?.component;
         fix: {
           run: shell(['pki', 'token', 'static', 'import', operand(file), '--file', out]),
           next: server
-            ? editFlags(server, `replace --basic-auth-file with --token-auth-file=${beside(use.written!)}`)
+            ? editFlags(
+                server,
+                `replace --basic-auth-file with --token-auth-file=${beside(use.written!)}`,
+              )
             : 'hand out the new tokens, and delete the passwords',
         },
       };

@@ -20,7 +20,8 @@ export const staleCopy: Rule = {
       const end = `${hasEnded ? 'expired' : 'expires'} on ${formatDate(certificate.notAfter)}`;
       const message = `${describe(certificate)} ${end}; ${successor.file.path} holds its successor`;
       yield {
-        severity: hasEnded ? 'error' : 'warning',
+        // A bare file that nothing names is likely a backup.
+        severity: hasEnded && holder.uses.length > 0 ? 'error' : 'warning',
         at: file,
         message: within(holder, message),
         fix: applyFor(scene, file) ?? refresh(scene, copy, successor),

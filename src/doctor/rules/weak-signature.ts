@@ -1,3 +1,4 @@
+import { isSelfSigned } from '../../inventory/chains.ts';
 import { onPaths } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
@@ -11,7 +12,7 @@ export const weakSignature: Rule = {
       const { certificate, holder, file } = copy;
       if (!/-(sha1|md5)$/.test(certificate.signatureAlgorithm)) continue;
       // No one checks a root's signature on itself.
-      if (certificate.issuer.der.equals(certificate.subject.der)) continue;
+      if (isSelfSigned(certificate)) continue;
       const message = `${describe(certificate)} is signed with ${certificate.signatureAlgorithm}`;
       yield {
         severity: 'error',
