@@ -11,6 +11,7 @@ import {
 } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { isWithin, KUBERNETES_DIR } from '../inventory/places.ts';
+import { nextCommand, type RotationKind } from '../lifecycle/rotate-state.ts';
 import { unique } from '../support/collections.ts';
 import { shellWord } from '../support/text.ts';
 import { allowsUsage } from '../x509/certificate.ts';
@@ -34,6 +35,17 @@ export function onPaths({ paths, rootfs }: Scene, command: string, ...flags: str
   const mount = rootfs === undefined ? [] : ['--rootfs', rootfs];
   const operands = paths.map((path) => operand({ path }));
   return { run: shell(['pki', ...command.split(' '), ...operands, ...mount, ...flags]) };
+}
+
+/** Starts the rotation of the CAs or of the service-account key, or goes on with it. */
+export function rotate(scene: Scene, kind: RotationKind, ...flags: string[]): Command {
+  const rotation = scene.rotations.find((each) => each.kind === kind);
+  return rotation
+    ? onPaths(scene, nextCommand(rotation).replace('pki ', ''))
+    : {
+        ...onPaths(scene, `rotate ${kind} start`, ...flags),
+        next: 'follow the roll-out that it prints',
+      };
 }
 
 export const apply = (folder: ClusterFolder): Command => ({

@@ -3,7 +3,10 @@ import { isSelfSigned, issuerOf } from '../inventory/chains.ts';
 import { memoized } from '../inventory/memoized.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
 import { grantOf } from '../lifecycle/renew-standing.ts';
+import type { RotationStage } from '../lifecycle/rotate-state.ts';
 import { groupBy } from '../support/collections.ts';
+import type { Certificate } from '../x509/certificate.ts';
+import { keyFingerprint } from '../x509/keys.ts';
 import { userOf } from '../x509/name.ts';
 import { changing, keyFileOf, onPaths, operand, shell } from './fixes.ts';
 import type { Fix } from './rule.ts';
@@ -12,6 +15,18 @@ import { caKeys, folderOf, type Scene } from './scene.ts';
 /** The serving certificate, or its throwaway CA, that a kubelet makes when it is given none. */
 export function isKubeletsOwn({ file, certificate }: CertificateCopy): boolean {
   return basename(file.path) === 'kubelet.crt' && /@\d+$/.test(userOf(certificate.subject) ?? '');
+}
+
+/** The stage of the rotation that is replacing this CA, if one is. */
+export function replacementStage(
+  { rotations }: Scene,
+  { isCA, publicKey }: Certificate,
+): RotationStage | undefined {
+  if (!isCA || rotations.length === 0) return undefined;
+  const fingerprint = keyFingerprint(publicKey);
+  return rotations.find(
+    ({ kind, keys }) => kind === 'ca' && keys.some(({ from }) => from === fingerprint),
+  )?.stage;
 }
 
 /** `pki renew`, or what it takes where the CA's key is not at hand. */

@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import type { ClusterConfig } from '../cluster/config.ts';
 import { memoized } from '../inventory/memoized.ts';
 import { isSuperseded } from '../inventory/roles.ts';
@@ -14,6 +14,8 @@ import {
 } from '../inventory/model.ts';
 import { keyOf, matchesBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/places.ts';
+import { unlessDamaged } from '../lifecycle/apply-places.ts';
+import { readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
 import type { Served } from '../probe/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError } from '../support/errors.ts';
@@ -34,6 +36,7 @@ export interface Scene {
   folders: ClusterFolder[];
   /** By SHA-256. */
   record: Map<string, RecordEntry>;
+  rotations: (Rotation & { folder: string })[];
   /** What `--live` found, by URL. */
   served: Map<string, Served | PkiError>;
   /** The files that the errors so far account for. */
@@ -71,7 +74,18 @@ export async function readScene(
       .flatMap(runningOn)
       .filter(({ source }) => source && inScope(source)),
     folders,
-    record: new Map(inventory.stateDirs.flatMap(recordOf)),
+    // The files are judged even if the state is damaged; `apply` names what is wrong with that.
+    record: new Map(
+      inventory.stateDirs.flatMap((stateDir) => [
+        ...(unlessDamaged(() => readRecord(stateDir)) ?? []),
+      ]),
+    ),
+    rotations: inventory.stateDirs.flatMap((stateDir) =>
+      (unlessDamaged(() => readRotations(stateDir)) ?? []).map((rotation) => ({
+        ...rotation,
+        folder: dirname(stateDir),
+      })),
+    ),
     served: new Map(),
     blamed: new Set(),
   };
@@ -111,16 +125,6 @@ async function readFolder(
     folder.refusal = error;
   }
   return folder;
-}
-
-function recordOf(stateDir: string): [string, RecordEntry][] {
-  try {
-    return [...readRecord(stateDir)];
-  } catch (error) {
-    // The files are judged without it, and `apply` names what is wrong with it.
-    if (error instanceof PkiError) return [];
-    throw error;
-  }
 }
 
 /** Each certificate in scope that is the first in its place, and so may have a key beside it. */

@@ -28,6 +28,8 @@ function eachCase(cases, makePatient) {
       expect(snapshot(p.root)).toEqual(before);
       if (options?.manual) return;
       await carryOut(findings[0], p.root);
+      for (const stage of options?.rotates ? ['switch', 'finish --force'] : [])
+        await p.sh(`pki rotate ${options.rotates} ${stage} .`);
       expect(await examine()).toEqual([]);
     },
   );

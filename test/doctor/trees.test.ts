@@ -75,6 +75,17 @@ describeWith(['kubectl', 'openssl'], 'a cluster folder', () => {
     }
   });
 
+  it('does not ask to extend a CA that is being replaced', async () => {
+    const p = await folder('caExpiry: 300d\nexpiry: 300d');
+    const now = new Date(Date.now() + 250 * DAY);
+    const dueCAs = async () =>
+      (await p.examine({ now })).filter(({ fix }) => fix.includes('--include-ca'));
+    expect(await dueCAs()).toHaveLength(3);
+    p.edit('cluster.yaml', 'caExpiry: 300d', 'caExpiry: 10y');
+    await p.sh('pki rotate ca start');
+    expect(await dueCAs()).toEqual([]);
+  });
+
   it('shows the same fault on many nodes as one entry, with one fix', async () => {
     const p = await folder('', 40);
     for (let i = 0; i < 40; i++) fs.chmodSync(p.at(`nodes/w-${i}/pki/kubelet.key`), 0o644);

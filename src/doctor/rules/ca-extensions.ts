@@ -1,6 +1,6 @@
 import { authoritiesOf } from '../../inventory/roles.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
-import { onPaths } from '../fixes.ts';
+import { rotate } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 
@@ -24,7 +24,7 @@ export const caExtensions: Rule = {
         severity: 'warning',
         at: file,
         message: within(holder, `${describe(certificate)} lacks ${lacking.join(' and ')}`),
-        fix: onPaths(scene, 'rotate ca start', '--issuer', 'cluster'),
+        fix: rotate(scene, 'ca', '--issuer', 'cluster'),
       };
     }
   },

@@ -1,4 +1,4 @@
-import { onPaths } from '../fixes.ts';
+import { rotate } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const crlIgnored: Rule = {
@@ -12,7 +12,7 @@ export const crlIgnored: Rule = {
         severity: 'note',
         at: file,
         message: 'this revocation list locks no one out of the API server',
-        fix: `delete the holders' RBAC bindings, or replace the CA: ${onPaths(scene, 'rotate ca start').run}`,
+        fix: `delete the holders' RBAC bindings, or replace the CA: ${rotate(scene, 'ca').run}`,
       };
     }
   },

@@ -1,7 +1,7 @@
 import { expiryState } from '../../inventory/expiry.ts';
 import { isSelfRotating } from '../../inventory/roles.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
-import { isKubeletsOwn, renewal, successorOf } from '../renewal.ts';
+import { isKubeletsOwn, renewal, replacementStage, successorOf } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 
@@ -14,6 +14,7 @@ export const expiring: Rule = {
     for (const copy of scene.certificates) {
       const { certificate, holder, file } = copy;
       if (expiryState(certificate, { now }) !== 'due' || successorOf(scene, copy)) continue;
+      if (/started|switched/.test(replacementStage(scene, certificate) ?? '')) continue;
       const left = +certificate.notAfter - +now;
       // A kubelet rotates at 70 to 90% of the lifetime.
       const isLate = left < (+certificate.notAfter - +certificate.notBefore) / 10;

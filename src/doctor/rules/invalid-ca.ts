@@ -1,7 +1,7 @@
 import { mainCopy } from '../../inventory/model.ts';
 import { chainOf, issuersOf } from '../../inventory/chains.ts';
 import { allowsUsage, type Certificate, isIssuedBy } from '../../x509/certificate.ts';
-import { onPaths, type TlsUsage } from '../fixes.ts';
+import { rotate, type TlsUsage } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe, quoted, within } from '../words.ts';
 
@@ -39,7 +39,7 @@ export const invalidCA: Rule = {
           at: copy.file,
           affects: [file],
           message: within(copy.holder, message),
-          fix: `replace the CA, starting with: ${onPaths(scene, 'rotate ca start').run}`,
+          fix: `replace the CA, starting with: ${rotate(scene, 'ca').run}`,
         };
       }
     }

@@ -1,5 +1,5 @@
 import { Element } from '../../x509/der.ts';
-import { onPaths } from '../fixes.ts';
+import { rotate } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
@@ -20,7 +20,7 @@ export const invalidSerial: Rule = {
         severity: 'error',
         at: file,
         message: within(holder, `${describe(certificate)} has a ${flaw} serial number`),
-        fix: certificate.isCA ? onPaths(scene, 'rotate ca start') : renewal(scene, copy, '--all'),
+        fix: certificate.isCA ? rotate(scene, 'ca') : renewal(scene, copy, '--all'),
       };
     }
   },

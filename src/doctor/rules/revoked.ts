@@ -1,5 +1,5 @@
 import { formatDate } from '../../support/duration.ts';
-import { applyFor, onPaths } from '../fixes.ts';
+import { applyFor, rotate } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 
@@ -12,14 +12,14 @@ export const revoked: Rule = {
     for (const { certificate, holder, file } of scene.certificates) {
       const { state, when } = scene.record.get(certificate.sha256) ?? {};
       if (certificate.isCA || (state !== 'revoked' && state !== 'removed')) continue;
-      const rotate = onPaths(scene, 'rotate ca start').run;
+      const rotation = rotate(scene, 'ca').run;
       yield {
         severity: 'warning',
         at: file,
         message: within(holder, `${describe(certificate)} was ${state} on ${formatDate(when!)}`),
         fix:
           applyFor(scene, file) ??
-          `delete this copy and the holder's RBAC bindings; to shut it out for good: ${rotate}`,
+          `delete this copy and the holder's RBAC bindings; to shut it out for good: ${rotation}`,
       };
     }
   },

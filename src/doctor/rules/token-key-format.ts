@@ -1,6 +1,6 @@
 import type { Block } from '../../inventory/blocks.ts';
 import { algorithmOf } from '../../x509/keys.ts';
-import { onPaths, operand, shell } from '../fixes.ts';
+import { rotate, operand, shell } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { settingOf } from '../words.ts';
 
@@ -21,7 +21,7 @@ export const tokenKeyFormat: Rule = {
           severity: 'error',
           at: file,
           message: 'is an Ed25519 key, but service-account tokens are signed with RSA or ECDSA',
-          fix: onPaths(scene, 'rotate sa start'),
+          fix: rotate(scene, 'sa'),
         };
       }
       const skipped = blocks.map(skippedAs);

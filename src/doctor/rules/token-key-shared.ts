@@ -1,7 +1,7 @@
 import { mainCopy } from '../../inventory/model.ts';
 import { basename } from 'node:path';
 import { certificatesFor, tokenKeys } from '../../inventory/pairing.ts';
-import { onPaths } from '../fixes.ts';
+import { rotate } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe } from '../words.ts';
 
@@ -21,7 +21,7 @@ export const tokenKeyShared: Rule = {
         severity: 'warning',
         at: signs[0].file,
         message: `is the key of ${describe(other.certificate)}, and signs service-account tokens too`,
-        fix: onPaths(scene, 'rotate sa start'),
+        fix: rotate(scene, 'sa'),
       };
     }
   },

@@ -1,6 +1,6 @@
 import { tokenKeys } from '../../inventory/pairing.ts';
 import { algorithmOf, isSoundAlgorithm } from '../../x509/keys.ts';
-import { onPaths, reissue } from '../fixes.ts';
+import { rotate, reissue } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 
@@ -20,7 +20,7 @@ export const weakKey: Rule = {
           holder,
           `${describe(certificate)} has a key of ${certificate.keyAlgorithm}`,
         ),
-        fix: certificate.isCA ? onPaths(scene, 'rotate ca start') : reissue(scene, copy),
+        fix: certificate.isCA ? rotate(scene, 'ca') : reissue(scene, copy),
       };
     }
     for (const { publicKey, signs } of tokenKeys(scene.inventory)) {
@@ -30,7 +30,7 @@ export const weakKey: Rule = {
         severity: severityOf(algorithm),
         at: signs[0].file,
         message: `service-account tokens are signed with a key of ${algorithm}`,
-        fix: onPaths(scene, 'rotate sa start'),
+        fix: rotate(scene, 'sa'),
       };
     }
   },

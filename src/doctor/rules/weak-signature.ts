@@ -1,5 +1,5 @@
 import { isSelfSigned } from '../../inventory/chains.ts';
-import { onPaths } from '../fixes.ts';
+import { rotate } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
@@ -18,7 +18,7 @@ export const weakSignature: Rule = {
         severity: 'error',
         at: file,
         message: within(holder, message),
-        fix: certificate.isCA ? onPaths(scene, 'rotate ca start') : renewal(scene, copy, '--all'),
+        fix: certificate.isCA ? rotate(scene, 'ca') : renewal(scene, copy, '--all'),
       };
     }
   },
