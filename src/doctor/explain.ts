@@ -53,39 +53,45 @@ export function explain(
   { symptom, text }: Pasted,
   all: Finding[],
 ): { error: Explanation; findings: Finding[] } {
-  const clue = clueIn(text);
-  const named = clue ? scene.certificates.filter(({ certificate }) => clue(certificate)) : [];
-  const namedPaths = new Set(
-    named.flatMap(({ found }) => found.copies.map(({ file }) => file.path)),
-  );
   const possible = all.filter(
     ({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs',
   );
-  const certain = possible.filter(({ path }) => namedPaths.has(path) || text.includes(path));
-  const errors = possible.filter(({ severity }) => severity === 'error');
-  const likely = [certain, errors, possible].find((some) => some.length > 0) ?? [];
-
   const host = symptom.id === 'wrong-name' ? dialledHost(text) : undefined;
-  const traced = host
-    ? likely.some(({ message }) => message.includes(` ${host} (`))
-      ? []
-      : lackingHost(scene, text, host)
-    : certain.length > 0
-      ? []
-      : [
-          ...named.map((copy) => soundHere(copy, symptom)),
-          ...(named[0] ? [] : replaced(scene, clue)),
-        ];
-  const own = traced.map((fault) => toFinding(PASTED_ERROR, fault));
-  const findings = host && own.length > 0 ? own : [...likely, ...(errors.length > 0 ? [] : own)];
+  const findings = host
+    ? forHost(scene, text, host, possible)
+    : forCertificate(scene, { symptom, text }, possible);
   const advice = findings.length === 0 ? symptom.otherwise : undefined;
   return { error: { symptom: symptom.id, meaning: symptom.meaning, advice }, findings };
 }
 
+const asFindings = (faults: Fault[]): Finding[] =>
+  faults.map((fault) => toFinding(PASTED_ERROR, fault));
+
+function forHost(scene: Scene, text: string, host: string, possible: Finding[]): Finding[] {
+  const known = possible.filter(({ message }) => message.includes(` ${host} (`));
+  if (known.length > 0) return known;
+  const traced = asFindings(lackingHost(scene, text, host));
+  return traced.length > 0 ? traced : possible;
+}
+
+function forCertificate(scene: Scene, { symptom, text }: Pasted, possible: Finding[]): Finding[] {
+  const clue = clueIn(text) ?? (() => false);
+  const named = scene.certificates.filter(({ certificate }) => clue(certificate));
+  const paths = new Set(named.flatMap(({ found }) => found.copies.map(({ file }) => file.path)));
+  const certain = possible.filter(({ path }) => paths.has(path) || text.includes(path));
+  if (certain.length > 0) return certain;
+  const errors = possible.filter(({ severity }) => severity === 'error');
+  if (errors.length > 0) return errors;
+  // A date fits all that were issued in one run, and one of them makes the point.
+  const traced = named[0] ? [soundHere(named[0], symptom)] : replaced(scene, clue).slice(0, 5);
+  return [...asFindings(traced), ...possible];
+}
+
+type Clue = (certificate: Dated) => boolean;
 type Dated = Pick<Certificate | CertificateSummary, 'serial' | 'sha256' | 'notBefore' | 'notAfter'>;
 
 /** How the text points to one certificate: by its serial, or by its first or last second. */
-function clueIn(text: string): ((certificate: Dated) => boolean) | undefined {
+function clueIn(text: string): Clue | undefined {
   const serial = /\b(?:SN=|serial(?: number)?[=: ] ?)((?:0x)?[\da-f]{2}[\da-f:]{0,120})\b/i.exec(
     text,
   )?.[1];
@@ -112,9 +118,9 @@ function soundHere({ certificate, file }: CertificateCopy, { id, otherwise }: Sy
 }
 
 /** A certificate that we issued, and that is no longer in the files. */
-function replaced({ record }: Scene, clue: ReturnType<typeof clueIn>): Fault[] {
+function replaced({ record }: Scene, clue: Clue): Fault[] {
   return [...record.values()].flatMap(({ certificate, state, when }) => {
-    if (!certificate || !clue?.(certificate)) return [];
+    if (!certificate || !clue(certificate)) return [];
     const fate =
       state === 'current' ? 'is not among these files' : `was ${state} on ${formatDate(when)}`;
     return {

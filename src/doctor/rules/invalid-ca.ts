@@ -1,5 +1,6 @@
 import { mainCopy } from '../../inventory/model.ts';
 import { chainOf, issuersOf } from '../../inventory/chains.ts';
+import { authoritiesOf } from '../../inventory/roles.ts';
 import { allowsUsage, type Certificate, isIssuedBy } from '../../x509/certificate.ts';
 import { rotate, type TlsUsage } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
@@ -39,7 +40,10 @@ export const invalidCA: Rule = {
           at: copy.file,
           affects: [file],
           message: within(copy.holder, message),
-          fix: `replace the CA, starting with: ${rotate(scene, 'ca').run}`,
+          fix:
+            authoritiesOf(copy.found).length > 0
+              ? rotate(scene, 'ca')
+              : 'issue what it signed anew, from a CA that may sign it',
         };
       }
     }
