@@ -15,9 +15,11 @@ export interface Circumstances {
   path?: string;
 }
 
+const HOLDER_HAS_KEY = 'its holder adds the key, without which kubectl refuses it';
+
 /** The first credential that is accepted counts. Only a request with no bad one is anonymous. */
 export function authenticate(credential: Credential, circumstances: Circumstances): Verdict {
-  const { certificates, token, plugin } = credential;
+  const { certificates, token, plugin, lacksKey } = credential;
   const { server, bootstrapSecrets, now, path } = circumstances;
   if (plugin) {
     return unknown(
@@ -31,8 +33,10 @@ export function authenticate(credential: Credential, circumstances: Circumstance
     const areBothBad = verdict && second.status === 'unauthorized';
     verdict = areBothBad ? unauthorized(`${verdict!.reason}, and ${second.reason}`) : second;
   }
-  if (verdict?.status === 'accepted')
-    return { ...verdict, identity: withAuthenticatedGroup(verdict.identity) };
+  if (verdict?.status === 'accepted') {
+    const assumptions = [...verdict.assumptions, ...(lacksKey ? [HOLDER_HAS_KEY] : [])];
+    return { ...verdict, identity: withAuthenticatedGroup(verdict.identity), assumptions };
+  }
   if (verdict) return verdict;
 
   // To the front proxy's authenticator, a certificate from another CA is an error.

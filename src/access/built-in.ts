@@ -1,6 +1,7 @@
 import { selects } from './aggregation.ts';
 import {
   AUTHENTICATED,
+  GET_RBAC,
   type Grant,
   type Question,
   type Rule,
@@ -15,8 +16,7 @@ import { EVERYTHING, rule, ruleAllows } from './rules.ts';
 // Kubernetes' own roles differ by release and can be edited, so no copy of them is kept here: only
 // whom they are bound to and how far they can reach, to tell a `no` from an `unknown`.
 
-export const SUPPLY_RBAC =
-  'give --policy the output of: kubectl get roles,rolebindings,clusterroles,clusterrolebindings -A -o json';
+export const SUPPLY_RBAC = `give --policy the output of: ${GET_RBAC}`;
 
 const READ_PATHS = rule({ verbs: ['get'], nonResourceURLs: ['*'] });
 const OWN_REVIEWS = rule({

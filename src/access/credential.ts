@@ -1,27 +1,32 @@
-import { itemOf, tokenOf } from '../kubeconfig/edits.ts';
+import { resolve } from 'node:path';
+import { itemOf, placeOf, tokenOf } from '../kubeconfig/edits.ts';
 import {
+  type Defined,
   type KubeconfigView,
   loadKubeconfigs,
+  requireEntry,
   resolveContext,
   viewOf,
 } from '../kubeconfig/load.ts';
 import { looksLikeKubeconfig, toKubeconfig } from '../kubeconfig/read.ts';
 import { isRecord } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
-import { decodeText, readBytes } from '../support/files.ts';
+import { decodeText } from '../support/files.ts';
 import { invalid } from '../support/validate.ts';
 import { parseDocument } from '../support/yaml.ts';
+import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 import { readPrivateKey } from '../x509/keys.ts';
 import { isDer } from '../x509/pem.ts';
 import type { Identity } from './model.ts';
-import { resolve } from 'node:path';
 
 /** What a client would send. With neither certificates nor a token, it is anonymous. */
 export interface Credential {
   /** The client's own first. */
   certificates?: Certificate[];
   token?: string;
+  /** A kubeconfig's certificate, whose key its holder has yet to add. */
+  lacksKey?: boolean;
   /** The program from which kubectl would get the credential. It is never run. */
   plugin?: string;
   /** Whom it asks to act as. */
@@ -53,15 +58,12 @@ export function loadCredential({
   }
   if (path === undefined) return fromKubeconfig(loadKubeconfigs(), context);
 
-  const bytes = readCredentialFile(path);
+  const bytes = readTokenInput(path);
   const text = decodeText(bytes);
-  const token = /^(?:bearer )?([!-~]+)$/i.exec(text.trim())?.[1];
-  const isPem = /^-----BEGIN /m.test(text);
-  if (isDer(bytes) || isPem || (token && !token.startsWith('{'))) {
-    if (context !== undefined)
-      throw new PkiError('USAGE', `${path}: only a kubeconfig has contexts`);
-    if (token) return { token, file: path };
-    return { certificates: at(path, () => readCertificates(bytes)), file: path };
+  const bare = at(path, () => bareCredential(bytes, text));
+  if (bare) {
+    if (context === undefined) return { ...bare, file: path };
+    throw new PkiError('USAGE', `${path}: only a kubeconfig has contexts`);
   }
 
   const source = parseDocument(text, path);
@@ -77,16 +79,15 @@ export function loadCredential({
   throw new PkiError('UNRECOGNIZED_INPUT', `${path}: not a kubeconfig, a certificate or one token`);
 }
 
-/** Someone may give the token itself for its file, and an error must not repeat it. */
-function readCredentialFile(path: string): Buffer {
-  try {
-    return readBytes(path);
-  } catch (error) {
-    if (!/^(ey[\w.-]{30,}|[a-z0-9]{6}\.[a-z0-9]{16}|[\w+=-]{16,})$/.test(path)) throw error;
-    throw new PkiError('FILE_NOT_FOUND', 'the credential is not the name of a readable file', {
-      hint: 'give a token in a file, or on standard input with -',
-    });
-  }
+/** `-----BEGIN` in base64, as a kubeconfig or a Secret holds PEM. */
+const ENCODED_PEM = /^\s*LS0tLS1CRUdJT/;
+
+function bareCredential(bytes: Buffer, text: string): Credential | undefined {
+  if (isDer(bytes) || /^-----BEGIN /m.test(text)) return { certificates: readCertificates(bytes) };
+  if (ENCODED_PEM.test(text))
+    return { certificates: readCertificates(Buffer.from(text, 'base64')) };
+  const token = loneTokenIn(text);
+  return token === undefined ? undefined : { token };
 }
 
 function fromPluginOutput(status: unknown): Credential {
@@ -100,49 +101,50 @@ function fromPluginOutput(status: unknown): Credential {
 }
 
 function fromKubeconfig(view: KubeconfigView, name: string | undefined): Credential {
-  const { context, cluster, user } = resolveContext(view, name);
+  const { context, cluster } = resolveContext(view, name);
   const common = { namespace: context.value.namespace || undefined, file: context.file.path };
   // kubectl sends no credential without TLS.
-  if (!user || cluster?.value.server?.startsWith('http://')) return common;
+  if (!context.value.user || cluster?.value.server?.startsWith('http://')) return common;
 
-  const { value, file, index } = user;
-  const refuse = (cause: string): PkiError =>
-    invalid(
-      'INVALID_KUBECONFIG',
-      file.source,
-      ['users', index, 'user'],
-      `${cause}, which kubectl refuses`,
-    );
-  const place = file.source.locate(['users', index]);
-  const pem = itemOf(user, 'client-certificate');
-  const certificates = pem && at(place, () => readCertificates(pem));
-  if (certificates) {
-    const key = itemOf(user, 'client-key');
-    if (!key) throw refuse('a certificate without a key');
-    const { publicKey } = at(place, () => readPrivateKey(key));
-    if (!publicKey.equals(certificates[0].publicKey))
-      throw refuse("the key is not the certificate's");
-  }
-  // The keys travel as HTTP headers, which the API server lowercases.
-  const extras = Object.entries(value['as-user-extra'] ?? {}).map(
-    ([key, values]) => [key.toLowerCase(), values] as const,
-  );
-  const impersonates = {
-    username: value.as ?? '',
-    uid: value['as-uid'] || undefined,
-    groups: value['as-groups'] ?? [],
-    extra: extras.length > 0 ? Object.fromEntries(extras) : undefined,
-  };
-  if (!value.as && (impersonates.uid ?? impersonates.groups[0] ?? impersonates.extra)) {
-    throw refuse('as-uid, as-groups or as-user-extra without as');
-  }
+  const user = requireEntry(view, 'user', context.value.user);
+  const pair = certificateOf(user);
   const token = tokenOf(user) || undefined;
-  const plugin = value.exec?.command ?? value['auth-provider']?.name ?? undefined;
+  const plugin = user.value.exec?.command ?? user.value['auth-provider']?.name ?? undefined;
   return {
     ...common,
-    certificates,
+    ...pair,
     token,
-    plugin: certificates || token ? undefined : plugin,
-    impersonates: value.as ? impersonates : undefined,
+    plugin: pair || token ? undefined : plugin,
+    impersonates: impersonationOf(user),
   };
+}
+
+function certificateOf(user: Defined<'user'>): Credential | undefined {
+  const pem = itemOf(user, 'client-certificate');
+  if (!pem) return undefined;
+  const certificates = at(placeOf(user), () => readCertificates(pem));
+  const key = itemOf(user, 'client-key');
+  if (!key) return { certificates, lacksKey: true };
+  const { publicKey } = at(placeOf(user), () => readPrivateKey(key));
+  if (publicKey.equals(certificates[0].publicKey)) return { certificates };
+  throw refusedByKubectl(user, "the key is not the certificate's");
+}
+
+function impersonationOf(user: Defined<'user'>): Identity | undefined {
+  const { as: username, ...fields } = user.value;
+  const uid = fields['as-uid'] || undefined;
+  const groups = fields['as-groups'] ?? [];
+  // The keys travel as HTTP headers, which the API server lowercases.
+  const extras = Object.entries(fields['as-user-extra'] ?? {}).map(
+    ([key, values]) => [key.toLowerCase(), values] as const,
+  );
+  const extra = extras.length > 0 ? Object.fromEntries(extras) : undefined;
+  if (username) return { username, uid, groups, extra };
+  if (!(uid ?? groups[0] ?? extra)) return undefined;
+  throw refusedByKubectl(user, 'as-uid, as-groups or as-user-extra without as');
+}
+
+function refusedByKubectl({ file, index }: Defined<'user'>, cause: string): PkiError {
+  const path = ['users', index, 'user'];
+  return invalid('INVALID_KUBECONFIG', file.source, path, `${cause}, which kubectl refuses`);
 }

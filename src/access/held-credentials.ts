@@ -1,12 +1,12 @@
 import { dirname, join, relative } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Inventory } from '../inventory/model.ts';
-import { readRecord, type RecordState } from '../store/record.ts';
-import { keyFingerprint } from '../x509/keys.ts';
+import type { RecordState } from '../store/record.ts';
 import { type Authenticators, readAuthenticators } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import type { Credential } from './credential.ts';
 import type { Identity } from './model.ts';
+import { workingCertificates } from './recorded.ts';
 import type { Setting } from './setting.ts';
 import { withAuthenticatedGroup } from './subjects.ts';
 import type { AuthenticationMethod } from './verdict.ts';
@@ -85,29 +85,22 @@ function recordedOnly(
   now: Date,
 ): HeldCredential[] {
   const onDisk = new Set(inventory.certificates.map(({ certificate }) => certificate.sha256));
-  const trusted = new Set(
-    clientCAs?.certificates.map(({ publicKey }) => keyFingerprint(publicKey)),
-  );
-  return inventory.stateDirs.flatMap((stateDir) =>
-    [...readRecord(stateDir).values()].flatMap(({ certificate, state }): HeldCredential[] => {
-      if (!certificate || onDisk.has(certificate.sha256) || !trusted.has(certificate.issuerKeyId))
-        return [];
-      const { user, groups, isCA, sans, serial, notAfter, path } = certificate;
+  return inventory.stateDirs.flatMap((stateDir) => {
+    const root = join(dir, relative(dir, dirname(stateDir)));
+    const working = workingCertificates(stateDir, clientCAs?.certificates ?? [], now);
+    return working.flatMap((certificate): HeldCredential | [] => {
+      const { sha256, user, groups, isCA, sans, serial, notAfter, path, state } = certificate;
       // The record keeps no usages. In a node's bundle, only serving certificates have SANs.
       const isServing = sans.length > 0 && path?.startsWith('nodes/');
-      if (!user || isCA || isServing || new Date(notAfter) < now) return [];
-      const identity = withAuthenticatedGroup({ username: user, groups });
-      const expires = new Date(notAfter).toISOString();
-      return [
-        {
-          ...identity,
-          method: 'certificate',
-          path: path && join(dir, relative(dir, dirname(stateDir)), path),
-          serial,
-          expires,
-          state,
-        },
-      ];
-    }),
-  );
+      if (!user || isCA || isServing || onDisk.has(sha256)) return [];
+      return {
+        ...withAuthenticatedGroup({ username: user, groups }),
+        method: 'certificate',
+        path: path && join(root, path),
+        serial,
+        expires: new Date(notAfter).toISOString(),
+        state,
+      };
+    });
+  });
 }

@@ -1,3 +1,4 @@
+import { accountNamedBy } from '../tokens/service-account.ts';
 import type { Decision } from './authorize.ts';
 import {
   type AccessRequest,
@@ -6,7 +7,7 @@ import {
   SERVICE_ACCOUNTS,
   UNAUTHENTICATED,
 } from './model.ts';
-import { accountNamedBy, withAuthenticatedGroup } from './subjects.ts';
+import { withAuthenticatedGroup } from './subjects.ts';
 import { type Accepted, unknown, type Verdict } from './verdict.ts';
 
 /** Who a request is from when it impersonates `asked`, as `kubectl --as` does. */

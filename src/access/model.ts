@@ -68,3 +68,7 @@ export const AUTHENTICATED = 'system:authenticated';
 export const UNAUTHENTICATED = 'system:unauthenticated';
 export const ANONYMOUS = 'system:anonymous';
 export const SERVICE_ACCOUNTS = 'system:serviceaccounts';
+
+/** Prints the whole of a cluster's RBAC. */
+export const GET_RBAC =
+  'kubectl get roles,rolebindings,clusterroles,clusterrolebindings -A -o json';

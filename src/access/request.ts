@@ -1,7 +1,13 @@
+import {
+  builtInResources,
+  fullNamesOf,
+  isMistypedGroup,
+  RESOURCE_VERBS,
+  splitResource,
+} from '../cluster/api-resources.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { builtInResources } from './api-resources.ts';
 import type { AccessRequest } from './model.ts';
 import type { Policy } from './policy.ts';
 
@@ -21,8 +27,6 @@ export interface RequestOptions extends ScopeOptions {
 }
 
 const PATH_VERBS = ['get', 'post', 'put', 'patch', 'delete', 'head', 'options'];
-const RESOURCE_VERBS = `get list watch create update patch delete deletecollection
-  impersonate bind escalate approve sign attest use proxy`.split(/\s+/);
 const SUBRESOURCES = [
   'log',
   'exec',
@@ -33,7 +37,6 @@ const SUBRESOURCES = [
   'scale',
   'proxy',
 ];
-const TARGET = /^([^./]+)(\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?([^/]*))?(?:\/(.+))?$/s;
 
 export function namespaceOf(options: ScopeOptions, fallback: string = 'default'): string {
   if (options.allNamespaces && options.namespace !== undefined) {
@@ -59,23 +62,17 @@ export function parseRequest(
     return { verb, path: options.resource };
   }
 
-  const [, typed, dotted, typedGroup = '', name = ''] = TARGET.exec(options.resource) ?? [];
-  if (!typed) {
+  const [, typed, name = ''] = /^([^./][^/]*)(?:\/(.+))?$/s.exec(options.resource) ?? [];
+  if (!typed || typed.includes(',')) {
     throw new PkiError('USAGE', `"${options.resource}" is not RESOURCE[.GROUP][/NAME] or a /path`);
   }
-  const word = typed.toLowerCase();
-  const builtIn = builtInResources(word).find(
-    (known) =>
-      known.group === typedGroup.toLowerCase() || (!dotted && known.shortNames.includes(word)),
-  );
-  const { group, resource } = builtIn ?? { group: typedGroup.toLowerCase(), resource: word };
-  if (!builtIn && !dotted && resource !== '*') checkBareName(resource, policy, warnings);
+  const { group, resource, namespaced } = resourceMeant(typed, policy, warnings);
   if (SUBRESOURCES.includes(name) && !subresource) {
     warnings.push(`"${name}" is taken as an object's name; did you mean --subresource ${name}?`);
   }
 
   let namespace = namespaceOf(options, context.namespace);
-  if (builtIn?.namespaced === false) {
+  if (namespaced === false) {
     // The API server counts a namespace as lying within itself.
     const actual = resource === 'namespaces' && verb !== 'create' ? name : '';
     if (options.namespace === undefined) namespace = actual;
@@ -88,13 +85,33 @@ export function parseRequest(
   return { verb, group, resource, subresource, name, namespace };
 }
 
+function resourceMeant(
+  typed: string,
+  policy: Policy,
+  warnings: string[],
+): { group: string; resource: string; namespaced?: boolean } {
+  const { name, group } = splitResource(typed);
+  const isBare = group === undefined;
+  const builtIn = builtInResources(name).find(
+    (known) => known.group === (group ?? '') || (isBare && known.shortNames.includes(name)),
+  );
+  if (builtIn) return builtIn;
+  if (isBare && name !== '*') checkBareName(name, policy, warnings);
+  if (isMistypedGroup(name, group)) {
+    warnings.push(`Kubernetes has no ${typed}; did you mean ${fullNamesOf(name)[0]}?`);
+  }
+  return { group: group ?? '', resource: name };
+}
+
 /** A bare name means the core group, where `deployments` would get a misleading `no`. */
 function checkBareName(resource: string, policy: Policy, warnings: string[]): void {
   const inPolicy = groupsNaming(resource, policy);
   const isInCore = inPolicy.includes('') || inPolicy.includes('*');
-  const builtIn = builtInResources(resource).map((known) => `${known.resource}.${known.group}`);
   const elsewhere = inPolicy.filter((group) => group !== '' && group !== '*');
-  const fullNames = unique([...builtIn, ...elsewhere.map((group) => `${resource}.${group}`)]);
+  const fullNames = unique([
+    ...fullNamesOf(resource),
+    ...elsewhere.map((group) => `${resource}.${group}`),
+  ]);
   const advice = `write ${fullNames.join(' or ')}`;
   if (fullNames.length > 0 && !isInCore) {
     throw new PkiError('AMBIGUOUS', `"${resource}" is not in the core API group: ${advice}`, {

@@ -40,7 +40,7 @@ export function ruleAllows(candidate: Rule, request: AccessRequest): boolean {
 }
 
 /** `deployments.apps/scale`: a rule's resources as kubectl lists them. */
-export function resourcesOf({ apiGroups, resources }: Rule): string[] {
+export function resourcesOf({ apiGroups = [], resources = [] }: Partial<Rule>): string[] {
   return apiGroups.flatMap((group) =>
     resources.map((resource) => resource.replace(/(?=\/)|$/, () => (group ? `.${group}` : ''))),
   );

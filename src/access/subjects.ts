@@ -1,4 +1,5 @@
 import { groupBy } from '../support/collections.ts';
+import { accountNamedBy, serviceAccountUser } from '../tokens/service-account.ts';
 import {
   ANONYMOUS,
   AUTHENTICATED,
@@ -9,12 +10,6 @@ import {
 } from './model.ts';
 
 const NODE_USER = /^system:node:(.+)$/s;
-const SERVICE_ACCOUNT_USER = /^system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)$/;
-
-export function accountNamedBy(username: string): { namespace: string; name: string } | undefined {
-  const match = SERVICE_ACCOUNT_USER.exec(username);
-  return match ? { namespace: match[1]!, name: match[2]! } : undefined;
-}
 
 /** Adds the group that the API server gives to everyone whom it has identified. */
 export function withAuthenticatedGroup(identity: Identity): Identity {
@@ -43,9 +38,7 @@ export function indexGrants(grants: Grant[]): (identity: Identity) => Grant[] {
 
 function keyOf({ kind, name, namespace }: Subject): string {
   if (kind !== 'ServiceAccount') return `${kind} ${name}`;
-  return name === '*'
-    ? `Namespace ${namespace}`
-    : `User system:serviceaccount:${namespace}:${name}`;
+  return name === '*' ? `Namespace ${namespace}` : `User ${serviceAccountUser(namespace!, name)}`;
 }
 
 function keysOf({ username, groups }: Identity): string[] {

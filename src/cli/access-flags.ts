@@ -1,3 +1,4 @@
+import { GET_RBAC } from '../access/model.ts';
 import type { SettingOptions } from '../access/setting.ts';
 import { PkiError } from '../support/errors.ts';
 import type { Flag, Flags, FlagValues } from './command.ts';
@@ -48,6 +49,11 @@ export const requestFlags = {
   'all-namespaces': { alias: 'A', describe: 'Across all namespaces' },
   subresource: { value: 'NAME', describe: 'Such as log, exec or scale' },
 } as const satisfies Flags;
+
+export const saveRbacExample: [string, string] = [
+  `${GET_RBAC} > rbac.json`,
+  "Save the cluster's RBAC, for --policy",
+];
 
 /** `morePolicy` are the operands left over, which the shell makes of `--policy *.yaml`. */
 export function settingOptions(

@@ -51,6 +51,10 @@ export function nodesWith({ nodes }: Pick<Settings, 'nodes'>, role: Role): NodeC
   return nodes.filter(({ roles }) => roles.includes(role));
 }
 
+/** Whether the controller manager has the CA's key, with which to answer kubelets' requests. */
+export const signsOnNodes = ({ nodeCAKeys, externalCA }: ClusterConfig): boolean =>
+  nodeCAKeys !== 'none' && !externalCA;
+
 /** Every node but one that runs etcd alone. */
 export const hasKubelet = ({ roles }: NodeConfig): boolean => roles.some((role) => role !== 'etcd');
 

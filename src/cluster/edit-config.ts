@@ -1,5 +1,4 @@
 import { type Edit, renderEdited } from '../kubeconfig/edit-document.ts';
-import type { KubeconfigFile } from '../kubeconfig/load.ts';
 import { parseDocument } from '../support/yaml.ts';
 import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';
@@ -13,5 +12,5 @@ export function editClusterFile(
   const source = parseDocument(draft.readText(CLUSTER_FILE)!, draft.shown(CLUSTER_FILE));
   const edits = plan(source.value as Record<string, unknown>);
   const file = { source, bytes: draft.read(CLUSTER_FILE) };
-  draft.write(CLUSTER_FILE, renderEdited(file as KubeconfigFile, edits), reason);
+  draft.write(CLUSTER_FILE, renderEdited(file, edits), reason);
 }

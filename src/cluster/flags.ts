@@ -4,7 +4,7 @@ import { authenticationFlags } from './authentication.ts';
 import { authorizationFlags } from './authorization.ts';
 import { type Cluster, nodePlaceholders, subjectOf } from './cluster.ts';
 import type { Component } from './components.ts';
-import { nodesWith } from './config.ts';
+import { nodesWith, signsOnNodes } from './config.ts';
 import { encryptionFlags } from './encryption.ts';
 import { type ComponentFlags, file, type FlagValue } from './flag-values.ts';
 import { authorityFiles } from './layout.ts';
@@ -107,7 +107,7 @@ const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => Compon
 
   'kube-controller-manager'(cluster, node) {
     const { config, draft } = cluster;
-    const signs = config.nodeCAKeys !== 'none' && !config.externalCA;
+    const signs = signsOnNodes(config);
     return {
       ...controller(cluster, node, 'controller-manager'),
       'root-ca-file': pki(draft.read(authorityFiles('cluster').chain) ? 'ca-chain.crt' : 'ca.crt'),

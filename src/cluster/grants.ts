@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { accountNamedBy } from '../tokens/service-account.ts';
 import type { ClusterConfig } from './config.ts';
 import type { UserConfig } from './schema.ts';
 import type { GrantConfig, RuleConfig } from './schema/access.ts';
@@ -72,9 +73,9 @@ function impersonationGrants({ user, groups }: UserConfig['impersonate'][number]
     namespace,
     rules: [{ apiGroups: [''], verbs: ['impersonate'], resources: [resource], resourceNames }],
   });
-  const [, namespace, account] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
+  const account = accountNamedBy(user);
   return [
-    account ? allow('serviceaccounts', [account], namespace) : allow('users', [user]),
+    account ? allow('serviceaccounts', [account.name], account.namespace) : allow('users', [user]),
     // A rule with no names would cover every group.
     ...(groups.length > 0 ? [allow('groups', groups)] : []),
   ];

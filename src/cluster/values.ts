@@ -9,10 +9,14 @@ const refuse = (message: string, hint?: string): PkiError =>
   new PkiError('INVALID_CONFIG', message, { hint });
 const SUBDOMAIN = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 
+export const isObjectName = (text: string): boolean => text.length <= 253 && SUBDOMAIN.test(text);
+export const isLabel = (text: string): boolean =>
+  text.length <= 63 && !text.includes('.') && SUBDOMAIN.test(text);
+
 /** Lowercased, as the kubelet does with its host name. */
 export function parseDomainName(text: string): string {
   const name = text.trim().toLowerCase().replace(/\.$/, '');
-  if (name.length <= 253 && SUBDOMAIN.test(name)) return parseSan(name).value;
+  if (isObjectName(name)) return parseSan(name).value;
   throw refuse(
     `"${text}" is not a valid name`,
     'use letters, digits, "-" and ".", as in a host name',
@@ -39,13 +43,13 @@ export function parseGroupName(text: string): string {
 
 /** The name of most Kubernetes objects. */
 export function parseObjectName(text: string): string {
-  if (text.length <= 253 && SUBDOMAIN.test(text)) return text;
+  if (isObjectName(text)) return text;
   throw refuse(`"${text}" is not a valid name`, 'use lowercase letters, digits, "-" and "."');
 }
 
 /** The name of a namespace or a Service. */
 export function parseLabel(text: string): string {
-  if (text.length <= 63 && !text.includes('.') && SUBDOMAIN.test(text)) return text;
+  if (isLabel(text)) return text;
   throw refuse(`"${text}" is not a valid name`, 'use up to 63 lowercase letters, digits and "-"');
 }
 
@@ -81,7 +85,7 @@ export function parsePublicKey(text: string): Buffer {
     throw refuse('is not a public key', 'print it with: openssl pkey -in KEY -pubout');
   }
   const algorithm = algorithmOf(publicKey);
-  if (!isSoundAlgorithm(algorithm)) throw refuse(`a ${algorithm} key is too weak or unsupported`);
+  if (!isSoundAlgorithm(algorithm)) throw refuse(`the ${algorithm} key is too weak or unsupported`);
   return publicKey;
 }
 

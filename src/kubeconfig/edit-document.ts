@@ -23,13 +23,18 @@ export interface Edit {
 const BYTE_ORDER_MARK = '\uFEFF';
 
 /** The file's text after `edits`, with its comments, order, unknown fields and style. */
-export function renderEdited(file: KubeconfigFile, edits: Edit[]): string {
+export function renderEdited(
+  file: Pick<KubeconfigFile, 'bytes' | 'source'> & { path?: string },
+  edits: Edit[],
+): string {
   const { bytes = Buffer.alloc(0), source } = file;
-  if (!isUtf8(bytes)) throw new PkiError('INVALID_KUBECONFIG', `${source.file}: not UTF-8 text`);
+  if (!isUtf8(bytes)) throw new PkiError('INVALID_SYNTAX', `${source.file}: not UTF-8 text`);
   const text = decodeText(bytes);
   const { document } = source.value ? source : parseDocument(skeleton(text), source.file);
   const edited = withEdits(document, edits);
-  const rendered = isJson(text) ? renderJson(edited, text) : renderLikeBefore(edited, text);
+  const rendered = isJson(text)
+    ? renderJson(edited, text)
+    : withOldSpacing(renderLikeBefore(edited, text), text);
   const mark = bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '';
   return mark + (text.includes('\r\n') ? rendered.replace(/\r?\n/g, '\r\n') : rendered);
 }
@@ -181,6 +186,25 @@ function renderLikeBefore(document: yaml.Document, before: string): string {
     indentSeq,
     flowCollectionPadding: /[{[] \S/.test(before),
   });
+}
+
+/** Gives the lines that did not change their own spacing back: aligned comments, unpadded lists. */
+function withOldSpacing(rendered: string, before: string): string {
+  const squeezed = (line: string): string =>
+    line
+      .trimEnd()
+      .replace(/(?<=\S) +/g, ' ')
+      .replace(/(?<=[[{,]) |(?<=\S) (?=[\]}])/g, '');
+  const oldLines = new Set(before.split(/\r?\n/));
+  const spacings = new Map(Array.from(oldLines, (line) => [squeezed(line), line]));
+  const restored = rendered
+    .split('\n')
+    .map((line) => (oldLines.has(line) ? line : (spacings.get(squeezed(line)) ?? line)))
+    .join('\n');
+  if (restored === rendered) return rendered;
+  // The spaces may have been inside a value.
+  const [meant, got] = [rendered, restored].map((text) => parseDocument(text, '').value);
+  return isDeepStrictEqual(meant, got) ? restored : rendered;
 }
 
 function isJson(text: string): boolean {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { at, PkiError } from '../support/errors.ts';
-import { readBytes, readText, STANDARD_INPUT } from '../support/files.ts';
+import { decodeText, readBytes, STANDARD_INPUT } from '../support/files.ts';
+import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
 import { allowsUsage, certificatePem, readCertificates } from '../x509/certificate.ts';
 import { readCertificateFile } from '../x509/key-files.ts';
 import { privateKeyPem, readPrivateKey } from '../x509/keys.ts';
@@ -129,8 +130,10 @@ function otherUser({ tokenFile, exec, byPath }: NewContext): {
   identity?: string;
 } {
   if (tokenFile) {
-    const token = readText(tokenFile).trim();
-    if (!/^[!-~]+$/.test(token) || token.includes(',')) {
+    const text = decodeText(readTokenInput(tokenFile));
+    const token = loneTokenIn(text);
+    // kubectl sends a referenced file as it is.
+    if (token === undefined || (byPath && token !== text.trim())) {
       throw new PkiError('INVALID_TOKEN', `${tokenFile}: must hold one token, and nothing else`);
     }
     return { fields: byPath ? { tokenFile: resolve(tokenFile) } : { token } };

@@ -24,6 +24,8 @@ interface Asker {
   /** Absent if the request does not get as far as authorization; `refusal` then says why. */
   identity?: Identity;
   refusal?: NotAccepted;
+  /** The folder whose API server was asked about, if one was found. */
+  cluster?: string;
   warnings: string[];
 }
 
@@ -89,12 +91,13 @@ async function prepare(
 
   const identify = async (path?: string): Promise<Asker> => {
     const { warnings } = setting.authorization.policy;
-    if (byNameAlone) return { identity: impersonated(asked), warnings };
+    const cluster = setting.found?.dir;
+    if (byNameAlone) return { identity: impersonated(asked), cluster, warnings };
     const impersonates = asked ?? credential.impersonates;
     const verdict = await setting.identify({ ...credential, impersonates }, path);
-    if (verdict.status !== 'accepted') return { refusal: verdict, warnings };
+    if (verdict.status !== 'accepted') return { refusal: verdict, cluster, warnings };
     const assumed = verdict.assumptions.map((assumption) => `assuming that ${assumption}`);
-    return { identity: verdict.identity, warnings: [...warnings, ...assumed] };
+    return { identity: verdict.identity, cluster, warnings: [...warnings, ...assumed] };
   };
   return { setting, namespace: credential.namespace, identify };
 }

@@ -71,8 +71,14 @@ export async function credentialTerms(
   const dir = caCert === undefined ? clusterDir(options.dir) : options.dir;
   const name = options.profile ?? (user === undefined ? 'admin' : 'user');
   const profile = new Profiles(dir).get(name);
+  const text = JSON.stringify(profile.source.value);
+  if (user === undefined && text.includes('${node}')) {
+    throw new PkiError('INVALID_PROFILE', `the profile "${name}" is for a node`, {
+      hint: 'name the identity with --user and --group instead',
+    });
+  }
   // A large cluster.yaml takes far longer to read than all else, and few profiles need it.
-  const needsCluster = /\$\{(?!user\}|groups\})/.test(JSON.stringify(profile.source.value));
+  const needsCluster = /\$\{(?!user\}|groups\})/.test(text);
   const placeholders =
     needsCluster && dir !== undefined
       ? (await import('../cluster/cluster.ts')).openCluster(dir).placeholders

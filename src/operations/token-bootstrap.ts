@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { type ClusterConfig, signsOnNodes } from '../cluster/config.ts';
 import { clusterDir } from '../cluster/directory.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
 import { renderKubeconfig } from '../kubeconfig/write.ts';
@@ -109,10 +110,15 @@ function newToken(options: CreateBootstrapTokenOptions, now: Date): BootstrapTok
 
 function planToken(
   token: BootstrapToken,
-  { name, server, trusted, serverTrust }: ClusterAddress,
+  { name, server, trusted, serverTrust, config }: ClusterAddress,
   folder: string,
   { dryRun, now }: { dryRun: boolean; now: Date },
 ): { files: FileChange[]; report: BootstrapTokenReport } {
+  if (config?.authentication.bootstrapTokens === false) {
+    throw new PkiError('INVALID_CONFIG', 'this cluster accepts no bootstrap token', {
+      hint: 'set authentication.bootstrapTokens to true in cluster.yaml, and run: pki apply',
+    });
+  }
   const text = `${token.id}.${token.secret}`;
   const secret = bootstrapSecret(token);
   const { username, groups } = readBootstrapSecret(secret)!;
@@ -154,9 +160,18 @@ function planToken(
     caCertHashes,
     joinCommand: dryRun ? undefined : joinCommand,
     files: paths,
-    warnings: token.expires
-      ? []
-      : ['the token never expires, and lets its holder join as any node'],
+    warnings: warningsFor(token, config),
   };
   return { files, report };
+}
+
+function warningsFor({ expires }: BootstrapToken, config: ClusterConfig | undefined): string[] {
+  return [
+    !expires && 'the token never expires, and lets its holder join as any node',
+    config?.authentication.anonymous === 'none' &&
+      'with "anonymous: none", kubeadm join cannot read cluster-info: use the kubeconfig',
+    config &&
+      !signsOnNodes(config) &&
+      "no control plane holds the CA's key, so a signer of your own must answer the node's request",
+  ].filter((warning) => typeof warning === 'string');
 }

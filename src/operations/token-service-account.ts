@@ -1,12 +1,13 @@
 import * as v from 'valibot';
 import { readManifests } from '../access/policy-files.ts';
+import { SERVICE_ACCOUNT_KEY } from '../cluster/layout.ts';
+import { isLabel, isObjectName } from '../cluster/values.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { parseLifetime, SECOND } from '../support/duration.ts';
 import { readBytes, readText } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { abridge, shellWord } from '../support/text.ts';
 import { invalid, validate } from '../support/validate.ts';
-import { SERVICE_ACCOUNT_KEY } from '../cluster/layout.ts';
 import { keyIdOf } from '../tokens/jwt.ts';
 import { serviceAccountUser } from '../tokens/service-account.ts';
 import { type ServiceAccountName, signServiceAccountToken } from '../tokens/sign-token.ts';
@@ -27,7 +28,7 @@ export interface CreateServiceAccountTokenOptions {
   uid?: string;
   /** By default, the cluster folder's, else kubeadm's. */
   issuer?: string;
-  /** By default, the issuer: what the API server takes itself to be. */
+  /** By default, the API server's: cluster.yaml's, else the issuer. */
   audiences?: string[];
   /** A duration; by default, `1h`. */
   expiry?: string;
@@ -56,7 +57,9 @@ export async function createServiceAccountToken(
   const { issuer } = settings;
   const path = settings.keys[0]!;
   const key = await unlockKey(readBytes(path), path, options.passphrase);
-  const audiences = options.audiences?.length ? options.audiences : [issuer];
+  const audiences = options.audiences?.length
+    ? options.audiences
+    : (settings.audiences ?? [issuer]);
   const spec = { ...account, issuer, audiences, lifetime };
   const wholeSeconds = (time: number): number => time - (time % SECOND);
   return {
@@ -70,9 +73,6 @@ export async function createServiceAccountToken(
   };
 }
 
-const NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
-const NAMESPACE = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
-
 function chooseAccount(options: CreateServiceAccountTokenOptions): ServiceAccountName {
   const {
     name,
@@ -80,7 +80,7 @@ function chooseAccount(options: CreateServiceAccountTokenOptions): ServiceAccoun
     uid,
   } = options.from ? accountIn(options.from, options) : options;
   if (name === undefined) throw new PkiError('USAGE', 'give NAME and --uid, or --from MANIFEST');
-  if (!NAME.test(name) || !NAMESPACE.test(namespace)) {
+  if (!isObjectName(name) || !isLabel(namespace)) {
     throw new PkiError('INVALID_NAME', `"${namespace}/${name}" cannot name a service account`, {
       hint: 'use lowercase letters, digits and "-"; the namespace goes in --namespace',
     });

@@ -1,5 +1,6 @@
 import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
+import type { ClusterConfig } from '../cluster/config.ts';
 import { parseEndpoint } from '../cluster/values.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
@@ -12,6 +13,8 @@ const KUBEADM_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 export interface ServiceAccountSettings {
   keys: string[];
   issuer: string;
+  /** Those that the API server accepts, where they are not its issuers. */
+  audiences?: string[];
 }
 
 /** The key files and the issuer: those given, and for the rest the cluster folder's. */
@@ -24,6 +27,7 @@ export function serviceAccountSettings(
   return {
     keys: keys.length > 0 ? keys : [draft.shown(clusterKey)],
     issuer: issuer ?? config.serviceAccount.issuer,
+    audiences: config.serviceAccount.audiences,
   };
 }
 
@@ -44,6 +48,8 @@ export interface ClusterAddress {
   /** The cluster's own CAs. A node trusts clients by these, so they leave out any outside root. */
   trusted: Certificate[];
   serverTrust: string;
+  /** Absent for a cluster without a folder. */
+  config?: ClusterConfig;
 }
 
 /** The server and the CA: those given, and for the rest the cluster folder's. */
@@ -64,7 +70,7 @@ export function clusterAddress({
   const { name, config, draft } = openCluster(dir);
   const { trusted, serverTrust } =
     caCert === undefined ? readAuthority(draft, 'cluster') : trustIn(caCert);
-  return { name, server: given ?? config.endpoint, trusted, serverTrust };
+  return { name, server: given ?? config.endpoint, trusted, serverTrust, config };
 }
 
 function trustIn(path: string): Pick<ClusterAddress, 'trusted' | 'serverTrust'> {

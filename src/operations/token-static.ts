@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
+import { MASTERS } from '../access/model.ts';
 import { type Cluster, openCluster, subjectOf } from '../cluster/cluster.ts';
 import { currentTokenFile, TOKEN_FILE, writeTokenFile } from '../cluster/static-tokens.ts';
 import { parseGroupName } from '../cluster/values.ts';
@@ -177,9 +178,7 @@ function reportOf(
   path: string,
   dryRun: boolean,
 ): StaticTokenReport {
-  const masters = issued
-    .filter(({ groups }) => groups.includes('system:masters'))
-    .map(({ user }) => user);
+  const masters = issued.filter(({ groups }) => groups.includes(MASTERS)).map(({ user }) => user);
   const warnings = trapWarnings(parseTokenFile(content, path));
   if (masters.length > 0) {
     warnings.push(

@@ -1,8 +1,9 @@
 import { SERVICE_ACCOUNT_PUBLIC_KEYS } from '../cluster/layout.ts';
-import { at, PkiError } from '../support/errors.ts';
-import { readText } from '../support/files.ts';
-import { decodeJwt, type JwtProblem, looksLikeJwt, verifyJwt } from '../tokens/jwt.ts';
+import { at } from '../support/errors.ts';
+import { decodeText } from '../support/files.ts';
+import { decodeJwt, type JwtProblem, verifyJwt } from '../tokens/jwt.ts';
 import { serviceAccountOf } from '../tokens/service-account.ts';
+import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import { readKeyFiles, serviceAccountSettings } from './token-settings.ts';
 
@@ -39,14 +40,8 @@ export async function verifyServiceAccountToken(
   options: VerifyTokenOptions,
 ): Promise<TokenVerdict> {
   const { tokenFile, issuer, audiences, now = new Date() } = options;
-  // As a file's name, it would be printed in the error.
-  if (looksLikeJwt(tokenFile) && tokenFile.length > 64) {
-    throw new PkiError('USAGE', 'give the file that holds the token, not the token itself', {
-      hint: 'to pass it on standard input, write - for the file',
-    });
-  }
-  const text = readText(tokenFile);
-  const jwt = at(tokenFile, () => decodeJwt(text));
+  const text = decodeText(readTokenInput(tokenFile));
+  const jwt = at(tokenFile, () => decodeJwt(loneTokenIn(text) ?? text));
   const settings = serviceAccountSettings(options, SERVICE_ACCOUNT_PUBLIC_KEYS);
   const keys = await readKeyFiles(settings.keys, options.passphrase);
   const issuers = issuer === undefined ? [] : [issuer];

@@ -1,8 +1,12 @@
+import { AUTHENTICATED, MASTERS } from '../access/model.ts';
+import { workingCertificates } from '../access/recorded.ts';
+import { certificatesIn } from '../cluster/authorities.ts';
 import { type Cluster, subjectOf } from '../cluster/cluster.ts';
 import { bindingsOf } from '../cluster/grants.ts';
+import { authorityFiles } from '../cluster/layout.ts';
 import type { RuleConfig } from '../cluster/schema/access.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
-import { type IssuedCertificate, readRecord } from '../store/record.ts';
+import type { IssuedCertificate } from '../store/record.ts';
 import { groupBy, unique } from '../support/collections.ts';
 
 /** A role that someone holds by cluster.yaml. */
@@ -30,7 +34,7 @@ export function heldRoles(cluster: Cluster): (user: string, groups: string[]) =>
     bindingsOf(cluster.config),
     ({ holder }) => `${holder.kind} ${holder.name}`,
   );
-  const allPowerful = ['system:masters', subjectOf(cluster, 'admin').groups[0]];
+  const allPowerful = [MASTERS, subjectOf(cluster, 'admin').groups[0]];
   const boundTo = (holder: string, group?: string): HeldRole[] =>
     (index.get(holder) ?? []).map(({ role, namespace, rules }) => ({
       ...role,
@@ -46,15 +50,16 @@ export function heldRoles(cluster: Cluster): (user: string, groups: string[]) =>
   ];
   return (user, groups) => [
     ...boundTo(`User ${user}`),
-    ...unique([...groups, 'system:authenticated']).flatMap(throughGroup),
+    ...unique([...groups, AUTHENTICATED]).flatMap(throughGroup),
   ];
 }
 
-/** The unexpired certificates that were issued to people, by user name. Replaced ones work too. */
+/** The certificates of people that still work, by user name. Replaced ones work too. */
 export function liveCertificates({ draft }: Cluster, now: Date): Map<string, IssuedCertificate[]> {
-  const live = Array.from(readRecord(draft.shown(STATE_FOLDER)).values())
-    .flatMap(({ certificate }) => certificate ?? [])
-    .filter(({ path, notAfter }) => path?.startsWith('users/') && new Date(notAfter) > now);
+  const trusted = certificatesIn(draft, authorityFiles('cluster').certificate);
+  const live = workingCertificates(draft.shown(STATE_FOLDER), trusted, now).filter(({ path }) =>
+    path?.startsWith('users/'),
+  );
   return groupBy(live, ({ user }) => user ?? '');
 }
 

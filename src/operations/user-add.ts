@@ -1,4 +1,5 @@
 import { Document, isSeq, visit } from 'yaml';
+import { MASTERS } from '../access/model.ts';
 import { type Cluster, nodePlaceholders, openCluster, subjectOf } from '../cluster/cluster.ts';
 import { editClusterFile } from '../cluster/edit-config.ts';
 import { BUILT_IN_USERS, userFile } from '../cluster/layout.ts';
@@ -42,7 +43,7 @@ const RESERVED_PROFILES = [...BUILT_IN_USERS, 'apiserver-kubelet-client'];
  * Throws `ALREADY_EXISTS` if the name is taken, and `INVALID_NAME` if it is reserved.
  */
 export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
-  const { name, now = new Date() } = options;
+  const { name } = options;
   const entry = entryFor(options);
   return changeCluster(
     options,
@@ -57,18 +58,25 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
       const cluster = openCluster(draft);
       const plan = await planApply(cluster, options);
       const user = describeUser(cluster, name, heldRoles(cluster));
-      const earlier = accessOf(liveCertificates(cluster, now).get(name) ?? []);
-      if (earlier) {
-        plan.notes.push(
-          `an earlier certificate for "${name}" works until ${formatDate(earlier.until)}, and gets whatever this name is granted`,
-        );
-      }
-      if (user.groups.includes('system:masters')) {
-        plan.notes.push('system:masters may do anything, and only a new CA takes that back');
-      }
+      plan.notes.push(...warningsFor(cluster, options));
       return { ...plan, user };
     },
   );
+}
+
+function warningsFor(cluster: Cluster, options: AddUserOptions): string[] {
+  const { name, groups = [], roles = [], clusterRoles = [], resourceNames = [] } = options;
+  const earlier = accessOf(liveCertificates(cluster, options.now ?? new Date()).get(name) ?? []);
+  // A name may hold a comma, so only verbs and resources are split at them.
+  const joined = [...groups, ...roles, ...clusterRoles, ...resourceNames].filter((text) =>
+    text.includes(','),
+  );
+  return [
+    earlier &&
+      `an earlier certificate for "${name}" works until ${formatDate(earlier.until)}, and gets whatever this name is granted`,
+    groups.includes(MASTERS) && `${MASTERS} may do anything, and only a new CA takes that back`,
+    ...joined.map((text) => `"${text}" is taken as one name; for several, repeat the flag`),
+  ].filter((warning) => typeof warning === 'string');
 }
 
 /** The user as cluster.yaml will have it. */

@@ -1,4 +1,10 @@
-import { builtInResources } from '../access/api-resources.ts';
+import {
+  builtInResources,
+  fullNamesOf,
+  isMistypedGroup,
+  RESOURCE_VERBS,
+  splitResource,
+} from '../cluster/api-resources.ts';
 import type { GrantConfig, RuleConfig } from '../cluster/schema/access.ts';
 import { parseLabel, parseRoleName } from '../cluster/values.ts';
 import { groupBy, unique } from '../support/collections.ts';
@@ -19,8 +25,7 @@ export interface GrantOptions {
   clusterWide?: boolean;
 }
 
-const VERBS = `get list watch create update patch delete deletecollection proxy use bind escalate
-  impersonate approve sign attest *`.split(/\s+/);
+const VERBS = [...RESOURCE_VERBS, '*'];
 
 const usage = (message: string, hint?: string): PkiError =>
   new PkiError('USAGE', message, { hint });
@@ -83,13 +88,17 @@ function resolveResource(
   text: string,
   { namespaces = [] }: GrantOptions,
 ): { group: string; resource: string } {
-  const [, name, group, subresource = ''] =
-    /^([a-z0-9-]+|\*)(?:\.([a-z0-9.-]+|\*))?(\/[a-z0-9*-]+)?$/.exec(text.toLowerCase()) ?? [];
-  if (name === undefined || subresource === '/*') {
+  const [, typed, subresource = ''] =
+    /^((?:[a-z0-9-]+|\*)(?:\.(?:[a-z0-9.-]+|\*))?)(\/[a-z0-9-]+)?$/.exec(text.toLowerCase()) ?? [];
+  if (typed === undefined) {
     throw usage(
       `--resource: "${text}" is not a resource`,
       'write pods, pods/log or deployments.apps',
     );
+  }
+  const { name, group } = splitResource(typed);
+  if (isMistypedGroup(name, group)) {
+    throw usage(`--resource: Kubernetes has no ${typed}`, `did you mean ${fullNamesOf(name)[0]}?`);
   }
   const known = builtInResources(name).find((one) => one.group === (group ?? one.group));
   if (!known && group === undefined && name !== '*') {

@@ -25,6 +25,8 @@ export interface WhoCanResult {
   subjects: AllowedSubject[];
   /** The cluster's unexpired credentials that the subjects cover; absent if no cluster was found. */
   credentials?: CoveredCredential[];
+  /** The folder whose API server was asked about. */
+  cluster?: string;
   warnings: string[];
 }
 
@@ -54,5 +56,5 @@ export async function whoCan(options: WhoCanOptions): Promise<WhoCanResult> {
     const [grant] = decide(credential).grants;
     return grant ? { ...credential, answer: grant.answer, subject: grant.subject } : [];
   });
-  return { request, subjects, credentials, warnings };
+  return { request, subjects, credentials, cluster: setting.found?.dir, warnings };
 }

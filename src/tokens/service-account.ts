@@ -27,6 +27,11 @@ export interface ServiceAccountToken {
 export const serviceAccountUser = (namespace: string, name: string): string =>
   `system:serviceaccount:${namespace}:${name}`;
 
+export function accountNamedBy(username: string): { namespace: string; name: string } | undefined {
+  const match = /^system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)$/.exec(username);
+  return match ? { namespace: match[1]!, name: match[2]! } : undefined;
+}
+
 /** `undefined` for any other JWT, such as an OpenID Connect one. */
 export function serviceAccountOf(jwt: Jwt): ServiceAccountToken | undefined {
   const type = jwt.issuer === LEGACY_ISSUER ? 'legacy' : 'bound';

@@ -53,6 +53,12 @@ function rowsOf({ file, rows }: TokenFile, users: readonly string[]): PlacedToke
   const known = new Set(rows.map(({ user }) => user));
   const stranger = users.find((user) => !known.has(user));
   if (stranger !== undefined) {
+    const holder = rows.findLast(({ token }) => token === stranger);
+    if (holder) {
+      throw new PkiError('USAGE', `${file}:${holder.line}: give the user's name, not the token`, {
+        hint: `that token is of the user "${holder.user}"`,
+      });
+    }
     throw new PkiError('NOT_FOUND', `${file}: "${stranger}" has no token`, {
       hint: didYouMean(stranger, [...known]),
     });

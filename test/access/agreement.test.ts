@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { builtInResources } from '../../src/access/api-resources.ts';
+import { builtInResources } from '../../src/cluster/api-resources.ts';
 import { authorize } from '../../src/access/authorize.ts';
 import { loadPolicy } from '../../src/access/policy.ts';
 import { listPermissions } from '../../src/operations/can-i.ts';

@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { whoami } from '../../src/operations/whoami.ts';
+import { journalPath, PHASES } from '../../src/store/layout.ts';
 import { renderYaml } from '../../src/support/yaml.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { credentialOf } from '../support/client.ts';
@@ -41,6 +42,7 @@ Extra
   it.each([
     ['PEM with CRLF and a BOM', ({ cert }) => `\uFEFF${cert.replaceAll('\n', '\r\n')}`],
     ['a key and then the certificate', ({ cert, key }) => key + cert],
+    ['PEM in base64', ({ cert }) => btoa(cert)],
     ['DER', ({ cert }) => readCertificates(cert)[0].der],
     [
       "a plugin's output",
@@ -118,6 +120,25 @@ Extra
     expect((await ask('/healthz')).stderr).toMatch(/built-in roles/);
   });
 
+  it('judges a kubeconfig whose holder keeps the key', async () => {
+    expect(await whoami({ credential: kubeconfigWith({ ...admin, key: '' }), dir })).toMatchObject({
+      username: 'kubernetes-admin',
+      assumptions: [expect.stringContaining('its holder adds the key')],
+    });
+  });
+
+  it.each([
+    ['whoami cluster/users/super-admin.conf'],
+    ['can-i get pods --kubeconfig cluster/users/super-admin.conf'],
+    ['can-i --list --as dodo'],
+    ['who-can get pods'],
+  ])('%s says that a change is unfinished', async (line) => {
+    const journal = journalPath(join(dir, '.pki'), PHASES[0]);
+    writeFileSync(journal, '');
+    const { code, stderr } = await pki(line.split(' '), { cwd }).finally(() => rmSync(journal));
+    expect([code, stderr]).toEqual([0, expect.stringContaining('is unfinished')]);
+  });
+
   it('does not repeat a token that is given in place of its file', async () => {
     const { code, stderr } = await pki(['whoami', 'abcdef.0123456789abcdef']);
     expect({ code, stderr }).toEqual({
@@ -132,7 +153,11 @@ Extra
       () => kubeconfigWith({ ...admin, key: read(dir, 'ca/ca.key') }),
       /:1: users\[0\].user: the key is not the certificate's/,
     ],
-    [() => kubeconfigWith({ ...admin, key: '' }), /a certificate without a key/],
+    [() => fileWith('0123456789abcdef,dodo,1\n'), /not a kubeconfig, a certificate or one token/],
+    [
+      () => fileWith(read(kubeconfigWith(admin)).replace('"user":"u"', '"user":"gone"')),
+      /there is no user "gone"/,
+    ],
     [() => kubeconfigWith(admin, { 'as-groups': ['dev'] }), /without as, which kubectl refuses/],
     [() => join(dir, 'ca/ca.key'), /ca.key: holds no certificate/],
     [() => join(dir, 'cluster.yaml'), /not a kubeconfig, a certificate or one token/],

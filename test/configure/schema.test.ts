@@ -47,6 +47,12 @@ test.each([
     `authentication: { oidc: ${oidc('https://kubernetes.default.svc.cluster.local')} }`,
     'is the issuer of service accounts',
   ],
+  [
+    grant('namespace: a, rules: { verbs: get, resources: [pods/log, deployments] }'),
+    '"deployments" is not a plural name in the core API group (write apiGroups: ["apps"] and',
+  ],
+  [grant('namespace: a, rules: { verbs: get, resources: pod }'), 'and resources: [pods])'],
+  [grant('namespace: a, rules: { verbs: get, resources: widgets }'), 'name its group in apiGroups'],
   [grant('clusterRole: view'), 'bindings[0]: needs either a namespace or "clusterWide: true"'],
   [grant('role: a, clusterWide: true'), 'one namespace alone'],
   [grant('role: a, clusterRole: b, namespace: c'), 'exactly one of'],

@@ -388,6 +388,7 @@ test.each([
   ['merge borrower', 'would send the credential of your user "root" to its own server'],
   ['merge moved --kubeconfig cluster.yaml', 'cluster.yaml: not a kubeconfig'],
   ['create x --cluster lab --token-file moved', 'moved: must hold one token'],
+  ['create x --cluster lab --token-file SECRET-0123456789', 'not the name of a readable file'],
   ['create x --cluster lab', 'give one of --cert, --token-file and --exec'],
   ['create x --cluster lba --user me', 'there is no cluster "lba"'],
   ['create x --server http://lab --user me', 'sends no credential over http://'],
@@ -419,4 +420,11 @@ test('a write that the system cuts short leaves the file whole', async () => {
   });
   expect([code, stderr]).toEqual([2, `pki: error: cannot write ${config}: file too large\n`]);
   expect(snapshot(dir)).toEqual(before);
+});
+
+test('a new name may differ from the old one in its spaces alone', async () => {
+  const { config } = home({});
+  fs.writeFileSync(config, 'contexts:\n- name: a  b\n  context: {}   # aligned\n');
+  await pkiOk(['kubeconfig', 'rename', 'a  b', 'a b', '--kubeconfig', config]);
+  expect(parse(read(config)).contexts[0].name).toBe('a b');
 });

@@ -7,8 +7,10 @@ import { execCredential } from '../../src/operations/credential.ts';
 import { listBootstrapTokens } from '../../src/operations/token-bootstrap-list.ts';
 import { createBootstrapToken } from '../../src/operations/token-bootstrap.ts';
 import { createServiceAccountToken } from '../../src/operations/token-service-account.ts';
+import { whoami } from '../../src/operations/whoami.ts';
 import { transact } from '../../src/store/store.ts';
 import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
+import { clusterWith } from '../configure/folder.ts';
 import { credentialOf } from '../support/client.ts';
 import { changedFiles, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
 
@@ -312,4 +314,46 @@ it("takes the issuer from cluster.yaml, and an encrypted signing key's passphras
     issuer: 'https://issuer.example/',
     jwks_uri: 'https://issuer.example/openid/v1/jwks',
   });
+});
+
+describe("with cluster.yaml's optional settings", () => {
+  it('signs a service-account token for an audience that the API server accepts', async () => {
+    const dir = await clusterWith({
+      serviceAccount: { keyAlgorithm: 'ecdsa-p256', audiences: ['api'] },
+    });
+    const { token, audiences } = await createServiceAccountToken({ dir, name: 'a', uid: '1' });
+    const credential = join(tempDir({ token }), 'token');
+    expect(audiences).toEqual(['api']);
+    expect(await whoami({ dir, credential })).toMatchObject({ status: 'accepted' });
+  });
+
+  it('makes no bootstrap token that the API server would refuse', async () => {
+    const dir = await clusterWith({ authentication: { bootstrapTokens: false } });
+    const before = snapshot(dir);
+    await expect(createBootstrapToken({ dir })).rejects.toThrow('accepts no bootstrap token');
+    expect(snapshot(dir)).toEqual(before);
+  });
+
+  it('warns of what would stop a node from joining', async () => {
+    const dir = await clusterWith({ authentication: { anonymous: 'none' }, nodeCAKeys: 'none' });
+    expect((await createBootstrapToken({ dir })).warnings).toEqual([
+      expect.stringContaining('kubeadm join cannot read cluster-info'),
+      expect.stringContaining("no control plane holds the CA's key"),
+    ]);
+  });
+});
+
+it("does not repeat a static token that is given for its user's name", async () => {
+  const cwd = tempDir({ 'token.csv': `${A},dodo,1\n` });
+  const { code, stderr } = await pki(['token', 'static', 'remove', A, '--file', 'token.csv'], {
+    cwd,
+  });
+  expect([code, stderr]).toEqual([2, expect.stringContaining('is of the user "dodo"')]);
+  expect(stderr).not.toContain(A);
+});
+
+it("refuses a node's profile for pki credential", async () => {
+  await expect(execCredential({ dir: original, profile: 'kubelet-client' })).rejects.toThrow(
+    'the profile "kubelet-client" is for a node',
+  );
 });

@@ -8,6 +8,7 @@ import { parseClusterConfig } from '../../src/cluster/config.ts';
 import { bindingsOf } from '../../src/cluster/grants.ts';
 import { apply } from '../../src/operations/apply.ts';
 import { init } from '../../src/operations/init.ts';
+import { rotateCA } from '../../src/operations/rotate.ts';
 import { addUser } from '../../src/operations/user-add.ts';
 import { grantsFrom } from '../../src/operations/user-grants.ts';
 import { listUsers } from '../../src/operations/user-list.ts';
@@ -39,6 +40,44 @@ async function folderFrom(text) {
 }
 
 describe('user add', () => {
+  test('leaves every other line of cluster.yaml as it was typed', async () => {
+    const text = `name: prod          # aligned
+serviceAccount: {keyAlgorithm: ecdsa-p256}
+nodes:
+  - { name: cp-1, addresses: [10.0.1.10], roles: [control-plane, etcd] }
+  - { name: w-1,  addresses: [10.0.1.20] }   # a worker
+`;
+    const dir = await folderFrom(text);
+    await addUser({ dir, name: 'dodo' });
+    expect(read(dir, 'cluster.yaml')).toBe(`${text}users:\n  - name: dodo\n`);
+  });
+
+  test('says that a name with a comma is one name', async () => {
+    const { user, notes } = await addUser({ dir: await clusterWith(), name: 'a', groups: ['b,c'] });
+    expect(user.groups).toEqual(['b,c']);
+    expect(notes).toEqual(['"b,c" is taken as one name; for several, repeat the flag']);
+  });
+
+  test('takes a version in a resource, and refuses a misspelt group', () => {
+    const grant = (resource) =>
+      grantsFrom({ verbs: ['get'], resources: [resource], clusterWide: true })[0].rules;
+    expect(grant('deployments.v1.apps/scale')).toEqual([
+      { verbs: ['get'], apiGroups: ['apps'], resources: ['deployments/scale'] },
+    ]);
+    expect(() => grant('deployments.app')).toThrow('Kubernetes has no deployments.app');
+  });
+
+  test("forgets a removed user's certificate once its CA is replaced", async () => {
+    const dir = await clusterWith({ users: [{ name: 'dodo' }] });
+    const stateOfDodo = () => listUsers({ dir }).users.find(({ name }) => name === 'dodo')?.state;
+    await removeUser({ dir, name: 'dodo' });
+    for (const stage of ['start', 'switch']) await rotateCA(stage, { dir });
+    expect(stateOfDodo()).toBe('removed');
+    await rotateCA('finish', { dir });
+    expect(stateOfDodo()).toBeUndefined();
+    expect((await addUser({ dir, name: 'dodo' })).notes).toEqual([]);
+  });
+
   test('writes the kubeconfig and the binding, and records the user', async () => {
     const dir = await clusterWith();
     const before = snapshot(dir, { state: false });

@@ -1,7 +1,15 @@
 import { canI, listPermissions } from '../../operations/can-i.ts';
 import { PkiError } from '../../support/errors.ts';
-import { anonymous, context, requestFlags, settingFlags, settingOptions } from '../access-flags.ts';
+import {
+  anonymous,
+  context,
+  requestFlags,
+  saveRbacExample,
+  settingFlags,
+  settingOptions,
+} from '../access-flags.ts';
 import { defineCommand } from '../command.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showCanI, showPermissions } from '../views/access.ts';
 
 export default defineCommand({
@@ -11,6 +19,7 @@ export default defineCommand({
   flags: {
     credential: {
       value: 'FILE',
+      alias: 'kubeconfig',
       describe:
         'A kubeconfig, a certificate or a token (default: the kubeconfig that kubectl would use)',
     },
@@ -28,6 +37,7 @@ export default defineCommand({
       'pki can-i delete nodes --credential cluster/users/super-admin.conf',
       'Ask about a credential',
     ],
+    saveRbacExample,
     [
       'pki can-i get deployments.apps -n dev --as dodo --policy rbac.json',
       "Ask about a user, given the cluster's RBAC",
@@ -50,6 +60,7 @@ export default defineCommand({
         throw new PkiError('USAGE', '--list takes neither --quiet nor --subresource');
       }
       const permissions = await listPermissions(options);
+      if (permissions.cluster) warnIfUnfinished(permissions.cluster, terminal);
       if (flags.json) terminal.json(permissions);
       else showPermissions(permissions, terminal);
       if (permissions.refusal) return permissions.refusal.status === 'unknown' ? 2 : 1;
@@ -63,6 +74,7 @@ export default defineCommand({
       });
     }
     const result = await canI({ ...options, verb, resource, subresource: flags.subresource });
+    if (result.cluster) warnIfUnfinished(result.cluster, terminal);
     if (flags.json) terminal.json(result);
     else if (!flags.quiet) showCanI(result, terminal);
     return ({ yes: 0, no: 1, unknown: 2 } as const)[result.answer];

@@ -46,12 +46,13 @@ export default defineCommand({
     ...editFlags,
   },
   examples: [
+    ['pki issue user --cn dodo --out dodo', 'Make dodo.crt and dodo.key'],
     [
       'pki kubeconfig create --server https://10.0.1.10:6443 --ca-cert cluster/ca/ca.crt --cert dodo.crt --key dodo.key --kubeconfig dodo.conf',
       'Write a kubeconfig for a certificate',
     ],
     [
-      'pki kubeconfig create ci --cluster prod --token-file ci.token',
+      'kubectl create token default | pki kubeconfig create ci --cluster prod --token-file -',
       'Add a token for a known cluster',
     ],
   ],

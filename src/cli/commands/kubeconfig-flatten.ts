@@ -7,9 +7,7 @@ export default defineCommand({
   operands: '[CONTEXT...]',
   details: 'Edits the file in place: every entry, or those of the CONTEXTs.',
   flags: editFlags,
-  examples: [
-    ['pki kubeconfig flatten --kubeconfig dodo.conf', 'Make a file that can be sent alone'],
-  ],
+  examples: [['pki kubeconfig flatten', 'Make your kubeconfig one that can be copied alone']],
   async run(flags, contexts, terminal) {
     const report = await flattenKubeconfig({ ...editOptions(flags), contexts });
     showEdit(report, flags, terminal);

@@ -11,7 +11,10 @@ export default defineCommand({
   flags: editFlags,
   examples: [
     ['pki kubeconfig merge cluster/users/admin.conf', 'Add a cluster to ~/.kube/config'],
-    ['pki kubeconfig merge a.conf b.conf --kubeconfig both.conf', 'Make one file of two'],
+    [
+      'pki kubeconfig merge cluster/users/*admin.conf --kubeconfig both.conf',
+      'Make one file of two',
+    ],
   ],
   async run(flags, files, terminal) {
     const report = await mergeKubeconfigs({ ...editOptions(flags), files });

@@ -16,7 +16,11 @@ export default defineCommand({
     namespace: { value: 'NAME', alias: 'n', describe: 'Its namespace (default: default)' },
     uid: { value: 'UID', describe: 'Its metadata.uid' },
     expiry: { value: 'DURATION', describe: 'How long the token lasts (default: 1h)' },
-    audience: { value: 'TEXT', repeatable: true, describe: 'Whom it is for (default: the issuer)' },
+    audience: {
+      value: 'TEXT',
+      repeatable: true,
+      describe: 'Whom it is for (default: the API server)',
+    },
     issuer: {
       value: 'URL',
       describe:

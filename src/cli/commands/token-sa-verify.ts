@@ -24,7 +24,10 @@ export default defineCommand({
     json,
   },
   examples: [
-    ['pki token sa verify builder.token', "Check a token against the cluster folder's keys"],
+    [
+      'kubectl create token default | pki token sa verify -',
+      "Check a token against the cluster folder's keys",
+    ],
     [
       'kubectl create token default | pki token sa verify - --key /etc/kubernetes/pki/sa.pub',
       'See whether a control plane signs with this key',

@@ -10,8 +10,8 @@ export default defineCommand({
   flags: staticTokenFlags,
   examples: [
     [
-      'pki token static import passwords.csv --file token.csv',
-      'Make a token.csv for the same users',
+      'pki token static import /etc/kubernetes/basic_auth.csv --file token.csv',
+      'Make a token.csv for the users of an old control plane',
     ],
   ],
   async run(flags, [passwordFile], terminal) {

@@ -1,7 +1,8 @@
 import { whoCan } from '../../operations/who-can.ts';
-import { requestFlags, settingFlags, settingOptions } from '../access-flags.ts';
+import { requestFlags, saveRbacExample, settingFlags, settingOptions } from '../access-flags.ts';
 import { defineCommand } from '../command.ts';
 import { verbose } from '../flags.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showWhoCan } from '../views/who-can.ts';
 
 export default defineCommand({
@@ -15,6 +16,7 @@ export default defineCommand({
     verbose,
   },
   examples: [
+    saveRbacExample,
     ['pki who-can get secrets -n prod --policy rbac.json', "Who can read a namespace's Secrets"],
   ],
   async run(flags, [verb, resource, ...morePolicy], terminal) {
@@ -26,6 +28,7 @@ export default defineCommand({
       allNamespaces: flags['all-namespaces'],
       ...settingOptions(flags, morePolicy),
     });
+    if (result.cluster) warnIfUnfinished(result.cluster, terminal);
     if (flags.json) terminal.json(result);
     else showWhoCan(result, terminal, flags.verbose);
   },

@@ -3,6 +3,7 @@ import { PkiError } from '../../support/errors.ts';
 import { anonymous, context, settingFlags, settingOptions } from '../access-flags.ts';
 import { defineCommand } from '../command.ts';
 import { kubeconfig } from '../kubeconfig-flags.ts';
+import { warnIfUnfinished } from '../unfinished.ts';
 import { showWhoami } from '../views/access.ts';
 
 export default defineCommand({
@@ -24,6 +25,7 @@ export default defineCommand({
       anonymous: flags.anonymous,
       ...settingOptions(flags),
     });
+    if (result.cluster) warnIfUnfinished(result.cluster, terminal);
     if (flags.json) terminal.json(result);
     else showWhoami(result, terminal);
     return ({ accepted: 0, unauthorized: 1, forbidden: 1, unknown: 2 } as const)[result.status];

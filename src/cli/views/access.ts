@@ -40,11 +40,8 @@ export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
     ...rows('Cluster', [result.cluster]),
     ...rows('Assumes', result.assumptions),
   ]);
-  for (const row of extras.length > 0
-    ? [styled('dim', 'Extra'), ...extras.map((line) => `  ${line}`)]
-    : []) {
-    terminal.line(row);
-  }
+  if (extras.length > 0) terminal.line(styled('dim', 'Extra'));
+  for (const line of extras) terminal.line('  ', line);
   if (!result.cluster && result.assumptions.length > 0)
     terminal.aside(`pki: hint: to check this, ${NAME_THE_CLUSTER}`);
 }

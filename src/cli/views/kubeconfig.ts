@@ -6,6 +6,7 @@ import { groupBy } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { count, shellWord } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
+import { groupsCell, heading } from './cells.ts';
 import { shownPath } from './history.ts';
 
 const CHANGES_SHOWN = 30;
@@ -59,9 +60,9 @@ export function showContexts(
   terminal: Terminal,
 ): void {
   if (contexts.length === 0) return terminal.line('No contexts.');
-  const optional = (wanted: boolean, ...cells: Span[]): Span[] => (wanted ? cells : []);
+  const optional = (wanted: boolean, ...cells: string[]): string[] => (wanted ? cells : []);
   const namespaces = contexts.some(({ namespace }) => namespace);
-  const heading = [
+  const titles = [
     ' ',
     'CONTEXT',
     'USER',
@@ -69,19 +70,17 @@ export function showContexts(
     'EXPIRES',
     ...optional(namespaces, 'NAMESPACE'),
     ...optional(verbose, 'SERVER', 'FILE'),
-  ] as string[];
+  ];
   const rows = contexts.map((context): Span[] => [
     context.current ? '*' : ' ',
     context.current ? styled('bold', context.name) : context.name,
     (context.user ?? `(${context.credential})`) + (context.as ? ` as ${context.as}` : ''),
-    context.groups.includes('system:masters')
-      ? styled('red', context.groups.join(','))
-      : context.groups.join(',') || '-',
+    groupsCell(context.groups),
     expiryOf(context),
     ...optional(namespaces, context.namespace ?? '-'),
     ...optional(verbose, context.server ?? '-', shownPath(context.path)),
   ]);
-  terminal.table([heading.map((title) => styled('dim', title)), ...rows]);
+  terminal.table([heading(...titles), ...rows]);
   for (const { name, problem } of contexts) if (problem) terminal.warn(`${name}: ${problem}`);
 }
 

@@ -4,7 +4,8 @@ import type { StaticTokenSummary } from '../../operations/token-static.ts';
 import type { TokenVerdict } from '../../operations/token-verify.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { shellWord } from '../../support/text.ts';
-import { type Span, styled, type Terminal } from '../terminal.ts';
+import { styled, type Terminal } from '../terminal.ts';
+import { groupsCell, heading } from './cells.ts';
 
 /** Shows a report's warnings, and then the report: as JSON, or through `showText`. */
 export function showReport(
@@ -16,13 +17,6 @@ export function showReport(
   for (const warning of report.warnings ?? []) terminal.warn(warning);
   if (flags.json) terminal.json(report);
   else showText();
-}
-
-const heading = (...titles: string[]): Span[] => titles.map((title) => styled('dim', title));
-
-function groupsCell(groups: string[]): Span {
-  const text = groups.join(',') || '-';
-  return groups.includes('system:masters') ? styled('red', text) : text;
 }
 
 function describeExpiry(expires: string | undefined): string {

@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { AUTHENTICATED } from '../../access/model.ts';
+import { resourcesOf } from '../../access/rules.ts';
 import type { RuleConfig } from '../../cluster/schema/access.ts';
 import type { HeldRole } from '../../operations/user-access.ts';
 import type { AddUserResult } from '../../operations/user-add.ts';
@@ -17,14 +19,9 @@ const STATE_STYLES = {
 } as const;
 
 function describeRule(rule: RuleConfig): string {
-  const { verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs } = rule;
-  const objects = apiGroups.flatMap((group) =>
-    resources.map((resource) =>
-      group ? resource.replace(/\/|$/, (end) => `.${group}${end}`) : resource,
-    ),
-  );
+  const { verbs, resourceNames, nonResourceURLs } = rule;
   const names = resourceNames ? ` named ${resourceNames.join(',')}` : '';
-  return `${verbs.join(',')} ${(nonResourceURLs ?? objects).join(',')}${names}`;
+  return `${verbs.join(',')} ${(nonResourceURLs ?? resourcesOf(rule)).join(',')}${names}`;
 }
 
 /** A line for a named role, or one for each rule of a holder's own. */
@@ -86,7 +83,7 @@ export function showUserRemoved(result: RemoveUserResult, terminal: Terminal): v
   showApplied({ ...result, retired: retired.filter((other) => other.user !== user) }, terminal);
   terminal.line();
   if (!remaining) return terminal.paragraph(`${user} has no certificate that still works.`);
-  const groups = [...remaining.groups, 'system:authenticated'];
+  const groups = [...remaining.groups, AUTHENTICATED];
   terminal.paragraph(
     `Kubernetes cannot revoke a certificate. Until ${formatDate(remaining.until)}, ${user} can still sign in, and keeps whatever is bound to these groups: ${groups.join(', ')}.`,
   );

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { mapping } from '../../support/validate.ts';
+import { builtInResources, splitResource } from '../api-resources.ts';
 import { userFile } from '../layout.ts';
 import { parsePublicKey, parseRoleName, parseServiceAccount, parseUserName } from '../values.ts';
 import {
@@ -17,6 +18,20 @@ import {
 
 const roleName = parsed(parseRoleName);
 
+/** RBAC takes any name, but grants nothing for one that is not a plural of the rule's group. */
+function strayResource({ apiGroups, resources = [] }: RuleConfig): string | undefined {
+  const isCore = (name: string): boolean =>
+    builtInResources(name).some(({ group, resource }) => group === '' && resource === name);
+  const names = apiGroups ? [] : resources.map((resource) => resource.split('/')[0]!);
+  const stray = names.find((name) => name !== '*' && !isCore(name));
+  if (stray === undefined) return undefined;
+  const [known] = builtInResources(splitResource(stray).name);
+  const advice = known
+    ? `write apiGroups: ["${known.group}"] and resources: [${known.resource}]`
+    : 'name its group in apiGroups';
+  return `"${stray}" is not a plural name in the core API group\n${advice}`;
+}
+
 const ruleSchema = v.pipe(
   mapping({
     verbs: required('Such as get, list, watch, or "*".', filledList(text)),
@@ -29,6 +44,10 @@ const ruleSchema = v.pipe(
     ({ apiGroups, resources, resourceNames, nonResourceURLs }) =>
       nonResourceURLs ? !(apiGroups ?? resources ?? resourceNames) : resources !== undefined,
     'needs either resources or nonResourceURLs',
+  ),
+  v.check(
+    (rule) => strayResource(rule) === undefined,
+    ({ input }) => strayResource(input)!,
   ),
   v.transform(({ apiGroups, ...rule }) => ({
     apiGroups: apiGroups ?? (rule.resources && ['']),

@@ -5,6 +5,9 @@ export interface ApiResource {
   shortNames: string[];
 }
 
+export const RESOURCE_VERBS: string[] = `get list watch create update patch delete deletecollection
+  impersonate bind escalate approve sign attest use proxy`.split(/\s+/);
+
 /** The resources of Kubernetes 1.34 by group, each as `plural[,short name...]`. */
 const NAMESPACED: Record<string, string> = {
   '': `bindings configmaps,cm endpoints,ep events,ev limitranges,limits persistentvolumeclaims,pvc
@@ -62,3 +65,21 @@ export function builtInResources(name: string): ApiResource[] {
     [resource, singular(resource), ...shortNames].includes(name),
   );
 }
+
+/** `deployments.v1.apps` as kubectl reads it, less the version. A bare name has no `group`. */
+export function splitResource(text: string): { name: string; group: string | undefined } {
+  const [, name, group] = /^([^.]*)(?:\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?(.*))?$/s.exec(
+    text.toLowerCase(),
+  )!;
+  return { name: name!, group };
+}
+
+/** A custom resource's group has a dot, so any other must be one that has `name` built in. */
+export function isMistypedGroup(name: string, group: string | undefined): boolean {
+  const groups = builtInResources(name).map((known) => known.group);
+  return groups.length > 0 && /^[^.*]+$/.test(group ?? '') && !groups.includes(group!);
+}
+
+/** The built-in resources that go by `name`, each as `plural.group`. */
+export const fullNamesOf = (name: string): string[] =>
+  builtInResources(name).map(({ resource, group }) => (group ? `${resource}.${group}` : resource));
