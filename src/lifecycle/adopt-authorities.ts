@@ -8,7 +8,7 @@ import {
 import { chainOf, issuerOf } from '../inventory/chains.ts';
 import { type FoundCertificate, type Inventory, mainCopy } from '../inventory/model.ts';
 import { keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
-import { authoritiesOf } from '../inventory/roles.ts';
+import { authoritiesOf, usesOf } from '../inventory/roles.ts';
 import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
@@ -16,6 +16,7 @@ import { readBytes } from '../support/files.ts';
 import { certificatePem } from '../x509/certificate.ts';
 import { checkKey, type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { privateKeyPem, publicKeyPem } from '../x509/keys.ts';
+import { protectedLikeOthers } from './ca-keys.ts';
 
 /** Copies the tree's CAs into `ca/`, and says what it had to decide. */
 export async function draftAdoptedAuthorities(
@@ -23,52 +24,95 @@ export async function draftAdoptedAuthorities(
   inventory: Inventory,
   passphrase?: Passphrase,
 ): Promise<string[]> {
-  const { draft, config } = cluster;
+  const main = mainAuthorities(inventory);
   const notes: string[] = [];
-  const ownOf = (issuer: IssuerName): FoundCertificate[] => {
-    const named = inventory.certificates.filter((found) => authoritiesOf(found).includes(issuer));
-    // An outside root in the same bundle is not the cluster's own.
-    return named.filter(
-      (found) => !named.some((other) => issuerOf(inventory, other.certificate) === found),
-    );
-  };
+  for (const issuer of ISSUERS) {
+    let trusted = issuer === 'cluster' ? main : authoritiesFor(inventory, issuer);
+    if (trusted.length === 0 && issuer === 'etcd') {
+      trusted = main;
+      notes.push("etcd has no CA of its own here, so the cluster's goes on signing for it");
+    }
+    if (trusted.length > 0) {
+      await draftAdoptedAuthority(cluster, inventory, issuer, trusted, passphrase);
+    } else if (cluster.config.externalCA) {
+      throw new PkiError(
+        'CA_MISSING',
+        'the files hold no front-proxy CA, and with externalCA: true none is made',
+        {
+          hint: 'give its certificate, named front-proxy-ca.crt, with another --from',
+        },
+      );
+    } else {
+      notes.push('the files hold no front-proxy CA, so that one is new');
+    }
+  }
+  return notes;
+}
+
+/** The CAs that the tree trusts in one part. */
+function authoritiesFor(inventory: Inventory, issuer: IssuerName): FoundCertificate[] {
+  const named = inventory.certificates.filter((found) => authoritiesOf(found).includes(issuer));
+  // A backup's CA has the right name too, but no component reads it.
+  const inUse = named.filter((found) => usesOf(found).some(({ component }) => component));
+  // An outside root in the same bundle is not the cluster's own.
+  return (inUse.length > 0 ? inUse : named).filter(
+    (found) => !named.some((other) => issuerOf(inventory, other.certificate) === found),
+  );
+}
+
+/** The cluster's CA: by its use or name, else the one that signed every leaf. */
+function mainAuthorities(inventory: Inventory): FoundCertificate[] {
+  const named = authoritiesFor(inventory, 'cluster');
+  if (named.length > 0) return named;
   const signers = unique(
     inventory.certificates
       .filter(({ certificate }) => !certificate.isCA)
       .flatMap(({ certificate }) => issuerOf(inventory, certificate) ?? []),
   );
-  const main = ownOf('cluster').length > 0 ? ownOf('cluster') : signers.length === 1 ? signers : [];
-  if (main.length === 0) {
+  if (signers.length === 1) return signers;
+  throw new PkiError(
+    'CA_MISSING',
+    "the cluster's CA is not among the files, or nothing shows which it is",
+    {
+      hint: "give --from a control plane's /etc/kubernetes, or a folder with ca.crt or ca.pem",
+    },
+  );
+}
+
+async function draftAdoptedAuthority(
+  { draft, config }: Cluster,
+  inventory: Inventory,
+  issuer: IssuerName,
+  trusted: FoundCertificate[],
+  passphrase?: Passphrase,
+): Promise<void> {
+  const latestFirst = trusted.toSorted((a, b) => +b.certificate.notAfter - +a.certificate.notAfter);
+  const signer = latestFirst.find((ca) => keyOf(inventory, ca).state !== 'absent') ?? trusted[0]!;
+  // Another certificate on the signer's key is the same CA, from before it was extended.
+  const others = trusted.filter(
+    ({ certificate }) => !certificate.publicKey.equals(signer.certificate.publicKey),
+  );
+  const bundles = new Set(signer.copies.map(({ holder }) => holder));
+  const stranger = others.find(({ copies }) => !copies.some(({ holder }) => bundles.has(holder)));
+  if (stranger) {
+    const [first, second] = [signer, stranger].map((ca) => mainCopy(ca).file.path);
     throw new PkiError(
-      'CA_MISSING',
-      "the cluster's CA is not among the files, or nothing shows which it is",
+      'AMBIGUOUS',
+      `${first} and ${second} are different ${issuer} CAs, and nothing trusts both`,
       {
-        hint: "give --from a control plane's /etc/kubernetes, or a folder with ca.crt or ca.pem",
+        hint: 'give --from the files of one cluster, without backups of an earlier CA',
       },
     );
   }
 
-  for (const issuer of ISSUERS) {
-    let trusted = issuer === 'cluster' ? main : ownOf(issuer);
-    if (trusted.length === 0 && issuer === 'etcd') {
-      trusted = main;
-      notes.push("etcd has no CA of its own here, so the cluster's goes on signing for it");
-    }
-    if (trusted.length === 0) {
-      notes.push('the files hold no front-proxy CA, so that one is new');
-      continue;
-    }
-    const signer = trusted.find((ca) => keyOf(inventory, ca).state !== 'absent') ?? trusted[0]!;
-    const files = authorityFiles(issuer);
-    const bundle = unique([signer, ...trusted]).map(({ certificate }) => certificate);
-    const chains = unique(bundle.flatMap((ca) => chainOf(inventory, ca)));
-    draft.write(files.certificate, certificatePem(...bundle), 'adopted', PUBLIC_MODE);
-    if (chains.length > bundle.length)
-      draft.write(files.chain, certificatePem(...chains), 'adopted', PUBLIC_MODE);
-    if (!config.externalCA)
-      draft.write(files.key, await storedKeyOf(inventory, signer, passphrase), 'adopted');
-  }
-  return notes;
+  const files = authorityFiles(issuer);
+  const bundle = [signer, ...others].map(({ certificate }) => certificate);
+  const chains = unique(bundle.flatMap((ca) => chainOf(inventory, ca)));
+  draft.write(files.certificate, certificatePem(...bundle), 'adopted', PUBLIC_MODE);
+  if (chains.length > bundle.length)
+    draft.write(files.chain, certificatePem(...chains), 'adopted', PUBLIC_MODE);
+  if (!config.externalCA)
+    draft.write(files.key, await storedKeyOf(inventory, signer, passphrase), 'adopted');
 }
 
 async function storedKeyOf(
@@ -81,13 +125,11 @@ async function storedKeyOf(
   switch (key.state) {
     case 'present':
       return privateKeyPem(key.key);
-    case 'encrypted':
-      checkKey(
-        await unlockKey(key.copy.key.source, key.copy.file.path, passphrase),
-        key.copy.file.path,
-        owner,
-      );
+    case 'encrypted': {
+      const { path } = key.copy.file;
+      checkKey(await unlockKey(key.copy.key.source, path, passphrase), path, owner);
       return key.copy.key.source;
+    }
     case 'mismatched':
       throw new PkiError('KEY_MISMATCH', `${key.copy.file.path}: not the key of ${owner.path}`);
     case 'unreadable':
@@ -124,6 +166,7 @@ export async function draftAdoptedTokenKey(
     });
   }
   const published = unique([key, ...known].map(({ publicKey }) => publicKeyPem(publicKey)));
-  draft.write(SERVICE_ACCOUNT_KEY, privateKeyPem(key), 'adopted');
+  const stored = await protectedLikeOthers(draft, privateKeyPem(key), passphrase);
+  draft.write(SERVICE_ACCOUNT_KEY, stored, 'adopted');
   draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, published.join(''), 'adopted', PUBLIC_MODE);
 }

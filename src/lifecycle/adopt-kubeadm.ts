@@ -1,7 +1,9 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { API_PORT, httpsUrl } from '../cluster/values.ts';
-import { isRecord } from '../support/collections.ts';
+import { isRecord, unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { validate } from '../support/validate.ts';
 import { parseDocuments } from '../support/yaml.ts';
@@ -74,7 +76,7 @@ export function readKubeadmSettings(path: string): KubeadmSettings | undefined {
       name: nodeRegistration.name || undefined,
       address: advertiseAddress || undefined,
       hasEtcd: !etcd.external,
-      extraSANs: [...new Set([...etcd.local.serverCertSANs, ...etcd.local.peerCertSANs])],
+      extraSANs: unique([...etcd.local.serverCertSANs, ...etcd.local.peerCertSANs]),
     },
     settings: {
       name: cluster.clusterName,
@@ -88,5 +90,29 @@ export function readKubeadmSettings(path: string): KubeadmSettings | undefined {
       serviceAccount: issuers.length > 0 ? { issuer: issuers } : undefined,
       nodeCAKeys: 'all',
     },
+  };
+}
+
+/** The folder of the PKI that the configuration names, if that has been made. */
+export function treeOf({ certificatesDir }: KubeadmSettings, rootfs: string = ''): string[] {
+  const folder = join(rootfs, certificatesDir);
+  if (!existsSync(join(folder, 'ca.crt'))) return [];
+  return [basename(folder) === 'pki' ? dirname(folder) : folder];
+}
+
+/** The configuration's own node, as cluster.yaml lists one. */
+export function firstNode({ node }: KubeadmSettings): object {
+  if (!node.address) {
+    throw new PkiError(
+      'INVALID_CONFIG',
+      'the kubeadm configuration gives no localAPIEndpoint.advertiseAddress',
+      { hint: 'name the nodes too: --control-plane NAME=ADDR' },
+    );
+  }
+  return {
+    name: node.name ?? 'cp-1',
+    addresses: [node.address],
+    roles: node.hasEtcd ? ['control-plane', 'etcd'] : ['control-plane'],
+    extraSANs: node.extraSANs.length > 0 ? node.extraSANs : undefined,
   };
 }

@@ -1,4 +1,4 @@
-import type { Role } from '../cluster/schema.ts';
+import type { NodeConfig, Role } from '../cluster/schema.ts';
 import { isSelfSigned } from '../inventory/chains.ts';
 import {
   type ClusterNode,
@@ -6,96 +6,136 @@ import {
   type FoundCertificate,
   type Inventory,
 } from '../inventory/model.ts';
-import { hostnameOf, isSuperseded, rolesOf } from '../inventory/roles.ts';
+import { hostnameOf, isSuperseded, rolesOf, usesOf } from '../inventory/roles.ts';
 import { getOrAdd, unique } from '../support/collections.ts';
+import { allowsUsage, type Certificate } from '../x509/certificate.ts';
 import { userOf } from '../x509/name.ts';
 import { canonicalAddress } from '../x509/san.ts';
 
-/** A node of the tree, with its leaves by profile. */
+/** By profile. */
+export type Leaves = Map<string, FoundCertificate>;
+
+/** A node of the tree. */
 export interface FoundNode {
   name: string;
+  /** False in a flat folder, which does not say whose its control plane's leaves are. */
+  isNamed: boolean;
   roles: Role[];
   addresses: string[];
-  leaves: Map<string, FoundCertificate>;
+  leaves: Leaves;
+  place: ClusterNode | undefined;
 }
-
-/** Profiles whose one certificate belongs to the whole cluster. */
-export const SHARED_PROFILES = ['admin', 'super-admin', 'kube-proxy'];
 
 export interface FoundLeaves {
   nodes: FoundNode[];
-  shared: Map<string, FoundCertificate>;
+  shared: Leaves;
 }
 
-/** Sorts a tree's leaves by node and profile. Of several for one place, the latest counts. */
-export function findLeaves(inventory: Inventory): FoundLeaves {
-  const shared = new Map<string, FoundCertificate>();
-  const byNode = new Map<
-    string,
-    { place: ClusterNode | undefined; leaves: Map<string, FoundCertificate> }
-  >();
-  const unnamed = new Map<ClusterNode | undefined, string>();
-  const nameOf = (node: ClusterNode | undefined): string =>
-    getOrAdd(unnamed, node, () => (node && hostnameOf(node)) ?? `cp-${unnamed.size + 1}`);
+/** Profiles whose one certificate belongs to the whole cluster. */
+const SHARED_PROFILES = ['admin', 'super-admin', 'kube-proxy'];
 
-  for (const found of inventory.certificates.toSorted(
-    (a, b) => +a.certificate.notAfter - +b.certificate.notAfter,
-  )) {
-    const copies = found.copies.filter(({ file }) => !isSuperseded(file));
-    if (copies.length === 0 || isSelfSigned(found.certificate)) continue;
+/** The names that a profile could state. */
+export const namesIn = (certificate: Certificate | undefined): string[] =>
+  certificate?.sans.flatMap(({ type, value }) => (type === 'other' ? [] : value.toLowerCase())) ??
+  [];
+
+export const isLoopback = (host: string): boolean =>
+  host.startsWith('127.') || host === '::1' || host === 'localhost';
+
+/** Sorts a tree's leaves by node and profile. */
+export function findLeaves(inventory: Inventory): FoundLeaves {
+  const shared: Leaves = new Map();
+  const byName = new Map<string, Omit<FoundNode, 'roles' | 'addresses'>>();
+  const madeUp = new Map<ClusterNode | undefined, string>();
+  const leavesOn = (place: ClusterNode | undefined, own: string | undefined): Leaves => {
+    const known = (own ?? (place && hostnameOf(place)))?.toLowerCase();
+    const name = known ?? getOrAdd(madeUp, place, () => `cp-${madeUp.size + 1}`);
+    const make = () => ({ name, isNamed: !!known, place, leaves: new Map() });
+    return getOrAdd(byName, name, make).leaves;
+  };
+
+  for (const found of inventory.certificates.toSorted(byPrecedence)) {
+    const files = found.copies.map(({ file }) => file).filter((file) => !isSuperseded(file));
+    if (files.length === 0 || isSelfSigned(found.certificate)) continue;
     for (const role of rolesOf(found).filter((name) => name !== 'user' && name !== 'server')) {
-      if (SHARED_PROFILES.includes(role)) shared.set(role, found);
       // A kubelet's certificate names its node, wherever it lies.
-      const own = role.startsWith('kubelet-')
-        ? userOf(found.certificate.subject)?.match(/^system:node:(.+)/)?.[1]
-        : undefined;
-      for (const place of SHARED_PROFILES.includes(role)
-        ? []
-        : unique(copies.map(({ file }) => file.node))) {
-        const name = (own ?? nameOf(place)).toLowerCase();
-        getOrAdd(byNode, name, () => ({ place, leaves: new Map() })).leaves.set(role, found);
-      }
+      const own = role.startsWith('kubelet-') ? nodeNamedBy(found.certificate) : undefined;
+      if (SHARED_PROFILES.includes(role)) shared.set(role, found);
+      else
+        for (const at of unique(files.map(({ node }) => node))) leavesOn(at, own).set(role, found);
     }
   }
 
-  const hasEtcdLeaves = [...byNode.values()].some(({ leaves }) => leaves.has('etcd-server'));
-  const nodes = Array.from(byNode, ([name, { place, leaves }]): FoundNode => {
-    const roles: Role[] = leaves.has('apiserver') ? ['control-plane'] : [];
-    // In a flat folder, the API server's certificate is usually etcd's as well.
-    const sharesWithEtcd =
-      leaves.has('apiserver') && !hasEtcdLeaves && !leaves.has('apiserver-etcd-client');
-    if (leaves.has('etcd-server') || sharesWithEtcd) roles.push('etcd');
-    if (roles.length === 0 || (roles[0] === 'etcd' && leaves.has('kubelet-client')))
-      roles.push('worker');
-    return {
-      name,
-      roles,
-      leaves,
-      addresses: addressesOf(roles[0] === 'worker' ? undefined : place, leaves),
-    };
+  const hasEtcdLeaves = [...byName.values()].some(({ leaves }) => leaves.has('etcd-server'));
+  const nodes = Array.from(byName.values(), (node): FoundNode => {
+    const { leaves, place } = node;
+    const client = leaves.get('kubelet-client');
+    if (client && !leaves.has('kubelet-server') && serves(client.certificate))
+      leaves.set('kubelet-server', client);
+    const roles = rolesBy(leaves, hasEtcdLeaves);
+    return { ...node, roles, addresses: addressesOf(place, leaves) };
   });
   return { nodes: nodes.sort((a, b) => (a.name < b.name ? -1 : 1)), shared };
 }
 
-const isLoopback = (address: string): boolean => address.startsWith('127.') || address === '::1';
+/** Of several leaves for one place, the one that a component uses counts, and then the latest. */
+function byPrecedence(a: FoundCertificate, b: FoundCertificate): number {
+  const isUsed = (found: FoundCertificate): number =>
+    Number(usesOf(found).some(({ component }) => component));
+  return isUsed(a) - isUsed(b) || +a.certificate.notAfter - +b.certificate.notAfter;
+}
 
-function addressesOf(
-  node: ClusterNode | undefined,
-  leaves: Map<string, FoundCertificate>,
-): string[] {
-  const advertised = node?.components.flatMap(
+const nodeNamedBy = ({ subject }: Certificate): string | undefined =>
+  userOf(subject)?.match(/^system:node:(.+)/)?.[1];
+
+const serves = (certificate: Certificate): boolean =>
+  certificate.sans.length > 0 && allowsUsage(certificate, 'server auth');
+
+function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): Role[] {
+  // In a flat folder, the API server's certificate is usually etcd's as well.
+  const sharesWithEtcd = !hasEtcdLeaves && !leaves.has('apiserver-etcd-client');
+  if (leaves.has('apiserver'))
+    return leaves.has('etcd-server') || sharesWithEtcd
+      ? ['control-plane', 'etcd']
+      : ['control-plane'];
+  if (!leaves.has('etcd-server')) return ['worker'];
+  return leaves.has('kubelet-client') ? ['etcd', 'worker'] : ['etcd'];
+}
+
+function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
+  const advertised = place?.components.flatMap(
     (component) => canonicalAddress(flagOf(component, 'advertise-address') ?? '') ?? [],
   );
-  if (advertised?.length) return advertised;
-  const addressesIn = (profile: string): string[] =>
-    leaves
-      .get(profile)
-      ?.certificate.sans.filter(({ type, value }) => type === 'ip' && !isLoopback(value))
-      .map(({ value }) => value) ?? [];
+  if (advertised?.length && leaves.has('apiserver')) return advertised;
   const own = ['kubelet-server', 'etcd-peer', 'etcd-server']
-    .map(addressesIn)
+    .map((profile) => addressesIn(leaves.get(profile)))
     .find((addresses) => addresses.length > 0);
   if (own || !(leaves.has('apiserver') || leaves.has('etcd-server'))) return own ?? [];
-  // A service range's first address ends in 1.
-  return [addressesIn('apiserver').find((address) => !/[.:]1$/.test(address)) ?? '127.0.0.1'];
+  const served = addressesIn(leaves.get('apiserver'));
+  return [served.find((address) => !couldStartRange(address)) ?? '127.0.0.1'];
+}
+
+export const addressesIn = (found: FoundCertificate | undefined): string[] =>
+  namesIn(found?.certificate).filter((name) => canonicalAddress(name) && !isLoopback(name));
+
+/** A service range's first address ends in 1. */
+export const couldStartRange = (address: string): boolean => /[.:]1$/.test(address);
+
+/** The tree's leaves for each node of cluster.yaml, which may have been corrected by hand. */
+export function leavesByNode(listed: NodeConfig[], found: FoundNode[]): Map<string, Leaves> {
+  const byName = new Map(found.map(({ name, leaves }) => [name, leaves]));
+  const nameless = found.filter(({ isNamed }) => !isNamed);
+  const leavesOf = ({ name, addresses, roles }: NodeConfig): Leaves => {
+    const names = (leaf: FoundCertificate | undefined): boolean =>
+      addresses.some((address) => namesIn(leaf?.certificate).includes(address));
+    // One set often serves every control plane, and then names them all.
+    const common = roles.includes('control-plane')
+      ? nameless.find(({ leaves }) => names(leaves.get('apiserver')))
+      : undefined;
+    const usable = [...(common?.leaves ?? [])].filter(
+      ([, leaf]) => !serves(leaf.certificate) || names(leaf),
+    );
+    return new Map([...usable, ...(byName.get(name) ?? [])]);
+  };
+  return new Map(listed.map((node) => [node.name, leavesOf(node)]));
 }

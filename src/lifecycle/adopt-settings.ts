@@ -1,97 +1,159 @@
 import { CLUSTER_KEY_ALGORITHMS } from '../cluster/schema.ts';
 import { endpointHost, firstAddress, parseEndpoint } from '../cluster/values.ts';
-import { type Component, flagOf, type Inventory } from '../inventory/model.ts';
-import { unique } from '../support/collections.ts';
+import { type Component, flagOf, type Inventory, type InventoryFile } from '../inventory/model.ts';
+import { encryptionOf, tokenFileOf } from './adopt-files.ts';
+import {
+  addressesIn,
+  couldStartRange,
+  type FoundLeaves,
+  type FoundNode,
+  isLoopback,
+  namesIn,
+} from './adopt-nodes.ts';
 import { unlessDamaged } from './apply-places.ts';
-import type { FoundLeaves, FoundNode } from './adopt-nodes.ts';
+
+type Settings = Record<string, unknown>;
 
 const DEFAULT_SERVICE_RANGE = '10.96.0.0/12';
-/** What the API server of an adopted cluster may rely on, and `pki flags` will not print. */
-const UNCARRIED_FLAGS =
-  /^(encryption-provider-config|oidc-issuer-url|authorization-(config|policy-file|webhook-config-file)|authentication-(config|token-webhook-config-file)|admission-control-config-file|api-audiences)$/;
 
-/** cluster.yaml for a tree, as far as its files tell, and what they do not. */
-export function inferSettings(
-  inventory: Inventory,
-  { nodes, shared }: FoundLeaves,
-  stated: Record<string, unknown>,
-): { settings: Record<string, unknown>; notes: string[] } {
-  const servers = inventory.nodes
+/** Those whose real flags are among the files. */
+export function apiServersOf({ nodes }: Inventory): Component[] {
+  return nodes
     .flatMap(({ components }) => components)
     .filter(({ name, runBy }) => name === 'kube-apiserver' && runBy !== 'assumed');
-  const server: Component | undefined = servers[0];
-  const planes = nodes.filter(({ leaves }) => leaves.has('apiserver'));
-  const sansOf = ({ leaves }: FoundNode): string[] =>
-    leaves
-      .get('apiserver')
-      ?.certificate.sans.filter(({ type }) => type !== 'other')
-      .map(({ value }) => value) ?? [];
-  const sans = planes[0] ? sansOf(planes[0]) : [];
+}
 
-  const admin = shared.get('admin') ?? shared.get('super-admin');
-  const kubeconfigs = [...(admin?.copies.map(({ file }) => file) ?? []), ...inventory.files];
-  const entry = kubeconfigs.find(({ kubeconfig }) => kubeconfig?.data.clusters.length === 1)
-    ?.kubeconfig!.data.clusters[0];
-  const endpoint = unlessDamaged(() =>
-    parseEndpoint((stated.endpoint ?? entry?.cluster.server ?? '') as string),
-  );
+const servedBy = (node: FoundNode | undefined, profile: string = 'apiserver'): string[] =>
+  namesIn(node?.leaves.get(profile)?.certificate);
+
+const orNothing = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
+
+/** cluster.yaml for a tree, as far as its files tell. `stated` is known from elsewhere. */
+export function inferSettings(
+  inventory: Inventory,
+  found: FoundLeaves,
+  stated: Settings,
+): Settings {
+  const [server] = apiServersOf(inventory);
+  const planes = found.nodes.filter(({ leaves }) => leaves.has('apiserver'));
+  const entry = clusterEntry(inventory, found);
+  const endpoint = urlOf((stated.endpoint as string | undefined) ?? entry?.server);
   const ranges =
     (server && flagOf(server, 'service-cluster-ip-range')?.split(',')) ??
-    (stated.serviceCIDR as string[] | undefined);
-  const dnsDomain = sans
-    .map((name) => /^kubernetes\.default\.svc\.(.+)/.exec(name)?.[1])
-    .filter(Boolean)
-    .sort((a, b) => b!.length - a!.length)[0];
-  const issuers = server?.flags.get('service-account-issuer');
+    (stated.serviceCIDR as string[] | undefined) ??
+    guessRanges(planes[0], endpoint);
+  const dnsDomain = dnsDomainIn(servedBy(planes[0]));
 
-  const derived = new Set([
+  const derived = [
     ...(ranges ?? [DEFAULT_SERVICE_RANGE]).map(firstAddress),
     ...(endpoint ? [endpointHost(endpoint)] : []),
     ...['', '.default', '.default.svc', `.default.svc.${dnsDomain}`].map(
-      (suffix) => `kubernetes${suffix}`,
+      (end) => `kubernetes${end}`,
     ),
-  ]);
-  const extrasOf = (node: FoundNode): string[] =>
-    sansOf(node).filter(
-      (name) => !derived.has(name) && name !== node.name && !node.addresses.includes(name),
-    );
-  const extraSANs = planes[0]
-    ? extrasOf(planes[0]).filter((name) => planes.every((node) => sansOf(node).includes(name)))
-    : [];
+  ];
+  const extraSANs = extrasOf(planes[0]).filter(
+    (name) => !derived.includes(name) && planes.every((node) => servedBy(node).includes(name)),
+  );
+  const hasTokens = tokenFileOf(inventory, server) !== undefined;
   const algorithm = planes[0]?.leaves.get('apiserver')!.certificate.keyAlgorithm;
-
-  const settings = {
+  return {
     // kubeadm gives every cluster this one name, under which kubeconfigs collide.
     name: entry?.name === 'kubernetes' ? undefined : entry?.name,
     endpoint,
-    nodes: nodes.map((node) => ({
-      name: node.name,
-      addresses: node.addresses,
-      roles: node.roles,
-      extraSANs: orNothing(extrasOf(node).filter((name) => !extraSANs.includes(name))),
-    })),
+    nodes: found.nodes.map((node) => {
+      const common = planes.includes(node) ? [...derived, ...extraSANs] : [];
+      return {
+        name: node.name,
+        addresses: orNothing(node.addresses),
+        roles: node.roles,
+        join: hasTokens && bootstraps(node) ? 'token' : undefined,
+        extraSANs: orNothing(extrasOf(node).filter((name) => !common.includes(name))),
+      };
+    }),
     extraSANs: orNothing(extraSANs),
     serviceCIDR: ranges,
     dnsDomain,
     keyAlgorithm: CLUSTER_KEY_ALGORITHMS.find((name) => name === algorithm),
-    serviceAccount: issuers
-      ? { issuer: issuers.length === 1 ? issuers[0] : issuers }
-      : stated.serviceAccount,
+    serviceAccount: serviceAccountOf(server) ?? stated.serviceAccount,
     nodeCAKeys: planes.some(({ leaves }) => leaves.has('front-proxy-client')) ? 'all' : undefined,
+    encryption: encryptionOf(inventory, server)?.setting,
   };
-  const isCarried = (flag: string): boolean =>
-    flag === 'encryption-provider-config' &&
-    inventory.uses.some((use) => use.flag === flag && use.file);
-  const uncarried = unique(servers.flatMap(({ flags }) => [...flags.keys()])).filter(
-    (flag) => UNCARRIED_FLAGS.test(flag) && !isCarried(flag),
-  );
-  const notes = [
-    !server &&
-      "the API server's flags are not among the files: check serviceCIDR and serviceAccount.issuer in cluster.yaml against them",
-    uncarried.length > 0 &&
-      `keep these on the API server beside the output of pki flags: ${uncarried.map((flag) => `--${flag}`).join(' ')}`,
-  ];
-  return { settings, notes: notes.filter((note) => note !== false) };
 }
 
-const orNothing = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
+const urlOf = (text?: string | null): string | undefined =>
+  unlessDamaged(() => parseEndpoint(text ?? ''));
+
+/** The administrator's, unless that is for use on a control plane and the workers know better. */
+function clusterEntry(
+  inventory: Inventory,
+  { nodes, shared }: FoundLeaves,
+): { name: string; server?: string | null } | undefined {
+  const workers = nodes.filter(({ leaves }) => !leaves.has('apiserver'));
+  const holders = [
+    shared.get('admin') ?? shared.get('super-admin'),
+    ...workers.map(({ leaves }) => leaves.get('kubelet-client')),
+    shared.get('kube-proxy'),
+  ].flatMap((leaf) => leaf?.copies.map(({ file }) => file) ?? []);
+  const entriesIn = (files: InventoryFile[]) =>
+    files.flatMap(({ kubeconfig }) =>
+      kubeconfig?.data.clusters.length === 1 ? kubeconfig.data.clusters : [],
+    );
+  const remote = entriesIn(holders).find(({ cluster }) => {
+    const url = urlOf(cluster.server);
+    return url && !isLoopback(endpointHost(url));
+  });
+  const [first] = entriesIn([...holders, ...inventory.files]);
+  return first && { name: first.name, server: (remote ?? first).cluster.server };
+}
+
+/** A certificate shows where the range starts, but not its size. */
+function guessRanges(plane: FoundNode | undefined, endpoint: string = ''): string[] | undefined {
+  const starts = addressesIn(plane?.leaves.get('apiserver')).filter(
+    (address) =>
+      couldStartRange(address) &&
+      !plane!.addresses.includes(address) &&
+      !(endpoint && endpointHost(endpoint) === address),
+  );
+  const usual = firstAddress(DEFAULT_SERVICE_RANGE);
+  const v4 = starts.includes(usual) ? usual : starts.find((address) => address.includes('.'));
+  const v6 = starts.find((address) => address.endsWith('::1'));
+  return orNothing([
+    ...(v4 ? [v4 === usual ? DEFAULT_SERVICE_RANGE : v4.replace(/1$/, '0/24')] : []),
+    ...(v6 ? [v6.replace(/1$/, '/112')] : []),
+  ]);
+}
+
+function dnsDomainIn(names: string[]): string | undefined {
+  // The guides list every prefix of the name, `kubernetes.default.svc.cluster` among them.
+  const domains = names.flatMap(
+    (name) => /^kubernetes\.default\.svc\.(?!cluster$)(.+)/.exec(name)?.[1] ?? [],
+  );
+  return domains.sort((a, b) => b.length - a.length)[0];
+}
+
+/** The names on a node's main serving certificate, beyond its name and addresses. */
+function extrasOf(node: FoundNode | undefined): string[] {
+  const profile = ['apiserver', 'kubelet-server', 'etcd-server'].find((one) =>
+    node?.leaves.has(one),
+  );
+  if (!node || !profile) return [];
+  return servedBy(node, profile).filter(
+    (name) =>
+      name !== node.name &&
+      !node.addresses.includes(name) &&
+      !(profile === 'etcd-server' && isLoopback(name)),
+  );
+}
+
+const bootstraps = ({ leaves, place }: FoundNode): boolean =>
+  !leaves.has('kubelet-client') &&
+  !!place?.components.some(({ uses }) =>
+    uses.some(({ flag, file }) => flag === 'bootstrap-kubeconfig' && file),
+  );
+
+function serviceAccountOf(server: Component | undefined): Settings | undefined {
+  const issuers = server?.flags.get('service-account-issuer');
+  if (!issuers) return undefined;
+  const audiences = server!.flags.get('api-audiences')?.flatMap((list) => list.split(','));
+  return { issuer: issuers.length === 1 ? issuers[0] : issuers, audiences };
+}

@@ -1,27 +1,24 @@
-import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import type { WantedCredential } from '../cluster/credentials.ts';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import type { Draft } from '../cluster/draft.ts';
-import { ENCRYPTION_FILE } from '../cluster/encryption.ts';
+import { ENCRYPTION_FILE, encryptionNotes } from '../cluster/encryption.ts';
 import { splitNodeFile } from '../cluster/layout.ts';
 import { writeTokenFile } from '../cluster/static-tokens.ts';
-import { issuerOf } from '../inventory/chains.ts';
 import { readInventory } from '../inventory/inventory.ts';
-import { type FoundCertificate, inScope, type Inventory, mainCopy } from '../inventory/model.ts';
+import type { FoundCertificate, Inventory } from '../inventory/model.ts';
 import { keyOf } from '../inventory/pairing.ts';
-import { isSuperseded } from '../inventory/roles.ts';
-import { groupBy } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import { certificatePem } from '../x509/certificate.ts';
 import { privateKeyPem } from '../x509/keys.ts';
 import { draftAdoptedAuthorities, draftAdoptedTokenKey } from './adopt-authorities.ts';
-import { type KubeadmSettings, readKubeadmSettings } from './adopt-kubeadm.ts';
-import { findLeaves, type FoundLeaves } from './adopt-nodes.ts';
-import { draftAdoptedProfile, type Sample } from './adopt-profiles.ts';
-import { inferSettings } from './adopt-settings.ts';
+import { encryptionOf, tokenFileOf } from './adopt-files.ts';
+import { firstNode, type KubeadmSettings, readKubeadmSettings, treeOf } from './adopt-kubeadm.ts';
+import { findLeaves, type FoundLeaves, leavesByNode } from './adopt-nodes.ts';
+import { flagNotes, leftBehind } from './adopt-notes.ts';
+import { draftAdoptedProfiles } from './adopt-profiles.ts';
+import { apiServersOf, inferSettings } from './adopt-settings.ts';
 import { type ApplyPlan, type ApplyPlanOptions, barePlan } from './apply.ts';
 import { firstFile } from './apply-credentials.ts';
 import type { Held } from './apply-places.ts';
@@ -44,53 +41,40 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
   const kubeadm = [...configurations.values()].find(Boolean);
   const given = options.from.filter((path) => !configurations.get(path));
   const trees = given.length > 0 ? given : treeOf(kubeadm!, options.rootfs);
-  const byHand = stated(options.settings);
-  const describe = (settings: Record<string, unknown>): Cluster => {
-    // One that is there already, from --config-only, may have been corrected by hand.
-    if (!draft.read(CLUSTER_FILE) || Object.keys(byHand).length > 0) {
-      draftClusterFile(draft, { ...stated(settings), ...byHand }, abridge(options.from));
-    }
-    return openCluster(draft);
-  };
-
-  if (trees.length === 0) {
-    const cluster = describe({
-      ...kubeadm!.settings,
-      nodes: byHand.nodes ?? [firstNode(kubeadm!)],
-    });
-    const plan = options.configOnly ? barePlan(cluster) : await planNewCluster(cluster, options);
-    return {
-      ...plan,
-      notes: [`${kubeadm!.certificatesDir} holds no CA here, so the CAs are new`, ...plan.notes],
-    };
-  }
+  if (trees.length === 0) return planFromConfiguration(draft, kubeadm!, options);
 
   const inventory = await readInventory(trees, { rootfs: options.rootfs });
   const fault = inventory.problems.find(({ kind }) => kind === 'unreadable');
   if (fault) throw new PkiError('FILE_UNREADABLE', fault.message, { hint: fault.hint });
-  const leaves = findLeaves(inventory);
-  const inferred = inferSettings(inventory, leaves, {
-    ...stated(kubeadm?.settings ?? {}),
-    ...byHand,
+  const found = findLeaves(inventory);
+  const known = { ...stated(kubeadm?.settings ?? {}), ...stated(options.settings) };
+  const cluster = describe(draft, options, () => {
+    const settings = { ...known, ...stated(inferSettings(inventory, found, known)) };
+    if (known.nodes || found.nodes.some(({ leaves }) => leaves.has('apiserver'))) return settings;
+    if (kubeadm)
+      return { ...settings, nodes: [firstNode(kubeadm), ...((settings.nodes as []) ?? [])] };
+    throw new PkiError('NOT_FOUND', `${abridge(trees)}: holds no API server's certificate`, {
+      hint: "give --from a control plane's files too, or name the nodes: --control-plane NAME=ADDR",
+    });
   });
-  const nodes = leaves.nodes.length === 0 && kubeadm ? { nodes: [firstNode(kubeadm)] } : {};
-  const cluster = describe({ ...kubeadm?.settings, ...stated(inferred.settings), ...nodes });
-  if (options.configOnly) return { ...barePlan(cluster), notes: inferred.notes };
+  if (options.configOnly) return { ...barePlan(cluster), notes: flagNotes(cluster, inventory) };
+  return planFromTree(cluster, inventory, found, options);
+}
 
-  const notes = [
-    ...inferred.notes,
-    ...(await draftAdoptedAuthorities(cluster, inventory, options.passphrase)),
-  ];
-  await draftAdoptedTokenKey(cluster, inventory, options);
-  const tokenFile = inventory.files.find(({ kind }) => kind === 'token-file');
-  if (tokenFile) writeTokenFile(cluster, tokenFile.bytes, 'adopted');
-  const encryption = inventory.uses.find(({ flag }) => flag === 'encryption-provider-config')?.file;
-  if (encryption) draft.write(ENCRYPTION_FILE, encryption.bytes, 'adopted');
-  draftProfiles(cluster, leaves);
-
-  const offer = offersFrom(inventory, leaves);
-  const plan = await planNewCluster(openCluster(draft), { ...options, offer });
-  return { ...plan, notes: [...notes, ...leftBehind(inventory, plan), ...plan.notes] };
+/** Drafts cluster.yaml, unless one is there from `--config-only`, perhaps corrected by hand. */
+function describe(
+  draft: Draft,
+  options: AdoptionOptions,
+  infer: () => Record<string, unknown>,
+): Cluster {
+  const byHand = stated(options.settings);
+  if (!draft.read(CLUSTER_FILE) || Object.keys(byHand).length > 0)
+    draftClusterFile(
+      draft,
+      { ...stated(infer()), ...byHand },
+      `the settings from ${abridge(options.from)}`,
+    );
+  return openCluster(draft);
 }
 
 /** Without the values that say nothing. */
@@ -100,77 +84,58 @@ function stated(settings: Record<string, unknown>): Record<string, unknown> {
   );
 }
 
-function treeOf({ certificatesDir }: KubeadmSettings, rootfs: string = ''): string[] {
-  const folder = join(rootfs, certificatesDir);
-  if (!existsSync(join(folder, 'ca.crt'))) return [];
-  return [basename(folder) === 'pki' ? dirname(folder) : folder];
+async function planFromConfiguration(
+  draft: Draft,
+  kubeadm: KubeadmSettings,
+  options: AdoptionOptions,
+): Promise<ApplyPlan> {
+  const cluster = describe(draft, options, () => ({
+    ...kubeadm.settings,
+    nodes: options.settings.nodes ?? [firstNode(kubeadm)],
+  }));
+  const plan = options.configOnly ? barePlan(cluster) : await planNewCluster(cluster, options);
+  const note = `${kubeadm.certificatesDir} holds no CA here, so the CAs are new`;
+  return { ...plan, notes: [note, ...plan.notes] };
 }
 
-function firstNode({ node }: KubeadmSettings): object {
-  if (!node.address) {
-    throw new PkiError(
-      'INVALID_CONFIG',
-      'the kubeadm configuration gives no localAPIEndpoint.advertiseAddress',
-      {
-        hint: 'name the nodes too: --control-plane NAME=ADDR',
-      },
-    );
-  }
-  const roles = node.hasEtcd ? ['control-plane', 'etcd'] : ['control-plane'];
-  return stated({
-    name: node.name ?? 'cp-1',
-    addresses: [node.address],
-    roles,
-    extraSANs: node.extraSANs,
-  });
-}
-
-function draftProfiles(cluster: Cluster, { nodes, shared }: FoundLeaves): void {
-  const listed = new Set(cluster.config.nodes.map(({ name }) => name));
-  const samples: (Sample & { profile: string })[] = [
-    ...Array.from(shared, ([profile, { certificate }]) => ({ profile, certificate })),
-    ...nodes
-      .filter(({ name }) => listed.has(name))
-      .flatMap(({ name, leaves }) =>
-        Array.from(leaves, ([profile, { certificate }]) => ({ profile, certificate, node: name })),
-      ),
-  ];
-  for (const [profile, own] of groupBy(samples, (sample) => sample.profile))
-    draftAdoptedProfile(cluster, profile, own);
-}
-
-function offersFrom(
+async function planFromTree(
+  described: Cluster,
   inventory: Inventory,
   { nodes, shared }: FoundLeaves,
-): (wanted: WantedCredential) => Held | undefined {
-  const byNode = new Map(nodes.map(({ name, leaves }) => [name, leaves]));
-  return (wanted) => {
+  options: AdoptionOptions,
+): Promise<ApplyPlan> {
+  const { draft, config } = described;
+  const decisions = await draftAdoptedAuthorities(described, inventory, options.passphrase);
+  await draftAdoptedTokenKey(described, inventory, options);
+  const [server] = apiServersOf(inventory);
+  const [tokens, encryption] = [tokenFileOf(inventory, server), encryptionOf(inventory, server)];
+  if (tokens) writeTokenFile(described, tokens.bytes, 'adopted');
+  if (encryption) draft.write(ENCRYPTION_FILE, encryption.file.bytes, 'adopted');
+  const byNode = leavesByNode(config.nodes, nodes);
+  draftAdoptedProfiles(described, shared, byNode);
+
+  // Opened anew, to read the profiles that were just drafted.
+  const cluster = openCluster(draft);
+  const placed = new Set<FoundCertificate>();
+  const offer = (wanted: WantedCredential): Held | undefined => {
     const node = splitNodeFile(firstFile(wanted))?.node ?? '';
-    const found = shared.get(wanted.termsId) ?? byNode.get(node)?.get(wanted.termsId);
-    const key = found && keyOf(inventory, found);
-    if (key?.state !== 'present') return undefined;
-    return {
-      parsed: found!.certificate,
-      certificate: certificatePem(found!.certificate),
-      key: privateKeyPem(key.key),
-    };
+    const leaf = shared.get(wanted.termsId) ?? byNode.get(node)?.get(wanted.termsId);
+    if (leaf) placed.add(leaf);
+    return leaf && pairOf(inventory, leaf);
   };
+  const plan = await planNewCluster(cluster, { ...options, offer });
+  const aboutNewKey = encryption ? encryptionNotes(cluster) : [];
+  const notes = [
+    ...flagNotes(cluster, inventory),
+    ...decisions,
+    ...leftBehind(inventory, placed, plan),
+    ...plan.notes.filter((note) => !aboutNewKey.includes(note)),
+  ];
+  return { ...plan, notes };
 }
 
-function leftBehind(inventory: Inventory, { issued }: ApplyPlan): string[] {
-  const adopted = new Set(issued.map(({ sha256 }) => sha256));
-  const isLeft = (found: FoundCertificate): boolean => {
-    const [{ certificate }, { file }] = [found, mainCopy(found)];
-    return (
-      !certificate.isCA &&
-      !adopted.has(certificate.sha256) &&
-      inScope(file) &&
-      !isSuperseded(file) &&
-      !!issuerOf(inventory, certificate)
-    );
-  };
-  const paths = inventory.certificates.filter(isLeft).map((found) => mainCopy(found).file.path);
-  return paths.length > 0
-    ? [`not taken over, but still valid; renew and rotate them by their paths: ${abridge(paths)}`]
-    : [];
+function pairOf(inventory: Inventory, leaf: FoundCertificate): Held | undefined {
+  const [key, parsed] = [keyOf(inventory, leaf), leaf.certificate];
+  if (key.state !== 'present') return undefined;
+  return { parsed, certificate: certificatePem(parsed), key: privateKeyPem(key.key) };
 }
