@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
-import { unique } from '../support/collections.ts';
+import { isRecord, unique } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { parseDocument } from '../support/yaml.ts';
 import {
   type Certificate,
   certificatePem,
@@ -12,6 +14,7 @@ import { checkKey, missingKey, type Passphrase, unlockKey } from '../x509/key-fi
 import { isEncryptedKey } from '../x509/keys.ts';
 import { readPemBlocks } from '../x509/pem.ts';
 import type { ChainedSigner } from '../x509/sign.ts';
+import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';
 import { authorityFiles, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEYS } from './layout.ts';
 
@@ -41,7 +44,7 @@ export function readAuthority(
   const files = authorityFiles(issuer);
   const trusted = certificatesIn(draft, files.certificate);
   const [certificate] = trusted;
-  if (!certificate) throw missingAuthority(draft, files.certificate);
+  if (!certificate) throw awaitedAuthority(draft) ?? missingAuthority(draft, files.certificate);
   const outside = certificatesIn(draft, files.chain);
   const ownChain = chainAbove(certificate, outside);
   const above = unique(trusted.flatMap((own) => chainAbove(own, outside)));
@@ -49,7 +52,7 @@ export function readAuthority(
   const load = async (): Promise<ChainedSigner> => {
     const [path, owner] = [draft.shown(files.key), draft.shown(files.certificate)];
     const bytes = draft.read(files.key);
-    if (!bytes) throw missingKey(path, owner);
+    if (!bytes) throw keptOutside(draft, owner) ?? missingKey(path, owner);
     const key = await unlockKey(bytes, path, passphrase);
     return {
       certificate,
@@ -119,6 +122,23 @@ export async function checkServiceAccountPair(draft: Draft): Promise<void> {
   if (!at(publicPath, () => readPemBlocks(published)).some(({ der }) => der.equals(publicKey))) {
     throw new PkiError('KEY_MISMATCH', `${keyPath}: its public key is not in ${publicPath}`);
   }
+}
+
+/** In a new folder, an absent CA is not lost if it has been asked for. */
+function awaitedAuthority(draft: Draft): PkiError | undefined {
+  const requests = draft.shown('requests');
+  if (!existsSync(requests) || existsSync(draft.shown('nodes'))) return undefined;
+  return new PkiError('CA_MISSING', `${draft.dir}: still waits for its outside CA`, {
+    hint: `have the files in ${requests} signed, then run: pki ca import FILE...`,
+  });
+}
+
+function keptOutside(draft: Draft, ca: string): PkiError | undefined {
+  const { value } = parseDocument(draft.readText(CLUSTER_FILE) ?? '{}', CLUSTER_FILE);
+  if (!isRecord(value) || value.externalCA !== true) return undefined;
+  return new PkiError('KEY_MISSING', `${ca}: with externalCA: true, only its keeper can sign`, {
+    hint: 'for a certificate, add its holder to cluster.yaml; pki apply then writes a request',
+  });
 }
 
 function missingAuthority(draft: Draft, path: string): PkiError {

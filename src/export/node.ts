@@ -13,6 +13,8 @@ export interface BundleFile {
   mode: number;
 }
 
+const SECRET_FILE = /\.(key|conf|kubeconfig)$|\/(token\.csv|encryption\.yaml)$/;
+
 /** The files that `apply` made for a node, with any encrypted key decrypted. */
 export async function readBundle(
   cluster: Cluster,
@@ -22,11 +24,12 @@ export async function readBundle(
   const { draft, applied } = cluster;
   const node = findNode(cluster, name).name;
   const paths = applied.files.filter((path) => path.startsWith(nodeFile(node, ''))).sort();
-  const missing = paths.length === 0 ? nodeFile(node, '') : paths.find((path) => !draft.read(path));
-  if (missing) {
-    throw new PkiError('FILE_NOT_FOUND', `${draft.shown(missing)}: has not been made`, {
-      hint: 'run: pki apply',
-    });
+  const missing = paths.find((path) => !draft.read(path));
+  if (missing || paths.length === 0) {
+    const cause = missing
+      ? `${draft.shown(missing)}: no such file`
+      : `${draft.dir}: no run of apply on record has made the files of ${node}`;
+    throw new PkiError('FILE_NOT_FOUND', cause, { hint: 'run: pki apply' });
   }
   const files: BundleFile[] = [];
   for (const path of paths) {
@@ -37,7 +40,8 @@ export async function readBundle(
     files.push({
       path: splitNodeFile(path)!.file,
       content,
-      mode: statSync(draft.shown(path)).mode & 0o777,
+      // A copy of the folder may have lost its modes.
+      mode: statSync(draft.shown(path)).mode & (SECRET_FILE.test(path) ? 0o700 : 0o777),
     });
   }
   return files;

@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Place } from '../cluster/credentials.ts';
 import { isPrecious, splitNodeFile } from '../cluster/layout.ts';
@@ -36,7 +37,19 @@ export function planRemovals(
     tokenHolders &&
       `${tokenHolders} held the bootstrap token, which never expires (see pki token static rotate); a certificate that a kubelet got with it works, and renews itself, until the CA is rotated`,
   ];
-  return { retired: [...retired.values()], notes: notes.filter(Boolean) };
+  return { retired: [...retired.values()], notes: [...notes, orphans(cluster)].filter(Boolean) };
+}
+
+/** Without `.pki`, nothing shows that an unlisted node's files are ours to delete. */
+function orphans({ draft, applied, config }: Cluster): string {
+  if (applied.name || !existsSync(draft.shown('nodes'))) return '';
+  const listed = new Set(config.nodes.map(({ name }) => name));
+  const folders = readdirSync(draft.shown('nodes'))
+    .filter((name) => !listed.has(name) && !name.startsWith('.'))
+    .map((name) => draft.shown(`nodes/${name}`));
+  return folders.length > 0
+    ? `not in cluster.yaml, and left alone, though their certificates still work: ${abridge(folders)}`
+    : '';
 }
 
 const holdsToken = (path: string): boolean => /\/(bootstrap-kubelet\.conf|token\.csv)$/.test(path);

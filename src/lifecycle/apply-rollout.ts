@@ -1,6 +1,6 @@
 import { type Applied, digestOf } from '../cluster/applied.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { componentsOn } from '../cluster/components.ts';
+import { type Component, componentsOn } from '../cluster/components.ts';
 import type { DraftChange } from '../cluster/draft.ts';
 import { componentFlags, formatFlags } from '../cluster/flags.ts';
 import { splitNodeFile } from '../cluster/layout.ts';
@@ -15,22 +15,20 @@ export interface Rollout {
   restarts: (Restart & { flagsChanged: boolean })[];
 }
 
+type ChangedFiles = Map<string, DraftChange['action']>;
+
 export function planRollout(
   cluster: Cluster,
   changes: DraftChange[],
 ): Rollout & { flags: Applied['flags'] } {
-  const changedFiles = new Map<string, Map<string, DraftChange['action']>>();
-  for (const { path, action } of changes) {
-    const { node, file } = splitNodeFile(path) ?? {};
-    if (node && file) getOrAdd(changedFiles, node, () => new Map()).set(file, action);
-  }
-
-  const known = new Set(cluster.applied.files.map((path) => splitNodeFile(path)?.node));
+  const { applied, config } = cluster;
+  const changedOn = changesByNode(changes);
+  const known = new Set(applied.files.map((path) => splitNodeFile(path)?.node));
   const flags: Applied['flags'] = {};
   const uses: ChangedUse[] = [];
   const reflagged = new Set<string>();
-  for (const node of cluster.config.nodes) {
-    const changed = changedFiles.get(node.name);
+  for (const node of config.nodes) {
+    const changed = changedOn.get(node.name);
     // A worker's flags change only with its files, and a new node has nothing running.
     const isWorker = node.roles.every((role) => role === 'worker');
     const isNew =
@@ -41,20 +39,14 @@ export function planRollout(
       const own = componentFlags(cluster, node, component);
       const id = `${node.name} ${component}`;
       const digest = digestOf(formatFlags(own));
-      const previous = cluster.applied.flags[id];
       if (!isWorker) flags[id] = digest;
       if (isNew) continue;
-      const joinChanged =
-        component === 'kubelet' &&
-        (changed?.get('bootstrap-kubelet.conf') ?? 'updated') !== 'updated';
-      if (joinChanged || (previous && previous !== digest)) reflagged.add(id);
+      const isReflagged =
+        (applied.flags[id] ?? digest) !== digest || changesJoin(component, changed);
+      if (isReflagged) reflagged.add(id);
       for (const [flag, value] of Object.entries(own)) {
-        if (
-          reflagged.has(id) ||
-          (typeof value === 'object' && 'file' in value && changed?.has(value.file))
-        ) {
-          uses.push({ node: node.name, component, flag });
-        }
+        const isStale = typeof value === 'object' && 'file' in value && changed?.has(value.file);
+        if (isReflagged || isStale) uses.push({ node: node.name, component, flag });
       }
     }
   }
@@ -62,8 +54,21 @@ export function planRollout(
     ...restart,
     flagsChanged: reflagged.has(`${restart.node} ${restart.component}`),
   }));
-  const install = cluster.config.nodes
-    .map(({ name }) => name)
-    .filter((name) => changedFiles.has(name));
+  const install = config.nodes.map(({ name }) => name).filter((name) => changedOn.has(name));
   return { install, restarts, flags };
+}
+
+function changesByNode(changes: DraftChange[]): Map<string, ChangedFiles> {
+  const byNode = new Map<string, ChangedFiles>();
+  for (const { path, action } of changes) {
+    const { node, file } = splitNodeFile(path) ?? {};
+    if (node && file) getOrAdd(byNode, node, () => new Map()).set(file, action);
+  }
+  return byNode;
+}
+
+/** The kubelet's flags change when its bootstrap kubeconfig comes or goes. */
+function changesJoin(component: Component, changed: ChangedFiles | undefined): boolean {
+  const action = changed?.get('bootstrap-kubelet.conf');
+  return component === 'kubelet' && (action === 'created' || action === 'deleted');
 }

@@ -1,7 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { Cluster } from '../cluster/cluster.ts';
+import { nodesWith } from '../cluster/config.ts';
 import type { Draft } from '../cluster/draft.ts';
-import { isPrecious } from '../cluster/layout.ts';
+import { authorityFiles, isPrecious, nodeFile, SERVICE_ACCOUNT_KEY } from '../cluster/layout.ts';
+import { ISSUERS } from '../profiles/schema.ts';
+import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
@@ -9,18 +12,25 @@ import { isEncryptedKey, type PrivateKey, privateKeyPem, readPrivateKey } from '
 import { unlessDamaged } from './apply-places.ts';
 
 /** The CAs' and the service accounts' keys, those of a rotation included. */
-export function signingKeyPaths(draft: Draft): string[] {
-  const folder = draft.shown('ca');
-  const names = existsSync(folder)
-    ? readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    : [];
-  return names
-    .filter((name) => /^(etcd\/)?[^/.]+\.key$/.test(name))
-    .map((name) => `ca/${name}`)
+function signingKeyPaths(draft: Draft): string[] {
+  const onDisk = ['ca', 'ca/etcd']
+    .filter((folder) => existsSync(draft.shown(folder)))
+    .flatMap((folder) => readdirSync(draft.shown(folder)).map((name) => `${folder}/${name}`));
+  return unique([...onDisk, ...draft.changes().map(({ path }) => path)])
+    .filter((path) => /^ca\/(etcd\/)?[^/.]+\.key$/.test(path) && draft.read(path))
     .sort();
 }
 
-export async function requirePassphrase(passphrase: Passphrase | undefined): Promise<string> {
+/** Where the nodes hold such keys. Looked for too, since `.pki` may have been lost. */
+function nodeCopyPaths({ config, applied }: Cluster): string[] {
+  const keys = [SERVICE_ACCOUNT_KEY, ...ISSUERS.map((issuer) => authorityFiles(issuer).key)];
+  const usual = nodesWith(config, 'control-plane').flatMap(({ name }) =>
+    keys.map((key) => nodeFile(name, key.replace('ca/', 'pki/'))),
+  );
+  return unique([...usual, ...applied.files.filter(isPrecious)]);
+}
+
+async function requirePassphrase(passphrase: Passphrase | undefined): Promise<string> {
   const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
   if (secret) return secret;
   throw new PkiError('USAGE', 'no passphrase was given', {
@@ -46,11 +56,11 @@ export async function draftKeyProtection(
   encrypt: boolean,
   passphrase?: Passphrase,
 ): Promise<PrivateKey[]> {
-  const { draft, applied } = cluster;
+  const { draft } = cluster;
   const paths = signingKeyPaths(draft);
   if (paths.length === 0) throw new PkiError('KEY_MISSING', `${draft.shown('ca')}: holds no key`);
   const reason = encrypt ? 'encrypted' : 'decrypted';
-  const copies = applied.files.filter(isPrecious);
+  const copies = nodeCopyPaths(cluster);
   const keys: PrivateKey[] = [];
   for (const path of paths) {
     // One that is encrypted already is opened too, so that all end up under one passphrase.

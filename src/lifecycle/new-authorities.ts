@@ -9,9 +9,11 @@ import {
 import { type Identity, specFor } from '../profiles/identity.ts';
 import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
 import { certificatePem, summarizeCertificate } from '../x509/certificate.ts';
+import type { Passphrase } from '../x509/key-files.ts';
 import { generateKey, type KeyPair, publicKeyPem, readPrivateKey } from '../x509/keys.ts';
 import { signCertificate } from '../x509/sign.ts';
 import { type ApplyPlan, type ApplyPlanOptions, planApply } from './apply.ts';
+import { protectedLikeOthers } from './ca-keys.ts';
 import { issuedEvent } from './issuance.ts';
 
 /** Completes a folder that has never had credentials: makes the keys that it lacks, then applies. */
@@ -22,14 +24,17 @@ export async function planNewCluster(
   const { draft, config } = cluster;
   const serviceAccountKey = draft.read(SERVICE_ACCOUNT_KEY)
     ? undefined
-    : draftServiceAccountKey(cluster);
+    : draftServiceAccountKey(cluster, options.passphrase);
+  // Its failure is reported by `planApply`, unless something else fails first.
+  serviceAccountKey?.catch(() => {});
   const lacking = config.externalCA
     ? []
     : ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate));
-  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options.now)));
+  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options)));
   return planApply(cluster, { ...options, serviceAccountKey });
 }
 
+/** Who a CA is, from its profile. */
 export function authorityIdentity(cluster: Cluster, issuer: IssuerName): Identity {
   const stated = identityOf(cluster, AUTHORITIES[issuer].profile);
   // A cfssl CSR file for a CA states no usages.
@@ -47,19 +52,26 @@ export async function newAuthorityKey(
   return { identity, key: await generateKey(identity.keyAlgorithm ?? cluster.config.keyAlgorithm) };
 }
 
-async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): Promise<void> {
+async function draftAuthority(
+  cluster: Cluster,
+  issuer: IssuerName,
+  { now, passphrase }: { now: Date; passphrase?: Passphrase },
+): Promise<void> {
   const { draft, config } = cluster;
   const { identity, key } = await newAuthorityKey(cluster, issuer);
   const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
   const { certificate } = signCertificate(spec, { key: readPrivateKey(key.pem) }, now);
   const files = authorityFiles(issuer);
   draft.write(files.certificate, certificatePem(certificate), 'new', PUBLIC_MODE);
-  draft.write(files.key, key.pem, 'new');
+  draft.write(files.key, await protectedLikeOthers(draft, key.pem, passphrase), 'new');
   draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
 }
 
-async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {
+async function draftServiceAccountKey(
+  { draft, config }: Cluster,
+  passphrase?: Passphrase,
+): Promise<void> {
   const { pem, publicKey } = await generateKey(config.serviceAccount.keyAlgorithm);
-  draft.write(SERVICE_ACCOUNT_KEY, pem, 'new');
+  draft.write(SERVICE_ACCOUNT_KEY, await protectedLikeOthers(draft, pem, passphrase), 'new');
   draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(publicKey), 'new', PUBLIC_MODE);
 }

@@ -4,12 +4,9 @@ import { authorityFiles, nextAuthorityFiles } from '../cluster/layout.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import { mainCopy } from '../inventory/model.ts';
 import { type ApplyPlan, barePlan, planApply } from '../lifecycle/apply.ts';
-import {
-  type Delivery,
-  draftAuthorityImport,
-  draftLeafImport,
-  type ImportedAuthority,
-} from '../lifecycle/ca-import.ts';
+import { Delivery } from '../lifecycle/ca-delivery.ts';
+import { draftAuthorityImport, type ImportedAuthority } from '../lifecycle/ca-import.ts';
+import { draftLeafImport } from '../lifecycle/ca-import-leaves.ts';
 import { planNewCluster } from '../lifecycle/new-authorities.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { makePrivate } from '../store/folder.ts';
@@ -33,22 +30,21 @@ export async function importCertificates(options: ImportOptions): Promise<Import
   const delivery = await readDelivery(paths);
   const result = await changeCluster(options, { command: 'ca import' }, async (draft) => {
     const cluster = openCluster(draft);
-    const { externalCA } = cluster.config;
-    const authorities = externalCA
-      ? []
-      : await draftAuthorityImport(cluster, delivery, { ...options, now });
-    if (
-      externalCA ? (await draftLeafImport(cluster, delivery, now)) === 0 : authorities.length === 0
-    ) {
+    let authorities: ImportedAuthority[] = [];
+    if (cluster.config.externalCA) await draftLeafImport(cluster, delivery, now);
+    else authorities = await draftAuthorityImport(cluster, delivery, { ...options, now });
+    if (!delivery.isAnyClaimed) {
       throw new PkiError(
         'KEY_MISMATCH',
-        `${abridge(paths)}: no certificate here answers a request of ${draft.dir}`,
-        {
-          hint: 'each must be for the key of a file in requests/; pki ca request writes those',
-        },
+        `${abridge(paths)}: no certificate here answers a request in ${draft.shown('requests')}`,
+        { hint: 'each must be for the key of a request; pki ca request writes those' },
       );
     }
-    return { ...(await planAfterImport(cluster, { ...options, now })), authorities };
+    const plan = await planAfterImport(cluster, { ...options, now });
+    const unclaimed = delivery.unclaimed();
+    if (unclaimed.length > 0)
+      plan.notes.push(`not imported, as no request has their keys: ${abridge(unclaimed)}`);
+    return { ...plan, authorities };
   });
   if (!options.dryRun) makePrivate(result.dir);
   return result;
@@ -58,7 +54,9 @@ async function readDelivery(paths: string[]): Promise<Delivery> {
   const { certificates, problems } = await readInventory(paths, { nearby: false });
   if (problems[0])
     throw new PkiError('INVALID_CERTIFICATE', problems[0].message, { hint: problems[0].hint });
-  return new Map(certificates.map((found) => [found.certificate, mainCopy(found).file.path]));
+  return new Delivery(
+    new Map(certificates.map((found) => [found.certificate, mainCopy(found).file.path])),
+  );
 }
 
 async function planAfterImport(

@@ -34,7 +34,7 @@ export function requestCertificates(options: RequestOptions = {}): Promise<Apply
     else
       for (const issuer of issuers)
         requests.push(await draftAuthorityRequest(cluster, issuer, options));
-    if (!draft.read('.gitignore')) draftGitignore(draft);
+    if (!cluster.applied.name) draftGitignore(draft);
     return { ...barePlan(cluster), requests };
   });
 }

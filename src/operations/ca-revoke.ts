@@ -44,6 +44,11 @@ export function revoke(options: RevokeOptions): Promise<RevokeResult> {
     { command: 'ca revoke', summary: 'certificates revoked' },
     async (draft) => {
       const cluster = openCluster(draft);
+      if (cluster.config.externalCA) {
+        throw new PkiError('KEY_MISSING', 'with externalCA: true, only the outside CA can revoke', {
+          hint: `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: pki apply`,
+        });
+      }
       const authorities = new Map(
         ISSUERS.map((issuer) => [issuer, readAuthority(draft, issuer, options.passphrase)]),
       );
@@ -82,17 +87,18 @@ async function identify(
       .flatMap(({ certificate }) => certificate ?? [])
       .filter(/^[\da-f]{64}$/i.test(name) ? fingerprintMatcher(name) : serialMatcher(name));
 
-  const [found, second] = (
-    existsSync(name) || /[./]/.test(name) ? await inFile() : inRecord()
-  ).filter(({ isCA }) => !isCA);
-  if (!found) {
+  const matches = existsSync(name) || /[./]/.test(name) ? await inFile() : inRecord();
+  if (matches.length === 0) {
     throw new PkiError(
       'NOT_FOUND',
-      `${name}: not a leaf certificate's file, nor a serial in the record`,
-      {
-        hint: 'a CA cannot be revoked; replace it with: pki rotate ca',
-      },
+      `${name}: not a certificate's file, nor a serial in the record`,
     );
+  }
+  const [found, second] = matches.filter(({ isCA }) => !isCA);
+  if (!found) {
+    throw new PkiError('UNSUPPORTED', `${name}: a CA cannot be revoked`, {
+      hint: 'replace it with: pki rotate ca start',
+    });
   }
   if (second)
     throw new PkiError('AMBIGUOUS', `${name}: holds several certificates`, {

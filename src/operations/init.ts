@@ -6,6 +6,7 @@ import { type ApplyPlan, barePlan } from '../lifecycle/apply.ts';
 import { planNewCluster } from '../lifecycle/new-authorities.ts';
 import { draftClusterFile, draftGitignore, refuseCredentials } from '../lifecycle/new-folder.ts';
 import { makePrivate } from '../store/folder.ts';
+import { PkiError } from '../support/errors.ts';
 import type { ApplyResult } from './apply.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
 
@@ -60,6 +61,8 @@ async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> 
     const { planAdoption } = await import('../lifecycle/adopt.ts');
     return planAdoption(draft, { ...options, from, now, settings: { name, endpoint, nodes } });
   }
+  if (options.tokenKey !== undefined || options.rootfs !== undefined)
+    throw new PkiError('USAGE', '--token-key and --rootfs have no effect without --from');
   if (hasSettings || !draft.read(CLUSTER_FILE)) {
     draftClusterFile(
       draft,

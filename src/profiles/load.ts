@@ -33,10 +33,7 @@ export class Profiles {
   }
 
   names(): string[] {
-    const own = this.#clusterDir === undefined ? [] : [join(this.#clusterDir, 'profiles')];
-    const files = [...own.filter(existsSync), packagePath('profiles')].flatMap((folder) =>
-      readdirSync(folder),
-    );
+    const files = [...this.#ownFiles(), ...readdirSync(packagePath('profiles'))];
     return unique(
       files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -5)),
     ).sort();
@@ -46,6 +43,7 @@ export class Profiles {
     return getOrAdd(this.#loaded, name, () => {
       const file = `profiles/${basename(name)}.json`;
       const own = this.#clusterDir === undefined ? undefined : this.#readOwn(file);
+      if (!own) this.#refuseLookalike(name);
       const bytes = basename(name) === name && (own ?? readIfPresent(packagePath(file)));
       if (!bytes) {
         throw new PkiError('NOT_FOUND', `unknown profile "${name}"`, {
@@ -54,6 +52,26 @@ export class Profiles {
       }
       const path = own ? join(this.#clusterDir!, file) : `built-in ${file}`;
       return parseProfile(parseDocument(decodeText(bytes), path));
+    });
+  }
+
+  #ownFiles(): string[] {
+    const folder = this.#clusterDir && join(this.#clusterDir, 'profiles');
+    return folder && existsSync(folder) ? readdirSync(folder) : [];
+  }
+
+  /** A file that was meant to replace a profile must not be passed over for its spelling. */
+  #refuseLookalike(name: string): void {
+    const meantAs = (file: string): string =>
+      file
+        .toLowerCase()
+        .replaceAll('_', '-')
+        .replace(/(\.(json|ya?ml|txt))+$/, '');
+    const file = this.#ownFiles().find((own) => meantAs(own) === name);
+    if (!file) return;
+    const path = join(this.#clusterDir!, 'profiles', file);
+    throw new PkiError('INVALID_PROFILE', `${path}: would not be read as the profile "${name}"`, {
+      hint: `the profile is a readable file named ${name}.json`,
     });
   }
 }

@@ -1,5 +1,6 @@
 import { at, PkiError } from '../support/errors.ts';
 import { invalid } from '../support/validate.ts';
+import type { Usage } from '../x509/extensions.ts';
 import type { Attribute } from '../x509/name.ts';
 import { parseSans } from '../x509/san.ts';
 import { defaultUsages, type Identity, type Placeholders, resolveIdentity } from './identity.ts';
@@ -22,61 +23,71 @@ export function overriddenIdentity(
   placeholders: Placeholders,
   overrides: IdentityOverrides,
 ): Identity {
-  const { cn, groups = [] } = overrides;
-  if (cn === '' || groups.includes(''))
-    throw new PkiError('INVALID_NAME', 'a user or group name is empty');
-  if (cn === undefined && profile.CN?.includes('${user}'))
-    throw new PkiError('USAGE', 'this profile needs --cn NAME');
-  if (
-    !placeholders.node &&
-    [cn ?? profile.CN, ...profile.hosts].some((text) => text?.includes('${node}'))
-  ) {
-    throw new PkiError('USAGE', 'this profile needs --node NAME');
-  }
-  const bare = cn === undefined ? profile : { ...profile, CN: undefined };
-  const identity = resolveIdentity(bare, {
+  const added = at('--san', () => parseSans(overrides.sans ?? []));
+  const { cn = isNamedByHost(profile) ? added[0]?.value : undefined, groups = [] } = overrides;
+  checkFlags(profile, placeholders, cn, groups);
+
+  const identity = resolveIdentity(cn === undefined ? profile : { ...profile, CN: undefined }, {
     ...NO_HOSTS,
     ...placeholders,
     ...(cn && { user: cn }),
     groups: [],
   });
   if (profile.ca && !identity.isCA) {
-    throw invalid(
-      'INVALID_PROFILE',
-      profile.source,
-      ['ca'],
-      'describes a CA',
-      'to issue one, add "usages": ["cert sign", "crl sign"]',
-    );
+    const hint = 'to issue one, add "usages": ["cert sign", "crl sign"]';
+    throw invalid('INVALID_PROFILE', profile.source, ['ca'], 'describes a CA', hint);
   }
 
-  const subject: Attribute[] = [
-    ...identity.subject.filter(
-      ({ type }) => type !== 'CN' && (type !== 'O' || groups.length === 0),
-    ),
-    ...groups.map((value) => ({ type: 'O', value })),
-    ...(cn === undefined
-      ? identity.subject.filter(({ type }) => type === 'CN')
-      : [{ type: 'CN', value: cn }]),
-  ];
-  const added = at('--san', () => parseSans(overrides.sans ?? []));
+  const subject = overriddenSubject(identity.subject, cn, groups);
   const sans = [
     ...identity.sans,
     ...added.filter(({ value }) => !identity.sans.some((san) => san.value === value)),
   ];
   const usages = profile.usages ? identity.usages : defaultUsages(sans);
-  if (
-    sans.length === 0 &&
-    (subject.length === 0 || (usages.includes('server auth') && !usages.includes('client auth')))
-  ) {
+  if (sans.length === 0 && (subject.length === 0 || servesOnly(usages))) {
     throw new PkiError('USAGE', 'the certificate would name no host and no user', {
       hint: 'give --san HOST for a server, or --cn NAME for a client',
     });
   }
-  return {
-    ...identity,
-    subject: cn === undefined && groups.length === 0 ? identity.subject : subject,
-    sans,
-    usages,
-  };
+  return { ...identity, subject, sans, usages };
+}
+
+const servesOnly = (usages: Usage[]): boolean =>
+  usages.includes('server auth') && !usages.includes('client auth') && !usages.includes('any');
+
+/** The name of a mere server is no user, so its first host will do. */
+const isNamedByHost = ({ CN, usages = [] }: Profile): boolean =>
+  CN === '${user}' && servesOnly(usages);
+
+function checkFlags(
+  profile: Profile,
+  placeholders: Placeholders,
+  cn: string | undefined,
+  groups: string[],
+): void {
+  if (cn === '' || groups.includes(''))
+    throw new PkiError('INVALID_NAME', 'a user or group name is empty');
+  const ownName = cn === undefined ? (profile.CN ?? '') : '';
+  if (ownName.includes('${user}'))
+    throw new PkiError(
+      'USAGE',
+      `this profile needs ${isNamedByHost(profile) ? '--san HOST' : '--cn NAME'}`,
+    );
+  if (!placeholders.node && [ownName, ...profile.hosts].some((text) => text.includes('${node}')))
+    throw new PkiError('USAGE', 'this profile needs --node NAME');
+}
+
+function overriddenSubject(
+  subject: Attribute[],
+  cn: string | undefined,
+  groups: string[],
+): Attribute[] {
+  if (cn === undefined && groups.length === 0) return subject;
+  return [
+    ...subject.filter(({ type }) => type !== 'CN' && (type !== 'O' || groups.length === 0)),
+    ...groups.map((value) => ({ type: 'O', value })),
+    ...(cn === undefined
+      ? subject.filter(({ type }) => type === 'CN')
+      : [{ type: 'CN', value: cn }]),
+  ];
 }

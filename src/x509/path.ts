@@ -35,17 +35,23 @@ export async function checkAuthorityPath(chain: Certificate[], now: Date): Promi
 
 /** The usual faults, by name; path validation would only say that the path fails, or miss them. */
 function faultOf(certificate: Certificate, casBelow: number, now: Date): string | undefined {
-  const { isCA, keyUsages, pathLength, notBefore, notAfter, signatureAlgorithm } = certificate;
+  const { isCA, keyUsages, pathLength } = certificate;
   if (!isCA) return 'is not a CA: it needs basicConstraints CA:TRUE';
   if (keyUsages && !keyUsages.includes('cert sign')) return 'lacks the key usage keyCertSign';
   if (pathLength !== undefined && pathLength < casBelow) {
     return `has path length ${pathLength}, which allows no further CA below it here`;
   }
-  if (notAfter <= now) return `expired on ${formatDate(notAfter)}`;
-  if (notBefore > now) return `is not valid until ${formatDate(notBefore)}`;
   if (!allowsUsage(certificate, 'client auth') || !allowsUsage(certificate, 'server auth')) {
     return 'has an extended key usage that leaves out serverAuth or clientAuth';
   }
+  return faultInUse(certificate, now);
+}
+
+/** Why Kubernetes would refuse this certificate now, whatever it is for. */
+export function faultInUse(certificate: Certificate, now: Date): string | undefined {
+  const { notBefore, notAfter, signatureAlgorithm } = certificate;
+  if (notAfter <= now) return `expired on ${formatDate(notAfter)}`;
+  if (notBefore > now) return `is not valid until ${formatDate(notBefore)}`;
   const isWeak = /sha1|md5/.test(signatureAlgorithm) && !isIssuedBy(certificate, certificate);
   return isWeak ? `is signed with ${signatureAlgorithm}, which Kubernetes refuses` : undefined;
 }

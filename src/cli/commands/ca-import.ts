@@ -14,10 +14,10 @@ export default defineCommand({
   async run(flags, paths, terminal) {
     const result = await importCertificates({ ...changeOptions(flags, terminal), paths });
     if (flags.json) return terminal.json(result);
-    const { authorities, install, dir } = result;
+    const { authorities, files, dir } = result;
     for (const { issuer, notAfter } of authorities)
       terminal.line(`The ${issuer} CA is valid until ${formatDate(notAfter)}.`);
-    if (install.length > 0 && authorities.some(({ as }) => as === 'first'))
+    if (files.some(({ path, action }) => path === 'resources/admins.yaml' && action === 'created'))
       return showInitialized(result, terminal);
     showApplied(result, terminal);
     const issuers = authorities.filter(({ as }) => as === 'successor').map(({ issuer }) => issuer);

@@ -40,5 +40,7 @@ export default defineCommand({
       `${flags['dry-run'] ? 'Would write' : 'Wrote'} ${out}: ${count(files.length, 'file')}, keys among them. On ${node}, as root:`,
     );
     terminal.line(`  mkdir -p /etc/kubernetes && tar -xpf ${shellWord(out)} -C /etc/kubernetes`);
+    if (files.includes('kubelet.conf'))
+      terminal.line('If its kubelet rotates its own certificate, add: --exclude kubelet.conf');
   },
 });

@@ -4,7 +4,7 @@ import { PkiError } from '../../support/errors.ts';
 import { changeFlags, changeOptions } from '../change-options.ts';
 import { defineCommand } from '../command.ts';
 import { rootfs } from '../flags.ts';
-import { showInitialized } from '../views/init.ts';
+import { showDescribed, showInitialized } from '../views/init.ts';
 
 const NODE = 'NAME=ADDR';
 
@@ -58,8 +58,13 @@ export default defineCommand({
       tokenKey: flags['token-key'],
       configOnly: flags['config-only'],
     });
-    if (flags.json) terminal.json(result);
-    else showInitialized(result, terminal);
+    if (flags.json) return terminal.json(result);
+    if (!flags['config-only'] || result.dryRun) return showInitialized(result, terminal);
+    // Run without these, init would make new CAs.
+    const again = (['from', 'rootfs', 'token-key'] as const).flatMap((flag) =>
+      [flags[flag] ?? []].flat().flatMap((value) => [`--${flag}`, value]),
+    );
+    showDescribed(result, again, terminal);
   },
 });
 

@@ -48,6 +48,7 @@ export default defineCommand({
       overwrite: flags.overwrite,
     });
     if (result.cutShort) terminal.warn('the certificate ends early, with its CA');
+    if (result.isCA) terminal.warn('this is a CA: its key can sign any identity');
     if (result.groups.includes('system:masters')) {
       terminal.warn('system:masters may do anything, and only a new CA takes that back');
     }

@@ -30,7 +30,8 @@ export function showApplied(
       ),
     );
   } else {
-    terminal.line(`No file to change: ${result.dir} matches cluster.yaml.`);
+    const state = result.requests.length > 0 ? 'waits for its outside CA' : 'matches cluster.yaml';
+    terminal.line(`No file to change: ${result.dir} ${state}.`);
   }
   showRetired(result, terminal);
   showRollout(result, terminal);
@@ -83,15 +84,7 @@ function showRollout(plan: ApplyPlan, terminal: Terminal): void {
     ]);
   }
   const byNode = groupBy(restarts, ({ node }) => node);
-  const byAdvice = groupBy(byNode, ([, own]) =>
-    own
-      .map(({ component, needed, flagsChanged }) =>
-        needed
-          ? `restart ${component}${flagsChanged ? ', with its new flags (pki flags)' : ''}`
-          : `${component} reloads the files by itself: no restart`,
-      )
-      .join('\n'),
-  );
+  const byAdvice = groupBy(byNode, ([, own]) => own.map(adviceFor).join('\n'));
   for (const [advice, nodes] of byAdvice) {
     steps.push([
       `On ${abridge(nodes.map(([node]) => node))}:`,
@@ -110,6 +103,11 @@ function showRollout(plan: ApplyPlan, terminal: Terminal): void {
     steps.push(commandStep('Delete what was dropped; until then it stays in force:', deletions));
   }
   showSteps(steps, terminal);
+}
+
+function adviceFor({ component, needed, flagsChanged }: ApplyPlan['restarts'][number]): string {
+  if (!needed) return `${component} reloads the files by itself: no restart`;
+  return `restart ${component}${flagsChanged ? ', with its new flags (pki flags)' : ''}`;
 }
 
 const commandStep = (title: string, commands: string[]): string[] => [

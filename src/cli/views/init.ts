@@ -1,29 +1,47 @@
 import { join } from 'node:path';
+import { splitNodeFile } from '../../cluster/layout.ts';
 import type { ApplyResult } from '../../operations/apply.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count, shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { dirFlag, showApplied, showFiles, showNotes, showSteps } from './apply.ts';
 
+/** After `--config-only`. `flags` are those that the second run needs again. */
+export function showDescribed(result: ApplyResult, flags: string[], terminal: Terminal): void {
+  const { dir } = result;
+  terminal.line(`Edit ${shellWord(join(dir, 'cluster.yaml'))}, then run:`);
+  terminal.line(`  ${['pki', 'init', ...flags].map(shellWord).join(' ')}${dirFlag(dir)}`);
+  showNotes(result, terminal);
+}
+
 export function showInitialized(result: ApplyResult, terminal: Terminal): void {
-  const { dir, files, issued, install } = result;
-  const inFolder = (path: string): string => shellWord(join(dir, path));
+  const { dir, files, issued } = result;
   if (result.dryRun) {
     showFiles(result, terminal, true);
-    return terminal.line(
+    terminal.line(
       styled('bold', `Would write ${count(files.length, 'file')}. Nothing was written.`),
     );
-  }
-  if (result.requests.length > 0) return showApplied(result, terminal);
-  if (install.length === 0) {
-    terminal.line(`Edit ${inFolder('cluster.yaml')}, then run pki init${dirFlag(dir)} again.`);
     return showNotes(result, terminal);
   }
+  if (result.requests.length > 0) return showApplied(result, terminal);
 
+  showFolder(result, terminal);
+  const isAdopted = files.some(({ reason }) => reason === 'adopted');
+  if (isAdopted) {
+    const kept = issued.filter(({ reason }) => reason === 'imported').length;
+    terminal.paragraph(
+      `The CAs and ${kept} of these are the cluster's own, unchanged, so nothing needs installing or restarting. Check the result with: pki doctor${dirFlag(dir) && ` ${shellWord(dir)}`}`,
+    );
+  } else {
+    showSteps(firstSteps(result), terminal);
+  }
+  showNotes(result, terminal);
+}
+
+function showFolder(result: ApplyResult, terminal: Terminal): void {
+  const { dir, files, issued, install } = result;
   terminal.line(styled('bold', `Created ${dir}`), ` for ${result.name} at ${result.endpoint}`);
-  const users = files
-    .filter(({ path }) => path.startsWith('users/'))
-    .map(({ path }) => path.slice(6));
+  const users = files.flatMap(({ path }) => /^users\/(.+)/.exec(path)?.[1] ?? []);
   terminal.table(
     [
       ['cluster.yaml', 'edit it, then run pki apply'],
@@ -34,41 +52,31 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
     ],
     '  ',
   );
-  if (issued.length > 0) {
-    const firstEnd = issued.reduce(
-      (end, { notAfter }) => (notAfter < end ? notAfter : end),
-      issued[0]!.notAfter,
-    );
-    terminal.line(
-      `${count(issued.length, 'certificate')}, the first to expire on ${formatDate(firstEnd)}.`,
-    );
-  }
-  const adopted = issued.filter(({ reason }) => reason === 'imported').length;
-  if (adopted > 0) {
-    terminal.paragraph(
-      `${adopted} of them are the cluster's own, unchanged, so nothing needs installing or restarting. Check the result with: pki doctor${dirFlag(dir)}`,
-    );
-    return showNotes(result, terminal);
-  }
-  const node = install[0];
-  showSteps(
-    [
-      [
-        "Unpack each node's bundle in its /etc/kubernetes:",
-        `  pki export node ${node}${dirFlag(dir)}`,
-      ],
-      [
-        'Start each component with its flags:',
-        `  pki flags kube-apiserver --node ${node}${dirFlag(dir)}`,
-      ],
-      [
-        'Bind the roles; from then on, use users/admin.conf:',
-        ...result.prepare.map((command) => `  ${command}`),
-        `  kubectl --kubeconfig ${inFolder('users/super-admin.conf')} \\`,
-        `    apply -f ${inFolder('resources')}`,
-      ],
-    ],
-    terminal,
+  const [firstEnd] = issued.map(({ notAfter }) => notAfter).sort();
+  if (firstEnd === undefined) return;
+  terminal.line(
+    `${count(issued.length, 'certificate')}, the first to expire on ${formatDate(firstEnd)}.`,
   );
-  showNotes(result, terminal);
+}
+
+function firstSteps({ dir, files, install, prepare }: ApplyResult): string[][] {
+  const inFolder = (path: string): string => shellWord(join(dir, path));
+  const serving = files.find(({ path }) => path.endsWith('/pki/apiserver.crt'));
+  const node = splitNodeFile(serving?.path ?? '')?.node ?? install[0];
+  return [
+    [
+      "Unpack each node's bundle in its /etc/kubernetes:",
+      `  pki export node ${node}${dirFlag(dir)}`,
+    ],
+    [
+      'Start each component with its flags:',
+      `  pki flags kube-apiserver --node ${node}${dirFlag(dir)}`,
+    ],
+    [
+      'Bind the roles; from then on, use users/admin.conf:',
+      ...prepare.map((command) => `  ${command}`),
+      `  kubectl --kubeconfig ${inFolder('users/super-admin.conf')} \\`,
+      `    apply -f ${inFolder('resources')}`,
+    ],
+  ];
 }

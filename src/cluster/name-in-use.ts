@@ -1,0 +1,18 @@
+import { parseKubeconfig } from '../kubeconfig/read.ts';
+import { PkiError } from '../support/errors.ts';
+import type { Draft } from './draft.ts';
+import { userFile } from './layout.ts';
+
+/** The cluster's name as the administrator's kubeconfig has it, for a folder that lost `.pki`. */
+export function nameInUse(draft: Draft): string | undefined {
+  const path = userFile('admin');
+  try {
+    const text = draft.readText(path);
+    const { users = [] } = text ? parseKubeconfig(text, path).data : {};
+    return users.map(({ name }) => /^admin@(.+)/s.exec(name)?.[1]).find(Boolean);
+  } catch (error) {
+    // `apply` replaces a damaged one.
+    if (error instanceof PkiError) return undefined;
+    throw error;
+  }
+}
