@@ -1,7 +1,7 @@
 import type { Argv } from 'yargs';
 import yargs from 'yargs/yargs';
 import { CATALOG, commandsIn } from './catalog.ts';
-import type { Command } from './command.ts';
+import type { Command, Flag } from './command.ts';
 
 const EXIT_CODES = "Exit codes: 0 fine; 1 the check's answer is no; 2 could not run.";
 
@@ -23,18 +23,19 @@ function describeCommand(page: Argv, name: string, command: Command): void {
   page.usage([usage, `${CATALOG[name]}.`, command.details].filter(Boolean).join('\n\n'));
   page.updateStrings({ 'Options:': 'Flags:' });
   for (const [key, flag] of Object.entries(command.flags)) {
-    const notes = [
-      flag.choices?.join(', '),
-      flag.repeatable && 'repeatable',
-      flag.required && 'required',
-    ];
-    const suffix = notes.filter(Boolean).join('; ');
     page.option(flag.value ? `${key} ${flag.value}` : key, {
       alias: flag.alias,
-      describe: suffix ? `${flag.describe} (${suffix})` : flag.describe,
+      describe: describeFlag(flag),
     });
   }
   page.epilogue(EXIT_CODES);
+}
+
+export function describeFlag({ describe, choices, repeatable, required }: Flag): string {
+  const notes = [choices?.join(', '), repeatable && 'repeatable', required && 'required'].filter(
+    Boolean,
+  );
+  return notes.length > 0 ? `${describe} (${notes.join('; ')})` : describe;
 }
 
 function describeGroup(page: Argv, group: string): void {

@@ -1,7 +1,9 @@
 import { join, resolve, sep } from 'node:path';
 import type { FileChange } from '../store/changes.ts';
+import { STATE_FOLDER } from '../store/layout.ts';
 import type { RecordEvent } from '../store/record.ts';
 import { sameBytes } from '../support/bytes.ts';
+import { getOrAdd } from '../support/collections.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
 import { isPrecious } from './layout.ts';
 
@@ -48,8 +50,9 @@ export class Draft {
 
   original(path: string): Buffer | undefined {
     if (this.#absentFolders.some((folder) => path.startsWith(folder))) return undefined;
-    if (!this.#onDisk.has(path)) this.#onDisk.set(path, readIfPresent(this.#prefix + path));
-    return this.#onDisk.get(path);
+    // Our own notes grow with the cluster, and must never be too large to read back.
+    const limit = path.startsWith(STATE_FOLDER) ? Infinity : undefined;
+    return getOrAdd(this.#onDisk, path, () => readIfPresent(this.#prefix + path, limit));
   }
 
   /** As it was written or read, which saves encoding it. */

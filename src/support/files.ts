@@ -7,11 +7,11 @@ export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 export const STANDARD_INPUT = '-';
 
 /** A file's bytes, or `undefined` if it is absent. Any other failure is an error, never absence. */
-export function readIfPresent(path: string): Buffer | undefined {
+export function readIfPresent(path: string, limit: number = MAX_FILE_BYTES): Buffer | undefined {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(path, constants.O_RDONLY);
-    return readLimited(descriptor, path);
+    return readLimited(descriptor, path, limit);
   } catch (error) {
     if (errno(error) === 'ENOENT') return undefined;
     if (error instanceof PkiError) throw error;
@@ -42,10 +42,10 @@ export function decodeText(bytes: Uint8Array): string {
   return utf8.decode(bytes);
 }
 
-function readLimited(descriptor: number, name: string): Buffer {
+function readLimited(descriptor: number, name: string, limit: number = MAX_FILE_BYTES): Buffer {
   const checkSize = (size: number): void => {
-    if (size <= MAX_FILE_BYTES) return;
-    throw new PkiError('INPUT_TOO_LARGE', `${name}: over the limit of ${MAX_FILE_BYTES >> 20} MiB`);
+    if (size <= limit) return;
+    throw new PkiError('INPUT_TOO_LARGE', `${name}: over the limit of ${limit >> 20} MiB`);
   };
   const status = fstatSync(descriptor);
   checkSize(status.size);

@@ -8,13 +8,7 @@ const env = { HOME: process.env.HOME, NODE_EXTRA_CA_CERTS: process.env.NODE_EXTR
 const npm = (cwd, ...args) =>
   execOk('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd, env });
 
-const LIBRARY_USE = `import { init, inspect, PkiError, status } from 'kube-pki';
-await init({ dir: 'made' });
-const refusal = await init({ dir: 'made' }).catch((error) => error instanceof PkiError && error.code);
-const { items } = await inspect({ inputs: ['made/ca/ca.crt'], verbose: true });
-const { certificates } = await status({ dir: 'made' });
-console.log(refusal, items.length, certificates[0]?.state);
-`;
+const LIBRARY_USE = /```js\n([^]*?)```/.exec(read(PROJECT, 'docs/library.md'))[1];
 
 describe('the package', () => {
   let checkout;
@@ -72,6 +66,7 @@ describe('the package', () => {
         `${JSON.parse(read(PROJECT, 'package.json')).version}\n`,
       );
 
+      fs.rmSync(join(cwd, 'cluster'), { recursive: true });
       fs.writeFileSync(join(cwd, 'use.ts'), LIBRARY_USE);
       const types = ['--types', 'node', '--typeRoots', join(PROJECT, 'node_modules/@types')];
       await execOk(
@@ -80,7 +75,7 @@ describe('the package', () => {
         { cwd },
       );
       expect(await execOk(process.execPath, ['use.js'], { cwd })).toBe(
-        'ALREADY_INITIALIZED 1 valid\n',
+        'robot due\nNOT_A_CLUSTER\n',
       );
       expect(
         JSON.parse(read(cwd, 'node_modules/kube-pki/dist/cluster.schema.json')).required,

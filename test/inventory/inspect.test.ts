@@ -18,7 +18,7 @@ import {
   tempDir,
 } from '../support/pki.ts';
 import { freePort } from '../support/processes.ts';
-import { describeWith } from '../support/programs.ts';
+import { describeWith, program } from '../support/programs.ts';
 import { base64, embeddedKubeconfig, issue, kubeconfig, opensslTree } from './fixtures.ts';
 
 let ca, admin;
