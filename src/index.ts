@@ -29,6 +29,7 @@ export { inspect, type InspectOptions, type InspectReport } from './operations/i
 export { status, type StatusOptions, type StatusReport } from './operations/status.ts';
 export { statusMetrics } from './operations/status-metrics.ts';
 export { doctor, type DoctorOptions, type DoctorReport } from './operations/doctor.ts';
+export type { Finding, Severity } from './doctor/rule.ts';
 
 // Maintain
 export {

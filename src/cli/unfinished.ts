@@ -3,11 +3,11 @@ import { clusterDir } from '../cluster/directory.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import { unfinishedChange } from '../store/unfinished.ts';
 import type { Terminal } from './terminal.ts';
+import { showNotices } from './views/notices.ts';
 
 /** For commands that only read a cluster folder, and so cannot finish a change to it. */
 export function warnIfUnfinished(dir: string | undefined, terminal: Terminal): void {
   const folder = clusterDir(dir);
   const change = unfinishedChange(join(folder, STATE_FOLDER));
-  if (change)
-    terminal.warn(`${folder}: a change (${change.command}) is unfinished; pki apply settles it`);
+  showNotices({ problems: [], unfinished: change ? [{ folder, ...change }] : [] }, terminal);
 }

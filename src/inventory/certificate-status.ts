@@ -145,6 +145,7 @@ function recordedStatus(
     kind: 'certificate',
     path: join(folder, path),
     ...facts,
+    extendedUsages: facts.extendedUsages ?? [],
     issuer: issuer ? formatName(issuer.certificate.subject) : `the key sha256:${issuerKeyId}`,
     state: expiryState(dates, rule),
     expires: facts.notAfter,

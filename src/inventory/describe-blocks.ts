@@ -129,7 +129,6 @@ export function describeCertificate(
     state: expiryState(certificate, { now }),
     roles: rolesOf(found),
     authorities: authoritiesOf(found),
-    extendedUsages: certificate.extendedUsages ?? [],
     keyAlgorithm: certificate.keyAlgorithm,
     signatureAlgorithm: certificate.signatureAlgorithm,
     publicKeySha256: keyFingerprint(certificate.publicKey),

@@ -23,8 +23,6 @@ export interface CertificateItem extends Place, CertificateSummary {
   /** What a leaf is for, and which CA a CA is. */
   roles: Role[];
   authorities: Authority[];
-  /** Empty if it names none, which allows every use. */
-  extendedUsages: string[];
   keyAlgorithm: string;
   signatureAlgorithm: string;
   publicKeySha256: string;

@@ -2,7 +2,7 @@ import { dirname, resolve } from 'node:path';
 import * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { readBytes, readText } from '../support/files.ts';
+import { readBytes } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { invalid, validate } from '../support/validate.ts';
 import { parseDocument, type SourceDocument } from '../support/yaml.ts';
@@ -80,8 +80,6 @@ export function toKubeconfig(source: SourceDocument): Kubeconfig {
 
 export const parseKubeconfig = (content: string, file: string): Kubeconfig =>
   toKubeconfig(parseDocument(content, file));
-
-export const readKubeconfig = (path: string): Kubeconfig => parseKubeconfig(readText(path), path);
 
 export interface SelectedContext {
   name: string;

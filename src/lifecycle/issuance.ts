@@ -22,6 +22,7 @@ export function issuedEvent(
     groups,
     sans,
     isCA,
+    extendedUsages: summary.extendedUsages,
     notBefore,
     notAfter,
     issuerKeyId,

@@ -12,6 +12,7 @@ export interface IssuedCertificate {
   groups: string[];
   sans: string[];
   isCA: boolean;
+  extendedUsages?: string[];
   notBefore: string;
   notAfter: string;
   /** The SHA-256 of the issuer's SubjectPublicKeyInfo, in hex. */

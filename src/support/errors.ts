@@ -81,6 +81,7 @@ export function errno(error: unknown): string | undefined {
 
 /** An error's cause in words; for a system call, without the call and the path that Node adds. */
 export function reasonOf(error: unknown): string {
+  if (errno(error) === 'EISDIR') return 'it is a folder';
   const message = error instanceof Error ? error.message : String(error);
   return /^E[A-Z]+: ([^,]+),/.exec(message)?.[1] ?? message;
 }

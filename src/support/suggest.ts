@@ -6,7 +6,7 @@ export function didYouMean(word: string, known: readonly string[]): string {
   const lowered = known.map((candidate) => candidate.toLowerCase());
   const typed = word.toLowerCase().slice(0, 100);
   const nearest = closest(typed, lowered);
-  if (distance(typed, nearest) <= Math.max(2, nearest.length / 3)) {
+  if (typed !== '' && distance(typed, nearest) <= Math.max(2, nearest.length / 3)) {
     return `did you mean "${known[lowered.indexOf(nearest)]}"?`;
   }
   return `choose from: ${known.slice(0, 20).join(', ')}${known.length > 20 ? ', ...' : ''}`;

@@ -127,7 +127,7 @@ export function isIssuedBy(certificate: Certificate, issuer: Certificate): boole
 }
 
 export function allowsUsage(
-  { extendedUsages }: Certificate,
+  { extendedUsages }: { extendedUsages?: string[] | undefined },
   usage: 'client auth' | 'server auth',
 ): boolean {
   return (
@@ -147,6 +147,8 @@ export interface CertificateSummary {
   notAfter: string;
   sha256: string;
   isCA: boolean;
+  /** Such as `client auth`. None means any. */
+  extendedUsages: string[];
 }
 
 export function summarizeCertificate(certificate: Certificate): CertificateSummary {
@@ -162,5 +164,6 @@ export function summarizeCertificate(certificate: Certificate): CertificateSumma
     notAfter: timestamp(certificate.notAfter),
     sha256: certificate.sha256,
     isCA: certificate.isCA,
+    extendedUsages: certificate.extendedUsages ?? [],
   };
 }

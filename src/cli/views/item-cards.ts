@@ -8,6 +8,7 @@ import type {
 import type { Role } from '../../inventory/settings.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count } from '../../support/text.ts';
+import { allowsUsage } from '../../x509/certificate.ts';
 import { styled } from '../terminal.ts';
 import {
   type Card,
@@ -144,10 +145,7 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
   const purposes = item.isCA
     ? authorities.map((authority) => `the ${authority} CA`)
     : item.roles.map((role) => PURPOSES[role]);
-  const isClient =
-    !item.isCA &&
-    (extendedUsages.length === 0 ||
-      extendedUsages.some((usage) => usage === 'client auth' || usage === 'any'));
+  const isClient = !item.isCA && allowsUsage(item, 'client auth');
   const signer = item.selfSigned ? 'self-signed' : item.issuerPath;
   const keyPlace =
     key &&
