@@ -31,14 +31,14 @@ const TRUST_BUNDLES = rule({
 });
 const NODE_METRICS = rule({ verbs: ['get'], apiGroups: [''], resources: ['nodes/metrics'] });
 
-const COMPONENTS: Subject[] = [
+const COMPONENT_SUBJECTS: Subject[] = [
   { kind: 'User', name: 'system:kube-controller-manager' },
   { kind: 'User', name: 'system:kube-scheduler' },
   { kind: 'User', name: 'system:kube-proxy' },
   { kind: 'ServiceAccount', name: '*', namespace: 'kube-system' },
 ];
 const REACH: [Subject, Rule[]][] = [
-  ...COMPONENTS.map((subject): [Subject, Rule[]] => [subject, EVERYTHING]),
+  ...COMPONENT_SUBJECTS.map((subject): [Subject, Rule[]] => [subject, EVERYTHING]),
   [{ kind: 'Group', name: AUTHENTICATED }, [READ_PATHS, OWN_REVIEWS]],
   [{ kind: 'Group', name: UNAUTHENTICATED }, [READ_PATHS]],
   [{ kind: 'Group', name: SERVICE_ACCOUNTS }, [READ_PATHS, TRUST_BUNDLES]],
@@ -73,7 +73,7 @@ export function builtInGrants({ bindings }: Policy, { namespace, request }: Ques
     }
   } else if (['kube-system', 'kube-public'].includes(namespace)) {
     if (!bindings.has('kube-public/system:controller:bootstrap-signer'))
-      subjects.push(...COMPONENTS);
+      subjects.push(...COMPONENT_SUBJECTS);
   }
   const reason = "Kubernetes' built-in roles and bindings were not supplied";
   return subjects.map((subject) => ({ subject, answer: 'unknown', reason, hint: SUPPLY_RBAC }));

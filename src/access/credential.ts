@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { itemOf, placeOf, tokenOf } from '../kubeconfig/edits.ts';
+import { itemOf, placeOf, tokenOf } from '../kubeconfig/entry-values.ts';
 import {
   type Defined,
   type KubeconfigView,

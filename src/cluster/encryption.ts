@@ -30,7 +30,8 @@ const providerSchema = v.record(
   v.nullable(v.object({ keys: v.optional(v.array(v.object({ secret: secretSchema }))) })),
 );
 const fileSchema = v.object({
-  kind: v.literal('EncryptionConfiguration'),
+  // The second is the old name, which guides still use.
+  kind: v.picklist(['EncryptionConfiguration', 'EncryptionConfig']),
   resources: v.pipe(
     v.array(v.object({ resources: v.array(v.string()), providers: v.array(providerSchema) })),
     v.nonEmpty('is empty'),

@@ -5,7 +5,7 @@ import type { Cluster } from './cluster.ts';
 import { fileStem, userFile } from './layout.ts';
 import { keepingLayout, type WantedFile } from './wanted-file.ts';
 
-export const impersonationFile = (user: string, target: string): string =>
+const impersonationFile = (user: string, target: string): string =>
   `users/${fileStem(user)}.as/${fileStem(target)}.kubeconfig`;
 
 /** For each user whom another may act as, a kubeconfig with that other's drafted certificate. */

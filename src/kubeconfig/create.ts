@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { checkNamespace, type KubeconfigEditor } from './editor.ts';
-import { placeOf, warnOfSharing } from './edits.ts';
+import { warnOfSharing } from './edits.ts';
+import { placeOf } from './entry-values.ts';
 import { ENTRY_KINDS, type EntryKind, requireEntry } from './load.ts';
 import type { NewContext, NewEntries } from './new-entries.ts';
 import { type Fields, mapPaths, meaningOf, referenceFrom } from './references.ts';

@@ -1,8 +1,7 @@
-import { dirname, resolve } from 'node:path';
-import { at, PkiError } from '../support/errors.ts';
-import { readText } from '../support/files.ts';
+import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import { checkName, checkNamespace, checkServer, type KubeconfigEditor } from './editor.ts';
+import { itemOf, placeOf } from './entry-values.ts';
 import {
   type Defined,
   entriesIn,
@@ -11,9 +10,10 @@ import {
   requireEntry,
   resolveContext,
 } from './load.ts';
-import { loadItem, type PemItem } from './read.ts';
 import { PEM_ITEMS } from './references.ts';
 import { embed } from './write.ts';
+
+export { itemOf, placeOf };
 
 /** The fields of a context that name another entry. */
 export const REFERENCES = ['cluster', 'user'] as const;
@@ -150,28 +150,6 @@ export function flattenEntries(editor: KubeconfigEditor, contexts: string[]): vo
       editor.warnings.push(`the user "${name}" still reads its tokenFile, which may be rotated`);
     }
   }
-}
-
-/** A certificate or key of an entry, embedded or from its file. */
-export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
-  return at(`${placeOf(entry)}: ${entry.kind} "${entry.name}"`, () => {
-    if (entry.value[item] && entry.value[`${item}-data`]) {
-      throw new PkiError('INVALID_KUBECONFIG', `has both ${item} and ${item}-data`, {
-        hint: 'kubectl refuses that too; delete one of the two',
-      });
-    }
-    return loadItem(entry.value, item, entry.file.path);
-  });
-}
-
-/** A user's bearer token. As in kubectl, `tokenFile` beats `token`. */
-export function tokenOf({ value, file }: Defined<'user'>): string | undefined {
-  if (!value.tokenFile) return value.token || undefined;
-  return readText(resolve(dirname(file.path), value.tokenFile)).trim();
-}
-
-export function placeOf({ file, kind, index }: Defined): string {
-  return file.source.locate([`${kind}s`, index]);
 }
 
 function everyEntry<K extends EntryKind>({ files }: KubeconfigView, kind: K): Defined<K>[] {

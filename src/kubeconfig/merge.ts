@@ -4,7 +4,8 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { copyOfItem } from './edit-document.ts';
 import type { KubeconfigEditor } from './editor.ts';
-import { placeOf, REFERENCES } from './edits.ts';
+import { REFERENCES } from './edits.ts';
+import { placeOf } from './entry-values.ts';
 import {
   type Defined,
   entriesIn,

@@ -46,6 +46,25 @@ export interface NewEntries {
 
 /** Reads and checks the files that `spec` names, once: one of them may be standard input. */
 export function readNewEntries(spec: NewContext): NewEntries {
+  checkCombination(spec);
+  const { server, cert } = spec;
+  const { fields: user, identity } = cert ? certificateUser(cert, spec) : otherUser(spec);
+  const cluster = spec.cluster ?? new URL(server!).host.replace(/:6443$/, '');
+  const who = spec.user ?? identity;
+  const context =
+    spec.name ?? (who?.endsWith(`@${cluster}`) ? who : [who, cluster].filter(Boolean).join('@'));
+  return {
+    names: {
+      cluster: checkName('cluster', cluster),
+      user: checkName('user', spec.user ?? context),
+      context: checkName('context', context),
+    },
+    cluster: server ? clusterFields(spec) : undefined,
+    user,
+  };
+}
+
+function checkCombination(spec: NewContext): void {
   const { server, cert, key, tokenFile, exec } = spec;
   const usage = (message: string, hint?: string): PkiError =>
     new PkiError('USAGE', message, { hint });
@@ -69,21 +88,6 @@ export function readNewEntries(spec: NewContext): NewEntries {
   if (spec.byPath && [spec.caCert, cert, key, tokenFile].includes(STANDARD_INPUT)) {
     throw usage('--by-path cannot refer to standard input');
   }
-
-  const { fields: user, identity } = cert ? certificateUser(cert, spec) : otherUser(spec);
-  const cluster = spec.cluster ?? new URL(server!).host.replace(/:6443$/, '');
-  const who = spec.user ?? identity;
-  const context =
-    spec.name ?? (who?.endsWith(`@${cluster}`) ? who : [who, cluster].filter(Boolean).join('@'));
-  return {
-    names: {
-      cluster: checkName('cluster', cluster),
-      user: checkName('user', spec.user ?? context),
-      context: checkName('context', context),
-    },
-    cluster: server ? clusterFields(spec) : undefined,
-    user,
-  };
 }
 
 function clusterFields({ server, tlsServerName, caCert, byPath }: NewContext): Fields {
@@ -100,6 +104,11 @@ function certificateUser(
 ): { fields: Fields; identity?: string } {
   const certBytes = readBytes(cert);
   const chain = at(cert, () => readCertificates(certBytes));
+  if (key === cert && !certBytes.includes('PRIVATE KEY')) {
+    throw new PkiError('USAGE', `${cert}: holds no private key`, {
+      hint: 'name its file with --key',
+    });
+  }
   const privateKey = at(key, () => readPrivateKey(key === cert ? certBytes : readBytes(key)));
   if (!privateKey.publicKey.equals(chain[0].publicKey)) {
     throw new PkiError('KEY_MISMATCH', `${key}: not the key of ${cert}`);

@@ -13,7 +13,7 @@ export const PEM_ITEMS: Record<EntryKind, PemItem[]> = {
 };
 
 /** The paths in an entry, which count from its own file, and where each one stands. */
-export function pathsIn(kind: EntryKind, entry: Fields): { at: KeyPath; path: string }[] {
+function pathsIn(kind: EntryKind, entry: Fields): { at: KeyPath; path: string }[] {
   const fields = kind === 'user' ? [...PEM_ITEMS.user, 'tokenFile'] : PEM_ITEMS[kind];
   const found = fields.map((field) => ({ at: [field], path: entry[field] as string }));
   const command = kind === 'user' && isRecord(entry.exec) ? entry.exec.command : undefined;

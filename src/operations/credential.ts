@@ -1,5 +1,4 @@
 import { readAuthority } from '../cluster/authorities.ts';
-import { clusterDir } from '../cluster/directory.ts';
 import { Draft } from '../cluster/draft.ts';
 import { type Identity, specFor } from '../profiles/identity.ts';
 import { Profiles } from '../profiles/load.ts';
@@ -11,6 +10,7 @@ import { certificatePem } from '../x509/certificate.ts';
 import { type Passphrase, readCertificateFile, readKeyFile } from '../x509/key-files.ts';
 import { generateKey } from '../x509/keys.ts';
 import { signCertificate, type Signer } from '../x509/sign.ts';
+import { clusterDirOr } from './without-folder.ts';
 
 export interface CredentialOptions {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */
@@ -68,7 +68,8 @@ export async function credentialTerms(
       hint: 'these certificates are not recorded; for a lasting one, run: pki user add',
     });
   }
-  const dir = caCert === undefined ? clusterDir(options.dir) : options.dir;
+  const dir =
+    caCert === undefined ? clusterDirOr(options.dir, '--ca-cert and --ca-key') : options.dir;
   const name = options.profile ?? (user === undefined ? 'admin' : 'user');
   const profile = new Profiles(dir).get(name);
   const text = JSON.stringify(profile.source.value);

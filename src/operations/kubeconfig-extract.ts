@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
-import { itemOf, placeOf, tokenOf } from '../kubeconfig/edits.ts';
+import { itemOf, placeOf, tokenOf } from '../kubeconfig/entry-values.ts';
 import {
   type Defined,
   type KubeconfigChoice,

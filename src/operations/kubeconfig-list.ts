@@ -1,4 +1,4 @@
-import { itemOf, tokenOf } from '../kubeconfig/edits.ts';
+import { itemOf, tokenOf } from '../kubeconfig/entry-values.ts';
 import {
   type Defined,
   type KubeconfigChoice,

@@ -1,6 +1,5 @@
 import { join, resolve } from 'node:path';
 import { type ClusterConfig, signsOnNodes } from '../cluster/config.ts';
-import { clusterDir } from '../cluster/directory.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
 import { renderKubeconfig } from '../kubeconfig/write.ts';
 import type { FileChange } from '../store/changes.ts';
@@ -26,6 +25,7 @@ import {
 import { clusterInfo, discoveryHashes } from '../tokens/cluster-info.ts';
 import { secretsIn, tokenFilesIn, TOKENS_FOLDER } from './token-bootstrap-list.ts';
 import { type ClusterAddress, clusterAddress } from './token-settings.ts';
+import { clusterDirOr } from './without-folder.ts';
 
 /** The group that a kubeadm cluster lets join. Ours binds the wider `system:bootstrappers`. */
 const KUBEADM_GROUP = `${BOOTSTRAP_GROUP}:kubeadm:default-node-token`;
@@ -77,7 +77,7 @@ export async function createBootstrapToken(
     await writeOutput(files, { dryRun, overwrite: tokenFilesIn(out).length > 0 });
     return report;
   }
-  const dir = clusterDir(options.dir);
+  const dir = clusterDirOr(options.dir, '--ca-cert, --server and --out');
   return transact(join(dir, STATE_FOLDER), { dryRun }, async () => {
     const folder = join(dir, TOKENS_FOLDER);
     const { files, report } = planToken(token, clusterAddress(options), folder, { dryRun, now });
@@ -148,8 +148,6 @@ function planToken(
     },
   ];
   const caCertHashes = discoveryHashes(trusted);
-  const pins = caCertHashes.map((hash) => `--discovery-token-ca-cert-hash ${hash}`).join(' ');
-  const joinCommand = `kubeadm join ${shellWord(server.slice('https://'.length))} --token ${text} ${pins}`;
   const report = {
     dryRun,
     id: token.id,
@@ -158,11 +156,16 @@ function planToken(
     groups,
     expires: token.expires?.toISOString(),
     caCertHashes,
-    joinCommand: dryRun ? undefined : joinCommand,
+    joinCommand: dryRun ? undefined : joinCommand(server, text, caCertHashes),
     files: paths,
     warnings: warningsFor(token, config),
   };
   return { files, report };
+}
+
+function joinCommand(server: string, token: string, hashes: string[]): string {
+  const pins = hashes.map((hash) => `--discovery-token-ca-cert-hash ${hash}`).join(' ');
+  return `kubeadm join ${shellWord(server.slice('https://'.length))} --token ${token} ${pins}`;
 }
 
 function warningsFor({ expires }: BootstrapToken, config: ClusterConfig | undefined): string[] {

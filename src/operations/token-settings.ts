@@ -7,6 +7,7 @@ import { readBytes } from '../support/files.ts';
 import { readVerificationKeys, type VerificationKey } from '../tokens/signing-keys.ts';
 import { type Certificate, certificatePem } from '../x509/certificate.ts';
 import { type Passphrase, readCertificateFile } from '../x509/key-files.ts';
+import { clusterDirOr } from './without-folder.ts';
 
 const KUBEADM_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 
@@ -23,7 +24,7 @@ export function serviceAccountSettings(
   clusterKey: string,
 ): ServiceAccountSettings {
   if (keys.length > 0 && dir === undefined) return { keys, issuer: issuer ?? KUBEADM_ISSUER };
-  const { config, draft } = openCluster(dir);
+  const { config, draft } = openCluster(clusterDirOr(dir, '--key'));
   return {
     keys: keys.length > 0 ? keys : [draft.shown(clusterKey)],
     issuer: issuer ?? config.serviceAccount.issuer,
@@ -67,7 +68,7 @@ export function clusterAddress({
     if (given === undefined) throw new PkiError('USAGE', '--ca-cert needs --server URL');
     return { name: new URL(given).host, server: given, ...trustIn(caCert) };
   }
-  const { name, config, draft } = openCluster(dir);
+  const { name, config, draft } = openCluster(clusterDirOr(dir, '--ca-cert and --server'));
   const { trusted, serverTrust } =
     caCert === undefined ? readAuthority(draft, 'cluster') : trustIn(caCert);
   return { name, server: given ?? config.endpoint, trusted, serverTrust, config };

@@ -22,6 +22,7 @@ import { parseTokenFile, readTokenFile, type TokenFile } from '../tokens/token-f
 import { trapWarning } from '../tokens/token-traps.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirFor } from './single-file.ts';
+import { clusterDirOr } from './without-folder.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */
@@ -138,6 +139,7 @@ function chosenFile({ dir, file, stateDir }: StaticTokenOptions): string | undef
     throw new PkiError('USAGE', 'give --file or --dir, not both');
   if (file === undefined && stateDir !== undefined)
     throw new PkiError('USAGE', '--state-dir needs --file');
+  if (file === undefined) clusterDirOr(dir, '--file');
   return file;
 }
 

@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { isRecord, unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 
-export const BOOTSTRAP_SECRET_TYPE = 'bootstrap.kubernetes.io/token';
+const BOOTSTRAP_SECRET_TYPE = 'bootstrap.kubernetes.io/token';
 export const BOOTSTRAP_GROUP = 'system:bootstrappers';
 export const BOOTSTRAP_USAGES = ['authentication', 'signing'] as const;
 export type BootstrapUsage = (typeof BOOTSTRAP_USAGES)[number];

@@ -11,7 +11,7 @@ export function discoveryHashes(authorities: readonly Certificate[]): string[] {
 }
 
 /** A detached JWS. Verifiers compare it as text, so the header must be these very bytes. */
-export function signClusterInfo(kubeconfig: string, { id, secret }: BootstrapToken): string {
+function signClusterInfo(kubeconfig: string, { id, secret }: BootstrapToken): string {
   const [header, payload] = [JSON.stringify({ alg: 'HS256', kid: id }), kubeconfig].map((text) =>
     Buffer.from(text).toString('base64url'),
   );

@@ -20,7 +20,7 @@ export interface Jwt {
 }
 
 /** The API server allows this much on each of a token's times. */
-export const CLOCK_LEEWAY = MINUTE;
+const CLOCK_LEEWAY = MINUTE;
 /** Above what a server takes in a header. */
 const MAX_TOKEN_LENGTH = 1024 * 1024;
 const SHAPE = /^(e[wy][\w-]+)\.([\w-]+)\.([\w-]*)$/;

@@ -1,7 +1,7 @@
 import { isRecord } from '../support/collections.ts';
 import { type Jwt, textClaim } from './jwt.ts';
 
-export const LEGACY_ISSUER = 'kubernetes/serviceaccount';
+const LEGACY_ISSUER = 'kubernetes/serviceaccount';
 
 export interface ObjectReference {
   name: string;

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { SignJWT } from 'jose';
 import { SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { algorithmOf, isSoundAlgorithm, type PrivateKey } from '../x509/keys.ts';
@@ -31,6 +30,7 @@ export async function signServiceAccountToken(
       hint: 'the key must be ECDSA, or RSA of at least 2048 bits',
     });
   }
+  const { SignJWT } = await import('jose');
   const issued = Math.floor(now.getTime() / SECOND);
   return new SignJWT({ 'kubernetes.io': { namespace, serviceaccount: { name, uid } } })
     .setProtectedHeader({ alg, kid: keyIdOf(key.publicKey) })

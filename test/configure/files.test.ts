@@ -195,3 +195,14 @@ describe('the encryption key', () => {
     expect(apiFlags(dir)).not.toContain(FLAG);
   });
 });
+
+test('an encryption file of the old kind is taken as it is', async () => {
+  const old = `kind: EncryptionConfig
+apiVersion: v1
+resources: [{ resources: [secrets], providers: [{ identity: {} }] }]
+`;
+  const dir = await clusterWith({ encryption: true });
+  writeFileSync(join(dir, 'ca/encryption.yaml'), old);
+  await reconfigure(dir, { encryption: true });
+  expect(read(dir, 'nodes/cp-1/encryption.yaml')).toBe(old);
+});

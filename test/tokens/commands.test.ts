@@ -357,3 +357,15 @@ it("refuses a node's profile for pki credential", async () => {
     'the profile "kubelet-client" is for a node',
   );
 });
+
+it.each([
+  ['token static list', '--file'],
+  ['token bootstrap create', '--ca-cert, --server and --out'],
+  ['export jwks', '--key'],
+  ['credential', '--ca-cert and --ca-key'],
+])('%s, with no cluster folder, names the flags that do without one', async (line, flags) => {
+  const cwd = tempDir();
+  const { code, stderr } = await pki(line.split(' '), { cwd });
+  expect([code, stderr]).toEqual([2, expect.stringContaining(`give ${flags} instead`)]);
+  expect(snapshot(cwd)).toEqual({});
+});

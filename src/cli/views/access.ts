@@ -10,7 +10,7 @@ import { type Span, styled, type Terminal } from '../terminal.ts';
 const STATUS = { unauthorized: '401 Unauthorized', forbidden: '403 Forbidden', unknown: 'unknown' };
 const COLOURS = { yes: 'green', no: 'red', unknown: 'yellow' } as const;
 
-export const answerSpan = (answer: keyof typeof COLOURS): Span => styled(COLOURS[answer], answer);
+const answerSpan = (answer: keyof typeof COLOURS): Span => styled(COLOURS[answer], answer);
 
 export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
   if (result.status !== 'accepted') {

@@ -1,0 +1,27 @@
+import { dirname, resolve } from 'node:path';
+import { at, PkiError } from '../support/errors.ts';
+import { readText } from '../support/files.ts';
+import type { Defined } from './load.ts';
+import { loadItem, type PemItem } from './read.ts';
+
+/** A certificate or key of an entry, embedded or from its file. */
+export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
+  return at(`${placeOf(entry)}: ${entry.kind} "${entry.name}"`, () => {
+    if (entry.value[item] && entry.value[`${item}-data`]) {
+      throw new PkiError('INVALID_KUBECONFIG', `has both ${item} and ${item}-data`, {
+        hint: 'kubectl refuses that too; delete one of the two',
+      });
+    }
+    return loadItem(entry.value, item, entry.file.path);
+  });
+}
+
+/** A user's bearer token. As in kubectl, `tokenFile` beats `token`. */
+export function tokenOf({ value, file }: Defined<'user'>): string | undefined {
+  if (!value.tokenFile) return value.token || undefined;
+  return readText(resolve(dirname(file.path), value.tokenFile)).trim();
+}
+
+export function placeOf({ file, kind, index }: Defined): string {
+  return file.source.locate([`${kind}s`, index]);
+}
