@@ -23,6 +23,7 @@ export function styled(style: Style, text: string): Span {
 }
 
 const textOf = (span: Span): string => printable(typeof span === 'string' ? span : span.text);
+const WIDEST = 100;
 const PROGRESS_DELAY_MS = 300;
 const PROGRESS_CELLS = 24;
 
@@ -41,14 +42,12 @@ export class Terminal {
     this.#writeLine(this.streams.stdout, spans);
   }
 
-  /** Prose of the result, wrapped at a terminal's width. Not for commands that people copy. */
+  /**
+   * Prose of the result, wrapped at a terminal's width, under `indent`, which may be a bullet.
+   * Not for commands that people copy.
+   */
   paragraph(text: string, indent: string = ''): void {
-    const width = Math.min(this.streams.stdout.columns || Infinity, 100) - indent.length;
-    if (!this.streams.stdout.isTTY) return this.line(indent, text);
-    const rows = text.match(
-      new RegExp(`\\S(?:.{0,${Math.max(width, 20) - 1}}(?=\\s|$)|\\S*)`, 'gs'),
-    );
-    for (const row of rows ?? []) this.line(indent, row.trimEnd());
+    this.#writeProse(this.streams.stdout, [indent], text, ' '.repeat(indent.length));
   }
 
   /** Rows in aligned columns. */
@@ -82,11 +81,11 @@ export class Terminal {
   }
 
   warn(message: string): void {
-    this.aside('pki: ', styled('yellow', 'warning: '), message);
+    this.#writeProse(this.streams.stderr, ['pki: ', styled('yellow', 'warning: ')], message, '  ');
   }
 
   error(message: string, hint?: string): void {
-    this.aside('pki: ', styled('red', 'error: '), message);
+    this.#writeProse(this.streams.stderr, ['pki: ', styled('red', 'error: ')], message, '  ');
     if (hint) this.aside('pki: hint: ', hint);
   }
 
@@ -104,6 +103,21 @@ export class Terminal {
   #clearBar(): void {
     if (this.#barShown) this.streams.stderr.write('\r\x1b[K');
     this.#barShown = false;
+  }
+
+  #writeProse(output: Output, lead: Span[], text: string, hanging: string): void {
+    const width = output.isTTY ? Math.min(output.columns || WIDEST, WIDEST) : Infinity;
+    let room = width - lead.map(textOf).join('').length;
+    let row: string[] = [];
+    for (const word of printable(text).split(' ')) {
+      if (row.length > 0 && word.length > room) {
+        this.#writeLine(output, [...lead, row.join(' ')]);
+        [lead, row, room] = [[hanging], [], width - hanging.length];
+      }
+      row.push(word);
+      room -= word.length + 1;
+    }
+    this.#writeLine(output, [...lead, row.join(' ')]);
   }
 
   #writeLine(output: Output, spans: Span[]): void {

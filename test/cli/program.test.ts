@@ -68,6 +68,14 @@ describe('the terminal', () => {
     expect(text()).toBe('a\\u001b[2J\\u000a\\u202eb\n"\\u009b"\n');
   });
 
+  it('wraps prose between words, in a terminal only', () => {
+    const prose = 'word '.repeat(20).trim();
+    const [narrow, piped] = [capture(true), capture(false)];
+    for (const { terminal } of [narrow, piped]) terminal.paragraph(prose, ' - ');
+    expect(narrow.text()).toBe(` - ${prose.slice(0, 74)}\n   ${prose.slice(75)}\n`);
+    expect(piped.text()).toBe(` - ${prose}\n`);
+  });
+
   it.each([
     [true, {}, true],
     [true, { NO_COLOR: '1' }, false],
