@@ -21,9 +21,7 @@ export async function withFields(
   }
   const { renderEdited } = await import('../kubeconfig/edit-document.ts');
   const edits = Array.from(values, ([holder, value]) => ({ path: pathOf(holder), value }));
-  return Buffer.from(
-    renderEdited({ ...file.kubeconfig, path: file.path, bytes: file.bytes }, edits),
-  );
+  return Buffer.from(renderEdited({ ...file.kubeconfig, bytes: file.bytes }, edits));
 }
 
 const pathOf = (holder: Holder): KeyPath => holder.embedded!.keyPath;

@@ -1,5 +1,10 @@
-import { type FoundCertificate, type KeyCopy, placeOf } from '../inventory/model.ts';
-import { certificatesFor, keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
+import {
+  type FoundCertificate,
+  type Inventory,
+  type KeyCopy,
+  placeOf,
+} from '../inventory/model.ts';
+import { certificatesFor, keyBeside, keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { checkKey, unlockKey } from '../x509/key-files.ts';
@@ -67,6 +72,18 @@ export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<Pr
           : 'add the folder that holds it as a PATH, or ask whoever keeps that CA',
       });
   }
+}
+
+/** Every copy of a CA's key. An encrypted one is known by its place, and by equal bytes. */
+export function everyKeyOf(inventory: Inventory, ca: FoundCertificate): KeyCopy[] {
+  const locked = ca.copies.flatMap((copy) => {
+    const key = copy.holder.embedded ? undefined : keyBeside(inventory, copy);
+    return key?.state === 'encrypted' ? key.copy.key.der : [];
+  });
+  const twins = inventory.keys.filter(
+    ({ key }) => key.encrypted && locked.some((der) => der.equals(key.der)),
+  );
+  return [...keysFor(inventory, ca.certificate.publicKey), ...twins];
 }
 
 /** A new key is of the old one's kind, unless that is too weak. */

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { chainOf, isSelfSigned, issuerOf } from '../inventory/chains.ts';
+import { chainOf, isSelfSigned } from '../inventory/chains.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
 import { keyBeside, keysFor } from '../inventory/pairing.ts';
 import { getOrAdd, groupBy, mapConcurrently } from '../support/collections.ts';
@@ -14,7 +14,7 @@ import { signCertificate, type Signer } from '../x509/sign.ts';
 import { algorithmLike, replaceableKey, signingKeyOf } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { barOf, intendedLifetime } from './renew-standing.ts';
-import { isLive, keyIdOf } from './renew-tree.ts';
+import { isLive, keyIdOf, signersOf } from './renew-tree.ts';
 
 export interface LeafOptions {
   /** Milliseconds from now. Default: each certificate's own. */
@@ -77,7 +77,7 @@ async function jobFor(
 ): Promise<Job | undefined> {
   const { tree } = reissue;
   const { certificate: old } = found;
-  const issuer = issuerOf(tree.inventory, old);
+  const [issuer] = signersOf(tree, old);
   if (!issuer) {
     if (!isSelfSigned(old)) throw unknownIssuer(found);
     const signer = { key: await signingKeyOf(tree, found) };

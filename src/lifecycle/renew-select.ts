@@ -1,8 +1,8 @@
-import { issuerOf, issuersOf } from '../inventory/chains.ts';
+import { issuersOf } from '../inventory/chains.ts';
 import { type FoundCertificate, inScope } from '../inventory/model.ts';
 import { isSelfRotating } from '../inventory/roles.ts';
 import { lengthOf, successorOf } from './renew-standing.ts';
-import { authoritiesOn, isCA, isLive, keyIdOf, type Tree } from './renew-tree.ts';
+import { authoritiesOn, isCA, isLive, keyIdOf, signersOf, type Tree } from './renew-tree.ts';
 import { partsOf } from './rotate-state.ts';
 
 /** A kubelet replaces its certificate between 70% and 90% of its life. */
@@ -30,11 +30,11 @@ export function movedAuthorities(tree: Tree): Map<string, FoundCertificate> {
 }
 
 export function isSignedByOneOf(
-  { inventory }: Tree,
+  tree: Tree,
   { certificate }: FoundCertificate,
   keyIds: { size: number; has(keyId: string): boolean },
 ): boolean {
-  const issuer = keyIds.size > 0 ? issuerOf(inventory, certificate) : undefined;
+  const issuer = keyIds.size > 0 ? signersOf(tree, certificate)[0] : undefined;
   return issuer !== undefined && keyIds.has(keyIdOf(issuer.certificate));
 }
 

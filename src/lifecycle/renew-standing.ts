@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import { placeFiles, wantedCredentials } from '../cluster/credentials.ts';
 import { BUILT_IN_USERS, splitNodeFile, userFile } from '../cluster/layout.ts';
-import { issuerOf, issuersOf } from '../inventory/chains.ts';
+import { issuerOf } from '../inventory/chains.ts';
 import { memoized } from '../inventory/memoized.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
 import { certificatesFor } from '../inventory/pairing.ts';
@@ -12,7 +12,7 @@ import { SECOND, YEAR } from '../support/duration.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { EXTENSION } from '../x509/extensions.ts';
 import { formatName } from '../x509/name.ts';
-import { isCA, isLive, keyIdOf, type Tree } from './renew-tree.ts';
+import { isCA, isLive, keyIdOf, signersOf, type Tree } from './renew-tree.ts';
 
 // What the record and cluster.yaml say of a certificate that was found in the files.
 
@@ -152,7 +152,7 @@ const wantedLifetimes = memoized(
 /** For a certificate that ends with its CA, the lifetime that it was meant to have. */
 export function intendedLifetime(tree: Tree, found: FoundCertificate): number | undefined {
   const { certificate } = found;
-  const issuers = issuersOf(tree.inventory, certificate).map((ca) => ca.certificate.notAfter);
+  const issuers = signersOf(tree, certificate).map((ca) => ca.certificate.notAfter);
   const endsWithCA = (of: { notAfter: Date | string }): boolean =>
     [...issuers, ...recordedCAEnds(tree)].some((end) => +end === +new Date(of.notAfter));
   if (!endsWithCA(certificate)) return undefined;

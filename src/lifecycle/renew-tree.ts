@@ -1,4 +1,5 @@
 import { dirname, relative } from 'node:path';
+import { issuersOf } from '../inventory/chains.ts';
 import { memoized } from '../inventory/memoized.ts';
 import type {
   CertificateCopy,
@@ -56,6 +57,20 @@ export function recordedPath({ stateDir }: Tree, path: string): string {
 /** The certificates of the CA with this key, the longest-lived first. */
 export function authoritiesOn({ inventory }: Tree, keyId: string): FoundCertificate[] {
   return casOf(inventory).filter(({ certificate }) => keyIdOf(certificate) === keyId);
+}
+
+/**
+ * The certificates of the CA that signed a leaf, the longest-lived first. A cluster folder's own
+ * record vouches for the very bytes that it lists, which saves checking their signatures again.
+ */
+export function signersOf(tree: Tree, leaf: Certificate): FoundCertificate[] {
+  const issued = tree.clusterDir && tree.record.get(leaf.sha256)?.certificate;
+  const cas = issued ? authoritiesOn(tree, issued.issuerKeyId) : issuersOf(tree.inventory, leaf);
+  return cas.filter(
+    ({ certificate }) =>
+      certificate.subject.der.equals(leaf.issuer.der) &&
+      !certificate.publicKey.equals(leaf.publicKey),
+  );
 }
 
 export const casOf = memoized(({ certificates }: Inventory) =>

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { isSelfSigned } from '../inventory/chains.ts';
 import type { FoundCertificate, KeyCopy } from '../inventory/model.ts';
-import { keyBeside, keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
+import { keyOf, tokenKeys } from '../inventory/pairing.ts';
 import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { specFor } from '../profiles/identity.ts';
@@ -15,7 +15,14 @@ import { type CertificateSpec, signCertificate } from '../x509/sign.ts';
 import { issuedEvent } from './issuance.ts';
 import { newAuthorityKey } from './new-authorities.ts';
 import { soundExtensions } from './renew-authorities.ts';
-import { algorithmLike, homeOf, signingKeyOf, signsTokens, storedLike } from './renew-keys.ts';
+import {
+  algorithmLike,
+  everyKeyOf,
+  homeOf,
+  signingKeyOf,
+  signsTokens,
+  storedLike,
+} from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
 import { casOf, fileAt, isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
@@ -75,21 +82,14 @@ async function startOne(
   return { key, next, flags: separateSigner(reissue, outgoing, stem) };
 }
 
-/** Every copy of a CA's key but a waiting one, encrypted or not; that of `ca/` or nearest the state first. */
+/** The copies of a CA's key but a waiting one; that of `ca/` or nearest the state first. */
 export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
   const { inventory, stateDir } = tree;
-  const locked = ca.copies.flatMap((copy) => {
-    const key = copy.holder.embedded ? undefined : keyBeside(inventory, copy);
-    return key?.state === 'encrypted' ? key.copy.key.der : [];
-  });
-  const twins = inventory.keys.filter(
-    ({ key }) => key.encrypted && locked.some((der) => der.equals(key.der)),
-  );
   const rank = ({ file, holder }: KeyCopy): string =>
     [holder.embedded, file.node, !file.names[0]!.startsWith(`${dirname(stateDir)}/`)]
       .map((mark) => (mark ? 1 : 0))
       .join('') + file.names[0];
-  return [...keysFor(inventory, ca.certificate.publicKey), ...twins]
+  return everyKeyOf(inventory, ca)
     .filter(({ file }) => !isWaitingFile(file.names[0]!))
     .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }

@@ -1,13 +1,11 @@
-import { existsSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, relative, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
-import { keyOf, tokenKeys } from '../inventory/pairing.ts';
 import { clusterAround, isWithin } from '../inventory/places.ts';
-import { casOf, type Tree } from '../lifecycle/renew-tree.ts';
+import type { Tree } from '../lifecycle/renew-tree.ts';
 import { readRotations } from '../lifecycle/rotate-state.ts';
 import type { ChangeSet } from '../store/changes.ts';
-import { stateFolderIn } from '../store/find.ts';
 import { readRecord } from '../store/record.ts';
 import { STATE_FOLDER, transact } from '../store/store.ts';
 import { unique } from '../support/collections.ts';
@@ -16,6 +14,7 @@ import { STANDARD_INPUT } from '../support/files.ts';
 import { shellWord } from '../support/text.ts';
 import type { ChangeOptions } from './change-cluster.ts';
 import { type PathOptions, pathsOrDefault } from './paths.ts';
+import { folderOf, stateDirOf } from './tree-state.ts';
 
 /** What every function that changes any cluster's files takes. */
 export interface TreeOptions extends ChangeOptions, PathOptions {
@@ -28,6 +27,7 @@ export interface TreeOptions extends ChangeOptions, PathOptions {
 /** Locks the files of one cluster, reads them, lets `plan` work out a change, and commits it. */
 export async function changeTree<T>(
   options: TreeOptions,
+  { movesKeys }: { movesKeys: boolean },
   plan: (tree: Tree) => Promise<{ changes: ChangeSet; result: T }>,
 ): Promise<T> {
   const { rootfs, kubeconfig, passphrase, onProgress } = options;
@@ -48,7 +48,7 @@ export async function changeTree<T>(
     throw new PkiError('USAGE', '--state-dir is for other trees: a cluster folder has its own');
   const stateDir = clusterDir
     ? resolve(clusterDir, STATE_FOLDER)
-    : resolve(options.stateDir ?? stateDirOf(first!, absolute));
+    : resolve(options.stateDir ?? stateDirOf(first!, absolute, movesKeys));
 
   // Copies must stay alike throughout a cluster folder, whichever part of it was named.
   const rest = clusterDir && !absolute.some((path) => isWithin(clusterDir, path)) && clusterDir;
@@ -63,7 +63,7 @@ export async function changeTree<T>(
       inScope(file) &&
       !followers.has(file) &&
       (!rest || !isWithin(file.names[0]!, rest) || isGiven(file));
-    const others = inventory.stateDirs.filter((other) => other !== stateDir);
+    const others = clusterDir ? [] : inventory.stateDirs.filter((other) => other !== stateDir);
     return plan({
       inventory,
       paths,
@@ -99,15 +99,6 @@ function located(path: string, rootfs: string | undefined): string {
   return mounted && existsSync(mounted) ? mounted : resolve(path);
 }
 
-function folderOf(path: string): string {
-  try {
-    return statSync(path).isDirectory() ? path : dirname(path);
-  } catch {
-    // The inventory names the fault.
-    return dirname(path);
-  }
-}
-
 function onlyCluster(found: string[], shown: Tree['shown']): string | undefined {
   const [first, second] = unique(found);
   if (second === undefined) return first;
@@ -115,34 +106,6 @@ function onlyCluster(found: string[], shown: Tree['shown']): string | undefined 
     hint: 'change one cluster at a time',
   });
 }
-
-/** The one among the paths, else a new one in the path that holds the CA key, in any order. */
-function stateDirOf(inventory: Inventory, paths: string[]): string {
-  const keyFiles = casOf(inventory).flatMap((ca) => {
-    const key = keyOf(inventory, ca);
-    return 'copy' in key && key.state !== 'mismatched' ? [key.copy.key.der] : [];
-  });
-  const holders = inventory.keys.filter(({ key }) => keyFiles.some((der) => der.equals(key.der)));
-  const keyPaths = [...holders, ...tokenKeys(inventory).flatMap(({ signs }) => signs)].map(
-    ({ file }) => file.names[0]!,
-  );
-  const holdsKey = (folder: string): boolean => keyPaths.some((key) => isWithin(key, folder));
-  const folders = paths.map(folderOf).sort();
-  const existing = inventory.stateDirs.toSorted();
-  const given = inventory.files.find(({ reach }) => reach === 'given')?.names[0];
-  return (
-    existing.find((state) => readRotations(state).length > 0) ??
-    existing.find((state) => holdsKey(dirname(state))) ??
-    existing.find((state) => paths.some((path) => isWithin(state, path))) ??
-    stateFolderIn(
-      folders.find((folder) => folder !== '/' && holdsKey(folder)) ??
-        dirname(keyPaths.toSorted(byDepth)[0] ?? given ?? `${folders[0]}/.`),
-    )
-  );
-}
-
-const byDepth = (a: string, b: string): number =>
-  a.split('/').length - b.split('/').length || a.localeCompare(b);
 
 function followersOf({ files }: Inventory, kubeconfig: string | undefined): InventoryFile[] {
   if (kubeconfig === undefined) return [];

@@ -47,7 +47,7 @@ export interface RenewResult extends RenewalRollout {
  */
 export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
   const terms = termsOf(options);
-  return changeTree(options, async (tree) => {
+  return changeTree(options, { movesKeys: false }, async (tree) => {
     if (
       tree.inventory.problems.length === 0 &&
       !tree.inventory.certificates.some(({ copies }) =>

@@ -94,7 +94,7 @@ async function rotate(
   const { caExpiry, force = false, rejoined = [], dryRun = false } = options;
   const lifetime =
     caExpiry === undefined ? undefined : at('--ca-expiry', () => parseLifetime(caExpiry));
-  return changeTree<RotateResult>(options, async (given) => {
+  return changeTree<RotateResult>(options, { movesKeys: true }, async (given) => {
     const stage = await planStage(given, kind, step, { ...options, lifetime });
     const { reissue, rotation, move } = stage;
     const { tree, events, notes } = reissue;

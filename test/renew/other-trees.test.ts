@@ -6,7 +6,7 @@ import { parse, parseAllDocuments } from 'yaml';
 import { renew } from '../../src/operations/renew.ts';
 import { rotateCA, rotateServiceAccountKey } from '../../src/operations/rotate.ts';
 import { certificatePem, readCertificates } from '../../src/x509/certificate.ts';
-import { readPrivateKey } from '../../src/x509/keys.ts';
+import { keyFingerprint, readPrivateKey } from '../../src/x509/keys.ts';
 import { credentialOf } from '../support/client.ts';
 import { changedFiles, execOk, pki, read, snapshot, tempDir } from '../support/pki.ts';
 import { describeWith, program } from '../support/programs.ts';
@@ -341,6 +341,19 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
         .concat(Object.keys(files(paths[1])))
         .filter((name) => /next|previous/.test(name)),
     ).toEqual([]);
+  });
+
+  it("does not follow a rotation that another node's files claim", async () => {
+    const [dir, other] = [nodeOf(first), (await kubeadmTree()).dir];
+    await rotateCA('start', { paths: [other], issuer: 'cluster' });
+    const state = JSON.parse(read(other, '.pki/rotation-ca.json'));
+    state.stage = 'switched';
+    state.keys[0].to = keyFingerprint(certificateIn(dir, 'pki/ca.crt').publicKey);
+    fs.writeFileSync(join(other, '.pki/rotation-ca.json'), JSON.stringify(state));
+    await expect(renew({ paths: [dir, other] })).rejects.toMatchObject({
+      code: 'STATE_DAMAGED',
+      message: expect.stringContaining('whose key is kept elsewhere'),
+    });
   });
 
   it('refuses a stage that leaves out a node', async () => {
