@@ -2,6 +2,7 @@ import { dirname, join, relative } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Inventory } from '../inventory/model.ts';
 import type { RecordState } from '../store/record.ts';
+import { allowsUsage } from '../x509/certificate.ts';
 import { type Authenticators, readAuthenticators } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import type { Credential } from './credential.ts';
@@ -89,10 +90,9 @@ function recordedOnly(
     const root = join(dir, relative(dir, dirname(stateDir)));
     const working = workingCertificates(stateDir, clientCAs?.certificates ?? [], now);
     return working.flatMap((certificate): HeldCredential | [] => {
-      const { sha256, user, groups, isCA, sans, serial, notAfter, path, state } = certificate;
-      // The record keeps no usages. In a node's bundle, only serving certificates have SANs.
-      const isServing = sans.length > 0 && path?.startsWith('nodes/');
-      if (!user || isCA || isServing || onDisk.has(sha256)) return [];
+      const { sha256, user, groups, isCA, serial, notAfter, path, state } = certificate;
+      const isClient = !isCA && allowsUsage(certificate, 'client auth');
+      if (!user || !isClient || onDisk.has(sha256)) return [];
       return {
         ...withAuthenticatedGroup({ username: user, groups }),
         method: 'certificate',

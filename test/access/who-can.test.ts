@@ -55,6 +55,22 @@ describe('who-can', () => {
     );
   });
 
+  it('takes the usages of a certificate that only the record knows', async () => {
+    const copy = tempDir();
+    fs.cpSync(dir, copy, { recursive: true });
+    const out = tempDir({
+      'both.json': '{"CN": "both", "hosts": ["both.example"]}',
+      'web.json': '{"CN": "web", "hosts": ["web.example"], "usages": ["signing", "server auth"]}',
+    });
+    for (const name of ['both', 'web']) {
+      await pkiOk(['issue', `${name}.json`, '--out', name, '--dir', copy], { cwd: out });
+    }
+    const { credentials } = await ask({ verb: 'get', resource: 'pods', dir: copy });
+    const users = credentials.map(({ username }) => username);
+    expect(users).toContain('both');
+    expect(users).not.toContain('web');
+  });
+
   it("gives the credentials that they cover, a removed user's too", async () => {
     const { credentials } = await ask();
     expect(
