@@ -24,7 +24,7 @@ const BYTE_ORDER_MARK = '\uFEFF';
 
 /** The file's text after `edits`, with its comments, order, unknown fields and style. */
 export function renderEdited(
-  file: Pick<KubeconfigFile, 'bytes' | 'source'> & { path?: string },
+  file: Pick<KubeconfigFile, 'bytes' | 'source'>,
   edits: Edit[],
 ): string {
   const { bytes = Buffer.alloc(0), source } = file;
