@@ -1,11 +1,12 @@
 import {
   type FoundCertificate,
   type Inventory,
+  type InventoryFile,
   type KeyCopy,
   placeOf,
 } from '../inventory/model.ts';
 import { certificatesFor, keyBeside, keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
-import { unique } from '../support/collections.ts';
+
 import { PkiError } from '../support/errors.ts';
 import { checkKey, unlockKey } from '../x509/key-files.ts';
 import {
@@ -106,9 +107,18 @@ export function replaceableKey(
   const sharers = certificatesFor(tree.inventory, publicKey).filter(({ copies }) =>
     copies.some(isLive),
   );
-  if (sharers.some((other) => isCA(other) || !isRenewed(other)))
+  // One that stays is unharmed only if each of its files has a copy of the key to itself.
+  const filesOf = (all: FoundCertificate[]): Set<InventoryFile> =>
+    new Set(all.flatMap(({ copies }) => copies.filter(isLive).map(({ file }) => file)));
+  const staying = filesOf(sharers.filter((other) => !isRenewed(other)));
+  const renewing = staying.size > 0 ? filesOf(sharers.filter(isRenewed)) : staying;
+  const isApart = (file: InventoryFile): boolean =>
+    !renewing.has(file) && file.holders.some(({ keys }) => keys.length > 0);
+  if (sharers.some(isCA) || ![...staying].every(isApart))
     return 'another certificate, which is not being renewed, has the same key';
-  const copies = unique(keysFor(tree.inventory, publicKey).filter(isLive));
+  const copies = keysFor(tree.inventory, publicKey).filter(
+    (copy) => isLive(copy) && !staying.has(copy.file),
+  );
   if (copies.length > 0) return copies;
   return keyOf(tree.inventory, found).state === 'encrypted'
     ? 'it is encrypted'

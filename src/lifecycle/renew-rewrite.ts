@@ -1,12 +1,12 @@
 import { createPrivateKey } from 'node:crypto';
 import type { Copy, Holder, InventoryFile, KeyCopy } from '../inventory/model.ts';
-import type { FileChange } from '../store/changes.ts';
+import type { Write } from '../store/changes.ts';
 import { getOrAdd } from '../support/collections.ts';
 import { readPemBlocks } from '../x509/pem.ts';
 import { applySplices, type Splice, withFields } from './renew-embedded.ts';
 
 /** A change to one file, with the name that the file was reached by and the reason. */
-export interface Rewritten extends FileChange {
+export interface Rewritten extends Write {
   name: string;
   reason: string;
   /** None for a new file. */
@@ -58,7 +58,7 @@ export class Rewrite {
   }
 
   /** Creates, replaces or deletes a whole file. */
-  write(change: FileChange, reason: string): void {
+  write(change: Write, reason: string): void {
     this.#whole.set(change.path, { ...change, name: change.path, reason });
   }
 

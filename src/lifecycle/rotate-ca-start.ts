@@ -1,11 +1,9 @@
 import { basename, dirname, join } from 'node:path';
 import { isSelfSigned } from '../inventory/chains.ts';
 import type { FoundCertificate, KeyCopy } from '../inventory/model.ts';
-import { keyOf, tokenKeys } from '../inventory/pairing.ts';
-import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { specFor } from '../profiles/identity.ts';
-import { groupBy, unique } from '../support/collections.ts';
+import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../x509/certificate.ts';
@@ -15,17 +13,11 @@ import { type CertificateSpec, signCertificate } from '../x509/sign.ts';
 import { issuedEvent } from './issuance.ts';
 import { newAuthorityKey } from './new-authorities.ts';
 import { soundExtensions } from './renew-authorities.ts';
-import {
-  algorithmLike,
-  everyKeyOf,
-  homeOf,
-  signingKeyOf,
-  signsTokens,
-  storedLike,
-} from './renew-keys.ts';
+import { algorithmLike, everyKeyOf, homeOf, signingKeyOf, storedLike } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
-import { casOf, fileAt, isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
+import { fileAt, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
+import { chooseAuthorities, type Outgoing, refuseTokenKey } from './rotate-ca-choice.ts';
 import { createFile, type FlagChange, readKeyAt, repoint, stemOf } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
 import { isSignerOnly, retrust } from './rotate-trust.ts';
@@ -34,12 +26,6 @@ export interface StartOptions {
   issuer?: Authority;
   /** Of the new CAs, in milliseconds. */
   lifetime?: number;
-}
-
-/** A CA that signs, with the parts that it plays. */
-interface Outgoing {
-  ca: FoundCertificate;
-  authorities: Authority[];
 }
 
 /** Makes a successor for each chosen CA, and has every bundle trust both. */
@@ -92,84 +78,6 @@ export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
   return everyKeyOf(inventory, ca)
     .filter(({ file }) => !isWaitingFile(file.names[0]!))
     .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
-}
-
-function chooseAuthorities({ tree, notes }: Reissue, issuer: Authority | undefined): Outgoing[] {
-  const hasFile = ({ copies }: FoundCertificate): boolean =>
-    copies.some(
-      (copy) =>
-        copy === copy.holder.certificates[0] &&
-        !copy.holder.embedded &&
-        isLive(copy) &&
-        tree.isAsked(copy.file) &&
-        !isWaitingFile(copy.file.names[0]!),
-    );
-  const all = Array.from(
-    groupBy(casOf(tree.inventory).filter(hasFile), ({ certificate }) =>
-      keyIdOf(certificate),
-    ).values(),
-    (twins): Outgoing => ({
-      ca: twins[0]!,
-      authorities: unique(twins.flatMap(authoritiesOf)).sort(),
-    }),
-  );
-  const hasKey = ({ ca }: Outgoing): boolean => keyOf(tree.inventory, ca).state !== 'absent';
-  const known = all.filter(({ authorities }) => authorities.length > 0);
-  // Where no name or flag tells the parts apart, the one CA that can sign is the cluster's.
-  const playing =
-    known.length > 0
-      ? known
-      : all.filter(hasKey).map(({ ca }): Outgoing => ({ ca, authorities: ['cluster'] }));
-  const wanted = playing.filter(({ authorities }) => !issuer || authorities.includes(issuer));
-  if (wanted.length === 0) {
-    const what = issuer ? `no ${issuer} CA` : 'no CA';
-    throw new PkiError('CA_MISSING', `${tree.paths.join(', ')}: holds ${what}`, {
-      hint: 'name the folder that holds the CA and its key',
-    });
-  }
-
-  const chosen = wanted.some(hasKey) ? wanted.filter(hasKey) : wanted;
-  for (const each of wanted.filter((each) => !chosen.includes(each)))
-    notes.push(`${homeOf(each.ca)}: not rotated, as its key is not at hand`);
-  for (const { ca, authorities } of chosen) {
-    const rival = chosen.find(
-      (other) => other.ca !== ca && other.authorities.some((part) => authorities.includes(part)),
-    );
-    if (rival) {
-      throw new PkiError(
-        'AMBIGUOUS',
-        `${homeOf(ca)} and ${homeOf(rival.ca)} are different CAs for one part`,
-        {
-          hint: 'name the folders of one cluster only; pki doctor shows where they disagree',
-        },
-      );
-    }
-    if (issuer && authorities.length > 1)
-      notes.push(
-        `${homeOf(ca)}: one CA serves as ${authorities.join(' and ')}, and is replaced as all`,
-      );
-  }
-  return chosen;
-}
-
-function refuseTokenKey(tree: Tree, ca: FoundCertificate): void {
-  if (!signsTokens(tree, ca.certificate.publicKey)) return;
-  throw new PkiError(
-    'ROTATION_REFUSED',
-    `${homeOf(ca)}: its key also signs service-account tokens, which a new CA would void`,
-    {
-      hint: 'give them a key of their own first: pki rotate sa start, switch and finish',
-    },
-  );
-}
-
-/** Whether the API server's files are here, but nothing tells which key signs its tokens. */
-export function hidesTokenKey({ inventory, clusterDir }: Tree): boolean {
-  return (
-    clusterDir === undefined &&
-    tokenKeys(inventory).length === 0 &&
-    inventory.certificates.some((found) => rolesOf(found).includes('apiserver'))
-  );
 }
 
 /** A successor that is already there, as `pki ca import` leaves it. */

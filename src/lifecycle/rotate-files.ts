@@ -23,12 +23,16 @@ export function waitingStem(
 export const stemOf = (keyFile: string): string =>
   keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
 
-/** Creates a file, which must not exist: a `.key` as a secret that pruning never loses. */
+/**
+ * Creates a file, which must not exist: a `.key` as a secret that pruning never loses. One that a
+ * component is to read in another's place gets the mode and owner of that one, `like`.
+ */
 export function createFile(
   { tree, rewrite }: Reissue,
   path: string,
   content: string,
   reason: string,
+  like?: InventoryFile,
 ): void {
   if (fileAt(tree, path)) {
     throw new PkiError('FILE_EXISTS', `${tree.shown(path)}: is in the way of the rotation`, {
@@ -36,7 +40,8 @@ export function createFile(
     });
   }
   const kind = path.endsWith('.key') ? { precious: true } : { mode: PUBLIC_MODE };
-  rewrite.write({ path, content, expected: null, ...kind }, reason);
+  const attributes = like && { mode: like.mode, uid: like.uid, gid: like.gid };
+  rewrite.write({ path, content, expected: null, attributes, ...kind }, reason);
 }
 
 export function deleteFile({ tree, rewrite }: Reissue, path: string, reason: string): void {

@@ -5,11 +5,11 @@ import { shellWord } from '../support/text.ts';
 import type { Rewritten } from './renew-rewrite.ts';
 import { filesToHandOut } from './renew-rollout.ts';
 import type { Tree } from './renew-tree.ts';
-import { hidesTokenKey } from './rotate-ca-start.ts';
+import { hidesTokenKey } from './rotate-ca-choice.ts';
 import type { FlagChange } from './rotate-files.ts';
 import { tokenNodes } from './rotate-gate.ts';
 import type { Rotation } from './rotate-state.ts';
-import { nodePhases, type RolloutPhase, type RolloutStep } from './rotate-steps.ts';
+import { dirWords, nodePhases, type RolloutPhase, type RolloutStep } from './rotate-steps.ts';
 
 /** What a stage does: trusts a second key, changes which one signs, or drops the other. */
 export type Move = 'trust' | 'sign' | 'drop';
@@ -103,7 +103,7 @@ function forAuthorities(tree: Tree, facts: StageFacts): RolloutPhase[] {
         inCluster(
           'If nodes join by bootstrap token, publish cluster-info anew: they find the CA in it',
           tree.clusterDir
-            ? `pki token bootstrap create --dir ${shellWord(tree.shown(tree.clusterDir))}`
+            ? `pki token bootstrap create${dirWords(tree)}`
             : 'kubeadm init phase bootstrap-token',
         ),
       isCluster &&

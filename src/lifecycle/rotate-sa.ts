@@ -200,7 +200,9 @@ export async function swapTokenKeys(
 
   const name = isForward ? OWN_KEY : key.shared!;
   for (const folder of unique([home, ...moving.map((copy) => dirname(nameOf(copy)))])) {
-    if (isForward) createFile(reissue, join(folder, OWN_KEY), privateKeyPem(incoming), reason);
+    const like = fileAt(tree, join(folder, key.shared ?? ''));
+    if (isForward)
+      createFile(reissue, join(folder, OWN_KEY), privateKeyPem(incoming), reason, like);
     else deleteFile(reissue, join(folder, OWN_KEY), reason);
   }
   const isNamed = moving.some(({ holder }) =>

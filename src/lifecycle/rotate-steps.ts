@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+import { clusterDir } from '../cluster/directory.ts';
 import type { ClusterNode, Component } from '../inventory/model.ts';
 import { type ComponentName, COMPONENTS } from '../inventory/settings.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
@@ -158,7 +160,7 @@ function stepsOn(
       ? {
           action: 'install',
           text: 'Install its bundle',
-          command: `pki export node NODE --dir ${shellWord(tree.shown(node.clusterDir))}`,
+          command: `pki export node NODE${dirWords(tree)}`,
         }
       : {
           action: 'install',
@@ -202,6 +204,12 @@ function stepsOn(
   ];
   return steps.filter((step) => step !== false).flat();
 }
+
+/** ` --dir DIR`, unless the cluster folder would be found without it. */
+export const dirWords = (tree: Tree): string =>
+  resolve(clusterDir()) === tree.clusterDir
+    ? ''
+    : ` --dir ${shellWord(tree.shown(tree.clusterDir!))}`;
 
 function toggle(component: Component, verb: 'stop' | 'start'): string {
   const runner = runnerOf(component);

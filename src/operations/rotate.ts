@@ -144,7 +144,7 @@ async function rotate(
       : `to replace it once more: pki rotate ${kind} start`;
     return {
       result,
-      changes: { command, summary: result.stage, files, events, undoable: false, undoHint },
+      changes: { command, summary: summaryOf(result), files, events, undoable: false, undoHint },
     };
   });
 }
@@ -176,6 +176,21 @@ function checkIssuer(issuer: Authority | undefined, { rotation: { keys } }: Stag
       hint: 'leave out --issuer: each stage moves all the CAs that start chose',
     },
   );
+}
+
+const OUTCOMES: Record<RotateResult['stage'], string> = {
+  started: 'old and new are trusted, and the old signs',
+  switched: 'old and new are trusted, and the new signs',
+  reverted: 'old and new are trusted, and the old signs again',
+  finished: 'only the new is trusted',
+  aborted: 'only the old is trusted',
+};
+
+/** Where a step leaves things, in words. */
+export function summaryOf({ keys, stage }: Pick<RotateResult, 'keys' | 'stage'>): string {
+  const parts = keys.flatMap(({ authorities }) => authorities);
+  const subject = parts.length > 0 ? `${parts.join(', ')} CA` : 'service-account key';
+  return `${subject}: ${OUTCOMES[stage]}`;
 }
 
 function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {

@@ -400,6 +400,7 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
         ),
       );
     const caKey = read(dir, 'pki/ca.key');
+    fs.chmodSync(join(dir, 'pki/ca.key'), 0o640);
     await expect(rotateCA('start', { paths })).rejects.toMatchObject({
       code: 'ROTATION_REFUSED',
       hint: expect.stringContaining('pki rotate sa'),
@@ -416,6 +417,7 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
       await rotateServiceAccountKey(step, { paths });
       expect([named(), read(dir, 'pki/ca.key')], step).toEqual([expected, caKey]);
     }
+    expect(fs.statSync(join(dir, 'pki/sa.key')).mode & 0o777).toBe(0o640);
     expect(read(dir, 'pki/sa.pub')).toBe(await opensslIn(dir)('pkey -in pki/sa.key -pubout'));
     expect((await rotateCA('start', { paths })).stage).toBe('started');
   });
@@ -446,6 +448,21 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat folder made with cfssl',
       renewed,
       renewed,
     ]);
+  });
+
+  it('keeps a key file that a certificate outside the PATHs needs, but not for a copy with its own', async () => {
+    const dir = copyOf(made);
+    const paths = [join(dir, 'admin.pem')];
+    await renew({ paths, all: true });
+    fs.copyFileSync(join(made, 'admin.pem'), join(dir, 'earlier.pem'));
+    expect((await renew({ paths, all: true, rekey: true })).notes.join()).toContain(
+      'has the same key',
+    );
+    expect(read(dir, 'admin-key.pem')).toBe(read(made, 'admin-key.pem'));
+    fs.rmSync(join(dir, 'earlier.pem'));
+    await renew({ paths, all: true, rekey: true });
+    expect(read(dir, 'admin-key.pem')).not.toBe(read(made, 'admin-key.pem'));
+    expect(read(dir, 'admin.kubeconfig')).toBe(read(made, 'admin.kubeconfig'));
   });
 
   it('asks which key signs tokens, and warns of it before a CA is replaced', async () => {

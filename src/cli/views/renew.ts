@@ -6,7 +6,7 @@ import { abridge, count, shellWord } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { dirFlag, showSteps } from './apply.ts';
 
-const MOST_ROWS = 40;
+const MOST_ROWS = 16;
 
 export function showRows(rows: Span[][], terminal: Terminal, verbose: boolean, indent = ''): void {
   const shown = verbose ? rows : rows.slice(0, MOST_ROWS);
@@ -59,17 +59,18 @@ export function showSkipped(
 ): void {
   for (const [reason, group] of groupBy(skipped, ({ reason }) => reason)) {
     terminal.line();
-    terminal.line(styled('red', 'Not renewed: '), reason);
+    terminal.paragraph(reason, 'Not renewed: ');
     const rows = group.map(({ path, notAfter }) => [
       path,
       notAfter ? `ends ${formatDate(notAfter)}` : '',
     ]);
     showRows(rows, terminal, verbose, '  ');
-    if (group[0]!.fix) terminal.line(`  Next: ${group[0]!.fix}`);
+    if (group[0]!.fix) terminal.paragraph(group[0]!.fix, '  Next: ');
   }
 }
 
 function stepsOf({
+  renewed,
   install,
   restarts,
   handOut,
@@ -105,15 +106,23 @@ function stepsOf({
   }
   if (resources) {
     steps.push([
-      `Update the cluster, and restart the pods that mount those Secrets, ${by(deadline!)}:`,
+      `Apply the Secrets, and restart their pods, ${by(deadline!)}:`,
       `  kubectl apply -f ${shellWord(`${dir}/resources`)}`,
     ]);
   }
   if (handOut.length > 0) {
     steps.push([
-      `Replace copies of these, and restart what reads them, ${by(deadline!)}:`,
+      `Hand these out, and restart what reads them, ${by(deadline!)}:`,
       ...handOut.slice(0, MOST_ROWS).map((path) => `  ${path}`),
       ...(handOut.length > MOST_ROWS ? ['  ... and more; --json lists all'] : []),
+    ]);
+  }
+  const caEnds = renewed.filter(({ isCA }) => isCA).map(({ replaces }) => replaces.notAfter);
+  if (caEnds.length > 0) {
+    steps.push([
+      `Replace the old CA wherever else it is trusted, ${by(caEnds.sort()[0]!)}:`,
+      '  on other nodes, in kubeconfigs, in cluster-info and in caBundles;',
+      '  then restart the pods that call the API server',
     ]);
   }
   return steps;

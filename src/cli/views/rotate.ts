@@ -1,19 +1,10 @@
 import type { CutOff } from '../../lifecycle/rotate-gate.ts';
 import type { RolloutPhase } from '../../lifecycle/rotate-steps.ts';
-import type { RotateResult } from '../../operations/rotate.ts';
+import { type RotateResult, summaryOf } from '../../operations/rotate.ts';
 import { groupBy } from '../../support/collections.ts';
 import { abridge, count } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { showFiles } from './apply.ts';
 import { showRows } from './renew.ts';
-
-const HEADLINES: Record<RotateResult['stage'], string> = {
-  started: 'Started: old and new are trusted, and the old signs.',
-  switched: 'Switched: old and new are trusted, and the new signs.',
-  reverted: 'Half aborted: old and new are trusted, and the old signs again.',
-  finished: 'Finished: only the new is trusted.',
-  aborted: 'Aborted: only the old is trusted.',
-};
 
 const CUT_OFF: Record<CutOff['source'], [heading: string, fix: string]> = {
   file: ['In the files', 'move them with pki renew on the same PATHs, and roll that out'],
@@ -35,16 +26,22 @@ export function showStage(result: RotateResult, terminal: Terminal, verbose: boo
     terminal.line(styled('bold', `Refused to ${result.step}. Nothing was written.`));
     return terminal.line('--force goes on regardless.');
   }
-  showFiles(result, terminal, verbose);
-  terminal.line();
-  const counts = `${count(files.length, 'file')}${reissued.length > 0 ? ` and ${count(reissued.length, 'certificate')}` : ''}`;
-  terminal.line(
-    styled(
-      'bold',
-      dryRun ? `Would change ${counts}. Nothing was written.` : HEADLINES[result.stage],
-    ),
+  showRows(
+    files.map(({ action, path, reason }) => [
+      styled('dim', action),
+      path,
+      styled('dim', verbose ? reason : ''),
+    ]),
+    terminal,
+    verbose,
   );
-  if (!dryRun) terminal.line(`Changed ${counts}. Roll that out in this order:`);
+  terminal.line();
+  const reissues = reissued.length > 0 ? ` and ${count(reissued.length, 'certificate')}` : '';
+  const counts = `${count(files.length, 'file')}${reissues}`;
+  terminal.line(
+    styled('bold', dryRun ? `Would change ${counts}. Nothing was written.` : `Changed ${counts}.`),
+  );
+  terminal.paragraph(`The ${summaryOf(result)}. Roll that out in this order:`);
   rollout.forEach((phase, i) => showPhase(phase, i + 1, terminal, verbose));
   if (joinHash) {
     terminal.line();
@@ -94,7 +91,7 @@ function showPhase(
   const named = nodes.length > 0 ? `: ${abridge(nodes, verbose ? Infinity : 6)}` : '';
   terminal.line(styled('bold', `${number}. ${title}${oneAtATime ? ', one at a time' : ''}`), named);
   for (const { text, command, files = [] } of steps) {
-    terminal.paragraph(`- ${text}`, '   ');
+    terminal.paragraph(text, '   - ');
     showRows(
       files.map((file) => [file]),
       terminal,
