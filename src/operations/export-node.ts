@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { openCluster } from '../cluster/cluster.ts';
 import { readBundle } from '../export/node.ts';
-import { tarball } from '../export/tarball.ts';
 import { writeOutput } from '../store/output.ts';
 import type { ChangeOptions } from './change-cluster.ts';
 
@@ -19,6 +18,7 @@ export async function exportNode(
 ): Promise<{ files: string[]; archive: Buffer }> {
   const { out, now = new Date() } = options;
   const bundle = await readBundle(openCluster(options.dir), options.node, options.passphrase);
+  const { tarball } = await import('../export/tarball.ts');
   const plain = tarball(bundle, now);
   const archive = out && /\.t?gz$/i.test(out) ? gzipSync(plain) : plain;
   if (out !== undefined) await writeOutput([{ path: resolve(out), content: archive }], options);

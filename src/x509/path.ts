@@ -1,4 +1,3 @@
-import { Certificate as PathCertificate, CertificateChainValidationEngine } from 'pkijs';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { allowsUsage, type Certificate, isIssuedBy } from './certificate.ts';
@@ -22,6 +21,7 @@ export async function checkAuthorityPath(chain: Certificate[], now: Date): Promi
   }
   if (chain.length === 1) return;
 
+  const { Certificate: PathCertificate, CertificateChainValidationEngine } = await import('pkijs');
   const parsed = chain.map(({ der }) => PathCertificate.fromBER(Uint8Array.from(der)));
   const { result, resultMessage } = await new CertificateChainValidationEngine({
     trustedCerts: parsed.slice(-1),
