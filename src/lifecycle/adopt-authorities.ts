@@ -6,7 +6,12 @@ import {
   SERVICE_ACCOUNT_PUBLIC_KEYS,
 } from '../cluster/layout.ts';
 import { chainOf, issuerOf } from '../inventory/chains.ts';
-import { type FoundCertificate, type Inventory, mainCopy } from '../inventory/model.ts';
+import {
+  type FoundCertificate,
+  type Holder,
+  type Inventory,
+  mainCopy,
+} from '../inventory/model.ts';
 import { keyOf, keysFor, tokenKeys } from '../inventory/pairing.ts';
 import { authoritiesOf, usesOf } from '../inventory/roles.ts';
 import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
@@ -141,13 +146,18 @@ async function storedKeyOf(
   }
 }
 
+const isRead = ({ uses }: Holder): boolean => uses.some(({ component }) => component);
+
 /** A new key would void every token in the cluster, so one that cannot be told is never guessed. */
 export async function draftAdoptedTokenKey(
   { draft }: Cluster,
   inventory: Inventory,
   { tokenKey, passphrase }: { tokenKey?: string; passphrase?: Passphrase },
 ): Promise<void> {
-  const known = tokenKeys(inventory);
+  const all = tokenKeys(inventory);
+  // As with the CAs, a backup's key has the right name, but no component reads it.
+  const inUse = all.filter(({ signs, verifies }) => [...signs, ...verifies].some(isRead));
+  const known = inUse.length > 0 ? inUse : all;
   const [signer, rival] = known.filter(({ signs }) => signs.length > 0);
   const key =
     tokenKey === undefined
@@ -165,7 +175,11 @@ export async function draftAdoptedTokenKey(
       hint,
     });
   }
-  const published = unique([key, ...known].map(({ publicKey }) => publicKeyPem(publicKey)));
+  const lists = known.find(({ publicKey }) => publicKey.equals(key.publicKey))?.verifies ?? [];
+  const accepted = known.filter(({ verifies }) =>
+    verifies.some((holder) => isRead(holder) || lists.includes(holder)),
+  );
+  const published = unique([key, ...accepted].map(({ publicKey }) => publicKeyPem(publicKey)));
   const stored = await protectedLikeOthers(draft, privateKeyPem(key), passphrase);
   draft.write(SERVICE_ACCOUNT_KEY, stored, 'adopted');
   draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, published.join(''), 'adopted', PUBLIC_MODE);

@@ -1,18 +1,22 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { encryptionSchema } from '../cluster/schema/encryption.ts';
 import { type Component, inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { decodeText } from '../support/files.ts';
+import { decodeText, readIfPresent } from '../support/files.ts';
 import { parseDocument } from '../support/yaml.ts';
+import { unlessDamaged } from './apply-places.ts';
 
 // The API server's files that hold no certificate, but that an adopted cluster relies on.
 
-export function tokenFileOf(
-  inventory: Inventory,
-  server: Component | undefined,
-): InventoryFile | undefined {
-  return fileFor(inventory, server, 'token-auth-file', ({ kind }) => kind === 'token-file');
+type File = Pick<InventoryFile, 'path' | 'bytes'>;
+
+export function tokenFileOf(inventory: Inventory, server: Component | undefined): File | undefined {
+  return fileFor(server, 'token-auth-file', () =>
+    inventory.files.filter((file) => inScope(file) && file.kind === 'token-file'),
+  );
 }
 
 const configurationSchema = v.object({
@@ -28,9 +32,11 @@ const configurationSchema = v.object({
 export function encryptionOf(
   inventory: Inventory,
   server: Component | undefined,
-): { file: InventoryFile; setting: unknown } | undefined {
-  const file = fileFor(inventory, server, 'encryption-provider-config', ({ bytes }) =>
-    /\bkind"?:\s*["']?EncryptionConfig/.test(bytes.toString('latin1')),
+): { file: File; setting: unknown } | undefined {
+  const file = fileFor(server, 'encryption-provider-config', () =>
+    documentsBeside(inventory).filter(({ bytes }) =>
+      /\bkind"?:\s*["']?EncryptionConfig/.test(decodeText(bytes)),
+    ),
   );
   if (!file) return undefined;
   const { value } = parseDocument(decodeText(file.bytes), file.path);
@@ -42,15 +48,24 @@ export function encryptionOf(
   return { file, setting: v.is(encryptionSchema, setting) ? setting : true };
 }
 
-/** The file that `flag` names; if the API server's flags are unknown, the one of its kind. */
+/** The inventory lists only the documents that hold a credential, or that a flag names. */
+function documentsBeside({ files }: Inventory): File[] {
+  const folders = unique(files.filter(inScope).map(({ path }) => dirname(path))).filter(existsSync);
+  const paths = folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  return paths.flatMap((path) => {
+    const bytes = /\.(ya?ml|json)$/i.test(path) && unlessDamaged(() => readIfPresent(path));
+    return bytes ? { path, bytes } : [];
+  });
+}
+
+/** The file that `flag` names; if the API server's flags are unknown, the one candidate. */
 function fileFor(
-  inventory: Inventory,
   server: Component | undefined,
   flag: string,
-  isOfKind: (file: InventoryFile) => boolean,
-): InventoryFile | undefined {
+  candidates: () => File[],
+): File | undefined {
   if (server) return server.uses.find((use) => use.flag === flag)?.file;
-  const [file, ...others] = inventory.files.filter((one) => inScope(one) && isOfKind(one));
+  const [file, ...others] = candidates();
   const rival = others.find(({ bytes }) => !bytes.equals(file!.bytes));
   if (!rival) return file;
   throw new PkiError('AMBIGUOUS', `${file!.path} and ${rival.path} could both be the --${flag}`, {

@@ -107,12 +107,20 @@ function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
     (component) => canonicalAddress(flagOf(component, 'advertise-address') ?? '') ?? [],
   );
   if (advertised?.length && leaves.has('apiserver')) return advertised;
-  const own = ['kubelet-server', 'etcd-peer', 'etcd-server']
-    .map((profile) => addressesIn(leaves.get(profile)))
-    .find((addresses) => addresses.length > 0);
-  if (own || !(leaves.has('apiserver') || leaves.has('etcd-server'))) return own ?? [];
   const served = addressesIn(leaves.get('apiserver'));
-  return [served.find((address) => !couldStartRange(address)) ?? '127.0.0.1'];
+  const [first, ...others] = ['kubelet-server', 'etcd-peer', 'etcd-server']
+    .map((profile) => addressesIn(leaves.get(profile)))
+    .filter((addresses) => addresses.length > 0);
+  if (first) {
+    // One that only some of its certificates have is an extra name of those.
+    const lists = served.length > 0 ? [...others, served] : others;
+    const common = first.filter((address) => lists.every((list) => list.includes(address)));
+    return common.length > 0 ? common : first;
+  }
+  const server = leaves.get('apiserver') ?? leaves.get('etcd-server');
+  if (!server) return [];
+  const user = userOf(server.certificate.subject);
+  return [served.find((address) => address === user || !couldStartRange(address)) ?? '127.0.0.1'];
 }
 
 export const addressesIn = (found: FoundCertificate | undefined): string[] =>

@@ -58,6 +58,16 @@ describeWith(['openssl'], 'pki ca encrypt', () => {
     expect(KEYS.map((name) => read(cwd, 'nodes/cp-1/pki', name))).toEqual(plain);
   });
 
+  it("finds the nodes' copies without .pki, and keys behind a linked folder", async () => {
+    const [cwd, vault] = [await newCluster(), tempDir()];
+    fs.rmSync(join(cwd, '.pki'), { recursive: true });
+    fs.renameSync(join(cwd, 'ca/etcd'), join(vault, 'etcd'));
+    fs.symlinkSync(join(vault, 'etcd'), join(cwd, 'ca/etcd'));
+    await pkiOk(['ca', 'encrypt'], { cwd, env });
+    for (const path of ['ca/etcd/ca.key', 'nodes/cp-1/pki/ca.key', 'nodes/cp-1/pki/sa.key'])
+      expect(read(cwd, path)).toContain('ENCRYPTED');
+  });
+
   it('refuses without a passphrase, or while a stray copy would stay plain', async () => {
     const cwd = await newCluster();
     fs.copyFileSync(join(cwd, 'ca/ca.key'), join(cwd, 'backup.pem'));

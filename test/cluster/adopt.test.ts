@@ -92,6 +92,21 @@ describeWith([...KUBERNETES, 'cfssl', 'cfssljson'], 'pki init --from', () => {
     await expectSettled(dir);
   });
 
+  it("gives a later control plane its own address, whatever etcd's extra names", async () => {
+    const etcd = { local: { peerCertSANs: ['10.9.9.9'] } };
+    const [tree, dir] = [await kubeadmTree({ cluster: { etcd } }), tempDir()];
+    fs.rmSync(join(tree.dir, 'manifests'), { recursive: true });
+    await init({ dir, from: [tree.dir] });
+    editCluster(dir, ({ nodes }) =>
+      nodes.push({ ...CONTROL_PLANE, name: 'cp-2', addresses: ['192.0.2.11'] }),
+    );
+    await apply({ dir });
+    for (const name of ['apiserver', 'etcd/server', 'etcd/peer']) {
+      const names = certificateAt(dir, `nodes/cp-2/pki/${name}.crt`).sans.map(({ value }) => value);
+      expect(names.filter((value) => value.startsWith('192.'))).toEqual(['192.0.2.11']);
+    }
+  });
+
   it('follows a kubeadm configuration to its tree, or starts anew without one', async () => {
     const [tree, adopted, fresh] = [
       await kubeadmTree({ cluster, validity: '720h' }),

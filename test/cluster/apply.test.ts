@@ -28,6 +28,16 @@ async function change(dir, edit) {
 }
 
 describe('pki apply', () => {
+  it('changes no file after .pki is lost, and names the nodes that it cannot account for', async () => {
+    const dir = await twoNodes({ name: 'prod' });
+    fs.rmSync(join(dir, '.pki'), { recursive: true });
+    editCluster(dir, ({ nodes }) => nodes.pop());
+    expect(await apply({ dir })).toMatchObject({
+      files: [],
+      notes: [expect.stringContaining('nodes/w-1')],
+    });
+  });
+
   it('changes nothing after init, even without its notes of the last run', async () => {
     const dir = await twoNodes({ name: 'prod' });
     expect((await change(dir, () => {})).changed).toEqual([]);

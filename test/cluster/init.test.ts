@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { flags } from '../../src/operations/flags.ts';
 import { certificateAt, CONTROL_PLANE, filesIn, newCluster } from '../support/cluster.ts';
 import { execOk, pki, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
@@ -212,7 +212,40 @@ describe('pki init', () => {
   });
 });
 
+describe('pki init, in what it advises and refuses', () => {
+  it('names a control plane in the next steps, though a worker comes first', async () => {
+    const cwd = tempDir({ 'cluster.yaml': stringify({ nodes: [{ name: 'a' }, CONTROL_PLANE] }) });
+    expect(await pkiOk(['init'], { cwd })).toContain('kube-apiserver --node cp-1');
+  });
+
+  it('refuses --token-key without --from, rather than make a new key', async () => {
+    const cwd = tempDir();
+    expect((await pki(['init', '--token-key', 'sa.key'], { cwd })).stderr).toContain(
+      'without --from',
+    );
+    expect(fs.readdirSync(cwd)).toEqual([]);
+  });
+
+  it.each(['Admin.json', 'admin.yaml', 'super_admin.json'])(
+    'does not pass over profiles/%s',
+    async (name) => {
+      const files = { [`profiles/${name}`]: '{"CN": "boss"}' };
+      await expect(newCluster({}, { files })).rejects.toThrow(`${name}: would not be read`);
+    },
+  );
+});
+
 describe('pki export node', () => {
+  it('keeps secrets private though the folder has lost its modes', async () => {
+    const [dir, unpacked] = [await newCluster({ encryption: true }), tempDir()];
+    const node = join(dir, 'nodes/cp-1');
+    const before = snapshot(node);
+    for (const file of filesIn(node)) fs.chmodSync(join(node, file), 0o644);
+    await pkiOk(['export', 'node', 'cp-1'], { cwd: dir });
+    await execOk('tar', ['-xpf', join(dir, 'cp-1.tar.gz'), '-C', unpacked]);
+    expect(snapshot(unpacked)).toEqual(before);
+  });
+
   it.each(['node.tar.gz', 'node.tar'])(
     "unpacks from %s to the node's files and modes",
     async (out) => {

@@ -111,6 +111,10 @@ describeWith(['openssl'], 'pki issue', () => {
     for (const [line, message] of [
       ['usr --out x', 'did you mean "user"'],
       ['user --out x', 'needs --cn'],
+      ['server --out x', 'needs --san'],
+      ['user --cn a --out x.crt', "not the start of a file's name"],
+      ['user --cn a --out sub/', "not the start of a file's name"],
+      [`user --cn a --out ${dir}/ca/ca --overwrite`, 'is a signing key'],
       ['kubelet-client --out x', 'needs --node'],
       ['server --cn a --out x', 'give --san'],
       ['typo.json --out x', 'typo.json:3: usages[0]: unknown usage'],
@@ -127,6 +131,13 @@ describeWith(['openssl'], 'pki issue', () => {
       });
     }
     expect([snapshot(cwd), snapshot(dir)]).toEqual(before);
+  });
+
+  it('names a server after its first host, and warns of a CA', async () => {
+    const cwd = tempDir();
+    expect((await issue(cwd, 'server', '--san', 'a.example,b.example')).user).toBe('a.example');
+    const { stderr } = await pki(['issue', 'ca', '--out', 'sub', '--dir', dir], { cwd });
+    expect(stderr).toContain('this is a CA');
   });
 
   it('issues many, or none', async () => {
