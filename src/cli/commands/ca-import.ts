@@ -15,8 +15,10 @@ export default defineCommand({
     const result = await importCertificates({ ...changeOptions(flags, terminal), paths });
     if (flags.json) return terminal.json(result);
     const { authorities, files, dir } = result;
-    for (const { issuer, notAfter } of authorities)
-      terminal.line(`The ${issuer} CA is valid until ${formatDate(notAfter)}.`);
+    for (const { issuer, as, notAfter } of authorities)
+      terminal.line(
+        `The ${as === 'successor' ? 'new ' : ''}${issuer} CA is valid until ${formatDate(notAfter)}.`,
+      );
     if (files.some(({ path, action }) => path === 'resources/admins.yaml' && action === 'created'))
       return showInitialized(result, terminal);
     showApplied(result, terminal);

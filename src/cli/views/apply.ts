@@ -1,11 +1,12 @@
 import type { ApplyPlan } from '../../lifecycle/apply.ts';
+import { type Restart, restartCommand } from '../../lifecycle/restarts.ts';
 import type { ApplyResult } from '../../operations/apply.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count, shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
 
-const MOST_ROWS = 40;
+const MOST_ROWS = 16;
 
 /** ` --dir DIR` for a suggested command, unless the folder would be found without it. */
 export function dirFlag(dir: string): string {
@@ -22,13 +23,13 @@ export function showApplied(
   if (files.length > 0) {
     showFiles(result, terminal, verbose);
     terminal.line();
-    const counts = `${count(files.length, 'file')} and ${dryRun ? 'issue' : 'issued'} ${count(issued.length, 'certificate')}`;
-    terminal.line(
-      styled(
-        'bold',
-        dryRun ? `Would change ${counts}. Nothing was written.` : `Changed ${counts}.`,
-      ),
-    );
+    const issuing =
+      issued.length > 0
+        ? ` and ${dryRun ? 'issue' : 'issued'} ${count(issued.length, 'certificate')}`
+        : '';
+    const counts = count(files.length, 'file') + issuing;
+    const summary = dryRun ? `Would change ${counts}. Nothing was written.` : `Changed ${counts}.`;
+    terminal.line(styled('bold', summary));
   } else {
     const state = result.requests.length > 0 ? 'waits for its outside CA' : 'matches cluster.yaml';
     terminal.line(`No file to change: ${result.dir} ${state}.`);
@@ -76,21 +77,8 @@ function showRollout(plan: ApplyPlan, terminal: Terminal): void {
       `  pki ca import FILE...${dirFlag(dir)}`,
     ]);
   }
-  if (install.length > 0) {
-    const node = install.length === 1 ? install[0] : 'NODE';
-    steps.push([
-      `Install the bundle on ${abridge(install)}:`,
-      `  pki export node ${node}${dirFlag(dir)}`,
-    ]);
-  }
-  const byNode = groupBy(restarts, ({ node }) => node);
-  const byAdvice = groupBy(byNode, ([, own]) => own.map(adviceFor).join('\n'));
-  for (const [advice, nodes] of byAdvice) {
-    steps.push([
-      `On ${abridge(nodes.map(([node]) => node))}:`,
-      ...advice.split('\n').map((line) => `  ${line}`),
-    ]);
-  }
+  if (install.length > 0) steps.push(installStep(install, dir));
+  steps.push(...restartSteps(restarts.map(withCommand)));
   if (files.some(({ path, action }) => path.startsWith('resources/') && action !== 'deleted')) {
     steps.push(
       commandStep('Update the cluster:', [
@@ -105,9 +93,34 @@ function showRollout(plan: ApplyPlan, terminal: Terminal): void {
   showSteps(steps, terminal);
 }
 
-function adviceFor({ component, needed, flagsChanged }: ApplyPlan['restarts'][number]): string {
-  if (!needed) return `${component} reloads the files by itself: no restart`;
-  return `restart ${component}${flagsChanged ? ', with its new flags (pki flags)' : ''}`;
+/** `when`, such as `, now`, ends the step's title. */
+export function installStep(nodes: string[], dir: string, when: string = ''): string[] {
+  const node = nodes.length === 1 ? nodes[0] : 'NODE';
+  return commandStep(`Install the bundle on ${abridge(nodes)}${when}:`, [
+    `pki export node ${node} --overwrite${dirFlag(dir)}`,
+  ]);
+}
+
+function withCommand(restart: ApplyPlan['restarts'][number]): Restart & { command: string } {
+  const { component, flagsChanged } = restart;
+  const remark = flagsChanged ? '  # with its new flags (pki flags)' : '';
+  return { ...restart, command: restartCommand(component, { unit: component }) + remark };
+}
+
+/** One step for each set of nodes that must do the same. `when` words the deadline of its restarts. */
+export function restartSteps<T extends Restart & { command: string }>(
+  restarts: T[],
+  when: (needed: T[]) => string = () => '',
+): string[][] {
+  const adviceFor = ({ component, needed, command }: T): string =>
+    needed ? command : `(${component} reloads the files by itself)`;
+  const byNode = groupBy(restarts, ({ node }) => node);
+  const alike = groupBy(byNode, ([, own]) => own.map(adviceFor).join('\n'));
+  return Array.from(alike, ([advice, nodes]) => {
+    const needed = nodes.flatMap(([, own]) => own.filter((restart) => restart.needed));
+    const verb = needed.length > 0 ? `, restart${when(needed)}` : '';
+    return commandStep(`On ${abridge(nodes.map(([node]) => node))}${verb}:`, advice.split('\n'));
+  });
 }
 
 const commandStep = (title: string, commands: string[]): string[] => [
@@ -120,9 +133,10 @@ export function showSteps(steps: string[][], terminal: Terminal): void {
   if (steps.length === 0) return;
   terminal.line();
   terminal.line(styled('bold', 'Next'));
-  steps.forEach((lines, i) =>
-    lines.forEach((line, row) => terminal.line(row === 0 ? `  ${i + 1}. ` : '     ', line)),
-  );
+  steps.forEach(([title, ...commands], i) => {
+    terminal.paragraph(title!, `  ${i + 1}. `);
+    for (const command of commands) terminal.line('     ', command);
+  });
 }
 
 export function showNotes({ notes, issued }: ApplyPlan, terminal: Terminal): void {
