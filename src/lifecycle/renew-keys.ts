@@ -1,4 +1,5 @@
 import {
+  type CertificateCopy,
   type FoundCertificate,
   type Inventory,
   type InventoryFile,
@@ -17,11 +18,14 @@ import {
 } from '../x509/keys.ts';
 import { isCA, isLive, type Tree } from './renew-tree.ts';
 
-/** Where people look for a certificate: a file of its own before a field of another. */
-export function homeOf({ copies }: FoundCertificate): string {
+/** Where people look for a certificate: in a file of its own, and in `ca/` before a node. */
+export function homeAmong(copies: CertificateCopy[]): CertificateCopy {
   const own = copies.filter(({ holder }) => !holder.embedded);
-  return placeOf((own.find(({ file }) => !file.node) ?? own[0] ?? copies[0]!).holder);
+  const plain = own.filter(({ file }) => !/-(signer|chain)\.crt$/.test(file.path));
+  return plain.find(({ file }) => !file.node) ?? plain[0] ?? own[0] ?? copies[0]!;
 }
+
+export const homeOf = ({ copies }: FoundCertificate): string => placeOf(homeAmong(copies).holder);
 
 // Each use of a passphrase is slow on purpose, so a key is opened once, and moves as it was stored.
 const opened = new WeakMap<KeyCopy['key'], PrivateKey>();

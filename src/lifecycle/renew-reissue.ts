@@ -20,7 +20,7 @@ import { formatName } from '../x509/name.ts';
 import type { PrivateKey } from '../x509/keys.ts';
 import { BACKDATE, type CertificateSpec, type Signer } from '../x509/sign.ts';
 import { endedEvent, issuedEvent } from './issuance.ts';
-import { signingKeyOf } from './renew-keys.ts';
+import { homeAmong, signingKeyOf } from './renew-keys.ts';
 import { Rewrite } from './renew-rewrite.ts';
 import { lengthOf, stateOf } from './renew-standing.ts';
 import { isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
@@ -136,7 +136,7 @@ export class Reissue {
     this.successors.set(found, next);
 
     const summary = summarizeCertificate(next);
-    const first = copies.find(({ file }) => !file.node) ?? copies[0]!;
+    const first = homeAmong(copies);
     const path = recordedPath(this.tree, first.file.names[0]!);
     if (how.issuer) this.events.push(issuedEvent(summary, how.issuer, path));
     if (stateOf(this.tree, old) !== 'superseded') this.events.push(endedEvent('superseded', old));

@@ -7,9 +7,7 @@ import { reissueAuthorities } from './renew-authorities.ts';
 import { isKubeletsOwn, reissueLeaves } from './renew-leaves.ts';
 import { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf, movedAuthorities, rotatesItself, selectLeaves } from './renew-select.ts';
-import { isLive, type Tree, authoritiesOn } from './renew-tree.ts';
-import { partsOf } from './rotate-state.ts';
-import { isSignerOnly, retrust } from './rotate-trust.ts';
+import { isLive, type Tree } from './renew-tree.ts';
 
 /** Durations are in milliseconds. */
 export interface RenewTerms {
@@ -35,7 +33,8 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
     leaving: movedTo,
   });
 
-  catchUp(reissue);
+  const rotation = tree.rotations.find(({ kind }) => kind === 'ca');
+  if (rotation) await (await import('./rotate-ca.ts')).catchUp(reissue, rotation);
 
   const stateOf = ({ certificate }: FoundCertificate): string =>
     expiryState(certificate, { now, within });
@@ -97,23 +96,4 @@ function copiesLeft({ successors, rewrite }: Reissue): string[] {
   const copies = [...successors.keys()].flatMap(({ copies }) => copies);
   const left = copies.filter((copy) => !inScope(copy.file) && !rewritten.has(copy.holder));
   return unique(left.filter(isLive).map(({ holder }) => placeOf(holder)));
-}
-
-/** In the middle of a rotation, a bundle that the stages have not seen gets both CAs. */
-function catchUp(reissue: Reissue): void {
-  const { tree } = reissue;
-  const rotation = tree.rotations.find(({ kind }) => kind === 'ca');
-  for (const key of rotation?.keys ?? []) {
-    const { signing, idle } = partsOf(key, rotation!.stage);
-    const both = [signing, idle].flatMap((keyId) => authoritiesOn(tree, keyId)[0] ?? []);
-    if (both.length < 2) continue;
-    const trusted = both.map((ca) => reissue.current(ca));
-    retrust(
-      reissue,
-      key,
-      trusted,
-      'trusts both CAs',
-      (holder, held) => held < 2 && !isSignerOnly(holder),
-    );
-  }
 }

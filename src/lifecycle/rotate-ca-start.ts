@@ -1,9 +1,8 @@
-import { basename, dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { isSelfSigned } from '../inventory/chains.ts';
 import type { FoundCertificate, KeyCopy } from '../inventory/model.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { specFor } from '../profiles/identity.ts';
-import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../x509/certificate.ts';
@@ -18,9 +17,9 @@ import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
 import { fileAt, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
 import { chooseAuthorities, type Outgoing, refuseTokenKey } from './rotate-ca-choice.ts';
-import { createFile, type FlagChange, readKeyAt, repoint, stemOf } from './rotate-files.ts';
+import { createFile, type FlagChange, readKeyAt, stemOf } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
-import { isSignerOnly, retrust } from './rotate-trust.ts';
+import { retrust, separateSigner, writeSigner } from './rotate-trust.ts';
 
 export interface StartOptions {
   issuer?: Authority;
@@ -65,7 +64,14 @@ async function startOne(
     supplied: supplied && true,
   };
   retrust(reissue, key, [ca.certificate, next], 'trusts the new CA too');
-  return { key, next, flags: separateSigner(reissue, outgoing, stem) };
+  return {
+    key,
+    next,
+    flags: [
+      ...separateSigner(reissue, key, ca.certificate),
+      ...offerSigner(reissue, key, ca.certificate, dirname(stem)),
+    ],
+  };
 }
 
 /** The copies of a CA's key but a waiting one; that of `ca/` or nearest the state first. */
@@ -164,41 +170,17 @@ function mendedExtensions(old: Certificate): Extension[] {
   return [...sound, ...withoutKeyIdentifiers(old).filter(({ oid }) => !replaced.includes(oid))];
 }
 
-/** The controller manager refuses a bundle as its signing certificate, so it gets a file of its own. */
-function separateSigner(
+/** Where nothing shows how the controller manager is run, its flag is left to the roll-out. */
+function offerSigner(
   reissue: Reissue,
-  { ca, authorities }: Outgoing,
-  stem: string,
+  key: RotatedKey,
+  signer: Certificate,
+  folder: string,
 ): FlagChange[] {
-  const { tree } = reissue;
-  if (tree.clusterDir) return [];
-  const name = `${basename(stem)}-signer.crt`;
-  const writeIn = (folder: string): void => {
-    const path = join(folder, name);
-    if (!ca.copies.some(({ file }) => file.names.includes(path)))
-      createFile(reissue, path, certificatePem(ca.certificate), 'the signing CA alone');
-  };
-  const holders = unique(
-    ca.copies.filter(({ file }) => reissue.mayWrite(file)).map(({ holder }) => holder),
-  );
-  const uses = holders.flatMap((holder) =>
-    holder.uses.filter(({ purpose }) => purpose === 'signer'),
-  );
-  const isKnown = tree.inventory.nodes.some(({ components }) =>
-    components.some(
-      ({ name, uses }) => name === 'kube-controller-manager' && uses.some(({ file }) => file),
-    ),
-  );
-  if (!isKnown && authorities.includes('cluster')) {
-    writeIn(dirname(stem));
-    return [
-      { component: 'kube-controller-manager', flag: 'cluster-signing-cert-file', file: name },
-    ];
-  }
-  return uses
-    .filter(({ holder }) => !isSignerOnly(holder!))
-    .flatMap((use) => {
-      writeIn(dirname(use.path!));
-      return repoint(reissue, use, name);
-    });
+  const { inventory, clusterDir } = reissue.tree;
+  const component = 'kube-controller-manager';
+  const isKnown = inventory.uses.some((use) => use.component?.name === component && use.file);
+  if (clusterDir || isKnown || !key.authorities.includes('cluster')) return [];
+  const file = writeSigner(reissue, folder, key, signer);
+  return [{ component, flag: 'cluster-signing-cert-file', file }];
 }

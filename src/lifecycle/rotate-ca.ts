@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
+import { keyBeside } from '../inventory/pairing.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
@@ -12,19 +13,32 @@ import type { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf, rotatesItself, selectLeaves } from './renew-select.ts';
 import { authoritiesOn, fileAt } from './renew-tree.ts';
 import { keyCopiesOf } from './rotate-ca-start.ts';
-import { createFile, deleteFile, readKeyAt, replaceKeys, waitingStem } from './rotate-files.ts';
-import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './rotate-state.ts';
-import { authorityOn, chainAbove, retrust } from './rotate-trust.ts';
+import {
+  createFile,
+  deleteFile,
+  type FlagChange,
+  readKeyAt,
+  replaceKeys,
+  waitingStem,
+} from './rotate-files.ts';
+import {
+  isWaitingFile,
+  partsOf,
+  type RotatedKey,
+  type Rotation,
+  type RotationStage,
+} from './rotate-state.ts';
+import { authorityOn, chainAbove, isSignerOnly, retrust, separateSigner } from './rotate-trust.ts';
 
 /**
- * Has the CA that waited sign, and the other wait, and reissues what that one signed. Returns the
- * certificates that are left to their kubelets.
+ * Has the CA that waited sign, and the other wait, and reissues what that one signed. `rotating`
+ * are the certificates that are left to their kubelets.
  */
 export async function swapAuthorities(
   reissue: Reissue,
   rotation: Rotation,
   stage: RotationStage,
-): Promise<FoundCertificate[]> {
+): Promise<{ rotating: FoundCertificate[]; flags: FlagChange[] }> {
   const { tree } = reissue;
   const movedTo = new Map<string, FoundCertificate>();
   for (const key of rotation.keys)
@@ -39,7 +53,10 @@ export async function swapAuthorities(
   // On the way back the keys stay: they are new, and a server then never meets half of a pair.
   const rekey = stage === 'switched';
   await reissueLeaves(reissue, leaves, { rekey, movedTo, stale, evenIfNoLonger: () => true });
-  return rotating;
+  const flags = rotation.keys.flatMap((key) =>
+    separateSigner(reissue, key, movedTo.get(partsOf(key, stage).idle)!.certificate),
+  );
+  return { rotating, flags };
 }
 
 async function swapOne(
@@ -79,6 +96,36 @@ async function swapOne(
   retrust(reissue, key, trusted, reason);
   writeChain(reissue, key, trusted);
   return signing;
+}
+
+/** Brings to the present stage the files that the stages have not seen, such as a late node's. */
+export async function catchUp(reissue: Reissue, { keys, stage }: Rotation): Promise<void> {
+  const { tree } = reissue;
+  for (const key of keys) {
+    const parts = partsOf(key, stage);
+    const [[signing], [idle]] = [
+      authoritiesOn(tree, parts.signing),
+      authoritiesOn(tree, parts.idle),
+    ];
+    if (!signing || !idle) continue;
+    const trusted = [reissue.current(signing), reissue.current(idle)];
+    retrust(reissue, key, trusted, 'trusts both CAs', (holder, held) =>
+      isSignerOnly(holder) ? holder.certificates[0]!.found === idle : held < 2,
+    );
+    for (const { component, flag, file } of separateSigner(reissue, key, trusted[0]!))
+      reissue.notes.push(`point ${component}'s --${flag} at ${file}: it refuses a bundle`);
+    const behind = idle.copies
+      .filter(({ file }) => reissue.mayWrite(file) && !isWaitingFile(file.names[0]!))
+      .map((copy) => keyBeside(tree.inventory, copy))
+      .flatMap((beside) => (beside.state === 'present' ? beside.copy : []));
+    if (behind.length > 0)
+      await replaceKeys(
+        reissue,
+        behind,
+        (await reissue.signer(signing)).key,
+        'the CA that signs now',
+      );
+  }
 }
 
 /** Takes the CA that does not sign out of every bundle. */

@@ -87,7 +87,7 @@ function forAuthorities(tree: Tree, facts: StageFacts): RolloutPhase[] {
         !tree.clusterDir && {
           action: 'update-clients',
           text: isTrust
-            ? `Give ${trust} to every node and kubeconfig that is not among the PATHs, self-rotating kubelets too (ca.crt and kubelet.conf)`
+            ? `Give ${trust} to every node and kubeconfig that is not among the PATHs, self-rotating kubelets too (ca.crt and kubelet.conf). Never start a second rotation there`
             : 'Move the kubelets and users that are not among the PATHs: bring their files here, and add them as PATHs',
           command: move === 'drop' ? undefined : `pki renew${where} OTHER_PATH...`,
           files: [],

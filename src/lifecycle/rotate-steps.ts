@@ -217,5 +217,6 @@ function toggle(component: Component, verb: 'stop' | 'start'): string {
   const name = shellWord(component.source?.path.split('/').at(-1) ?? `${component.name}.yaml`);
   // The kubelet passes over a manifest whose name starts with a dot.
   const [from, to] = verb === 'stop' ? [name, `.${name}`] : [`.${name}`, name];
-  return `cd /etc/kubernetes/manifests && mv ${from} ${to}`;
+  // One that was installed meanwhile is not written over.
+  return `cd /etc/kubernetes/manifests && mv ${verb === 'start' ? '-n ' : ''}${from} ${to}`;
 }

@@ -1,10 +1,12 @@
+import { basename, dirname, join } from 'node:path';
 import { chainOf, isTrustBundle } from '../inventory/chains.ts';
 import type { Holder } from '../inventory/model.ts';
 import { groupBy, unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem } from '../x509/certificate.ts';
 import type { Reissue } from './renew-reissue.ts';
-import { authoritiesOn, isLive, type Tree } from './renew-tree.ts';
+import { authoritiesOn, fileAt, isLive, keyIdOf, type Tree } from './renew-tree.ts';
+import { createFile, type FlagChange, repoint } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
 
 /** The CA with this key, as a rotation's state names it. */
@@ -59,4 +61,38 @@ export function retrust(
     rewrite.replace(first!, isSignerOnly(holder) ? signer : all + certificatePem(...roots), reason);
     for (const copy of rest) rewrite.replace(copy, '', reason);
   }
+}
+
+/** The controller manager refuses a bundle as its signing certificate, so it gets a file of its own. */
+export function separateSigner(
+  reissue: Reissue,
+  key: RotatedKey,
+  signer: Certificate,
+): FlagChange[] {
+  const { tree } = reissue;
+  const copies = [key.from, key.to]
+    .flatMap((keyId) => authoritiesOn(tree, keyId))
+    .flatMap((ca) => ca.copies);
+  return unique(copies.map(({ holder }) => holder))
+    .filter(
+      (holder) =>
+        !holder.file.node?.clusterDir && reissue.mayWrite(holder.file) && !isSignerOnly(holder),
+    )
+    .flatMap(({ uses }) => uses.filter(({ purpose }) => purpose === 'signer'))
+    .flatMap((use) => repoint(reissue, use, writeSigner(reissue, dirname(use.path!), key, signer)));
+}
+
+/** Gives the file's name. One that an earlier rotation left is kept up to date like any copy. */
+export function writeSigner(
+  reissue: Reissue,
+  folder: string,
+  { stem, from, to }: RotatedKey,
+  signer: Certificate,
+): string {
+  const name = `${basename(stem)}-signer.crt`;
+  const path = join(folder, name);
+  const held = fileAt(reissue.tree, path)?.holders[0]?.certificates[0]?.certificate;
+  if (!held || ![from, to].includes(keyIdOf(held)))
+    createFile(reissue, path, certificatePem(signer), 'the signing CA alone');
+  return name;
 }

@@ -82,7 +82,7 @@ export async function planStage(
   const stage = step === 'switch' ? 'switched' : 'reverted';
   const swapped =
     kind === 'ca'
-      ? { rotating: await swapAuthorities(reissue, before, stage) }
+      ? await swapAuthorities(reissue, before, stage)
       : { flags: await swapTokenKeys(reissue, before, stage) };
   return { ...blank, ...swapped, move: 'sign', rotation: { ...before, stage, since } };
 }

@@ -189,8 +189,8 @@ const OUTCOMES: Record<RotateResult['stage'], string> = {
 /** Where a step leaves things, in words. */
 export function summaryOf({ keys, stage }: Pick<RotateResult, 'keys' | 'stage'>): string {
   const parts = keys.flatMap(({ authorities }) => authorities);
-  const subject = parts.length > 0 ? `${parts.join(', ')} CA` : 'service-account key';
-  return `${subject}: ${OUTCOMES[stage]}`;
+  const cas = `${new Intl.ListFormat('en-GB').format(parts)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
+  return `the ${parts.length > 0 ? cas : 'service-account key'}, ${OUTCOMES[stage]}`;
 }
 
 function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {

@@ -356,6 +356,28 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
     });
   });
 
+  it.each([[['start']], [['start', 'switch']]])(
+    'brings a node that missed %j to that stage with renew',
+    async (steps) => {
+      const [dir, late] = [nodeOf(first), nodeOf(second)];
+      for (const step of steps) await rotateCA(step, { paths: [dir] });
+      await renew({ paths: [late, dir] });
+      for (const name of [
+        'pki/ca.crt',
+        'pki/ca.key',
+        'pki/ca-signer.crt',
+        'pki/etcd/ca.crt',
+        'pki/etcd/ca.key',
+      ])
+        expect(read(late, name), name).toBe(read(dir, name));
+      expect(read(late, 'manifests/kube-controller-manager.yaml')).toContain('pki/ca-signer.crt');
+      expect(
+        isSignedBy(certificateIn(late, 'scheduler.conf'), certificateIn(dir, 'pki/ca.crt')),
+      ).toBe(true);
+      expect((await renew({ paths: [late, dir] })).files).toEqual([]);
+    },
+  );
+
   it('refuses a stage that leaves out a node', async () => {
     const paths = [nodeOf(first), nodeOf(second)].sort();
     await rotateCA('start', { paths });

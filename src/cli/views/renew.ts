@@ -32,7 +32,12 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
         styled('dim', remarks.filter(Boolean).join(', ')),
       ];
     });
-    showRows(rows, terminal, verbose);
+    // In the middle of a rotation, files may catch up with it and get no new certificate.
+    showRows(
+      rows.length > 0 ? rows : files.map(({ path, reason }) => [path, reason]),
+      terminal,
+      verbose,
+    );
     terminal.line();
     const what = `${count(renewed.length, 'certificate')} in ${count(files.length, 'file')}`;
     terminal.line(

@@ -41,7 +41,7 @@ export function showStage(result: RotateResult, terminal: Terminal, verbose: boo
   terminal.line(
     styled('bold', dryRun ? `Would change ${counts}. Nothing was written.` : `Changed ${counts}.`),
   );
-  terminal.paragraph(`The ${summaryOf(result)}. Roll that out in this order:`);
+  terminal.paragraph(`For ${summaryOf(result)}. Roll that out in this order:`);
   rollout.forEach((phase, i) => showPhase(phase, i + 1, terminal, verbose));
   if (joinHash) {
     terminal.line();
@@ -102,7 +102,7 @@ function showPhase(
       terminal.line(
         '       ',
         styled('dim', '$ '),
-        nodes.length === 1 ? command.replace(' NODE ', ` ${nodes[0]} `) : command,
+        nodes.length === 1 ? command.replace(/ NODE\b/, () => ` ${nodes[0]}`) : command,
       );
   }
 }
