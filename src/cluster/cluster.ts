@@ -9,6 +9,7 @@ import { type Applied, readApplied } from './applied.ts';
 import { type ClusterConfig, parseClusterConfig } from './config.ts';
 import { CLUSTER_FILE, clusterDir } from './directory.ts';
 import { Draft } from './draft.ts';
+import { nameInUse } from './name-in-use.ts';
 import type { NodeConfig } from './schema.ts';
 import { endpointHost, firstAddress } from './values.ts';
 
@@ -35,7 +36,11 @@ export function openCluster(from?: string | Draft): Cluster {
   }
   const config = parseClusterConfig(parseDocument(text, draft.shown(CLUSTER_FILE)));
   const applied = readApplied(draft);
-  const name = config.name ?? applied.name ?? `kubernetes-${randomBytes(3).toString('hex')}`;
+  const name =
+    config.name ??
+    applied.name ??
+    nameInUse(draft) ??
+    `kubernetes-${randomBytes(3).toString('hex')}`;
   const placeholders = {
     cluster: name,
     dnsDomain: config.dnsDomain,

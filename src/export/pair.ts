@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { chainAbove } from '../cluster/authorities.ts';
 import { clusterDir } from '../cluster/directory.ts';
 import { userFile } from '../cluster/layout.ts';
-import { itemOf, placeOf } from '../kubeconfig/edits.ts';
+import { itemOf, placeOf } from '../kubeconfig/entry-values.ts';
 import { loadKubeconfigs, resolveContext } from '../kubeconfig/load.ts';
 import { formatDate } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';

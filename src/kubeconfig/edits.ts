@@ -13,8 +13,6 @@ import {
 import { PEM_ITEMS } from './references.ts';
 import { embed } from './write.ts';
 
-export { itemOf, placeOf };
-
 /** The fields of a context that name another entry. */
 export const REFERENCES = ['cluster', 'user'] as const;
 

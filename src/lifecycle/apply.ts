@@ -194,6 +194,9 @@ function leftUndone(
     changed('CAs') && 'the CAs keep their keys and dates until you run pki rotate ca start',
     changed('service accounts') &&
       'the service-account key stays until you run pki rotate sa start',
+    (config.externalCA || config.nodeCAKeys === 'none') &&
+      config.nodes.some(({ join }) => join === 'token') &&
+      'no control plane holds the CA key, so a node with join: token needs a signer of your own',
     nodesWith(config, 'etcd').length === 0 &&
       'no node has the role etcd, so etcd has no certificates',
   ].filter((note) => note !== false);

@@ -27,6 +27,7 @@ import { generateKey, type KeyAlgorithm } from '../x509/keys.ts';
 import { readRequest } from '../x509/request.ts';
 import { signCertificate, type ChainedSigner } from '../x509/sign.ts';
 import { changeCluster, type ChangeOptions } from './change-cluster.ts';
+import { checkPrefix } from './issue-prefix.ts';
 
 export interface CertificateOptions extends IdentityOverrides {
   /** A profile's name, or the path of a profile or a cfssl CSR file. */
@@ -82,6 +83,7 @@ export async function issueMany(
   requests: CertificateOptions[],
   options: SigningOptions = {},
 ): Promise<IssueResult[]> {
+  for (const { out } of requests) checkPrefix(out, options);
   const isOwnCA = options.caCert === undefined && options.caKey === undefined;
   const made = await (isOwnCA
     ? signInCluster(requests, options)

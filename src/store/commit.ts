@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, lchownSync, mkdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
@@ -43,6 +43,8 @@ export async function commit(
     const targets = writeJournal(journal, header, candidates, changes, lock);
     const idle = events.length === 0 && targets.every(({ write }) => setUp.includes(write));
     if (idle) return remove(journal);
+    const owner = ownerToServe(stateDir, targets);
+    if (owner) lchownSync(journal, owner.uid, owner.gid);
     // The folders that hold the state may be as new as it is.
     const parents = first ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
     await flush([journal, stateDir]);
@@ -53,6 +55,7 @@ export async function commit(
       writing(folder, () => mkdirSync(folder, { recursive: true, mode: FOLDER_MODE }));
     }
     await stage(targets, {
+      owner,
       token: header.token,
       alsoFlush: [stateDir, ...appendEvents(stateDir, changes, header.time)],
       onProgress(...progress) {
@@ -80,6 +83,19 @@ export async function commit(
   }
   // The change is made. The next one prunes what this one could not.
   await prune(stateDir).catch(() => {});
+}
+
+/**
+ * Under sudo in a user's folder, that user, who would else be shut out of what is new. Not if the
+ * change reaches beyond their files, whose secrets the history would then hand them.
+ */
+function ownerToServe(stateDir: string, targets: Target[]): Stats | undefined {
+  const owner = statSync(stateDir);
+  const isTheirs = ({ path, status }: Target): boolean =>
+    status ? status.uid === owner.uid : path.startsWith(dirname(stateDir) + sep);
+  return process.geteuid?.() === 0 && owner.uid !== 0 && targets.every(isTheirs)
+    ? owner
+    : undefined;
 }
 
 function headerFor(stateDir: string, changes: Commit): Header {

@@ -48,11 +48,13 @@ export interface StagingOptions {
   onProgress?: Progress;
   /** What a replaced file's successor gets; by default its mode and owner. */
   inherit?: (target: Target, old: Attributes) => Attributes;
+  /** Of new files and folders; by default whoever runs this. */
+  owner?: Pick<Attributes, 'uid' | 'gid'>;
 }
 
 /** Writes and flushes every new content under a temporary name. Nothing visible changes. */
 export async function stage(targets: readonly Target[], options: StagingOptions): Promise<void> {
-  const { token, alsoFlush = [], onProgress, inherit } = options;
+  const { token, alsoFlush = [], onProgress, inherit, owner } = options;
   const anchors = new Set(alsoFlush);
   const folders = new Set<string>();
   const files: string[] = [];
@@ -60,6 +62,7 @@ export async function stage(targets: readonly Target[], options: StagingOptions)
     if (levels === 0 || folders.has(folder)) return;
     makeFolders(dirname(folder), levels - 1);
     fs.mkdirSync(folder, FOLDER_MODE);
+    if (owner) fs.lchownSync(folder, owner.uid, owner.gid);
     folders.add(folder);
   };
   targets.forEach((target, index) => {
@@ -74,7 +77,13 @@ export async function stage(targets: readonly Target[], options: StagingOptions)
       makeFolders(dirname(staged), missingFolders);
       if (write.link) return fs.symlinkSync(Buffer.from(content), staged);
       const kept = status ? (inherit?.(target, status) ?? status) : write.attributes;
-      createFile(staged, content, write.mode ?? SECRET_MODE, kept);
+      const mode = write.mode ?? SECRET_MODE;
+      createFile(
+        staged,
+        content,
+        mode,
+        kept ?? (owner && { mode, uid: owner.uid, gid: owner.gid }),
+      );
       files.push(staged);
     });
   });

@@ -6,7 +6,7 @@ import { apply } from '../../src/operations/apply.ts';
 import { flags } from '../../src/operations/flags.ts';
 import { readRecord } from '../../src/store/record.ts';
 import { certificateAt, CONTROL_PLANE, editCluster, newCluster } from '../support/cluster.ts';
-import { changedFiles, pki, pkiOk, read, snapshot } from '../support/pki.ts';
+import { changedFiles, execOk, pki, pkiOk, read, snapshot } from '../support/pki.ts';
 
 const WORKER = { name: 'w-1', addresses: ['10.0.0.2'] };
 const twoNodes = (settings) => newCluster({ nodes: [CONTROL_PLANE, WORKER], ...settings });
@@ -29,7 +29,7 @@ async function change(dir, edit) {
 
 describe('pki apply', () => {
   it('changes no file after .pki is lost, and names the nodes that it cannot account for', async () => {
-    const dir = await twoNodes({ name: 'prod' });
+    const dir = await twoNodes();
     fs.rmSync(join(dir, '.pki'), { recursive: true });
     editCluster(dir, ({ nodes }) => nodes.pop());
     expect(await apply({ dir })).toMatchObject({
@@ -206,6 +206,24 @@ describe('pki apply', () => {
     add('cp-2', 'c,d,3\n');
     await expect(apply({ dir })).rejects.toMatchObject({ code: 'AMBIGUOUS' });
   });
+
+  it('warns that nothing signs for a token node', async () => {
+    const { notes } = await change(
+      await twoNodes({ nodeCAKeys: 'none' }),
+      ({ nodes }) => (nodes[1].join = 'token'),
+    );
+    expect(notes).toEqual([expect.stringContaining('needs a signer of your own')]);
+  });
+
+  it.runIf(process.getuid() === 0)(
+    "leaves a user's folder all theirs when root runs it",
+    async () => {
+      const dir = await twoNodes();
+      await execOk('chown', ['-R', '1234:1234', dir]);
+      await change(dir, ({ nodes }) => nodes.push({ name: 'w-2' }));
+      expect(await execOk('find', [dir, '!', '-uid', '1234'])).toBe('');
+    },
+  );
 
   it('warns of expired certificates', async () => {
     const { notes } = await apply({

@@ -1,5 +1,4 @@
 import { issue } from '../../operations/issue.ts';
-import { checkPrefix } from '../../operations/issue-prefix.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { formatDate } from '../../support/duration.ts';
 import { KEY_ALGORITHMS } from '../../x509/keys.ts';
@@ -32,7 +31,6 @@ export default defineCommand({
   ],
   async run(flags, [profile], terminal) {
     const { out, cn, node, expiry, csr, issuer } = flags;
-    checkPrefix(out, { ...flags, caKey: flags['ca-key'] });
     const result = await issue({
       ...changeOptions(flags, terminal),
       profile: profile!,
