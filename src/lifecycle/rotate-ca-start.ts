@@ -95,6 +95,16 @@ async function suppliedSuccessor(
   const file = fileAt(tree, `${stem}-next.crt`);
   const next = file?.holders[0]?.certificates[0]?.certificate;
   if (!next) {
+    const requested = fileAt(tree, `${stem}-next.key`);
+    if (requested) {
+      throw new PkiError(
+        'ROTATION_REFUSED',
+        `${requested.path}: this key waits for its certificate`,
+        {
+          hint: 'run pki ca import; to withdraw the request, delete the key',
+        },
+      );
+    }
     if (isSelfSigned(ca.certificate)) return undefined;
     throw new PkiError(
       'ROTATION_REFUSED',

@@ -160,7 +160,7 @@ function stepsOn(
       ? {
           action: 'install',
           text: 'Install its bundle',
-          command: `pki export node NODE${dirWords(tree)}`,
+          command: `pki export node NODE --overwrite${dirWords(tree)}`,
         }
       : {
           action: 'install',

@@ -341,6 +341,15 @@ describe('in the middle of a rotation', () => {
 });
 
 describeWith(['openssl'], 'a CA under an outside root', () => {
+  it('is not started while its request is out', async () => {
+    const dir = await clusterFolder();
+    await requestCertificates({ dir });
+    await expect(rotateCA('start', { dir })).rejects.toMatchObject({
+      message: expect.stringContaining('waits for its certificate'),
+      hint: expect.stringContaining('pki ca import'),
+    });
+  });
+
   it('is neither extended nor succeeded here, and a signed successor is used and kept', async () => {
     const company = await companyCA();
     const dir = await clusterFolder({ nodes: [CONTROL_PLANE, WORKER] }, { configOnly: true });

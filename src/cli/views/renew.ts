@@ -2,9 +2,9 @@ import type { SkippedCertificate } from '../../lifecycle/renew-reissue.ts';
 import type { RenewResult } from '../../operations/renew.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
-import { abridge, count, shellWord } from '../../support/text.ts';
+import { count, shellWord } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
-import { dirFlag, showSteps } from './apply.ts';
+import { installStep, restartSteps, showSteps } from './apply.ts';
 
 const MOST_ROWS = 16;
 
@@ -85,30 +85,10 @@ function stepsOf({
 }: RenewResult): string[][] {
   const by = (date: string): string =>
     new Date(date) < new Date() ? 'now' : `by ${formatDate(date)}`;
-  const steps: string[][] = [];
-  if (install.length > 0) {
-    steps.push([
-      `Install the bundle on ${abridge(install)}, ${by(deadline!)}:`,
-      `  pki export node ${install.length === 1 ? install[0] : 'NODE'}${dirFlag(dir!)}`,
-    ]);
-  }
-  const byAdvice = groupBy(
-    groupBy(restarts, ({ node }) => node),
-    ([, own]) =>
-      own
-        .map(({ component, needed, command }) =>
-          needed ? command : `(${component} reloads the files by itself)`,
-        )
-        .join('\n'),
-  );
-  for (const [advice, nodes] of byAdvice) {
-    const needed = nodes.flatMap(([, own]) => own.filter((restart) => restart.needed));
-    const first = needed.map((restart) => restart.by).sort()[0];
-    steps.push([
-      `On ${abridge(nodes.map(([node]) => node))}${first ? `, restart ${by(first)}` : ''}:`,
-      ...advice.split('\n').map((line) => `  ${line}`),
-    ]);
-  }
+  const steps = [
+    ...(install.length > 0 ? [installStep(install, dir!, `, ${by(deadline!)}`)] : []),
+    ...restartSteps(restarts, (needed) => ` ${by(needed.map((restart) => restart.by).sort()[0]!)}`),
+  ];
   if (resources) {
     steps.push([
       `Apply the Secrets, and restart their pods, ${by(deadline!)}:`,
