@@ -9,6 +9,7 @@ import { invalid, parsedBy, type Source, validate } from '../support/validate.ts
 import { parseDocument } from '../support/yaml.ts';
 import type { Usage } from '../x509/extensions.ts';
 import { type Call, placeOf, type Warn } from './call.ts';
+import { asGoReads } from './go-json.ts';
 
 /** A Go regular expression. In Unicode mode, syntax that differs is an error, never misread. */
 function parseGoPattern(text: string): RegExp {
@@ -29,13 +30,7 @@ function parseGoPattern(text: string): RegExp {
   }
 }
 
-const unlessEmpty = <T>(parse: (text: string) => T) =>
-  v.optional(
-    v.pipe(
-      v.string(),
-      parsedBy((text) => (text === '' ? undefined : parse(text))),
-    ),
-  );
+const parsed = <T>(parse: (text: string) => T) => v.optional(v.pipe(v.string(), parsedBy(parse)));
 const ascii = v.pipe(v.string(), v.regex(/^[ -~]*$/, 'must be ASCII'));
 const flag = v.optional(v.boolean());
 const anything = v.optional(v.unknown());
@@ -54,8 +49,8 @@ const qualifier = goMapping({
 
 const signingProfile = goMapping({
   usages: v.optional(v.array(v.pipe(v.string(), parsedBy(parseUsage))), []),
-  expiry: unlessEmpty(parseLifetime),
-  backdate: unlessEmpty(parseDuration),
+  expiry: parsed(parseLifetime),
+  backdate: parsed(parseDuration),
   not_before: timestamp,
   not_after: timestamp,
   ca_constraint: v.optional(
@@ -69,7 +64,7 @@ const signingProfile = goMapping({
   ocsp_url: v.optional(ascii),
   crl_url: v.optional(ascii),
   ocsp_no_check: flag,
-  name_whitelist: unlessEmpty(parseGoPattern),
+  name_whitelist: parsed(parseGoPattern),
   copy_extensions: flag,
   allowed_extensions: v.optional(v.array(oid)),
   policies: v.optional(
@@ -132,25 +127,27 @@ export function chosenProfile(call: Call, builtIn = DEFAULT_PROFILE): SigningPro
     throw new PkiError('NOT_FOUND', `unknown profile "${name}": no -config is given`);
   }
   const source = parseDocument(readText(file), placeOf(file));
-  const { default: base, profiles } = readSigning(source);
-  const isNamed = name !== undefined && Object.hasOwn(profiles, name);
-  if (!isNamed && name !== undefined && name !== 'default') {
+  const { default: base, profiles } = readSigning(source, name, call.warn);
+  const named = name === undefined || name in {} ? undefined : profiles[name];
+  if (!named && name !== undefined && name !== 'default') {
     throw new PkiError('NOT_FOUND', `${placeOf(file)}: unknown profile "${name}"`, {
       hint: didYouMean(name, Object.keys(profiles)),
     });
   }
-  if (!isNamed) return base ? usable(base, source, ['signing', 'default']) : builtIn;
-  const named = readSigning(source, name).profiles[name] as Written;
-  const profile = usable(named, source, ['signing', 'profiles', name]);
+  if (!named) return base ? usable(base, source, ['signing', 'default']) : builtIn;
+  const profile = usable(named as Written, source, ['signing', 'profiles', name!]);
   return inherit(profile, base, call.warn);
 }
 
 /** Of the named profiles, only `name` is read. */
 function readSigning(
   source: Source,
-  name?: string,
+  name: string | undefined,
+  warn: Warn,
 ): { default?: Written; profiles: Record<string, unknown> } {
-  const chosen = name === undefined ? [] : [[name, signingProfile] as const];
+  // Valibot would take what every object inherits, such as `constructor`, for the profile.
+  const chosen =
+    name === undefined || name in {} ? [] : [[name, v.optional(signingProfile)] as const];
   const schema = goMapping({
     signing: goMapping({
       default: v.optional(signingProfile),
@@ -160,7 +157,8 @@ function readSigning(
     remotes: anything,
     ocsp: anything,
   });
-  return validate(schema, source, 'INVALID_CONFIG').signing;
+  return validate(schema, asGoReads(source, schema, 'INVALID_CONFIG', warn), 'INVALID_CONFIG')
+    .signing;
 }
 
 function usable(profile: Written, source: Source, path: string[]): SigningProfile {

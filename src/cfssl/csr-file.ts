@@ -1,5 +1,6 @@
 import { resolveIdentity } from '../profiles/identity.ts';
 import { parseProfile, type Profile } from '../profiles/load.ts';
+import { profileSchema } from '../profiles/schema.ts';
 import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { parseDocument } from '../support/yaml.ts';
@@ -8,14 +9,15 @@ import type { PrivateKey } from '../x509/keys.ts';
 import type { Name } from '../x509/name.ts';
 import { createRequest } from '../x509/request.ts';
 import { placeOf, type Warn } from './call.ts';
+import { asGoReads } from './go-json.ts';
 import { hostSans } from './hosts.ts';
 import type { Claims } from './issue.ts';
 import { goName } from './subject.ts';
 
-export function readCsrFile(path: string): Profile {
+export function readCsrFile(path: string, warn: Warn): Profile {
   const source = parseDocument(readText(path), placeOf(path));
   if (source.value === null) throw new PkiError('INVALID_PROFILE', `${placeOf(path)}: is empty`);
-  return parseProfile(source);
+  return parseProfile(asGoReads(source, profileSchema, 'INVALID_PROFILE', warn));
 }
 
 export function claimsOf(file: Profile, warn: Warn): Claims {

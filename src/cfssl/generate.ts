@@ -41,7 +41,7 @@ const print = ({ cert, csr, key }: { cert?: string; csr?: string; key?: string }
 
 export async function gencert(call: Call): Promise<string> {
   if (call.flags.has('renewca')) return renewCa(call);
-  const file = readCsrFile(operandsOf(call, 'CSRJSON')[0]!);
+  const file = readCsrFile(operandsOf(call, 'CSRJSON')[0]!, call.warn);
   if (call.flags.has('initca')) return initCa(file, call);
   refuseCaSection(file);
   const profile = narrowed(chosenProfile(call), file, call.warn);
@@ -49,7 +49,7 @@ export async function gencert(call: Call): Promise<string> {
 }
 
 export async function genkey(call: Call): Promise<string> {
-  const file = readCsrFile(operandsOf(call, 'CSRJSON')[0]!);
+  const file = readCsrFile(operandsOf(call, 'CSRJSON')[0]!, call.warn);
   if (call.flags.has('initca')) return initCa(file, call);
   refuseCaSection(file);
   const claims = overridden(claimsOf(file, call.warn), flagOverrides(call));
@@ -64,7 +64,7 @@ export async function gencsr(call: Call): Promise<string> {
   const certificate = template ? loadCertificates(call, template)[0] : undefined;
   const claims = certificate
     ? { ...certificate, subject: certificate.subject.attributes, extensions: [] }
-    : claimsOf(readCsrFile(path!), call.warn);
+    : claimsOf(readCsrFile(path!, call.warn), call.warn);
   const bytes = readReference(call, reference);
   const key = await loadKey(call, reference, bytes);
   // A CA's new certificate must carry the very name that its leaves give as their issuer.
@@ -81,7 +81,7 @@ export async function sign(call: Call): Promise<string> {
   const claims = at(placeOf(path), () => claimsIn(request, call.warn));
   const { subject, sans } = flagOverrides(call);
   const stated = subjectFile
-    ? claimsOf({ ...readCsrFile(subjectFile), hosts: [] }, call.warn)
+    ? claimsOf({ ...readCsrFile(subjectFile, call.warn), hosts: [] }, call.warn)
     : undefined;
   const overrides = { subject: overlay(stated?.subject ?? [], subject), sans };
   const order = { claims, overrides, publicKey: request.publicKey, profile: chosenProfile(call) };
@@ -91,7 +91,7 @@ export async function sign(call: Call): Promise<string> {
 
 export async function selfsign(call: Call): Promise<string> {
   const [host, path] = operandsOf(call, 'HOSTNAME CSRJSON') as [string, string];
-  const file = readCsrFile(path);
+  const file = readCsrFile(path, call.warn);
   const hosts = call.flags.get('hostname')?.split(',') ?? file.hosts;
   if (!hosts.includes(host)) call.warn(`"${host}" is not among the hosts, and is not certified`);
   const profile = narrowed(chosenProfile(call, SELF_SIGNED_PROFILE), file, call.warn);

@@ -25,7 +25,7 @@ const IS_CA = { usages: ['cert sign'], ca_constraint: { is_ca: true } };
 const leaf = { CN: 'leaf' };
 
 describe('where cfssl is silently wrong', () => {
-  test('an unknown profile, usage or key is an error with its place', async () => {
+  test('an unknown profile, usage or restriction is an error with its place', async () => {
     const files = { ...ca, csr: leaf, config: configOf({}) };
     await expect(ours(`gencert ${CA} -config config -profile q csr`, files)).rejects.toMatchObject({
       message: expect.stringContaining('config: unknown profile "q"'),
@@ -41,7 +41,22 @@ describe('where cfssl is silently wrong', () => {
     await expect(gencert(leaf, { name_whitelst: 'x' })).rejects.toThrow(
       /name_whitelst: unknown key/,
     );
-    await expect(gencert({ CN: 'a', host: ['a'] })).rejects.toThrow(/csr:1: host: unknown key/);
+    for (const key of ['permitted_domains', 'max_path_len', 'expiri'])
+      await expect(gencert(leaf, { [key]: 1 })).rejects.toThrow(`p.${key}: unknown key`);
+    await expect(initCa({ CN: 'a', ca: { pathlength: 0 } })).rejects.toThrow(/ca.pathlength: unk/);
+  });
+
+  test('a harmless unknown key is passed over with a warning, and an empty string without', async () => {
+    const csr = { CN: 'a', _comment: 'x', host: ['a'], Names: [{ S: 'Ohio', O: 'dev' }] };
+    const { certificate, warnings } = await gencert(csr, { is_ca: false, backdate: '' });
+    expect(formatName(certificate.subject)).toBe('O=dev, CN=a');
+    expect(warnings.map((warning) => warning.replace(/^.*:1: /, ''))).toEqual([
+      '_comment: unknown key, ignored as by cfssl',
+      'host: unknown key, ignored as by cfssl; did you mean "hosts"?',
+      'Names[0].S: unknown key, ignored as by cfssl',
+      'signing.profiles.p.is_ca: unknown key, ignored as by cfssl',
+    ]);
+    expect(hoursOf(await initCa({ CN: 'a', ca: { expiry: '' } }))).toBe(43800);
   });
 
   test('a fault in a profile that is not used stops nothing', async () => {

@@ -1,0 +1,68 @@
+import type * as v from 'valibot';
+import { isRecord } from '../support/collections.ts';
+import type { ErrorCode } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { invalid, type Source } from '../support/validate.ts';
+import type { KeyPath } from '../support/yaml.ts';
+import type { Warn } from './call.ts';
+
+/** The parts of a schema that say which keys it takes. */
+interface Shape {
+  type: string;
+  pipe?: Shape[];
+  wrapped?: Shape;
+  item?: Shape;
+  entries?: Record<string, Shape>;
+}
+
+/** Words in the name of a key that was meant to limit what is issued. */
+const RESTRICTING =
+  /(white|black)_?list|allow|permit|deny|denied|exclu|constrain|path_?len|expir|not_?after|usage|auth_|remote/i;
+
+/**
+ * `source` without what Go passes over: empty strings, and keys that `schema` does not know. Such a
+ * key gets a warning, or is refused if it reads like a restriction.
+ */
+export function asGoReads(
+  source: Source,
+  schema: v.GenericSchema,
+  code: ErrorCode,
+  warn: Warn,
+): Source {
+  const passOver = (path: KeyPath, key: string, known: string[]): void => {
+    const hint = didYouMean(key, known);
+    const guess = key.length > 2 && hint.startsWith('did you mean') ? `; ${hint}` : '';
+    if (RESTRICTING.test(key + guess))
+      throw invalid(code, source, path, 'unknown key, which reads like a restriction', hint);
+    warn(invalid(code, source, path, `unknown key, ignored as by cfssl${guess}`).message);
+  };
+  const prune = (value: unknown, shape: Shape, path: KeyPath): unknown => {
+    const { type, item, entries } = containerOf(shape) ?? shape;
+    if (item && Array.isArray(value))
+      return value.map((each, i) => prune(each, item, [...path, i]));
+    if (!entries || !isRecord(value)) return value;
+    const known = Object.keys(entries);
+    const kept = Object.entries(value).flatMap(([key, inner]) => {
+      const isLoose = type === 'loose_object';
+      const name = known.find((each) =>
+        isLoose ? each === key : each.toLowerCase() === key.toLowerCase(),
+      );
+      if (name === undefined) {
+        if (isLoose) return [[key, inner]];
+        if (inner !== null) passOver([...path, key], key, known);
+        return [];
+      }
+      const field = entries[name]!;
+      if (inner === '' && field.type === 'optional') return [];
+      return [[key, prune(inner, field, [...path, key])]];
+    });
+    return Object.fromEntries(kept);
+  };
+  return { locate: source.locate, value: prune(source.value, schema, []) };
+}
+
+/** The list or the mapping inside any number of `optional`s and pipelines. */
+function containerOf(shape: Shape): Shape | undefined {
+  if (shape.item ?? shape.entries) return shape;
+  return (shape.pipe ?? [shape.wrapped ?? []].flat()).map(containerOf).find(Boolean);
+}
