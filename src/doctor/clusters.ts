@@ -113,7 +113,9 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
   const isClusterCA = ({ file, certificates }: Holder): boolean =>
     /^ca\.(crt|pem)$/.test(basename(file.path)) &&
     authoritiesOf(certificates[0]!.found).includes('cluster');
-  const clientCAs = orElse(ends('kube-apiserver', 'client-ca-file'), () => plain(isClusterCA));
+  const clientCAs = orElse(ends('kube-apiserver', 'client-ca-file'), () =>
+    likeliestCAs(scene, plain(isClusterCA), apiServers),
+  );
   const contexts = ownContexts(scene, files, apiServers, clientCAs);
   const unnamedServers = apiServers.filter(({ use }) => !use);
 
@@ -165,6 +167,20 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
     ),
   ];
   return { nodes, contexts, apiServers, channels, ends };
+}
+
+/**
+ * Of the files that are named like the cluster CA, those with the subject of one that signed an API
+ * server. The others serve something else, as Docker's ca.pem does in minikube's folder.
+ */
+function likeliestCAs({ inventory }: Scene, named: End[], apiServers: End[]): End[] {
+  const subjectOf = (end: End): string => leafOf(end).certificate.subject.der.toString('hex');
+  const [server] = apiServers;
+  const signers = named.filter(
+    ({ holder }) => server && isTrustedBy(inventory, leafOf(server).certificate, holder),
+  );
+  const subjects = new Set(signers.map(subjectOf));
+  return subjects.size > 0 ? named.filter((end) => subjects.has(subjectOf(end))) : named;
 }
 
 /** A webhook's kubeconfig leads to the webhook, whichever CA it trusts. */

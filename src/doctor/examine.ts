@@ -6,10 +6,10 @@ import type { Scene } from './scene.ts';
 
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
-/** Runs every rule. The worst findings come first, and causes before their effects. */
-export function examine(scene: Scene): Finding[] {
+/** Runs the rules. The worst findings come first, and causes before their effects. */
+export function examine(scene: Scene, rules: readonly Rule[] = RULES): Finding[] {
   const findings = new Map<string, Finding>();
-  for (const rule of RULES) {
+  for (const rule of rules) {
     const faults = [...rule.check(scene)].filter((fault) => isReported(scene, rule, fault));
     for (const fault of faults) {
       const finding = toFinding(rule.id, fault);

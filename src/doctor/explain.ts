@@ -6,10 +6,11 @@ import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import type { Certificate, CertificateSummary } from '../x509/certificate.ts';
-import { toFinding } from './examine.ts';
+import { examine, toFinding } from './examine.ts';
 import { apply, reissue, soundHost } from './fixes.ts';
 import { covers } from './hosts.ts';
 import type { Fault, Finding } from './rule.ts';
+import { RULES } from './rules/index.ts';
 import { folderOf, type Scene } from './scene.ts';
 import { type Symptom, SYMPTOMS } from './symptoms.ts';
 import { describe } from './words.ts';
@@ -17,7 +18,7 @@ import { describe } from './words.ts';
 /** Far above any log line, with the lines around it. */
 export const MAX_ERROR_LENGTH = 64 * 1024;
 /** The rule of a finding that rests on the pasted text, and not on the files alone. */
-export const PASTED_ERROR = 'pasted-error';
+const PASTED_ERROR = 'pasted-error';
 
 export interface Explanation {
   symptom: string;
@@ -53,9 +54,11 @@ export function explain(
   { symptom, text }: Pasted,
   all: Finding[],
 ): { error: Explanation; findings: Finding[] } {
-  const possible = all.filter(
-    ({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs',
-  );
+  const shown = all.filter(({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs');
+  // Another fault in the same file may have hidden the one that is asked about.
+  const own = RULES.filter(({ id }) => symptom.rules.includes(id));
+  const isHidden = scene.blamed.size > 0 && shown.length === 0;
+  const possible = isHidden ? examine({ ...scene, blamed: new Set() }, own) : shown;
   const host = symptom.id === 'wrong-name' ? dialledHost(text) : undefined;
   const findings = host
     ? forHost(scene, text, host, possible)

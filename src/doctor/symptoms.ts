@@ -52,7 +52,7 @@ export const SYMPTOMS: readonly Symptom[] = [
     id: 'invalid-ca',
     pattern: /cannot sign this kind|not authorized to sign|too many intermediates|invalid CA cert/i,
     meaning: 'A CA in the chain may not sign such a certificate.',
-    rules: ['invalid-ca'],
+    rules: ['invalid-ca', 'name-constraints'],
     otherwise: BOTH_SIDES,
   },
   {

@@ -25,7 +25,7 @@ export type KeyState =
   | { state: 'unreadable'; file: InventoryFile; reason: string }
   | { state: 'absent' };
 
-const byName = memoized(
+export const filesByName = memoized(
   ({ files }: Inventory) =>
     new Map(files.flatMap((file) => file.names.map((name) => [name, file] as const))),
 );
@@ -112,7 +112,7 @@ function sibling(
     const names = ['.key', '-key.pem', '.key.pem', '_key.pem'].map((ending) => stem + ending);
     if (basename(name) === 'cert.pem') names.push(name.replace(/cert\.pem$/, 'key.pem'));
     const found = names
-      .map((path) => byName(inventory).get(path))
+      .map((path) => filesByName(inventory).get(path))
       .find((other) => other && other !== file);
     if (found) return found.kind === 'credentials' ? found.holders[0] : found;
   }

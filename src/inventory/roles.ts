@@ -18,6 +18,8 @@ const ROLES_BY_USER = new Map<string | undefined, Role>([
   ['kube-etcd-healthcheck-client', 'etcd-healthcheck-client'],
   ['front-proxy-client', 'front-proxy-client'],
   ['aggregator', 'front-proxy-client'],
+  ['system:auth-proxy', 'front-proxy-client'],
+  ['kube-apiserver-proxy-client', 'front-proxy-client'],
   ['system:kube-controller-manager', 'controller-manager'],
   ['system:kube-scheduler', 'scheduler'],
   ['system:kube-proxy', 'kube-proxy'],

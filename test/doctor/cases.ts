@@ -50,6 +50,15 @@ async function underIntermediate(p, options) {
   await p.sign('pki/apiserver', { ca: 'pki/middle' });
 }
 
+/** The API server's certificate, by a CA that may certify its first name and no other. */
+async function underConstraints(p) {
+  await p.newKey('pki/middle.key');
+  await p.sh(`openssl req -x509 -key pki/middle.key -subj /CN=middle -CA pki/ca.crt -CAkey pki/ca.key -days 999 \
+    -addext keyUsage=critical,keyCertSign -addext 'nameConstraints=critical,permitted;DNS:cp-1' -out pki/middle.crt`);
+  await p.sign('pki/apiserver', { ca: 'pki/middle', as: () => ({ extensions: [] }) });
+  p.write('pki/apiserver.crt', p.read('pki/apiserver.crt') + p.read('pki/middle.crt'));
+}
+
 /** The cluster CA, on its own key, under an outside root. */
 async function underRoot(p) {
   await p.sign('root', { cn: 'corporate root', isCA: true, days: 9000 });
@@ -87,6 +96,10 @@ export const KUBEADM_CASES = [
   ['invalid-ca', 'error', 'pki/middle.crt', /without "server auth"/, async (p) => { await underIntermediate(p, { usages: ['cert sign', 'client auth'] }); }, manual],
   ['invalid-ca', 'error', 'pki/etcd/ca.crt', /without "client auth"/, (p) => p.sign('pki/etcd/ca', { usages: ['cert sign', 'server auth'], days: 3650 }), { rotates: 'ca' }],
   ['invalid-ca', 'error', 'pki/leaf.crt', /not marked as a CA/, async (p) => { await p.sign('pki/leaf', { ca: 'pki/ca', cn: 'leaf', usages: ['client auth'] }); await p.sign('pki/apiserver', { ca: 'pki/leaf', as: () => ({ isCA: true, keyUsages: undefined }) }); }, manual],
+  ['name-constraints', 'error', 'pki/apiserver.crt', /constraints of "CN=middle" forbid kubernetes$/, underConstraints, manual],
+  ['missing-file', 'error', API_YAML, /sa.pub does not exist/, (p) => p.remove('pki/sa.pub')],
+  ['damaged-file', 'error', 'pki/sa.pub', /is empty/, (p) => p.write('pki/sa.pub', '')],
+  ['token-file', 'error', 'token.csv', /at commas alone/, tokenFile(`${TOKEN};dodo;1;"a,b"\r\n`), manual],
   ['issuer-name', 'error', 'pki/apiserver.crt', /other bytes/, (p) => p.sign('pki/apiserver', { ca: 'pki/ca', as: () => ({ subject: { ...buildName([]), der: sequence(encode(TAG.set, sequence(encodeOid('2.5.4.3'), encode(TAG.utf8String, Buffer.from('kubernetes'))))) } }) })],
   ['wrong-trust', 'error', 'admin.conf', /another CA of that name/, async (p) => { await stranger(p); p.embed('admin.conf', 'certificate-authority', '../../stranger.crt'); }],
   ['wrong-trust', 'error', 'pki/ca.crt', /another CA of that name/, async (p) => { await stranger(p); p.copy('../../stranger.crt', 'pki/ca.crt'); }],

@@ -20,7 +20,9 @@ async function folder(extra = '', workers = 2) {
     ...Array.from({ length: workers }, (_, i) => `{name: w-${i}, addresses: [10.0.1.${i}]}`),
     '{name: joiner, addresses: [10.0.2.1], join: token}',
   ];
-  const dir = tempDir({ 'cluster.yaml': `endpoint: api.example\nnodes: [${nodes}]\n${extra}` });
+  const dir = tempDir({
+    'cluster.yaml': `endpoint: api.example\nserviceAccount: {keyAlgorithm: ecdsa-p256}\nnodes: [${nodes}]\n${extra}`,
+  });
   await pkiOk(['init', '--dir', dir]);
   return toolsFor(dir);
 }
@@ -162,6 +164,25 @@ describeWith(['kubeadm', 'kubectl'], 'kubeadm trees', () => {
     expect(await p.examine()).toEqual([]);
   });
 
+  it("get kubeadm's phase for a lost certificate, which no other node has", async () => {
+    const p = copy();
+    p.write('pki/etcd/peer.crt', '');
+    p.remove('scheduler.conf');
+    expect((await p.examine()).map(({ fix }) => /phase (\S+ \S+)/.exec(fix)?.[1])).toEqual([
+      'certs etcd-peer',
+      'kubeconfig scheduler',
+    ]);
+  });
+
+  it('have a pasted error traced to a file that has a worse fault too', async () => {
+    const p = copy();
+    await p.sign('pki/apiserver', { ca: 'pki/ca', usages: ['signing', 'client auth'] });
+    await p.newKey('pki/apiserver.key');
+    expect(await p.examine()).toMatchObject([{ rule: 'key-mismatch' }]);
+    const error = 'x509: certificate specifies an incompatible key usage';
+    expect(await p.examine({ error })).toMatchObject([{ rule: 'missing-usage' }]);
+  });
+
   it('disagree if each made its own CAs', async () => {
     const alone = await kubeadmTree({ name: 'cp-2', address: '192.0.2.11' });
     expect(await copy().examine({ paths: [first.dir, alone.dir] })).toMatchObject([
@@ -272,6 +293,23 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
     ]);
   });
 
+  it("says how to mount a copy of k3s's folder, and leaves its join tokens alone", async () => {
+    const p = toolsFor(tempDir());
+    const server = 'var/lib/rancher/k3s-copy/server';
+    await p.sign(`${server}/tls/server-ca`, { cn: 'k3s-server-ca@1', isCA: true });
+    p.write(`${server}/cred/passwd`, 'secret,node,node,k3s:agent\n');
+    const cluster = `{server: "https://127.0.0.1:6443", certificate-authority: /${server}/tls/server-ca.crt}`;
+    p.write(
+      `${server}/cred/a.kubeconfig`,
+      `kind: Config\nclusters: [{name: a, cluster: ${cluster}}]`,
+    );
+    p.paths[0] = p.at(server);
+    expect(serious(await p.examine())).toMatchObject([
+      { rule: 'missing-file', fix: `pki doctor ${p.at(server)} --rootfs ${p.dir}` },
+    ]);
+    expect(serious(await p.examine({ rootfs: p.dir }))).toEqual([]);
+  });
+
   it("follows a kubeconfig in minikube's style to files that openssl made", async () => {
     const p = toolsFor(tempDir());
     await p.sh(`umask 077 && mkdir -p .minikube/profiles/minikube .kube && cd .minikube &&
@@ -284,6 +322,9 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
       kubectl config set-cluster minikube --server=https://192.168.49.2:8443 --certificate-authority=$PWD/ca.crt &&
       kubectl config set-credentials minikube --client-certificate=$PWD/profiles/minikube/client.crt --client-key=$PWD/profiles/minikube/client.key &&
       kubectl config set-context minikube --cluster=minikube --user=minikube && kubectl config use-context minikube`);
+    await p.sign('docker', { cn: 'docker', isCA: true, days: 3650 });
+    p.copy('docker.crt', '.minikube/certs/ca.pem');
+    p.copy('docker.key', '.minikube/certs/ca-key.pem');
     expect(await p.examine()).toEqual([]);
     await p.newKey('.minikube/profiles/minikube/client.key');
     p.paths[0] = p.at('.kube/config');
@@ -309,6 +350,11 @@ describe('the command', () => {
         fix: expect.stringMatching(/restore/),
       },
     ]);
+  });
+
+  it('says once what holds for several files', async () => {
+    const { stdout } = await pki(['doctor', '.'], { cwd: tempDir({ 'a.crt': '', 'b.crt': '' }) });
+    expect(stdout).toMatch(/\n {2}a.crt\n {2}b.crt\n {4}is empty\n {2}fix: .*\n\n2 errors/);
   });
 
   it('does not call a folder without credentials sound', async () => {

@@ -20,8 +20,7 @@ export function showFindings(report: DoctorReport, verbose: boolean, terminal: T
     if (reasons[rule]) terminal.paragraph(reasons[rule], '  ');
     const entries = verbose ? section.map((finding) => [finding]) : entriesOf(section);
     const listed = verbose ? entries : entries.slice(0, ENTRIES_A_RULE);
-    for (const [index, entry] of listed.entries())
-      showEntry(entry, listed[index + 1]?.[0], terminal);
+    for (const [index, entry] of listed.entries()) showEntry(entry, listed[index + 1], terminal);
     const more = entries.length - listed.length;
     if (more > 0) terminal.line(`  and ${more} more (--verbose lists them)`);
     terminal.line();
@@ -41,10 +40,15 @@ function entriesOf(findings: Finding[]): Finding[][] {
   return [...groupBy(findings, keyOf).values()];
 }
 
-function showEntry(entry: Finding[], following: Finding | undefined, terminal: Terminal): void {
+/** What the entry `below` says too is left to that one. */
+function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Terminal): void {
   const [{ path, message, fix, runnable, next }, ...others] = entry as [Finding, ...Finding[]];
   terminal.line('  ', styled('bold', path));
-  terminal.paragraph(message, '    ');
+  const following = below?.[0];
+  const sharesFix = following?.fix === fix && following.next === next;
+  const sharesAll =
+    sharesFix && following.message === message && others.length + below!.length === 1;
+  if (!sharesAll) terminal.paragraph(message, '    ');
   if (others.length > 0) {
     const nodes = abridge(
       others.map((other) => other.node ?? other.path),
@@ -53,7 +57,7 @@ function showEntry(entry: Finding[], following: Finding | undefined, terminal: T
     const own = others.some((other) => other.fix !== fix) ? "; --verbose gives each one's fix" : '';
     terminal.paragraph(`Likewise on ${count(others.length, 'more node')}: ${nodes}${own}`, '    ');
   }
-  if (following?.fix === fix && following.next === next) return;
+  if (sharesFix) return;
   // A command stays on one line, to be copied.
   if (runnable || fix.includes(': pki ')) terminal.line('  ', styled('green', 'fix: '), fix);
   else terminal.paragraph(`fix: ${fix}`, '  ');

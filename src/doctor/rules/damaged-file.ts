@@ -1,5 +1,6 @@
 import { keyBeside } from '../../inventory/pairing.ts';
 import { applyFor, reissue } from '../fixes.ts';
+import { remake } from '../lost.ts';
 import type { Rule } from '../rule.ts';
 import { unpairedCopies } from '../scene.ts';
 
@@ -27,11 +28,12 @@ export const damagedFile: Rule = {
         message: (error?.message ?? owner!.reason)
           .replace(file.path, '')
           .replace(/^:(?=\d)/, 'line ')
+          .replace(/^ \((.*?)\):/, '$1')
           .replace(/^:? /, ''),
         fix:
           applyFor(scene, file) ??
           error?.hint ??
-          (isLeafKey ? reissue(scene, owner.copy) : RESTORE),
+          (isLeafKey ? reissue(scene, owner.copy) : (remake(file.uses, file) ?? RESTORE)),
       };
     }
   },

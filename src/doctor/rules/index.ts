@@ -26,6 +26,7 @@ import { missingFlag } from './missing-flag.ts';
 import { missingKey } from './missing-key.ts';
 import { missingSan } from './missing-san.ts';
 import { missingUsage } from './missing-usage.ts';
+import { nameConstraints } from './name-constraints.ts';
 import { nodesDisagree } from './nodes-disagree.ts';
 import { notYetValid } from './not-yet-valid.ts';
 import { oldCACopy } from './old-ca-copy.ts';
@@ -67,6 +68,7 @@ export const RULES: readonly Rule[] = [
   kubeconfigRefused,
   nodesDisagree,
   invalidCA,
+  nameConstraints,
   issuerName,
   wrongTrust,
   keyMismatch,

@@ -1,6 +1,6 @@
+import { restartCommand } from '../../lifecycle/restarts.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
-import { shellWord } from '../../support/text.ts';
 import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';
 import type { Component } from '../../inventory/model.ts';
 import { type End, leafOf } from '../clusters.ts';
@@ -63,8 +63,8 @@ function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): str
 
 function restart({ use, node }: End): Fix {
   const { name, runBy, unit }: Partial<Component> = use?.component ?? {};
-  if (runBy === 'systemd') return { run: `systemctl restart ${shellWord(unit!)}` };
-  if (runBy === 'static-pod') return { run: `crictl stop $(crictl ps -q --name '^${name}$')` };
+  if (runBy === 'systemd') return { run: restartCommand(name!, { unit: unit! }) };
+  if (runBy === 'static-pod') return { run: restartCommand(name!, runBy) };
   const install = node?.clusterDir ? `install the bundle (pki export node ${node.name}) and ` : '';
   return `${install}restart ${name ?? 'the server'}`;
 }

@@ -1,7 +1,12 @@
+import { dirname } from 'node:path';
+import type { Use } from '../../inventory/model.ts';
+import { filesByName } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
-import { reissue } from '../fixes.ts';
-import type { Rule } from '../rule.ts';
+import { onPaths, reissue } from '../fixes.ts';
+import { remake } from '../lost.ts';
+import type { Command, Rule } from '../rule.ts';
+import type { Scene } from '../scene.ts';
 import { settingOf } from '../words.ts';
 
 export const missingFile: Rule = {
@@ -30,8 +35,17 @@ export const missingFile: Rule = {
         at: use.entry?.file ?? use.component!.source!,
         kind: use.flag,
         message: `${use.written} does not exist, but is named by ${abridge(unique(uses.map(settingOf)))}`,
-        fix: isLeafKey ? reissue(scene, owner) : fix,
+        fix: isLeafKey ? reissue(scene, owner) : (underRoot(scene, use) ?? remake(uses) ?? fix),
       };
     }
   },
 };
+
+/** A kubeconfig that was copied with its node's other files still has that node's paths. */
+function underRoot(scene: Scene, { written, entry }: Use): Command | undefined {
+  if (scene.rootfs !== undefined || !entry || !written!.startsWith('/')) return undefined;
+  const names = filesByName(scene.inventory);
+  for (let root = dirname(entry.file.names[0]!); root !== '/'; root = dirname(root))
+    if (names.has(root + written!)) return onPaths({ ...scene, rootfs: root }, 'doctor');
+  return undefined;
+}

@@ -1,6 +1,9 @@
 import { editFlags, operand, shell } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
+/** k3s and RKE2 keep their join tokens in this format, and read the file themselves. */
+const K3S_PASSWORDS = '/cred/passwd';
+
 const beside = (path: string): string => path.replace(/[^/]*$/, 'token.csv');
 
 export const passwordFile: Rule = {
@@ -9,6 +12,7 @@ export const passwordFile: Rule = {
     'Kubernetes dropped static passwords in 1.19, and the flag for them stops the API server.',
   *check({ files }) {
     for (const file of files.filter(({ kind }) => kind === 'password-file')) {
+      if (file.uses.length === 0 && file.names[0]!.endsWith(K3S_PASSWORDS)) continue;
       const use = file.uses.find(({ purpose }) => purpose === 'password-file');
       const server = use?.component;
       const out = beside(operand(file));

@@ -1,0 +1,37 @@
+import type { InventoryFile, Use } from '../inventory/model.ts';
+import { operand, shell } from './fixes.ts';
+import type { Fix } from './rule.ts';
+
+/** The roles that kubeadm has a phase for, under the same names. */
+const KUBEADM_PHASES: Record<string, RegExp> = {
+  certs: /^(apiserver|etcd-|front-proxy-client)/,
+  kubeconfig: /^(controller-manager|scheduler)$/,
+};
+
+/** How to make again a file that is missing or damaged, judging by what names it. */
+export function remake(uses: readonly Use[], file?: InventoryFile): Fix | undefined {
+  return uses.map((use) => publicKeyOf(use, file) ?? byKubeadm(use)).find(Boolean);
+}
+
+function publicKeyOf(use: Use, file: InventoryFile | undefined): Fix | undefined {
+  const { purpose, component } = use;
+  const signer = component?.uses.find((each) => each.purpose === 'token-signing')?.holder;
+  if (purpose !== 'token-verifying' || !signer?.keys[0]?.key.load()) return undefined;
+  // Only an empty or absent sa.pub is sure to have held that key and no other.
+  const isSole = component!.flags.get(use.flag)!.length === 1;
+  if (!isSole || !use.written!.endsWith('.pub') || file?.bytes.length) return undefined;
+  const out = operand(file ?? { path: use.path! });
+  return {
+    run: shell(['openssl', 'pkey', '-pubout', '-in', operand(signer.file), '-out', out]),
+    next: `restart ${component!.name}`,
+  };
+}
+
+/** Another node's copy would not do: it has that node's names. */
+function byKubeadm({ role = 'user', purpose, component }: Use): Fix | undefined {
+  const phase = purpose === 'kubeconfig' ? 'kubeconfig' : 'certs';
+  if (component?.runBy !== 'static-pod' || purpose === 'key') return undefined;
+  if (!KUBEADM_PHASES[phase]!.test(role)) return undefined;
+  const remains = phase === 'certs' ? 'it and its key' : 'it';
+  return `restore it from a backup; or, under kubeadm, move ${remains} away and run kubeadm init phase ${phase} ${role} with the cluster's --config`;
+}
