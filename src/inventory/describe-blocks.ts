@@ -133,7 +133,7 @@ export function describeCertificate(
     signatureAlgorithm: certificate.signatureAlgorithm,
     publicKeySha256: keyFingerprint(certificate.publicKey),
     selfSigned: !issuer && isSelfSigned(found.certificate),
-    issuerPath: pathOf(issuer),
+    issuerPath: issuer && mainCopy(issuer).file.path,
     key:
       !key || key.state === 'absent'
         ? undefined

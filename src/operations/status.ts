@@ -17,6 +17,7 @@ import {
   type UnfinishedChange,
   unfinishedChanges,
 } from '../inventory/notices.ts';
+import { addPkcs7Certificates } from '../inventory/pkcs7-bundles.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { nextCommand, readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
@@ -69,6 +70,7 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
   const matches = matcherFor(options);
   const paths = pathsOrDefault(options);
   const inventory = await readInventory(paths, { rootfs: options.rootfs });
+  await addPkcs7Certificates(inventory);
   const rule = { now, within };
 
   const present = inventory.certificates.filter(({ copies }) =>

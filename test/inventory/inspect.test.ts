@@ -210,6 +210,17 @@ describe('the text', () => {
 `);
   });
 
+  test('describes a certificate at its own file, within 80 columns', async () => {
+    const long = await issue('a long name '.repeat(8).trim());
+    const user = await issue('dodo', { issuer: long });
+    const cwd = tempDir({ 'a.conf': embeddedKubeconfig(long, user), 'b.crt': user.pem });
+    const text = await pkiOk(['inspect', '.'], { cwd });
+    expect(text).toMatch(/a.conf \(user .*\): the same certificate as in b.crt\n/);
+    expect(text).toMatch(/b.crt: certificate\n[^]*name \(a.conf\)\n/);
+    expect(text).toContain('  Issuer    self-signed\n');
+    expect(text.split('\n').filter((line) => line.length > 80)).toEqual([]);
+  });
+
   test('shows control characters escaped', async () => {
     const { pem } = await issue('a\x1b[2J\nb\u202e', { issuer: ca });
     expect(await pkiOk(['inspect', '-'], { input: pem })).toContain(

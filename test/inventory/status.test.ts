@@ -93,6 +93,23 @@ Check this machine's clock: it says YYYY-MM-DD UTC.
       /^ROLE +VALID +DUE.*\nuser +99 +1 +- .*\n\nSTATE.*\ndue .* 77\.crt\n\n100 certificates/,
     );
     expect((await pki(['status', '.', '-v'], { cwd })).stdout.match(/\.crt/g)).toHaveLength(100);
+    fs.rmSync(join(cwd, '77.crt'));
+    expect(await pkiOk(['status', '.'], { cwd })).toMatch(
+      /^ROLE.*\nuser +99 .*\n\n99 certificates/,
+    );
+  });
+
+  test('counts the certificates in a PKCS#7 bundle, and says if it is damaged', async () => {
+    const cwd = tempDir({ 'a.crt': (await leaf(-90, -1)).pem, 'ca.crt': ca.pem });
+    const args = 'crl2pkcs7 -nocrl -certfile a.crt -certfile ca.crt -out a.p7b'.split(' ');
+    await execOk(program('openssl'), args, { cwd });
+    fs.rmSync(join(cwd, 'a.crt'));
+    expect(statesOf(await status({ paths: [cwd] }))).toEqual(['a.p7b expired', 'ca.crt valid']);
+    fs.writeFileSync(join(cwd, 'a.p7b'), '-----BEGIN PKCS7-----\nMAA=\n-----END PKCS7-----\n');
+    expect(await status({ paths: [cwd] })).toMatchObject({
+      ok: false,
+      problems: [{ kind: 'damaged' }],
+    });
   });
 
   test('leaves out what a kubelet has replaced, unless it is asked for by name', async () => {

@@ -2,7 +2,7 @@ import type { CertificateItem } from '../../inventory/items.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { type Span, styled } from '../terminal.ts';
 
-/** A label and its value; a list is wrapped. Empty values are not shown. */
+/** A label and its value. Empty values are not shown. */
 export type Fact = [label: string, value: Span | string[] | undefined | false];
 
 export interface ViewOptions {

@@ -1,22 +1,24 @@
 import type { Item } from '../../inventory/items.ts';
+import { getOrAdd } from '../../support/collections.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import type { Fact, ViewOptions } from './facts.ts';
 import { cardOf } from './item-cards.ts';
 
 const WIDTH = 80;
 const LABEL_WIDTH = 10;
+const VALUE_WIDTH = WIDTH - LABEL_WIDTH - 2;
 
 export function showItems(items: Item[], options: ViewOptions, terminal: Terminal): void {
-  const shownAt = new Map<string, string>();
+  const described = options.verbose ? undefined : copiesToDescribe(items);
   const listed = options.verbose
     ? items
     : items.filter((item) => !isEmbeddedKeyOfItsCertificate(item));
   for (const [index, item] of listed.entries()) {
-    const original = item.kind === 'certificate' && !options.verbose && shownAt.get(item.sha256);
-    if (item.kind === 'certificate' && !original) shownAt.set(item.sha256, item.path);
-    const { title, facts } = original
-      ? { title: `the same certificate as in ${original}`, facts: [] }
-      : cardOf(item, options);
+    const original = (item.kind === 'certificate' && described?.get(item.sha256)) || item;
+    const { title, facts } =
+      original === item
+        ? cardOf(item, options)
+        : { title: `the same certificate as in ${original.path}`, facts: [] };
     const field = item.field?.replace(/: (client-\w+|certificate-authority)-data$/, '');
     const place = field ? `${item.path} (${field})` : item.path;
     const fits = place.length + title.length + 2 <= WIDTH;
@@ -27,22 +29,44 @@ export function showItems(items: Item[], options: ViewOptions, terminal: Termina
   }
 }
 
+/** By fingerprint: a copy that leads a file of its own if there is one, and else the first. */
+function copiesToDescribe(items: Item[]): Map<string, Item> {
+  const [first, leading] = [new Map<string, Item>(), new Map<string, Item>()];
+  for (const [index, item] of items.entries()) {
+    if (item.kind !== 'certificate') continue;
+    getOrAdd(first, item.sha256, () => item);
+    if (!item.field && items[index - 1]?.path !== item.path)
+      getOrAdd(leading, item.sha256, () => item);
+  }
+  return new Map([...first, ...leading]);
+}
+
 /** Its certificate's card says all there is to say of such a key. */
 const isEmbeddedKeyOfItsCertificate = (item: Item): boolean =>
   item.kind === 'private-key' && item.field !== undefined && item.certificatePath !== undefined;
 
 function linesOf([label, value]: Fact): Span[][] {
   if (!value) return [];
-  const rows = Array.isArray(value) ? wrap(value, WIDTH - LABEL_WIDTH - 2) : [value];
-  return rows.map((row, i) => ['  ', styled('dim', `${i ? '' : label} `.padEnd(LABEL_WIDTH)), row]);
+  return rowsOf(value).map((row, i) => [
+    '  ',
+    styled('dim', `${i ? '' : label} `.padEnd(LABEL_WIDTH)),
+    row,
+  ]);
 }
 
-function wrap(words: string[], width: number): string[] {
+function rowsOf(value: Span | string[]): Span[] {
+  if (typeof value === 'string') return wrap(value.split(' '));
+  if (!Array.isArray(value))
+    return wrap(value.text.split(' ')).map((row) => styled(value.style, row));
+  return wrap(value.map((each, i) => (i < value.length - 1 ? `${each},` : each)));
+}
+
+function wrap(words: string[]): string[] {
   const rows: string[] = [];
   for (const word of words) {
     const last = rows.length - 1;
-    if (last >= 0 && rows[last]!.length + word.length + 3 <= width) rows[last] += `, ${word}`;
+    if (last >= 0 && rows[last]!.length + word.length < VALUE_WIDTH) rows[last] += ` ${word}`;
     else rows.push(word);
   }
-  return rows.map((row, i) => (i < rows.length - 1 ? `${row},` : row));
+  return rows;
 }

@@ -1,5 +1,6 @@
 import type {
   CertificateItem,
+  CrlItem,
   Item,
   KeyItem,
   KubeconfigItem,
@@ -78,7 +79,7 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
       return {
         title: `revocation list of ${count(serials.length, 'certificate')}`,
         facts: [
-          ['Issuer', item.issuerPath ? `${item.issuer} (${item.issuerPath})` : item.issuer],
+          ['Issuer', issuerText(item)],
           ['Issued', formatDate(item.thisUpdate)],
           expiry(item.nextUpdate, now),
           ['Revoked', verbose ? serials : abridge(serials).split(', ').filter(Boolean)],
@@ -146,7 +147,6 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
     ? authorities.map((authority) => `the ${authority} CA`)
     : item.roles.map((role) => PURPOSES[role]);
   const isClient = !item.isCA && allowsUsage(item, 'client auth');
-  const signer = item.selfSigned ? 'self-signed' : item.issuerPath;
   const keyPlace =
     key &&
     {
@@ -175,7 +175,7 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
       ],
       ...purposes.map((purpose, i): Fact => [i ? '' : 'Purpose', purpose]),
       ['Usages', extendedUsages.length > 0 || item.isCA ? extendedUsages : 'any'],
-      ['Issuer', signer ? `${item.issuer} (${signer})` : item.issuer],
+      ['Issuer', item.selfSigned ? 'self-signed' : issuerText(item)],
       start(item.notBefore, now),
       expiry(item.notAfter, now, item.state === 'due'),
       ['SANs', item.sans],
@@ -184,6 +184,10 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
       ...(verbose ? details : []),
     ],
   };
+}
+
+function issuerText({ issuer, issuerPath, path }: CertificateItem | CrlItem): string {
+  return issuerPath && issuerPath !== path ? `${issuer} (${issuerPath})` : issuer;
 }
 
 function keyCard(item: KeyItem, verbose: boolean): Card {

@@ -13,8 +13,9 @@ export function showNotices(
       `${folder}: a change (${command}) is unfinished; the next command that writes completes or discards it`,
     );
   }
-  for (const { message, hint } of report.problems.slice(0, PROBLEMS_SHOWN))
-    terminal.error(message, hint);
+  const shown = report.problems.slice(0, PROBLEMS_SHOWN);
+  for (const [index, { message, hint }] of shown.entries())
+    terminal.error(message, hint === shown[index + 1]?.hint ? undefined : hint);
   const more = report.problems.length - PROBLEMS_SHOWN;
   if (more > 0) terminal.error(`and ${more} more (--json lists them)`);
 }

@@ -19,7 +19,7 @@ const STYLES: Record<ExpiryState, Style> = {
 const heading = (...names: string[]): Span[] => names.map((name) => styled('bold', name));
 
 export function showStatus(report: StatusReport, verbose: boolean, terminal: Terminal): void {
-  const { certificates, counts, superseded } = report;
+  const { certificates } = report;
   if (certificates.length === 0) return;
   const now = Date.parse(report.now);
   const failing = certificates.filter(({ state }) => state !== 'valid');
@@ -27,14 +27,15 @@ export function showStatus(report: StatusReport, verbose: boolean, terminal: Ter
     showTable(certificates, now, verbose, terminal);
   else {
     showSummary(certificates, now, terminal);
-    terminal.line();
-    const urgent = failing.length > 0 ? failing : certificates;
-    showTable(urgent.slice(0, MOST_URGENT), now, false, terminal);
-    if (urgent.length > MOST_URGENT)
-      terminal.line(`and ${urgent.length - MOST_URGENT} more (--verbose lists all)`);
+    if (failing.length > 0) showUrgent(failing, now, terminal);
   }
 
   terminal.line();
+  showOutcome(report, failing, terminal);
+}
+
+function showOutcome(report: StatusReport, failing: CertificateStatus[], terminal: Terminal): void {
+  const { certificates, counts, superseded } = report;
   const totals = Object.entries(counts).flatMap(([state, total]) =>
     total ? `${total} ${state.replaceAll('-', ' ')}` : [],
   );
@@ -53,6 +54,13 @@ export function showStatus(report: StatusReport, verbose: boolean, terminal: Ter
     );
   if (counts['not-yet-valid'] > 0)
     terminal.line(`Check this machine's clock: it says ${formatDate(report.now)}.`);
+}
+
+function showUrgent(failing: CertificateStatus[], now: number, terminal: Terminal): void {
+  terminal.line();
+  showTable(failing.slice(0, MOST_URGENT), now, false, terminal);
+  if (failing.length > MOST_URGENT)
+    terminal.line(`and ${failing.length - MOST_URGENT} more (--verbose lists all)`);
 }
 
 function showRotation(
