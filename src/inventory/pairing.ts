@@ -99,10 +99,8 @@ function placeOfKey(
   return holder.keys.length > 0 ? holder : sibling(inventory, holder);
 }
 
-function sibling(
-  inventory: Inventory,
-  { file, embedded }: Holder,
-): Holder | InventoryFile | undefined {
+function sibling(inventory: Inventory, holder: Holder): Holder | InventoryFile | undefined {
+  const { file, embedded } = holder;
   if (embedded) {
     const wanted = `${embedded.document} ${embedded.keyPath.join()}`.replace(/\.crt$/, '.key');
     return embedded.field.endsWith('.crt') ? byField(file).get(wanted) : undefined;
@@ -113,10 +111,25 @@ function sibling(
     if (basename(name) === 'cert.pem') names.push(name.replace(/cert\.pem$/, 'key.pem'));
     const found = names
       .map((path) => filesByName(inventory).get(path))
-      .find((other) => other && other !== file);
+      .find((other) => other && other !== file && !isTaken(inventory, other, stem, holder));
     if (found) return found.kind === 'credentials' ? found.holders[0] : found;
   }
   return undefined;
+}
+
+/** Whether a key is that of another certificate of the same stem: minikube has a ca.crt and a ca.pem. */
+function isTaken(inventory: Inventory, keyFile: InventoryFile, stem: string, own: Holder): boolean {
+  const fits = (holder: Holder | undefined): boolean => {
+    const [certificate, key] = [
+      holder?.certificates[0]?.certificate,
+      keyFile.holders[0]?.keys[0]?.key,
+    ];
+    return !!certificate && !!key && markOfStored(key) === markOfPublic(certificate.publicKey);
+  };
+  const namesakes = ['.crt', '.pem'].map(
+    (ending) => filesByName(inventory).get(stem + ending)?.holders[0],
+  );
+  return namesakes.some((other) => other !== own && fits(other)) && !fits(own);
 }
 
 const byField = memoized(

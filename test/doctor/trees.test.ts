@@ -323,6 +323,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
       kubectl config set-credentials minikube --client-certificate=$PWD/profiles/minikube/client.crt --client-key=$PWD/profiles/minikube/client.key &&
       kubectl config set-context minikube --cluster=minikube --user=minikube && kubectl config use-context minikube`);
     await p.sign('docker', { cn: 'docker', isCA: true, days: 3650 });
+    p.copy('docker.crt', '.minikube/ca.pem');
     p.copy('docker.crt', '.minikube/certs/ca.pem');
     p.copy('docker.key', '.minikube/certs/ca-key.pem');
     expect(await p.examine()).toEqual([]);
