@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { build } from 'rolldown';
 
@@ -21,6 +21,7 @@ export async function bundleProgram() {
     },
   });
   writeFileSync('dist/bin/package.json', '{ "type": "commonjs" }\n');
+  chmodSync('dist/bin/pki.js', 0o755);
   return output;
 }
 
