@@ -40,6 +40,10 @@ export {
   type RotateServiceAccountOptions,
 } from './operations/rotate.ts';
 export { renew, type RenewOptions, type RenewResult } from './operations/renew.ts';
+export type { TreeOptions } from './operations/change-tree.ts';
+export type { RenewedCertificate, SkippedCertificate } from './lifecycle/renew-reissue.ts';
+export type { RotationStage, RotationStep } from './lifecycle/rotate-state.ts';
+export type { RolloutPhase, RolloutStep } from './lifecycle/rotate-steps.ts';
 export { history, type HistoryOptions, type HistoryReport } from './operations/history.ts';
 export { undo, type UndoOptions, type UndoReport } from './operations/undo.ts';
 

@@ -4,7 +4,7 @@ import { formatDuration, HOUR } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
 import { invalid } from '../support/validate.ts';
-import { certificatePem, isIssuedBy } from '../x509/certificate.ts';
+import { certificatePem, isSelfSigned } from '../x509/certificate.ts';
 import { decodeBasicConstraints, EXTENSION } from '../x509/extensions.ts';
 import { generateKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../x509/keys.ts';
 import { isDer, toPem } from '../x509/pem.ts';
@@ -164,7 +164,7 @@ async function renewCa(call: Call): Promise<string> {
   const { certificate: ca, key } = await loadSigner(call);
   const place = placeOf(requiredFlag(call, 'ca'));
   if (!ca.isCA) throw new PkiError('CA_INVALID', `${place}: is not a CA`);
-  if (!isIssuedBy(ca, ca)) {
+  if (!isSelfSigned(ca)) {
     throw new PkiError('CA_INVALID', `${place}: is an intermediate, and would become a root`, {
       hint: 'have its issuer sign the request from: cfssl gencsr -key KEY -cert CERT',
     });

@@ -24,7 +24,7 @@ export function passphraseFrom(
   return () => (answer ??= obtain());
 }
 
-export async function promptSecret(prompt: string, terminal: Terminal): Promise<string> {
+async function promptSecret(prompt: string, terminal: Terminal): Promise<string> {
   const { createInterface } = await import('node:readline');
   // With no output, nothing that is typed is shown.
   const reader = createInterface({ input: process.stdin, terminal: true });

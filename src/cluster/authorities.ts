@@ -8,6 +8,7 @@ import {
   type Certificate,
   certificatePem,
   isIssuedBy,
+  isSelfSigned,
   readCertificates,
 } from '../x509/certificate.ts';
 import { checkKey, missingKey, type Passphrase, unlockKey } from '../x509/key-files.ts';
@@ -79,7 +80,7 @@ export function certificatesIn(draft: Draft, path: string): Certificate[] {
 
 /** The issuers of `certificate` among `candidates`, nearest first. */
 export function chainAbove(certificate: Certificate, candidates: Certificate[]): Certificate[] {
-  if (candidates.length === 0 || isIssuedBy(certificate, certificate)) return [];
+  if (candidates.length === 0 || isSelfSigned(certificate)) return [];
   const issuer = candidates.find((candidate) => isIssuedBy(certificate, candidate));
   return issuer
     ? [

@@ -9,11 +9,10 @@ import { encryptionFlags } from './encryption.ts';
 import { type ComponentFlags, file, type FlagValue } from './flag-values.ts';
 import { authorityFiles } from './layout.ts';
 import type { NodeConfig } from './schema.ts';
-import { httpsUrl } from './values.ts';
+import { ETCD_PORT, httpsUrl } from './values.ts';
 
 export { type ComponentFlags, type FlagValue, formatFlags } from './flag-values.ts';
 
-const ETCD_PORT = 2379;
 const pki = (path: string): FlagValue => file(`pki/${path}`);
 
 /** The flags that tie a component to its credentials, and close what Kubernetes leaves open. */

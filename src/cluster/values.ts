@@ -110,6 +110,8 @@ export function httpsUrl(host: string, port: number | string): string {
 }
 
 export const API_PORT = 6443;
+export const ETCD_PORT = 2379;
+export const ETCD_PEER_PORT = 2380;
 
 /** An https URL; or as kubeadm takes it, a host with a port that defaults to 6443. */
 export function parseEndpoint(text: string): string {

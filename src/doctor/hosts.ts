@@ -16,5 +16,3 @@ export function covers({ sans }: Certificate, host: string): boolean {
   const names = [host, host.replace(/^[^.]+/, '*')].map((name) => name.toLowerCase());
   return sans.some(({ type, value }) => type === 'dns' && names.includes(value.toLowerCase()));
 }
-
-export const isLoopback = (host: string): boolean => /^(localhost|127\..*|::1)$/.test(host);

@@ -1,7 +1,7 @@
 import { memoized } from '../inventory/memoized.ts';
 import { flagOf, inScope, type InventoryFile } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { API_PORT, httpsUrl } from '../cluster/values.ts';
+import { API_PORT, ETCD_PORT, httpsUrl } from '../cluster/values.ts';
 import { originOf, type ProbeOptions, probeTls } from '../probe/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
 import { SECOND } from '../support/duration.ts';
@@ -34,7 +34,7 @@ export interface Endpoint {
   candidates: End[];
 }
 
-const PORTS = { etcd: 2379, 'kube-apiserver': API_PORT, kubelet: 10250 };
+const PORTS = { etcd: ETCD_PORT, 'kube-apiserver': API_PORT, kubelet: 10250 };
 const PROBES_AT_ONCE = 200;
 
 export const endpointsOf = memoized((scene: Scene): Endpoint[] => {

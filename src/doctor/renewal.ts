@@ -1,21 +1,16 @@
 import { basename } from 'node:path';
-import { isSelfSigned, issuerOf } from '../inventory/chains.ts';
+import { issuerOf } from '../inventory/chains.ts';
 import { memoized } from '../inventory/memoized.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
+import { isKubeletsOwn } from '../inventory/roles.ts';
 import { grantOf } from '../lifecycle/renew-standing.ts';
 import type { RotationStage } from '../lifecycle/rotate-state.ts';
 import { groupBy } from '../support/collections.ts';
-import type { Certificate } from '../x509/certificate.ts';
+import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
-import { userOf } from '../x509/name.ts';
 import { changing, keyFileOf, onPaths, operand, shell } from './fixes.ts';
 import type { Fix } from './rule.ts';
 import { caKeys, folderOf, type Scene } from './scene.ts';
-
-/** The serving certificate, or its throwaway CA, that a kubelet makes when it is given none. */
-export function isKubeletsOwn({ file, certificate }: CertificateCopy): boolean {
-  return basename(file.path) === 'kubelet.crt' && /@\d+$/.test(userOf(certificate.subject) ?? '');
-}
 
 /** The stage of the rotation that is replacing this CA, if one is. */
 export function replacementStage(

@@ -6,7 +6,7 @@ import { type Component, componentsOn } from '../cluster/components.ts';
 import { nodesWith } from '../cluster/config.ts';
 import { componentFlags, type ComponentFlags, formatFlags } from '../cluster/flags.ts';
 import type { NodeConfig } from '../cluster/schema.ts';
-import { API_PORT, endpointHost, httpsUrl } from '../cluster/values.ts';
+import { API_PORT, endpointHost, ETCD_PEER_PORT, ETCD_PORT, httpsUrl } from '../cluster/values.ts';
 import { fillTemplate } from '../support/template.ts';
 import { renderYaml } from '../support/yaml.ts';
 import { type SystemdFile, unitFile } from './unit-file.ts';
@@ -18,7 +18,6 @@ export interface NodeFolders {
 }
 
 export const KUBELET_CONFIG = 'kubelet-config.yaml';
-const [ETCD_CLIENT_PORT, ETCD_PEER_PORT] = [2379, 2380];
 
 interface Service {
   description: string;
@@ -114,8 +113,8 @@ function etcdMembership({ config, name }: Cluster, node: NodeConfig): ComponentF
   return {
     name: node.name,
     'data-dir': '/var/lib/etcd',
-    'listen-client-urls': clientHosts.map((host) => httpsUrl(host, ETCD_CLIENT_PORT)).join(','),
-    'advertise-client-urls': httpsUrl(address, ETCD_CLIENT_PORT),
+    'listen-client-urls': clientHosts.map((host) => httpsUrl(host, ETCD_PORT)).join(','),
+    'advertise-client-urls': httpsUrl(address, ETCD_PORT),
     'listen-peer-urls': httpsUrl(bound, ETCD_PEER_PORT),
     'initial-advertise-peer-urls': peerUrl(node),
     'initial-cluster': members.join(','),

@@ -69,7 +69,7 @@ export interface Blocks {
 const BEGIN = '-----BEGIN ';
 const MAX_ERRORS = 20;
 /** Hundreds of times the largest CA bundle. */
-export const MAX_BLOCKS = 50_000;
+const MAX_BLOCKS = 50_000;
 /** In mebibytes of DER. A revocation list may name 100,000 certificates. */
 const [MAX_SIZE, MAX_CRL_SIZE] = [1, 4];
 const KINDS: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {

@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { readRecord, type RecordEntry, type RecordState } from '../store/record.ts';
+import { timestamp } from '../support/duration.ts';
 import {
   type Certificate,
   type CertificateSummary,
@@ -9,7 +10,7 @@ import { keyFingerprint } from '../x509/keys.ts';
 import { formatName } from '../x509/name.ts';
 import { chainOf, possibleIssuers } from './chains.ts';
 import { dueDate, type ExpiryOptions, type ExpiryState, expiryState } from './expiry.ts';
-import { type Place, timestamp } from './items.ts';
+import { type Place } from './items.ts';
 import type { Matcher } from './lookup.ts';
 import { memoized } from './memoized.ts';
 import {

@@ -4,7 +4,7 @@ import { memoized } from './memoized.ts';
 import type { FoundCertificate, Holder, Inventory } from './model.ts';
 
 /** Above any real chain, and a bound on the work that certificates of one name can cause. */
-export const MAX_CHAIN_LENGTH = 10;
+const MAX_CHAIN_LENGTH = 10;
 const MAX_CANDIDATES = 100;
 
 const keyOf = (...parts: (Buffer | undefined)[]): string =>
@@ -26,10 +26,6 @@ const authorities = memoized((inventory: Inventory) => {
   };
 });
 const knownIssuers = memoized<Inventory, Map<Certificate, FoundCertificate[]>>(() => new Map());
-
-export const isSelfSigned = memoized((certificate: Certificate) =>
-  isIssuedBy(certificate, certificate),
-);
 
 /**
  * The CAs whose key made the signature, the longest-lived first. There are several if a CA was

@@ -1,6 +1,7 @@
 import { unique } from '../support/collections.ts';
+import { timestamp } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { type Certificate, summarizeCertificate } from '../x509/certificate.ts';
+import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
 import type { summarizeExtension } from '../x509/extension-text.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { algorithmOf, keyFingerprint } from '../x509/keys.ts';
@@ -9,7 +10,7 @@ import { parseRequest } from '../x509/request.ts';
 import { formatSan } from '../x509/san.ts';
 import { verifySignature } from '../x509/signature.ts';
 import type { Block } from './blocks.ts';
-import { isSelfSigned, issuerOf } from './chains.ts';
+import { issuerOf } from './chains.ts';
 import { expiryState } from './expiry.ts';
 import {
   type CertificateItem,
@@ -18,7 +19,6 @@ import {
   type KeyItem,
   type Place,
   type RequestItem,
-  timestamp,
 } from './items.ts';
 import { memoized } from './memoized.ts';
 import {

@@ -1,5 +1,6 @@
 import type { UserEntry } from '../kubeconfig/read.ts';
 import { groupBy, isRecord } from '../support/collections.ts';
+import { timestamp } from '../support/duration.ts';
 import { decodeText } from '../support/files.ts';
 import { bootstrapRefusal, readBootstrapSecret, splitBootstrapToken } from '../tokens/bootstrap.ts';
 import { decodeJwt, looksLikeJwt } from '../tokens/jwt.ts';
@@ -13,7 +14,6 @@ import {
   type KubeconfigContext,
   type KubeconfigItem,
   type Place,
-  timestamp,
 } from './items.ts';
 import { fieldOf, type Holder, type InventoryFile } from './model.ts';
 

@@ -10,13 +10,13 @@ import {
 import { isRecord } from '../support/collections.ts';
 import { located, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import { readPlainYaml } from '../support/plain-yaml.ts';
+import { readPlainText } from '../support/plain-yaml.ts';
 import {
   countWords,
   type KeyPath,
-  parseDocument,
   parseDocuments,
   type SourceDocument,
+  unparsed,
 } from '../support/yaml.ts';
 import type { Contents } from './contents.ts';
 import type { Embedded } from './model.ts';
@@ -43,9 +43,9 @@ export interface KubernetesObject {
 }
 
 /** Above the Secrets of a cluster with 20,000 of them. */
-export const MAX_WORDS = 3_000_000;
-export const MAX_YAML_WORDS = 400_000;
-export const MAX_YAML_LENGTH = 8 * 1024 * 1024;
+const MAX_WORDS = 3_000_000;
+const MAX_YAML_WORDS = 400_000;
+const MAX_YAML_LENGTH = 8 * 1024 * 1024;
 
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
 export function readDocuments(text: string, path: string, promised: boolean): Documents {
@@ -78,9 +78,7 @@ function parse(text: string, path: string): SourceDocument[] {
   };
   if (countWords(text, MAX_WORDS) > MAX_WORDS)
     refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
-  const plain = text.startsWith('{')
-    ? readJson(text)
-    : readPlainYaml(text.replace(/\n$/, '').split('\n'));
+  const plain = text.startsWith('{') ? readJson(text) : readPlainText(text);
   if (plain) return [unparsed(plain, () => text, path)];
   if (countWords(text, MAX_YAML_WORDS) > MAX_YAML_WORDS || text.length > MAX_YAML_LENGTH) {
     refuse(
@@ -107,20 +105,6 @@ function readJson(text: string): unknown {
 /** The same kubeconfig, found again at another path. */
 export function movedTo({ data, source }: Kubeconfig, bytes: Buffer, path: string): Kubeconfig {
   return { data, source: unparsed(source.value, () => decodeText(bytes), path) };
-}
-
-/** A document whose value is known, and which is parsed only for an edit or an error's line. */
-function unparsed(value: unknown, text: () => string, file: string): SourceDocument {
-  let parsed: SourceDocument | undefined;
-  const full = (): SourceDocument => (parsed ??= parseDocument(text(), file));
-  return {
-    file,
-    value,
-    get document() {
-      return full().document;
-    },
-    locate: (keyPath) => full().locate(keyPath),
-  };
 }
 
 function readKubeconfig(source: SourceDocument, document: number): Documents {

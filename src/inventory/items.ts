@@ -159,5 +159,3 @@ export type Item =
   | ObjectItem
   | ComponentItem
   | OtherItem;
-
-export const timestamp = (date: Date): string => date.toISOString().replace(/\.\d+/, '');

@@ -4,6 +4,7 @@ import { allowsUsage, type Certificate } from '../x509/certificate.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import { memoized } from './memoized.ts';
 import {
+  type CertificateCopy,
   type ClusterNode,
   flagOf,
   type FoundCertificate,
@@ -117,4 +118,9 @@ export function isSuperseded({ names, uses }: InventoryFile): boolean {
     uses.length === 0 &&
     names.every((name) => /^kubelet-(client|server)-\d{4}(-\d\d){5}\.pem$/.test(basename(name)))
   );
+}
+
+/** The serving certificate that a kubelet makes when it is given none, or its throwaway CA. */
+export function isKubeletsOwn({ file, certificate }: CertificateCopy): boolean {
+  return basename(file.path) === 'kubelet.crt' && /@\d+$/.test(userOf(certificate.subject) ?? '');
 }

@@ -9,8 +9,8 @@ import type { InventoryFile } from './model.ts';
 import { isClusterFolder, isWithin } from './places.ts';
 
 /** In a folder, a larger file is taken for a program or a database, unless its name says otherwise. */
-export const MAX_SCANNED_BYTES = 4 * 1024 * 1024;
-export const MAX_FOLDER_DEPTH = 32;
+const MAX_SCANNED_BYTES = 4 * 1024 * 1024;
+const MAX_FOLDER_DEPTH = 32;
 const SKIPPED = new Set(['.git', 'node_modules']);
 /** The kubelet keeps its pods' volumes beside its own files. */
 const SKIPPED_PATH = /\/var\/lib\/kubelet\/(pods|plugins)$|^\/(proc|sys|dev)$/;

@@ -1,5 +1,4 @@
 import type { NodeConfig, Role } from '../cluster/schema.ts';
-import { isSelfSigned } from '../inventory/chains.ts';
 import {
   type ClusterNode,
   flagOf,
@@ -8,9 +7,9 @@ import {
 } from '../inventory/model.ts';
 import { hostnameOf, isSuperseded, rolesOf, usesOf } from '../inventory/roles.ts';
 import { getOrAdd, unique } from '../support/collections.ts';
-import { allowsUsage, type Certificate } from '../x509/certificate.ts';
+import { allowsUsage, type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { userOf } from '../x509/name.ts';
-import { canonicalAddress } from '../x509/san.ts';
+import { canonicalAddress, isLoopback } from '../x509/san.ts';
 
 /** By profile. */
 export type Leaves = Map<string, FoundCertificate>;
@@ -38,9 +37,6 @@ const SHARED_PROFILES = ['admin', 'super-admin', 'kube-proxy'];
 export const namesIn = (certificate: Certificate | undefined): string[] =>
   certificate?.sans.flatMap(({ type, value }) => (type === 'other' ? [] : value.toLowerCase())) ??
   [];
-
-export const isLoopback = (host: string): boolean =>
-  host.startsWith('127.') || host === '::1' || host === 'localhost';
 
 /** Sorts a tree's leaves by node and profile. */
 export function findLeaves(inventory: Inventory): FoundLeaves {

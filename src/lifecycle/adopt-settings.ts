@@ -1,13 +1,13 @@
 import { CLUSTER_KEY_ALGORITHMS } from '../cluster/schema.ts';
 import { endpointHost, firstAddress, parseEndpoint } from '../cluster/values.ts';
 import { type Component, flagOf, type Inventory, type InventoryFile } from '../inventory/model.ts';
+import { isLoopback } from '../x509/san.ts';
 import { encryptionOf, tokenFileOf } from './adopt-files.ts';
 import {
   addressesIn,
   couldStartRange,
   type FoundLeaves,
   type FoundNode,
-  isLoopback,
   namesIn,
 } from './adopt-nodes.ts';
 import { unlessDamaged } from './apply-places.ts';

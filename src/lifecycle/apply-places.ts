@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Place } from '../cluster/credentials.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
+import { type Edit, renderEdited } from '../kubeconfig/edit-document.ts';
 import {
   embeddedItem,
   type Kubeconfig,
@@ -9,7 +10,6 @@ import {
 } from '../kubeconfig/read.ts';
 import { certificateUser, embed, renderKubeconfig } from '../kubeconfig/write.ts';
 import { PkiError } from '../support/errors.ts';
-import { renderDocument } from '../support/yaml.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 
 // Reads and writes a credential at its place in a cluster folder.
@@ -78,11 +78,8 @@ export function kubeconfigUpdate(
   const { userName, namespace } = place;
   const { endpoint: server } = cluster.config;
   const user = certificateUser(wanted.pems.certificate, wanted.pems.key);
-  const name = `${userName}@${cluster.name}`;
-  const { data, source } = held.kubeconfig ?? {};
-  const clusterIndex = data?.clusters.findIndex((entry) => entry.name === cluster.name) ?? -1;
-  const userIndex = data?.users.findIndex((entry) => entry.name === name) ?? -1;
-  if (!source || clusterIndex < 0 || userIndex < 0) {
+  const entries = ownEntries(cluster, userName, held, wanted.pems);
+  if (!entries) {
     const spec = {
       clusterName: cluster.name,
       server,
@@ -93,28 +90,59 @@ export function kubeconfigUpdate(
     };
     return {
       content: renderKubeconfig(spec),
-      reason: source ? "the cluster's name changed" : 'new',
+      reason: held.kubeconfig ? "its entries' names changed" : 'new',
     };
   }
 
   // Edited in place, which keeps what its holder has added: a namespace, a proxy, comments.
-  const { document } = source;
+  const kubeconfig = held.kubeconfig!;
+  const edits: Edit[] = [];
   let reason: string | undefined;
-  const set = (entry: (string | number)[], key: string, value: unknown, why: string): void => {
-    if (value === undefined || document.getIn([...entry, key]) === value) return;
-    document.setIn([...entry, key], value);
+  const set = (kind: 'cluster' | 'user', key: string, value: unknown, why: string): void => {
+    const index = entries[kind];
+    const entry = kubeconfig.data[`${kind}s`][index]![kind] as Record<string, unknown>;
+    if (entry[key] === value) return;
+    edits.push({ path: [`${kind}s`, index, kind, key], value });
     // kubectl refuses an item that is given both as data and as a path.
-    if (key.endsWith('-data')) document.deleteIn([...entry, key.replace('-data', '')]);
+    if (key.endsWith('-data'))
+      edits.push({ path: [`${kind}s`, index, kind, key.replace('-data', '')] });
     reason ??= why;
   };
-  const clusterEntry = ['clusters', clusterIndex, 'cluster'];
-  set(clusterEntry, 'server', server, 'the endpoint changed');
-  set(clusterEntry, 'certificate-authority-data', embed(wanted.trust), 'the trusted CAs changed');
-  for (const [key, value] of Object.entries(user))
-    set(['users', userIndex, 'user'], key, value, 'its certificate changed');
-  if (!wanted.pems.key && reason)
-    document.deleteIn(['users', userIndex, 'user', 'client-key-data']);
-  return reason === undefined ? undefined : { content: renderDocument(document), reason };
+  set('cluster', 'server', server, 'the endpoint changed');
+  set('cluster', 'certificate-authority-data', embed(wanted.trust), 'the trusted CAs changed');
+  // A key that its holder added stays, as long as the certificate does.
+  if (
+    held.certificate !== wanted.pems.certificate ||
+    (wanted.pems.key && held.key !== wanted.pems.key)
+  ) {
+    for (const [key, value] of Object.entries(user))
+      set('user', key, value, 'its certificate changed');
+  }
+  if (reason === undefined) return undefined;
+  return {
+    content: renderEdited({ ...kubeconfig, bytes: cluster.draft.read(place.path) }, edits),
+    reason,
+  };
+}
+
+/** The indexes of the entries that are ours: by their names, or if renamed, by the certificate. */
+function ownEntries(
+  cluster: Cluster,
+  userName: string,
+  held: Held,
+  pems: Pems,
+): Record<'cluster' | 'user', number> | undefined {
+  if (!held.kubeconfig) return undefined;
+  const { clusters, users, contexts, 'current-context': current } = held.kubeconfig.data;
+  const isStillOurs =
+    held.certificate === pems.certificate && cluster.name === cluster.applied.name;
+  const renamed = isStillOurs ? contexts.find(({ name }) => name === current)?.context : undefined;
+  return [{ cluster: cluster.name, user: `${userName}@${cluster.name}` }, renamed]
+    .map((names) => ({
+      cluster: clusters.findIndex(({ name }) => name === names?.cluster),
+      user: users.findIndex(({ name }) => name === names?.user),
+    }))
+    .find((found) => found.cluster >= 0 && found.user >= 0);
 }
 
 export function writePair({ draft }: Cluster, stem: string, pems: Pems, reason: string): void {

@@ -1,10 +1,10 @@
-import { chainOf, isSelfSigned, issuerOf, isTrustBundle } from '../inventory/chains.ts';
+import { chainOf, issuerOf, isTrustBundle } from '../inventory/chains.ts';
 import { type ExpiryOptions, expiryState } from '../inventory/expiry.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
 import { certificatesFor } from '../inventory/pairing.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { type Certificate, summarizeCertificate } from '../x509/certificate.ts';
+import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../x509/extensions.ts';
 import { signCertificate, type Signer } from '../x509/sign.ts';
 import { issuedEvent } from './issuance.ts';

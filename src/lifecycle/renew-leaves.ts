@@ -1,11 +1,11 @@
-import { basename } from 'node:path';
-import { chainOf, isSelfSigned } from '../inventory/chains.ts';
+import { chainOf } from '../inventory/chains.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
 import { keyBeside, keysFor } from '../inventory/pairing.ts';
 import { getOrAdd, groupBy, mapConcurrently } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
+import { isSelfSigned } from '../x509/certificate.ts';
 import { EXTENSION } from '../x509/extensions.ts';
 import { generateKey, type KeyPair, privateKeyPem } from '../x509/keys.ts';
 import { formatName } from '../x509/name.ts';
@@ -114,14 +114,6 @@ function unknownIssuer({ certificate }: FoundCertificate): PkiError {
     {
       hint: 'add the folder that holds that CA and its key as a PATH',
     },
-  );
-}
-
-/** The pair that a kubelet makes for itself, under a CA whose key it throws away. */
-export function isKubeletsOwn({ certificate, copies }: FoundCertificate): boolean {
-  return (
-    basename(copies[0]!.file.path) === 'kubelet.crt' &&
-    /-ca@\d+$/.test(formatName(certificate.issuer))
   );
 }
 

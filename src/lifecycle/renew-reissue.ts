@@ -8,7 +8,7 @@ import {
 } from '../inventory/model.ts';
 import type { RecordEvent } from '../store/record.ts';
 import { getOrAdd } from '../support/collections.ts';
-import { SECOND } from '../support/duration.ts';
+import { SECOND, timestamp } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import {
   type Certificate,
@@ -140,7 +140,7 @@ export class Reissue {
     const path = recordedPath(this.tree, first.file.names[0]!);
     if (how.issuer) this.events.push(issuedEvent(summary, how.issuer, path));
     if (stateOf(this.tree, old) !== 'superseded') this.events.push(endedEvent('superseded', old));
-    const notAfter = `${old.notAfter.toISOString().slice(0, -5)}Z`;
+    const notAfter = timestamp(old.notAfter);
     this.renewed.push({
       ...summary,
       path: first.file.path,

@@ -1,6 +1,7 @@
 import type { ClusterNode, Component, Holder } from '../inventory/model.ts';
 import { hostnameOf } from '../inventory/roles.ts';
 import { unique } from '../support/collections.ts';
+import { timestamp } from '../support/duration.ts';
 import type { Reissue } from './renew-reissue.ts';
 import type { Rewritten } from './renew-rewrite.ts';
 import type { Tree } from './renew-tree.ts';
@@ -114,7 +115,7 @@ export function planRenewalRollout(reissue: Reissue, changes: Rewritten[]): Rene
     (changes[0] && tree.now.toISOString());
   const restarts = restartsFor(uses).map((restart) => {
     const { component, end } = affected.get(`${restart.node} ${restart.component}`)!;
-    const by = end === Infinity ? deadline! : `${new Date(end).toISOString().slice(0, -5)}Z`;
+    const by = end === Infinity ? deadline! : timestamp(end);
     return { ...restart, command: commandFor(component), by };
   });
   const files = changes.flatMap(({ file }) => file ?? []);

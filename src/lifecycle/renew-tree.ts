@@ -7,6 +7,7 @@ import type {
   Inventory,
   InventoryFile,
 } from '../inventory/model.ts';
+import { filesByName } from '../inventory/pairing.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import type { RecordEntry } from '../store/record.ts';
 import type { Progress } from '../support/progress.ts';
@@ -75,11 +76,6 @@ export function signersOf(tree: Tree, leaf: Certificate): FoundCertificate[] {
 
 export const casOf = memoized(({ certificates }: Inventory) =>
   certificates.filter(isCA).sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
-);
-
-const filesByName = memoized(
-  ({ files }: Inventory) =>
-    new Map(files.flatMap((file) => file.names.map((name) => [name, file] as const))),
 );
 
 export const fileAt = ({ inventory }: Tree, path: string): InventoryFile | undefined =>

@@ -1,10 +1,11 @@
 import { expiryState } from '../inventory/expiry.ts';
 import { type FoundCertificate, inScope, placeOf } from '../inventory/model.ts';
+import { isKubeletsOwn } from '../inventory/roles.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { abridge } from '../support/text.ts';
 import { reissueAuthorities } from './renew-authorities.ts';
-import { isKubeletsOwn, reissueLeaves } from './renew-leaves.ts';
+import { reissueLeaves } from './renew-leaves.ts';
 import { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf, movedAuthorities, rotatesItself, selectLeaves } from './renew-select.ts';
 import { isLive, type Tree } from './renew-tree.ts';
@@ -46,7 +47,7 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
       if (stateOf(found) === 'not-yet-valid') left.early.push(reissue.placeOf(found));
       return false;
     }
-    if (isKubeletsOwn(found)) {
+    if (found.copies.some(isKubeletsOwn)) {
       if (isDue(found)) reissue.skip(found, ...KUBELETS_OWN);
       return false;
     }

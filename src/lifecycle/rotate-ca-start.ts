@@ -1,11 +1,15 @@
 import { dirname } from 'node:path';
-import { isSelfSigned } from '../inventory/chains.ts';
 import type { FoundCertificate, KeyCopy } from '../inventory/model.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { specFor } from '../profiles/identity.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { type Certificate, certificatePem, summarizeCertificate } from '../x509/certificate.ts';
+import {
+  type Certificate,
+  certificatePem,
+  isSelfSigned,
+  summarizeCertificate,
+} from '../x509/certificate.ts';
 import { EXTENSION, type Extension } from '../x509/extensions.ts';
 import { generateKey, readPrivateKey } from '../x509/keys.ts';
 import { type CertificateSpec, signCertificate } from '../x509/sign.ts';

@@ -1,4 +1,4 @@
-import { API_PORT, httpsUrl } from '../cluster/values.ts';
+import { API_PORT, ETCD_PORT, httpsUrl } from '../cluster/values.ts';
 import { flagOf, type FoundCertificate } from '../inventory/model.ts';
 import { keyOf } from '../inventory/pairing.ts';
 import { rolesOf } from '../inventory/roles.ts';
@@ -37,7 +37,6 @@ type Client = ProbeRequest['client'];
 /** Says whether the server at `url` is ready, and what was seen. */
 type Check = (url: string) => Promise<[ready: boolean, finding: string]>;
 
-const ETCD_PORT = 2379;
 const PROBE_USER = 'pki-rotation-check';
 
 /**

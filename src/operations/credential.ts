@@ -3,7 +3,7 @@ import { Draft } from '../cluster/draft.ts';
 import { type Identity, specFor } from '../profiles/identity.ts';
 import { Profiles } from '../profiles/load.ts';
 import { overriddenIdentity } from '../profiles/overrides.ts';
-import { HOUR, MINUTE, parseLifetime } from '../support/duration.ts';
+import { HOUR, MINUTE, parseLifetime, timestamp } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { type ExecCredential, requestedVersion } from '../tokens/exec-credential.ts';
 import { certificatePem } from '../x509/certificate.ts';
@@ -47,7 +47,7 @@ export async function execCredential(options: CredentialOptions = {}): Promise<E
     apiVersion,
     kind: 'ExecCredential',
     status: {
-      expirationTimestamp: new Date(refresh).toISOString().replace(/\.\d+/, ''),
+      expirationTimestamp: timestamp(refresh),
       clientCertificateData: certificatePem(certificate),
       clientKeyData: key.pem,
     },

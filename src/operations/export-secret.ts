@@ -7,7 +7,7 @@ import { type OutputOptions, writeOutput } from '../store/output.ts';
 import { at } from '../support/errors.ts';
 import { fillTemplate } from '../support/template.ts';
 import { renderYaml } from '../support/yaml.ts';
-import { certificatePem, isIssuedBy } from '../x509/certificate.ts';
+import { certificatePem, isSelfSigned } from '../x509/certificate.ts';
 import { privateKeyPem } from '../x509/keys.ts';
 
 export interface ExportSecretOptions extends PairOptions, OutputOptions {
@@ -35,13 +35,13 @@ export async function exportSecret(
   const { path, key, certificates, warnings } = await readPair(options);
   const [own, ...issuers] = certificates;
   const top = certificates.at(-1)!;
-  const hasAuthority = issuers.length > 0 || isIssuedBy(own, own);
+  const hasAuthority = issuers.length > 0 || isSelfSigned(own);
   const [secret] = fillTemplate('tls-secret.yaml', {
     name: at('--name', () =>
       parseDomainName(options.name ?? parse(path).name.replace(/[^\w.-]|_/g, '-')),
     ),
     namespace: options.namespace === undefined ? undefined : checkNamespace(options.namespace),
-    certificate: embed(certificatePem(own, ...issuers.filter((ca) => !isIssuedBy(ca, ca)))),
+    certificate: embed(certificatePem(own, ...issuers.filter((ca) => !isSelfSigned(ca)))),
     key: embed(privateKeyPem(key)),
     authority: hasAuthority ? embed(certificatePem(top)) : undefined,
   }) as [TlsSecret];

@@ -19,7 +19,7 @@ import {
   type Certificate,
   certificatePem,
   type CertificateSummary,
-  isIssuedBy,
+  isSelfSigned,
   summarizeCertificate,
 } from '../x509/certificate.ts';
 import { readCertificateFile, readKeyFile } from '../x509/key-files.ts';
@@ -139,7 +139,7 @@ async function signWithFiles(
     passphrase,
   );
   const above = chainAbove(certificate, others);
-  const chain = [certificate, ...above].filter((link) => !isIssuedBy(link, link));
+  const chain = [certificate, ...above].filter((link) => !isSelfSigned(link));
   const ca = { certificate, signer: { certificate, key, above }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;

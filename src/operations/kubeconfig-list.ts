@@ -6,6 +6,7 @@ import {
   resolveContext,
 } from '../kubeconfig/load.ts';
 import { getOrAdd } from '../support/collections.ts';
+import { timestamp } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeJwt, looksLikeJwt } from '../tokens/jwt.ts';
 import { serviceAccountOf } from '../tokens/service-account.ts';
@@ -101,5 +102,5 @@ function claimsOf(token: string): Partial<CredentialSummary> {
   if (!looksLikeJwt(token)) return {};
   const jwt = decodeJwt(token);
   const { username: user, groups = [] } = serviceAccountOf(jwt) ?? {};
-  return { user, groups, notAfter: jwt.expires?.toISOString().replace('.000', '') };
+  return { user, groups, notAfter: jwt.expires && timestamp(jwt.expires) };
 }

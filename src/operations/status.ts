@@ -3,7 +3,6 @@ import { type CertificateStatus, search, statusOf } from '../inventory/certifica
 import { issuerOf, possibleIssuers } from '../inventory/chains.ts';
 import { type ExpiryOptions, type ExpiryState, expiryState } from '../inventory/expiry.ts';
 import { readInventory } from '../inventory/inventory.ts';
-import { timestamp } from '../inventory/items.ts';
 import { fingerprintMatcher, type Matcher, serialMatcher } from '../inventory/lookup.ts';
 import {
   type FoundCertificate,
@@ -21,7 +20,7 @@ import { addPkcs7Certificates } from '../inventory/pkcs7-bundles.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { nextCommand, readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
-import { parseDuration } from '../support/duration.ts';
+import { parseDuration, timestamp } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import { type PathOptions, pathsOrDefault } from './paths.ts';

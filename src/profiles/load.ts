@@ -7,7 +7,7 @@ import { decodeText, readIfPresent, readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { type Source, validate } from '../support/validate.ts';
-import { parseDocument } from '../support/yaml.ts';
+import { parseDocument, unparsed } from '../support/yaml.ts';
 import { profileSchema } from './schema.ts';
 
 export type Profile = v.InferOutput<typeof profileSchema> & { source: Source };
@@ -50,8 +50,9 @@ export class Profiles {
           hint: didYouMean(name, this.names()),
         });
       }
-      const path = own ? join(this.#clusterDir!, file) : `built-in ${file}`;
-      return parseProfile(parseDocument(decodeText(bytes), path));
+      const text = decodeText(bytes);
+      if (own) return parseProfile(parseDocument(text, join(this.#clusterDir!, file)));
+      return parseProfile(unparsed(JSON.parse(text), () => text, `built-in ${file}`));
     });
   }
 

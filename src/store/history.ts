@@ -8,8 +8,8 @@ import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, namesIn } from './layout.ts';
 import { toLine } from './lines.ts';
 import type { Header } from './unfinished.ts';
 
-export const MAX_CHANGES = 50;
-export const MAX_HISTORY_BYTES = 64 * 1024 * 1024;
+const MAX_CHANGES = 50;
+const MAX_HISTORY_BYTES = 64 * 1024 * 1024;
 
 /** The numbers of the changes in the history, newest first. */
 export function changeIds(stateDir: string): number[] {

@@ -51,3 +51,8 @@ export function formatDuration(milliseconds: number): string {
 export function formatDate(date: Date | string): string {
   return `${new Date(date).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }
+
+/** ISO 8601 in whole seconds, as certificates and Kubernetes count. */
+export function timestamp(date: Date | number): string {
+  return `${new Date(date).toISOString().slice(0, -5)}Z`;
+}

@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync, readSync } fro
 import { errno, PkiError, reasonOf } from './errors.ts';
 
 /** Above a cluster.yaml of 100,000 nodes, and a large cluster's whole RBAC. */
-export const MAX_FILE_BYTES = 32 * 1024 * 1024;
+const MAX_FILE_BYTES = 32 * 1024 * 1024;
 /** The name that stands for standard input. */
 export const STANDARD_INPUT = '-';
 

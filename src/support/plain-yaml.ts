@@ -1,9 +1,8 @@
-import { MAX_NESTING } from './yaml.ts';
-
 const ENTRY = /^([a-z][\w./-]*):(?: (.+))?$/i;
 const WORD =
   /^(?!(?:null|true|false)$)(?:[a-z/][\w./:@*+=-]*(?<!:)|[\da-f]{8}-[\da-f]{4}-[\da-f-]+)$/i;
 const QUOTED = /^(?:"[^"\\]*"|'[^']*')$/;
+const DEEPEST_INDENT = 50;
 const UNUSUAL = Symbol('more than plain YAML');
 
 /**
@@ -41,7 +40,7 @@ export function readPlainYaml(lines: string[]): unknown {
     const entries: Record<string, unknown> = {};
     while (indents[at] === indent) {
       const [, key = '', rest] = ENTRY.exec(texts[at++]!) ?? [];
-      if (!WORD.test(key) || key in entries || indent > MAX_NESTING / 2) throw UNUSUAL;
+      if (!WORD.test(key) || key in entries || indent > DEEPEST_INDENT) throw UNUSUAL;
       const isNested = indents[at] === indent + 2;
       if (rest === '|' && isNested) entries[key] = `${texts[at++]}\n`;
       else if (rest) entries[key] = scalar(rest);
@@ -59,4 +58,9 @@ export function readPlainYaml(lines: string[]): unknown {
     if (error === UNUSUAL) return undefined;
     throw error;
   }
+}
+
+/** `readPlainYaml` for a whole text. */
+export function readPlainText(text: string): unknown {
+  return /^[a-z]/i.test(text) ? readPlainYaml(text.replace(/\n$/, '').split('\n')) : undefined;
 }

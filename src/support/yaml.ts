@@ -9,6 +9,7 @@ import {
   type YAMLError,
 } from 'yaml';
 import { PkiError, reasonOf } from './errors.ts';
+import { readPlainText } from './plain-yaml.ts';
 
 export type KeyPath = readonly (string | number)[];
 
@@ -23,10 +24,10 @@ export interface SourceDocument {
 }
 
 /** Far above the deepest Kubernetes object, and far below what overflows the parser's stack. */
-export const MAX_NESTING = 100;
+const MAX_NESTING = 100;
 
 /** The parser needs up to 1 kB a word. A cluster.yaml of 50,000 nodes has half as many. */
-export const MAX_WORDS = 1_000_000;
+const MAX_WORDS = 1_000_000;
 
 // Kubernetes reads YAML 1.1, in which a bare `no` or `0o17` is not text, so such strings get quotes.
 const WRITING = { lineWidth: 0, compat: 'yaml-1.1', aliasDuplicateObjects: false } as const;
@@ -58,6 +59,25 @@ export function parseDocuments(saved: string, file: string): SourceDocument[] {
 
 /** The one document in `text`; an empty text gives the value `null`. */
 export function parseDocument(text: string, file: string): SourceDocument {
+  const plain = readPlainText(text);
+  return plain ? unparsed(plain, () => text, file) : parseSingle(text, file);
+}
+
+/** A document whose value is known, and which is parsed only for an edit or an error's line. */
+export function unparsed(value: unknown, text: () => string, file: string): SourceDocument {
+  let parsed: SourceDocument | undefined;
+  const full = (): SourceDocument => (parsed ??= parseSingle(text(), file));
+  return {
+    file,
+    value,
+    get document() {
+      return full().document;
+    },
+    locate: (keyPath) => full().locate(keyPath),
+  };
+}
+
+function parseSingle(text: string, file: string): SourceDocument {
   const documents = parseDocuments(text, file);
   const [first, second] = documents.filter(({ value }) => value !== null);
   if (second) {

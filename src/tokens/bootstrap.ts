@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { isRecord, unique } from '../support/collections.ts';
-import { formatDate } from '../support/duration.ts';
+import { formatDate, timestamp } from '../support/duration.ts';
 
 const BOOTSTRAP_SECRET_TYPE = 'bootstrap.kubernetes.io/token';
 export const BOOTSTRAP_GROUP = 'system:bootstrappers';
@@ -57,7 +57,7 @@ export function bootstrapSecret(token: BootstrapToken): object {
       description: token.description,
       'token-id': token.id,
       'token-secret': token.secret,
-      expiration: token.expires?.toISOString().replace(/\.\d+/, ''),
+      expiration: token.expires && timestamp(token.expires),
       ...Object.fromEntries(token.usages.map((usage) => [`usage-bootstrap-${usage}`, 'true'])),
       'auth-extra-groups': token.extraGroups.join(',') || undefined,
     },

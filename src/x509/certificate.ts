@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { timestamp } from '../support/duration.ts';
 import { at, PkiError, reasonOf } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { decodeTime, Element, required, TAG } from './der.ts';
@@ -126,6 +127,9 @@ export function isIssuedBy(certificate: Certificate, issuer: Certificate): boole
   );
 }
 
+export const isSelfSigned = (certificate: Certificate): boolean =>
+  isIssuedBy(certificate, certificate);
+
 export function allowsUsage(
   { extendedUsages }: { extendedUsages?: string[] | undefined },
   usage: 'client auth' | 'server auth',
@@ -152,7 +156,6 @@ export interface CertificateSummary {
 }
 
 export function summarizeCertificate(certificate: Certificate): CertificateSummary {
-  const timestamp = (date: Date): string => `${date.toISOString().slice(0, -5)}Z`;
   return {
     subject: formatName(certificate.subject),
     issuer: formatName(certificate.issuer),

@@ -67,7 +67,7 @@ export type ExtendedUsage = keyof typeof EXTENDED_USAGES;
 export type Usage = KeyUsage | ExtendedUsage;
 export const USAGES = [...KEY_USAGES, ...Object.keys(EXTENDED_USAGES)] as readonly Usage[];
 
-export const isExtendedUsage = (usage: string): usage is ExtendedUsage =>
+const isExtendedUsage = (usage: string): usage is ExtendedUsage =>
   Object.hasOwn(EXTENDED_USAGES, usage);
 
 export interface Purpose {

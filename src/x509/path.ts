@@ -1,6 +1,6 @@
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { allowsUsage, type Certificate, isIssuedBy } from './certificate.ts';
+import { allowsUsage, type Certificate, isSelfSigned } from './certificate.ts';
 import { formatName } from './name.ts';
 
 /** Refuses a CA that Kubernetes could not issue under. `chain` runs from that CA to its root. */
@@ -10,7 +10,7 @@ export async function checkAuthorityPath(chain: Certificate[], now: Date): Promi
     if (fault) throw new PkiError('CA_INVALID', `"${formatName(certificate.subject)}" ${fault}`);
   });
   const top = chain.at(-1)!;
-  if (!isIssuedBy(top, top)) {
+  if (!isSelfSigned(top)) {
     throw new PkiError(
       'CA_INVALID',
       `the issuer "${formatName(top.issuer)}" is not among the files`,
@@ -52,6 +52,6 @@ export function faultInUse(certificate: Certificate, now: Date): string | undefi
   const { notBefore, notAfter, signatureAlgorithm } = certificate;
   if (notAfter <= now) return `expired on ${formatDate(notAfter)}`;
   if (notBefore > now) return `is not valid until ${formatDate(notBefore)}`;
-  const isWeak = /sha1|md5/.test(signatureAlgorithm) && !isIssuedBy(certificate, certificate);
+  const isWeak = /sha1|md5/.test(signatureAlgorithm) && !isSelfSigned(certificate);
   return isWeak ? `is signed with ${signatureAlgorithm}, which Kubernetes refuses` : undefined;
 }

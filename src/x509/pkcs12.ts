@@ -36,7 +36,7 @@ const PASSWORD_INTEGRITY = 0;
 /** For the MAC too, since a guesser attacks the cheapest check. */
 const ITERATIONS = 100_000;
 /** In all of one file. A file chooses its own counts, and with them how long reading takes. */
-export const MAX_ITERATIONS = 2_000_000;
+const MAX_ITERATIONS = 2_000_000;
 
 const engine = new pkijs.CryptoEngine({ name: 'peculiar', crypto: new Crypto() as never });
 const arrayBuffer = (bytes: Uint8Array): ArrayBuffer => Uint8Array.from(bytes).buffer;

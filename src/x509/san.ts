@@ -75,3 +75,5 @@ export function decodeSans(der: Buffer): San[] {
 export function formatSan({ type, value }: San): string {
   return type === 'other' ? `other:${value}` : value;
 }
+
+export const isLoopback = (host: string): boolean => /^(localhost|127\..*|::1)$/.test(host);

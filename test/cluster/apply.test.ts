@@ -85,6 +85,15 @@ describe('pki apply', () => {
     );
   });
 
+  it('leaves a kubeconfig whose entries were renamed', async () => {
+    const dir = await twoNodes({ name: 'prod' });
+    const path = join(dir, 'users/admin.conf');
+    fs.writeFileSync(path, read(path).replaceAll('admin@prod', 'me').replaceAll('\n', '\r\n'));
+    expect((await change(dir, () => {})).changed).toEqual([]);
+    await change(dir, (config) => (config.endpoint = 'lb.example'));
+    expect(read(path)).toMatch(/lb.example:6443\r\n[^]*name: me\r\n/);
+  });
+
   it('says when flags change though no file of the node does', async () => {
     const result = await change(await twoNodes(), ({ nodes }) => (nodes[1].join = 'token'));
     expect(result.restarts).toMatchObject([

@@ -57,11 +57,7 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
   for (const note of result.notes) terminal.warn(note);
 }
 
-export function showSkipped(
-  skipped: SkippedCertificate[],
-  terminal: Terminal,
-  verbose: boolean,
-): void {
+function showSkipped(skipped: SkippedCertificate[], terminal: Terminal, verbose: boolean): void {
   for (const [reason, group] of groupBy(skipped, ({ reason }) => reason)) {
     terminal.line();
     terminal.paragraph(reason, 'Not renewed: ');

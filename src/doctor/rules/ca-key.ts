@@ -1,6 +1,6 @@
-import { isSelfSigned } from '../../inventory/chains.ts';
 import { keyOf } from '../../inventory/pairing.ts';
 import { authoritiesOf } from '../../inventory/roles.ts';
+import { isSelfSigned } from '../../x509/certificate.ts';
 import type { Rule } from '../rule.ts';
 import { describe } from '../words.ts';
 

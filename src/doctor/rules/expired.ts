@@ -1,11 +1,12 @@
 import { chainOf } from '../../inventory/chains.ts';
 import type { CertificateCopy } from '../../inventory/model.ts';
 import { certificatesFor } from '../../inventory/pairing.ts';
+import { isKubeletsOwn } from '../../inventory/roles.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Certificate } from '../../x509/certificate.ts';
-import { isKubeletsOwn, renewal, replacementStage, successorOf } from '../renewal.ts';
+import { renewal, replacementStage, successorOf } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
 import { describe, within } from '../words.ts';

@@ -1,7 +1,7 @@
 import { expiryState } from '../../inventory/expiry.ts';
-import { isSelfRotating } from '../../inventory/roles.ts';
+import { isKubeletsOwn, isSelfRotating } from '../../inventory/roles.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
-import { isKubeletsOwn, renewal, replacementStage, successorOf } from '../renewal.ts';
+import { renewal, replacementStage, successorOf } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 

@@ -1,5 +1,5 @@
+import { isKubeletsOwn } from '../../inventory/roles.ts';
 import { editFlags } from '../fixes.ts';
-import { isKubeletsOwn } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { leadingCopies } from '../scene.ts';
 

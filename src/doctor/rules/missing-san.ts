@@ -3,9 +3,10 @@ import { unlessDamaged } from '../../lifecycle/apply-places.ts';
 import { flagOf, type Holder } from '../../inventory/model.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
+import { isLoopback } from '../../x509/san.ts';
 import { type End, leafOf, type Site, sitesOf } from '../clusters.ts';
 import { reissue, soundHost } from '../fixes.ts';
-import { covers, httpsHost, isLoopback } from '../hosts.ts';
+import { covers, httpsHost } from '../hosts.ts';
 import type { Rule } from '../rule.ts';
 import { listOf } from '../words.ts';
 

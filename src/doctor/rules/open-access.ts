@@ -1,6 +1,6 @@
 import { type Component, flagOf } from '../../inventory/model.ts';
+import { isLoopback } from '../../x509/san.ts';
 import { editFlags } from '../fixes.ts';
-import { isLoopback } from '../hosts.ts';
 import type { Rule, Severity } from '../rule.ts';
 import { listOf } from '../words.ts';
 

@@ -1,6 +1,6 @@
-import { chainOf, isSelfSigned } from '../../inventory/chains.ts';
+import { chainOf } from '../../inventory/chains.ts';
 import { memoized } from '../../inventory/memoized.ts';
-import type { Certificate } from '../../x509/certificate.ts';
+import { type Certificate, isSelfSigned } from '../../x509/certificate.ts';
 import { leafOf, sitesOf } from '../clusters.ts';
 import { applyFor, trustInKubeconfig } from '../fixes.ts';
 import type { Rule } from '../rule.ts';

@@ -1,4 +1,4 @@
-import { isSelfSigned } from '../../inventory/chains.ts';
+import { isSelfSigned } from '../../x509/certificate.ts';
 import { rotate } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';

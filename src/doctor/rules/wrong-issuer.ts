@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
-import { isSelfSigned, issuersOf } from '../../inventory/chains.ts';
+import { issuersOf } from '../../inventory/chains.ts';
 import type { CertificateCopy } from '../../inventory/model.ts';
+import { isSelfSigned } from '../../x509/certificate.ts';
 import { leafOf, sitesOf } from '../clusters.ts';
 import { editFlags, reissue } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
