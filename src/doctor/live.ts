@@ -1,4 +1,3 @@
-import { memoized } from '../inventory/memoized.ts';
 import { flagOf, inScope, type InventoryFile } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { API_PORT, ETCD_PORT, httpsUrl } from '../cluster/values.ts';
@@ -6,6 +5,7 @@ import { originOf, type ProbeOptions, probeTls } from '../probe/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
 import { SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
 import type { Progress } from '../support/progress.ts';
 import { certificatePem } from '../x509/certificate.ts';
 import { privateKeyPem } from '../x509/keys.ts';

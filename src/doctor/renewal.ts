@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
 import { issuerOf } from '../inventory/chains.ts';
-import { memoized } from '../inventory/memoized.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
 import { isKubeletsOwn } from '../inventory/roles.ts';
 import { grantOf } from '../lifecycle/renew-standing.ts';
 import type { RotationStage } from '../lifecycle/rotate-state.ts';
 import { groupBy } from '../support/collections.ts';
+import { memoized } from '../support/memoized.ts';
 import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 import { changing, keyFileOf, onPaths, operand, shell } from './fixes.ts';

@@ -1,6 +1,5 @@
 import { dirname, relative, resolve } from 'node:path';
 import type { ClusterConfig } from '../cluster/config.ts';
-import { memoized } from '../inventory/memoized.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import {
   type CertificateCopy,
@@ -19,6 +18,7 @@ import { readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
 import type { Served } from '../probe/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
 
 /** All that the rules judge. Nothing is read after it is made. */
 export interface Scene {

@@ -1,10 +1,10 @@
 import { issuersOf, isTrustedBy } from '../inventory/chains.ts';
-import { memoized } from '../inventory/memoized.ts';
 import type { ClusterNode, FoundCertificate, Holder } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { authoritiesOf } from '../inventory/roles.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { getOrAdd, groupBy, unique } from '../support/collections.ts';
+import { memoized } from '../support/memoized.ts';
 import { verifySignature } from '../x509/signature.ts';
 import { type Channel, type End, leafOf, sitesOf } from './clusters.ts';
 import type { Scene } from './scene.ts';

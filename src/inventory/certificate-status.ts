@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path';
 import { readRecord, type RecordEntry, type RecordState } from '../store/record.ts';
 import { timestamp } from '../support/duration.ts';
+import { memoized } from '../support/memoized.ts';
 import {
   type Certificate,
   type CertificateSummary,
@@ -12,7 +13,6 @@ import { chainOf, possibleIssuers } from './chains.ts';
 import { dueDate, type ExpiryOptions, type ExpiryState, expiryState } from './expiry.ts';
 import { type Place } from './items.ts';
 import type { Matcher } from './lookup.ts';
-import { memoized } from './memoized.ts';
 import {
   type CertificateCopy,
   fieldOf,

@@ -1,6 +1,6 @@
 import { getOrAdd, groupBy } from '../support/collections.ts';
+import { memoized } from '../support/memoized.ts';
 import { type Certificate, isIssuedBy } from '../x509/certificate.ts';
-import { memoized } from './memoized.ts';
 import type { FoundCertificate, Holder, Inventory } from './model.ts';
 
 /** Above any real chain, and a bound on the work that certificates of one name can cause. */

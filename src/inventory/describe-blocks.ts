@@ -1,6 +1,7 @@
 import { unique } from '../support/collections.ts';
 import { timestamp } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
 import type { summarizeExtension } from '../x509/extension-text.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
@@ -20,7 +21,6 @@ import {
   type Place,
   type RequestItem,
 } from './items.ts';
-import { memoized } from './memoized.ts';
 import {
   type CertificateCopy,
   type FoundCertificate,

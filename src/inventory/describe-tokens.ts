@@ -1,10 +1,10 @@
 import { timestamp } from '../support/duration.ts';
+import { memoized } from '../support/memoized.ts';
 import { decodeJwt, findSigner } from '../tokens/jwt.ts';
 import { serviceAccountOf } from '../tokens/service-account.ts';
 import { parseTokenFile } from '../tokens/token-file.ts';
 import { usedBy } from './describe-blocks.ts';
 import { type JwtItem, type Place, type SecretsFileItem } from './items.ts';
-import { memoized } from './memoized.ts';
 import { type Inventory, type InventoryFile, placeOf } from './model.ts';
 import { publicKeysIn, tokenKeys } from './pairing.ts';
 

@@ -1,9 +1,9 @@
 import type { Kubeconfig, PemItem } from '../kubeconfig/read.ts';
 import type { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
 import type { KeyPath, SourceDocument } from '../support/yaml.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import type { Block, Encoding, StoredKey } from './blocks.ts';
-import { memoized } from './memoized.ts';
 import type { Authority, ComponentName, Purpose, Role } from './settings.ts';
 
 /** What is on disk, and what belongs together. */

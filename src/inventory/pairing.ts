@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import { groupBy, unique } from '../support/collections.ts';
+import { memoized } from '../support/memoized.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { Element, TAG } from '../x509/der.ts';
 import { keyBits, type PrivateKey } from '../x509/keys.ts';
 import type { StoredKey } from './blocks.ts';
-import { memoized } from './memoized.ts';
 import type {
   CertificateCopy,
   FoundCertificate,

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { unique } from '../support/collections.ts';
+import { memoized } from '../support/memoized.ts';
 import { allowsUsage, type Certificate } from '../x509/certificate.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
-import { memoized } from './memoized.ts';
 import {
   type CertificateCopy,
   type ClusterNode,

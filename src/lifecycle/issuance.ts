@@ -1,8 +1,10 @@
 import type { RecordEvent } from '../store/record.ts';
+import { memoized } from '../support/memoized.ts';
 import type { Certificate, CertificateSummary } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 
-const issuerKeyIds = new WeakMap<Certificate, string>();
+/** How the record and a rotation's state name a CA: by its key. */
+export const keyIdOf = memoized(({ publicKey }: Certificate) => keyFingerprint(publicKey));
 
 /** The record's entry for a new certificate. `path` is relative to the folder that holds `.pki`. */
 export function issuedEvent(
@@ -11,8 +13,7 @@ export function issuedEvent(
   path?: string,
 ): RecordEvent {
   const { sha256, serial, subject, user, groups, sans, isCA, notBefore, notAfter } = summary;
-  const issuerKeyId = issuerKeyIds.get(issuer) ?? keyFingerprint(issuer.publicKey);
-  issuerKeyIds.set(issuer, issuerKeyId);
+  const issuerKeyId = keyIdOf(issuer);
   return {
     event: 'issued',
     sha256,

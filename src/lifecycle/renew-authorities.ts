@@ -7,10 +7,10 @@ import { PkiError } from '../support/errors.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../x509/extensions.ts';
 import { signCertificate, type Signer } from '../x509/sign.ts';
-import { issuedEvent } from './issuance.ts';
+import { issuedEvent, keyIdOf } from './issuance.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { successorOf } from './renew-standing.ts';
-import { casOf, isLive, keyIdOf } from './renew-tree.ts';
+import { casOf, isLive } from './renew-tree.ts';
 
 export interface AuthorityOptions extends ExpiryOptions {
   /** Without it, CAs that are due are only named. */

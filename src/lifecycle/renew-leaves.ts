@@ -11,10 +11,11 @@ import { generateKey, type KeyPair, privateKeyPem } from '../x509/keys.ts';
 import { formatName } from '../x509/name.ts';
 import { checkNameConstraints } from '../x509/name-constraints.ts';
 import { signCertificate, type Signer } from '../x509/sign.ts';
+import { keyIdOf } from './issuance.ts';
 import { algorithmLike, replaceableKey, signingKeyOf } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { barOf, intendedLifetime } from './renew-standing.ts';
-import { isLive, keyIdOf, signersOf } from './renew-tree.ts';
+import { isLive, signersOf } from './renew-tree.ts';
 
 export interface LeafOptions {
   /** Milliseconds from now. Default: each certificate's own. */

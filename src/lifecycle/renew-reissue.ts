@@ -19,11 +19,11 @@ import {
 import { formatName } from '../x509/name.ts';
 import type { PrivateKey } from '../x509/keys.ts';
 import { BACKDATE, type CertificateSpec, type Signer } from '../x509/sign.ts';
-import { endedEvent, issuedEvent } from './issuance.ts';
+import { endedEvent, issuedEvent, keyIdOf } from './issuance.ts';
 import { homeAmong, signingKeyOf } from './renew-keys.ts';
 import { Rewrite } from './renew-rewrite.ts';
 import { lengthOf, stateOf } from './renew-standing.ts';
-import { isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
+import { isLive, recordedPath, type Tree } from './renew-tree.ts';
 
 /** A certificate that takes another's place. */
 export interface RenewedCertificate extends CertificateSummary {

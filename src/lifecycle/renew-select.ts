@@ -1,8 +1,9 @@
 import { issuersOf } from '../inventory/chains.ts';
 import { type FoundCertificate, inScope } from '../inventory/model.ts';
 import { isSelfRotating } from '../inventory/roles.ts';
+import { keyIdOf } from './issuance.ts';
 import { lengthOf, successorOf } from './renew-standing.ts';
-import { authoritiesOn, isCA, isLive, keyIdOf, signersOf, type Tree } from './renew-tree.ts';
+import { authoritiesOn, isCA, isLive, signersOf, type Tree } from './renew-tree.ts';
 import { partsOf } from './rotate-state.ts';
 
 /** A kubelet replaces its certificate between 70% and 90% of its life. */

@@ -3,16 +3,17 @@ import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import { placeFiles, wantedCredentials } from '../cluster/credentials.ts';
 import { BUILT_IN_USERS, splitNodeFile, userFile } from '../cluster/layout.ts';
 import { issuerOf } from '../inventory/chains.ts';
-import { memoized } from '../inventory/memoized.ts';
 import type { FoundCertificate } from '../inventory/model.ts';
 import { certificatesFor } from '../inventory/pairing.ts';
 import type { RecordEntry, RecordState } from '../store/record.ts';
 import { groupBy } from '../support/collections.ts';
 import { SECOND, YEAR } from '../support/duration.ts';
+import { memoized } from '../support/memoized.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { EXTENSION } from '../x509/extensions.ts';
 import { formatName } from '../x509/name.ts';
-import { isCA, isLive, keyIdOf, signersOf, type Tree } from './renew-tree.ts';
+import { keyIdOf } from './issuance.ts';
+import { isCA, isLive, signersOf, type Tree } from './renew-tree.ts';
 
 // What the record and cluster.yaml say of a certificate that was found in the files.
 

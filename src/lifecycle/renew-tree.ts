@@ -1,6 +1,5 @@
 import { dirname, relative } from 'node:path';
 import { issuersOf } from '../inventory/chains.ts';
-import { memoized } from '../inventory/memoized.ts';
 import type {
   CertificateCopy,
   FoundCertificate,
@@ -10,10 +9,11 @@ import type {
 import { filesByName } from '../inventory/pairing.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import type { RecordEntry } from '../store/record.ts';
+import { memoized } from '../support/memoized.ts';
 import type { Progress } from '../support/progress.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import type { Passphrase } from '../x509/key-files.ts';
-import { keyFingerprint } from '../x509/keys.ts';
+import { keyIdOf } from './issuance.ts';
 import type { Rotation } from './rotate-state.ts';
 
 /** A cluster's files, ours or another tool's, as a renewal or a rotation finds them. */
@@ -42,8 +42,6 @@ export const isCA = ({ certificate }: FoundCertificate): boolean =>
   certificate.isCA ||
   // Version 1 cannot say so, and Go takes such a root.
   (certificate.version === 1 && certificate.subject.der.equals(certificate.issuer.der));
-
-export const keyIdOf = memoized(({ publicKey }: Certificate) => keyFingerprint(publicKey));
 
 /** Whether a copy is there to be used, and is no trace of the past. */
 export const isLive = ({ file, holder }: Pick<CertificateCopy, 'file' | 'holder'>): boolean =>

@@ -4,9 +4,10 @@ import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
 import type { Authority } from '../inventory/settings.ts';
 import { groupBy, unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { keyIdOf } from './issuance.ts';
 import { homeOf, signsTokens } from './renew-keys.ts';
 import type { Reissue } from './renew-reissue.ts';
-import { casOf, isLive, keyIdOf, type Tree } from './renew-tree.ts';
+import { casOf, isLive, type Tree } from './renew-tree.ts';
 import { isWaitingFile } from './rotate-state.ts';
 
 /** A CA that signs, with the parts that it plays. */

@@ -13,13 +13,13 @@ import {
 import { EXTENSION, type Extension } from '../x509/extensions.ts';
 import { generateKey, readPrivateKey } from '../x509/keys.ts';
 import { type CertificateSpec, signCertificate } from '../x509/sign.ts';
-import { issuedEvent } from './issuance.ts';
+import { issuedEvent, keyIdOf } from './issuance.ts';
 import { newAuthorityKey } from './new-authorities.ts';
 import { soundExtensions } from './renew-authorities.ts';
 import { algorithmLike, everyKeyOf, homeOf, signingKeyOf, storedLike } from './renew-keys.ts';
 import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
-import { fileAt, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
+import { fileAt, recordedPath, type Tree } from './renew-tree.ts';
 import { chooseAuthorities, type Outgoing, refuseTokenKey } from './rotate-ca-choice.ts';
 import { createFile, type FlagChange, readKeyAt, stemOf } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';

@@ -3,10 +3,11 @@ import type { FoundCertificate } from '../inventory/model.ts';
 import { isSelfRotating, roleByIdentity } from '../inventory/roles.ts';
 import { summarizeCertificate } from '../x509/certificate.ts';
 import { formatName, userOf } from '../x509/name.ts';
+import { keyIdOf } from './issuance.ts';
 import type { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf } from './renew-select.ts';
 import { barOf, clusterOf } from './renew-standing.ts';
-import { isLive, keyIdOf, recordedPath, type Tree } from './renew-tree.ts';
+import { isLive, recordedPath, type Tree } from './renew-tree.ts';
 import { partsOf, type Rotation } from './rotate-state.ts';
 
 /** A certificate that stops working when the CA that signed it is dropped. */

@@ -4,8 +4,9 @@ import type { Holder } from '../inventory/model.ts';
 import { groupBy, unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem } from '../x509/certificate.ts';
+import { keyIdOf } from './issuance.ts';
 import type { Reissue } from './renew-reissue.ts';
-import { authoritiesOn, fileAt, isLive, keyIdOf, type Tree } from './renew-tree.ts';
+import { authoritiesOn, fileAt, isLive, type Tree } from './renew-tree.ts';
 import { createFile, type FlagChange, repoint } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
 

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { timestamp } from '../support/duration.ts';
 import { at, PkiError, reasonOf } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { memoized } from '../support/memoized.ts';
 import { decodeTime, Element, required, TAG } from './der.ts';
 import {
   decodeBasicConstraints,
@@ -127,8 +128,9 @@ export function isIssuedBy(certificate: Certificate, issuer: Certificate): boole
   );
 }
 
-export const isSelfSigned = (certificate: Certificate): boolean =>
-  isIssuedBy(certificate, certificate);
+export const isSelfSigned = memoized((certificate: Certificate) =>
+  isIssuedBy(certificate, certificate),
+);
 
 export function allowsUsage(
   { extendedUsages }: { extendedUsages?: string[] | undefined },

@@ -1,5 +1,6 @@
-import { constants, type KeyObject, sign, verify } from 'node:crypto';
+import { constants, sign, verify } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
 import { bitString, decodeOid, Element, encodeOid, NULL, required, sequence, TAG } from './der.ts';
 import { algorithmOf, type PrivateKey, publicKeyObject } from './keys.ts';
 
@@ -60,15 +61,14 @@ export function decodeEnvelope(der: Buffer): Signed {
 }
 
 // Loading a key costs more than a verification, and one CA's key checks thousands of leaves.
-const keyObjects = new WeakMap<Buffer, KeyObject>();
+const keyObjectOf = memoized(publicKeyObject);
 
 /** Whether `publicKey` made the signature. Says nothing of whether the algorithm is still safe. */
 export function verifySignature(signed: Signed, publicKey: Buffer): boolean {
   if (!Object.hasOwn(ALGORITHMS, signed.signatureAlgorithm)) return false;
   const [family, hash] = signed.signatureAlgorithm.split('-');
   try {
-    const key = keyObjects.get(publicKey) ?? publicKeyObject(publicKey);
-    keyObjects.set(publicKey, key);
+    const key = keyObjectOf(publicKey);
     if (family !== 'rsapss') return verify(hash, signed.body, key, signed.signature);
     const padded = { key, padding: constants.RSA_PKCS1_PSS_PADDING };
     return ['sha256', 'sha384', 'sha512'].some((pssHash) =>

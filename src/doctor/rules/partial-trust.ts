@@ -1,5 +1,5 @@
 import { chainOf } from '../../inventory/chains.ts';
-import { memoized } from '../../inventory/memoized.ts';
+import { memoized } from '../../support/memoized.ts';
 import { type Certificate, isSelfSigned } from '../../x509/certificate.ts';
 import { leafOf, sitesOf } from '../clusters.ts';
 import { applyFor, trustInKubeconfig } from '../fixes.ts';
