@@ -48,6 +48,11 @@ export class Draft {
     this.#absentFolders.push(`${folder}/`);
   }
 
+  /** Saves reading a file again. */
+  assumeHolds(path: string, bytes: Buffer): void {
+    this.#onDisk.set(path, bytes);
+  }
+
   original(path: string): Buffer | undefined {
     if (this.#absentFolders.some((folder) => path.startsWith(folder))) return undefined;
     // Our own notes grow with the cluster, and must never be too large to read back.

@@ -17,10 +17,14 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
   if (clusterDir === undefined || changes.length === 0) return changes;
 
   const draft = new Draft(tree.shown(clusterDir));
-  const isInside = ({ name }: Rewritten): boolean => name.startsWith(`${clusterDir}/`);
+  const isInside = ({ name }: { name: string }): boolean => name.startsWith(`${clusterDir}/`);
   const inner = (name: string): string => name.slice(clusterDir.length + 1);
+  for (const { names, bytes, kind } of tree.inventory.files) {
+    if (kind !== 'unreadable' && isInside({ name: names[0]! }))
+      draft.assumeHolds(inner(names[0]!), bytes);
+  }
   for (const { name, content, reason, mode } of changes.filter(isInside))
-    draft.write(inner(name), content === null ? null : Buffer.from(content), reason, mode);
+    draft.write(inner(name), content as string | Buffer | null, reason, mode);
   const { planApply } = await import('./apply.ts');
   const applied = await planApply(openCluster(draft), tree);
   for (const event of draft.events) events.push(event);

@@ -1,5 +1,4 @@
 import {
-  createECDH,
   createPrivateKey,
   createPublicKey,
   generateKeyPair,
@@ -9,17 +8,8 @@ import {
 import { promisify } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import {
-  bitString,
-  decodeOid,
-  Element,
-  encode,
-  encodeInteger,
-  encodeOid,
-  required,
-  sequence,
-  TAG,
-} from './der.ts';
+import { decodeOid, Element, required, TAG } from './der.ts';
+import { EC_PUBLIC_KEY, generateP256, P256, statedP256Key } from './p256.ts';
 import { encryptPkcs8 } from './pkcs8.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 
@@ -71,26 +61,6 @@ export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
   return { pem: privateKey, publicKey };
 }
 
-const EC_PUBLIC_KEY = '1.2.840.10045.2.1';
-const P256 = { name: 'prime256v1', oid: '1.2.840.10045.3.1.7', bytes: 32 };
-
-/** The default, made by the thousand. OpenSSL takes six times as long to encode a key as to make it. */
-function generateP256(): KeyPair {
-  const pair = createECDH(P256.name);
-  const [curve, point] = [encodeOid(P256.oid), bitString(pair.generateKeys())];
-  const secret = pair.getPrivateKey();
-  const sec1 = sequence(
-    encodeInteger(1n),
-    encode(TAG.octetString, Buffer.alloc(P256.bytes - secret.length), secret),
-    encode(TAG.explicit, curve),
-    encode(TAG.explicit + 1, point),
-  );
-  return {
-    pem: toPem('EC PRIVATE KEY', sec1),
-    publicKey: sequence(sequence(encodeOid(EC_PUBLIC_KEY), curve), point),
-  };
-}
-
 /** In the form that `generateKey` writes, or as encrypted PKCS#8 if there is a passphrase. */
 export function privateKeyPem({ object }: PrivateKey, passphrase?: string): string {
   if (passphrase === undefined) {
@@ -115,6 +85,20 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
       hint: 'give its passphrase with --passphrase-file, or in PKI_PASSPHRASE',
     });
   }
+  const publicKey = encrypted ? undefined : statedP256Key(candidates[0]!);
+  if (!publicKey) return loadKey(candidates, passphrase);
+  // Most keys are read only to see whose they are.
+  let loaded: PrivateKey | undefined;
+  return {
+    publicKey,
+    get object() {
+      return (loaded ??= loadKey(candidates)).object;
+    },
+  };
+}
+
+function loadKey(candidates: string[], passphrase?: string): PrivateKey {
+  const encrypted = isEncryptedKey(candidates[0]!);
   let cause: unknown;
   for (const key of candidates) {
     try {
@@ -172,7 +156,7 @@ export function keyBits(publicKey: Buffer): Buffer {
 }
 
 const ALGORITHM_NAMES: Record<string, string> = {
-  [P256.oid]: 'ecdsa-p256',
+  [P256]: 'ecdsa-p256',
   '1.3.132.0.34': 'ecdsa-p384',
   '1.3.132.0.35': 'ecdsa-p521',
   '1.3.132.0.33': 'ecdsa-p224',

@@ -10,7 +10,13 @@ import {
 } from '../../src/x509/certificate.ts';
 import { decodeOid, Element, encodeOid } from '../../src/x509/der.ts';
 import { buildExtensions, EXTENSION, USAGES } from '../../src/x509/extensions.ts';
-import { generateKey, KEY_ALGORITHMS, privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
+import {
+  generateKey,
+  KEY_ALGORITHMS,
+  privateKeyPem,
+  publicKeyOf,
+  readPrivateKey,
+} from '../../src/x509/keys.ts';
 import { buildName, groupsOf, userOf } from '../../src/x509/name.ts';
 import { parseSan, parseSans } from '../../src/x509/san.ts';
 import { signCertificate } from '../../src/x509/sign.ts';
@@ -140,6 +146,7 @@ it('writes a P-256 key byte for byte as OpenSSL does, leading zeros too', async 
     const { pem, publicKey } = await generateKey('ecdsa-p256');
     const loaded = readPrivateKey(pem);
     expect([privateKeyPem(loaded), loaded.publicKey.equals(publicKey)]).toEqual([pem, true]);
+    expect(publicKeyOf(loaded.object).equals(publicKey)).toBe(true);
   }
 });
 
