@@ -67,6 +67,7 @@ export function rows(scale) {
       runs: 21,
       peerName: 'kubeadm',
       target: 6,
+      targetOnNode20: 3,
       peer: () => kubeadmCluster(),
       ours: (node) => init(node, folder()),
     },

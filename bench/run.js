@@ -32,7 +32,7 @@ const print = (...cells) =>
       .trimEnd(),
   );
 
-function measure(row, node) {
+function measure(row, node, target) {
   const peer = options['no-peers'] ? undefined : row.peer;
   const [ours, theirs] = [[], []];
   // In turns, so that both sides meet the same state of the machine.
@@ -44,9 +44,7 @@ function measure(row, node) {
   const memory = ours[0].mb ? `${Math.max(...ours.map((run) => run.mb)).toFixed(0)} MB` : '';
   if (!peer) return print(row.work, time(ms), memory);
   const ratio = median(theirs) / ms;
-  const verdict = row.target
-    ? `${row.target.toFixed(2)}x ${ratio >= row.target ? 'met' : 'MISSED'}`
-    : '';
+  const verdict = target ? `${target.toFixed(2)}x ${ratio >= target ? 'met' : 'MISSED'}` : '';
   print(
     row.work,
     time(ms),
@@ -62,8 +60,9 @@ for (const major of options.node.split(',')) {
   console.log(
     `\nNode ${timed(node, ['--version']).stdout.trim()}, ${cpus().length} x ${cpus()[0].model}`,
   );
-  print('Work', 'pki', 'Memory', 'Peer', 'Speed', 'Target on Node 24');
+  print('Work', 'pki', 'Memory', 'Peer', 'Speed', 'Goal');
   for (const row of rows(Number(options.scale))) {
-    if (options.only?.split(',').includes(row.id) ?? true) measure(row, node);
+    if (options.only?.split(',').includes(row.id) ?? true)
+      measure(row, node, major === '20' ? row.targetOnNode20 : row.target);
   }
 }
