@@ -145,7 +145,7 @@ describeWith(
           401,
         ],
         ['a SHA-1 signature', '/CN=dodo', { args: ['-sha1'] }, 401],
-        ['its end in the past', '/CN=dodo', { args: ['-days', '-1'] }, 401],
+        ['its end in the past', '/CN=dodo', { args: ['-days', '0'] }, 401],
       ])('a certificate with %s', async (_, subject, options, expected) => {
         expect(await agreed(await opensslIssue(ca, subject, options))).toBe(expected);
       });

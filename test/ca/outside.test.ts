@@ -117,7 +117,7 @@ describeWith(['openssl'], 'pki ca import', () => {
       { extensions: `${CA_EXTENSIONS}extendedKeyUsage=serverAuth\n` },
       'leaves out',
     ],
-    ['an expired one', {}, { days: -1 }, 'expired on'],
+    ['an expired one', {}, { days: 0 }, 'expired on'],
     [
       'a path too long',
       { issuing: CA_EXTENSIONS.replace('TRUE', 'TRUE,pathlen:0') },

@@ -201,7 +201,9 @@ describeWith(['cfssl', 'cfssljson'], "against cfssl's own programs", () => {
 
   test.each(['config', 'csr', 'list'])('print-defaults %s agrees', async (kind) => {
     const words = `print-defaults ${kind}`;
-    expect((await ours(words)).output).toBe(await theirOutput(words));
+    // cfssl lists the kinds in the random order of a Go map.
+    const settled = (text) => (kind === 'list' ? text.split('\n').sort() : text);
+    expect(settled((await ours(words)).output)).toEqual(settled(await theirOutput(words)));
   });
 
   test("each side's cfssljson makes the same files of either's output", async () => {

@@ -10,7 +10,13 @@ export const PROJECT = fileURLToPath(new URL('../..', import.meta.url));
 export const PROGRAM = join(PROJECT, 'dist/bin/pki.js');
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'pki-test-')));
-afterAll(() => fs.rmSync(scratch, { recursive: true, force: true }));
+// The library must not find a cluster folder of the developer's, as ./cluster or by PKI_DIR.
+process.chdir(scratch);
+delete process.env.PKI_DIR;
+afterAll(() => {
+  process.chdir(PROJECT);
+  fs.rmSync(scratch, { recursive: true, force: true });
+});
 
 /** A new folder holding `files`, removed after the test file. */
 export function tempDir(files = {}) {
