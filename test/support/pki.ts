@@ -11,7 +11,7 @@ export const PROGRAM = join(PROJECT, 'dist/bin/pki.js');
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'pki-test-')));
 // The library must not find a cluster folder of the developer's, as ./cluster or by PKI_DIR.
-process.chdir(scratch);
+process.chdir(tempDir());
 delete process.env.PKI_DIR;
 afterAll(() => {
   process.chdir(PROJECT);
