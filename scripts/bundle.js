@@ -11,6 +11,8 @@ export async function bundleProgram() {
   const { output } = await build({
     input: 'src/cli/pki.ts',
     platform: 'node',
+    // It is needed seldom, and some of its users load it themselves.
+    external: ['yaml'],
     output: {
       dir: 'dist/bin',
       format: 'cjs',

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import type { Source } from '../support/validate.ts';
-import { type KeyPath, parseDocuments } from '../support/yaml.ts';
-import { kubectlListItems } from './kubectl-list.ts';
+import { type KeyPath, parseDocuments, unparsed } from '../support/yaml.ts';
 
 /** One Kubernetes object of a manifest. */
 export interface Manifest extends Source {
@@ -35,15 +34,12 @@ export function filesUnder(path: string): string[] {
 
 /** The objects of a YAML or JSON file, with Lists opened. */
 export function readManifests(text: string, file: string): Manifest[] {
-  // The YAML parser is slow on a whole cluster's objects, so it is left to find an error's line.
-  const locate = (path: KeyPath): string => parseDocuments(text, file)[0]!.locate(path);
   const json = parseJson(text);
-  if (json) return objectsIn({ value: json, locate }, () => file);
-  const items = kubectlListItems(text);
-  if (items) {
-    const value = { items: items.map((item) => item.value) };
-    return objectsIn({ value, locate }, ([, index]) => `${file}:${items[index as number]!.line}`);
-  }
+  if (json)
+    return objectsIn(
+      unparsed(json, () => text, file),
+      () => file,
+    );
   return parseDocuments(text, file).flatMap((document) => objectsIn(document, document.locate));
 }
 

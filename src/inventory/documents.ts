@@ -10,14 +10,8 @@ import {
 import { isRecord } from '../support/collections.ts';
 import { located, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import { readPlainText } from '../support/plain-yaml.ts';
-import {
-  countWords,
-  type KeyPath,
-  parseDocuments,
-  type SourceDocument,
-  unparsed,
-} from '../support/yaml.ts';
+import { checkWords } from '../support/yaml-limits.ts';
+import { type KeyPath, parseDocuments, type SourceDocument, unparsed } from '../support/yaml.ts';
 import type { Contents } from './contents.ts';
 import type { Embedded } from './model.ts';
 
@@ -44,8 +38,7 @@ export interface KubernetesObject {
 
 /** Above the Secrets of a cluster with 20,000 of them. */
 const MAX_WORDS = 3_000_000;
-const MAX_YAML_WORDS = 400_000;
-const MAX_YAML_LENGTH = 8 * 1024 * 1024;
+const TREE_LIMITS = { words: 400_000, mebibytes: 8, hint: 'give it as JSON: kubectl get -o json' };
 
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
 export function readDocuments(text: string, path: string, promised: boolean): Documents {
@@ -71,22 +64,13 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
   }
 }
 
-/** What programs print is read without the YAML parser, which needs about 1 kB for each word. */
+/** An inventory keeps thousands of files, so it does not keep what parsing each has left. */
 function parse(text: string, path: string): SourceDocument[] {
-  const refuse = (limit: string, hint: string): never => {
-    throw new PkiError('INPUT_TOO_LARGE', `${path}: over the limit of ${limit}`, { hint });
-  };
-  if (countWords(text, MAX_WORDS) > MAX_WORDS)
-    refuse(`${MAX_WORDS} words`, 'split it, such as by namespace');
-  const plain = text.startsWith('{') ? readJson(text) : readPlainText(text);
-  if (plain) return [unparsed(plain, () => text, path)];
-  if (countWords(text, MAX_YAML_WORDS) > MAX_YAML_WORDS || text.length > MAX_YAML_LENGTH) {
-    refuse(
-      `${MAX_YAML_WORDS} words or ${MAX_YAML_LENGTH >> 20} MiB of YAML`,
-      'give it as JSON: kubectl get -o json',
-    );
-  }
-  return parseDocuments(text, path);
+  checkWords(text, path, MAX_WORDS, 'split it, such as by namespace');
+  const json = text.startsWith('{') && readJson(text);
+  if (json) return [unparsed(json, () => text, path)];
+  const documents = parseDocuments(text, path, TREE_LIMITS);
+  return documents.length === 1 ? [unparsed(documents[0]!.value, () => text, path)] : documents;
 }
 
 /** One with a mistyped `kind` too, so that the error names that. */

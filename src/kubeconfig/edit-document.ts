@@ -4,6 +4,8 @@ import * as yaml from 'yaml';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { memoized } from '../support/memoized.ts';
+import { parseTree } from '../support/yaml-tree.ts';
 import { type KeyPath, parseDocument, renderYaml } from '../support/yaml.ts';
 import type { KubeconfigFile } from './load.ts';
 
@@ -30,7 +32,7 @@ export function renderEdited(
   const { bytes = Buffer.alloc(0), source } = file;
   if (!isUtf8(bytes)) throw new PkiError('INVALID_SYNTAX', `${source.file}: not UTF-8 text`);
   const text = decodeText(bytes);
-  const { document } = source.value ? source : parseDocument(skeleton(text), source.file);
+  const document = parseTree(source.value ? text : skeleton(text), source.file);
   const edited = withEdits(document, edits);
   const rendered = isJson(text)
     ? renderJson(edited, text)
@@ -44,6 +46,10 @@ function skeleton(text: string): string {
   return [...(text.match(/#.*/g) ?? []), 'apiVersion: v1', 'kind: Config', ''].join('\n');
 }
 
+const treeOf = memoized(({ bytes, source }: KubeconfigFile) =>
+  parseTree(decodeText(bytes!), source.file),
+);
+
 /**
  * An item of a list in `file`, with its comments, for another file, in which its text values are
  * those of `item`. `undefined` if it leans on the rest of its file, or is JSON.
@@ -54,7 +60,7 @@ export function copyOfItem(
   index: number,
   item: object,
 ): yaml.Node | undefined {
-  const items = file.source.document.get(list, true);
+  const items = treeOf(file).get(list, true);
   const original = yaml.isSeq(items) && items.items[index];
   if (!yaml.isMap(original) || original.flow || sharesValues(original)) return undefined;
   const copy = original.clone() as yaml.YAMLMap;
@@ -73,7 +79,7 @@ export function copyOfItem(
 
 /** Anchors and aliases stay, unless an edit would reach through them to some other entry. */
 function withEdits(document: yaml.Document, edits: Edit[]): yaml.Document {
-  if (!sharesValues(document.contents)) return apply(document.clone(), edits);
+  if (!sharesValues(document.contents)) return apply(document, edits);
   const intended = apply(unshared(document), edits);
   try {
     const kept = apply(document.clone(), edits);

@@ -97,7 +97,7 @@ export class CredentialPlanner {
     const chain = wanted.identity.usages.includes('server auth') ? servedChain : [];
     const kept = chain.length === 0 ? sound?.certificate : undefined;
     const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
-    for (const { places, held } of copies) this.#write(places, held, pems, reason);
+    for (const { places, held } of copies) await this.#write(places, held, pems, reason);
     const displaced = copies.flatMap(({ held }) =>
       held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
     );
@@ -205,11 +205,11 @@ export class CredentialPlanner {
     return fits ? { pem: key, publicKey } : undefined;
   }
 
-  #write(places: Place[], held: Held, pems: Pems, reason: string | undefined): void {
+  async #write(places: Place[], held: Held, pems: Pems, reason: string | undefined): Promise<void> {
     const first = places[0]!;
     if (first.kind === 'pair')
       return writePair(this.#cluster, first.stem, pems, reason ?? "the CA's chain changed");
-    const update = kubeconfigUpdate(this.#cluster, first, held, {
+    const update = await kubeconfigUpdate(this.#cluster, first, held, {
       pems,
       trust: this.#authorities.cluster.serverTrust,
     });

@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Place } from '../cluster/credentials.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
-import { type Edit, renderEdited } from '../kubeconfig/edit-document.ts';
+import type { Edit } from '../kubeconfig/edit-document.ts';
 import {
   embeddedItem,
   type Kubeconfig,
@@ -69,12 +69,12 @@ export function withParsed(held: Held): Held {
 }
 
 /** The text that a kubeconfig should have and why, or `undefined` if it is right as it stands. */
-export function kubeconfigUpdate(
+export async function kubeconfigUpdate(
   cluster: Cluster,
   place: Place & { kind: 'kubeconfig' },
   held: Held,
   wanted: { pems: Pems; trust: string },
-): { content: string; reason: string } | undefined {
+): Promise<{ content: string; reason: string } | undefined> {
   const { userName, namespace } = place;
   const { endpoint: server } = cluster.config;
   const user = certificateUser(wanted.pems.certificate, wanted.pems.key);
@@ -119,6 +119,7 @@ export function kubeconfigUpdate(
       set('user', key, value, 'its certificate changed');
   }
   if (reason === undefined) return undefined;
+  const { renderEdited } = await import('../kubeconfig/edit-document.ts');
   return {
     content: renderEdited({ ...kubeconfig, bytes: cluster.draft.read(place.path) }, edits),
     reason,

@@ -150,7 +150,7 @@ const oversized = {
     'over the limit of 3000000 words',
   ],
   'endless tags': [() => `kind: Config\nx: ${'!a '.repeat(1e6)}`, 'over the limit of 400000 words'],
-  'an endless quote': [() => `kind: Config # \nx: "${'a'.repeat(3e7)}"`, '8 MiB of YAML'],
+  'an endless quote': [() => `kind: Config\nx: !a "${'a'.repeat(3e7)}"`, '8 MiB of YAML'],
   'deep nesting': [() => `kind: Config\nusers: ${'['.repeat(1e5)}`, 'nested over 100 deep'],
   'aliases that multiply': [() => `kind: Config\na0: &a0 x\n${aliases.join('')}`, 'alias'],
   'a DER length of gigabytes': [() => Buffer.from('30847fffffff0500', 'hex'), 'cut short'],

@@ -1,7 +1,6 @@
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
-import fc from 'fast-check';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import {
   chainOf,
@@ -14,8 +13,7 @@ import { readInventory } from '../../src/inventory/inventory.ts';
 import { flagOf, inScope } from '../../src/inventory/model.ts';
 import { keyOf, matchesBeside, tokenKeys } from '../../src/inventory/pairing.ts';
 import { authoritiesOf, isSelfRotating, isSuperseded, rolesOf } from '../../src/inventory/roles.ts';
-import { readPlainYaml } from '../../src/support/plain-yaml.ts';
-import { parseDocument, renderYaml } from '../../src/support/yaml.ts';
+import { renderYaml } from '../../src/support/yaml.ts';
 import { execOk, read, tempDir } from '../support/pki.ts';
 import { base64, fileAt, foundIn, issue, kubeconfig, link, workerRoot } from './fixtures.ts';
 
@@ -250,36 +248,4 @@ test("a kubeconfig in minikube's style leads to its files and their CA's key", a
   ]);
   const { copy } = keyOf(inventory, issuerOf(inventory, user.certificate));
   expect(read(copy.file.realPath)).toBe(ca.keyPem);
-});
-
-test('plain YAML is read as the parser reads it, or left to the parser', () => {
-  const word = fc.oneof(
-    fc.constantFrom('a', 'LS0t+/==', 'x: y', 'true', 'Null', '1e3', '', 'a #b', 'a:', 'l\n'),
-    fc.string(),
-  );
-  const { value } = fc.letrec((tie) => ({
-    value: fc.dictionary(
-      fc.constantFrom('a', 'b', 'c-d'),
-      fc.oneof(
-        { maxDepth: 3 },
-        word,
-        tie('value'),
-        fc.array(fc.oneof(word, tie('value')), { maxLength: 2 }),
-      ),
-      { noNullPrototype: true },
-    ),
-  }));
-  let taken = 0;
-  const agrees = (data, cut) => {
-    const lines = renderYaml(data)
-      .trimEnd()
-      .split('\n')
-      .filter((_, i) => i !== cut);
-    const plain = lines.length > 0 ? readPlainYaml(lines) : undefined;
-    if (plain === undefined) return;
-    taken++;
-    expect(plain).toEqual(parseDocument(`${lines.join('\n')}\n`, '').value);
-  };
-  fc.assert(fc.property(value, fc.nat(12), agrees), { seed: 3, numRuns: 1500 });
-  expect(taken).toBeGreaterThan(100);
 });
