@@ -59,7 +59,7 @@ export class Outline {
   #lineAt(offset: number): number {
     const starts = (this.#lineStarts ??= Array.from(
       this.#text.matchAll(/\r\n?|\n/g),
-      ({ index }) => index + 1,
+      ({ index, 0: lineEnd }) => index + lineEnd.length,
     ));
     let [low, high] = [0, starts.length];
     while (low < high) {
