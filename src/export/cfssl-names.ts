@@ -13,7 +13,7 @@ import {
 import { TOKEN_FILE } from '../cluster/static-tokens.ts';
 import { embeddedItem, parseKubeconfig, selectContext } from '../kubeconfig/read.ts';
 import { ISSUERS } from '../profiles/schema.ts';
-import { SECRET_MODE } from '../store/staging.ts';
+import { SECRET_MODE } from '../store/create-file.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { decodeText } from '../support/files.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';

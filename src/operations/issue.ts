@@ -10,7 +10,7 @@ import { type Profile, Profiles, readProfileFile } from '../profiles/load.ts';
 import { type IdentityOverrides, overriddenIdentity } from '../profiles/overrides.ts';
 import type { IssuerName } from '../profiles/schema.ts';
 import type { FileChange } from '../store/changes.ts';
-import { writeOutput } from '../store/output.ts';
+import { writeOutput, writeOutputFrom } from '../store/output.ts';
 import { getOrAdd, mapConcurrently } from '../support/collections.ts';
 import { parseLifetime, YEAR } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
@@ -71,6 +71,13 @@ interface Made {
   issuer: Certificate;
 }
 
+interface Batch {
+  cluster: Cluster | undefined;
+  caFor(issuer: IssuerName): Promise<SigningCA>;
+  /** Gets each certificate as soon as it is signed. */
+  take(made: Made): void;
+}
+
 const CERTIFICATES_AT_ONCE = 64;
 
 /** Issues one certificate. Throws `FILE_EXISTS` rather than replace a file, unless `overwrite`. */
@@ -85,22 +92,16 @@ export async function issueMany(
 ): Promise<IssueResult[]> {
   for (const { out } of requests) checkPrefix(out, options);
   const isOwnCA = options.caCert === undefined && options.caKey === undefined;
-  const made = await (isOwnCA
-    ? signInCluster(requests, options)
-    : signWithFiles(requests, options));
-  await writeOutput(
-    made.flatMap(({ files }) => files),
-    options,
-  );
-  return made.map(({ result }) => result);
+  return (isOwnCA ? issueInCluster : issueWithFiles)(requests, options);
 }
 
 /** The record takes them before any file does, so that no certificate exists unrecorded. */
-async function signInCluster(
+async function issueInCluster(
   requests: CertificateOptions[],
   options: SigningOptions,
-): Promise<Made[]> {
-  const { made } = await changeCluster(options, { command: 'issue' }, async (draft) => {
+): Promise<IssueResult[]> {
+  const files: FileChange[] = [];
+  const { results } = await changeCluster(options, { command: 'issue' }, async (draft) => {
     const load = async (issuer: IssuerName): Promise<SigningCA> => {
       const authority = readAuthority(draft, issuer, options.passphrase);
       return {
@@ -110,24 +111,26 @@ async function signInCluster(
       };
     };
     const loaded = new Map<IssuerName, Promise<SigningCA>>();
-    const made = await signAll(requests, options, openCluster(draft), (issuer) =>
-      getOrAdd(loaded, issuer, () => load(issuer)),
-    );
-    await writeOutput(
-      made.flatMap(({ files }) => files),
-      { ...options, dryRun: true },
-    );
-    for (const { result, issuer } of made)
-      draft.events.push(issuedEvent(result, issuer, relative(draft.dir, result.files[0]!)));
-    return { made };
+    const results = await signAll(requests, options, {
+      cluster: openCluster(draft),
+      caFor: (issuer) => getOrAdd(loaded, issuer, () => load(issuer)),
+      take({ result, issuer, files: own }) {
+        files.push(...own);
+        draft.events.push(issuedEvent(result, issuer, relative(draft.dir, result.files[0]!)));
+      },
+    });
+    await writeOutput(files, { ...options, dryRun: true });
+    return { results };
   });
-  return made;
+  await writeOutput(files, options);
+  return results;
 }
 
-async function signWithFiles(
+/** With no record to wait for, files are staged while the next are signed. */
+async function issueWithFiles(
   requests: CertificateOptions[],
   options: SigningOptions,
-): Promise<Made[]> {
+): Promise<IssueResult[]> {
   const { caCert, caKey, passphrase } = options;
   if (caCert === undefined || caKey === undefined || requests.some(({ issuer }) => issuer)) {
     throw new PkiError('USAGE', 'give either --issuer, or both --ca-cert and --ca-key');
@@ -143,15 +146,19 @@ async function signWithFiles(
   const ca = { certificate, signer: { certificate, key, above }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
-  return signAll(requests, options, cluster, async () => ca);
+  let results: IssueResult[] = [];
+  await writeOutputFrom(async (add) => {
+    const batch = { cluster, caFor: async () => ca, take: ({ files }: Made) => add(files) };
+    results = await signAll(requests, options, batch);
+  }, options);
+  return results;
 }
 
 function signAll(
   requests: CertificateOptions[],
   { now = new Date(), onProgress }: SigningOptions,
-  cluster: Cluster | undefined,
-  caFor: (issuer: IssuerName) => Promise<SigningCA>,
-): Promise<Made[]> {
+  { cluster, caFor, take }: Batch,
+): Promise<IssueResult[]> {
   const named = cluster?.profiles ?? new Profiles();
   const profiles = new Map<string, Profile>();
   const load = (name: string): Profile =>
@@ -167,8 +174,9 @@ function signAll(
       cluster?.config,
       now,
     );
+    take(made);
     onProgress?.('Certificates', ++done, requests.length);
-    return made;
+    return made.result;
   });
 }
 

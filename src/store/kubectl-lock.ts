@@ -4,8 +4,8 @@ import { SECOND } from '../support/duration.ts';
 import { errno, PkiError } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
 import { shellWord } from '../support/text.ts';
+import { SECRET_MODE } from './create-file.ts';
 import { writeFailure } from './disk.ts';
-import { SECRET_MODE } from './staging.ts';
 
 /** kubectl holds its lock for a few milliseconds. */
 const PATIENCE = 2 * SECOND;

@@ -5,9 +5,10 @@ import { join, relative, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../support/duration.ts';
 import { errno, PkiError } from '../support/errors.ts';
+import { SECRET_MODE } from './create-file.ts';
 import { digest, remove, removeEmptyFolders, statusOf, writeFailure } from './disk.ts';
 import { LOCK_PREFIX, namesIn } from './layout.ts';
-import { FOLDER_MODE, SECRET_MODE } from './staging.ts';
+import { FOLDER_MODE } from './staging.ts';
 
 // Each contender makes an empty file whose name says who it is, then looks for the others'. It
 // holds the lock if it sees no live one. No name is ever used twice, so removing a dead run's file

@@ -1,17 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
 import type { Attributes, FileChange, Write } from './changes.ts';
+import { SECRET_MODE } from './create-file.ts';
 import { contentOf, statusOf, writing } from './disk.ts';
-import {
-  checkUntouched,
-  discard,
-  install,
-  movesFor,
-  putBack,
-  SECRET_MODE,
-  stage,
-} from './staging.ts';
-import { findTargets, type Target } from './targets.ts';
+import { checkUntouched, discard, install, movesFor, putBack, stageFrom } from './staging.ts';
+import { type Target, Targets } from './targets.ts';
 
 export interface OutputOptions {
   overwrite?: boolean;
@@ -21,26 +14,38 @@ export interface OutputOptions {
 
 /** Writes files that are handed over, not kept: each atomically, with no lock and no history. */
 export async function writeOutput(files: FileChange[], options: OutputOptions = {}): Promise<void> {
-  const targets = findTargets(files);
-  const taken = options.overwrite ? undefined : targets.find(({ status }) => status);
-  if (taken) {
+  await writeOutputFrom((add) => add(files), options);
+}
+
+/** `writeOutput` for files that are still being made. None shows before `produce` has ended well. */
+export async function writeOutputFrom(
+  produce: (add: (files: FileChange[]) => void) => void | Promise<void>,
+  options: OutputOptions,
+): Promise<void> {
+  const found = new Targets();
+  const admit = (files: FileChange[]): Target[] => {
+    const targets = files.flatMap((file) => found.add(file) ?? []);
+    const taken = !options.overwrite && targets.find(({ status }) => status);
+    if (!taken) return targets;
     throw new PkiError('FILE_EXISTS', `${taken.write.path}: already exists`, {
       hint: 'choose another name, or replace it with --overwrite',
     });
-  }
-  if (options.dryRun) return;
+  };
+  if (options.dryRun) return produce(admit);
 
   const token = randomBytes(4).toString('hex');
-  const moves = movesFor(targets, token);
+  const inherit = withoutExposingSecrets;
   let wayBack: Write[] = [];
   try {
-    await stage(targets, { token, inherit: withoutExposingSecrets });
+    await stageFrom((stage) => produce((files) => admit(files).forEach(stage)), { token, inherit });
+    const targets = found.all();
     checkUntouched(targets);
     wayBack = targets.map((target) => inverseOf(target));
-    await install(moves);
+    await install(movesFor(targets, token));
   } catch (error) {
     // A certificate must not stay beside another's key. The first failure is the one to report.
-    await discard(moves).catch(() => {});
+    const targets = found.all();
+    await discard(movesFor(targets, token)).catch(() => {});
     const moved = wayBack.filter(({ path }, i) => statusOf(path)?.ino !== targets[i]!.status?.ino);
     await putBack(moved, token).catch(() => {});
     throw error;

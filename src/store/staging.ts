@@ -1,13 +1,13 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { unique } from '../support/collections.ts';
-import { errno } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import type { Attributes, Write } from './changes.ts';
+import { SECRET_MODE } from './create-file.ts';
 import { digest, flush, remove, removeEmptyFolders, renameAll, statusOf, writing } from './disk.ts';
+import { FileCreator } from './file-creator.ts';
 import { changedMeanwhile, findTargets, type Target } from './targets.ts';
 
-export const SECRET_MODE = 0o600;
 export const FOLDER_MODE = 0o700;
 /** Leaves room for the rest of a temporary name within 255 bytes. */
 const LONGEST_NAME_BYTES = 200;
@@ -45,19 +45,24 @@ export interface StagingOptions {
   token: string;
   /** Other paths to flush in the same batch. */
   alsoFlush?: string[];
-  onProgress?: Progress;
   /** What a replaced file's successor gets; by default its mode and owner. */
   inherit?: (target: Target, old: Attributes) => Attributes;
   /** Of new files and folders; by default whoever runs this. */
   owner?: Pick<Attributes, 'uid' | 'gid'>;
 }
 
-/** Writes and flushes every new content under a temporary name. Nothing visible changes. */
-export async function stage(targets: readonly Target[], options: StagingOptions): Promise<void> {
-  const { token, alsoFlush = [], onProgress, inherit, owner } = options;
+/**
+ * Writes and flushes, under a temporary name, the new content of each target that `produce` adds.
+ * Nothing visible changes. Writing has stopped by the time that this settles, even if it fails.
+ */
+export async function stageFrom(
+  produce: (add: (target: Target) => void) => void | Promise<void>,
+  { token, alsoFlush = [], inherit, owner }: StagingOptions,
+): Promise<void> {
   const anchors = new Set(alsoFlush);
   const folders = new Set<string>();
   const files: string[] = [];
+  const creator = new FileCreator();
   const makeFolders = (folder: string, levels: number): void => {
     if (levels === 0 || folders.has(folder)) return;
     makeFolders(dirname(folder), levels - 1);
@@ -65,58 +70,42 @@ export async function stage(targets: readonly Target[], options: StagingOptions)
     if (owner) fs.lchownSync(folder, owner.uid, owner.gid);
     folders.add(folder);
   };
-  targets.forEach((target, index) => {
+  const add = (target: Target): void => {
     const { path, write, status, missingFolders } = target;
-    const { content } = write;
-    onProgress?.('Writing', index, targets.length);
+    const { content, mode = SECRET_MODE } = write;
     if (content === null) return;
     const top = ancestor(path, missingFolders);
     const staged = temporaryPath(top, token) + path.slice(top.length);
     anchors.add(dirname(top));
-    writing(write.path, () => {
-      makeFolders(dirname(staged), missingFolders);
-      if (write.link) return fs.symlinkSync(Buffer.from(content), staged);
-      const kept = status ? (inherit?.(target, status) ?? status) : write.attributes;
-      const mode = write.mode ?? SECRET_MODE;
-      createFile(
-        staged,
-        content,
-        mode,
-        kept ?? (owner && { mode, uid: owner.uid, gid: owner.gid }),
-      );
-      files.push(staged);
-    });
-  });
-  await flush([...files, ...folders, ...anchors], anchors);
-  onProgress?.('Writing', targets.length, targets.length);
-}
-
-function createFile(
-  path: string,
-  content: string | Uint8Array,
-  mode: number,
-  kept: Attributes | undefined,
-): void {
-  const descriptor = fs.openSync(path, 'wx', kept ? SECRET_MODE : mode);
+    writing(write.path, () => makeFolders(dirname(staged), missingFolders));
+    if (write.link) return writing(write.path, () => fs.symlinkSync(Buffer.from(content), staged));
+    const old = status ? (inherit?.(target, status) ?? status) : write.attributes;
+    const holder = old ?? owner;
+    const kept = holder && { mode: old?.mode ?? mode, uid: holder.uid, gid: holder.gid };
+    creator.create({ path: staged, shownAs: write.path, content, mode, kept });
+    files.push(staged);
+  };
   try {
-    if (kept) setAttributes(descriptor, kept);
-    fs.writeFileSync(descriptor, content);
+    await produce(add);
+    await creator.finish();
   } finally {
-    fs.closeSync(descriptor);
+    await creator.stop();
   }
+  await flush([...files, ...folders, ...anchors], anchors);
 }
 
-function setAttributes(descriptor: number, { mode, uid, gid }: Attributes): void {
-  const ours = fs.fstatSync(descriptor);
-  try {
-    if (ours.uid !== uid || ours.gid !== gid) fs.fchownSync(descriptor, uid, gid);
-  } catch (error) {
-    // `sudo cp` and `chown USER` leave a file of ours in root's group, which we may not give.
-    // The group that it gets instead may do only what everyone may.
-    if (errno(error) !== 'EPERM' || ours.uid !== uid) throw error;
-    mode = (mode & ~0o070) | ((mode & 0o007) << 3);
-  }
-  if (mode !== ours.mode) fs.fchmodSync(descriptor, mode & 0o7777);
+/** `stageFrom` for targets that are all known. */
+export async function stage(
+  targets: readonly Target[],
+  options: StagingOptions & { onProgress?: Progress },
+): Promise<void> {
+  await stageFrom((add) => {
+    targets.forEach((target, index) => {
+      options.onProgress?.('Writing', index, targets.length);
+      add(target);
+    });
+  }, options);
+  options.onProgress?.('Writing', targets.length, targets.length);
 }
 
 /** Refuses to go on if another program has touched a target since it was looked at. */

@@ -46,22 +46,38 @@ export function realPath(path: string): string {
   return placeFinder()(path, true).path;
 }
 
-/** The targets of `writes`. Writes that reach one file must agree, and then count once. */
-export function findTargets(writes: readonly Write[]): Target[] {
-  const find = placeFinder();
-  const targets = new Map<string, Target>();
-  for (const write of writes) {
-    const place = find(write.path, write.content !== null && !write.link);
-    if (place.status && !place.status.isFile() && !place.status.isSymbolicLink()) {
+/** The targets of writes. Writes that reach one file must agree, and then count once. */
+export class Targets {
+  readonly #find = placeFinder();
+  readonly #byPath = new Map<string, Target>();
+
+  /** The write's target, unless an earlier write has it. */
+  add(write: Write): Target | undefined {
+    const { path, status, missingFolders } = this.#find(
+      write.path,
+      write.content !== null && !write.link,
+    );
+    if (status && !status.isFile() && !status.isSymbolicLink()) {
       throw unwritable(write.path, 'it is not a regular file');
     }
-    const twin = targets.get(place.path)?.write;
+    const twin = this.#byPath.get(path)?.write;
     if (twin && !sameContent(twin.content, write.content)) {
       throw unwritable(write.path, `it is the same file as ${twin.path}, but must differ from it`);
     }
-    if (!twin?.precious) targets.set(place.path, { ...place, write });
+    const target = { path, status, missingFolders, write };
+    if (!twin?.precious) this.#byPath.set(path, target);
+    return twin ? undefined : target;
   }
-  return [...targets.values()];
+
+  all(): Target[] {
+    return [...this.#byPath.values()];
+  }
+}
+
+export function findTargets(writes: readonly Write[]): Target[] {
+  const targets = new Targets();
+  for (const write of writes) targets.add(write);
+  return targets.all();
 }
 
 export function sameContent(a: Write['content'], b: Write['content']): boolean {

@@ -1,0 +1,19 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import { createFile, type NewFile } from './create-file.ts';
+
+// The second thread of `FileCreator`. Its first failure ends it.
+
+const { room, most } = workerData as { room: Int32Array; most: number };
+
+parentPort!.on('message', (batch: NewFile[] | null) => {
+  if (!batch) return parentPort!.close();
+  for (const file of batch) {
+    try {
+      createFile(file);
+    } catch (error) {
+      throw Object.assign(error as Error, { shownAs: file.shownAs });
+    }
+  }
+  Atomics.add(room, 0, 1);
+});
+Atomics.store(room, 0, most);
