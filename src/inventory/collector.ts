@@ -27,7 +27,6 @@ export interface ReadFile {
   path: string;
   realPath: string;
   status: Pick<Stats, 'mode' | 'uid' | 'gid'> | undefined;
-  bytes: Buffer;
 }
 
 /** Builds an inventory from files that have been read. */
@@ -86,8 +85,8 @@ export class Collector {
   }
 
   protected keep(
-    { path, realPath, status, bytes }: ReadFile,
-    { kind, parts, errors, kubeconfig, documents }: Contents,
+    { path, realPath, status }: ReadFile,
+    { kind, bytes, parts, errors, kubeconfig, documents }: Contents,
     origin: Origin,
   ): InventoryFile {
     const file: InventoryFile = {
@@ -97,8 +96,7 @@ export class Collector {
       mode: (status?.mode ?? 0) & 0o7777,
       uid: status?.uid ?? 0,
       gid: status?.gid ?? 0,
-      // Copies of one file share their bytes.
-      bytes: kind === 'credentials' && !parts[0]!.base64 ? parts[0]!.bytes : bytes,
+      bytes,
       kind,
       reach: origin.reach,
       named: false,

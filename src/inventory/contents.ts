@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
 import type { Kubeconfig } from '../kubeconfig/read.ts';
+import { Arena } from '../support/arena.ts';
+import { getOrAdd } from '../support/collections.ts';
 import { located, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import type { SourceDocument } from '../support/yaml.ts';
@@ -10,6 +12,8 @@ import { type Embedded, fieldOf, type FileKind } from './model.ts';
 /** What some bytes are. */
 export interface Contents {
   kind: FileKind;
+  /** Files of equal bytes share them. */
+  bytes: Buffer;
   parts: (Blocks & { embedded?: Embedded })[];
   kubeconfig?: Kubeconfig;
   documents?: SourceDocument[];
@@ -30,6 +34,7 @@ const CSV_ROW = /^[^,\n]*,[^,\n]*,/m;
 export class ContentReader {
   readonly #blocks = new Map<string, Blocks | undefined>();
   readonly #files = new Map<string, Contents>();
+  readonly #arena = new Arena();
   #documents: typeof import('./documents.ts') | undefined;
 
   /** `expected`: someone named this file, so it is looked into harder, and its faults are told. */
@@ -39,7 +44,10 @@ export class ContentReader {
     const identity = bytes.toString('latin1');
     const known = this.#files.get(identity);
     if (known?.kubeconfig)
-      return { ...known, kubeconfig: this.#documents!.movedTo(known.kubeconfig, bytes, path) };
+      return {
+        ...known,
+        kubeconfig: this.#documents!.movedTo(known.kubeconfig, known.bytes, path),
+      };
     if (known) return known;
 
     const contents = await this.#recognize(bytes, path, promised);
@@ -52,30 +60,42 @@ export class ContentReader {
   }
 
   async #recognize(bytes: Buffer, path: string, promised: boolean): Promise<Contents> {
-    const plain = (kind: FileKind): Contents => ({ kind, parts: [], errors: [] });
+    const plain = (kind: FileKind): Contents => ({ kind, bytes, parts: [], errors: [] });
     const isBinary = isDer(bytes) || bytes.subarray(0, 512).includes(0);
     const text = isBinary ? '' : decodeText(bytes);
     const hasPem = PEM_LINE.test(text);
-    if (!hasPem && DOCUMENT.test(text)) return this.#readDocuments(text, path, promised);
+    if (!hasPem && DOCUMENT.test(text))
+      return {
+        ...(await this.#readDocuments(text, path, promised)),
+        bytes: this.#arena.keep(bytes),
+      };
 
+    // Most files that are neither PEM nor named are of no interest, and must take no room.
+    const kept = hasPem ? this.#arena.keep(bytes) : bytes;
     const found =
-      hasPem || promised || !text.includes('-----BEGIN ') ? readBlocks(bytes) : undefined;
+      hasPem || promised || !text.includes('-----BEGIN ')
+        ? readBlocks(kept, this.#arena)
+        : undefined;
     if (found && (hasPem || promised || found.errors.length === 0)) {
       const errors = found.errors.map((error) => located(path, error) as PkiError);
-      return { kind: 'credentials', parts: [found], errors };
+      return { kind: 'credentials', bytes: kept, parts: [found], errors };
     }
     if (JWT.test(text.trim())) return plain('jwt');
     if (/\.(service|conf)$/.test(path) && /^\[Service\]/m.test(text)) return plain('unit');
     return plain((await csvKind(bytes, text, path)) ?? 'other');
   }
 
-  async #readDocuments(text: string, path: string, promised: boolean): Promise<Contents> {
+  async #readDocuments(
+    text: string,
+    path: string,
+    promised: boolean,
+  ): Promise<Omit<Contents, 'bytes'>> {
     this.#documents ??= await import('./documents.ts');
     const { fields, ...contents } = this.#documents.readDocuments(text, path, promised);
     const parts = fields.flatMap(({ embedded, bytes, base64, required }) => {
-      const identity = bytes.toString('latin1');
-      const found = this.#blocks.get(identity) ?? readBlocks(bytes);
-      this.#blocks.set(identity, found);
+      const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () =>
+        readBlocks(this.#arena.keep(bytes), this.#arena),
+      );
       const place = (): string => `${path} (${fieldOf({ embedded })})`;
       if (!found) {
         if (required) contents.errors.push(unrecognized(bytes, place()));

@@ -24,7 +24,7 @@ interface Field {
   required: boolean;
 }
 
-type Documents = Omit<Contents, 'parts'> & { fields: Field[] };
+type Documents = Omit<Contents, 'parts' | 'bytes'> & { fields: Field[] };
 
 /** One Kubernetes object, alone in its document or an item of a List. */
 export interface KubernetesObject {

@@ -78,7 +78,8 @@ export class Scanner extends Collector {
     const known = this.byName.get(path);
     if (known) return known;
     const { expected = false } = origin;
-    const read: ReadFile = { path, realPath: path, status: undefined, bytes: NO_BYTES };
+    const read: ReadFile = { path, realPath: path, status: undefined };
+    let bytes: Buffer = NO_BYTES;
     try {
       read.realPath = real ?? this.places.realPath(path);
       const same = this.byName.get(read.realPath);
@@ -94,20 +95,20 @@ export class Scanner extends Collector {
       if (status.size > MAX_SCANNED_BYTES && !expected && !CREDENTIAL_NAME.test(basename(path)))
         return undefined;
       // The kernel's own files claim to be empty, and some never end.
-      if (status.size > 0) read.bytes = readBytes(read.realPath);
+      if (status.size > 0) bytes = readBytes(read.realPath);
     } catch (cause) {
       if (errno(cause) === 'ENOENT' || errno(cause) === 'ENOTDIR') return undefined;
       const errors = [unreadable(this.shown(path), cause)];
-      return this.keep(read, { kind: 'unreadable', parts: [], errors }, origin);
+      return this.keep(read, { kind: 'unreadable', bytes, parts: [], errors }, origin);
     }
-    const contents = await this.#reader.read(read.bytes, this.shown(path), expected);
+    const contents = await this.#reader.read(bytes, this.shown(path), expected);
     const matters = expected || contents.kind !== 'other' || contents.errors.length > 0;
     return matters ? this.keep(read, contents, origin) : undefined;
   }
 
   /** What came from standard input or a pipe. Paths in it count from the working folder. */
   async addBytes(label: string, bytes: Buffer): Promise<InventoryFile> {
-    const read = { path: resolve('(input)'), realPath: label, status: undefined, bytes };
+    const read = { path: resolve('(input)'), realPath: label, status: undefined };
     const contents = await this.#reader.read(bytes, label, true);
     const file = this.keep(read, contents, { reach: 'given', node: () => undefined });
     return Object.assign(file, { path: label, named: true });

@@ -27,7 +27,9 @@ export class FileCreator {
     if (++this.#count === FILES_BEFORE_THREAD) this.#thread = startThread();
     const thread = this.#thread;
     if (!thread || Atomics.load(thread.room, 0) === 0) return createHere(file);
-    if (this.#batch.push(file) < BATCH_FILES) return;
+    // Posting a view would copy all of the buffer behind it.
+    const content = typeof file.content === 'string' ? file.content : new Uint8Array(file.content);
+    if (this.#batch.push({ ...file, content }) < BATCH_FILES) return;
     Atomics.sub(thread.room, 0, 1);
     thread.worker.postMessage(this.#batch.splice(0));
   }
