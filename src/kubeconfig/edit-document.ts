@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { isDeepStrictEqual } from 'node:util';
 import * as yaml from 'yaml';
-import { isRecord } from '../support/collections.ts';
+import { groupBy, isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import { memoized } from '../support/memoized.ts';
 import { parseTree } from '../support/yaml-tree.ts';
-import { type KeyPath, parseDocument, renderYaml } from '../support/yaml.ts';
+import { type KeyPath, parseDocument, renderYaml, type SourceDocument } from '../support/yaml.ts';
+import { findBlockList, withItems, withLineFeeds } from './block-list.ts';
 import type { KubeconfigFile } from './load.ts';
 
 /** Stands for the end of a list, in the path of an edit that adds to it. */
@@ -16,10 +16,17 @@ export const END = -1;
 export interface Edit {
   path: KeyPath;
   value?: unknown;
-  /** `value` as another file wrote it, with its comments. */
+  /** For the end of a list: `value` in a layout of its own, or an item that it was made from. */
   node?: unknown;
+  copied?: CopiedItem;
   /** Also renames the key, which keeps its place and its comments. */
   newKey?: string;
+}
+
+/** An item of another file's list, with its comments. */
+export interface CopiedItem {
+  text: string;
+  value: unknown;
 }
 
 const BYTE_ORDER_MARK = '\uFEFF';
@@ -32,13 +39,58 @@ export function renderEdited(
   const { bytes = Buffer.alloc(0), source } = file;
   if (!isUtf8(bytes)) throw new PkiError('INVALID_SYNTAX', `${source.file}: not UTF-8 text`);
   const text = decodeText(bytes);
-  const document = parseTree(source.value ? text : skeleton(text), source.file);
-  const edited = withEdits(document, edits);
-  const rendered = isJson(text)
-    ? renderJson(edited, text)
-    : withOldSpacing(renderLikeBefore(edited, text), text);
+  const rendered = throughSplices(text, source, edits) ?? throughTree(text, source, edits);
   const mark = bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '';
   return mark + (text.includes('\r\n') ? rendered.replace(/\r?\n/g, '\r\n') : rendered);
+}
+
+function throughTree(text: string, source: SourceDocument, edits: Edit[]): string {
+  const edited = withEdits(parseTree(source.value ? text : skeleton(text), source.file), edits);
+  return isJson(text)
+    ? renderJson(edited, text)
+    : withOldSpacing(renderLikeBefore(edited, text), text);
+}
+
+/**
+ * Adds copied items to their lists as text: a tree of thousands takes five times as long. Nothing
+ * unless the result reads back as it should.
+ */
+function throughSplices(saved: string, source: SourceDocument, edits: Edit[]): string | undefined {
+  if (!edits.some(({ copied }) => copied) || isJson(saved)) return undefined;
+  let text = withLineFeeds(saved);
+  const isAddition = ({ path }: Edit): boolean => path.length === 2 && path[1] === END;
+  const additions = groupBy(edits.filter(isAddition), ({ path }) => path[0] as string);
+  // The tree starts each list that is not there yet.
+  const firsts = [...additions].flatMap(([key, all]) =>
+    findBlockList(text, key) ? [] : all.shift()!,
+  );
+  const others = edits.filter((edit) => !isAddition(edit) || firsts.includes(edit));
+  if (others.length > 0) text = throughTree(text, source, others);
+  const meant = {
+    ...((others.length > 0 ? valueOf(text) : source.value) as Record<string, unknown>),
+  };
+  for (const [key, all] of additions) {
+    const list = findBlockList(text, key);
+    if (!list) return undefined;
+    text = withItems(text, list, all.map(itemText));
+    meant[key] = [meant[key], all.map(({ value }) => value)].flat();
+  }
+  return isDeepStrictEqual(valueOf(text), meant) ? text : undefined;
+}
+
+function valueOf(text: string): unknown {
+  try {
+    return parseDocument(text, '').value;
+  } catch (error) {
+    if (error instanceof PkiError) return undefined;
+    throw error;
+  }
+}
+
+function itemText(edit: Edit): string {
+  const { value, copied } = edit;
+  if (copied && isDeepStrictEqual(copied.value, value)) return copied.text;
+  return renderLikeBefore(new yaml.Document([itemNode(edit)]), copied?.text ?? '');
 }
 
 /** For a file that is absent, or holds comments alone. */
@@ -46,35 +98,28 @@ function skeleton(text: string): string {
   return [...(text.match(/#.*/g) ?? []), 'apiVersion: v1', 'kind: Config', ''].join('\n');
 }
 
-const treeOf = memoized(({ bytes, source }: KubeconfigFile) =>
-  parseTree(decodeText(bytes!), source.file),
-);
+/** The item that an edit adds, with the comments and the style of the one that it was made from. */
+function itemNode({ value, node, copied }: Edit): yaml.Node {
+  if (!copied) return (node as yaml.Node | undefined) ?? nodeOf(value);
+  // Under a key, where the comments above the item are read as its list's.
+  const document = yaml.parseDocument(`list:\n${copied.text}`, { merge: true });
+  const list = document.get('list', true);
+  const item = yaml.isSeq(list) && list.items[0];
+  const standsAlone = document.errors.length === 0 && !sharesValues(document.contents);
+  if (!standsAlone || !yaml.isMap(item) || item.flow) return nodeOf(value);
+  if (!isDeepStrictEqual(item.toJS(document), copied.value)) return nodeOf(value);
+  item.commentBefore ??= (list as yaml.YAMLSeq).commentBefore;
+  setTexts(item, value as object);
+  return item;
+}
 
-/**
- * An item of a list in `file`, with its comments, for another file, in which its text values are
- * those of `item`. `undefined` if it leans on the rest of its file, or is JSON.
- */
-export function copyOfItem(
-  file: KubeconfigFile,
-  list: string,
-  index: number,
-  item: object,
-): yaml.Node | undefined {
-  const items = treeOf(file).get(list, true);
-  const original = yaml.isSeq(items) && items.items[index];
-  if (!yaml.isMap(original) || original.flow || sharesValues(original)) return undefined;
-  const copy = original.clone() as yaml.YAMLMap;
-  if (index === 0) copy.commentBefore ??= (items as yaml.YAMLSeq).commentBefore;
-  const update = (map: yaml.YAMLMap, values: object): void => {
-    for (const [key, value] of Object.entries(values)) {
-      const old = map.get(key, true) as unknown;
-      if (yaml.isMap(old) && isRecord(value)) update(old, value);
-      else if (typeof value === 'string' && map.get(key) !== value)
-        map.set(key, inPlaceOf(old, nodeOf(value)));
-    }
-  };
-  update(copy, item);
-  return copy;
+function setTexts(map: yaml.YAMLMap, values: object): void {
+  for (const [key, value] of Object.entries(values)) {
+    const old = map.get(key, true) as unknown;
+    if (yaml.isMap(old) && isRecord(value)) setTexts(old, value);
+    else if (typeof value === 'string' && map.get(key) !== value)
+      map.set(key, inPlaceOf(old, nodeOf(value)));
+  }
 }
 
 /** Anchors and aliases stay, unless an edit would reach through them to some other entry. */
@@ -92,10 +137,11 @@ function withEdits(document: yaml.Document, edits: Edit[]): yaml.Document {
 
 function apply(document: yaml.Document, edits: Edit[]): yaml.Document {
   const dropped = new Map<yaml.YAMLSeq, Set<unknown>>();
-  for (const { path, value, node, newKey } of edits) {
+  for (const edit of edits) {
+    const { path, value, newKey } = edit;
     const parent = collectionAt(document, path);
     const key = path.at(-1)!;
-    if (key === END) parent.add((node ?? nodeOf(value)) as yaml.Pair);
+    if (key === END) (parent as yaml.YAMLSeq).add(itemNode(edit));
     else if (value !== undefined) parent.set(key, inPlaceOf(parent.get(key, true), nodeOf(value)));
     else if (yaml.isSeq(parent)) dropped.set(parent, (dropped.get(parent) ?? new Set()).add(key));
     else parent.delete(key);
@@ -209,7 +255,7 @@ function withOldSpacing(rendered: string, before: string): string {
     .join('\n');
   if (restored === rendered) return rendered;
   // The spaces may have been inside a value.
-  const [meant, got] = [rendered, restored].map((text) => parseDocument(text, '').value);
+  const [meant, got] = [rendered, restored].map(valueOf);
   return isDeepStrictEqual(meant, got) ? restored : rendered;
 }
 

@@ -1,7 +1,7 @@
 import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
-import { type Edit, END, renderEdited } from './edit-document.ts';
+import { type CopiedItem, type Edit, END, renderEdited } from './edit-document.ts';
 import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
 export interface EntryChange {
@@ -28,8 +28,8 @@ export class KubeconfigEditor {
     getOrAdd(this.#edits, file, () => []).push(edit);
   }
 
-  add(kind: EntryKind, item: Record<string, unknown>, node?: unknown): void {
-    this.edit(this.view.defaultFile, { path: [`${kind}s`, END], value: item, node });
+  add(kind: EntryKind, item: Record<string, unknown>, copied?: CopiedItem): void {
+    this.edit(this.view.defaultFile, { path: [`${kind}s`, END], value: item, copied });
   }
 
   remove({ file, kind, index }: Defined): void {

@@ -30,12 +30,14 @@ export function mapPaths(
   entry: Fields,
   convert: (path: string) => string,
 ): Fields {
-  const copy = structuredClone(entry);
+  const copy = { ...entry };
   for (const { at, path } of pathsIn(kind, entry)) {
     const converted = convert(path);
     if (at.length === 1) copy[at[0]!] = converted;
-    else
-      (copy.exec as Fields).command = converted.includes(sep) ? converted : `.${sep}${converted}`;
+    else {
+      const command = converted.includes(sep) ? converted : `.${sep}${converted}`;
+      copy.exec = { ...(entry.exec as Fields), command };
+    }
   }
   return copy;
 }
@@ -52,8 +54,8 @@ export function meaningOf(kind: EntryKind, entry: Fields, file: string): string 
   const { exec } = absolute;
   // kubectl fills in these defaults when it rewrites a file.
   if (isRecord(exec)) {
-    if (!`${exec.apiVersion}`.endsWith('/v1')) exec.interactiveMode ||= 'IfAvailable';
-    absolute.exec = withoutEmpty(exec);
+    const usual = `${exec.apiVersion}`.endsWith('/v1') ? undefined : 'IfAvailable';
+    absolute.exec = withoutEmpty({ ...exec, interactiveMode: exec.interactiveMode || usual });
   }
   return JSON.stringify(withoutEmpty(absolute), (_, value: unknown) =>
     isRecord(value)

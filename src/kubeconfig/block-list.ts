@@ -1,0 +1,44 @@
+/** A list at the top of a YAML text, written with dashes. */
+export interface BlockList {
+  /** The text of each item with the comments above it, moved to the left margin. */
+  items: string[];
+  indent: number;
+  /** Where the last item ends. */
+  end: number;
+}
+
+/**
+ * Finds the list under `key` by its indents alone, in a text whose lines all end in a line feed.
+ * Odd YAML can mislead it, so check what is made of the result.
+ */
+export function findBlockList(text: string, key: string): BlockList | undefined {
+  const head = new RegExp(`^${key}: *(?:#.*)?\\n((?: *(?:#.*)?\\n)*)( *)-[ \\n]`, 'm').exec(text);
+  if (!head) return undefined;
+  const indent = head[2]!.length;
+  const margin = new RegExp(`^ {1,${indent || 1}}`, 'gm');
+  const start = text.indexOf('\n', head.index) + 1;
+  const starts: number[] = [];
+  let end = start;
+  for (let at = start, next; (next = text.indexOf('\n', at) + 1) > 0; at = next) {
+    const line = text.slice(at, next);
+    const depth = line.search(/\S/);
+    const isOuter = depth <= indent || starts.length === 0;
+    if (depth < 0 || (isOuter && line[depth] === '#')) continue;
+    if (depth === indent && /^ *-\s/.test(line)) starts.push(end);
+    else if (isOuter) break;
+    end = next;
+  }
+  const items = starts.map((from, i) => text.slice(from, starts[i + 1] ?? end));
+  return { items: indent ? items.map((item) => item.replace(margin, '')) : items, indent, end };
+}
+
+/** `text` with `items`, each as `findBlockList` gives them, at the end of its list. */
+export function withItems(text: string, { indent, end }: BlockList, items: string[]): string {
+  const added = items.join('').replace(/^(?=.)/gm, ' '.repeat(indent));
+  return text.slice(0, end) + added + text.slice(end);
+}
+
+/** With a line feed at the end of every line. */
+export function withLineFeeds(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(/(?<=[^\n])$/, '\n');
+}
