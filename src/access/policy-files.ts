@@ -11,7 +11,7 @@ export interface Manifest extends Source {
   kind: string;
   apiVersion: string;
   /** The file, and the line where that costs nothing to find. */
-  place: string;
+  place(): string;
 }
 
 const POLICY_FILE = /\.(ya?ml|jsonl?)$/i;
@@ -59,7 +59,7 @@ function objectsIn(source: Source, placeOf: (path: KeyPath) => string): Manifest
     value,
     kind: String(value.kind ?? kind),
     apiVersion: String(value.apiVersion ?? list.apiVersion ?? ''),
-    place: placeOf(path),
+    place: () => placeOf(path),
     locate: (inner) => source.locate([...path, ...inner]),
   });
   if (!Array.isArray(list.items)) return [objectAt(list, [], '')];

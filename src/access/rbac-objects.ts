@@ -85,7 +85,7 @@ export interface Role extends RbacObject {
 export interface Binding extends RbacObject {
   role: RbacObject;
   subjects: Subject[];
-  place: string;
+  place(): string;
 }
 
 /** No name of an RBAC object has a slash. */
@@ -110,7 +110,7 @@ export function readRole(kind: string, source: Source): Role {
   return { ...metadata, namespace, rules, selectors: aggregationRule?.clusterRoleSelectors ?? [] };
 }
 
-export function readBinding(kind: string, source: Source, place: string): Binding {
+export function readBinding(kind: string, source: Source, place: () => string): Binding {
   const { metadata, roleRef, subjects } = validate(bindingSchema, source, 'INVALID_MANIFEST');
   const namespace = namespaceOf(kind, metadata);
   if (!namespace && roleRef.kind === 'Role') {

@@ -47,7 +47,7 @@ export function rbacGrants(policy: Policy, question: Question): Grant[] {
           ...offer,
           subject,
           reason,
-          place: binding.place,
+          place: binding.place(),
         }));
       });
   };

@@ -15,6 +15,7 @@ import { keyOf, matchesBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/places.ts';
 import { unlessDamaged } from '../lifecycle/apply-places.ts';
 import { readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
+import { draftFromScan } from '../lifecycle/scanned-draft.ts';
 import type { Served } from '../probe/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError } from '../support/errors.ts';
@@ -60,7 +61,8 @@ export async function readScene(
 ): Promise<Scene> {
   const isJudged = (file: InventoryFile): boolean => inScope(file) && !isSuperseded(file);
   const folders: ClusterFolder[] = [];
-  for (const dir of inventory.clusterDirs) folders.push(await readFolder(dir, paths, now));
+  for (const dir of inventory.clusterDirs)
+    folders.push(await readFolder(inventory, dir, paths, now));
   return {
     inventory,
     now,
@@ -104,6 +106,7 @@ export function folderOf({ folders }: Scene, file: InventoryFile): ClusterFolder
 }
 
 async function readFolder(
+  inventory: Inventory,
   dir: string,
   paths: readonly string[],
   now: Date,
@@ -116,7 +119,7 @@ async function readFolder(
     import('../lifecycle/apply.ts'),
   ]);
   try {
-    const cluster = openCluster(path);
+    const cluster = openCluster(draftFromScan(inventory, dir, path));
     folder.config = cluster.config;
     for (const change of (await planApply(cluster, { now })).files)
       folder.changes.set(resolve(dir, change.path), change.reason);

@@ -10,7 +10,7 @@ import { authorityFiles } from '../cluster/layout.ts';
 import { staticTokens } from '../cluster/static-tokens.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
-import { readRecord } from '../store/record.ts';
+import { readRecord, type RecordEntry } from '../store/record.ts';
 import { sameBytes } from '../support/bytes.ts';
 import { mapConcurrently } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
@@ -43,6 +43,8 @@ export interface ApplyPlanOptions {
   now?: Date;
   passphrase?: Passphrase;
   onProgress?: Progress;
+  /** The folder's record, if it has been read. */
+  record?: Map<string, RecordEntry>;
   /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
   serviceAccountKey?: Promise<void>;
   /** An existing pair for a credential, from a tree that is being adopted. */
@@ -70,7 +72,7 @@ export async function planApply(
   const tokens = staticTokens(cluster);
 
   const credentials = wantedCredentials(cluster);
-  const record = [...readRecord(draft.shown(STATE_FOLDER)).values()];
+  const record = [...(options.record ?? readRecord(draft.shown(STATE_FOLDER))).values()];
   const revoked = new Set(
     record.filter(({ state }) => state === 'revoked').map(({ sha256 }) => sha256),
   );

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { openCluster } from '../cluster/cluster.ts';
-import { Draft } from '../cluster/draft.ts';
 import { formatDate } from '../support/duration.ts';
 import type { Reissue } from './renew-reissue.ts';
 import type { Rewritten } from './renew-rewrite.ts';
 import { fileAt } from './renew-tree.ts';
+import { draftFromScan } from './scanned-draft.ts';
 
 /**
  * The files of a change to CAs or keys. In a cluster folder, `apply` then derives from them the
@@ -16,13 +16,9 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
   const { clusterDir } = tree;
   if (clusterDir === undefined || changes.length === 0) return changes;
 
-  const draft = new Draft(tree.shown(clusterDir));
+  const draft = draftFromScan(tree.inventory, clusterDir, tree.shown(clusterDir));
   const isInside = ({ name }: { name: string }): boolean => name.startsWith(`${clusterDir}/`);
   const inner = (name: string): string => name.slice(clusterDir.length + 1);
-  for (const { names, bytes, kind } of tree.inventory.files) {
-    if (kind !== 'unreadable' && isInside({ name: names[0]! }))
-      draft.assumeHolds(inner(names[0]!), bytes);
-  }
   for (const { name, content, reason, mode } of changes.filter(isInside))
     draft.write(inner(name), content as string | Buffer | null, reason, mode);
   const { planApply } = await import('./apply.ts');

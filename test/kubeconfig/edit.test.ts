@@ -172,6 +172,42 @@ describe('merge', () => {
     expect(await ok('kubeconfig merge new/config')).toContain('Nothing to change.');
   });
 
+  const OTHER = `clusters:
+  # Staging
+  - name: stage
+    cluster:
+      server:   'https://stage'   # aligned
+      x-note: |
+        - no item
+
+        # no comment
+      x-serial: [010, yes]
+
+  - name: test
+    cluster: {server: https://test}
+# The people
+users: []`;
+
+  test.each(['\n', '\r\n'])('brings entries as they were written, with %j', async (lineEnd) => {
+    const { config, ok } = home({ other: OTHER.replaceAll('\n', lineEnd) });
+    await ok('kubeconfig merge other');
+    const entries = /\n([^]*\n)# The people/.exec(OTHER)[1].replace(/^ {2}/gm, '');
+    expect(read(config)).toBe(CONFIG.replace('contexts:', `${entries}contexts:`));
+  });
+
+  test('writes out what an entry takes from elsewhere in its file', async () => {
+    const { config, ok } = home({
+      '.kube/config': `x: &url https://mine\n${CONFIG}`,
+      other:
+        'kind: Config\nx: &url https://a\nclusters:\n- name: a\n  cluster:\n    server: *url\n',
+    });
+    await ok('kubeconfig merge other');
+    expect(parse(read(config)).clusters[1]).toEqual({
+      name: 'a',
+      cluster: { server: 'https://a' },
+    });
+  });
+
   test('makes a private target, from standard input too, and undo removes it', async () => {
     const user = 'exec: {command: ./login}, tokenFile: t';
     const { dir, ok } = home({
