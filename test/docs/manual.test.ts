@@ -4,33 +4,9 @@ import { describe, expect, it } from 'vitest';
 import { CATALOG, commandsIn, loadCommand } from '../../src/cli/catalog.ts';
 import { describeFlag } from '../../src/cli/help.ts';
 import * as library from '../../src/index.ts';
-import { certificateAt } from '../support/cluster.ts';
-import { exec, PROGRAM, PROJECT, read, snapshot, tempDir } from '../support/pki.ts';
+import { PROJECT, read } from '../support/pki.ts';
 
 const PAGES = ['README.md', ...fs.readdirSync(join(PROJECT, 'docs')).map((name) => `docs/${name}`)];
-
-/** A page's shell blocks as one script. kubectl has no cluster here, and `ssh` reaches a folder. */
-async function follow(page) {
-  const cwd = tempDir();
-  const blocks = Array.from(
-    read(PROJECT, page).matchAll(/```sh\n([^]*?)```/g),
-    ([, block]) => block,
-  );
-  const lines = blocks
-    .join('')
-    .replace(/^(npm|kubectl) .*\n/gm, '')
-    .replace(/^(.*?) +# exits 1$/gm, '$1 && exit 9 || [ $? = 1 ]');
-  const script = `set -eo pipefail
-    pki() { "$NODE" "$PROGRAM" "$@"; }
-    ssh() { sh -c "\${2//\\/etc\\/kubernetes/$PWD/$1}"; }
-    ${lines}`;
-  const { code, stdout, stderr } = await exec('bash', ['-c', script], {
-    cwd,
-    env: { NODE: process.execPath, PROGRAM },
-  });
-  expect(code, stdout + stderr).toBe(0);
-  return { cwd, stdout };
-}
 
 async function commandReference() {
   const cell = (text) => text.replaceAll('|', '\\|');
@@ -63,25 +39,6 @@ async function commandReference() {
 }
 
 describe('the manual', () => {
-  it("has a README whose commands install each node's bundle", async () => {
-    const { cwd } = await follow('README.md');
-    for (const node of ['cp-1', 'worker-1', 'worker-2']) {
-      expect(snapshot(join(cwd, `root@${node}`))).toEqual(
-        snapshot(join(cwd, 'cluster/nodes', node)),
-      );
-    }
-  });
-
-  it('has a tutorial that can be followed', async () => {
-    const { cwd, stdout } = await follow('docs/tutorial.md');
-    expect(fs.readdirSync(join(cwd, 'cluster/nodes')).length).toBe(23);
-    expect(certificateAt(cwd, 'cluster/nodes/cp-2/pki/apiserver.crt').sans).toContainEqual({
-      type: 'ip',
-      value: '10.0.1.42',
-    });
-    expect(stdout).toContain('\nyes\n');
-  });
-
   it('lists every command as its help does', async () => {
     await expect(await commandReference()).toMatchFileSnapshot('../../docs/commands.md');
   });

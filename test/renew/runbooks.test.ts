@@ -4,35 +4,22 @@ import { expect, it } from 'vitest';
 import { rotateServiceAccountKey } from '../../src/operations/rotate.ts';
 import { credentialOf } from '../support/client.ts';
 import { editCluster } from '../support/cluster.ts';
-import { startCluster } from '../support/control-plane.ts';
-import { exec, pki, PROGRAM, PROJECT, read, snapshot, tempDir } from '../support/pki.ts';
+import { readerIn, sectionsOf } from '../support/pages.ts';
+import { pki, read, snapshot, tempDir } from '../support/pki.ts';
 import { freePort, waitFor } from '../support/processes.ts';
 import { describeWith, KUBERNETES } from '../support/programs.ts';
 import { kubeadmTree } from '../support/trees.ts';
 import { certificateIn, clusterFolder, daysAgo, inDays, trustedBy } from './support.ts';
 
-const SECTIONS = read(PROJECT, 'docs/runbooks.md').split(/^## /m).slice(1);
-const followed = [];
+const { Runbooks: _introduction, ...RUNBOOKS } = sectionsOf('docs/runbooks.md');
+const followed = new Set();
 
-/** Runs a runbook's lines in `cwd`, but for kubectl's. `node` stands for /etc/kubernetes. */
-async function follow(title, cwd, node = join(cwd, 'no-node')) {
-  const section = SECTIONS.find((text) => text.startsWith(`${title}\n`));
-  const blocks = Array.from(section.matchAll(/```sh\n([^]*?)```/g), ([, block]) => block.trim());
-  const lines = blocks
-    .flatMap((block) => block.split(/\n */))
-    .filter((line) => !line.startsWith('kubectl'));
-  expect(lines.filter((line) => line.startsWith('pki ')).length).toBeGreaterThan(2);
-  const env = { HOME: cwd, NODE: process.execPath, PROGRAM };
-  let output = '';
-  for (const line of lines) {
-    const script = `pki() { "$NODE" "$PROGRAM" "$@"; }; ${line.replaceAll('/etc/kubernetes', node)}`;
-    const { code, stdout, stderr } = await exec('sh', ['-c', script], { cwd, env });
-    expect(code, `${line}\n${stdout}${stderr}`).toBe(line.endsWith('# exits 1') ? 1 : 0);
-    output += stdout;
-  }
-  followed.push(title);
-  return output;
+function runbook(title) {
+  followed.add(title);
+  return RUNBOOKS[title];
 }
+
+const follow = (title, cwd, node) => readerIn(cwd, { node }).follow(runbook(title));
 
 async function workplace(settings, options) {
   const cwd = tempDir();
@@ -66,16 +53,27 @@ describeWith(KUBERNETES, 'the runbooks', () => {
   it('lock out a leaked kubeconfig', async () => {
     const port = await freePort();
     const { cwd, dir } = await workplace({ endpoint: `https://127.0.0.1:${port}` });
-    const admin = join(dir, 'users/super-admin.conf');
-    fs.copyFileSync(admin, join(cwd, 'leaked.conf'));
-    const leaked = { ...credentialOf(admin), ca: undefined };
-    const plane = await startCluster({ clusterDir: dir, port });
-    expect((await plane.identify(leaked)).groups).toContain('system:masters');
+    fs.copyFileSync(join(dir, 'users/admin.conf'), join(cwd, 'leaked.conf'));
+    fs.copyFileSync(join(dir, 'users/super-admin.conf'), join(cwd, 'masters.conf'));
+    const reader = readerIn(cwd, { port });
+    const plane = await reader.rollOut();
+    await plane.kubectlOk(plane.admin, ['apply', '-f', join(dir, 'resources')]);
+    const answerTo = async (path) => {
+      const credential = { ...credentialOf(join(cwd, path)), ca: undefined };
+      return (await plane.request({ ...credential, path: '/api/v1/secrets' })).status;
+    };
+    const expectAnswer = (path, status) =>
+      expect.poll(() => answerTo(path), { timeout: 30_000 }).toBe(status);
+    await expectAnswer('leaked.conf', 200);
 
-    expect(await follow('An admin kubeconfig has leaked', cwd)).toContain('system:masters');
-    await plane.restart();
-    expect(await plane.identify(leaked)).toBe(401);
-    expect((await plane.whoami(admin)).username).toBe('kubernetes-super-admin');
+    const [first, rest] = runbook('An admin kubeconfig has leaked').split(/^(?=3\. )/m);
+    expect(await reader.follow(first)).toContain('kubeadm:cluster-admins');
+    await expectAnswer('leaked.conf', 403);
+    await expectAnswer('masters.conf', 200);
+    await reader.follow(rest);
+    await expectAnswer('leaked.conf', 401);
+    await expectAnswer('masters.conf', 401);
+    await expectAnswer('cluster/users/admin.conf', 200);
 
     // With no address given, --live asks the endpoint of cluster.yaml.
     await rotateServiceAccountKey('start', { dir });
@@ -110,6 +108,6 @@ describeWith(KUBERNETES, 'the runbooks', () => {
   });
 
   it('were all followed', () => {
-    expect(followed).toEqual(SECTIONS.map((text) => text.split('\n')[0]));
+    expect([...followed]).toEqual(Object.keys(RUNBOOKS));
   });
 });
