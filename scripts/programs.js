@@ -28,6 +28,8 @@ const SOURCES = [
   { debian: 'systemd', programs: ['systemd-analyze'] },
   { debian: 'curl', programs: ['curl'] },
   { debian: 'python3', programs: ['python3'] },
+  { debian: 'zsh', programs: ['zsh'] },
+  { debian: 'fish', programs: ['fish'] },
 ];
 
 export const PROGRAMS = SOURCES.flatMap(({ programs }) => programs);

@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { CATALOG, commandsIn } from '../../src/cli/catalog.ts';
 import { Terminal } from '../../src/cli/terminal.ts';
 import { mapConcurrently } from '../../src/support/collections.ts';
-import { execOk, pki, pkiOk, PROGRAM, tempDir } from '../support/pki.ts';
+import { pki, pkiOk, tempDir } from '../support/pki.ts';
 
 describe('the command line', () => {
   it('has help that fits 80 columns, with an example, for each command', async () => {
@@ -33,21 +32,6 @@ describe('the command line', () => {
   ])('refuses: pki %s', async (line, message) => {
     const result = await pki(line.split(' '), { cwd: tempDir() });
     expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
-  });
-
-  it('completes commands, flags and choices in bash', async () => {
-    const bin = tempDir({ pki: `#!/bin/sh\nexec '${process.execPath}' '${PROGRAM}' "$@"\n` });
-    const complete = async (line) => {
-      const script = `chmod +x "$1"; source <("$1" completion bash); COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _pki; echo "\${COMPREPLY[*]}"`;
-      return (
-        await execOk('bash', ['-c', script, 'bash', join(bin, 'pki'), ...line.split(' ')])
-      ).trim();
-    };
-    expect(await complete('in')).toBe('init inspect');
-    expect(await complete('token sa ')).toBe('create verify');
-    expect(await complete('apply --dr')).toBe('--dry-run');
-    expect(await complete('issue user --issuer e')).toBe('etcd');
-    expect(await complete('inspect ')).toBe('');
   });
 });
 

@@ -1,11 +1,16 @@
+import { COMPONENTS } from '../../cluster/components.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { CATALOG, commandsIn, loadCommand } from '../catalog.ts';
-import { defineCommand } from '../command.ts';
+import { defineCommand, type Flag } from '../command.ts';
 
 const SHELLS = ['bash', 'zsh', 'fish'];
+const OPERAND_CHOICES: Record<string, readonly string[]> = {
+  COMPONENT: COMPONENTS,
+  '[SHELL]': SHELLS,
+};
 
 export default defineCommand({
   operands: '[SHELL] [WORD...]',
@@ -29,16 +34,32 @@ export default defineCommand({
 
 /** Nothing, where the shell should offer file names. */
 async function candidatesAfter(words: string[]): Promise<string[]> {
+  // To bash, the = of --flag=value is a word.
+  const rest = words.filter((word, i) => word !== '=' && !(i === 0 && word === 'help'));
   let name = '';
-  for (const word of words) {
-    if (commandsIn(name).length === 0) break;
-    name = `${name} ${word}`.trim();
+  while (rest.length > 0 && commandsIn(name).length > 0) {
+    name = `${name} ${rest.shift()}`.trim();
     if (!Object.hasOwn(CATALOG, name)) return [];
   }
   const subcommands = commandsIn(name).map((command) => command.split(' ').at(-1)!);
   if (subcommands.length > 0) return subcommands;
-  const { flags } = await loadCommand(name);
-  const pending = flags[words.at(-1)!.replace(/^--/, '')];
-  if (pending?.value) return [...(pending.choices ?? [])];
-  return [...Object.keys(flags), 'help'].map((flag) => `--${flag}`);
+
+  const { flags, operands = '' } = await loadCommand(name);
+  const awaitingValue = (word: string | undefined): Flag | undefined =>
+    Object.entries(flags).find(
+      ([key, { value, alias }]) =>
+        value && (word === `--${key}` || (alias && word === `-${alias}`)),
+    )?.[1];
+  const pending = awaitingValue(rest.at(-1));
+  if (pending) return [...(pending.choices ?? [])];
+  const hasOperand = rest.some((word, i) => !word.startsWith('-') && !awaitingValue(rest[i - 1]));
+  return [
+    ...(hasOperand ? [] : choicesOf(operands.split(' ')[0]!)),
+    ...[...Object.keys(flags), 'help'].map((flag) => `--${flag}`),
+  ];
+}
+
+/** For an operand as help shows it. One in lower case, such as `start|switch`, lists its own. */
+function choicesOf(operand: string): readonly string[] {
+  return OPERAND_CHOICES[operand] ?? operand.match(/[a-z]+/g) ?? [];
 }
