@@ -1,4 +1,5 @@
-import { type Edit, renderEdited } from '../kubeconfig/edit-document.ts';
+import { renderEdited } from '../kubeconfig/edit-document.ts';
+import type { Edit } from '../kubeconfig/edit-model.ts';
 import { parseDocument } from '../support/yaml.ts';
 import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';

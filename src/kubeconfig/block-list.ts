@@ -3,7 +3,7 @@ export interface BlockList {
   /** The text of each item with the comments above it, moved to the left margin. */
   items: string[];
   indent: number;
-  /** Where the last item ends. */
+  start: number;
   end: number;
 }
 
@@ -29,13 +29,17 @@ export function findBlockList(text: string, key: string): BlockList | undefined 
     end = next;
   }
   const items = starts.map((from, i) => text.slice(from, starts[i + 1] ?? end));
-  return { items: indent ? items.map((item) => item.replace(margin, '')) : items, indent, end };
+  return {
+    items: indent ? items.map((item) => item.replace(margin, '')) : items,
+    indent,
+    start,
+    end,
+  };
 }
 
-/** `text` with `items`, each as `findBlockList` gives them, at the end of its list. */
-export function withItems(text: string, { indent, end }: BlockList, items: string[]): string {
-  const added = items.join('').replace(/^(?=.)/gm, ' '.repeat(indent));
-  return text.slice(0, end) + added + text.slice(end);
+/** Items as `findBlockList` gives them, moved back from the margin. */
+export function indented(items: string[], indent: number): string {
+  return items.join('').replace(/^(?=.)/gm, ' '.repeat(indent));
 }
 
 /** With a line feed at the end of every line. */

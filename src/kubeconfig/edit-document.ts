@@ -1,33 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { isDeepStrictEqual } from 'node:util';
 import * as yaml from 'yaml';
-import { groupBy, isRecord } from '../support/collections.ts';
+import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { parseTree } from '../support/yaml-tree.ts';
-import { type KeyPath, parseDocument, renderYaml, type SourceDocument } from '../support/yaml.ts';
-import { findBlockList, withItems, withLineFeeds } from './block-list.ts';
+import { type KeyPath, parseDocument, renderYaml } from '../support/yaml.ts';
+import { editFolded } from './edit-folded.ts';
+import { type Edit, END } from './edit-model.ts';
 import type { KubeconfigFile } from './load.ts';
-
-/** Stands for the end of a list, in the path of an edit that adds to it. */
-export const END = -1;
-
-/** Sets the value at `path`, or with no value deletes it. Indexes are those of the file as read. */
-export interface Edit {
-  path: KeyPath;
-  value?: unknown;
-  /** For the end of a list: `value` in a layout of its own, or an item that it was made from. */
-  node?: unknown;
-  copied?: CopiedItem;
-  /** Also renames the key, which keeps its place and its comments. */
-  newKey?: string;
-}
-
-/** An item of another file's list, with its comments. */
-export interface CopiedItem {
-  text: string;
-  value: unknown;
-}
 
 const BYTE_ORDER_MARK = '\uFEFF';
 
@@ -39,43 +20,20 @@ export function renderEdited(
   const { bytes = Buffer.alloc(0), source } = file;
   if (!isUtf8(bytes)) throw new PkiError('INVALID_SYNTAX', `${source.file}: not UTF-8 text`);
   const text = decodeText(bytes);
-  const rendered = throughSplices(text, source, edits) ?? throughTree(text, source, edits);
+  const edit = (part: string, own: Edit[]): string => {
+    const tree = parseTree(source.value ? part : skeleton(part), source.file);
+    const edited = withEdits(tree, own);
+    // The whole text gives the style, which may show only in what is folded away.
+    return isJson(part)
+      ? renderJson(edited, part)
+      : withOldSpacing(renderLikeBefore(edited, text), part);
+  };
+  const folded = isJson(text)
+    ? undefined
+    : editFolded(text, source.value, edits, { edit, valueOf });
+  const rendered = folded ?? edit(text, edits);
   const mark = bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '';
   return mark + (text.includes('\r\n') ? rendered.replace(/\r?\n/g, '\r\n') : rendered);
-}
-
-function throughTree(text: string, source: SourceDocument, edits: Edit[]): string {
-  const edited = withEdits(parseTree(source.value ? text : skeleton(text), source.file), edits);
-  return isJson(text)
-    ? renderJson(edited, text)
-    : withOldSpacing(renderLikeBefore(edited, text), text);
-}
-
-/**
- * Adds copied items to their lists as text: a tree of thousands takes five times as long. Nothing
- * unless the result reads back as it should.
- */
-function throughSplices(saved: string, source: SourceDocument, edits: Edit[]): string | undefined {
-  if (!edits.some(({ copied }) => copied) || isJson(saved)) return undefined;
-  let text = withLineFeeds(saved);
-  const isAddition = ({ path }: Edit): boolean => path.length === 2 && path[1] === END;
-  const additions = groupBy(edits.filter(isAddition), ({ path }) => path[0] as string);
-  // The tree starts each list that is not there yet.
-  const firsts = [...additions].flatMap(([key, all]) =>
-    findBlockList(text, key) ? [] : all.shift()!,
-  );
-  const others = edits.filter((edit) => !isAddition(edit) || firsts.includes(edit));
-  if (others.length > 0) text = throughTree(text, source, others);
-  const meant = {
-    ...((others.length > 0 ? valueOf(text) : source.value) as Record<string, unknown>),
-  };
-  for (const [key, all] of additions) {
-    const list = findBlockList(text, key);
-    if (!list) return undefined;
-    text = withItems(text, list, all.map(itemText));
-    meant[key] = [meant[key], all.map(({ value }) => value)].flat();
-  }
-  return isDeepStrictEqual(valueOf(text), meant) ? text : undefined;
 }
 
 function valueOf(text: string): unknown {
@@ -85,12 +43,6 @@ function valueOf(text: string): unknown {
     if (error instanceof PkiError) return undefined;
     throw error;
   }
-}
-
-function itemText(edit: Edit): string {
-  const { value, copied } = edit;
-  if (copied && isDeepStrictEqual(copied.value, value)) return copied.text;
-  return renderLikeBefore(new yaml.Document([itemNode(edit)]), copied?.text ?? '');
 }
 
 /** For a file that is absent, or holds comments alone. */

@@ -1,7 +1,8 @@
 import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
-import { type CopiedItem, type Edit, END, renderEdited } from './edit-document.ts';
+import { renderEdited } from './edit-document.ts';
+import { type CopiedItem, type Edit, END } from './edit-model.ts';
 import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
 export interface EntryChange {

@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Place } from '../cluster/credentials.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
-import type { Edit } from '../kubeconfig/edit-document.ts';
+import type { Edit } from '../kubeconfig/edit-model.ts';
 import {
   embeddedItem,
   type Kubeconfig,

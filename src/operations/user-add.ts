@@ -5,7 +5,7 @@ import { editClusterFile } from '../cluster/edit-config.ts';
 import { BUILT_IN_USERS, userFile } from '../cluster/layout.ts';
 import { caselessFile } from '../cluster/schema/access.ts';
 import { parseGroupName, parseUserName } from '../cluster/values.ts';
-import { type Edit, END } from '../kubeconfig/edit-document.ts';
+import { type Edit, END } from '../kubeconfig/edit-model.ts';
 import { planApply } from '../lifecycle/apply.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate, parseLifetime } from '../support/duration.ts';

@@ -3,7 +3,7 @@ import type { ClusterConfig } from '../cluster/config.ts';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import { editClusterFile } from '../cluster/edit-config.ts';
 import { BUILT_IN_USERS } from '../cluster/layout.ts';
-import type { Edit } from '../kubeconfig/edit-document.ts';
+import type { Edit } from '../kubeconfig/edit-model.ts';
 import { planApply } from '../lifecycle/apply.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';

@@ -149,6 +149,17 @@ contexts:
   });
 });
 
+test('entries that an edit does not touch keep a layout that no printer would give', async () => {
+  const context = (name) =>
+    `-   name: ${name}\n    context:\n            cluster: >-\n              lab\n`;
+  const config = (middle) => `contexts:\n${context('a')}${middle}${context('c')}`;
+  const { ok, dir } = home({ odd: config('- name: b\n') });
+  await ok('kubeconfig rename b z --kubeconfig odd');
+  expect(read(dir, 'odd')).toBe(config('- name: z\n'));
+  await ok('kubeconfig remove z --kubeconfig odd');
+  expect(read(dir, 'odd')).toBe(config(''));
+});
+
 describe('merge', () => {
   test('renames what differs, with its references, and brings comments and paths along', async () => {
     const { dir, config, ok } = home({ 'new/config': CONFIG.replace('SECRET-2', 'OTHER') });
