@@ -43,7 +43,7 @@ function describeGroup(page: Argv, group: string): void {
   const summary = CATALOG[group] ?? "Make and maintain a Kubernetes cluster's credentials";
   page.usage(`Usage: ${prefix} COMMAND [flags]\n\n${summary}.`);
   for (const name of commandsIn(group)) page.command(name.split(' ').at(-1)!, CATALOG[name]!);
-  const start = group ? '' : 'Start with: pki init\n';
+  const start = group ? '' : 'Start with: pki init\nVersion: pki --version\n';
   page.epilogue(`${start}Flags and examples: ${prefix} COMMAND --help\n${EXIT_CODES}`);
 }
 

@@ -1,6 +1,7 @@
 import { styleText } from 'node:util';
 import type { Progress } from '../support/progress.ts';
 import { printable } from '../support/text.ts';
+import { fill, phrasesOf, wordsOf } from './views/wrap.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green';
 /** Text for a person. It is escaped on its way out, so it may come from any file. */
@@ -24,8 +25,17 @@ export function styled(style: Style, text: string): Span {
 
 const textOf = (span: Span): string => printable(typeof span === 'string' ? span : span.text);
 const WIDEST = 100;
+const columnsOf = (output: Output): number => (output.isTTY ? output.columns || WIDEST : Infinity);
 const PROGRESS_DELAY_MS = 300;
 const PROGRESS_CELLS = 24;
+
+/** Left whole if one of its words would overflow anyway. */
+function wrapCell(cell: Span, room: number): Span[] {
+  if (textOf(cell).length <= room) return [cell];
+  const rows = fill(wordsOf(textOf(cell)), room);
+  if (rows.some((row) => row.length > room)) return [cell];
+  return typeof cell === 'string' ? rows : rows.map((row) => styled(cell.style, row));
+}
 
 /** All output: results to standard output; progress, warnings and errors to standard error. */
 export class Terminal {
@@ -44,13 +54,14 @@ export class Terminal {
 
   /**
    * Prose of the result, wrapped at a terminal's width, under `indent`, which may be a bullet.
-   * Not for commands that people copy.
+   * `label` leads its first line. Not for commands that people copy.
    */
-  paragraph(text: string, indent: string = ''): void {
-    this.#writeProse(this.streams.stdout, [indent], text, ' '.repeat(indent.length));
+  paragraph(text: string, indent: string = '', label: Span = ''): void {
+    const hanging = ' '.repeat(indent.length + (label ? 2 : 0));
+    this.#writeProse(this.streams.stdout, [indent, label], wordsOf(text), hanging);
   }
 
-  /** Rows in aligned columns. */
+  /** Rows in aligned columns. In a terminal, a row's last cell wraps within its column. */
   table(rows: Span[][], indent: string = ''): void {
     const widths: number[] = [];
     for (const row of rows) {
@@ -59,8 +70,15 @@ export class Terminal {
     for (const row of rows) {
       const last = row.findLastIndex((cell) => textOf(cell) !== '');
       const gap = (cell: Span, i: number): string =>
-        i < last ? ' '.repeat(widths[i]! - textOf(cell).length + 2) : '';
-      this.line(indent, ...row.flatMap((cell, i) => [cell, gap(cell, i)]));
+        ' '.repeat(widths[i]! - textOf(cell).length + 2);
+      const lead = [
+        indent,
+        ...row.slice(0, Math.max(last, 0)).flatMap((cell, i) => [cell, gap(cell, i)]),
+      ];
+      const start = lead.map(textOf).join('').length;
+      wrapCell(row[last] ?? '', columnsOf(this.streams.stdout) - start).forEach((part, i) =>
+        this.line(...(i > 0 ? [' '.repeat(start)] : lead), part),
+      );
     }
   }
 
@@ -80,13 +98,23 @@ export class Terminal {
     this.#writeLine(this.streams.stderr, spans);
   }
 
+  /** Prose on standard error, wrapped at a terminal's width. */
+  remark(text: string, ...lead: Span[]): void {
+    this.#writeProse(this.streams.stderr, lead, wordsOf(text), '  ');
+  }
+
+  /** What to do next. A command in it stays on one line, to be copied. */
+  hint(text: string): void {
+    this.#writeProse(this.streams.stderr, ['pki: hint: '], phrasesOf(text), '  ');
+  }
+
   warn(message: string): void {
-    this.#writeProse(this.streams.stderr, ['pki: ', styled('yellow', 'warning: ')], message, '  ');
+    this.remark(message, 'pki: ', styled('yellow', 'warning: '));
   }
 
   error(message: string, hint?: string): void {
-    this.#writeProse(this.streams.stderr, ['pki: ', styled('red', 'error: ')], message, '  ');
-    if (hint) this.aside('pki: hint: ', hint);
+    this.remark(message, 'pki: ', styled('red', 'error: '));
+    if (hint) this.hint(hint);
   }
 
   /** Draws a bar in a terminal, once work has gone on long enough to wonder about. */
@@ -96,7 +124,9 @@ export class Terminal {
     if (Date.now() < this.#nextDraw) return;
     this.#nextDraw = Date.now() + 100;
     const bar = '#'.repeat(Math.floor((done / total) * PROGRESS_CELLS)).padEnd(PROGRESS_CELLS, '-');
-    this.streams.stderr.write(`\r${label} [${bar}] ${done}/${total}\x1b[K`);
+    // A line that wrapped could not be drawn over.
+    const line = `${label} [${bar}] ${done}/${total}`.slice(0, columnsOf(this.streams.stderr) - 1);
+    this.streams.stderr.write(`\r${line}\x1b[K`);
     this.#barShown = true;
   };
 
@@ -105,19 +135,10 @@ export class Terminal {
     this.#barShown = false;
   }
 
-  #writeProse(output: Output, lead: Span[], text: string, hanging: string): void {
-    const width = output.isTTY ? Math.min(output.columns || WIDEST, WIDEST) : Infinity;
-    let room = width - lead.map(textOf).join('').length;
-    let row: string[] = [];
-    for (const word of printable(text).split(' ')) {
-      if (row.length > 0 && word.length > room) {
-        this.#writeLine(output, [...lead, row.join(' ')]);
-        [lead, row, room] = [[hanging], [], width - hanging.length];
-      }
-      row.push(word);
-      room -= word.length + 1;
-    }
-    this.#writeLine(output, [...lead, row.join(' ')]);
+  #writeProse(output: Output, lead: Span[], words: string[], hanging: string): void {
+    const width = Math.min(columnsOf(output), output.isTTY ? WIDEST : Infinity);
+    const rows = fill(words, width - lead.map(textOf).join('').length, width - hanging.length);
+    rows.forEach((row, i) => this.#writeLine(output, [...(i > 0 ? [hanging] : lead), row]));
   }
 
   #writeLine(output: Output, spans: Span[]): void {

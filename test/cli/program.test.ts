@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { CATALOG, commandsIn } from '../../src/cli/catalog.ts';
 import { Terminal } from '../../src/cli/terminal.ts';
 import { mapConcurrently } from '../../src/support/collections.ts';
+import { newCluster } from '../support/cluster.ts';
 import { pki, pkiOk, tempDir } from '../support/pki.ts';
 
 describe('the command line', () => {
@@ -33,6 +34,11 @@ describe('the command line', () => {
     const result = await pki(line.split(' '), { cwd: tempDir() });
     expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
   });
+
+  it('says when renew needs the --within that status was given', async () => {
+    const { stdout } = await pki(['status', await newCluster(), '--within', '2y']);
+    expect(stdout).toContain('Next: pki renew, on the same paths and with the same --within\n');
+  });
 });
 
 describe('the terminal', () => {
@@ -58,6 +64,35 @@ describe('the terminal', () => {
     for (const { terminal } of [narrow, piped]) terminal.paragraph(prose, ' - ');
     expect(narrow.text()).toBe(` - ${prose.slice(0, 74)}\n   ${prose.slice(75)}\n`);
     expect(piped.text()).toBe(` - ${prose}\n`);
+  });
+
+  it.each([
+    [
+      'paragraph',
+      `${'x'.repeat(65)} 2027-01-02 16:30 UTC`,
+      `${'x'.repeat(65)}\n2027-01-02 16:30 UTC\n`,
+    ],
+    [
+      'hint',
+      `${'x'.repeat(55)} run pki apply --dir 'a, b'; ${'y'.repeat(60)}`,
+      `pki: hint: ${'x'.repeat(55)} run\n  pki apply --dir 'a, b';\n  ${'y'.repeat(60)}\n`,
+    ],
+    [
+      'table',
+      [['x'.repeat(70), 'one two three']],
+      `${'x'.repeat(70)}  one two\n${' '.repeat(72)}three\n`,
+    ],
+  ])('wraps a %s without splitting a date, a command or a column', (method, input, expected) => {
+    const { terminal, text } = capture(true);
+    terminal[method](input);
+    expect(text()).toBe(expected);
+  });
+
+  it('leaves a piped hint as it is', () => {
+    const hint = 'run pki init, pki apply;  or kubectl get a,b ';
+    const { terminal, text } = capture(false);
+    terminal.hint(hint);
+    expect(text()).toBe(`pki: hint: ${hint}\n`);
   });
 
   it.each([

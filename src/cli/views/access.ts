@@ -6,6 +6,7 @@ import type { CanIResult, Permissions } from '../../operations/can-i.ts';
 import type { WhoamiResult } from '../../operations/whoami.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
+import { heading } from './cells.ts';
 
 const STATUS = { unauthorized: '401 Unauthorized', forbidden: '403 Forbidden', unknown: 'unknown' };
 const COLOURS = { yes: 'green', no: 'red', unknown: 'yellow' } as const;
@@ -15,8 +16,8 @@ const answerSpan = (answer: keyof typeof COLOURS): Span => styled(COLOURS[answer
 export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
   if (result.status !== 'accepted') {
     const colour = result.status === 'unknown' ? 'yellow' : 'red';
-    terminal.line(styled(colour, STATUS[result.status]), `: ${result.reason}`);
-    if (result.hint) terminal.aside(`pki: hint: ${result.hint}`);
+    terminal.paragraph(result.reason, '', styled(colour, `${STATUS[result.status]}: `));
+    if (result.hint) terminal.hint(result.hint);
     return;
   }
   const rows = (label: string, values: (Span | undefined)[]): Span[][] =>
@@ -43,7 +44,7 @@ export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
   if (extras.length > 0) terminal.line(styled('dim', 'Extra'));
   for (const line of extras) terminal.line('  ', line);
   if (!result.cluster && result.assumptions.length > 0)
-    terminal.aside(`pki: hint: to check this, ${NAME_THE_CLUSTER}`);
+    terminal.hint(`to check this, ${NAME_THE_CLUSTER}`);
 }
 
 /** `get deployments.apps/web in namespace dev`. */
@@ -55,13 +56,12 @@ export function describeRequest(request: AccessRequest): string {
 }
 
 export function showHints(grants: Grant[], terminal: Terminal): void {
-  for (const hint of unique(grants.flatMap((grant) => grant.hint ?? [])))
-    terminal.aside(`pki: hint: ${hint}`);
+  for (const hint of unique(grants.flatMap((grant) => grant.hint ?? []))) terminal.hint(hint);
 }
 
 function showRefusal({ status, reason, hint }: NotAccepted, terminal: Terminal): void {
-  terminal.aside(status === 'unknown' ? reason : `${STATUS[status]}: ${reason}`);
-  if (hint) terminal.aside(`pki: hint: ${hint}`);
+  terminal.remark(status === 'unknown' ? reason : `${STATUS[status]}: ${reason}`);
+  if (hint) terminal.hint(hint);
 }
 
 export function showCanI(result: CanIResult, terminal: Terminal): void {
@@ -70,12 +70,12 @@ export function showCanI(result: CanIResult, terminal: Terminal): void {
   terminal.line(answerSpan(answer));
   if (refusal) return showRefusal(refusal, terminal);
   if (answer === 'no') {
-    terminal.aside(`nothing lets ${identity!.username} ${describeRequest(request)}`);
+    terminal.remark(`nothing lets ${identity!.username} ${describeRequest(request)}`);
     terminal.aside(`  groups: ${identity!.groups.join(', ')}`);
   }
   for (const [reason, same] of groupBy(grants, (grant) => grant.reason)) {
     const { subject, rule, place } = same[0]!;
-    terminal.aside(answer === 'yes' ? `allowed: ${reason}` : reason);
+    terminal.remark(answer === 'yes' ? `allowed: ${reason}` : reason);
     if (answer === 'yes' || place) terminal.aside(`  to:   ${describeSubject(subject)}`);
     if (rule) terminal.aside(`  rule: ${describeRule(rule)}`);
     if (place) terminal.aside(`  in:   ${place}`);
@@ -105,8 +105,7 @@ export function showPermissions(
       return [same[0]!.target, verbs.includes('*') ? '*' : verbs.join(' '), same[0]!.names];
     });
   if (rows.length === 0) terminal.line('The policy at hand allows nothing.');
-  else
-    terminal.table([['RESOURCE', 'VERBS', 'NAMES'].map((title) => styled('bold', title)), ...rows]);
+  else terminal.table([heading('RESOURCE', 'VERBS', 'NAMES'), ...rows]);
   for (const reason of unique(gaps.map((gap) => gap.reason)))
     terminal.warn(`there may be more: ${reason}`);
   showHints(gaps, terminal);

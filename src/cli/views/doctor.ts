@@ -6,6 +6,7 @@ import { abridge, count } from '../../support/text.ts';
 import { type Style, styled, type Terminal } from '../terminal.ts';
 
 const STYLES: Record<Severity, Style> = { error: 'red', warning: 'yellow', note: 'dim' };
+const FIX = styled('green', 'fix: ');
 const ENTRIES_A_RULE = 12;
 
 export function showFindings(report: DoctorReport, verbose: boolean, terminal: Terminal): void {
@@ -59,9 +60,9 @@ function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Ter
   }
   if (sharesFix) return;
   // A command stays on one line, to be copied.
-  if (runnable || fix.includes(': pki ')) terminal.line('  ', styled('green', 'fix: '), fix);
-  else terminal.paragraph(`fix: ${fix}`, '  ');
-  if (next) terminal.paragraph(`then: ${next}`, '  ');
+  if (runnable || fix.includes(': pki ')) terminal.line('  ', FIX, fix);
+  else terminal.paragraph(fix, '  ', FIX);
+  if (next) terminal.paragraph(next, '  ', 'then: ');
 }
 
 function showSummary({ findings, examined, error }: DoctorReport, terminal: Terminal): void {

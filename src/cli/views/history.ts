@@ -25,7 +25,7 @@ export function showHistory(report: HistoryReport, verbose: boolean, terminal: T
 
 function noteOn({ undoneBy, undoable, command }: ChangeReport): Span {
   if (undoneBy !== undefined) return styled('yellow', `  (undone by ${undoneBy})`);
-  return undoable || command === 'undo' ? '' : styled('dim', '  (final)');
+  return undoable || command === 'undo' ? '' : styled('dim', '  (final: no undo)');
 }
 
 export function showUndo(report: UndoReport, verbose: boolean, terminal: Terminal): void {
@@ -44,9 +44,9 @@ export function showUndo(report: UndoReport, verbose: boolean, terminal: Termina
   if (dryRun || undone.command.startsWith('kubeconfig')) return;
   terminal.line();
   terminal.paragraph(
-    'If the change had reached a node, install these files there and restart what',
+    'If the change had reached a node, install these files there and restart what reads them. ' +
+      'Certificates that it issued stay valid until they expire.',
   );
-  terminal.paragraph('reads them. Certificates that it issued stay valid until they expire.');
 }
 
 function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {

@@ -40,7 +40,10 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
 
 function showFolder(result: ApplyResult, terminal: Terminal): void {
   const { dir, files, issued, install } = result;
-  terminal.line(styled('bold', `Created ${dir}`), ` for ${result.name} at ${result.endpoint}`);
+  terminal.line(
+    styled('bold', `Created ${join(dir, '/')}`),
+    ` for ${result.name} at ${result.endpoint}`,
+  );
   const users = files.flatMap(({ path }) => /^users\/(.+)/.exec(path)?.[1] ?? []);
   terminal.table(
     [

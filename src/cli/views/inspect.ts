@@ -3,6 +3,7 @@ import { getOrAdd } from '../../support/collections.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import type { Fact, ViewOptions } from './facts.ts';
 import { cardOf } from './item-cards.ts';
+import { fill } from './wrap.ts';
 
 const WIDTH = 80;
 const LABEL_WIDTH = 10;
@@ -61,12 +62,4 @@ function rowsOf(value: Span | string[]): Span[] {
   return wrap(value.map((each, i) => (i < value.length - 1 ? `${each},` : each)));
 }
 
-function wrap(words: string[]): string[] {
-  const rows: string[] = [];
-  for (const word of words) {
-    const last = rows.length - 1;
-    if (last >= 0 && rows[last]!.length + word.length < VALUE_WIDTH) rows[last] += ` ${word}`;
-    else rows.push(word);
-  }
-  return rows;
-}
+const wrap = (words: string[]): string[] => fill(words, VALUE_WIDTH);

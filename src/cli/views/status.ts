@@ -1,11 +1,12 @@
 import { dirname } from 'node:path';
 import type { CertificateStatus } from '../../inventory/certificate-status.ts';
-import type { ExpiryState } from '../../inventory/expiry.ts';
+import { type ExpiryState, expiryState } from '../../inventory/expiry.ts';
 import type { RotationInProgress, StatusReport } from '../../operations/status.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import { type Span, type Style, styled, type Terminal } from '../terminal.ts';
+import { heading } from './cells.ts';
 
 const MOST_IN_FULL = 60;
 const MOST_URGENT = 15;
@@ -16,7 +17,6 @@ const STYLES: Record<ExpiryState, Style> = {
   expired: 'red',
   'not-yet-valid': 'red',
 };
-const heading = (...names: string[]): Span[] => names.map((name) => styled('bold', name));
 
 export function showStatus(report: StatusReport, verbose: boolean, terminal: Terminal): void {
   const { certificates } = report;
@@ -48,12 +48,19 @@ function showOutcome(report: StatusReport, failing: CertificateStatus[], termina
   const renewable = failing.filter(({ state, isCA, selfRotating }) =>
     state === 'due' ? !selfRotating && !(isCA && replacingCAs) : state === 'expired',
   );
-  if (renewable.length > 0)
-    terminal.line(
-      `Next: pki renew${renewable.some(({ isCA }) => isCA) ? ' --include-ca' : ''}, on the same paths`,
-    );
+  if (renewable.length > 0) terminal.line(`Next: ${renewalOf(renewable, new Date(report.now))}`);
   if (counts['not-yet-valid'] > 0)
     terminal.line(`Check this machine's clock: it says ${formatDate(report.now)}.`);
+}
+
+function renewalOf(renewable: CertificateStatus[], now: Date): string {
+  const command = `pki renew${renewable.some(({ isCA }) => isCA) ? ' --include-ca' : ''}`;
+  // Only --within makes these due, so a plain renew would pass them over.
+  const isEarly = ({ notBefore, expires, isCA, limitedBy }: CertificateStatus): boolean =>
+    !limitedBy &&
+    expiryState({ notBefore: new Date(notBefore), notAfter: new Date(expires), isCA }, { now }) ===
+      'valid';
+  return `${command}, on the same paths${renewable.some(isEarly) ? ' and with the same --within' : ''}`;
 }
 
 function showUrgent(failing: CertificateStatus[], now: number, terminal: Terminal): void {
@@ -120,7 +127,11 @@ function showSummary(certificates: CertificateStatus[], now: number, terminal: T
   const groups = groupBy(certificates, ({ isCA, authorities, roles }) =>
     isCA ? `${authorities.join('+')} CA`.trim() : roles.join('+'),
   );
-  const rows = [...groups].map(([role, members]): Span[] => {
+  // By the day shown, and then by name: within a day, the order of issue means nothing.
+  const rank = ([role, [first]]: [string, CertificateStatus[]]): string =>
+    first!.expires.slice(0, 10) + role;
+  const sorted = [...groups].sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+  const rows = sorted.map(([role, members]): Span[] => {
     const tally = (...states: ExpiryState[]): Span => {
       const total = members.filter(({ state }) => states.includes(state)).length;
       return total ? styled(STYLES[states[0]!], String(total)) : '-';

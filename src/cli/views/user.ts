@@ -10,6 +10,7 @@ import { formatDate } from '../../support/duration.ts';
 import { shellWord } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { dirFlag, showApplied } from './apply.ts';
+import { heading } from './cells.ts';
 
 const STATE_STYLES = {
   valid: 'green',
@@ -39,7 +40,7 @@ export function showUsers({ users }: UserList, terminal: Terminal): void {
     state,
     `  ${groups}`,
   ];
-  terminal.line(...columns('USER', 'UNTIL', 'STATE'.padEnd(10), 'GROUPS'));
+  terminal.line(...heading(columns('USER', 'UNTIL', 'STATE'.padEnd(10), 'GROUPS').join('')));
   for (const { name, groups, notAfter = '-', state, roles } of users) {
     const word = styled(STATE_STYLES[state], state.padEnd(10));
     terminal.line(...columns(name, notAfter.slice(0, 10), word, groups.join(', ') || '-'));

@@ -41,7 +41,7 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
     doubtful.flatMap(({ grants }) => grants),
     terminal,
   );
-  if (!credentials) terminal.aside('pki: hint: --dir would add the credentials that these cover');
+  if (!credentials) terminal.hint('--dir would add the credentials that these cover');
 }
 
 function credentialRow({ method, path, username, expires, state }: CoveredCredential): string[] {
