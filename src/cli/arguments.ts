@@ -62,6 +62,7 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
   const operands = words.map(String);
   const expected = command.operands?.split(' ') ?? [];
   const missing = expected.filter((word) => !word.startsWith('['))[operands.length];
+  if (missing?.includes('|')) throw usage(`give one of: ${missing.replaceAll('|', ', ')}`);
   if (missing) throw usage(`${missing.replace('...', '')} is missing`);
   if (operands.length > expected.length && !command.operands?.includes('...')) {
     throw usage(`unexpected argument "${operands[expected.length]}"`);

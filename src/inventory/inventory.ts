@@ -4,6 +4,7 @@ import { STATE_FOLDER } from '../store/layout.ts';
 import { groupBy } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
+import type { Progress } from '../support/progress.ts';
 import type { Origin } from './collector.ts';
 import { findComponents } from './components.ts';
 import {
@@ -28,6 +29,7 @@ export interface InventoryOptions {
   nearby?: boolean;
   /** Count a PATH that does not exist among the problems, rather than throw. */
   keepGoing?: boolean;
+  onProgress?: Progress;
 }
 
 /** Where a node keeps credentials, for a PATH that is its whole file system. */
@@ -54,6 +56,7 @@ export async function readInventory(
   const places = new Places(rootfs);
   const isTypedRelative = paths.some((path) => !isAbsolute(path) && path !== STANDARD_INPUT);
   const scanner = new Scanner(places, isTypedRelative ? process.cwd() : undefined);
+  scanner.onProgress = options.onProgress;
   const { inventory } = scanner;
   const folders = new Map<string, Origin['node']>();
   for (const path of paths) {

@@ -3,6 +3,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { STATE_FOLDER, TEMPORARY_NAME } from '../store/layout.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
+import type { Progress } from '../support/progress.ts';
 import { Collector, type Origin, type ReadFile } from './collector.ts';
 import { ContentReader, CREDENTIAL_NAME } from './contents.ts';
 import type { InventoryFile } from './model.ts';
@@ -11,6 +12,8 @@ import { isClusterFolder, isWithin } from './places.ts';
 /** In a folder, a larger file is taken for a program or a database, unless its name says otherwise. */
 const MAX_SCANNED_BYTES = 4 * 1024 * 1024;
 const MAX_FOLDER_DEPTH = 32;
+/** How far a scan is shows in a folder of this many, such as a large cluster's `nodes/`. */
+const MANY_FOLDERS = 100;
 const SKIPPED = new Set(['.git', 'node_modules']);
 /** The kubelet keeps its pods' volumes beside its own files. */
 const SKIPPED_PATH = /\/var\/lib\/kubelet\/(pods|plugins)$|^\/(proc|sys|dev)$/;
@@ -20,6 +23,7 @@ type Subfolder = [path: string, real: string];
 
 /** Reads files and folders into an inventory, each real file once. */
 export class Scanner extends Collector {
+  onProgress: Progress | undefined;
   readonly #reader = new ContentReader();
   readonly #visited = new Set<string>();
 
@@ -51,12 +55,15 @@ export class Scanner extends Collector {
       else if (entry.isDirectory()) folders.push([inside(path, name), inside(real, name)]);
       else if (entry.isSymbolicLink()) await this.#followLink(inside(path, name), origin, folders);
     }
-    for (const [inner, innerReal] of folders) {
+    const onProgress = depth > 0 && folders.length >= MANY_FOLDERS ? this.onProgress : undefined;
+    for (const [index, [inner, innerReal]] of folders.entries()) {
+      onProgress?.('Reading', index, folders.length);
       if (SKIPPED_PATH.test(innerReal)) continue;
       if (depth > 0) await this.addFolder(inner, origin, depth - 1, innerReal);
       else if (origin.reach === 'given')
         this.#report(origin, 'unreadable', inner, `over ${MAX_FOLDER_DEPTH} folders deep`);
     }
+    onProgress?.('Reading', folders.length, folders.length);
   }
 
   async #followLink(path: string, origin: Origin, folders: Subfolder[]): Promise<void> {

@@ -6,7 +6,7 @@ import { placeFiles, type WantedCredential, wantedCredentials } from '../cluster
 import type { DraftChange } from '../cluster/draft.ts';
 import { encryptionNotes } from '../cluster/encryption.ts';
 import { wantedFiles } from '../cluster/files.ts';
-import { authorityFiles } from '../cluster/layout.ts';
+import { authorityFiles, splitNodeFile } from '../cluster/layout.ts';
 import { staticTokens } from '../cluster/static-tokens.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
@@ -132,6 +132,7 @@ export async function planApply(
     notes: [
       ...removals.notes,
       ...encryptionNotes(cluster),
+      ...movedMemberNotes(planner.issued),
       ...leftUndone(
         cluster,
         terms,
@@ -178,6 +179,15 @@ function remember({ draft, applied }: Cluster, next: Applied): void {
     JSON.stringify([name, files, terms, flags, tokens]);
   if (draft.changes().length === 0 && essence(next) === essence(applied)) return;
   draft.write(APPLIED_FILE, `${JSON.stringify(next)}\n`, 'bookkeeping');
+}
+
+/** etcd keeps its members' addresses in its own data, and the new certificate lacks the old one. */
+function movedMemberNotes(issued: IssuedCredential[]): string[] {
+  return issued.flatMap(({ path, reason }) => {
+    const { node, file } = splitNodeFile(path) ?? {};
+    if (file !== 'pki/etcd/peer.crt' || !reason.includes('drops ')) return [];
+    return `if etcd on ${node} has moved, tell its peers (etcdctl member update), and restart it with its new URLs`;
+  });
 }
 
 /** What a reader of cluster.yaml might expect of `apply`, but is the job of another command. */

@@ -37,15 +37,16 @@ export interface DoctorReport {
  * no credential, or if `error` is not a message that it knows.
  */
 export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport> {
-  const { rootfs, now = new Date() } = options;
+  const { rootfs, onProgress, now = new Date() } = options;
   const pasted = options.error === undefined ? undefined : recognize(options.error);
   // An error can be explained without any files.
   const mayGoWithout = pasted && options.dir === undefined;
   const paths = mayGoWithout
     ? (unlessDamaged(() => pathsOrDefault(options)) ?? [])
     : pathsOrDefault(options);
-  const scene = await readScene(await readInventory(paths, { rootfs }), { now, paths, rootfs });
-  if (options.live) await probeEndpoints(scene, options.onProgress);
+  const inventory = await readInventory(paths, { rootfs, onProgress });
+  const scene = await readScene(inventory, { now, paths, rootfs });
+  if (options.live) await probeEndpoints(scene, onProgress);
 
   const all = examine(scene);
   const files = scene.files.filter(({ kind }) => kind !== 'other');

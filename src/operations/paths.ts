@@ -21,6 +21,6 @@ export function pathsOrDefault({ paths = [], dir, rootfs }: PathOptions): readon
   const folder = clusterDir(dir);
   if (existsSync(folder)) return [folder];
   throw new PkiError('NOT_A_CLUSTER', `${folder}: no such cluster folder`, {
-    hint: 'name a file or a folder, such as /etc/kubernetes',
+    hint: 'name a file or a folder, such as /etc/kubernetes; or start a cluster: pki init',
   });
 }

@@ -22,6 +22,7 @@ import type { Authority } from '../inventory/settings.ts';
 import { nextCommand, readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
 import { parseDuration, timestamp } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
+import type { Progress } from '../support/progress.ts';
 import { abridge } from '../support/text.ts';
 import { type PathOptions, pathsOrDefault } from './paths.ts';
 
@@ -33,6 +34,7 @@ export interface StatusOptions extends PathOptions {
   /** Likewise, by its SHA-256 fingerprint or the start of that. */
   fingerprint?: string;
   now?: Date;
+  onProgress?: Progress;
 }
 
 export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
@@ -68,7 +70,10 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
     options.within === undefined ? undefined : at('--within', () => parseDuration(options.within!));
   const matches = matcherFor(options);
   const paths = pathsOrDefault(options);
-  const inventory = await readInventory(paths, { rootfs: options.rootfs });
+  const inventory = await readInventory(paths, {
+    rootfs: options.rootfs,
+    onProgress: options.onProgress,
+  });
   await addPkcs7Certificates(inventory);
   const rule = { now, within };
 

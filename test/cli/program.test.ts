@@ -28,6 +28,7 @@ describe('the command line', () => {
     ['init --worker w', 'is not NAME=ADDR'],
     ['issue user', '--out PREFIX is required'],
     ['flags', 'COMPONENT is missing'],
+    ['rotate ca', 'give one of: start, switch, finish, abort'],
     ['flags kubelt', 'did you mean "kubelet"'],
     ['apply', 'start one with: pki init'],
   ])('refuses: pki %s', async (line, message) => {

@@ -70,6 +70,16 @@ describe('pki apply', () => {
       { path: 'nodes/w-1/pki/kubelet.crt', reason: 'adds 10.0.0.9; drops 10.0.0.2' },
     ]);
     expect(result.needed).toEqual(['w-1 kubelet']);
+    expect(result.notes).toEqual([]);
+  });
+
+  it('says that etcd must be told of a member that moves, but not of an added address', async () => {
+    const dir = await twoNodes();
+    expect((await change(dir, ({ nodes }) => nodes[0].addresses.push('10.0.0.8'))).notes).toEqual(
+      [],
+    );
+    const { notes } = await change(dir, ({ nodes }) => (nodes[0].addresses[1] = '10.0.0.9'));
+    expect(notes).toEqual([expect.stringMatching(/etcd on cp-1 .*etcdctl member update/)]);
   });
 
   it('repoints kubeconfigs at a new endpoint, keeping certificates and edits', async () => {

@@ -249,3 +249,10 @@ test("a kubeconfig in minikube's style leads to its files and their CA's key", a
   const { copy } = keyOf(inventory, issuerOf(inventory, user.certificate));
   expect(read(copy.file.realPath)).toBe(ca.keyPem);
 });
+
+test('tells how far it is through a folder of many nodes', async () => {
+  const files = Object.fromEntries(Array.from({ length: 120 }, (_, i) => [`n/${i}/x/a`, '']));
+  const calls = [];
+  await readInventory([tempDir(files)], { onProgress: (...call) => calls.push(call) });
+  expect(calls).toEqual(Array.from({ length: 121 }, (_, done) => ['Reading', done, 120]));
+});

@@ -18,7 +18,11 @@ export default defineCommand({
   flags: {
     after: { describe: 'Instead, list what may follow the WORDs; the scripts call this' },
   },
-  examples: [['source <(pki completion bash)', 'Complete commands and flags in this shell']],
+  examples: [
+    ['source <(pki completion bash)', 'Complete commands and flags in this shell'],
+    ['source <(pki completion zsh)', 'In zsh'],
+    ['pki completion fish | source', 'In fish'],
+  ],
   async run(flags, operands, terminal) {
     if (flags.after) {
       for (const word of await candidatesAfter(operands)) terminal.line(word);

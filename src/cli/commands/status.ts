@@ -49,6 +49,7 @@ export default defineCommand({
       within,
       serial,
       fingerprint,
+      onProgress: terminal.progress,
     });
     if (format === 'json') terminal.json(report);
     else if (format === 'prometheus') terminal.data(statusMetrics(report));
