@@ -1,6 +1,6 @@
 import { expiryState } from '../inventory/expiry.ts';
 import { type FoundCertificate, inScope, placeOf } from '../inventory/model.ts';
-import { isKubeletsOwn } from '../inventory/roles.ts';
+import { isKubeletsOwn, rolesOf } from '../inventory/roles.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { abridge } from '../support/text.ts';
@@ -9,6 +9,7 @@ import { reissueLeaves } from './renew-leaves.ts';
 import { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf, movedAuthorities, rotatesItself, selectLeaves } from './renew-select.ts';
 import { isLive, type Tree } from './renew-tree.ts';
+import { hidesTokenKey } from './rotate-ca-choice.ts';
 
 /** Durations are in milliseconds. */
 export interface RenewTerms {
@@ -79,6 +80,7 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
   note(left.rotating, 'left to the kubelet, which renews it by itself');
   note(left.capped, `already valid for as long as the CA is; ${EXTEND_CA}`);
   note(copiesLeft(reissue), 'outside the PATHs, and still on the old certificate');
+  if (rekey && hidesTokenKey(tree)) note(rekeyedServers(reissue), MAY_SIGN_TOKENS);
   for (const { kind, path, message, hint } of tree.inventory.problems) {
     if (kind === 'dangling') reissue.notes.push(message);
     else reissue.skipped.push({ path, reason: message, fix: hint });
@@ -87,6 +89,8 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
 }
 
 const EXTEND_CA = 'extend the CA on its own key: pki renew --include-ca';
+const MAY_SIGN_TOKENS =
+  'gets a new key. If the old one also signs service-account tokens, installing it voids them: pki undo, then pki rotate sa start --key FILE';
 const KUBELETS_OWN = [
   'the kubelet signed it itself',
   'delete it and kubelet.key, then restart the kubelet',
@@ -97,4 +101,10 @@ function copiesLeft({ successors, rewrite }: Reissue): string[] {
   const copies = [...successors.keys()].flatMap(({ copies }) => copies);
   const left = copies.filter((copy) => !inScope(copy.file) && !rewritten.has(copy.holder));
   return unique(left.filter(isLive).map(({ holder }) => placeOf(holder)));
+}
+
+function rekeyedServers(reissue: Reissue): string[] {
+  return [...reissue.successors]
+    .filter(([old, next]) => !next.publicKey.equals(old.certificate.publicKey))
+    .flatMap(([old]) => (rolesOf(old).includes('apiserver') ? reissue.placeOf(old) : []));
 }

@@ -8,7 +8,7 @@ import { keyIdOf } from './issuance.ts';
 import { homeOf, signsTokens } from './renew-keys.ts';
 import type { Reissue } from './renew-reissue.ts';
 import { casOf, isLive, type Tree } from './renew-tree.ts';
-import { isWaitingFile } from './rotate-state.ts';
+import { isWaitingFile, type Rotation } from './rotate-state.ts';
 
 /** A CA that signs, with the parts that it plays. */
 export interface Outgoing {
@@ -89,11 +89,30 @@ export function refuseTokenKey(tree: Tree, ca: FoundCertificate): void {
   );
 }
 
-/** Whether the API server's files are here, but nothing tells which key signs its tokens. */
+/** Whether these are a cluster's files, but nothing tells which key signs its tokens. */
 export function hidesTokenKey({ inventory, clusterDir }: Tree): boolean {
   return (
     clusterDir === undefined &&
     tokenKeys(inventory).length === 0 &&
-    inventory.certificates.some((found) => rolesOf(found).includes('apiserver'))
+    inventory.certificates.some((found) =>
+      rolesOf(found).some((role) => role !== 'user' && role !== 'server'),
+    )
+  );
+}
+
+/** In clusters built by hand, the cluster CA's key or the API server's often signs tokens too. */
+export const mayVoidTokens = (tree: Tree, { keys }: Pick<Rotation, 'keys'>): boolean =>
+  keys.some(({ authorities }) => authorities.includes('cluster')) && hidesTokenKey(tree);
+
+/** Has the user say, once in a rotation, that none of the keys that it replaces signs tokens. */
+export function vouchForTokenKey(tree: Tree, rotation: Rotation, force: boolean): Rotation {
+  if (rotation.tokenKeyApart || !mayVoidTokens(tree, rotation)) return rotation;
+  if (force) return { ...rotation, tokenKeyApart: true };
+  throw new PkiError(
+    'ROTATION_REFUSED',
+    `${tree.paths.join(', ')}: nothing says which key signs service-account tokens, and replacing that key would void them all`,
+    {
+      hint: "see the API server's --service-account-signing-key-file. If that is a CA's or a certificate's key, first run: pki rotate sa start PATH --key FILE. If it is a key of its own, add --force",
+    },
   );
 }

@@ -5,7 +5,7 @@ import { shellWord } from '../support/text.ts';
 import type { Rewritten } from './renew-rewrite.ts';
 import { filesToHandOut } from './renew-rollout.ts';
 import type { Tree } from './renew-tree.ts';
-import { hidesTokenKey } from './rotate-ca-choice.ts';
+import { mayVoidTokens } from './rotate-ca-choice.ts';
 import type { FlagChange } from './rotate-files.ts';
 import { tokenNodes } from './rotate-gate.ts';
 import type { Rotation } from './rotate-state.ts';
@@ -64,7 +64,7 @@ function forAuthorities(tree: Tree, facts: StageFacts): RolloutPhase[] {
     ...once('First', [
       move !== 'drop' &&
         rotation.stage !== 'reverted' &&
-        hidesTokenKey(tree) && {
+        mayVoidTokens(tree, rotation) && {
           action: 'check',
           text: "Nothing here says which key signs service-account tokens. If the API server's --service-account-signing-key-file is a CA's or a certificate's key, switch voids every token: abort, and separate it first",
           command: `pki rotate sa start${where} --key FILE`,

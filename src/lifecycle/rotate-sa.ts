@@ -3,6 +3,7 @@ import type { Holder, KeyCopy } from '../inventory/model.ts';
 import { certificatesFor, publicKeysIn, tokenKeys } from '../inventory/pairing.ts';
 import { groupBy, unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { abridge } from '../support/text.ts';
 import {
   generateKey,
   keyFingerprint,
@@ -72,6 +73,27 @@ function isDedicated({ inventory }: Tree, holder: Holder): boolean {
   );
 }
 
+const isKeyList = (tree: Tree, holder: Holder): boolean =>
+  holder.keys.length === 0 && holder.encoding === 'pem' && isDedicated(tree, holder);
+
+function appendKey({ rewrite }: Reissue, list: Holder, publicKey: Buffer, reason: string): void {
+  const last = list.blocks.at(-1)!;
+  const text = list.bytes.toString('latin1', last.start, last.end).replaceAll('\r', '');
+  const copy = { ...last, holder: list, file: list.file };
+  rewrite.replace(copy, `${text}\n${publicKeyPem(publicKey)}`, reason);
+}
+
+/** A node that missed a stage would refuse every token, its own among them. */
+function catchUpLists(reissue: Reissue, idle: string, incoming: Buffer): void {
+  const { tree, notes } = reissue;
+  const ready = verifiersOf(tree, keyFingerprint(incoming));
+  for (const list of verifiersOf(tree, idle)) {
+    if (ready.includes(list) || !isKeyList(tree, list)) continue;
+    appendKey(reissue, list, incoming, 'verifies with the key that signs');
+    notes.push(`${list.file.path}: lacked the key that signs now; roll its node out first`);
+  }
+}
+
 const repointAll = (
   reissue: Reissue,
   { uses }: Holder,
@@ -120,18 +142,8 @@ export async function publishTokenKey(
   const [from, to] = [keyFingerprint(old), keyFingerprint(next.publicKey)];
   const reason = 'verifies with the new key too';
   const verifiers = verifiersOf(tree, from);
-  const open = verifiers.filter(
-    (holder) => holder.keys.length === 0 && holder.encoding === 'pem' && isDedicated(tree, holder),
-  );
-  for (const holder of open) {
-    const last = holder.blocks.at(-1)!;
-    const text = holder.bytes.toString('latin1', last.start, last.end).replaceAll('\r', '');
-    reissue.rewrite.replace(
-      { ...last, holder, file: holder.file },
-      `${text}\n${publicKeyPem(next.publicKey)}`,
-      reason,
-    );
-  }
+  const open = verifiers.filter((holder) => isKeyList(tree, holder));
+  for (const holder of open) appendKey(reissue, holder, next.publicKey, reason);
   // A private key or a certificate that serves as the list of public keys gives way to a real list.
   const listBeside = (holder: Holder): void => {
     const path = join(dirname(nameOf(holder)), OWN_PUBLIC_KEYS);
@@ -181,6 +193,7 @@ export async function swapTokenKeys(
     );
   const source = key.shared && !isForward ? join(home, key.shared) : from;
   const incoming = await readKeyAt(tree, source, signing);
+  catchUpLists(reissue, idle, incoming.publicKey);
 
   const sharedBeside = (copy: KeyCopy): boolean =>
     isForward
@@ -211,6 +224,20 @@ export async function swapTokenKeys(
   return isNamed
     ? moving.flatMap(({ holder }) => repointAll(reissue, holder, 'token-signing', name))
     : SIGNING_FLAGS.map((flag) => ({ ...flag, file: name }));
+}
+
+/** A node that still signs with the key that is to go would refuse its own tokens. */
+export function refuseLateSigner(tree: Tree, { keys, stage }: Rotation): void {
+  const { idle } = partsOf(keys[0]!, stage);
+  const late = tokenKeys(tree.inventory)
+    .filter(({ publicKey }) => keyFingerprint(publicKey) === idle)
+    .flatMap(({ signs }) => signs.filter(({ file }) => tree.isAsked(file)));
+  if (late.length === 0) return;
+  throw new PkiError(
+    'ROTATION_REFUSED',
+    `${abridge(late.map(({ file }) => file.path))}: still signs tokens with the key that this stage drops`,
+    { hint: 'give its node the key that signs now, and roll that out; --force goes on regardless' },
+  );
 }
 
 /** Takes the key that does not sign out of every list. */

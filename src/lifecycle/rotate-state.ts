@@ -37,6 +37,8 @@ export interface Rotation {
   keys: RotatedKey[];
   /** The nodes' folders that `start` covered, outside a cluster folder. */
   paths: string[];
+  /** The files do not show the service-account key, and the user has said that it is none of them. */
+  tokenKeyApart?: boolean;
 }
 
 const STAGES: unknown[] = ['started', 'switched', 'reverted'] satisfies RotationStage[];

@@ -8,10 +8,11 @@ import type { Certificate } from '../x509/certificate.ts';
 import { Reissue } from './renew-reissue.ts';
 import { recordedPath, type Tree } from './renew-tree.ts';
 import { dropAuthorities, swapAuthorities, writeChain } from './rotate-ca.ts';
+import { refuseTokenKey, vouchForTokenKey } from './rotate-ca-choice.ts';
 import { startAuthorities, type StartOptions } from './rotate-ca-start.ts';
 import type { FlagChange } from './rotate-files.ts';
 import type { Move } from './rotate-rollout.ts';
-import { dropTokenKey, publishTokenKey, swapTokenKeys } from './rotate-sa.ts';
+import { dropTokenKey, publishTokenKey, refuseLateSigner, swapTokenKeys } from './rotate-sa.ts';
 import {
   nextCommand,
   type Rotation,
@@ -49,7 +50,8 @@ export async function planStage(
 ): Promise<Stage> {
   const tree = widened(given);
   const before = rotationFor(tree, kind, step);
-  if (!options.force) refusePartialView(tree, before);
+  const { force = false } = options;
+  if (!force) refusePartialView(tree, before);
   const reissue = new Reissue(tree, (file) => tree.isAsked(file) || tree.followers.has(file));
   const blank = { reissue, flags: [], rotating: [], incoming: [] };
   const since = tree.now.toISOString();
@@ -68,7 +70,7 @@ export async function planStage(
       ...blank,
       ...started,
       move: 'trust',
-      rotation: { kind, stage: 'started', since, keys, paths },
+      rotation: vouchForTokenKey(tree, { kind, stage: 'started', since, keys, paths }, force),
     };
     stage.incoming.forEach((next, i) =>
       writeChain(reissue, keys[i]!, [authorityOn(tree, keys[i]!.from).certificate, next]),
@@ -76,15 +78,21 @@ export async function planStage(
     return stage;
   }
   if (step === 'finish' || (step === 'abort' && before.stage !== 'switched')) {
+    if (kind === 'sa' && !force) refuseLateSigner(tree, before);
     (kind === 'ca' ? dropAuthorities : dropTokenKey)(reissue, before);
     return { ...blank, move: 'drop', rotation: before };
   }
   const stage = step === 'switch' ? 'switched' : 'reverted';
+  // What signs tokens may have come to light since `start`.
+  const replacesKeys = kind === 'ca' && step === 'switch';
+  if (replacesKeys)
+    for (const { from } of before.keys) refuseTokenKey(tree, authorityOn(tree, from));
+  const vouched = replacesKeys ? vouchForTokenKey(tree, before, force) : before;
   const swapped =
     kind === 'ca'
       ? await swapAuthorities(reissue, before, stage)
       : { flags: await swapTokenKeys(reissue, before, stage) };
-  return { ...blank, ...swapped, move: 'sign', rotation: { ...before, stage, since } };
+  return { ...blank, ...swapped, move: 'sign', rotation: { ...vouched, stage, since } };
 }
 
 /** A stage covers all of a cluster folder, and all of a node whose CA or key was named. */

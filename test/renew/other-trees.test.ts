@@ -14,6 +14,7 @@ import { cfsslTree, kubeadmTree } from '../support/trees.ts';
 import {
   certificateIn,
   certificatesIn,
+  copyOf,
   DAY,
   hashes,
   inDays,
@@ -25,12 +26,6 @@ import {
 } from './support.ts';
 
 const files = (dir) => snapshot(dir, { state: false });
-
-function copyOf(dir) {
-  const copy = tempDir();
-  fs.cpSync(dir, copy, { recursive: true, verbatimSymlinks: true });
-  return copy;
-}
 
 describeWith(['openssl'], 'a folder made with openssl', () => {
   const EXTENSIONS = [
@@ -493,7 +488,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat folder made with cfssl',
       code: 'KEY_MISSING',
       hint: expect.stringContaining('--key'),
     });
-    const { rollout } = await rotateCA('start', { paths });
+    const { rollout } = await rotateCA('start', { paths, force: true });
     expect(rollout[0].steps).toMatchObject([
       { action: 'check', text: expect.stringContaining('voids every token') },
     ]);

@@ -1,16 +1,23 @@
 import { X509Certificate } from 'node:crypto';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { apply } from '../../src/operations/apply.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { credentialOf } from '../support/client.ts';
 import { CONTROL_PLANE, newCluster } from '../support/cluster.ts';
-import { execOk, read, snapshot } from '../support/pki.ts';
+import { execOk, read, snapshot, tempDir } from '../support/pki.ts';
 import { program } from '../support/programs.ts';
 
 export const DAY = 86_400_000;
 export const daysAgo = (days) => new Date(Date.now() - days * DAY);
 export const inDays = (days) => daysAgo(-days);
+
+export function copyOf(dir) {
+  const copy = tempDir();
+  cpSync(dir, copy, { recursive: true, verbatimSymlinks: true });
+  return copy;
+}
 
 export const WORKER = { name: 'worker-1', addresses: ['10.0.1.20'] };
 
