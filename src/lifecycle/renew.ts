@@ -8,7 +8,7 @@ import { reissueAuthorities } from './renew-authorities.ts';
 import { reissueLeaves } from './renew-leaves.ts';
 import { Reissue } from './renew-reissue.ts';
 import { isSignedByOneOf, movedAuthorities, rotatesItself, selectLeaves } from './renew-select.ts';
-import { isLive, type Tree } from './renew-tree.ts';
+import { isCA, isLive, type Tree } from './renew-tree.ts';
 import { hidesTokenKey } from './rotate-ca-choice.ts';
 
 /** Durations are in milliseconds. */
@@ -80,6 +80,7 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
   note(left.rotating, 'left to the kubelet, which renews it by itself');
   note(left.capped, `already valid for as long as the CA is; ${EXTEND_CA}`);
   note(copiesLeft(reissue), 'outside the PATHs, and still on the old certificate');
+  note(dueBeside(reissue, isDue), 'due too, but outside the PATHs');
   if (rekey && hidesTokenKey(tree)) note(rekeyedServers(reissue), MAY_SIGN_TOKENS);
   for (const { kind, path, message, hint } of tree.inventory.problems) {
     if (kind === 'dangling') reissue.notes.push(message);
@@ -107,4 +108,15 @@ function rekeyedServers(reissue: Reissue): string[] {
   return [...reissue.successors]
     .filter(([old, next]) => !next.publicKey.equals(old.certificate.publicKey))
     .flatMap(([old]) => (rolesOf(old).includes('apiserver') ? reissue.placeOf(old) : []));
+}
+
+/** Such as a node's kubeconfigs when only its pki/ is named: they would lapse unnoticed. */
+function dueBeside(reissue: Reissue, isDue: (found: FoundCertificate) => boolean): string[] {
+  const { tree } = reissue;
+  const isBeside = ({ copies }: FoundCertificate): boolean =>
+    copies.some(isLive) && !copies.some(({ file }) => inScope(file));
+  return tree.inventory.certificates
+    .filter((found) => isBeside(found) && !isCA(found) && isDue(found))
+    .filter((found) => !reissue.successors.has(found) && !rotatesItself(tree, found))
+    .map((found) => reissue.placeOf(found));
 }

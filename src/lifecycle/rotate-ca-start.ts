@@ -21,7 +21,7 @@ import { type Reissue, validityOf } from './renew-reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from './renew-standing.ts';
 import { fileAt, recordedPath, type Tree } from './renew-tree.ts';
 import { chooseAuthorities, type Outgoing, refuseTokenKey } from './rotate-ca-choice.ts';
-import { createFile, type FlagChange, readKeyAt, stemOf } from './rotate-files.ts';
+import { createFile, type FlagChange, homeFirst, readKeyAt, stemOf } from './rotate-files.ts';
 import { isWaitingFile, type RotatedKey } from './rotate-state.ts';
 import { retrust, separateSigner, writeSigner } from './rotate-trust.ts';
 
@@ -78,16 +78,12 @@ async function startOne(
   };
 }
 
-/** The copies of a CA's key but a waiting one; that of `ca/` or nearest the state first. */
+/** The copies of a CA's key but a waiting one. */
 export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
-  const { inventory, stateDir } = tree;
-  const rank = ({ file, holder }: KeyCopy): string =>
-    [holder.embedded, file.node, !file.names[0]!.startsWith(`${dirname(stateDir)}/`)]
-      .map((mark) => (mark ? 1 : 0))
-      .join('') + file.names[0];
-  return everyKeyOf(inventory, ca)
-    .filter(({ file }) => !isWaitingFile(file.names[0]!))
-    .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+  const copies = everyKeyOf(tree.inventory, ca).filter(
+    ({ file }) => !isWaitingFile(file.names[0]!),
+  );
+  return homeFirst(tree, copies);
 }
 
 /** A successor that is already there, as `pki ca import` leaves it. */

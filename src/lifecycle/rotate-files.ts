@@ -1,8 +1,9 @@
 import { basename, dirname, resolve } from 'node:path';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
-import { type InventoryFile, type KeyCopy, type Use } from '../inventory/model.ts';
+import { type Inventory, type InventoryFile, type KeyCopy, type Use } from '../inventory/model.ts';
 import type { ComponentName } from '../inventory/settings.ts';
 import { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
 import { keyFingerprint, type PrivateKey, privateKeyPem } from '../x509/keys.ts';
 import { storedLike, unlock } from './renew-keys.ts';
 import type { Reissue } from './renew-reissue.ts';
@@ -18,6 +19,31 @@ export function waitingStem(
   stage: RotationStage,
 ): string {
   return `${resolve(dirname(stateDir), stem)}-${stage === 'switched' ? 'previous' : 'next'}`;
+}
+
+const foldersInUse = memoized(
+  ({ uses }: Inventory) =>
+    new Set(
+      uses.flatMap(({ file, component }) =>
+        file && component && component.runBy !== 'assumed' ? file.names.map(dirname) : [],
+      ),
+    ),
+);
+
+/** The copies of a key, first the one that its successor is to wait beside: never a backup's. */
+export function homeFirst({ inventory, stateDir, clusterDir }: Tree, copies: KeyCopy[]): KeyCopy[] {
+  const rank = ({ file, holder }: KeyCopy): string => {
+    const name = file.names[0]!;
+    const drawbacks = [
+      holder.embedded,
+      !name.startsWith(clusterDir ? `${clusterDir}/ca/` : `${dirname(stateDir)}/`),
+      !foldersInUse(inventory).has(dirname(name)),
+      file.node,
+    ];
+    // Folder by folder, so that `pki` comes before `pki.bak`.
+    return drawbacks.map((mark) => (mark ? 1 : 0)).join('') + name.replaceAll('/', '\0');
+  };
+  return copies.toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
 export const stemOf = (keyFile: string): string =>

@@ -20,6 +20,7 @@ import {
   createFile,
   deleteFile,
   type FlagChange,
+  homeFirst,
   readKeyAt,
   replaceKeys,
   repoint,
@@ -46,11 +47,7 @@ async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
         file.uses.some(({ purpose }) => purpose === 'token-signing')),
   );
   const plain = tokenKeys(inventory).flatMap(({ signs }) => signs.map(({ keys }) => keys[0]!));
-  const copies = [...plain, ...locked]
-    .filter(({ file }) => tree.isAsked(file))
-    .sort(
-      (a, b) => Number(!!a.file.node) - Number(!!b.file.node) || (nameOf(a) < nameOf(b) ? -1 : 1),
-    );
+  const copies = homeFirst(tree, [...plain, ...locked]).filter(({ file }) => tree.isAsked(file));
   const ids = new Map<KeyCopy['key'], string>();
   for (const copy of copies)
     if (!ids.has(copy.key)) ids.set(copy.key, keyFingerprint((await unlock(tree, copy)).publicKey));

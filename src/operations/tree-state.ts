@@ -36,7 +36,8 @@ export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boo
       ({ names, realPath }) =>
         isWithin(realPath, folder) || names.every((name) => isWithin(name, folder)),
     );
-  const existing = inventory.stateDirs.toSorted();
+  // By folder, so that the state in `pki` comes before its copy in `pki.bak`.
+  const existing = inventory.stateDirs.toSorted((a, b) => (dirname(a) < dirname(b) ? -1 : 1));
 
   const rotating = existing.find((state) => readRotations(state).length > 0);
   if (rotating) {
