@@ -36,6 +36,8 @@ export interface RenewalRollout {
   handOut: string[];
   /** Whether a cluster folder's resources/ changed, and must be applied. */
   resources: boolean;
+  /** A cluster folder's cluster-info, if it was signed anew, and must be applied. */
+  clusterInfo: string | undefined;
   /** When the first of the replaced certificates ends; none if nothing was replaced. */
   deadline: string | undefined;
 }
@@ -48,6 +50,13 @@ export function listChanges({ shown, stateDir }: Tree, changes: Rewritten[]): Ch
       return { path: file?.path ?? shown(name), action, reason };
     })
     .sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+export const CLUSTER_INFO = 'cluster-info.yaml';
+
+export function changedClusterInfo(tree: Tree, changes: Rewritten[]): string | undefined {
+  const path = `${tree.clusterDir}/tokens/${CLUSTER_INFO}`;
+  return changes.some(({ name }) => name === path) ? tree.shown(path) : undefined;
 }
 
 /** A name for each node that no other has: the one that Kubernetes knows it by, if it can be. */
@@ -124,6 +133,7 @@ export function planRenewalRollout(reissue: Reissue, changes: Rewritten[]): Rene
     restarts,
     handOut: filesToHandOut(tree, changes),
     resources: files.some(({ names }) => names[0]!.startsWith(`${tree.clusterDir}/resources/`)),
+    clusterInfo: changedClusterInfo(tree, changes),
     deadline,
   };
 }

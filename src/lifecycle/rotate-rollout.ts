@@ -3,7 +3,7 @@ import { type Authority, type ComponentName, COMPONENTS } from '../inventory/set
 import { formatDate, HOUR } from '../support/duration.ts';
 import { shellWord } from '../support/text.ts';
 import type { Rewritten } from './renew-rewrite.ts';
-import { filesToHandOut } from './renew-rollout.ts';
+import { changedClusterInfo, filesToHandOut } from './renew-rollout.ts';
 import type { Tree } from './renew-tree.ts';
 import { mayVoidTokens } from './rotate-ca-choice.ts';
 import type { FlagChange } from './rotate-files.ts';
@@ -58,6 +58,7 @@ function forAuthorities(tree: Tree, facts: StageFacts): RolloutPhase[] {
   const reaches = parts.flatMap((part) => REACH[part]);
   const files = filesToHandOut(tree, changes);
   const resources = tree.clusterDir && `${tree.clusterDir}/resources`;
+  const clusterInfo = changedClusterInfo(tree, changes);
   const trust = move === 'drop' ? 'the remaining CA alone' : 'both CAs';
   const isTrust = move !== 'sign';
   return [
@@ -102,9 +103,11 @@ function forAuthorities(tree: Tree, facts: StageFacts): RolloutPhase[] {
       isCluster &&
         inCluster(
           'If nodes join by bootstrap token, publish cluster-info anew: they find the CA in it',
-          tree.clusterDir
-            ? `pki token bootstrap create${dirWords(tree)}`
-            : 'kubeadm init phase bootstrap-token',
+          clusterInfo
+            ? `kubectl apply -f ${shellWord(clusterInfo)}`
+            : tree.clusterDir
+              ? `pki token bootstrap create${dirWords(tree)}`
+              : 'kubeadm init phase bootstrap-token',
         ),
       isCluster &&
         inCluster(
@@ -142,7 +145,7 @@ function forTokenKey(tree: Tree, { move, rotation, changes, flags }: StageFacts)
     move !== 'sign' && {
       action: 'update-clients',
       text: 'If you publish the keys for OpenID Connect, publish them again',
-      command: 'pki export jwks',
+      command: `pki export jwks${tree.clusterDir ? dirWords(tree) : ''}`,
       files: [],
     },
   ]);

@@ -3,6 +3,10 @@ import { isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
 import { clusterAround, isWithin } from '../inventory/places.ts';
+import { deletionsAfter } from '../lifecycle/renew-deletions.ts';
+import type { Reissue } from '../lifecycle/renew-reissue.ts';
+import type { Rewritten } from '../lifecycle/renew-rewrite.ts';
+import { spreadChanges } from '../lifecycle/renew-spread.ts';
 import type { Tree } from '../lifecycle/renew-tree.ts';
 import { readRotations } from '../lifecycle/rotate-state.ts';
 import type { ChangeSet } from '../store/changes.ts';
@@ -84,6 +88,17 @@ export async function changeTree<T>(
       onProgress,
     });
   });
+}
+
+/** The files of a change to CAs or keys, with all that a cluster folder derives from them. */
+export async function changesWithEffects(reissue: Reissue): Promise<Rewritten[]> {
+  const { tree, notes } = reissue;
+  const changes = await spreadChanges(reissue);
+  if (tree.clusterDir === undefined) return changes;
+  for (const command of deletionsAfter(tree, changes))
+    notes.push(`dropped from cluster.yaml, and in force until you run: ${command}`);
+  const { clusterInfoAfter } = await import('./token-bootstrap.ts');
+  return [...changes, ...clusterInfoAfter(tree, changes)];
 }
 
 /** The words, each after a space, that make another command look where this one did. */

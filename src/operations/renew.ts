@@ -7,11 +7,10 @@ import {
   planRenewalRollout,
   type RenewalRollout,
 } from '../lifecycle/renew-rollout.ts';
-import { spreadChanges } from '../lifecycle/renew-spread.ts';
 import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { count } from '../support/text.ts';
-import { changeTree, type TreeOptions } from './change-tree.ts';
+import { changesWithEffects, changeTree, type TreeOptions } from './change-tree.ts';
 
 /** Durations are written as on the command line, such as `90d`. */
 export interface RenewOptions extends TreeOptions {
@@ -58,7 +57,7 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
     const reissue = await planRenewal(tree, terms);
     const { renewed, skipped, notes, events } = reissue;
     const hasNewCA = renewed.some(({ isCA }) => isCA);
-    const files = await (hasNewCA ? spreadChanges(reissue) : reissue.rewrite.changes());
+    const files = await (hasNewCA ? changesWithEffects(reissue) : reissue.rewrite.changes());
     const result = {
       renewed: renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       skipped,

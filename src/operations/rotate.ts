@@ -1,7 +1,6 @@
 import type { Authority } from '../inventory/settings.ts';
 import type { RenewedCertificate } from '../lifecycle/renew-reissue.ts';
 import { type ChangedFile, listChanges } from '../lifecycle/renew-rollout.ts';
-import { spreadChanges } from '../lifecycle/renew-spread.ts';
 import { planStage, type Stage } from '../lifecycle/rotate.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate-gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate-live.ts';
@@ -18,7 +17,7 @@ import type { RolloutPhase } from '../lifecycle/rotate-steps.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { changeTree, type TreeOptions, whereOf } from './change-tree.ts';
+import { changesWithEffects, changeTree, type TreeOptions, whereOf } from './change-tree.ts';
 
 export interface RotateOptions extends TreeOptions, LiveOptions {
   /** Goes on although something would be cut off or missed. */
@@ -122,7 +121,7 @@ async function rotate(
       return { result, changes: { command, summary: 'refused', files: [] } };
     }
 
-    const changes = await spreadChanges(reissue);
+    const changes = await changesWithEffects(reissue);
     const ongoing = move === 'drop' ? undefined : rotation;
     const ending = step === 'finish' ? 'finished' : 'aborted';
     const result: RotateResult = {

@@ -1,13 +1,18 @@
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { type ClusterConfig, signsOnNodes } from '../cluster/config.ts';
-import { PUBLIC_MODE } from '../cluster/layout.ts';
+import { authorityFiles, PUBLIC_MODE } from '../cluster/layout.ts';
 import { renderKubeconfig } from '../kubeconfig/write.ts';
+import type { Rewritten } from '../lifecycle/renew-rewrite.ts';
+import { CLUSTER_INFO } from '../lifecycle/renew-rollout.ts';
+import { clusterOf } from '../lifecycle/renew-standing.ts';
+import type { Tree } from '../lifecycle/renew-tree.ts';
 import type { FileChange } from '../store/changes.ts';
 import { writeOutput } from '../store/output.ts';
 import { STATE_FOLDER, transact } from '../store/store.ts';
 import { unique } from '../support/collections.ts';
 import { parseLifetime, SECOND } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
+import { readIfPresent } from '../support/files.ts';
 import { fillTemplate } from '../support/template.ts';
 import { shellWord } from '../support/text.ts';
 import { renderYaml } from '../support/yaml.ts';
@@ -23,6 +28,7 @@ import {
   readBootstrapSecret,
 } from '../tokens/bootstrap.ts';
 import { clusterInfo, discoveryHashes } from '../tokens/cluster-info.ts';
+import { readCertificates } from '../x509/certificate.ts';
 import { secretsIn, tokenFilesIn, TOKENS_FOLDER } from './token-bootstrap-list.ts';
 import { type ClusterAddress, clusterAddress } from './token-settings.ts';
 import { clusterDirOr } from './without-folder.ts';
@@ -126,11 +132,8 @@ function planToken(
   const paths = {
     secret: `${stem}.yaml`,
     kubeconfig: `${stem}.conf`,
-    clusterInfo: join(folder, 'cluster-info.yaml'),
+    clusterInfo: join(folder, CLUSTER_INFO),
   };
-  // Applying cluster-info must not take away the signatures of earlier tokens.
-  const earlier = secretsIn(tokenFilesIn(folder)).filter((other) => !bootstrapRefusal(other, now));
-  const info = clusterInfo(server, trusted, [...earlier, token]);
   const kubeconfig = renderKubeconfig({
     clusterName: name,
     server,
@@ -143,7 +146,7 @@ function planToken(
     { path: resolve(paths.kubeconfig), content: kubeconfig },
     {
       path: resolve(paths.clusterInfo),
-      content: renderYaml(info, ...fillTemplate('cluster-info-reader.yaml', {})),
+      content: renderClusterInfo(folder, { server, trusted }, now, [token]),
       mode: PUBLIC_MODE,
     },
   ];
@@ -161,6 +164,36 @@ function planToken(
     warnings: warningsFor(token, config),
   };
   return { files, report };
+}
+
+/** Signed by `added` and the folder's tokens: applying it must not take their signatures away. */
+function renderClusterInfo(
+  folder: string,
+  { server, trusted }: Pick<ClusterAddress, 'server' | 'trusted'>,
+  now: Date,
+  added: BootstrapToken[] = [],
+): string {
+  const earlier = secretsIn(tokenFilesIn(folder)).filter((other) => !bootstrapRefusal(other, now));
+  const info = clusterInfo(server, trusted, [...earlier, ...added]);
+  return renderYaml(info, ...fillTemplate('cluster-info-reader.yaml', {}));
+}
+
+/** A cluster folder's cluster-info, if it has one, signed anew where `changes` alter its CAs. */
+export function clusterInfoAfter(tree: Tree, changes: Rewritten[]): Rewritten[] {
+  const dir = tree.clusterDir!;
+  const bundle = join(dir, authorityFiles('cluster').certificate);
+  const cas = changes.find(({ name }) => name === bundle)?.content;
+  const path = join(dir, TOKENS_FOLDER, CLUSTER_INFO);
+  const expected = readIfPresent(path);
+  if (!cas || !expected) return [];
+  // It may have been made with --server.
+  const server = /^ +server: "?([^\s"]+)/m.exec(expected.toString())?.[1];
+  const address = {
+    server: server ?? clusterOf(tree)!.config.endpoint,
+    trusted: readCertificates(Buffer.from(cas)),
+  };
+  const content = renderClusterInfo(dirname(path), address, tree.now);
+  return [{ path, name: path, content, expected, reason: 'the trusted CAs changed' }];
 }
 
 function joinCommand(server: string, token: string, hashes: string[]): string {

@@ -76,6 +76,7 @@ function stepsOf({
   restarts,
   handOut,
   resources,
+  clusterInfo,
   deadline,
   dir,
 }: RenewResult): string[][] {
@@ -91,6 +92,11 @@ function stepsOf({
       `  kubectl apply -f ${shellWord(`${dir}/resources`)}`,
     ]);
   }
+  if (clusterInfo)
+    steps.push([
+      'Publish the CA for nodes that join:',
+      `  kubectl apply -f ${shellWord(clusterInfo)}`,
+    ]);
   if (handOut.length > 0) {
     steps.push([
       `Hand these out, and restart what reads them, ${by(deadline!)}:`,
