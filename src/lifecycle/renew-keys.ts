@@ -16,6 +16,7 @@ import {
   type PrivateKey,
   privateKeyPem,
 } from '../x509/keys.ts';
+import { clusterOf } from './renew-standing.ts';
 import { isCA, isLive, type Tree } from './renew-tree.ts';
 
 /** Where people look for a certificate: in a file of its own, and in `ca/` before a node. */
@@ -71,6 +72,15 @@ export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<Pr
         hint: key.file.errors[0]?.hint ?? 'restore the key from a backup or a control plane',
       });
     default:
+      if (clusterOf(tree)?.config.externalCA) {
+        throw new PkiError(
+          'KEY_MISSING',
+          `${path}: with externalCA: true, only its keeper can sign`,
+          {
+            hint: 'have new certificates signed there: pki ca request, then pki ca import',
+          },
+        );
+      }
       throw new PkiError('KEY_MISSING', `the key of the CA in ${path} is not at hand`, {
         hint: tree.clusterDir
           ? 'restore it; or, for an outside CA: pki ca request, then pki ca import'

@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { readAuthority } from '../cluster/authorities.ts';
 import { Draft } from '../cluster/draft.ts';
+import { authorityFiles } from '../cluster/layout.ts';
 import { type Identity, specFor } from '../profiles/identity.ts';
 import { Profiles } from '../profiles/load.ts';
 import { overriddenIdentity } from '../profiles/overrides.ts';
@@ -70,6 +73,7 @@ export async function credentialTerms(
   }
   const dir =
     caCert === undefined ? clusterDirOr(options.dir, '--ca-cert and --ca-key') : options.dir;
+  if (caCert === undefined) await refuseExternalCA(dir!);
   const name = options.profile ?? (user === undefined ? 'admin' : 'user');
   const profile = new Profiles(dir).get(name);
   const text = JSON.stringify(profile.source.value);
@@ -90,6 +94,20 @@ export async function credentialTerms(
   throw new PkiError(
     'INVALID_PROFILE',
     `the profile "${name}" is not for a client of the API server`,
+  );
+}
+
+/** Else a kubeconfig would be printed that can never get its certificate. */
+async function refuseExternalCA(dir: string): Promise<void> {
+  if (existsSync(join(dir, authorityFiles('cluster').key))) return;
+  const { openCluster } = await import('../cluster/cluster.ts');
+  if (!openCluster(dir).config.externalCA) return;
+  throw new PkiError(
+    'KEY_MISSING',
+    `${dir}: with externalCA: true, it has no CA key to sign with`,
+    {
+      hint: 'use a kubeconfig in users/, or run this where the key is kept, with --ca-cert and --ca-key',
+    },
   );
 }
 
