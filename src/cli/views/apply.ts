@@ -4,9 +4,22 @@ import type { ApplyResult } from '../../operations/apply.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count, shellWord } from '../../support/text.ts';
-import { styled, type Terminal } from '../terminal.ts';
+import { type Span, styled, type Terminal } from '../terminal.ts';
 
-const MOST_ROWS = 16;
+export const MOST_ROWS = 16;
+
+/** A table, cut short unless `verbose`. Not every command has --verbose to name as `listsAll`. */
+export function showRows(
+  rows: Span[][],
+  terminal: Terminal,
+  verbose: boolean,
+  { indent = '', listsAll = '--verbose' }: { indent?: string; listsAll?: string } = {},
+): void {
+  const shown = verbose ? rows : rows.slice(0, MOST_ROWS);
+  terminal.table(shown, indent);
+  if (shown.length < rows.length)
+    terminal.line(indent, `... and ${rows.length - shown.length} more; ${listsAll} lists all`);
+}
 
 /** ` --dir DIR` for a suggested command, unless the folder would be found without it. */
 export function dirFlag(dir: string): string {
@@ -44,28 +57,25 @@ export function showFiles(
   terminal: Terminal,
   verbose: boolean,
 ): void {
-  const shown = verbose ? files : files.slice(0, MOST_ROWS);
   const marks = {
     created: styled('green', '+'),
     updated: styled('yellow', '~'),
     deleted: styled('red', '-'),
   };
-  terminal.table(
-    shown.map(({ path, action, reason }) => [marks[action], path, styled('dim', reason)]),
-  );
-  if (shown.length < files.length)
-    terminal.line(`... and ${files.length - shown.length} more; --json lists all`);
+  const rows = files.map(({ path, action, reason }) => [
+    marks[action],
+    path,
+    styled('dim', reason),
+  ]);
+  showRows(rows, terminal, verbose, { listsAll: '--json' });
 }
 
 function showRetired({ retired }: ApplyPlan, terminal: Terminal): void {
   if (retired.length === 0) return;
   terminal.line();
   terminal.line('Kubernetes cannot revoke a certificate. Whoever holds these can still use them:');
-  const rows = retired
-    .slice(0, MOST_ROWS)
-    .map(({ path, notAfter }) => [path, `works until ${formatDate(notAfter)}`]);
-  terminal.table(rows, '  ');
-  if (retired.length > MOST_ROWS) terminal.line(`  ... and ${retired.length - MOST_ROWS} more`);
+  const rows = retired.map(({ path, notAfter }) => [path, `works until ${formatDate(notAfter)}`]);
+  showRows(rows, terminal, false, { indent: '  ', listsAll: '--json' });
 }
 
 function showRollout(plan: ApplyPlan, terminal: Terminal): void {

@@ -3,17 +3,8 @@ import type { RenewResult } from '../../operations/renew.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count, shellWord } from '../../support/text.ts';
-import { type Span, styled, type Terminal } from '../terminal.ts';
-import { installStep, restartSteps, showSteps } from './apply.ts';
-
-const MOST_ROWS = 16;
-
-export function showRows(rows: Span[][], terminal: Terminal, verbose: boolean, indent = ''): void {
-  const shown = verbose ? rows : rows.slice(0, MOST_ROWS);
-  terminal.table(shown, indent);
-  if (shown.length < rows.length)
-    terminal.line(indent, `... and ${rows.length - shown.length} more; --verbose lists all`);
-}
+import { styled, type Terminal } from '../terminal.ts';
+import { installStep, MOST_ROWS, restartSteps, showRows, showSteps } from './apply.ts';
 
 /** What was renewed and until when, what was not and why, then what to restart. */
 export function showRenewed(result: RenewResult, terminal: Terminal, verbose: boolean): void {
@@ -65,7 +56,7 @@ function showSkipped(skipped: SkippedCertificate[], terminal: Terminal, verbose:
       path,
       notAfter ? `ends ${formatDate(notAfter)}` : '',
     ]);
-    showRows(rows, terminal, verbose, '  ');
+    showRows(rows, terminal, verbose, { indent: '  ' });
     if (group[0]!.fix) terminal.paragraph(group[0]!.fix, '  Next: ');
   }
 }

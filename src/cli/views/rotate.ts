@@ -4,7 +4,7 @@ import { type RotateResult, summaryOf } from '../../operations/rotate.ts';
 import { groupBy } from '../../support/collections.ts';
 import { abridge, count } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { showRows } from './renew.ts';
+import { showRows } from './apply.ts';
 
 const CUT_OFF: Record<CutOff['source'], [heading: string, fix: string]> = {
   file: ['In the files', 'move them with pki renew on the same PATHs, and roll that out'],
@@ -74,7 +74,7 @@ function showChecks(
       group.map(({ path, subject }) => [path, subject]),
       terminal,
       verbose,
-      '  ',
+      { indent: '  ' },
     );
     if (refused) terminal.paragraph(`Next: ${fix}`, '  ');
     terminal.line();
@@ -96,7 +96,7 @@ function showPhase(
       files.map((file) => [file]),
       terminal,
       verbose,
-      '       ',
+      { indent: '       ' },
     );
     if (command)
       terminal.line(
