@@ -25,17 +25,18 @@ export default defineCommand({
     if (!out && (terminal.streams.stdout.isTTY || flags.json)) {
       throw new PkiError('USAGE', '--out - needs a pipe, and no --json');
     }
-    const { files, archive } = await exportNode({
+    const { files, archive, warnings } = await exportNode({
       ...changeOptions(flags, terminal),
       node: node!,
       out,
       overwrite: flags.overwrite,
     });
+    for (const warning of warnings) terminal.warn(warning);
     if (!out)
       return flags['dry-run']
         ? terminal.aside(`Would write ${count(files.length, 'file')}`)
         : terminal.data(archive);
-    if (flags.json) return terminal.json({ out, files });
+    if (flags.json) return terminal.json({ out, files, warnings });
     terminal.line(
       `${flags['dry-run'] ? 'Would write' : 'Wrote'} ${out}: ${count(files.length, 'file')}, keys among them. On ${node}, as root:`,
     );
