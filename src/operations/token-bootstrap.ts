@@ -2,6 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import { type ClusterConfig, signsOnNodes } from '../cluster/config.ts';
 import { authorityFiles, PUBLIC_MODE } from '../cluster/layout.ts';
 import { renderKubeconfig } from '../kubeconfig/write.ts';
+import { unlessDamaged } from '../lifecycle/apply-places.ts';
 import type { Rewritten } from '../lifecycle/renew-rewrite.ts';
 import { CLUSTER_INFO } from '../lifecycle/renew-rollout.ts';
 import { clusterOf } from '../lifecycle/renew-standing.ts';
@@ -28,7 +29,7 @@ import {
   readBootstrapSecret,
 } from '../tokens/bootstrap.ts';
 import { clusterInfo, discoveryHashes } from '../tokens/cluster-info.ts';
-import { readCertificates } from '../x509/certificate.ts';
+import { type Certificate, readCertificates } from '../x509/certificate.ts';
 import { secretsIn, tokenFilesIn, TOKENS_FOLDER } from './token-bootstrap-list.ts';
 import { type ClusterAddress, clusterAddress } from './token-settings.ts';
 import { clusterDirOr } from './without-folder.ts';
@@ -146,7 +147,10 @@ function planToken(
     { path: resolve(paths.kubeconfig), content: kubeconfig },
     {
       path: resolve(paths.clusterInfo),
-      content: renderClusterInfo(folder, { server, trusted }, now, [token]),
+      content: renderClusterInfo(server, trusted, [
+        ...workingTokens(tokenFilesIn(folder), now),
+        token,
+      ]),
       mode: PUBLIC_MODE,
     },
   ];
@@ -166,15 +170,16 @@ function planToken(
   return { files, report };
 }
 
-/** Signed by `added` and the folder's tokens: applying it must not take their signatures away. */
+/** Those in `files` that still work: applying cluster-info must not take their signatures away. */
+const workingTokens = (files: string[], now: Date): BootstrapToken[] =>
+  secretsIn(files).filter((token) => !bootstrapRefusal(token, now));
+
 function renderClusterInfo(
-  folder: string,
-  { server, trusted }: Pick<ClusterAddress, 'server' | 'trusted'>,
-  now: Date,
-  added: BootstrapToken[] = [],
+  server: string,
+  trusted: Certificate[],
+  tokens: BootstrapToken[],
 ): string {
-  const earlier = secretsIn(tokenFilesIn(folder)).filter((other) => !bootstrapRefusal(other, now));
-  const info = clusterInfo(server, trusted, [...earlier, ...added]);
+  const info = clusterInfo(server, trusted, tokens);
   return renderYaml(info, ...fillTemplate('cluster-info-reader.yaml', {}));
 }
 
@@ -187,12 +192,13 @@ export function clusterInfoAfter(tree: Tree, changes: Rewritten[]): Rewritten[] 
   const expected = readIfPresent(path);
   if (!cas || !expected) return [];
   // It may have been made with --server.
-  const server = /^ +server: "?([^\s"]+)/m.exec(expected.toString())?.[1];
-  const address = {
-    server: server ?? clusterOf(tree)!.config.endpoint,
-    trusted: readCertificates(Buffer.from(cas)),
-  };
-  const content = renderClusterInfo(dirname(path), address, tree.now);
+  const server =
+    /^ +server: "?([^\s"]+)/m.exec(expected.toString())?.[1] ?? clusterOf(tree)!.config.endpoint;
+  // A damaged token must not stand in the way of a CA's renewal.
+  const tokens = tokenFilesIn(dirname(path)).flatMap(
+    (file) => unlessDamaged(() => workingTokens([file], tree.now)) ?? [],
+  );
+  const content = renderClusterInfo(server, readCertificates(Buffer.from(cas)), tokens);
   return [{ path, name: path, content, expected, reason: 'the trusted CAs changed' }];
 }
 

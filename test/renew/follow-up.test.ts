@@ -56,6 +56,15 @@ describe(INFO, () => {
     expect(read(dir, INFO)).toBe(before);
   });
 
+  it('goes without the signature of a damaged token', async () => {
+    const dir = await clusterFolder({}, { now: daysAgo(3600) });
+    const { files } = await createBootstrapToken({ dir });
+    const { token } = await createBootstrapToken({ dir, server });
+    fs.writeFileSync(files.secret, 'kind: [Secret');
+    await renew({ dir, includeCA: true });
+    expectCurrentInfo(dir, token, server);
+  });
+
   it('is not made where there is none, nor touched for another CA', async () => {
     const dir = await clusterFolder();
     for (const step of ['start', 'abort']) await rotateCA(step, { dir });
