@@ -3,7 +3,6 @@ import { isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
 import { clusterAround, isWithin } from '../inventory/places.ts';
-import { deletionsAfter } from '../lifecycle/renew-deletions.ts';
 import type { Reissue } from '../lifecycle/renew-reissue.ts';
 import type { Rewritten } from '../lifecycle/renew-rewrite.ts';
 import { spreadChanges } from '../lifecycle/renew-spread.ts';
@@ -46,7 +45,9 @@ export async function changeTree<T>(
 
   // A cluster folder says where its state is. Any other tree must be read to tell.
   const around = absolute.map((path) => clusterAround(folderOf(path)));
-  const first = around.includes(undefined) ? await readInventory(paths, { rootfs }) : undefined;
+  const first = around.includes(undefined)
+    ? await readInventory(paths, { rootfs, onProgress })
+    : undefined;
   const clusterDir = onlyCluster(first?.clusterDirs ?? (around as string[]), shown);
   if (clusterDir && options.stateDir)
     throw new PkiError('USAGE', '--state-dir is for other trees: a cluster folder has its own');
@@ -59,7 +60,7 @@ export async function changeTree<T>(
   const extra = [rest && shown(rest), kubeconfig].filter((path) => typeof path === 'string');
   const kubeconfigs = kubeconfig === undefined ? [] : [kubeconfig];
   return transact(shown(stateDir), { ...options, kubeconfigs }, async () => {
-    const inventory = await readInventory([...paths, ...extra], { rootfs });
+    const inventory = await readInventory([...paths, ...extra], { rootfs, onProgress });
     const isGiven = ({ names }: InventoryFile): boolean =>
       names.some((name) => absolute.some((path) => isWithin(name, path)));
     const followers = new Set(followersOf(inventory, kubeconfig).filter((file) => !isGiven(file)));
@@ -92,11 +93,9 @@ export async function changeTree<T>(
 
 /** The files of a change to CAs or keys, with all that a cluster folder derives from them. */
 export async function changesWithEffects(reissue: Reissue): Promise<Rewritten[]> {
-  const { tree, notes } = reissue;
+  const { tree } = reissue;
   const changes = await spreadChanges(reissue);
   if (tree.clusterDir === undefined) return changes;
-  for (const command of deletionsAfter(tree, changes))
-    notes.push(`dropped from cluster.yaml, and in force until you run: ${command}`);
   const { clusterInfoAfter } = await import('./token-bootstrap.ts');
   return [...changes, ...clusterInfoAfter(tree, changes)];
 }

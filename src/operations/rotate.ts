@@ -189,7 +189,7 @@ const OUTCOMES: Record<RotateResult['stage'], string> = {
 export function summaryOf({ keys, stage }: Pick<RotateResult, 'keys' | 'stage'>): string {
   const parts = keys.flatMap(({ authorities }) => authorities);
   const cas = `${new Intl.ListFormat('en-GB').format(parts)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
-  return `the ${parts.length > 0 ? cas : 'service-account key'}, ${OUTCOMES[stage]}`;
+  return `the ${parts.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
 }
 
 function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {

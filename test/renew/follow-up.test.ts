@@ -90,3 +90,10 @@ it.each([
   editCluster(dir, (config) => (config.users = [{ name: 'dodo' }]));
   expect((await change(dir)).notes.join('\n')).toMatch(/kubectl delete clusterrolebinding \S*ada/);
 });
+
+it('a stage that applies an edit says which flags it changes', async () => {
+  const dir = await clusterFolder();
+  editCluster(dir, (config) => (config.encryption = true));
+  const { notes } = await rotateServiceAccountKey('start', { dir });
+  expect(notes.join('\n')).toMatch(/kube-apiserver on cp-1.*pki flags/);
+});

@@ -110,7 +110,7 @@ describe('rotate ca', () => {
     const stdout = await pkiOk(['rotate', 'ca', 'start', '--dir', dir, '--dry-run']);
     expect(snapshot(dir)).toEqual(before);
     expect(stdout).toMatch(
-      /Control planes, one at a time: cp-1[^]*Nodes: worker-1[^]*users\/dodo.conf[^]*kubectl apply -f [^]*cluster-info[^]*caBundle[^]*sha256:\w{64}/,
+      /Control planes, one at a time\n +On cp-1:[^]*Nodes\n +On worker-1:[^]*users\/dodo.conf[^]*kubectl apply -f [^]*cluster-info[^]*caBundle[^]*sha256:\w{64}/,
     );
   });
 

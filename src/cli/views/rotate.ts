@@ -88,8 +88,8 @@ function showPhase(
   verbose: boolean,
 ): void {
   terminal.line();
-  const named = nodes.length > 0 ? `: ${abridge(nodes, verbose ? Infinity : 6)}` : '';
-  terminal.line(styled('bold', `${number}. ${title}${oneAtATime ? ', one at a time' : ''}`), named);
+  terminal.line(styled('bold', `${number}. ${title}${oneAtATime ? ', one at a time' : ''}`));
+  if (nodes.length > 0) terminal.paragraph(`On ${abridge(nodes, verbose ? Infinity : 6)}:`, '   ');
   for (const { text, command, files = [] } of steps) {
     terminal.paragraph(text, '   - ');
     showRows(
