@@ -47,6 +47,8 @@ export function rows(scale) {
   let made;
   const cluster = (node) => {
     if (!made) init(node, (made = large()));
+    // Like the peers' inputs, it is then in the page cache.
+    timed('sh', ['-c', 'find . -type f -exec cat {} + > /dev/null'], made);
     return made;
   };
   const cfssl = (line) => twoAtATime(SAMPLE, line, cfsslFolder()) * certificates;

@@ -9,19 +9,22 @@ export const EC_PUBLIC_KEY = '1.2.840.10045.2.1';
 export const P256 = '1.2.840.10045.3.1.7';
 const LABEL = 'EC PRIVATE KEY';
 const [SECRET_START, SECRET_BYTES, POINT_BYTES] = [7, 32, 65];
+const VERSION = encodeInteger(1n);
+const CURVE = encode(TAG.explicit, encodeOid(P256));
+const ALGORITHM = sequence(encodeOid(EC_PUBLIC_KEY), encodeOid(P256));
 
 /** RFC 5915. */
 function privateKeyDer(secret: Buffer, point: Buffer): Buffer {
   return sequence(
-    encodeInteger(1n),
+    VERSION,
     encode(TAG.octetString, Buffer.alloc(SECRET_BYTES - secret.length), secret),
-    encode(TAG.explicit, encodeOid(P256)),
+    CURVE,
     encode(TAG.explicit + 1, bitString(point)),
   );
 }
 
 function publicKeyDer(point: Buffer): Buffer {
-  return sequence(sequence(encodeOid(EC_PUBLIC_KEY), encodeOid(P256)), bitString(point));
+  return sequence(ALGORITHM, bitString(point));
 }
 
 export function generateP256(): { pem: string; publicKey: Buffer } {

@@ -29,7 +29,7 @@ const ALGORITHMS: Record<string, string> = {
 const NAMES = new Map(Object.entries(ALGORITHMS).map(([name, oid]) => [oid, name]));
 
 /** The hash grows with the key, as in cfssl. */
-function algorithmFor(key: PrivateKey): string {
+const algorithmFor = memoized((key: PrivateKey): string => {
   const algorithm = algorithmOf(key.publicKey);
   if (algorithm === 'ed25519') return algorithm;
   const [, family, size] = /^(ecdsa|rsa)-p?(\d+)$/.exec(algorithm) ?? [];
@@ -37,7 +37,7 @@ function algorithmFor(key: PrivateKey): string {
     throw new PkiError('UNSUPPORTED', `Kubernetes takes no signature by a ${algorithm} key`);
   const [medium, large] = family === 'rsa' ? [3072, 4096] : [384, 521];
   return `${family}-sha${Number(size) >= large ? 512 : Number(size) >= medium ? 384 : 256}`;
-}
+});
 
 /** Signs a body, which may have to name the algorithm too, and wraps it in its envelope. */
 export function signEnvelope(key: PrivateKey, buildBody: (algorithm: Buffer) => Buffer): Buffer {
