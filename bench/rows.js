@@ -102,6 +102,7 @@ export function rows(scale) {
     {
       id: 'library',
       work: `library, ${certificates} pairs`,
+      runs: 7,
       peerName: 'cfssl serve',
       target: 2,
       peer: (node) =>

@@ -2,16 +2,6 @@ import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { build } from 'rolldown';
 
-/** Each takes in what it imports and no earlier one has. `init` then loads 13 files, not 50. */
-const SHARED_CHUNKS = {
-  run: /cli.(run|command|flags)\.ts$/,
-  x509: /(x509.(certificate|key-files)|support.(memoized|bytes)|store.(layout|unfinished)|cluster.directory)\.ts$/,
-  documents: /(support.template|kubeconfig.(read|write))\.ts$/,
-  store: /store.store\.ts$/,
-  cluster: /cluster.(cluster|authorities)\.ts$/,
-  apply: /(lifecycle.(new-authorities|new-folder)|operations.change-cluster)\.ts$/,
-};
-
 /**
  * Chunks by command, packages included: loading those file by file takes 300 ms. They are CommonJS,
  * which Node loads in a third of the time.
@@ -28,9 +18,6 @@ export async function bundleProgram() {
       format: 'cjs',
       strict: true,
       dynamicImportInCjs: false,
-      codeSplitting: {
-        groups: Object.entries(SHARED_CHUNKS).map(([name, test]) => ({ name, test })),
-      },
       // Functions keep their names, for the stack traces in bug reports.
       minify: { mangle: { keepNames: true } },
     },
