@@ -1,17 +1,17 @@
-import { renderEdited } from '../kubeconfig/edit-document.ts';
 import type { Edit } from '../kubeconfig/edit-model.ts';
 import { parseDocument } from '../support/yaml.ts';
 import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';
 
 /** Drafts cluster.yaml with the edits that `plan` gives for it, keeping its comments and style. */
-export function editClusterFile(
+export async function editClusterFile(
   draft: Draft,
   reason: string,
   plan: (written: Record<string, unknown>) => Edit[],
-): void {
+): Promise<void> {
   const source = parseDocument(draft.readText(CLUSTER_FILE)!, draft.shown(CLUSTER_FILE));
   const edits = plan(source.value as Record<string, unknown>);
   const file = { source, bytes: draft.read(CLUSTER_FILE) };
+  const { renderEdited } = await import('../kubeconfig/edit-document.ts');
   draft.write(CLUSTER_FILE, renderEdited(file, edits), reason);
 }

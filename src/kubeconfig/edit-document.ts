@@ -51,8 +51,8 @@ function skeleton(text: string): string {
 }
 
 /** The item that an edit adds, with the comments and the style of the one that it was made from. */
-function itemNode({ value, node, copied }: Edit): yaml.Node {
-  if (!copied) return (node as yaml.Node | undefined) ?? nodeOf(value);
+function itemNode({ value, compact, copied }: Edit): yaml.Node {
+  if (!copied) return compact ? withWordsInline(nodeOf(value)) : nodeOf(value);
   // Under a key, where the comments above the item are read as its list's.
   const document = yaml.parseDocument(`list:\n${copied.text}`, { merge: true });
   const list = document.get('list', true);
@@ -63,6 +63,11 @@ function itemNode({ value, node, copied }: Edit): yaml.Node {
   item.commentBefore ??= (list as yaml.YAMLSeq).commentBefore;
   setTexts(item, value as object);
   return item;
+}
+
+function withWordsInline(node: yaml.Node): yaml.Node {
+  yaml.visit(node, { Seq: (_, list) => void (list.flow = list.items.every(yaml.isScalar)) });
+  return node;
 }
 
 function setTexts(map: yaml.YAMLMap, values: object): void {

@@ -7,8 +7,9 @@ export const END = -1;
 export interface Edit {
   path: KeyPath;
   value?: unknown;
-  /** For the end of a list: `value` in a layout of its own, or an item that it was made from. */
-  node?: unknown;
+  /** For the end of a list: puts each list of words in `value` on one line, as people write them. */
+  compact?: boolean;
+  /** For the end of a list: the item that `value` was made from. */
   copied?: CopiedItem;
   /** Also renames the key, which keeps its place and its comments. */
   newKey?: string;

@@ -1,7 +1,6 @@
 import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
-import { renderEdited } from './edit-document.ts';
 import { type CopiedItem, type Edit, END } from './edit-model.ts';
 import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
@@ -57,7 +56,8 @@ export class KubeconfigEditor {
     return this.view.files.filter((file) => this.#edits.has(file));
   }
 
-  render(file: KubeconfigFile): string {
+  async render(file: KubeconfigFile): Promise<string> {
+    const { renderEdited } = await import('./edit-document.ts');
     return renderEdited(file, this.#edits.get(file) ?? []);
   }
 }

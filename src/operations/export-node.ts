@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { gzipSync } from 'node:zlib';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import { outdatedFiles, readBundle } from '../export/node.ts';
 import { writeOutput } from '../store/output.ts';
@@ -27,7 +26,7 @@ export async function exportNode(
   const warnings = await warningsFor(cluster, options.node, now);
   const { tarball } = await import('../export/tarball.ts');
   const plain = tarball(bundle, now);
-  const archive = out && /\.t?gz$/i.test(out) ? gzipSync(plain) : plain;
+  const archive = out && /\.t?gz$/i.test(out) ? (await import('node:zlib')).gzipSync(plain) : plain;
   if (out !== undefined) await writeOutput([{ path: resolve(out), content: archive }], options);
   return { files: bundle.map(({ path }) => path), archive, warnings };
 }

@@ -48,11 +48,13 @@ export async function commitEdit(
   return transact(stateDir, { dryRun, kubeconfigs }, async () => {
     const editor = plan();
     const { changes, warnings } = editor;
-    const files = editor.editedFiles().map((file) => ({
-      path: file.path,
-      content: editor.render(file),
-      expected: file.bytes ?? null,
-    }));
+    const files = await Promise.all(
+      editor.editedFiles().map(async (file) => ({
+        path: file.path,
+        content: await editor.render(file),
+        expected: file.bytes ?? null,
+      })),
+    );
     const paths = files.map(({ path }) => path);
     if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
     return {

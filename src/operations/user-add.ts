@@ -1,4 +1,3 @@
-import { Document, isSeq, visit } from 'yaml';
 import { MASTERS } from '../access/model.ts';
 import { type Cluster, nodePlaceholders, openCluster, subjectOf } from '../cluster/cluster.ts';
 import { editClusterFile } from '../cluster/edit-config.ts';
@@ -51,9 +50,9 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
     async (draft) => {
       const before = openCluster(draft);
       refuseTakenName(before, name);
-      editClusterFile(draft, `adds ${name}`, (written) => [
+      await editClusterFile(draft, `adds ${name}`, (written) => [
         ...namespaceEdits(before, options, written.namespaces),
-        { path: ['users', END], node: compactNode(entry) },
+        { path: ['users', END], value: entry, compact: true },
       ]);
       const cluster = openCluster(draft);
       const plan = await planApply(cluster, options);
@@ -146,15 +145,4 @@ function namespaceEdits({ config }: Cluster, options: AddUserOptions, written: u
   if (missing.length === 0) return [];
   if (Array.isArray(written)) return missing.map((value) => ({ path: ['namespaces', END], value }));
   return [{ path: ['namespaces'], value: [...(written ? [written] : []), ...missing] }];
-}
-
-/** With each list of words on one line, as people write them. */
-function compactNode(entry: object): unknown {
-  const document = new Document(entry, { aliasDuplicateObjects: false });
-  visit(document, {
-    Pair(_, { key, value }) {
-      if (isSeq(value) && !['grants', 'rules'].includes(String(key))) value.flow = true;
-    },
-  });
-  return document.contents;
 }

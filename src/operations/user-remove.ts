@@ -37,7 +37,7 @@ export function removeUser(options: RemoveUserOptions): Promise<RemoveUserResult
   return changeCluster(options, change, async (draft) => {
     const before = openCluster(draft);
     const index = indexOfUser(before, name);
-    editClusterFile(draft, `drops ${name}`, () => [
+    await editClusterFile(draft, `drops ${name}`, () => [
       { path: ['users', index] },
       ...bindingEdits(before.config, name),
     ]);

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { unique } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
 import type { Attributes, Write } from './changes.ts';
@@ -29,7 +29,7 @@ export function ancestor(path: string, levels: number): string {
 export function temporaryPath(path: string, token: string): string {
   const name = basename(path);
   const short = Buffer.byteLength(name) > LONGEST_NAME_BYTES ? digest(name) : name;
-  return join(dirname(path), `.${short}.pki-${token}.tmp`);
+  return `${path.slice(0, -name.length)}.${short}.pki-${token}.tmp`;
 }
 
 export function movesFor(targets: readonly Target[], token: string): Moves {

@@ -1,4 +1,5 @@
 import { PkiError } from './errors.ts';
+import { memoizedRecent } from './memoized.ts';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -54,5 +55,7 @@ export function formatDate(date: Date | string): string {
 
 /** ISO 8601 in whole seconds, as certificates and Kubernetes count. */
 export function timestamp(date: Date | number): string {
-  return `${new Date(date).toISOString().slice(0, -5)}Z`;
+  return timestampOf(+date);
 }
+
+const timestampOf = memoizedRecent((time) => `${new Date(time).toISOString().slice(0, -5)}Z`);

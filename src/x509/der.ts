@@ -1,4 +1,5 @@
 import { getOrAdd } from '../support/collections.ts';
+import { timestamp } from '../support/duration.ts';
 
 // Splits and joins DER elements without rebuilding them. Names, keys and extensions must pass from
 // one certificate to the next byte for byte, which decoding and encoding them does not promise.
@@ -151,7 +152,7 @@ export function decodeOid(element: Element | undefined): string {
 
 /** RFC 5280, 4.1.2.5: two-digit years through 2049, four-digit ones after. */
 export function encodeTime(date: Date): Buffer {
-  const digits = date.toISOString().slice(0, 19).replace(/\D/g, '');
+  const digits = timestamp(date).replace(/\D/g, '');
   return digits >= '1950' && digits < '2050'
     ? encode(TAG.utcTime, Buffer.from(`${digits.slice(2)}Z`))
     : encode(TAG.generalizedTime, Buffer.from(`${digits}Z`));
