@@ -147,10 +147,14 @@ async function issueWithFiles(
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
   let results: IssueResult[] = [];
-  await writeOutputFrom(async (add) => {
-    const batch = { cluster, caFor: async () => ca, take: ({ files }: Made) => add(files) };
-    results = await signAll(requests, options, batch);
-  }, options);
+  await writeOutputFrom(
+    2 * requests.length,
+    async (add) => {
+      const batch = { cluster, caFor: async () => ca, take: ({ files }: Made) => add(files) };
+      results = await signAll(requests, options, batch);
+    },
+    options,
+  );
   return results;
 }
 

@@ -4,14 +4,14 @@ import { packagePath } from '../support/package.ts';
 import { createFile, type NewFile } from './create-file.ts';
 import { writeFailure, writing } from './disk.ts';
 
-/** A thread takes about as long to start as these take to create. */
-const FILES_BEFORE_THREAD = 1000;
+/** Fewer are created in about the time that a thread takes to start. */
+const FILES_FOR_A_THREAD = 1500;
 const BATCH_FILES = 100;
-const MOST_BATCHES_WAITING = 4;
+const MOST_BATCHES_WAITING = 8;
 
 interface Thread {
   worker: Worker;
-  /** How many more batches it will take: none until it has started, or once it has failed. */
+  /** How many more batches it will take. */
   room: Int32Array;
   /** With its failure, if any. */
   ended: Promise<unknown>;
@@ -19,12 +19,14 @@ interface Thread {
 
 /** Creates files. Of very many, a second thread creates all that it can keep up with. */
 export class FileCreator {
-  #count = 0;
-  #batch: NewFile[] = [];
-  #thread: Thread | undefined;
+  readonly #batch: NewFile[] = [];
+  readonly #thread: Thread | undefined;
+
+  constructor(expectedFiles: number) {
+    this.#thread = expectedFiles >= FILES_FOR_A_THREAD ? startThread() : undefined;
+  }
 
   create(file: NewFile): void {
-    if (++this.#count === FILES_BEFORE_THREAD) this.#thread = startThread();
     const thread = this.#thread;
     if (!thread || Atomics.load(thread.room, 0) === 0) return createHere(file);
     // Posting a view would copy all of the buffer behind it.
@@ -55,9 +57,11 @@ function createHere(file: NewFile): void {
 
 function startThread(): Thread {
   const { Worker } = process.getBuiltinModule('node:worker_threads');
-  const room = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+  const room = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(
+    MOST_BATCHES_WAITING,
+  );
   const worker = new Worker(packagePath('dist/bin/file-thread.js'), {
-    workerData: { room, most: MOST_BATCHES_WAITING },
+    workerData: room,
     // The options of a program that uses the library, such as its loaders, are not meant for it.
     execArgv: [],
     env: {},

@@ -3,7 +3,7 @@ import { createFile, type NewFile } from './create-file.ts';
 
 // The second thread of `FileCreator`. Its first failure ends it.
 
-const { room, most } = workerData as { room: Int32Array; most: number };
+const room = workerData as Int32Array;
 
 parentPort!.on('message', (batch: NewFile[] | null) => {
   if (!batch) return parentPort!.close();
@@ -16,4 +16,3 @@ parentPort!.on('message', (batch: NewFile[] | null) => {
   }
   Atomics.add(room, 0, 1);
 });
-Atomics.store(room, 0, most);

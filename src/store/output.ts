@@ -14,11 +14,12 @@ export interface OutputOptions {
 
 /** Writes files that are handed over, not kept: each atomically, with no lock and no history. */
 export async function writeOutput(files: FileChange[], options: OutputOptions = {}): Promise<void> {
-  await writeOutputFrom((add) => add(files), options);
+  await writeOutputFrom(files.length, (add) => add(files), options);
 }
 
 /** `writeOutput` for files that are still being made. None shows before `produce` has ended well. */
 export async function writeOutputFrom(
+  expectedFiles: number,
   produce: (add: (files: FileChange[]) => void) => void | Promise<void>,
   options: OutputOptions,
 ): Promise<void> {
@@ -37,7 +38,10 @@ export async function writeOutputFrom(
   const inherit = withoutExposingSecrets;
   let wayBack: Write[] = [];
   try {
-    await stageFrom((stage) => produce((files) => admit(files).forEach(stage)), { token, inherit });
+    await stageFrom(expectedFiles, (stage) => produce((files) => admit(files).forEach(stage)), {
+      token,
+      inherit,
+    });
     const targets = found.all();
     checkUntouched(targets);
     wayBack = targets.map((target) => inverseOf(target));

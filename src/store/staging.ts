@@ -56,13 +56,14 @@ export interface StagingOptions {
  * Nothing visible changes. Writing has stopped by the time that this settles, even if it fails.
  */
 export async function stageFrom(
+  expectedFiles: number,
   produce: (add: (target: Target) => void) => void | Promise<void>,
   { token, alsoFlush = [], inherit, owner }: StagingOptions,
 ): Promise<void> {
   const anchors = new Set(alsoFlush);
   const folders = new Set<string>();
   const files: string[] = [];
-  const creator = new FileCreator();
+  const creator = new FileCreator(expectedFiles);
   const makeFolders = (folder: string, levels: number): void => {
     if (levels === 0 || folders.has(folder)) return;
     makeFolders(dirname(folder), levels - 1);
@@ -99,12 +100,16 @@ export async function stage(
   targets: readonly Target[],
   options: StagingOptions & { onProgress?: Progress },
 ): Promise<void> {
-  await stageFrom((add) => {
-    targets.forEach((target, index) => {
-      options.onProgress?.('Writing', index, targets.length);
-      add(target);
-    });
-  }, options);
+  await stageFrom(
+    targets.length,
+    (add) => {
+      targets.forEach((target, index) => {
+        options.onProgress?.('Writing', index, targets.length);
+        add(target);
+      });
+    },
+    options,
+  );
   options.onProgress?.('Writing', targets.length, targets.length);
 }
 

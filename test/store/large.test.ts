@@ -13,26 +13,22 @@ import { change, litter, tree } from './scenario.ts';
 
 const range = (count) => Array.from({ length: count }, (_, i) => i);
 
-/** A creator whose thread has started, and so gets the next batch. */
-async function warmCreator(dir) {
-  const creator = new FileCreator();
+/** The first batch of such a creator always goes to its thread. */
+function threadedCreator(dir) {
+  const creator = new FileCreator(Infinity);
   const create = (name, content = name, kept = undefined) =>
     creator.create({ path: join(dir, name), shownAs: name, content, mode: 0o600, kept });
-  for (const i of range(1000)) create(`early-${i}`);
-  // What is meant for the thread waits for its batch to fill.
-  for (let i = 0; create(`probe-${i}`), fs.existsSync(join(dir, `probe-${i}`)); i++) {
-    await new Promise((resolve) => setTimeout(resolve, 20));
-  }
   return { creator, create };
 }
 
 describe('the second thread', () => {
   test('writes text, parts of buffers and kept modes', async () => {
     const dir = tempDir();
-    const { creator, create } = await warmCreator(dir);
+    const { creator, create } = threadedCreator(dir);
     const { uid, gid } = fs.statSync(dir);
     create('text', 'é');
     create('view', Buffer.from('abcdef').subarray(2, 4), { mode: 0o640, uid, gid });
+    expect(tree(dir)).toEqual({});
     for (const i of range(150)) create(`late-${i}`);
     await creator.finish();
     expect(tree(dir)).toMatchObject({ text: '600 é', view: '640 cd', 'late-149': '600 late-149' });
@@ -40,7 +36,7 @@ describe('the second thread', () => {
 
   test('reports the file that it could not write', async () => {
     const dir = tempDir({ taken: 'mine' });
-    const { creator, create } = await warmCreator(dir);
+    const { creator, create } = threadedCreator(dir);
     create('taken');
     for (const i of range(600)) create(`late-${i}`);
     await expect(creator.finish()).rejects.toMatchObject({
