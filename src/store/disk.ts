@@ -91,8 +91,14 @@ export function removeEmptyFolders(folder: string, levels: number): void {
  * Makes files and folders durable. Each lies on the same file system as one of `anchors`.
  * Node has no `syncfs`, so large batches go through `sync`, where it has one.
  */
-export async function flush(paths: string[], anchors: Iterable<string> = paths): Promise<void> {
-  if (paths.length >= BULK_PATHS && (await flushFileSystems(anchors))) return;
+export async function flush(
+  paths: string[],
+  anchors: Iterable<string> = paths,
+  headStart?: Promise<boolean>,
+): Promise<void> {
+  // A failure to write is reported only once, so the first flush must have ended well too.
+  const isSound = (await headStart) ?? true;
+  if (paths.length >= BULK_PATHS && isSound && (await flushFileSystems(anchors))) return;
   await mapConcurrently(paths, CALLS_AT_ONCE, async (path) => {
     const descriptor = writing(path, () => fs.openSync(path, 'r'));
     try {
@@ -106,9 +112,10 @@ export async function flush(paths: string[], anchors: Iterable<string> = paths):
   });
 }
 
-async function flushFileSystems(anchors: Iterable<string>): Promise<boolean> {
+/** Says whether it could. */
+export async function flushFileSystems(anchors: Iterable<string>): Promise<boolean> {
   if (process.platform !== 'linux') return false;
-  const { execFile } = await import('node:child_process');
+  const { execFile } = process.getBuiltinModule('node:child_process');
   try {
     const devices = new Map([...anchors].map((path) => [fs.statSync(path).dev, path]));
     await promisify(execFile)('/bin/sync', ['-f', ...devices.values()]);

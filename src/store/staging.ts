@@ -4,13 +4,24 @@ import { unique } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
 import type { Attributes, Write } from './changes.ts';
 import { SECRET_MODE } from './create-file.ts';
-import { digest, flush, remove, removeEmptyFolders, renameAll, statusOf, writing } from './disk.ts';
+import {
+  digest,
+  flush,
+  flushFileSystems,
+  remove,
+  removeEmptyFolders,
+  renameAll,
+  statusOf,
+  writing,
+} from './disk.ts';
 import { FileCreator } from './file-creator.ts';
 import { changedMeanwhile, findTargets, type Target } from './targets.ts';
 
 export const FOLDER_MODE = 0o700;
 /** Leaves room for the rest of a temporary name within 255 bytes. */
 const LONGEST_NAME_BYTES = 200;
+/** While a large change creates these, the disk takes those before them. */
+const LAST_FILES = 5000;
 
 /** What makes staged files visible: a rename for each file or wholly new folder, and deletions. */
 export interface Moves {
@@ -64,6 +75,7 @@ export async function stageFrom(
   const folders = new Set<string>();
   const files: string[] = [];
   const creator = new FileCreator(expectedFiles);
+  let headStart: Promise<boolean> | undefined;
   const makeFolders = (folder: string, levels: number): void => {
     if (levels === 0 || folders.has(folder)) return;
     makeFolders(dirname(folder), levels - 1);
@@ -84,7 +96,7 @@ export async function stageFrom(
     const holder = old ?? owner;
     const kept = holder && { mode: old?.mode ?? mode, uid: holder.uid, gid: holder.gid };
     creator.create({ path: staged, shownAs: write.path, content, mode, kept });
-    files.push(staged);
+    if (files.push(staged) === expectedFiles - LAST_FILES) headStart = flushFileSystems(anchors);
   };
   try {
     await produce(add);
@@ -92,7 +104,7 @@ export async function stageFrom(
   } finally {
     await creator.stop();
   }
-  await flush([...files, ...folders, ...anchors], anchors);
+  await flush([...files, ...folders, ...anchors], anchors, headStart);
 }
 
 /** `stageFrom` for targets that are all known. */

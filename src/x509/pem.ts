@@ -45,9 +45,10 @@ export function readPemBlocks(text: string): PemBlock[] {
 
 export function toPem(label: string, der: Buffer): string {
   const base64 = der.toString('base64');
-  let pem = `-----BEGIN ${label}-----\n`;
-  for (let i = 0; i < base64.length; i += 64) pem += `${base64.slice(i, i + 64)}\n`;
-  return `${pem}-----END ${label}-----\n`;
+  const lines = [`-----BEGIN ${label}-----`];
+  for (let i = 0; i < base64.length; i += 64) lines.push(base64.slice(i, i + 64));
+  lines.push(`-----END ${label}-----\n`);
+  return lines.join('\n');
 }
 
 /** Whether `bytes` are one DER structure rather than text: a SEQUENCE, then a byte no text has. */

@@ -49,7 +49,7 @@ describe('the second thread', () => {
 
 test('a large change is made whole, and undone whole', async () => {
   const dir = tempDir();
-  const files = (word) => Object.fromEntries(range(4000).map((i) => [`${i % 7}/${i}`, word + i]));
+  const files = (word) => Object.fromEntries(range(5500).map((i) => [`${i % 7}/${i}`, word + i]));
   await change(dir, files('old'));
   fs.chmodSync(join(dir, '2/3999'), 0o644);
   const before = tree(dir);
