@@ -5,10 +5,3 @@ const bytesOf = (content: string | Uint8Array): Uint8Array =>
 export function sameBytes(a: string | Uint8Array, b: string | Uint8Array): boolean {
   return Buffer.compare(bytesOf(a), bytesOf(b)) === 0;
 }
-
-/** A copy to keep. A small buffer is a slice of a shared pool, all of which it keeps alive. */
-export function unpooled(bytes: Buffer): Buffer {
-  const copy = Buffer.allocUnsafeSlow(bytes.length);
-  copy.set(bytes);
-  return copy;
-}

@@ -1,4 +1,4 @@
-import { createECDH } from 'node:crypto';
+import { createECDH, type ECDH } from 'node:crypto';
 import { bitString, encode, encodeInteger, encodeOid, sequence, TAG } from './der.ts';
 import { readPemBlocks, toPem } from './pem.ts';
 
@@ -27,11 +27,18 @@ function publicKeyDer(point: Buffer): Buffer {
   return sequence(ALGORITHM, bitString(point));
 }
 
+/** Setting one up costs half as much as making a key with it. */
+let generator: ECDH | undefined;
+let lastPoint: Buffer | undefined;
+
 export function generateP256(): { pem: string; publicKey: Buffer } {
-  const pair = createECDH('prime256v1');
-  const point = pair.generateKeys();
+  generator ??= createECDH('prime256v1');
+  const point = generator.generateKeys();
+  // Its sibling for Diffie-Hellman keeps the first key. Should this ever, no two holders share one.
+  if (lastPoint?.equals(point)) throw new Error('this Node gave the same key twice');
+  lastPoint = point;
   return {
-    pem: toPem(LABEL, privateKeyDer(pair.getPrivateKey(), point)),
+    pem: toPem(LABEL, privateKeyDer(generator.getPrivateKey(), point)),
     publicKey: publicKeyDer(point),
   };
 }

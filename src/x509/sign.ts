@@ -1,5 +1,5 @@
 import { hash, randomFillSync } from 'node:crypto';
-import { unpooled } from '../support/bytes.ts';
+import type { Arena } from '../support/arena.ts';
 import { formatDate, MINUTE } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
@@ -45,11 +45,12 @@ export interface SignedCertificate {
 
 const VERSION_3 = encode(TAG.explicit, encodeInteger(2n));
 
-/** Signs every certificate that this package makes. */
+/** Signs every certificate that this package makes. One of thousands to be kept goes in `arena`. */
 export function signCertificate(
   spec: CertificateSpec,
   signer: ChainedSigner,
   now: Date,
+  arena?: Arena,
 ): SignedCertificate {
   const issuer = signer.certificate;
   checkSigner(signer, spec, now);
@@ -68,7 +69,7 @@ export function signCertificate(
       encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
     ),
   );
-  const certificate = parseCertificate(unpooled(der));
+  const certificate = parseCertificate(arena?.keep(der) ?? der);
   if (issuer) checkNameConstraints(certificate.sans, [issuer, ...(signer.above ?? [])]);
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
   return { certificate, cutShort: wantedEnd - end >= 1000 };
