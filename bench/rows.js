@@ -76,7 +76,7 @@ export function rows(scale) {
     {
       id: 'rsa',
       work: `init, RSA-2048, ${OUR_KEYS} keys`,
-      runs: 7,
+      runs: 21,
       peerName: 'kubeadm',
       target: 2,
       peer: () => (kubeadmCluster() / KUBEADM_KEYS) * OUR_KEYS,
@@ -85,7 +85,7 @@ export function rows(scale) {
     {
       id: 'six',
       work: 'init, 3 + 3 nodes, ECDSA',
-      runs: 11,
+      runs: 21,
       peerName: 'kubeadm',
       target: 2,
       peer: () => kubeadmCluster({ controlPlanes: 3, workers: 3, algorithm: 'ECDSA-P256' }),
@@ -183,6 +183,7 @@ export function rows(scale) {
     {
       id: 'merge',
       work: `kubeconfig merge, ${contexts} contexts`,
+      runs: 7,
       peerName: 'kubectl',
       peer: () =>
         timed(
@@ -203,6 +204,7 @@ export function rows(scale) {
     {
       id: 'can-i',
       work: `can-i, ${bindings} bindings`,
+      runs: 7,
       ours: (node) =>
         checked(
           largePki(

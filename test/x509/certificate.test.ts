@@ -1,4 +1,4 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { createECDH, createPrivateKey, X509Certificate } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, parseDuration, YEAR } from '../../src/support/duration.ts';
@@ -148,6 +148,17 @@ it('writes a P-256 key byte for byte as OpenSSL does, leading zeros too', async 
     expect([privateKeyPem(loaded), loaded.publicKey.equals(publicKey)]).toEqual([pem, true]);
     expect(publicKeyOf(loaded.object).equals(publicKey)).toBe(true);
   }
+});
+
+it('gives each P-256 key a secret of its own, which belongs to its public half', async () => {
+  const keys = await Promise.all(Array.from({ length: 300 }, () => generateKey('ecdsa-p256')));
+  const derived = keys.map(({ pem }) => {
+    const check = createECDH('prime256v1');
+    check.setPrivateKey(createPrivateKey(pem).export({ format: 'jwk' }).d, 'base64url');
+    return check.getPublicKey('hex');
+  });
+  expect(derived).toEqual(keys.map(({ publicKey }) => publicKey.subarray(-65).toString('hex')));
+  expect(new Set(derived).size).toBe(300);
 });
 
 describe('reading', () => {
