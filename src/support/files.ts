@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { errno, PkiError, reasonOf } from './errors.ts';
 
 /** Above a cluster.yaml of 100,000 nodes, and a large cluster's whole RBAC. */
@@ -42,21 +42,19 @@ export function decodeText(bytes: Uint8Array): string {
   return utf8.decode(bytes);
 }
 
-function readLimited(descriptor: number, name: string, limit: number = MAX_FILE_BYTES): Buffer {
-  const checkSize = (size: number): void => {
-    if (size <= limit) return;
-    throw new PkiError('INPUT_TOO_LARGE', `${name}: over the limit of ${limit >> 20} MiB`);
-  };
-  const status = fstatSync(descriptor);
-  checkSize(status.size);
-  if (status.isFile()) return readFileSync(descriptor);
+const scratch = Buffer.allocUnsafe(65536);
 
-  // A pipe or a device has no size, and may have no end.
-  const scratch = Buffer.allocUnsafe(65536);
+/** Asks for no size: a pipe or a device has none, and may have no end. */
+function readLimited(descriptor: number, name: string, limit: number = MAX_FILE_BYTES): Buffer {
   const chunks: Buffer[] = [];
-  for (let total = 0, count; (count = readSync(descriptor, scratch)) > 0;) {
-    checkSize((total += count));
+  for (
+    let total = 0, count;
+    (count = readSync(descriptor, scratch, 0, scratch.length, null)) > 0;
+  ) {
+    if ((total += count) > limit) {
+      throw new PkiError('INPUT_TOO_LARGE', `${name}: over the limit of ${limit >> 20} MiB`);
+    }
     chunks.push(Buffer.from(scratch.subarray(0, count)));
   }
-  return Buffer.concat(chunks);
+  return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
 }
