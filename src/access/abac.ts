@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { parseJson } from '../support/json.ts';
 import { validate } from '../support/validate.ts';
 import { AUTHENTICATED, type Grant, type Question, type Rule, type Subject } from './model.ts';
-import { parseJson } from './policy-files.ts';
 import { pathMatches, rule } from './rules.ts';
 
 const API_VERSION = 'abac.authorization.kubernetes.io/v1beta1';

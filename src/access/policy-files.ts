@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
+import { parseJson } from '../support/json.ts';
 import type { Source } from '../support/validate.ts';
 import { type KeyPath, parseDocuments, unparsed } from '../support/yaml.ts';
 
@@ -41,15 +42,6 @@ export function readManifests(text: string, file: string): Manifest[] {
       () => file,
     );
   return parseDocuments(text, file).flatMap((document) => objectsIn(document, document.locate));
-}
-
-/** Nothing for text that is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function objectsIn(source: Source, placeOf: (path: KeyPath) => string): Manifest[] {

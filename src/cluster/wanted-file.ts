@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { PkiError } from '../support/errors.ts';
+import { unlessDamaged } from '../support/errors.ts';
 import { parseDocuments } from '../support/yaml.ts';
 import type { Draft } from './draft.ts';
 import { PUBLIC_MODE } from './layout.ts';
@@ -22,12 +22,7 @@ export const published = (path: string, content: string | Buffer): WantedFile =>
 
 /** The documents of a file that `apply` wrote; none if it has been damaged since. */
 export function documentsIn(text: string | undefined): unknown[] {
-  try {
-    return parseDocuments(text ?? '', '').map(({ value }) => value);
-  } catch (error) {
-    if (error instanceof PkiError) return [];
-    throw error;
-  }
+  return unlessDamaged(() => parseDocuments(text ?? '', '').map(({ value }) => value)) ?? [];
 }
 
 /** `text`, unless the file says the same in another layout, as it may once `renew` has edited it. */

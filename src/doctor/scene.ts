@@ -13,12 +13,11 @@ import {
 } from '../inventory/model.ts';
 import { keyOf, matchesBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/places.ts';
-import { unlessDamaged } from '../lifecycle/apply-places.ts';
 import { readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
 import { draftFromScan } from '../lifecycle/scanned-draft.ts';
 import type { Served } from '../probe/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
-import { PkiError } from '../support/errors.ts';
+import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
 
 /** All that the rules judge. Nothing is read after it is made. */

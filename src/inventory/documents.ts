@@ -10,6 +10,7 @@ import {
 import { isRecord } from '../support/collections.ts';
 import { located, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { parseJson } from '../support/json.ts';
 import { checkWords } from '../support/yaml-limits.ts';
 import { type KeyPath, parseDocuments, type SourceDocument, unparsed } from '../support/yaml.ts';
 import type { Contents } from './contents.ts';
@@ -67,7 +68,7 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
 /** An inventory keeps thousands of files, so it does not keep what parsing each has left. */
 function parse(text: string, path: string): SourceDocument[] {
   checkWords(text, path, MAX_WORDS, 'split it, such as by namespace');
-  const json = text.startsWith('{') && readJson(text);
+  const json = text.startsWith('{') && parseJson(text);
   if (json) return [unparsed(json, () => text, path)];
   const documents = parseDocuments(text, path, TREE_LIMITS);
   return documents.length === 1 ? [unparsed(documents[0]!.value, () => text, path)] : documents;
@@ -76,15 +77,6 @@ function parse(text: string, path: string): SourceDocument[] {
 /** One with a mistyped `kind` too, so that the error names that. */
 const isMeantAsKubeconfig = (value: unknown): boolean =>
   looksLikeKubeconfig(value) || (isRecord(value) && 'clusters' in value && 'contexts' in value);
-
-function readJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The YAML parser then names the line.
-    return undefined;
-  }
-}
 
 /** The same kubeconfig, found again at another path. */
 export function movedTo({ data, source }: Kubeconfig, bytes: Buffer, path: string): Kubeconfig {

@@ -12,10 +12,10 @@ export interface BlockList {
  * Odd YAML can mislead it, so check what is made of the result.
  */
 export function findBlockList(text: string, key: string): BlockList | undefined {
-  const head = new RegExp(`^${key}: *(?:#.*)?\\n((?: *(?:#.*)?\\n)*)( *)-[ \\n]`, 'm').exec(text);
+  const head = new RegExp(`^${key}: *(?:#.*)?\\n(?: *(?:#.*)?\\n)*( *)-[ \\n]`, 'm').exec(text);
   if (!head) return undefined;
-  const indent = head[2]!.length;
-  const margin = new RegExp(`^ {1,${indent || 1}}`, 'gm');
+  const indent = head[1]!.length;
+  const margin = new RegExp(`^ {0,${indent}}`, 'gm');
   const start = text.indexOf('\n', head.index) + 1;
   const starts: number[] = [];
   let end = start;
@@ -28,13 +28,8 @@ export function findBlockList(text: string, key: string): BlockList | undefined 
     else if (isOuter) break;
     end = next;
   }
-  const items = starts.map((from, i) => text.slice(from, starts[i + 1] ?? end));
-  return {
-    items: indent ? items.map((item) => item.replace(margin, '')) : items,
-    indent,
-    start,
-    end,
-  };
+  const items = starts.map((from, i) => text.slice(from, starts[i + 1] ?? end).replace(margin, ''));
+  return { items, indent, start, end };
 }
 
 /** Items as `findBlockList` gives them, moved back from the margin. */

@@ -4,9 +4,10 @@ import * as yaml from 'yaml';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { parseJson } from '../support/json.ts';
 import { parseTree } from '../support/yaml-tree.ts';
-import { type KeyPath, parseDocument, renderYaml } from '../support/yaml.ts';
-import { editFolded } from './edit-folded.ts';
+import { type KeyPath, renderYaml } from '../support/yaml.ts';
+import { editFolded, valueOf } from './edit-folded.ts';
 import { type Edit, END } from './edit-model.ts';
 import type { KubeconfigFile } from './load.ts';
 
@@ -20,29 +21,17 @@ export function renderEdited(
   const { bytes = Buffer.alloc(0), source } = file;
   if (!isUtf8(bytes)) throw new PkiError('INVALID_SYNTAX', `${source.file}: not UTF-8 text`);
   const text = decodeText(bytes);
-  const edit = (part: string, own: Edit[]): string => {
-    const tree = parseTree(source.value ? part : skeleton(part), source.file);
-    const edited = withEdits(tree, own);
-    // The whole text gives the style, which may show only in what is folded away.
-    return isJson(part)
-      ? renderJson(edited, part)
-      : withOldSpacing(renderLikeBefore(edited, text), part);
-  };
-  const folded = isJson(text)
-    ? undefined
-    : editFolded(text, source.value, edits, { edit, valueOf });
-  const rendered = folded ?? edit(text, edits);
+  const edited = (part: string, own: Edit[]): yaml.Document =>
+    withEdits(parseTree(source.value ? part : skeleton(part), source.file), own);
+  // The whole text gives the style, which may show only in what is folded away.
+  const editYaml = (part: string, own: Edit[]): string =>
+    withOldSpacing(renderLikeBefore(edited(part, own), text), part);
+  const isJson = (parseJson(text) ?? null) !== null;
+  const rendered = isJson
+    ? renderJson(edited(text, edits), text)
+    : (editFolded(text, source.value, edits, editYaml) ?? editYaml(text, edits));
   const mark = bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK ? BYTE_ORDER_MARK : '';
   return mark + (text.includes('\r\n') ? rendered.replace(/\r?\n/g, '\r\n') : rendered);
-}
-
-function valueOf(text: string): unknown {
-  try {
-    return parseDocument(text, '').value;
-  } catch (error) {
-    if (error instanceof PkiError) return undefined;
-    throw error;
-  }
 }
 
 /** For a file that is absent, or holds comments alone. */
@@ -214,14 +203,6 @@ function withOldSpacing(rendered: string, before: string): string {
   // The spaces may have been inside a value.
   const [meant, got] = [rendered, restored].map(valueOf);
   return isDeepStrictEqual(meant, got) ? restored : rendered;
-}
-
-function isJson(text: string): boolean {
-  try {
-    return JSON.parse(text) !== null;
-  } catch {
-    return false;
-  }
 }
 
 function renderJson(document: yaml.Document, before: string): string {

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy, isRecord } from '../support/collections.ts';
+import { unlessDamaged } from '../support/errors.ts';
+import { parseDocument } from '../support/yaml.ts';
 import { findBlockList, indented, withLineFeeds } from './block-list.ts';
 import { type Edit, END } from './edit-model.ts';
 
@@ -11,15 +13,12 @@ interface Run {
   values: unknown[];
 }
 
-interface Editing {
-  /** Makes edits to a text, in a time that grows with all that it holds. */
-  edit(text: string, edits: Edit[]): string;
-  /** Nothing for a text with a fault. */
-  valueOf(text: string): unknown;
-}
+/** Nothing for a text with a fault. */
+export const valueOf = (text: string): unknown =>
+  unlessDamaged(() => parseDocument(text, '').value);
 
 /**
- * Edits a text with the items that no edit touches, and those that come unchanged from another file,
+ * Has `edit` work on a text with the items that no edit touches, and those that come unchanged from another file,
  * folded away. They keep every byte, and cost next to nothing. Gives nothing if there are none, or
  * if the result would not read back as it should.
  */
@@ -27,7 +26,7 @@ export function editFolded(
   saved: string,
   value: unknown,
   edits: Edit[],
-  { edit, valueOf }: Editing,
+  edit: (text: string, edits: Edit[]) => string,
 ): string | undefined {
   const folds = new Folds();
   let text = withLineFeeds(saved);

@@ -4,10 +4,9 @@ import * as v from 'valibot';
 import { encryptionSchema } from '../cluster/schema/encryption.ts';
 import { type Component, inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
 import { unique } from '../support/collections.ts';
-import { PkiError } from '../support/errors.ts';
+import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
 import { parseDocument } from '../support/yaml.ts';
-import { unlessDamaged } from './apply-places.ts';
 
 // The API server's files that hold no certificate, but that an adopted cluster relies on.
 

@@ -1,6 +1,7 @@
 import { CLUSTER_KEY_ALGORITHMS } from '../cluster/schema.ts';
 import { endpointHost, firstAddress, parseEndpoint } from '../cluster/values.ts';
 import { type Component, flagOf, type Inventory, type InventoryFile } from '../inventory/model.ts';
+import { unlessDamaged } from '../support/errors.ts';
 import { isLoopback } from '../x509/san.ts';
 import { encryptionOf, tokenFileOf } from './adopt-files.ts';
 import {
@@ -10,7 +11,6 @@ import {
   type FoundNode,
   namesIn,
 } from './adopt-nodes.ts';
-import { unlessDamaged } from './apply-places.ts';
 
 type Settings = Record<string, unknown>;
 

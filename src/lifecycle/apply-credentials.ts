@@ -5,6 +5,7 @@ import { type Place, placeFiles, type WantedCredential } from '../cluster/creden
 import { specFor } from '../profiles/identity.ts';
 import { groupBy, unique } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
+import { unlessDamaged } from '../support/errors.ts';
 import {
   type Certificate,
   certificatePem,
@@ -15,14 +16,7 @@ import {
 import { algorithmOf, generateKey, readPrivateKey } from '../x509/keys.ts';
 import { signCertificate } from '../x509/sign.ts';
 import { differenceFrom, sameSubject } from './apply-differences.ts';
-import {
-  type Held,
-  kubeconfigUpdate,
-  type Pems,
-  readPlace,
-  unlessDamaged,
-  writePair,
-} from './apply-places.ts';
+import { type Held, kubeconfigUpdate, type Pems, readPlace, writePair } from './apply-places.ts';
 import { endedEvent, issuedEvent } from './issuance.ts';
 import { draftLeafRequest } from './leaf-requests.ts';
 

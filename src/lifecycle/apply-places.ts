@@ -9,7 +9,7 @@ import {
   selectContext,
 } from '../kubeconfig/read.ts';
 import { certificateUser, embed, renderKubeconfig } from '../kubeconfig/write.ts';
-import { PkiError } from '../support/errors.ts';
+import { unlessDamaged } from '../support/errors.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 
 // Reads and writes a credential at its place in a cluster folder.
@@ -24,15 +24,6 @@ export interface Pems {
 export interface Held extends Partial<Pems> {
   parsed?: Certificate;
   kubeconfig?: Kubeconfig;
-}
-
-export function unlessDamaged<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof PkiError) return undefined;
-    throw error;
-  }
 }
 
 export function readPlace(cluster: Cluster, place: Place): Held {

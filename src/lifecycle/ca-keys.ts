@@ -5,11 +5,10 @@ import type { Draft } from '../cluster/draft.ts';
 import { authorityFiles, isPrecious, nodeFile, SERVICE_ACCOUNT_KEY } from '../cluster/layout.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { unique } from '../support/collections.ts';
-import { PkiError } from '../support/errors.ts';
+import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { isEncryptedKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../x509/keys.ts';
-import { unlessDamaged } from './apply-places.ts';
 
 /** The CAs' and the service accounts' keys, those of a rotation included. */
 function signingKeyPaths(draft: Draft): string[] {

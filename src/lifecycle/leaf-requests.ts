@@ -3,10 +3,10 @@ import { placeFiles, type WantedCredential } from '../cluster/credentials.ts';
 import type { Draft } from '../cluster/draft.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
 import { specFor } from '../profiles/identity.ts';
-import { at } from '../support/errors.ts';
+import { at, unlessDamaged } from '../support/errors.ts';
 import { generateKey, readPrivateKey } from '../x509/keys.ts';
 import { createRequest, readRequest } from '../x509/request.ts';
-import { type Held, unlessDamaged, withParsed } from './apply-places.ts';
+import { type Held, withParsed } from './apply-places.ts';
 
 // With `externalCA: true`, each leaf waits here between its request and its import.
 

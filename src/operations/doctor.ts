@@ -5,8 +5,7 @@ import { RULES } from '../doctor/rules/index.ts';
 import { probeEndpoints } from '../doctor/live.ts';
 import { readScene } from '../doctor/scene.ts';
 import { readInventory } from '../inventory/inventory.ts';
-import { unlessDamaged } from '../lifecycle/apply-places.ts';
-import { PkiError } from '../support/errors.ts';
+import { PkiError, unlessDamaged } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import { type PathOptions, pathsOrDefault } from './paths.ts';
 

@@ -1,7 +1,7 @@
 import { firstAddress, parseCidr } from '../../cluster/values.ts';
-import { unlessDamaged } from '../../lifecycle/apply-places.ts';
 import { flagOf, type Holder } from '../../inventory/model.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
+import { unlessDamaged } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { isLoopback } from '../../x509/san.ts';
 import { type End, leafOf, type Site, sitesOf } from '../clusters.ts';

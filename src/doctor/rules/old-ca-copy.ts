@@ -1,8 +1,8 @@
 import { objectsIn } from '../../inventory/documents.ts';
 import type { InventoryFile } from '../../inventory/model.ts';
 import { embeddedItem, parseKubeconfig } from '../../kubeconfig/read.ts';
-import { unlessDamaged } from '../../lifecycle/apply-places.ts';
 import { isRecord } from '../../support/collections.ts';
+import { unlessDamaged } from '../../support/errors.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';
 import { leafOf, sitesOf } from '../clusters.ts';
 import { applyFor } from '../fixes.ts';
