@@ -6,6 +6,9 @@ import { parseDocument } from '../support/yaml.ts';
 import { findBlockList, indented, withLineFeeds } from './block-list.ts';
 import { type Edit, END } from './edit-model.ts';
 
+/** Each takes a pass over the whole text. More than a kubeconfig or a cluster.yaml has. */
+const MOST_LISTS = 16;
+
 /** Neighbouring items of a list, which one word stands in for. */
 interface Run {
   word: string;
@@ -31,8 +34,7 @@ export function editFolded(
   const folds = new Folds();
   let text = withLineFeeds(saved);
   const byKey = groupBy(edits, ({ path }) => path[0]);
-  for (const [key, items] of Object.entries(isRecord(value) ? value : {})) {
-    if (!Array.isArray(items) || items.length < 2 || !/^\w+$/.test(key)) continue;
+  for (const [key, items] of longestLists(value)) {
     const folded = foldList(text, key, items, byKey.get(key) ?? [], folds);
     if (!folded) continue;
     text = folded.text;
@@ -46,6 +48,14 @@ export function editFolded(
   const unfolded = folds.unfoldText(edited);
   const meant = folds.unfoldValue(valueOf(edited));
   return isDeepStrictEqual(valueOf(unfolded), meant) ? unfolded : undefined;
+}
+
+function longestLists(value: unknown): [key: string, items: unknown[]][] {
+  return Object.entries(isRecord(value) ? value : {})
+    .filter((entry): entry is [string, unknown[]] => Array.isArray(entry[1]))
+    .filter(([key, items]) => items.length > 1 && /^\w+$/.test(key))
+    .sort(([, a], [, b]) => b.length - a.length)
+    .slice(0, MOST_LISTS);
 }
 
 /** With `edits` numbered for the shorter list. */
