@@ -28,8 +28,9 @@ describeWith([...KUBERNETES, 'cfssl', 'cfssljson'], 'the harness', () => {
   });
 
   it('shows the log of a server that fails to start', async () => {
+    // etcd loads the peer pair before it listens at all, so it cannot seem healthy first.
     await expect(
-      startEtcd({ flags: ['--cert-file=/absent', '--key-file=/absent'] }),
+      startEtcd({ flags: ['--peer-cert-file=/absent', '--peer-key-file=/absent'] }),
     ).rejects.toThrow(/etcd did not become ready[^]*\/absent/);
   });
 });
