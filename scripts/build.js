@@ -28,7 +28,7 @@ function licencesOf(chunks) {
 }
 
 async function writeSchema() {
-  await bundleLibrary('src/cluster/json-schema.ts', 'dist/schema');
+  await bundleLibrary('src/cluster/config/json-schema.ts', 'dist/schema');
   const { clusterJsonSchema } = await import('../dist/schema/json-schema.js');
   writeFileSync('dist/cluster.schema.json', `${JSON.stringify(clusterJsonSchema(), null, 2)}\n`);
   rmSync('dist/schema', { recursive: true });

@@ -8,9 +8,9 @@ export type { Passphrase } from './x509/key-files.ts';
 export type { KeyAlgorithm } from './x509/keys.ts';
 export type { IssuerName } from './profiles/schema.ts';
 export type { Component } from './cluster/components.ts';
-export type { Restart } from './lifecycle/restarts.ts';
-export type { ChangeOptions } from './operations/change-cluster.ts';
-export type { PathOptions } from './operations/paths.ts';
+export type { Restart } from './rollout/restarts.ts';
+export type { ChangeOptions } from './transaction/change-cluster.ts';
+export type { PathOptions } from './transaction/paths.ts';
 
 // Make
 export { init, type InitOptions, type NodeOptions } from './operations/init.ts';
@@ -26,8 +26,8 @@ export { flags, type FlagsOptions } from './operations/flags.ts';
 
 // Look
 export { inspect, type InspectOptions, type InspectReport } from './operations/inspect.ts';
-export { status, type StatusOptions, type StatusReport } from './operations/status.ts';
-export { statusMetrics } from './operations/status-metrics.ts';
+export { status, type StatusOptions, type StatusReport } from './operations/status/status.ts';
+export { statusMetrics } from './operations/status/metrics.ts';
 export { doctor, type DoctorOptions, type DoctorReport } from './operations/doctor.ts';
 export type { Finding, Severity } from './doctor/rule.ts';
 
@@ -40,25 +40,25 @@ export {
   type RotateServiceAccountOptions,
 } from './operations/rotate.ts';
 export { renew, type RenewOptions, type RenewResult } from './operations/renew.ts';
-export type { TreeOptions } from './operations/change-tree.ts';
-export type { RenewedCertificate, SkippedCertificate } from './lifecycle/renew-reissue.ts';
-export type { RotationStage, RotationStep } from './lifecycle/rotate-state.ts';
-export type { RolloutPhase, RolloutStep } from './lifecycle/rotate-steps.ts';
+export type { TreeOptions } from './transaction/change-tree.ts';
+export type { RenewedCertificate, SkippedCertificate } from './lifecycle/reissue/reissue.ts';
+export type { RotationStage, RotationStep } from './lifecycle/rotate/state.ts';
+export type { RolloutPhase, RolloutStep } from './lifecycle/rotate/steps.ts';
 export { history, type HistoryOptions, type HistoryReport } from './operations/history.ts';
 export { undo, type UndoOptions, type UndoReport } from './operations/undo.ts';
 
 // People and kubeconfigs
-export { addUser, type AddUserOptions, type AddUserResult } from './operations/user-add.ts';
-export { listUsers, type UserList } from './operations/user-list.ts';
+export { addUser, type AddUserOptions, type AddUserResult } from './operations/user/add.ts';
+export { listUsers, type UserList } from './operations/user/list.ts';
 export {
   removeUser,
   type RemoveUserOptions,
   type RemoveUserResult,
-} from './operations/user-remove.ts';
+} from './operations/user/remove.ts';
 export type {
   KubeconfigEditOptions,
   KubeconfigEditReport,
-} from './operations/kubeconfig-commit.ts';
+} from './transaction/change-kubeconfig.ts';
 export {
   createKubeconfig,
   flattenKubeconfig,
@@ -67,17 +67,17 @@ export {
   renameKubeconfigEntry,
   setKubeconfigContext,
   useKubeconfigContext,
-} from './operations/kubeconfig-edit.ts';
+} from './operations/kubeconfig/edit.ts';
 export {
   extractKubeconfig,
   type ExtractOptions,
   type ExtractReport,
-} from './operations/kubeconfig-extract.ts';
+} from './operations/kubeconfig/extract.ts';
 export {
   type ContextSummary,
   listKubeconfigContexts,
   type ListKubeconfigOptions,
-} from './operations/kubeconfig-list.ts';
+} from './operations/kubeconfig/list.ts';
 
 // Tokens
 export {
@@ -88,31 +88,31 @@ export {
   rotateStaticTokens,
   type StaticTokenOptions,
   type StaticTokenReport,
-} from './operations/token-static.ts';
+} from './operations/token/static.ts';
 export {
   type BootstrapTokenReport,
   createBootstrapToken,
   type CreateBootstrapTokenOptions,
-} from './operations/token-bootstrap.ts';
+} from './operations/token/bootstrap-create.ts';
 export {
   type BootstrapTokenSummary,
   listBootstrapTokens,
-} from './operations/token-bootstrap-list.ts';
+} from './operations/token/bootstrap-list.ts';
 export {
   createServiceAccountToken,
   type CreateServiceAccountTokenOptions,
   type ServiceAccountTokenReport,
-} from './operations/token-service-account.ts';
+} from './operations/token/service-account-create.ts';
 export {
   type TokenVerdict,
   verifyServiceAccountToken,
   type VerifyTokenOptions,
-} from './operations/token-verify.ts';
-export { type CredentialOptions, execCredential } from './operations/credential.ts';
+} from './operations/token/service-account-verify.ts';
+export { type CredentialOptions, execCredential } from './operations/credential/exec.ts';
 export {
   credentialKubeconfig,
   type CredentialKubeconfigOptions,
-} from './operations/credential-kubeconfig.ts';
+} from './operations/credential/kubeconfig.ts';
 
 // Access
 export { whoami, type WhoamiOptions, type WhoamiResult } from './operations/whoami.ts';
@@ -127,39 +127,39 @@ export {
 export { whoCan, type WhoCanOptions, type WhoCanResult } from './operations/who-can.ts';
 
 // CAs
-export { requestCertificates, type RequestOptions } from './operations/ca-request.ts';
+export { requestCertificates, type RequestOptions } from './operations/ca/request.ts';
 export {
   importCertificates,
   type ImportOptions,
   type ImportResult,
-} from './operations/ca-import.ts';
-export { decryptKeys, encryptKeys, type KeyProtectionResult } from './operations/ca-encrypt.ts';
-export { revoke, type RevokeOptions, type RevokeResult } from './operations/ca-revoke.ts';
+} from './operations/ca/import.ts';
+export { decryptKeys, encryptKeys, type KeyProtectionResult } from './operations/ca/encrypt.ts';
+export { revoke, type RevokeOptions, type RevokeResult } from './operations/ca/revoke.ts';
 
 // Other programs' formats
-export { exportNode, type ExportNodeOptions } from './operations/export-node.ts';
+export { exportNode, type ExportNodeOptions } from './operations/export/node.ts';
 export {
   type CfsslExport,
   exportCfssl,
   type ExportCfsslOptions,
-} from './operations/export-cfssl.ts';
-export { exportJwks, type ExportJwksOptions, type JwksExport } from './operations/export-jwks.ts';
+} from './operations/export/cfssl.ts';
+export { exportJwks, type ExportJwksOptions, type JwksExport } from './operations/export/jwks.ts';
 export {
   exportPkcs12,
   type ExportPkcs12Options,
   type Pkcs12Export,
-} from './operations/export-pkcs12.ts';
+} from './operations/export/pkcs12.ts';
 export {
   exportSecret,
   type ExportSecretOptions,
   type TlsSecret,
-} from './operations/export-secret.ts';
+} from './operations/export/secret.ts';
 export {
   exportRenewTimer,
   type ExportRenewTimerOptions,
   exportSystemd,
   type ExportSystemdOptions,
   type SystemdExport,
-} from './operations/export-systemd.ts';
+} from './operations/export/systemd.ts';
 export { cfssl, type CfsslOptions, type CfsslResult } from './operations/cfssl.ts';
 export { cfssljson, type CfssljsonOptions, type CfssljsonResult } from './operations/cfssljson.ts';

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { parseJson } from '../support/json.ts';
-import { validate } from '../support/validate.ts';
+import { validate } from '../yaml/validate.ts';
 import { AUTHENTICATED, type Grant, type Question, type Rule, type Subject } from './model.ts';
 import { pathMatches, rule } from './rules.ts';
 

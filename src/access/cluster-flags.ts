@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { openCluster } from '../cluster/cluster.ts';
-import { nodesWith } from '../cluster/config.ts';
-import { componentFlags } from '../cluster/flags.ts';
+import { nodesWith } from '../cluster/config/config.ts';
+import { componentFlags } from '../cluster/wanted/flags.ts';
 import { nodeFile } from '../cluster/layout.ts';
 import type { ServerFlags } from './api-server.ts';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
 import type { Component, Inventory } from '../inventory/model.ts';
-import { clusterAround } from '../inventory/places.ts';
+import { clusterAround } from '../inventory/scan/places.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import type { ServerFlags } from './api-server.ts';

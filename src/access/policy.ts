@@ -1,7 +1,7 @@
 import { PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
-import { invalid } from '../support/validate.ts';
+import { invalid } from '../yaml/validate.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
 import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
 import { type PlacedPod, readPod } from './pods.ts';

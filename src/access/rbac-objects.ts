@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { invalid, mapping, type Source, validate } from '../support/validate.ts';
+import { invalid, mapping, type Source, validate } from '../yaml/validate.ts';
 import type { Rule, Subject } from './model.ts';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';

@@ -4,7 +4,7 @@ import {
   isMistypedGroup,
   RESOURCE_VERBS,
   splitResource,
-} from '../cluster/api-resources.ts';
+} from '../kubernetes/api-resources.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';

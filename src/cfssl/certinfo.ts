@@ -30,7 +30,7 @@ export async function certinfo(call: Call): Promise<string> {
     return print(describeCertificate(first));
   }
   if (domain && !csr) {
-    const { probeTls } = await import('../probe/tls.ts');
+    const { probeTls } = await import('../remote/tls.ts');
     return print(
       describeCertificate(
         (await probeTls(`https://${domain.replace(/^https:\/\//, '')}`)).certificates[0],

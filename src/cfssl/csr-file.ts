@@ -3,7 +3,7 @@ import { parseProfile, type Profile } from '../profiles/load.ts';
 import { profileSchema } from '../profiles/schema.ts';
 import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
-import { parseDocument } from '../support/yaml.ts';
+import { parseDocument } from '../yaml/read.ts';
 import { buildExtensions, EXTENSION } from '../x509/extensions.ts';
 import type { PrivateKey } from '../x509/keys.ts';
 import type { Name } from '../x509/name.ts';

@@ -3,7 +3,7 @@ import { unique } from '../support/collections.ts';
 import { formatDuration, HOUR } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
-import { invalid } from '../support/validate.ts';
+import { invalid } from '../yaml/validate.ts';
 import { certificatePem, isSelfSigned } from '../x509/certificate.ts';
 import { decodeBasicConstraints, EXTENSION } from '../x509/extensions.ts';
 import { generateKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../x509/keys.ts';

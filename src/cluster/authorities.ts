@@ -3,7 +3,7 @@ import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
 import { isRecord, unique } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
-import { parseDocument } from '../support/yaml.ts';
+import { parseDocument } from '../yaml/read.ts';
 import {
   type Certificate,
   certificatePem,

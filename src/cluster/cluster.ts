@@ -3,15 +3,15 @@ import { type Identity, type Placeholders, resolveIdentity } from '../profiles/i
 import { Profiles } from '../profiles/load.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { parseDocument } from '../support/yaml.ts';
+import { parseDocument } from '../yaml/read.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import { type Applied, readApplied } from './applied.ts';
-import { type ClusterConfig, parseClusterConfig } from './config.ts';
+import { type ClusterConfig, parseClusterConfig } from './config/config.ts';
 import { CLUSTER_FILE, clusterDir } from './directory.ts';
 import { Draft } from './draft.ts';
 import { nameInUse } from './name-in-use.ts';
-import type { NodeConfig } from './schema.ts';
-import { endpointHost, firstAddress } from './values.ts';
+import type { NodeConfig } from './config/schema.ts';
+import { endpointHost, firstAddress } from './config/values.ts';
 
 /** A cluster folder's description of itself. */
 export interface Cluster {

@@ -1,4 +1,4 @@
-import type { NodeConfig, Role } from './schema.ts';
+import type { NodeConfig, Role } from './config/schema.ts';
 
 /** In the order in which to start them. */
 export const COMPONENTS = [

@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import { isTrustedBy } from '../inventory/chains.ts';
 import type { ClusterNode, Holder, InventoryFile, Use } from '../inventory/model.ts';
 import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
-import type { Authority, ComponentName } from '../inventory/settings.ts';
+import type { Authority, ComponentName } from '../kubernetes/settings.ts';
 import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';

@@ -1,7 +1,7 @@
 import { serialMatcher } from '../inventory/lookup.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
 import { rolesOf } from '../inventory/roles.ts';
-import type { Role } from '../inventory/settings.ts';
+import type { Role } from '../kubernetes/settings.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';

@@ -10,8 +10,8 @@ import {
   mainCopy,
 } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { isWithin, KUBERNETES_DIR } from '../inventory/places.ts';
-import { nextCommand, type RotationKind } from '../lifecycle/rotate-state.ts';
+import { isWithin, KUBERNETES_DIR } from '../inventory/scan/places.ts';
+import { nextCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
 import { unique } from '../support/collections.ts';
 import { shellWord } from '../support/text.ts';
 import { allowsUsage } from '../x509/certificate.ts';

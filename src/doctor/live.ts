@@ -1,7 +1,7 @@
 import { flagOf, inScope, type InventoryFile } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { API_PORT, ETCD_PORT, httpsUrl } from '../cluster/values.ts';
-import { originOf, type ProbeOptions, probeTls } from '../probe/tls.ts';
+import { API_PORT, ETCD_PORT, httpsUrl } from '../cluster/config/values.ts';
+import { originOf, type ProbeOptions, probeTls } from '../remote/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
 import { SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';

@@ -1,5 +1,5 @@
 import { dirname, relative, resolve } from 'node:path';
-import type { ClusterConfig } from '../cluster/config.ts';
+import type { ClusterConfig } from '../cluster/config/config.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import {
   type CertificateCopy,
@@ -12,10 +12,10 @@ import {
   mainCopy,
 } from '../inventory/model.ts';
 import { keyOf, matchesBeside } from '../inventory/pairing.ts';
-import { isWithin } from '../inventory/places.ts';
-import { readRotations, type Rotation } from '../lifecycle/rotate-state.ts';
-import { draftFromScan } from '../lifecycle/scanned-draft.ts';
-import type { Served } from '../probe/tls.ts';
+import { isWithin } from '../inventory/scan/places.ts';
+import { readRotations, type Rotation } from '../lifecycle/rotate/state.ts';
+import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
+import type { Served } from '../remote/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
@@ -115,7 +115,7 @@ async function readFolder(
   const folder: ClusterFolder = { dir, path, changes: new Map() };
   const [{ openCluster }, { planApply }] = await Promise.all([
     import('../cluster/cluster.ts'),
-    import('../lifecycle/apply.ts'),
+    import('../lifecycle/apply/plan.ts'),
   ]);
   try {
     const cluster = openCluster(draftFromScan(inventory, dir, path));

@@ -2,7 +2,7 @@ import { issuersOf, isTrustedBy } from '../inventory/chains.ts';
 import type { ClusterNode, FoundCertificate, Holder } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { authoritiesOf } from '../inventory/roles.ts';
-import type { Authority } from '../inventory/settings.ts';
+import type { Authority } from '../kubernetes/settings.ts';
 import { getOrAdd, groupBy, unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { verifySignature } from '../x509/signature.ts';

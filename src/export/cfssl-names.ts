@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import { nodesWith } from '../cluster/config.ts';
+import { nodesWith } from '../cluster/config/config.ts';
 import {
   authorityFiles,
   BUILT_IN_USERS,
@@ -10,7 +10,7 @@ import {
   splitNodeFile,
   userFile,
 } from '../cluster/layout.ts';
-import { TOKEN_FILE } from '../cluster/static-tokens.ts';
+import { TOKEN_FILE } from '../cluster/wanted/static-tokens.ts';
 import { embeddedItem, parseKubeconfig, selectContext } from '../kubeconfig/read.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { SECRET_MODE } from '../store/create-file.ts';

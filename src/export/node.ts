@@ -1,11 +1,15 @@
 import { statSync } from 'node:fs';
 import { type Authorities, readAuthority } from '../cluster/authorities.ts';
 import { type Cluster, findNode } from '../cluster/cluster.ts';
-import { placeFiles, type WantedCredential, wantedCredentials } from '../cluster/credentials.ts';
-import { wantedFiles } from '../cluster/files.ts';
+import {
+  placeFiles,
+  type WantedCredential,
+  wantedCredentials,
+} from '../cluster/wanted/credentials.ts';
+import { wantedFiles } from '../cluster/wanted/files.ts';
 import { nodeFile, splitNodeFile } from '../cluster/layout.ts';
-import { staticTokens } from '../cluster/static-tokens.ts';
-import { CredentialPlanner } from '../lifecycle/apply-credentials.ts';
+import { staticTokens } from '../cluster/wanted/static-tokens.ts';
+import { CredentialPlanner } from '../lifecycle/apply/credentials.ts';
 import { ISSUERS } from '../profiles/schema.ts';
 import { sameBytes } from '../support/bytes.ts';
 import { PkiError } from '../support/errors.ts';

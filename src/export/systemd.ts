@@ -3,12 +3,18 @@ import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import type { Cluster } from '../cluster/cluster.ts';
 import { type Component, componentsOn } from '../cluster/components.ts';
-import { nodesWith } from '../cluster/config.ts';
-import { componentFlags, type ComponentFlags, formatFlags } from '../cluster/flags.ts';
-import type { NodeConfig } from '../cluster/schema.ts';
-import { API_PORT, endpointHost, ETCD_PEER_PORT, ETCD_PORT, httpsUrl } from '../cluster/values.ts';
-import { fillTemplate } from '../support/template.ts';
-import { renderYaml } from '../support/yaml.ts';
+import { nodesWith } from '../cluster/config/config.ts';
+import { componentFlags, type ComponentFlags, formatFlags } from '../cluster/wanted/flags.ts';
+import type { NodeConfig } from '../cluster/config/schema.ts';
+import {
+  API_PORT,
+  endpointHost,
+  ETCD_PEER_PORT,
+  ETCD_PORT,
+  httpsUrl,
+} from '../cluster/config/values.ts';
+import { fillTemplate } from '../yaml/template.ts';
+import { renderYaml } from '../yaml/read.ts';
 import { type SystemdFile, unitFile } from './unit-file.ts';
 
 /** Where things are on the node. */

@@ -5,8 +5,8 @@ import { groupBy } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import type { Progress } from '../support/progress.ts';
-import type { Origin } from './collector.ts';
-import { findComponents } from './components.ts';
+import type { Origin } from './scan/collector.ts';
+import { findComponents } from './components/components.ts';
 import {
   type ClusterNode,
   flagOf,
@@ -16,11 +16,11 @@ import {
   type Problem,
   type Use,
 } from './model.ts';
-import { clusterAround, isWithin, KUBERNETES_DIR, Places } from './places.ts';
-import { Scanner } from './scan.ts';
-import { COMPONENTS } from './settings.ts';
-import { UNIT_FOLDERS } from './systemd.ts';
-import { Linker } from './uses.ts';
+import { clusterAround, isWithin, KUBERNETES_DIR, Places } from './scan/places.ts';
+import { Scanner } from './scan/scan.ts';
+import { COMPONENTS } from '../kubernetes/settings.ts';
+import { UNIT_FOLDERS } from './components/systemd.ts';
+import { Linker } from './components/uses.ts';
 
 export interface InventoryOptions {
   /** Where a node is mounted. Absolute paths, PATHs among them, are looked for inside it. */

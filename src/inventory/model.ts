@@ -1,10 +1,10 @@
 import type { Kubeconfig, PemItem } from '../kubeconfig/read.ts';
 import type { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
-import type { KeyPath, SourceDocument } from '../support/yaml.ts';
+import type { KeyPath, SourceDocument } from '../yaml/read.ts';
 import type { Certificate } from '../x509/certificate.ts';
-import type { Block, Encoding, StoredKey } from './blocks.ts';
-import type { Authority, ComponentName, Purpose, Role } from './settings.ts';
+import type { Block, Encoding, StoredKey } from './scan/blocks.ts';
+import type { Authority, ComponentName, Purpose, Role } from '../kubernetes/settings.ts';
 
 /** What is on disk, and what belongs together. */
 export interface Inventory {

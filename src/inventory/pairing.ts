@@ -4,7 +4,7 @@ import { memoized } from '../support/memoized.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { Element, TAG } from '../x509/der.ts';
 import { keyBits, type PrivateKey } from '../x509/keys.ts';
-import type { StoredKey } from './blocks.ts';
+import type { StoredKey } from './scan/blocks.ts';
 import type {
   CertificateCopy,
   FoundCertificate,

@@ -11,7 +11,7 @@ import {
   type InventoryFile,
   type Use,
 } from './model.ts';
-import type { Authority, Role } from './settings.ts';
+import type { Authority, Role } from '../kubernetes/settings.ts';
 
 const ROLES_BY_USER = new Map<string | undefined, Role>([
   ['kube-apiserver-etcd-client', 'apiserver-etcd-client'],

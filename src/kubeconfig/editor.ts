@@ -1,7 +1,7 @@
 import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
-import { type CopiedItem, type Edit, END } from './edit-model.ts';
+import { type CopiedItem, type Edit, END } from '../yaml/edit-model.ts';
 import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
 export interface EntryChange {
@@ -57,7 +57,7 @@ export class KubeconfigEditor {
   }
 
   async render(file: KubeconfigFile): Promise<string> {
-    const { renderEdited } = await import('./edit-document.ts');
+    const { renderEdited } = await import('../yaml/edit-document.ts');
     return renderEdited(file, this.#edits.get(file) ?? []);
   }
 }

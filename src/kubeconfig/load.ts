@@ -4,7 +4,7 @@ import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText, readBytes, readIfPresent, STANDARD_INPUT } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { invalid } from '../support/validate.ts';
+import { invalid } from '../yaml/validate.ts';
 import {
   type ClusterEntry,
   type ContextEntry,

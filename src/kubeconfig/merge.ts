@@ -4,7 +4,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { memoized } from '../support/memoized.ts';
-import { findBlockList, withLineFeeds } from './block-list.ts';
+import { findBlockList, withLineFeeds } from '../yaml/block-list.ts';
 import type { KubeconfigEditor } from './editor.ts';
 import { REFERENCES } from './edits.ts';
 import { placeOf } from './entry-values.ts';

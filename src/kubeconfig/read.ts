@@ -4,8 +4,8 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { invalid, validate } from '../support/validate.ts';
-import { parseDocument, type SourceDocument } from '../support/yaml.ts';
+import { invalid, validate } from '../yaml/validate.ts';
+import { parseDocument, type SourceDocument } from '../yaml/read.ts';
 
 // Loose, like kubectl: unknown fields pass, and null stands for absent.
 const text = v.nullish(v.string());

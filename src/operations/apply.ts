@@ -1,6 +1,6 @@
 import { openCluster } from '../cluster/cluster.ts';
-import { type ApplyPlan, planApply } from '../lifecycle/apply.ts';
-import { changeCluster, type ChangeOptions } from './change-cluster.ts';
+import { type ApplyPlan, planApply } from '../lifecycle/apply/plan.ts';
+import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 
 export interface ApplyResult extends ApplyPlan {
   dryRun: boolean;

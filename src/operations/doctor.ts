@@ -7,7 +7,7 @@ import { readScene } from '../doctor/scene.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
-import { type PathOptions, pathsOrDefault } from './paths.ts';
+import { type PathOptions, pathsOrDefault } from '../transaction/paths.ts';
 
 export interface DoctorOptions extends PathOptions {
   /** A line from a log or from kubectl. Only the findings that would cause it are reported. */

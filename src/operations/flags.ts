@@ -1,6 +1,6 @@
 import { findNode, openCluster } from '../cluster/cluster.ts';
 import { type Component, COMPONENTS, componentsOn } from '../cluster/components.ts';
-import { componentFlags, formatFlags } from '../cluster/flags.ts';
+import { componentFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 

@@ -6,7 +6,7 @@ import { realStateDir } from '../store/store.ts';
 import { realPath } from '../store/targets.ts';
 import { unfinishedChange } from '../store/unfinished.ts';
 import { PkiError } from '../support/errors.ts';
-import { pathsOrDefault } from './paths.ts';
+import { pathsOrDefault } from '../transaction/paths.ts';
 
 export interface HistoryOptions {
   /** A folder or a file, such as a kubeconfig. By default, the cluster folder. */

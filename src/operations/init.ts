@@ -1,14 +1,18 @@
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import type { Draft } from '../cluster/draft.ts';
-import type { Role } from '../cluster/schema.ts';
-import { type ApplyPlan, barePlan } from '../lifecycle/apply.ts';
-import { planNewCluster } from '../lifecycle/new-authorities.ts';
-import { draftClusterFile, draftGitignore, refuseCredentials } from '../lifecycle/new-folder.ts';
+import type { Role } from '../cluster/config/schema.ts';
+import { type ApplyPlan, barePlan } from '../lifecycle/apply/plan.ts';
+import { planNewCluster } from '../lifecycle/apply/new-authorities.ts';
+import {
+  draftClusterFile,
+  draftGitignore,
+  refuseCredentials,
+} from '../lifecycle/apply/new-folder.ts';
 import { makePrivate } from '../store/folder.ts';
 import { PkiError } from '../support/errors.ts';
 import type { ApplyResult } from './apply.ts';
-import { changeCluster, type ChangeOptions } from './change-cluster.ts';
+import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 
 export interface NodeOptions {
   name: string;
@@ -58,7 +62,7 @@ async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> 
   draftGitignore(draft);
   const hasSettings = name !== undefined || endpoint !== undefined || nodes !== undefined;
   if (from.length > 0) {
-    const { planAdoption } = await import('../lifecycle/adopt.ts');
+    const { planAdoption } = await import('../lifecycle/adopt/plan.ts');
     return planAdoption(draft, { ...options, from, now, settings: { name, endpoint, nodes } });
   }
   if (options.tokenKey !== undefined || options.rootfs !== undefined)

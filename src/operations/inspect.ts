@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { clusterDir } from '../cluster/directory.ts';
-import { unrecognized } from '../inventory/contents.ts';
-import { Describer } from '../inventory/describe.ts';
-import { describeCertificate, type Surroundings } from '../inventory/describe-blocks.ts';
-import type { NamedKey } from '../inventory/describe-tokens.ts';
+import { unrecognized } from '../inventory/scan/contents.ts';
+import { Describer } from '../inspect/describe.ts';
+import { describeCertificate, type Surroundings } from '../inspect/describe-blocks.ts';
+import type { NamedKey } from '../inspect/describe-tokens.ts';
 import { readInventory } from '../inventory/inventory.ts';
-import type { Item } from '../inventory/items.ts';
+import type { Item } from '../inspect/items.ts';
 import { inScope, type Inventory, type Problem } from '../inventory/model.ts';
 import {
   type FileProblem,
   plainProblem,
   type UnfinishedChange,
   unfinishedChanges,
-} from '../inventory/notices.ts';
+} from '../inspect/notices.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
@@ -97,7 +97,7 @@ async function describeEndpoint(
   around: Surroundings,
   problems: Problem[],
 ): Promise<Item[]> {
-  const { originOf, probeTls } = await import('../probe/tls.ts');
+  const { originOf, probeTls } = await import('../remote/tls.ts');
   const path = originOf(url);
   try {
     const { certificates } = await probeTls(url, { servername: serverName });
@@ -120,7 +120,7 @@ async function keySources(
     given.push(...(await readVerificationKeys(readBytes(path), path, passphrase)));
   }
   const keysIn = async (found: Inventory): Promise<NamedKey[]> =>
-    (await import('../inventory/describe-tokens.ts')).candidateKeys(found);
+    (await import('../inspect/describe-tokens.ts')).candidateKeys(found);
   let nearby: Promise<NamedKey[]> | undefined;
   const lookNearby = async (): Promise<NamedKey[]> => {
     const files = inventory.files

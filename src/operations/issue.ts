@@ -4,7 +4,7 @@ import { chainAbove, readAuthority } from '../cluster/authorities.ts';
 import { type Cluster, findNode, nodePlaceholders, openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
 import { PUBLIC_MODE } from '../cluster/layout.ts';
-import { issuedEvent } from '../lifecycle/issuance.ts';
+import { issuedEvent } from '../lifecycle/reissue/issuance.ts';
 import { type Identity, type Placeholders, specFor } from '../profiles/identity.ts';
 import { type Profile, Profiles, readProfileFile } from '../profiles/load.ts';
 import { type IdentityOverrides, overriddenIdentity } from '../profiles/overrides.ts';
@@ -26,8 +26,8 @@ import { readCertificateFile, readKeyFile } from '../x509/key-files.ts';
 import { generateKey, type KeyAlgorithm } from '../x509/keys.ts';
 import { readRequest } from '../x509/request.ts';
 import { signCertificate, type ChainedSigner } from '../x509/sign.ts';
-import { changeCluster, type ChangeOptions } from './change-cluster.ts';
-import { checkPrefix } from './issue-prefix.ts';
+import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
+import { checkPrefix } from '../lifecycle/issue/prefix.ts';
 
 export interface CertificateOptions extends IdentityOverrides {
   /** A profile's name, or the path of a profile or a cfssl CSR file. */

@@ -1,16 +1,16 @@
 import { dirname } from 'node:path';
-import { planRenewal, type RenewTerms } from '../lifecycle/renew.ts';
-import type { RenewedCertificate, SkippedCertificate } from '../lifecycle/renew-reissue.ts';
+import { planRenewal, type RenewTerms } from '../lifecycle/renew/plan.ts';
+import type { RenewedCertificate, SkippedCertificate } from '../lifecycle/reissue/reissue.ts';
 import {
   type ChangedFile,
   listChanges,
   planRenewalRollout,
   type RenewalRollout,
-} from '../lifecycle/renew-rollout.ts';
+} from '../lifecycle/reissue/rollout.ts';
 import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { count } from '../support/text.ts';
-import { changesWithEffects, changeTree, type TreeOptions } from './change-tree.ts';
+import { changesWithEffects, changeTree, type TreeOptions } from '../transaction/change-tree.ts';
 
 /** Durations are written as on the command line, such as `90d`. */
 export interface RenewOptions extends TreeOptions {

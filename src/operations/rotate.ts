@@ -1,10 +1,10 @@
-import type { Authority } from '../inventory/settings.ts';
-import type { RenewedCertificate } from '../lifecycle/renew-reissue.ts';
-import { type ChangedFile, listChanges } from '../lifecycle/renew-rollout.ts';
-import { planStage, type Stage } from '../lifecycle/rotate.ts';
-import { type CutOff, findCutOff } from '../lifecycle/rotate-gate.ts';
-import type { LiveOptions, ServerCheck } from '../lifecycle/rotate-live.ts';
-import { planStageRollout } from '../lifecycle/rotate-rollout.ts';
+import type { Authority } from '../kubernetes/settings.ts';
+import type { RenewedCertificate } from '../lifecycle/reissue/reissue.ts';
+import { type ChangedFile, listChanges } from '../lifecycle/reissue/rollout.ts';
+import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
+import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
+import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
+import { planStageRollout } from '../lifecycle/rotate/rollout.ts';
 import {
   nextCommand,
   partsOf,
@@ -12,12 +12,17 @@ import {
   type RotationKind,
   type RotationStage,
   type RotationStep,
-} from '../lifecycle/rotate-state.ts';
-import type { RolloutPhase } from '../lifecycle/rotate-steps.ts';
+} from '../lifecycle/rotate/state.ts';
+import type { RolloutPhase } from '../lifecycle/rotate/steps.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { changesWithEffects, changeTree, type TreeOptions, whereOf } from './change-tree.ts';
+import {
+  changesWithEffects,
+  changeTree,
+  type TreeOptions,
+  whereOf,
+} from '../transaction/change-tree.ts';
 
 export interface RotateOptions extends TreeOptions, LiveOptions {
   /** Goes on although something would be cut off or missed. */
@@ -102,7 +107,7 @@ async function rotate(
     const cutOff = kind === 'ca' && move === 'drop' ? findCutOff(reissue, rotation, rejoined) : [];
     const servers = options.live
       ? await (
-          await import('../lifecycle/rotate-live.ts')
+          await import('../lifecycle/rotate/live.ts')
         ).checkServers(reissue, before!, move, options)
       : [];
     const refused = !force && (cutOff.length > 0 || servers.some(({ ready }) => !ready));

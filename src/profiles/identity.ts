@@ -1,8 +1,8 @@
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { invalid } from '../support/validate.ts';
-import type { KeyPath } from '../support/yaml.ts';
+import { invalid } from '../yaml/validate.ts';
+import type { KeyPath } from '../yaml/read.ts';
 import { NULL } from '../x509/der.ts';
 import {
   buildExtensions,

@@ -6,8 +6,8 @@ import { PkiError } from '../support/errors.ts';
 import { decodeText, readIfPresent, readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { type Source, validate } from '../support/validate.ts';
-import { parseDocument, unparsed } from '../support/yaml.ts';
+import { type Source, validate } from '../yaml/validate.ts';
+import { parseDocument, unparsed } from '../yaml/read.ts';
 import { profileSchema } from './schema.ts';
 
 export type Profile = v.InferOutput<typeof profileSchema> & { source: Source };

@@ -1,5 +1,5 @@
 import { at, PkiError } from '../support/errors.ts';
-import { invalid } from '../support/validate.ts';
+import { invalid } from '../yaml/validate.ts';
 import type { Usage } from '../x509/extensions.ts';
 import type { Attribute } from '../x509/name.ts';
 import { parseSans } from '../x509/san.ts';

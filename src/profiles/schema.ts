@@ -3,7 +3,7 @@ import { isRecord } from '../support/collections.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { mapping, parsedBy } from '../support/validate.ts';
+import { mapping, parsedBy } from '../yaml/validate.ts';
 import { type Usage, USAGES } from '../x509/extensions.ts';
 import { isSoundAlgorithm, type KeyAlgorithm } from '../x509/keys.ts';
 

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { builtInResources } from '../../src/cluster/api-resources.ts';
+import { builtInResources } from '../../src/kubernetes/api-resources.ts';
 import { authorize } from '../../src/access/authorize.ts';
 import { loadPolicy } from '../../src/access/policy.ts';
 import { listPermissions } from '../../src/operations/can-i.ts';
-import { renderYaml } from '../../src/support/yaml.ts';
+import { renderYaml } from '../../src/yaml/read.ts';
 import { credentialOf } from '../support/client.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { pki } from '../support/pki.ts';

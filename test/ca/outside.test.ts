@@ -2,8 +2,8 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { apply } from '../../src/operations/apply.ts';
-import { importCertificates } from '../../src/operations/ca-import.ts';
-import { requestCertificates } from '../../src/operations/ca-request.ts';
+import { importCertificates } from '../../src/operations/ca/import.ts';
+import { requestCertificates } from '../../src/operations/ca/request.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { credentialOf, request } from '../support/client.ts';
 import {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { parseDocument, parseDocuments, renderYaml } from '../../src/support/yaml.ts';
-import { parseTrees } from '../../src/support/yaml-tree.ts';
+import { parseDocument, parseDocuments, renderYaml } from '../../src/yaml/read.ts';
+import { parseTrees } from '../../src/yaml/tree.ts';
 
 const word = fc.constantFrom(
   ...'get system:node a.b/c * true no On y Null ~ 12 010 0o17 0x1f 1_000 1e3 1:30 .inf'.split(' '),

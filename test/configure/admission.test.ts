@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { ADMISSION_PLUGINS, REMOVED_PLUGINS } from '../../src/cluster/admission-plugins.ts';
+import { ADMISSION_PLUGINS, REMOVED_PLUGINS } from '../../src/kubernetes/admission-plugins.ts';
 import { credentialOf } from '../support/client.ts';
 import { startCluster } from '../support/control-plane.ts';
 import { execOk, read, tempDir } from '../support/pki.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { parseClusterConfig } from '../../src/cluster/config.ts';
-import { clusterJsonSchema } from '../../src/cluster/json-schema.ts';
-import { parseDocument } from '../../src/support/yaml.ts';
+import { parseClusterConfig } from '../../src/cluster/config/config.ts';
+import { clusterJsonSchema } from '../../src/cluster/config/json-schema.ts';
+import { parseDocument } from '../../src/yaml/read.ts';
 import { PROJECT, read } from '../support/pki.ts';
 import { BASE } from './folder.ts';
 

@@ -5,7 +5,7 @@ import { endpointsOf } from '../../src/doctor/live.ts';
 import { REMOVED_FLAGS } from '../../src/doctor/rules/removed-flag.ts';
 import { readScene } from '../../src/doctor/scene.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
-import { probeTls } from '../../src/probe/tls.ts';
+import { probeTls } from '../../src/remote/tls.ts';
 import { credentialOf } from '../support/client.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { exec } from '../support/pki.ts';

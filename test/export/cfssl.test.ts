@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { cfsslName } from '../../src/export/cfssl-names.ts';
-import { exportCfssl } from '../../src/operations/export-cfssl.ts';
+import { exportCfssl } from '../../src/operations/export/cfssl.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { userOf } from '../../src/x509/name.ts';

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { exportSecret } from '../../src/operations/export-secret.ts';
+import { exportSecret } from '../../src/operations/export/secret.ts';
 import { certificatePem, readCertificates } from '../../src/x509/certificate.ts';
 import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { readPkcs12 } from '../../src/x509/pkcs12.ts';

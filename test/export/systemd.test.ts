@@ -6,7 +6,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { COMPONENTS } from '../../src/cluster/components.ts';
 import { renewalUnits } from '../../src/export/systemd.ts';
-import { exportRenewTimer, exportSystemd } from '../../src/operations/export-systemd.ts';
+import { exportRenewTimer, exportSystemd } from '../../src/operations/export/systemd.ts';
 import { flags as securityFlags } from '../../src/operations/flags.ts';
 import { ALL_COMPONENTS, startControlPlane } from '../support/control-plane.ts';
 import { exec, execOk, pki, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { renderYaml } from '../../src/support/yaml.ts';
+import { renderYaml } from '../../src/yaml/read.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { createRequest } from '../../src/x509/request.ts';
 import { startControlPlane } from '../support/control-plane.ts';

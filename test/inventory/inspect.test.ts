@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { createServer, rootCertificates } from 'node:tls';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { inspect } from '../../src/operations/inspect.ts';
-import { probeTls } from '../../src/probe/tls.ts';
-import { renderYaml } from '../../src/support/yaml.ts';
+import { probeTls } from '../../src/remote/tls.ts';
+import { renderYaml } from '../../src/yaml/read.ts';
 import {
   exec,
   execOk,

@@ -13,7 +13,7 @@ import { readInventory } from '../../src/inventory/inventory.ts';
 import { flagOf, inScope } from '../../src/inventory/model.ts';
 import { keyOf, matchesBeside, tokenKeys } from '../../src/inventory/pairing.ts';
 import { authoritiesOf, isSelfRotating, isSuperseded, rolesOf } from '../../src/inventory/roles.ts';
-import { renderYaml } from '../../src/support/yaml.ts';
+import { renderYaml } from '../../src/yaml/read.ts';
 import { execOk, read, tempDir } from '../support/pki.ts';
 import { base64, fileAt, foundIn, issue, kubeconfig, link, workerRoot } from './fixtures.ts';
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Document, visit } from 'yaml';
-import * as edit from '../../src/operations/kubeconfig-edit.ts';
+import * as edit from '../../src/operations/kubeconfig/edit.ts';
 import { undo } from '../../src/operations/undo.ts';
 import { execOk, read, snapshot, tempDir } from '../support/pki.ts';
 import { describeWith, program } from '../support/programs.ts';

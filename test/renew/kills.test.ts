@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readRotations } from '../../src/lifecycle/rotate-state.ts';
+import { readRotations } from '../../src/lifecycle/rotate/state.ts';
 import { renew } from '../../src/operations/renew.ts';
 import { rotateCA, rotateServiceAccountKey } from '../../src/operations/rotate.ts';
 import { readRecord } from '../../src/store/record.ts';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { CoreV1Api, KubeConfig } from '@kubernetes/client-node';
 import { beforeAll, expect, test } from 'vitest';
 import { parseDocument } from 'yaml';
-import { addUser } from '../../src/operations/user-add.ts';
+import { addUser } from '../../src/operations/user/add.ts';
 import { clusterWith } from '../configure/folder.ts';
 import { credentialOf } from '../support/client.ts';
 import { startCluster } from '../support/control-plane.ts';

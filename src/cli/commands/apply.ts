@@ -1,7 +1,7 @@
 import { apply } from '../../operations/apply.ts';
-import { changeFlags, changeOptions } from '../change-options.ts';
+import { changeFlags, changeOptions } from '../options/change.ts';
 import { defineCommand } from '../command.ts';
-import { verbose } from '../flags.ts';
+import { verbose } from '../options/flags.ts';
 import { showApplied } from '../views/apply.ts';
 
 export default defineCommand({

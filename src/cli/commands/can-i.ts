@@ -7,7 +7,7 @@ import {
   saveRbacExample,
   settingFlags,
   settingOptions,
-} from '../access-flags.ts';
+} from '../options/access.ts';
 import { defineCommand } from '../command.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
 import { showCanI, showPermissions } from '../views/access.ts';

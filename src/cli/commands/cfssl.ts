@@ -1,6 +1,6 @@
 import { cfssl } from '../../operations/cfssl.ts';
 import { defineCommand } from '../command.ts';
-import { passphraseFrom } from '../passphrase.ts';
+import { passphraseFrom } from '../options/passphrase.ts';
 
 export default defineCommand({
   raw: true,

@@ -4,7 +4,7 @@ import { version } from '../../cfssl/commands.ts';
 import { cfssljson } from '../../operations/cfssljson.ts';
 import { readText, STANDARD_INPUT } from '../../support/files.ts';
 import { defineCommand } from '../command.ts';
-import { dryRun } from '../flags.ts';
+import { dryRun } from '../options/flags.ts';
 
 export default defineCommand({
   raw: true,

@@ -1,8 +1,8 @@
-import { execCredential } from '../../operations/credential.ts';
+import { execCredential } from '../../operations/credential/exec.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
-import { dir, passphraseFile } from '../flags.ts';
-import { passphraseFrom } from '../passphrase.ts';
+import { dir, passphraseFile } from '../options/flags.ts';
+import { passphraseFrom } from '../options/passphrase.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
 
 export default defineCommand({
@@ -43,7 +43,7 @@ export default defineCommand({
     };
     const file = flags['passphrase-file'];
     if (flags['print-kubeconfig']) {
-      const { credentialKubeconfig } = await import('../../operations/credential-kubeconfig.ts');
+      const { credentialKubeconfig } = await import('../../operations/credential/kubeconfig.ts');
       const command = process.argv[1];
       return terminal.data(
         await credentialKubeconfig({ ...options, command, passphraseFile: file }),

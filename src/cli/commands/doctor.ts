@@ -1,7 +1,7 @@
 import { doctor } from '../../operations/doctor.ts';
 import { readText, STANDARD_INPUT } from '../../support/files.ts';
 import { defineCommand } from '../command.ts';
-import { dir, json, rootfs, verbose } from '../flags.ts';
+import { dir, json, rootfs, verbose } from '../options/flags.ts';
 import { showFindings } from '../views/doctor.ts';
 
 export default defineCommand({

@@ -1,7 +1,7 @@
 import { type Component, COMPONENTS } from '../../cluster/components.ts';
 import { flags as componentFlags } from '../../operations/flags.ts';
 import { defineCommand } from '../command.ts';
-import { dir, installDir, json } from '../flags.ts';
+import { dir, installDir, json } from '../options/flags.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
 
 export default defineCommand({

@@ -1,6 +1,6 @@
 import { history } from '../../operations/history.ts';
 import { defineCommand } from '../command.ts';
-import { dir, json, stateDir, verbose } from '../flags.ts';
+import { dir, json, stateDir, verbose } from '../options/flags.ts';
 import { showHistory } from '../views/history.ts';
 
 export default defineCommand({

@@ -1,9 +1,9 @@
-import type { Role } from '../../cluster/schema.ts';
+import type { Role } from '../../cluster/config/schema.ts';
 import { init, type NodeOptions } from '../../operations/init.ts';
 import { PkiError } from '../../support/errors.ts';
-import { changeFlags, changeOptions } from '../change-options.ts';
+import { changeFlags, changeOptions } from '../options/change.ts';
 import { defineCommand } from '../command.ts';
-import { rootfs } from '../flags.ts';
+import { rootfs } from '../options/flags.ts';
 import { showDescribed, showInitialized } from '../views/init.ts';
 
 const NODE = 'NAME=ADDR';

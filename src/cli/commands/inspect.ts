@@ -1,7 +1,7 @@
 import { inspect } from '../../operations/inspect.ts';
 import { defineCommand } from '../command.ts';
-import { json, passphraseFile, rootfs, verbose } from '../flags.ts';
-import { passphraseFrom } from '../passphrase.ts';
+import { json, passphraseFile, rootfs, verbose } from '../options/flags.ts';
+import { passphraseFrom } from '../options/passphrase.ts';
 import { showItems } from '../views/inspect.ts';
 import { showNotices } from '../views/notices.ts';
 

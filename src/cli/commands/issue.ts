@@ -2,9 +2,9 @@ import { issue } from '../../operations/issue.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { formatDate } from '../../support/duration.ts';
 import { KEY_ALGORITHMS } from '../../x509/keys.ts';
-import { changeFlags, changeOptions } from '../change-options.ts';
+import { changeFlags, changeOptions } from '../options/change.ts';
 import { defineCommand } from '../command.ts';
-import { overwrite } from '../flags.ts';
+import { overwrite } from '../options/flags.ts';
 
 export default defineCommand({
   operands: 'PROFILE',

@@ -2,7 +2,7 @@ import { renew, type RenewResult } from '../../operations/renew.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
-import { offerRefresh, treeFlags, treeOptions } from '../tree-options.ts';
+import { offerRefresh, treeFlags, treeOptions } from '../options/tree.ts';
 import { showRenewed } from '../views/renew.ts';
 
 export default defineCommand({

@@ -1,8 +1,8 @@
-import { status } from '../../operations/status.ts';
-import { statusMetrics } from '../../operations/status-metrics.ts';
+import { status } from '../../operations/status/status.ts';
+import { statusMetrics } from '../../operations/status/metrics.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
-import { dir, json, rootfs, verbose } from '../flags.ts';
+import { dir, json, rootfs, verbose } from '../options/flags.ts';
 import { showNotices } from '../views/notices.ts';
 import { showMatches, showStatus } from '../views/status.ts';
 

@@ -1,6 +1,6 @@
 import { undo } from '../../operations/undo.ts';
 import { defineCommand } from '../command.ts';
-import { dir, dryRun, json, stateDir, verbose } from '../flags.ts';
+import { dir, dryRun, json, stateDir, verbose } from '../options/flags.ts';
 import { showUndo } from '../views/history.ts';
 
 export default defineCommand({

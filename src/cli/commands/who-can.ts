@@ -1,7 +1,7 @@
 import { whoCan } from '../../operations/who-can.ts';
-import { requestFlags, saveRbacExample, settingFlags, settingOptions } from '../access-flags.ts';
+import { requestFlags, saveRbacExample, settingFlags, settingOptions } from '../options/access.ts';
 import { defineCommand } from '../command.ts';
-import { verbose } from '../flags.ts';
+import { verbose } from '../options/flags.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
 import { showWhoCan } from '../views/who-can.ts';
 

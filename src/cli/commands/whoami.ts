@@ -1,8 +1,8 @@
 import { whoami } from '../../operations/whoami.ts';
 import { PkiError } from '../../support/errors.ts';
-import { anonymous, context, settingFlags, settingOptions } from '../access-flags.ts';
+import { anonymous, context, settingFlags, settingOptions } from '../options/access.ts';
 import { defineCommand } from '../command.ts';
-import { kubeconfig } from '../kubeconfig-flags.ts';
+import { kubeconfig } from '../options/kubeconfig.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
 import { showWhoami } from '../views/access.ts';
 

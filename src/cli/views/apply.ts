@@ -1,5 +1,5 @@
-import type { ApplyPlan } from '../../lifecycle/apply.ts';
-import { type Restart, restartCommand } from '../../lifecycle/restarts.ts';
+import type { ApplyPlan } from '../../lifecycle/apply/plan.ts';
+import { type Restart, restartCommand } from '../../rollout/restarts.ts';
 import type { ApplyResult } from '../../operations/apply.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';

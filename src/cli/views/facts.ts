@@ -1,4 +1,4 @@
-import type { CertificateItem } from '../../inventory/items.ts';
+import type { CertificateItem } from '../../inspect/items.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { type Span, styled } from '../terminal.ts';
 

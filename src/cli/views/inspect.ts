@@ -1,4 +1,4 @@
-import type { Item } from '../../inventory/items.ts';
+import type { Item } from '../../inspect/items.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import type { Fact, ViewOptions } from './facts.ts';

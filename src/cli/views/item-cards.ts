@@ -5,8 +5,8 @@ import type {
   KeyItem,
   KubeconfigItem,
   SecretsFileItem,
-} from '../../inventory/items.ts';
-import type { Role } from '../../inventory/settings.ts';
+} from '../../inspect/items.ts';
+import type { Role } from '../../kubernetes/settings.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count } from '../../support/text.ts';
 import { allowsUsage } from '../../x509/certificate.ts';

@@ -1,7 +1,7 @@
 import type { EntryChange } from '../../kubeconfig/editor.ts';
-import type { KubeconfigEditReport } from '../../operations/kubeconfig-commit.ts';
-import type { ExtractReport } from '../../operations/kubeconfig-extract.ts';
-import type { ContextSummary } from '../../operations/kubeconfig-list.ts';
+import type { KubeconfigEditReport } from '../../transaction/change-kubeconfig.ts';
+import type { ExtractReport } from '../../operations/kubeconfig/extract.ts';
+import type { ContextSummary } from '../../operations/kubeconfig/list.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { count, shellWord } from '../../support/text.ts';

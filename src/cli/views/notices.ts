@@ -1,4 +1,4 @@
-import type { FileProblem, UnfinishedChange } from '../../inventory/notices.ts';
+import type { FileProblem, UnfinishedChange } from '../../inspect/notices.ts';
 import type { Terminal } from '../terminal.ts';
 
 const PROBLEMS_SHOWN = 20;

@@ -1,4 +1,4 @@
-import type { SkippedCertificate } from '../../lifecycle/renew-reissue.ts';
+import type { SkippedCertificate } from '../../lifecycle/reissue/reissue.ts';
 import type { RenewResult } from '../../operations/renew.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';

@@ -1,5 +1,5 @@
-import type { CutOff } from '../../lifecycle/rotate-gate.ts';
-import type { RolloutPhase } from '../../lifecycle/rotate-steps.ts';
+import type { CutOff } from '../../lifecycle/rotate/gate.ts';
+import type { RolloutPhase } from '../../lifecycle/rotate/steps.ts';
 import { type RotateResult, summaryOf } from '../../operations/rotate.ts';
 import { groupBy } from '../../support/collections.ts';
 import { abridge, count } from '../../support/text.ts';

@@ -1,4 +1,4 @@
-import type { StaticTokenReport } from '../../operations/token-static.ts';
+import type { StaticTokenReport } from '../../operations/token/static.ts';
 import { abridge } from '../../support/text.ts';
 import { Terminal } from '../terminal.ts';
 import { showApplied } from './apply.ts';

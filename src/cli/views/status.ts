@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import type { CertificateStatus } from '../../inventory/certificate-status.ts';
+import type { CertificateStatus } from '../../inspect/certificate-status.ts';
 import { type ExpiryState, expiryState } from '../../inventory/expiry.ts';
-import type { RotationInProgress, StatusReport } from '../../operations/status.ts';
+import type { RotationInProgress, StatusReport } from '../../operations/status/status.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';

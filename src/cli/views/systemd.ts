@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { DEFAULT_INSTALL_DIR } from '../../cluster/layout.ts';
 import { KUBELET_CONFIG } from '../../export/systemd.ts';
-import type { SystemdExport } from '../../operations/export-systemd.ts';
+import type { SystemdExport } from '../../operations/export/systemd.ts';
 import { count, shellWord } from '../../support/text.ts';
-import { wrote } from '../export-options.ts';
+import { wrote } from '../options/export.ts';
 import type { Terminal } from '../terminal.ts';
 
 export function showSystemdExport(

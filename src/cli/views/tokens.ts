@@ -1,7 +1,7 @@
-import type { BootstrapTokenSummary } from '../../operations/token-bootstrap-list.ts';
-import type { BootstrapTokenReport } from '../../operations/token-bootstrap.ts';
-import type { StaticTokenSummary } from '../../operations/token-static.ts';
-import type { TokenVerdict } from '../../operations/token-verify.ts';
+import type { BootstrapTokenSummary } from '../../operations/token/bootstrap-list.ts';
+import type { BootstrapTokenReport } from '../../operations/token/bootstrap-create.ts';
+import type { StaticTokenSummary } from '../../operations/token/static.ts';
+import type { TokenVerdict } from '../../operations/token/service-account-verify.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { AUTHENTICATED } from '../../access/model.ts';
 import { resourcesOf } from '../../access/rules.ts';
-import type { RuleConfig } from '../../cluster/schema/access.ts';
-import type { HeldRole } from '../../operations/user-access.ts';
-import type { AddUserResult } from '../../operations/user-add.ts';
-import type { UserList } from '../../operations/user-list.ts';
-import type { RemoveUserResult } from '../../operations/user-remove.ts';
+import type { RuleConfig } from '../../cluster/config/schema/access.ts';
+import type { HeldRole } from '../../access/user-access.ts';
+import type { AddUserResult } from '../../operations/user/add.ts';
+import type { UserList } from '../../operations/user/list.ts';
+import type { RemoveUserResult } from '../../operations/user/remove.ts';
 import { formatDate } from '../../support/duration.ts';
 import { shellWord } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';

@@ -1,6 +1,6 @@
 import { join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
-import { isWithin } from '../../inventory/places.ts';
+import { isWithin } from '../../inventory/scan/places.ts';
 import { abridge, count } from '../../support/text.ts';
 import { apply } from '../fixes.ts';
 import type { Rule } from '../rule.ts';

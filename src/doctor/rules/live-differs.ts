@@ -1,4 +1,4 @@
-import { restartCommand } from '../../lifecycle/restarts.ts';
+import { restartCommand } from '../../rollout/restarts.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';

@@ -1,4 +1,4 @@
-import { firstAddress, parseCidr } from '../../cluster/values.ts';
+import { firstAddress, parseCidr } from '../../cluster/config/values.ts';
 import { flagOf, type Holder } from '../../inventory/model.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';

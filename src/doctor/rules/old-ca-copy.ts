@@ -1,4 +1,4 @@
-import { objectsIn } from '../../inventory/documents.ts';
+import { objectsIn } from '../../inventory/scan/documents.ts';
 import type { InventoryFile } from '../../inventory/model.ts';
 import { embeddedItem, parseKubeconfig } from '../../kubeconfig/read.ts';
 import { isRecord } from '../../support/collections.ts';

@@ -1,4 +1,4 @@
-import { REMOVED_PLUGINS } from '../../cluster/admission-plugins.ts';
+import { REMOVED_PLUGINS } from '../../kubernetes/admission-plugins.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { listOf } from '../words.ts';

@@ -1,6 +1,6 @@
 import { issuersOf } from '../../inventory/chains.ts';
 import { type FoundCertificate, mainCopy } from '../../inventory/model.ts';
-import type { Authority } from '../../inventory/settings.ts';
+import type { Authority } from '../../kubernetes/settings.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { type End, sitesOf } from '../clusters.ts';
 import { editFlags } from '../fixes.ts';

@@ -1,4 +1,4 @@
-import type { Block } from '../../inventory/blocks.ts';
+import type { Block } from '../../inventory/scan/blocks.ts';
 import { algorithmOf } from '../../x509/keys.ts';
 import { rotate, operand, shell } from '../fixes.ts';
 import type { Rule } from '../rule.ts';

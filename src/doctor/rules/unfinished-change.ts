@@ -1,4 +1,4 @@
-import { unfinishedChanges } from '../../inventory/notices.ts';
+import { unfinishedChanges } from '../../inspect/notices.ts';
 import { apply, shell } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { type CertificateCopy, flagOf } from '../../inventory/model.ts';
-import type { Role } from '../../inventory/settings.ts';
+import type { Role } from '../../kubernetes/settings.ts';
 import { resolveIdentity } from '../../profiles/identity.ts';
 import { Profiles } from '../../profiles/load.ts';
 import { groupsOf, userOf } from '../../x509/name.ts';

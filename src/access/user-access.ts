@@ -1,0 +1,75 @@
+import { AUTHENTICATED, MASTERS } from './model.ts';
+import { workingCertificates } from './recorded.ts';
+import { certificatesIn } from '../cluster/authorities.ts';
+import { type Cluster, subjectOf } from '../cluster/cluster.ts';
+import { bindingsOf } from '../cluster/resources/grants.ts';
+import { authorityFiles } from '../cluster/layout.ts';
+import type { RuleConfig } from '../cluster/config/schema/access.ts';
+import { STATE_FOLDER } from '../store/layout.ts';
+import type { IssuedCertificate } from '../store/record.ts';
+import { groupBy, unique } from '../support/collections.ts';
+
+/** A role that someone holds by cluster.yaml. */
+export interface HeldRole {
+  kind: 'Role' | 'ClusterRole';
+  name: string;
+  /** Absent if it holds cluster-wide. */
+  namespace?: string;
+  /** Of a role made for this holder. */
+  rules?: RuleConfig[];
+  /** The group through which it is held; absent if it is bound to the user's name. */
+  group?: string;
+}
+
+/** What the certificates issued to one name, and not yet expired, amount to. */
+export interface LiveAccess {
+  groups: string[];
+  /** When the last of them ends, in ISO 8601. */
+  until: string;
+}
+
+/** A way to look up the roles that the folder's bindings give to a user in some groups. */
+export function heldRoles(cluster: Cluster): (user: string, groups: string[]) => HeldRole[] {
+  const index = groupBy(
+    bindingsOf(cluster.config),
+    ({ holder }) => `${holder.kind} ${holder.name}`,
+  );
+  const allPowerful = [MASTERS, subjectOf(cluster, 'admin').groups[0]];
+  const boundTo = (holder: string, group?: string): HeldRole[] =>
+    (index.get(holder) ?? []).map(({ role, namespace, rules }) => ({
+      ...role,
+      namespace,
+      rules,
+      group,
+    }));
+  const throughGroup = (group: string): HeldRole[] => [
+    ...(allPowerful.includes(group)
+      ? [{ kind: 'ClusterRole' as const, name: 'cluster-admin', group }]
+      : []),
+    ...boundTo(`Group ${group}`, group),
+  ];
+  return (user, groups) => [
+    ...boundTo(`User ${user}`),
+    ...unique([...groups, AUTHENTICATED]).flatMap(throughGroup),
+  ];
+}
+
+/** The certificates of people that still work, by user name. Replaced ones work too. */
+export function liveCertificates({ draft }: Cluster, now: Date): Map<string, IssuedCertificate[]> {
+  const trusted = certificatesIn(draft, authorityFiles('cluster').certificate);
+  const live = workingCertificates(draft.shown(STATE_FOLDER), trusted, now).filter(({ path }) =>
+    path?.startsWith('users/'),
+  );
+  return groupBy(live, ({ user }) => user ?? '');
+}
+
+export function accessOf(
+  certificates: Pick<IssuedCertificate, 'groups' | 'notAfter'>[],
+): LiveAccess | undefined {
+  const until = certificates
+    .map(({ notAfter }) => notAfter)
+    .sort()
+    .at(-1);
+  if (until === undefined) return undefined;
+  return { groups: unique(certificates.flatMap(({ groups }) => groups)), until };
+}

@@ -1,0 +1,32 @@
+import { importCertificates } from '../../../operations/ca/import.ts';
+import { formatDate } from '../../../support/duration.ts';
+import { changeFlags, changeOptions } from '../../options/change.ts';
+import { defineCommand } from '../../command.ts';
+import { dirFlag, showApplied } from '../../views/apply.ts';
+import { showInitialized } from '../../views/init.ts';
+
+export default defineCommand({
+  operands: 'PATH...',
+  details:
+    'Give the signed certificates and their chain up to the root, in any order, as files or folders. Each is matched to its request by its key.',
+  flags: changeFlags,
+  examples: [['pki ca import signed/ root.crt', 'Install what came back']],
+  async run(flags, paths, terminal) {
+    const result = await importCertificates({ ...changeOptions(flags, terminal), paths });
+    if (flags.json) return terminal.json(result);
+    const { authorities, files, dir } = result;
+    for (const { issuer, as, notAfter } of authorities)
+      terminal.line(
+        `The ${as === 'successor' ? 'new ' : ''}${issuer} CA is valid until ${formatDate(notAfter)}.`,
+      );
+    if (files.some(({ path, action }) => path === 'resources/admins.yaml' && action === 'created'))
+      return showInitialized(result, terminal);
+    showApplied(result, terminal);
+    const issuers = authorities.filter(({ as }) => as === 'successor').map(({ issuer }) => issuer);
+    if (issuers.length === 0) return;
+    terminal.line();
+    terminal.line('The present CA still signs. To bring in the new one:');
+    const choices = issuers.length === 3 ? [''] : issuers.map((issuer) => ` --issuer ${issuer}`);
+    for (const choice of choices) terminal.line(`  pki rotate ca start${choice}${dirFlag(dir)}`);
+  },
+});

@@ -1,0 +1,23 @@
+import { mergeKubeconfigs } from '../../../operations/kubeconfig/edit.ts';
+import { defineCommand } from '../../command.ts';
+import { editFlags, editOptions } from '../../options/kubeconfig.ts';
+import { showEdit } from '../../views/kubeconfig.ts';
+
+export default defineCommand({
+  operands: 'FILE...',
+  details:
+    'Equal entries fold. One whose name is taken by a different entry gets a number, and its ' +
+    'references follow. Nothing in the target is replaced. A FILE of - is standard input.',
+  flags: editFlags,
+  examples: [
+    ['pki kubeconfig merge cluster/users/admin.conf', 'Add a cluster to ~/.kube/config'],
+    [
+      'pki kubeconfig merge cluster/users/*admin.conf --kubeconfig both.conf',
+      'Make one file of two',
+    ],
+  ],
+  async run(flags, files, terminal) {
+    const report = await mergeKubeconfigs({ ...editOptions(flags), files });
+    showEdit(report, flags, terminal);
+  },
+});

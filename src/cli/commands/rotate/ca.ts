@@ -1,0 +1,51 @@
+import type { RotationStep } from '../../../lifecycle/rotate/state.ts';
+import { rotateCA } from '../../../operations/rotate.ts';
+import { ISSUERS } from '../../../profiles/schema.ts';
+import { defineCommand } from '../../command.ts';
+import { reportStage, rotateFlags, rotateOptions } from '../../options/rotate.ts';
+import { offerRefresh } from '../../options/tree.ts';
+
+export default defineCommand({
+  operands: 'start|switch|finish|abort [PATH...]',
+  details:
+    'start trusts old and new; switch signs with the new and reissues every certificate, on new ' +
+    'keys; finish drops the old. abort goes back, after switch in two runs. Each stage prints its ' +
+    'roll-out: complete that before the next. Exits 1 if a stage would cut something off.',
+  flags: {
+    issuer: { value: 'CA', choices: ISSUERS, describe: 'Replace this CA alone (default: all)' },
+    'ca-expiry': {
+      value: 'DURATION',
+      describe: "The new CAs' lifetime (default: cluster.yaml's, or the old CA's)",
+    },
+    rejoined: {
+      value: 'NODE',
+      repeatable: true,
+      describe: 'A node with join: token whose kubelet has joined again since switch, or "all"',
+    },
+    'etcd-server': {
+      value: 'URL',
+      repeatable: true,
+      describe: 'An etcd member for --live to check (default: those that the files name)',
+    },
+    ...rotateFlags,
+  },
+  examples: [
+    ['pki rotate ca start', 'Make new CAs, and trust them beside the old'],
+    ['pki rotate ca switch', 'Once that is rolled out, sign with them'],
+    ['pki rotate ca finish', 'Once that is rolled out, drop the old'],
+    ['pki rotate ca start /etc/kubernetes --issuer etcd', "Begin with a kubeadm node's etcd CA"],
+  ],
+  async run(flags, [step, ...paths], terminal) {
+    const options = rotateOptions(flags, paths, terminal);
+    const result = await rotateCA(step as RotationStep, {
+      ...options,
+      issuer: flags.issuer,
+      caExpiry: flags['ca-expiry'],
+      rejoined: flags.rejoined,
+      etcdServers: flags['etcd-server'],
+    });
+    const code = reportStage(result, flags, terminal);
+    await offerRefresh(result.reissued, options, terminal);
+    return code;
+  },
+});

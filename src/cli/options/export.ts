@@ -1,0 +1,44 @@
+import type { PairOptions } from '../../export/pair.ts';
+import type { OutputOptions } from '../../store/output.ts';
+import { PkiError } from '../../support/errors.ts';
+import { changeFlags, changeOptions } from './change.ts';
+import type { FlagValues } from '../command.ts';
+import { overwrite } from './flags.ts';
+import type { Terminal } from '../terminal.ts';
+
+export const PAIR_SOURCES =
+  'SOURCE is a certificate file, the PREFIX of pki issue, a kubeconfig, or a user of the cluster.';
+
+/** The flags of the exports that take one certificate and its key. */
+export const pairFlags = {
+  key: { value: 'FILE', describe: 'The key (default: the one that lies with the certificate)' },
+  ca: { value: 'FILE', describe: 'The issuers (default: those that lie with the certificate)' },
+  context: { value: 'NAME', describe: "The kubeconfig's context (default: its current one)" },
+  overwrite,
+  ...changeFlags,
+} as const;
+
+export function pairOptions(
+  source: string,
+  flags: FlagValues<typeof pairFlags>,
+  terminal: Terminal,
+): PairOptions & OutputOptions {
+  const { key, ca, context } = flags;
+  return {
+    ...changeOptions(flags, terminal),
+    source,
+    key,
+    ca,
+    context,
+    overwrite: flags.overwrite,
+  };
+}
+
+/** A node is named as for `pki export node`, or as for `pki flags`. */
+export function namedNode(operands: string[], flag: string | undefined): string | undefined {
+  const [node, another] = [...operands, ...(flag === undefined ? [] : [flag])];
+  if (another !== undefined) throw new PkiError('USAGE', `name one node, not "${another}" too`);
+  return node;
+}
+
+export const wrote = (dryRun: boolean): string => (dryRun ? 'Would write' : 'Wrote');

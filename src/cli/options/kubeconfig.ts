@@ -1,0 +1,20 @@
+import type { KubeconfigEditOptions } from '../../transaction/change-kubeconfig.ts';
+import type { Flag, Flags, FlagValues } from '../command.ts';
+import { dryRun, json, stateDir } from './flags.ts';
+
+export const kubeconfig = {
+  value: 'FILE',
+  describe: 'The kubeconfig (default: those in $KUBECONFIG, else ~/.kube/config)',
+} as const satisfies Flag;
+
+/** Of every command that edits a kubeconfig. */
+export const editFlags = {
+  kubeconfig,
+  'state-dir': { ...stateDir, describe: 'Where the history lives (default: .pki beside the file)' },
+  'dry-run': dryRun,
+  json,
+} as const satisfies Flags;
+
+export function editOptions(flags: FlagValues<typeof editFlags>): KubeconfigEditOptions {
+  return { kubeconfig: flags.kubeconfig, stateDir: flags['state-dir'], dryRun: flags['dry-run'] };
+}

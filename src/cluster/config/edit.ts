@@ -1,0 +1,17 @@
+import type { Edit } from '../../yaml/edit-model.ts';
+import { parseDocument } from '../../yaml/read.ts';
+import { CLUSTER_FILE } from '../directory.ts';
+import type { Draft } from '../draft.ts';
+
+/** Drafts cluster.yaml with the edits that `plan` gives for it, keeping its comments and style. */
+export async function editClusterFile(
+  draft: Draft,
+  reason: string,
+  plan: (written: Record<string, unknown>) => Edit[],
+): Promise<void> {
+  const source = parseDocument(draft.readText(CLUSTER_FILE)!, draft.shown(CLUSTER_FILE));
+  const edits = plan(source.value as Record<string, unknown>);
+  const file = { source, bytes: draft.read(CLUSTER_FILE) };
+  const { renderEdited } = await import('../../yaml/edit-document.ts');
+  draft.write(CLUSTER_FILE, renderEdited(file, edits), reason);
+}

@@ -1,0 +1,159 @@
+import * as v from 'valibot';
+import { mapping } from '../../../yaml/validate.ts';
+import { builtInResources, splitResource } from '../../../kubernetes/api-resources.ts';
+import { userFile } from '../../layout.ts';
+import { parsePublicKey, parseRoleName, parseServiceAccount, parseUserName } from '../values.ts';
+import {
+  distinct,
+  filledList,
+  label,
+  lifetime,
+  list,
+  optional,
+  parsed,
+  preset,
+  required,
+  text,
+} from './fields.ts';
+
+const roleName = parsed(parseRoleName);
+
+/** RBAC takes any name, but grants nothing for one that is not a plural of the rule's group. */
+function strayResource({ apiGroups, resources = [] }: RuleConfig): string | undefined {
+  const isCore = (name: string): boolean =>
+    builtInResources(name).some(({ group, resource }) => group === '' && resource === name);
+  const names = apiGroups ? [] : resources.map((resource) => resource.split('/')[0]!);
+  const stray = names.find((name) => name !== '*' && !isCore(name));
+  if (stray === undefined) return undefined;
+  const [known] = builtInResources(splitResource(stray).name);
+  const advice = known
+    ? `write apiGroups: ["${known.group}"] and resources: [${known.resource}]`
+    : 'name its group in apiGroups';
+  return `"${stray}" is not a plural name in the core API group\n${advice}`;
+}
+
+const ruleSchema = v.pipe(
+  mapping({
+    verbs: required('Such as get, list, watch, or "*".', filledList(text)),
+    apiGroups: optional('Such as apps. Default: "", the core group.', filledList(v.string())),
+    resources: optional('Plural names, such as pods or pods/log.', filledList(text)),
+    resourceNames: optional('Only the objects of these names.', filledList(text)),
+    nonResourceURLs: optional('Paths such as /metrics, in place of resources.', filledList(text)),
+  }),
+  v.check(
+    ({ apiGroups, resources, resourceNames, nonResourceURLs }) =>
+      nonResourceURLs ? !(apiGroups ?? resources ?? resourceNames) : resources !== undefined,
+    'needs either resources or nonResourceURLs',
+  ),
+  v.check(
+    (rule) => strayResource(rule) === undefined,
+    ({ input }) => strayResource(input)!,
+  ),
+  v.transform(({ apiGroups, ...rule }) => ({
+    apiGroups: apiGroups ?? (rule.resources && ['']),
+    ...rule,
+  })),
+);
+
+/** A rule of a Role or a ClusterRole. */
+export interface RuleConfig {
+  verbs: string[];
+  apiGroups?: string[];
+  resources?: string[];
+  resourceNames?: string[];
+  nonResourceURLs?: string[];
+}
+
+const scopeEntries = {
+  namespace: optional('The namespace in which it holds.', label),
+  clusterWide: preset('Holds in every namespace, and outside them.', v.boolean(), false),
+};
+
+const grantEntries = {
+  role: optional('A Role of that namespace.', roleName),
+  clusterRole: optional('A ClusterRole, such as view, edit or admin.', roleName),
+  rules: optional('The rules of a role of its own.', filledList(ruleSchema)),
+  ...scopeEntries,
+};
+
+/** A role, and where it holds: without a `namespace`, cluster-wide. */
+export interface GrantConfig {
+  role?: string;
+  clusterRole?: string;
+  rules?: RuleConfig[];
+  namespace?: string;
+  clusterWide?: boolean;
+}
+
+function faultOf(grant: GrantConfig): string | undefined {
+  const { role, clusterRole, rules, namespace, clusterWide } = grant;
+  if ([role, clusterRole, rules].filter(Boolean).length !== 1) {
+    return 'needs exactly one of role, clusterRole and rules';
+  }
+  if (Boolean(namespace) === clusterWide) return 'needs either a namespace or "clusterWide: true"';
+  if (role && clusterWide) return 'a Role holds in one namespace alone\nuse clusterRole';
+  return namespace && rules?.some((rule) => rule.nonResourceURLs)
+    ? 'nonResourceURLs lie in no namespace\nuse "clusterWide: true"'
+    : undefined;
+}
+
+const soundGrant = <T extends GrantConfig>(): v.CheckAction<T, v.ErrorMessage<v.CheckIssue<T>>> =>
+  v.check(
+    (grant) => faultOf(grant) === undefined,
+    ({ input }) => faultOf(input)!,
+  );
+
+/** Equal for names that some file system would not tell apart. */
+export const caselessFile = (name: string): string => userFile(name.normalize().toLowerCase());
+
+const impersonationSchema = mapping({
+  user: required('The user to act as.', text),
+  groups: preset('The groups to act in.', list(text), []),
+});
+
+export const userSchema = mapping({
+  name: required('The user name, as Kubernetes sees it.', parsed(parseUserName)),
+  groups: preset('The groups in the certificate.', list(text), []),
+  expiry: optional("The certificate's lifetime. Default: the cluster's.", lifetime),
+  namespace: optional('The namespace that a new kubeconfig starts in.', label),
+  publicKey: optional('Of a key that the user keeps: PEM, or its base64.', parsed(parsePublicKey)),
+  grants: preset('What the user may do.', list(v.pipe(mapping(grantEntries), soundGrant())), []),
+  impersonate: preset(
+    'Whom the user may act as. Each gets its RBAC and a kubeconfig.',
+    distinct(impersonationSchema, ({ user }) => user.normalize().toLowerCase()),
+    [],
+  ),
+});
+
+export const rolesSchema = distinct(
+  v.pipe(
+    mapping({
+      name: required('The name of the Role, or with clusterWide the ClusterRole.', roleName),
+      rules: required('What it allows.', filledList(ruleSchema)),
+      ...scopeEntries,
+    }),
+    soundGrant(),
+    v.check(
+      ({ name, clusterWide }) =>
+        !/^(system|kubeadm|pki):/.test(name) &&
+        !(clusterWide && ['admin', 'cluster-admin', 'edit', 'view'].includes(name)),
+      'would replace a built-in role\ngive it another name',
+    ),
+  ),
+  ({ name, namespace }) => (namespace ? `${namespace}/${name}` : name),
+);
+
+export const bindingSchema = v.pipe(
+  mapping({
+    users: preset('User names, from any way of authenticating.', list(text), []),
+    groups: preset('Group names.', list(text), []),
+    serviceAccounts: preset('Each as NAMESPACE:NAME.', list(parsed(parseServiceAccount)), []),
+    ...grantEntries,
+  }),
+  soundGrant(),
+  v.check(
+    ({ users, groups, serviceAccounts }) =>
+      users.length + groups.length + serviceAccounts.length > 0,
+    'needs users, groups or serviceAccounts',
+  ),
+);

@@ -1,0 +1,77 @@
+import * as v from 'valibot';
+import { mapping } from '../../../yaml/validate.ts';
+import {
+  choice,
+  distinct,
+  either,
+  isText,
+  label,
+  list,
+  objectName,
+  optional,
+  passedThrough,
+  preset,
+  required,
+} from './fields.ts';
+
+/** A mapping, for which the value of its main key alone may stand. */
+function shortened<T>(
+  key: string,
+  value: v.GenericSchema<unknown, string>,
+  whole: v.GenericSchema<unknown, T>,
+): v.GenericSchema<unknown, T> {
+  const short = v.pipe(
+    value,
+    v.transform((given) => v.parse(whole, { [key]: given })),
+  );
+  return either(isText, short, whole);
+}
+
+const level = choice(['privileged', 'baseline', 'restricted']);
+const podSecuritySchema = mapping({
+  enforce: optional('Pods that break this level are refused.', level),
+  warn: optional('Pods that break this level bring a warning.', level),
+  audit: optional('Pods that break this level are marked in the audit log.', level),
+  version: optional(
+    "The Kubernetes version whose rules apply. Default: the server's.",
+    v.pipe(v.string(), v.regex(/^(latest|v1\.\d+)$/, 'must be latest, or a version such as v1.34')),
+  ),
+});
+
+const serviceAccountSchema = mapping({
+  name: required(
+    'Its name; default is the one that pods get unless they name another.',
+    objectName,
+  ),
+  imagePullSecrets: optional('The Secrets with which its pods pull images.', list(objectName)),
+  automountServiceAccountToken: optional('Whether its pods get a token.', v.boolean()),
+});
+
+/** The API server would take a whole object here for an empty spec, or refuse it much later. */
+const spec = (key: string): v.GenericSchema<unknown, Record<string, unknown>> =>
+  v.pipe(
+    passedThrough,
+    v.check((value) => key in value, `needs the key ${key}\ngive the object's spec alone`),
+  );
+
+const namespaceSchema = mapping({
+  name: required('Its name.', label),
+  labels: preset('Its labels.', v.record(v.string(), v.string()), {}),
+  podSecurity: optional(
+    'The Pod Security level to enforce, or a level for each mode.',
+    shortened('enforce', level, podSecuritySchema),
+  ),
+  serviceAccounts: preset(
+    'Its service accounts.',
+    distinct(shortened('name', objectName, serviceAccountSchema), ({ name }) => name),
+    [],
+  ),
+  limitRange: optional('The spec of its LimitRange.', spec('limits')),
+  resourceQuota: optional('The spec of its ResourceQuota.', spec('hard')),
+});
+export type NamespaceConfig = v.InferOutput<typeof namespaceSchema>;
+
+export const namespacesSchema = distinct(
+  shortened('name', label, namespaceSchema),
+  ({ name }) => name,
+);

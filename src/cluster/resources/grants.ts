@@ -1,0 +1,82 @@
+import { createHash } from 'node:crypto';
+import { accountNamedBy } from '../../tokens/service-account.ts';
+import type { ClusterConfig } from '../config/config.ts';
+import type { UserConfig } from '../config/schema.ts';
+import type { GrantConfig, RuleConfig } from '../config/schema/access.ts';
+
+export interface Holder {
+  kind: 'User' | 'Group' | 'ServiceAccount';
+  name: string;
+  namespace?: string;
+}
+
+/** One holder's one role, in one namespace or, without one, cluster-wide. */
+export interface Binding {
+  name: string;
+  namespace: string | undefined;
+  holder: Holder;
+  role: { kind: 'Role' | 'ClusterRole'; name: string };
+  /** Of the holder's own role, which has the binding's name. */
+  rules: RuleConfig[] | undefined;
+}
+
+/** Every binding that cluster.yaml asks for, once each. */
+export function bindingsOf({ users, bindings }: ClusterConfig): Binding[] {
+  const found = new Map<string, Binding>();
+  const add = (holder: Holder, grant: GrantConfig): void => {
+    const binding = bind(holder, grant);
+    const id = `${binding.namespace ?? ''}/${binding.name}`;
+    const known = found.get(id);
+    if (known) known.rules?.push(...binding.rules!);
+    else found.set(id, binding);
+  };
+  for (const user of users) {
+    for (const grant of [...user.grants, ...user.impersonate.flatMap(impersonationGrants)]) {
+      add({ kind: 'User', name: user.name }, grant);
+    }
+  }
+  for (const grant of bindings) {
+    for (const name of grant.users) add({ kind: 'User', name }, grant);
+    for (const name of grant.groups) add({ kind: 'Group', name }, grant);
+    for (const account of grant.serviceAccounts) add({ kind: 'ServiceAccount', ...account }, grant);
+  }
+  return [...found.values()];
+}
+
+const readable = (name: string): string =>
+  name
+    .toLowerCase()
+    .replace(/[^a-z0-9.]+/g, '-')
+    .slice(0, 40);
+
+/**
+ * The name holds the role, which Kubernetes lets no binding change, but not a role's own rules: so
+ * `kubectl apply` narrows those in place. The digest keeps apart names that read the same.
+ */
+function bind(holder: Holder, { role, clusterRole, rules, namespace }: GrantConfig): Binding {
+  const kind = clusterRole || !namespace ? 'ClusterRole' : 'Role';
+  const given = role ?? clusterRole;
+  const identity = JSON.stringify([holder.kind, holder.namespace, holder.name, kind, given]);
+  const digest = createHash('sha256').update(identity).digest('hex').slice(0, 16);
+  const name = `pki:${readable(holder.name)}:${readable(given ?? 'rules')}:${digest}`;
+  return {
+    name,
+    namespace,
+    holder,
+    role: { kind, name: given ?? name },
+    rules: rules && [...rules],
+  };
+}
+
+function impersonationGrants({ user, groups }: UserConfig['impersonate'][number]): GrantConfig[] {
+  const allow = (resource: string, resourceNames: string[], namespace?: string): GrantConfig => ({
+    namespace,
+    rules: [{ apiGroups: [''], verbs: ['impersonate'], resources: [resource], resourceNames }],
+  });
+  const account = accountNamedBy(user);
+  return [
+    account ? allow('serviceaccounts', [account.name], account.namespace) : allow('users', [user]),
+    // A rule with no names would cover every group.
+    ...(groups.length > 0 ? [allow('groups', groups)] : []),
+  ];
+}

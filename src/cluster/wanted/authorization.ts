@@ -1,0 +1,33 @@
+import type { Authority } from '../authorities.ts';
+import type { Cluster } from '../cluster.ts';
+import { type ComponentFlags, file, goDuration } from './flag-values.ts';
+import { published, type WantedFile } from './wanted-file.ts';
+import { webhookKubeconfig } from './webhooks.ts';
+
+const POLICY = 'abac.jsonl';
+const WEBHOOK = 'authorization-webhook.kubeconfig';
+
+export function authorizationFlags({ config }: Cluster): ComponentFlags {
+  const { order, abac, webhook } = config.authorization;
+  return {
+    'authorization-mode': order.join(','),
+    'authorization-policy-file': abac && file(POLICY),
+    ...(webhook && {
+      'authorization-webhook-config-file': file(WEBHOOK),
+      'authorization-webhook-version': 'v1',
+      'authorization-webhook-cache-authorized-ttl': goDuration(webhook.authorizedTTL),
+      'authorization-webhook-cache-unauthorized-ttl': goDuration(webhook.unauthorizedTTL),
+    }),
+  };
+}
+
+/** For a control plane's bundle. */
+export function authorizationFiles(cluster: Cluster, ca: Authority): WantedFile[] {
+  const { abac, webhook } = cluster.config.authorization;
+  const header = { apiVersion: 'abac.authorization.kubernetes.io/v1beta1', kind: 'Policy' };
+  const lines = abac?.map((spec) => `${JSON.stringify({ ...header, spec })}\n`);
+  return [
+    ...(lines ? [published(POLICY, lines.join(''))] : []),
+    ...webhookKubeconfig(cluster, ca, WEBHOOK, webhook),
+  ];
+}

@@ -1,0 +1,110 @@
+import { randomBytes } from 'node:crypto';
+import * as v from 'valibot';
+import { unique } from '../../support/collections.ts';
+import { PkiError } from '../../support/errors.ts';
+import { fillTemplate } from '../../yaml/template.ts';
+import { validate } from '../../yaml/validate.ts';
+import { parseDocument, renderYaml } from '../../yaml/read.ts';
+import type { Cluster } from '../cluster.ts';
+import { nodesWith } from '../config/config.ts';
+import type { Draft } from '../draft.ts';
+import { type ComponentFlags, file } from './flag-values.ts';
+import { nodeFile } from '../layout.ts';
+import type { EncryptionConfig } from '../config/schema/encryption.ts';
+import type { WantedFile } from './wanted-file.ts';
+
+const COPY = 'encryption.yaml';
+/** The EncryptionConfiguration with its key. Once it exists, it counts and cluster.yaml does not. */
+export const ENCRYPTION_FILE = `ca/${COPY}`;
+const KEY_BYTES = 32;
+
+const secretSchema = v.pipe(
+  v.string(),
+  v.check(
+    (secret) => [16, 24, 32].includes(Buffer.from(secret, 'base64').length),
+    'is not a whole key in base64',
+  ),
+);
+const providerSchema = v.record(
+  v.string(),
+  v.nullable(v.object({ keys: v.optional(v.array(v.object({ secret: secretSchema }))) })),
+);
+const fileSchema = v.object({
+  // The second is the old name, which guides still use.
+  kind: v.picklist(['EncryptionConfiguration', 'EncryptionConfig']),
+  resources: v.pipe(
+    v.array(v.object({ resources: v.array(v.string()), providers: v.array(providerSchema) })),
+    v.nonEmpty('is empty'),
+  ),
+});
+
+/** Whether etcd may hold anything that needs the key. Only `encryption: false` says that it does not. */
+function wasInUse({ config, draft, applied }: Cluster): boolean {
+  if (config.encryption === false) return false;
+  return (
+    applied.files.some((path) => path.endsWith(`/${COPY}`)) ||
+    nodesWith(config, 'control-plane').some(({ name }) => draft.read(nodeFile(name, COPY)))
+  );
+}
+
+export function encryptionFlags(cluster: Cluster): ComponentFlags {
+  const isOn =
+    cluster.config.encryption || cluster.draft.read(ENCRYPTION_FILE) || wasInUse(cluster);
+  return { 'encryption-provider-config': isOn ? file(COPY) : undefined };
+}
+
+/** Drafts the key if there never was one, and gives its copy for a control plane's bundle. */
+export function draftEncryption(cluster: Cluster): WantedFile[] {
+  const { config, draft } = cluster;
+  if (!draft.read(ENCRYPTION_FILE)) {
+    if (wasInUse(cluster)) {
+      throw new PkiError(
+        'KEY_MISSING',
+        `${draft.shown(ENCRYPTION_FILE)}: no such file, and no other key can read what it encrypted`,
+        {
+          hint: `restore it from a control plane's ${COPY} or a backup; if etcd holds nothing encrypted, set "encryption: false"`,
+        },
+      );
+    }
+    if (!config.encryption) return [];
+    draft.write(ENCRYPTION_FILE, newConfiguration(config.encryption), 'new');
+  }
+  // A damaged file must not replace the good copies.
+  readConfiguration(draft);
+  return [{ path: COPY, content: draft.read(ENCRYPTION_FILE)! }];
+}
+
+function newConfiguration({ resources, provider }: EncryptionConfig): string {
+  const keys = [{ name: 'key-1', secret: randomBytes(KEY_BYTES).toString('base64') }];
+  return renderYaml(...fillTemplate(COPY, { resources, provider: { [provider]: { keys } } }));
+}
+
+function readConfiguration(draft: Draft): v.InferOutput<typeof fileSchema> {
+  const source = parseDocument(draft.readText(ENCRYPTION_FILE)!, draft.shown(ENCRYPTION_FILE));
+  return validate(fileSchema, source, 'INVALID_CONFIG');
+}
+
+/** What to know about a new key, or where cluster.yaml and the file differ. */
+export function encryptionNotes({ config, draft }: Cluster): string[] {
+  if (!draft.read(ENCRYPTION_FILE)) return [];
+  const path = draft.shown(ENCRYPTION_FILE);
+  if (!draft.original(ENCRYPTION_FILE)) {
+    return [
+      `back up ${path}: without it, what it encrypts is lost. Secrets that are already stored stay unencrypted until you run: kubectl get secrets -A -o json | kubectl replace -f -`,
+    ];
+  }
+  if (!config.encryption) {
+    return [`encryption stays on while ${path} exists, since stored Secrets need its key`];
+  }
+  const { resources, provider } = config.encryption;
+  const entries = readConfiguration(draft).resources;
+  const covered = unique(entries.flatMap((entry) => entry.resources));
+  const isSame =
+    String(covered.sort()) === String(unique(resources).sort()) &&
+    entries.every(({ providers }) => provider in (providers[0] ?? {}));
+  return isSame
+    ? []
+    : [
+        `${path} differs from encryption in cluster.yaml; apply never rewrites it, so edit it by hand`,
+      ];
+}

@@ -1,0 +1,33 @@
+import { isDeepStrictEqual } from 'node:util';
+import { unlessDamaged } from '../../support/errors.ts';
+import { parseDocuments } from '../../yaml/read.ts';
+import type { Draft } from '../draft.ts';
+import { PUBLIC_MODE } from '../layout.ts';
+
+/** A file whose bytes follow from the description. Without a `mode` it is a secret. */
+export interface WantedFile {
+  path: string;
+  content: string | Buffer;
+  mode?: number;
+}
+
+/** A file of `resources/`: its name, and its objects. */
+export type Manifest = [name: string, objects: unknown[]];
+
+export const published = (path: string, content: string | Buffer): WantedFile => ({
+  path,
+  content,
+  mode: PUBLIC_MODE,
+});
+
+/** The documents of a file that `apply` wrote; none if it has been damaged since. */
+export function documentsIn(text: string | undefined): unknown[] {
+  return unlessDamaged(() => parseDocuments(text ?? '', '').map(({ value }) => value)) ?? [];
+}
+
+/** `text`, unless the file says the same in another layout, as it may once `renew` has edited it. */
+export function keepingLayout(draft: Draft, path: string, text: string): string | Buffer {
+  const present = draft.readText(path);
+  if (present === undefined || present === text) return text;
+  return isDeepStrictEqual(documentsIn(present), documentsIn(text)) ? draft.read(path)! : text;
+}

@@ -1,0 +1,14 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { CLUSTER_FILE, clusterDir } from './directory.ts';
+import { PkiError } from '../support/errors.ts';
+
+/** The cluster folder, for a command that also works on another tree's files, given `flags`. */
+export function clusterDirOr(dir: string | undefined, flags: string): string {
+  const folder = clusterDir(dir);
+  const file = join(folder, CLUSTER_FILE);
+  if (existsSync(file)) return folder;
+  throw new PkiError('NOT_A_CLUSTER', `${file}: no such file`, {
+    hint: `name a cluster folder with --dir; for other trees, such as kubeadm's, give ${flags} instead`,
+  });
+}

@@ -1,0 +1,161 @@
+import { dirname, join } from 'node:path';
+import { readRecord, type RecordEntry, type RecordState } from '../store/record.ts';
+import { timestamp } from '../support/duration.ts';
+import { memoized } from '../support/memoized.ts';
+import {
+  type Certificate,
+  type CertificateSummary,
+  summarizeCertificate,
+} from '../x509/certificate.ts';
+import { keyFingerprint } from '../x509/keys.ts';
+import { formatName } from '../x509/name.ts';
+import { chainOf, possibleIssuers } from '../inventory/chains.ts';
+import { dueDate, type ExpiryOptions, type ExpiryState, expiryState } from '../inventory/expiry.ts';
+import { type Place } from './items.ts';
+import type { Matcher } from '../inventory/lookup.ts';
+import {
+  type CertificateCopy,
+  fieldOf,
+  type FoundCertificate,
+  inScope,
+  type Inventory,
+  mainCopy,
+} from '../inventory/model.ts';
+import { authoritiesOf, isSelfRotating, rolesOf } from '../inventory/roles.ts';
+import type { Authority, Role } from '../kubernetes/settings.ts';
+
+export interface CertificateStatus extends Place, CertificateSummary {
+  kind: 'certificate';
+  /** An issuer that has expired, or is not yet valid, passes its state on. */
+  state: ExpiryState;
+  /** When it stops working: the earliest end in its chain. */
+  expires: string;
+  /** The issuer's subject, if that is whose end it is. */
+  limitedBy: string | undefined;
+  /** When it is, or was, due. */
+  dueAt: string;
+  roles: Role[];
+  authorities: Authority[];
+  /** The cluster folder's node that holds it, unless there are several. */
+  node: string | undefined;
+  /** The kubelet replaces it by itself. */
+  selfRotating: boolean;
+  /** Every place that holds it; none if only the issuance record knows it. */
+  copies: Place[];
+  /** In a search: what the issuance record says became of it. */
+  record?: { state: RecordState; when: string };
+}
+
+const placeOfCopy = ({ file, holder }: CertificateCopy): Place => ({
+  path: file.path,
+  field: fieldOf(holder),
+});
+
+const validityOfAllCAs = memoized((inventory: Inventory) =>
+  possibleIssuers(inventory).reduce(
+    ({ start, end }, { certificate }) => ({
+      start: Math.max(start, +certificate.notBefore),
+      end: Math.min(end, +certificate.notAfter),
+    }),
+    { start: -Infinity, end: Infinity },
+  ),
+);
+
+/** Checking signatures is slow, and can change nothing where every CA is valid and outlasts it. */
+function mayBeLimited(inventory: Inventory, certificate: Certificate, now: Date): boolean {
+  const { start, end } = validityOfAllCAs(inventory);
+  return +now < start || Math.max(+now, +certificate.notAfter) > end;
+}
+
+export function statusOf(
+  inventory: Inventory,
+  found: FoundCertificate,
+  rule: ExpiryOptions,
+): CertificateStatus {
+  const { certificate } = found;
+  const chain = mayBeLimited(inventory, certificate, rule.now)
+    ? chainOf(inventory, certificate)
+    : [certificate];
+  const firstToEnd = chain.reduce((first, link) => (link.notAfter < first.notAfter ? link : first));
+  const states = chain.map((link) => expiryState(link, rule));
+  // By default only its own life makes a certificate due: renewing it would not help its CA.
+  const judged = rule.within === undefined ? certificate : firstToEnd;
+  const main = mainCopy(found);
+  const copies = found.copies.filter((copy) => copy === main || inScope(copy.file));
+  const { node } = main.file;
+  return {
+    kind: 'certificate',
+    ...placeOfCopy(main),
+    ...summarizeCertificate(certificate),
+    state:
+      (['expired', 'not-yet-valid'] as const).find((state) => states.includes(state)) ??
+      expiryState(judged, rule),
+    expires: timestamp(firstToEnd.notAfter),
+    limitedBy: firstToEnd === certificate ? undefined : formatName(firstToEnd.subject),
+    dueAt: timestamp(dueDate(judged, rule.within)),
+    roles: rolesOf(found),
+    authorities: authoritiesOf(found),
+    node:
+      node?.clusterDir && copies.every(({ file }) => file.node === node) ? node.name : undefined,
+    selfRotating: copies.every(({ file }) => isSelfRotating(file)),
+    copies: copies.map(placeOfCopy),
+  };
+}
+
+/** The matches among `present`, and in the issuance record. */
+export function search(
+  inventory: Inventory,
+  present: FoundCertificate[],
+  matches: Matcher,
+  rule: ExpiryOptions,
+): CertificateStatus[] {
+  const results = new Map(
+    present
+      .filter(({ certificate }) => matches(certificate))
+      .map((found) => [found.certificate.sha256, statusOf(inventory, found, rule)]),
+  );
+  for (const stateDir of inventory.stateDirs) {
+    for (const entry of readRecord(stateDir).values()) {
+      if (!matches(entry)) continue;
+      const result =
+        results.get(entry.sha256) ?? recordedStatus(inventory, entry, dirname(stateDir), rule);
+      if (result)
+        results.set(entry.sha256, { ...result, record: { state: entry.state, when: entry.when } });
+    }
+  }
+  return [...results.values()];
+}
+
+function recordedStatus(
+  inventory: Inventory,
+  { certificate }: RecordEntry,
+  folder: string,
+  rule: ExpiryOptions,
+): CertificateStatus | undefined {
+  if (!certificate) return undefined;
+  const { issuerKeyId, path = '', ...facts } = certificate;
+  const dates = {
+    ...facts,
+    notBefore: new Date(facts.notBefore),
+    notAfter: new Date(facts.notAfter),
+  };
+  const issuer = inventory.certificates.find(
+    (ca) => ca.certificate.isCA && keyFingerprint(ca.certificate.publicKey) === issuerKeyId,
+  );
+  return {
+    kind: 'certificate',
+    path: join(folder, path),
+    ...facts,
+    extendedUsages: facts.extendedUsages ?? [],
+    issuer: issuer ? formatName(issuer.certificate.subject) : `the key sha256:${issuerKeyId}`,
+    state: expiryState(dates, rule),
+    expires: facts.notAfter,
+    limitedBy: undefined,
+    dueAt: timestamp(dueDate(dates, rule.within)),
+    roles: [],
+    authorities: [],
+    node: undefined,
+    selfRotating: false,
+    copies: [],
+  };
+}

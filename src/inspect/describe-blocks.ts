@@ -1,0 +1,226 @@
+import { unique } from '../support/collections.ts';
+import { timestamp } from '../support/duration.ts';
+import { PkiError } from '../support/errors.ts';
+import { memoized } from '../support/memoized.ts';
+import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
+import type { summarizeExtension } from '../x509/extension-text.ts';
+import { type Passphrase, unlockKey } from '../x509/key-files.ts';
+import { algorithmOf, keyFingerprint } from '../x509/keys.ts';
+import { formatName, groupsOf, userOf } from '../x509/name.ts';
+import { parseRequest } from '../x509/request.ts';
+import { formatSan } from '../x509/san.ts';
+import { verifySignature } from '../x509/signature.ts';
+import type { Block } from '../inventory/scan/blocks.ts';
+import { issuerOf } from '../inventory/chains.ts';
+import { expiryState } from '../inventory/expiry.ts';
+import {
+  type CertificateItem,
+  type CrlItem,
+  type Item,
+  type KeyItem,
+  type Place,
+  type RequestItem,
+} from './items.ts';
+import {
+  type CertificateCopy,
+  type FoundCertificate,
+  type Holder,
+  type Inventory,
+  mainCopy,
+  placeOf,
+  type Use,
+} from '../inventory/model.ts';
+import { certificatesFor, keyBeside, tokenKeys } from '../inventory/pairing.ts';
+import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
+
+/** What describing anything may draw on. */
+export interface Surroundings {
+  inventory: Inventory;
+  now: Date;
+  /** Given where extensions are wanted; it is slow to load. */
+  summarize: typeof summarizeExtension | undefined;
+  passphrase: Passphrase | undefined;
+}
+
+export function usedBy(uses: readonly Use[]): string[] {
+  // Flags that were guessed from file names are not facts to report.
+  return unique(
+    uses.flatMap(({ component, flag }) => (component?.source ? `${component.name} --${flag}` : [])),
+  );
+}
+
+const copiesByStart = memoized(
+  ({ certificates }: Holder) => new Map(certificates.map((copy) => [copy.start, copy])),
+);
+const pathOf = (found: FoundCertificate | undefined): string | undefined =>
+  found && placeOf(mainCopy(found).holder);
+
+export async function describeBlock(
+  block: Block,
+  holder: Holder,
+  place: Place,
+  around: Surroundings,
+): Promise<Item[]> {
+  switch (block.kind) {
+    case 'certificate':
+      return [
+        describeCertificate(
+          block.certificate,
+          place,
+          around,
+          copiesByStart(holder).get(block.start),
+        ),
+      ];
+    case 'public-key':
+      return [describeKey('public-key', block.publicKey, place, around, holder.uses)];
+    case 'private-key': {
+      const { format, encrypted, source } = block.key;
+      const key =
+        block.key.load() ??
+        (await unlockKey(source, `line ${block.line}`, around.passphrase).catch(unlessEncrypted));
+      return [
+        {
+          ...describeKey('private-key', key?.publicKey, place, around, holder.uses),
+          format,
+          encrypted,
+        },
+      ];
+    }
+    case 'request':
+      return [describeRequest(block.der, place, around)];
+    case 'crl':
+      return [await describeCrl(block.der, place, around)];
+    case 'pkcs7': {
+      const { certificates, crls } = (await import('../x509/pkcs7.ts')).readPkcs7(block.der);
+      const lists = await Promise.all(crls.map((der) => describeCrl(der, place, around)));
+      return [
+        ...certificates.map((certificate) => describeCertificate(certificate, place, around)),
+        ...lists,
+      ];
+    }
+    case 'pkcs12':
+      return describePkcs12(block.der, place, around);
+    case 'unknown':
+      return block.label === 'EC PARAMETERS'
+        ? []
+        : [{ kind: 'other', ...place, description: `a PEM block of type ${block.label}` }];
+  }
+}
+
+function unlessEncrypted(error: unknown): undefined {
+  if (error instanceof PkiError && error.code === 'KEY_ENCRYPTED') return undefined;
+  throw error;
+}
+
+/** `copy` is its place in the inventory, if it has one. */
+export function describeCertificate(
+  certificate: Certificate,
+  place: Place,
+  { inventory, now, summarize }: Surroundings,
+  copy?: CertificateCopy,
+): CertificateItem {
+  const found = copy?.found ?? { certificate, copies: [] };
+  const key = copy && keyBeside(inventory, copy);
+  const issuer = issuerOf(inventory, found.certificate);
+  return {
+    kind: 'certificate',
+    ...place,
+    ...summarizeCertificate(certificate),
+    state: expiryState(certificate, { now }),
+    roles: rolesOf(found),
+    authorities: authoritiesOf(found),
+    keyAlgorithm: certificate.keyAlgorithm,
+    signatureAlgorithm: certificate.signatureAlgorithm,
+    publicKeySha256: keyFingerprint(certificate.publicKey),
+    selfSigned: !issuer && isSelfSigned(found.certificate),
+    issuerPath: issuer && mainCopy(issuer).file.path,
+    key:
+      !key || key.state === 'absent'
+        ? undefined
+        : { state: key.state, path: ('copy' in key ? key.copy : key).file.path },
+    usedBy: usedBy(copy?.holder.uses ?? []),
+    extensions: summarize && certificate.extensions.map(summarize),
+  };
+}
+
+const tokenKeyIds = memoized(
+  (inventory: Inventory) =>
+    new Set(tokenKeys(inventory).map(({ publicKey }) => keyFingerprint(publicKey))),
+);
+
+function describeKey(
+  kind: KeyItem['kind'],
+  publicKey: Buffer | undefined,
+  place: Place,
+  { inventory }: Surroundings,
+  uses: Use[] = [],
+): KeyItem {
+  const publicKeySha256 = publicKey && keyFingerprint(publicKey);
+  const signsTokens = publicKeySha256 !== undefined && tokenKeyIds(inventory).has(publicKeySha256);
+  return {
+    kind,
+    ...place,
+    keyAlgorithm: publicKey && algorithmOf(publicKey),
+    publicKeySha256,
+    certificatePath: publicKey && pathOf(certificatesFor(inventory, publicKey)[0]),
+    tokenKeyId: signsTokens ? keyFingerprint(publicKey!, 'base64url') : undefined,
+    usedBy: usedBy(uses),
+  };
+}
+
+function describeRequest(der: Buffer, place: Place, { summarize }: Surroundings): RequestItem {
+  const request = parseRequest(der);
+  return {
+    kind: 'request',
+    ...place,
+    subject: formatName(request.subject),
+    user: userOf(request.subject),
+    groups: groupsOf(request.subject),
+    sans: request.sans.map(formatSan),
+    keyAlgorithm: request.keyAlgorithm,
+    publicKeySha256: keyFingerprint(request.publicKey),
+    signatureValid: verifySignature(request, request.publicKey),
+    extensions: summarize && request.extensions.map(summarize),
+  };
+}
+
+async function describeCrl(
+  der: Buffer,
+  place: Place,
+  { inventory }: Surroundings,
+): Promise<CrlItem> {
+  const crl = (await import('../x509/crl.ts')).parseCrl(der);
+  const signer = inventory.certificates.find(
+    ({ certificate }) =>
+      certificate.subject.der.equals(crl.issuer.der) && verifySignature(crl, certificate.publicKey),
+  );
+  return {
+    kind: 'crl',
+    ...place,
+    issuer: formatName(crl.issuer),
+    issuerPath: pathOf(signer),
+    thisUpdate: timestamp(crl.thisUpdate),
+    nextUpdate: crl.nextUpdate && timestamp(crl.nextUpdate),
+    revoked: crl.revoked.map(({ serial, revokedAt }) => ({
+      serial,
+      revokedAt: timestamp(revokedAt),
+    })),
+  };
+}
+
+async function describePkcs12(der: Buffer, place: Place, around: Surroundings): Promise<Item[]> {
+  const { readPkcs12 } = await import('../x509/pkcs12.ts');
+  let contents = await readPkcs12(der).catch(unlessEncrypted);
+  const { passphrase } = around;
+  const password = contents || typeof passphrase !== 'function' ? passphrase : await passphrase();
+  if (!contents && typeof password === 'string') contents = await readPkcs12(der, password);
+  if (!contents) {
+    return [
+      { kind: 'other', ...place, description: 'a PKCS#12 file; open it with --passphrase-file' },
+    ];
+  }
+  return [
+    ...contents.certificates.map((certificate) => describeCertificate(certificate, place, around)),
+    ...contents.keys.map(({ publicKey }) => describeKey('private-key', publicKey, place, around)),
+  ];
+}

@@ -1,0 +1,26 @@
+import { dirname } from 'node:path';
+import { unfinishedChange } from '../store/unfinished.ts';
+import type { Inventory, Problem } from '../inventory/model.ts';
+
+/** A file that could not be read, in part or at all, or a reference to one that is not there. */
+export type FileProblem = Omit<Problem, 'use'>;
+
+/** A change that is under way or was interrupted, so that the files may be half old and half new. */
+export interface UnfinishedChange {
+  folder: string;
+  command: string;
+}
+
+export const plainProblem = ({ kind, path, message, hint }: Problem): FileProblem => ({
+  kind,
+  path,
+  message,
+  hint,
+});
+
+export function unfinishedChanges({ stateDirs }: Inventory): UnfinishedChange[] {
+  return stateDirs.flatMap((stateDir) => {
+    const change = unfinishedChange(stateDir);
+    return change ? { folder: dirname(stateDir), command: change.command } : [];
+  });
+}

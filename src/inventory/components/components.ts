@@ -1,0 +1,277 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, posix } from 'node:path';
+import { getOrAdd, isRecord } from '../../support/collections.ts';
+import type { Origin } from '../scan/collector.ts';
+import { type ClusterNode, type Component, flagOf, type InventoryFile } from '../model.ts';
+import { isWithin } from '../scan/places.ts';
+import type { Scanner } from '../scan/scan.ts';
+import { type ComponentName, COMPONENTS, SETTINGS, TELLTALES } from '../../kubernetes/settings.ts';
+import { readService, splitWords, UNIT_FOLDERS, unitOf } from './systemd.ts';
+
+type Flags = Component['flags'];
+
+const CONFIG_KINDS: Record<string, ComponentName> = {
+  KubeletConfiguration: 'kubelet',
+  KubeProxyConfiguration: 'kube-proxy',
+  KubeSchedulerConfiguration: 'kube-scheduler',
+};
+
+/** The flag that each field of a configuration file stands for. */
+const CONFIG_FLAGS: Record<string, string> = {
+  'clientConnection.kubeconfig': 'kubeconfig',
+  tlsCertFile: 'tls-cert-file',
+  tlsPrivateKeyFile: 'tls-private-key-file',
+  rotateCertificates: 'rotate-certificates',
+  serverTLSBootstrap: 'rotate-server-certificates',
+  readOnlyPort: 'read-only-port',
+  port: 'port',
+  address: 'address',
+  'authentication.x509.clientCAFile': 'client-ca-file',
+  'authentication.anonymous.enabled': 'anonymous-auth',
+  'authentication.webhook.enabled': 'authentication-token-webhook',
+  'authorization.mode': 'authorization-mode',
+  'client-transport-security.cert-file': 'cert-file',
+  'client-transport-security.key-file': 'key-file',
+  'client-transport-security.trusted-ca-file': 'trusted-ca-file',
+  'client-transport-security.client-cert-auth': 'client-cert-auth',
+  'peer-transport-security.cert-file': 'peer-cert-file',
+  'peer-transport-security.key-file': 'peer-key-file',
+  'peer-transport-security.trusted-ca-file': 'peer-trusted-ca-file',
+  'peer-transport-security.client-cert-auth': 'peer-client-cert-auth',
+  'listen-client-urls': 'listen-client-urls',
+  'advertise-client-urls': 'advertise-client-urls',
+  'initial-advertise-peer-urls': 'initial-advertise-peer-urls',
+};
+
+/** Finds what runs on `node`, and with which flags. */
+export async function findComponents(scanner: Scanner, node: ClusterNode): Promise<void> {
+  const units = new Set<string>();
+  // Reading a unit adds its files to the node.
+  for (const file of node.files.slice()) {
+    if (file.kind === 'manifest') addStaticPods(node, file);
+    const found = file.kind === 'unit' ? unitOf(file.names[0]!) : undefined;
+    if (!found || units.has(found.unit)) continue;
+    units.add(found.unit);
+    await addService(scanner, node, file, found.unit, found.folder);
+  }
+  for (const component of node.components) await applyConfigFlag(scanner, component);
+  for (const file of node.files) addConfigured(node, file);
+  for (const name of COMPONENTS) assumeUsualFiles(scanner, node, name);
+}
+
+/** How to read what `source` names: as far in scope as `source` is. */
+export function originFrom(
+  source: InventoryFile | undefined,
+  node: ClusterNode | undefined,
+): Origin {
+  return {
+    reach: source?.reach === 'nearby' ? 'nearby' : 'referenced',
+    node: () => node,
+    expected: true,
+  };
+}
+
+/** What a path among a component's flags is on this machine. */
+export function locateFlag(
+  scanner: Scanner,
+  component: Component,
+  written: string,
+): string | undefined {
+  const mount = component.mounts?.find(({ mountPath }) => isWithin(written, mountPath));
+  const onHost = mount ? join(mount.hostPath, written.slice(mount.mountPath.length)) : written;
+  return locateFrom(scanner, onHost, dirname(component.source!.names[0]!), component.node);
+}
+
+/**
+ * A unit or a manifest in a folder of its own, as the guides make them, speaks of the node that it
+ * will be copied to, not of this machine. The files that it names lie beside it, if anywhere.
+ */
+function locateFrom(
+  { places, byName }: Scanner,
+  written: string,
+  folder: string,
+  node: ClusterNode,
+): string | undefined {
+  const path = places.locate(written, folder);
+  if (path === undefined || !places.isOnOtherMachine(path, folder) || byName.has(path)) return path;
+  // kubeadm gives etcd's CA the same name as the cluster's.
+  const name = /\/pki\/(etcd\/[^/]+)$/.exec(path)?.[1] ?? basename(path);
+  return [folder, node.dir].map((dir) => join(dir, name)).find((beside) => existsSync(beside));
+}
+
+const records = (list: unknown): Record<string, unknown>[] =>
+  Array.isArray(list) ? list.filter(isRecord) : [];
+const texts = (list: unknown): string[] =>
+  Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
+const valueAt = (value: unknown, path: string): unknown =>
+  path.split('.').reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
+
+function addStaticPods(node: ClusterNode, source: InventoryFile): void {
+  // The kubelet passes over hidden files.
+  if (basename(source.path).startsWith('.')) return;
+  for (const { value } of source.documents ?? []) {
+    if (valueAt(value, 'kind') !== 'Pod') continue;
+    const hostPaths = new Map(
+      records(valueAt(value, 'spec.volumes')).map((volume) => [
+        volume.name,
+        valueAt(volume, 'hostPath.path'),
+      ]),
+    );
+    for (const container of records(valueAt(value, 'spec.containers'))) {
+      const given = [...texts(container.command), ...texts(container.args)];
+      const words = /(^|\/)(ba)?sh$/.test(given[0] ?? '') ? given.flatMap(splitWords) : given;
+      const environment = records(container.env).flatMap(
+        ({ name, value: text }): [string, string][] =>
+          typeof name === 'string' && typeof text === 'string' ? [[name, text]] : [],
+      );
+      const program =
+        programOf(words, environment) ??
+        programOf([...texts([container.name]), ...words], environment);
+      const mounts = records(container.volumeMounts).flatMap(({ name, mountPath }) => {
+        const hostPath = hostPaths.get(name);
+        return typeof hostPath === 'string' && typeof mountPath === 'string'
+          ? [{ mountPath, hostPath }]
+          : [];
+      });
+      mounts.sort((a, b) => b.mountPath.length - a.mountPath.length);
+      if (program)
+        node.components.push({ ...program, node, runBy: 'static-pod', source, mounts, uses: [] });
+    }
+  }
+}
+
+async function addService(
+  scanner: Scanner,
+  node: ClusterNode,
+  source: InventoryFile,
+  unit: string,
+  folder: string,
+): Promise<void> {
+  const { root } = scanner.places.machineOf(folder);
+  const usual = root === undefined ? [] : UNIT_FOLDERS.map((path) => root + path);
+  const service = await readService(unit, usual.includes(folder) ? usual : [folder], {
+    open: (path) => scanner.addFile(path, originFrom(source, node)),
+    locate: (written) => locateFrom(scanner, written, folder, node),
+  });
+  const program = programOf(service.words, service.environment);
+  if (!program) return;
+  for (const { flag } of service.workingDirectory ? SETTINGS[program.name] : []) {
+    const paths = program.flags
+      .get(flag)
+      ?.map((path) => path && posix.resolve(service.workingDirectory!, path));
+    if (paths) program.flags.set(flag, paths);
+  }
+  node.components.push({ ...program, node, runBy: 'systemd', source, unit, uses: [] });
+}
+
+/** The component that a command line runs, perhaps through a wrapper, and its flags. */
+function programOf(
+  words: string[],
+  environment: Iterable<[string, string]>,
+): { name: ComponentName; flags: Flags } | undefined {
+  const nameOf = (word: string): ComponentName | undefined =>
+    word.startsWith('-') ? undefined : COMPONENTS.find((name) => name === basename(word));
+  const start = words.slice(0, 8).findIndex(nameOf);
+  if (start < 0) return undefined;
+  const name = nameOf(words[start]!)!;
+  const flags: Flags = new Map();
+  for (let i = start + 1; i < words.length; i++) {
+    const [, flag, value] = /^--?([a-z][\w-]*)(?:=(.*))?$/s.exec(words[i]!) ?? [];
+    if (!flag) continue;
+    const next = words[i + 1]?.startsWith('-') === false ? words[i + 1] : undefined;
+    getOrAdd(flags, flag.replaceAll('_', '-'), () => []).push(value ?? next ?? 'true');
+  }
+  for (const [variable, value] of name === 'etcd' ? environment : []) {
+    const flag = /^ETCD_(\w+)$/.exec(variable)?.[1]!.toLowerCase().replaceAll('_', '-');
+    if (flag && !flags.has(flag)) flags.set(flag, [value]);
+  }
+  return { name, flags };
+}
+
+async function applyConfigFlag(scanner: Scanner, component: Component): Promise<void> {
+  const written = flagOf(component, component.name === 'etcd' ? 'config-file' : 'config');
+  const path = written && locateFlag(scanner, component, written);
+  const file = path && (await scanner.addFile(path, originFrom(component.source, component.node)));
+  if (!file) return;
+  // etcd's file has no kind by which the scan would know it.
+  const { documents } = file.documents
+    ? file
+    : (await import('../scan/documents.ts')).readDocuments(file.bytes.toString(), file.path, true);
+  const value = documents?.[0]?.value;
+  if (isRecord(value)) applyConfig(component, file, value);
+}
+
+function applyConfig(
+  component: Component,
+  file: InventoryFile,
+  value: Record<string, unknown>,
+): void {
+  component.config = { file, value };
+  for (const [field, flag] of Object.entries(CONFIG_FLAGS)) {
+    const setting = valueAt(value, field);
+    if (
+      setting === undefined ||
+      setting === '' ||
+      typeof setting === 'object' ||
+      component.flags.has(flag)
+    )
+      continue;
+    // The kubelet counts relative paths from its configuration file.
+    const isRelative = flag.endsWith('-file') && !String(setting).startsWith('/');
+    component.flags.set(flag, [
+      isRelative ? join(dirname(file.names[0]!), String(setting)) : String(setting),
+    ]);
+  }
+}
+
+/** A configuration file shows its component, even where nothing says how that is started. */
+function addConfigured(node: ClusterNode, source: InventoryFile): void {
+  const value = source.documents?.[0]?.value;
+  if (
+    !isRecord(value) ||
+    typeof value.kind !== 'string' ||
+    !Object.hasOwn(CONFIG_KINDS, value.kind)
+  )
+    return;
+  const name = CONFIG_KINDS[value.kind]!;
+  if (node.components.some((component) => component.name === name)) return;
+  const component: Component = {
+    name,
+    node,
+    runBy: 'config-file',
+    source,
+    flags: new Map(),
+    uses: [],
+  };
+  applyConfig(component, source, value);
+  node.components.push(component);
+}
+
+function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: ComponentName): void {
+  let component = node.components.find((candidate) => candidate.name === name);
+  if (component && component.runBy !== 'config-file') return;
+  const find = (
+    usual: string[] = [],
+    exists = (path: string) => scanner.byName.has(path),
+  ): string | undefined => {
+    for (const file of usual) {
+      // The node's folder may be a copy of pki/ alone.
+      const path = [file, file.replace('pki/', '')]
+        .map((inner) => `${node.dir}/${inner}`)
+        .find(exists);
+      if (path) return path;
+    }
+    return undefined;
+  };
+  if (!find(TELLTALES[name])) return;
+  const settings = SETTINGS[name].filter(({ purpose }) => !component || purpose === 'kubeconfig');
+  if (!component) {
+    component = { name, node, runBy: 'assumed', source: undefined, flags: new Map(), uses: [] };
+    node.components.push(component);
+  }
+  for (const { flag, purpose, usual } of settings) {
+    // The scan keeps no file that holds only configuration.
+    const path = find(usual, purpose === 'config' ? existsSync : undefined);
+    if (path && !component.flags.has(flag)) component.flags.set(flag, [path]);
+  }
+}

@@ -1,0 +1,178 @@
+import { dirname, join } from 'node:path';
+import type { PemItem } from '../../kubeconfig/read.ts';
+import type { Origin } from '../scan/collector.ts';
+import { locateFlag, originFrom } from './components.ts';
+import { type Component, flagOf, type Holder, type InventoryFile, type Use } from '../model.ts';
+import type { Scanner } from '../scan/scan.ts';
+import { type Purpose, type Setting, SETTINGS } from '../../kubernetes/settings.ts';
+
+const KUBELET_CERT_DIR = '/var/lib/kubelet/pki';
+const ITEM_PURPOSES = {
+  'certificate-authority': 'trust',
+  'client-certificate': 'client',
+  'client-key': 'key',
+  tokenFile: 'token',
+} as const satisfies Record<string, Purpose>;
+
+/** Follows flags and kubeconfig fields to the files that they name. */
+export class Linker {
+  readonly #scanner: Scanner;
+  readonly #linked = new Set<InventoryFile>();
+
+  constructor(scanner: Scanner) {
+    this.#scanner = scanner;
+  }
+
+  async linkKubeconfig(
+    file: InventoryFile,
+    { embeddedOnly = false }: { embeddedOnly?: boolean } = {},
+  ): Promise<void> {
+    if (!file.kubeconfig || this.#linked.has(file)) return;
+    this.#linked.add(file);
+    const holders = new Map<string, Holder>();
+    for (const holder of file.holders)
+      holders.set(`${holder.embedded!.keyPath[1]} ${holder.embedded!.field}`, holder);
+
+    const link = async (
+      name: string,
+      index: number,
+      item: PemItem | 'tokenFile',
+      written: string | null | undefined,
+    ): Promise<Use | undefined> => {
+      const holder = holders.get(`${index} ${item}-data`);
+      if (!holder && (!written || embeddedOnly)) return undefined;
+      const entry = { file, name, index, item };
+      const use: Use = {
+        purpose: ITEM_PURPOSES[item],
+        component: undefined,
+        flag: item,
+        entry,
+        state: 'found',
+      };
+      if (holder) Object.assign(use, { flag: `${item}-data`, file, holder });
+      else {
+        const path = this.#scanner.places.locate(written!, dirname(file.names[0]!));
+        await this.#follow(use, written!, path, originFrom(file, file.node));
+      }
+      file.references.push(use);
+      return this.#register(use);
+    };
+    const { clusters, users } = file.kubeconfig.data;
+    for (const [index, { name, cluster }] of clusters.entries()) {
+      await link(name, index, 'certificate-authority', cluster['certificate-authority']);
+    }
+    for (const [index, { name, user }] of users.entries()) {
+      const certificate = await link(name, index, 'client-certificate', user['client-certificate']);
+      const key = await link(name, index, 'client-key', user['client-key']);
+      if (certificate) certificate.key = key;
+      if (user.tokenFile) await link(name, index, 'tokenFile', user.tokenFile);
+    }
+  }
+
+  async linkComponent(component: Component): Promise<void> {
+    const settings = SETTINGS[component.name];
+    for (const setting of settings) {
+      const values = component.flags.get(setting.flag) ?? [];
+      for (const written of setting.purpose === 'token-verifying' ? values : values.slice(-1)) {
+        if (written === '') continue;
+        const use = this.#register(await this.#useOf(component, setting, written));
+        if (use.file && setting.purpose === 'kubeconfig') await this.#linkThrough(use, use.file);
+      }
+    }
+    for (const { flag, keyFlag } of settings) {
+      const use = keyFlag && component.uses.find((candidate) => candidate.flag === flag);
+      if (use) use.key = component.uses.find((candidate) => candidate.flag === keyFlag);
+    }
+    if (component.name === 'kubelet' && component.source) await this.#linkCertDir(component);
+  }
+
+  async #useOf(
+    component: Component,
+    { flag, purpose, authority, role }: Setting,
+    written: string,
+  ): Promise<Use> {
+    const use: Use = { purpose, component, flag, authority, role, state: 'found' };
+    const path = component.source ? locateFlag(this.#scanner, component, written) : written;
+    await this.#follow(use, written, path, originFrom(component.source, component.node));
+    const { file } = use;
+    const isTable = purpose === 'token-file' || purpose === 'password-file';
+    if (isTable && file && file.kind !== 'unreadable') file.kind = purpose;
+    return use;
+  }
+
+  /** A component uses the entries of its kubeconfig's current context. */
+  async #linkThrough(
+    { component, flag, authority, role }: Use,
+    file: InventoryFile,
+  ): Promise<void> {
+    await this.linkKubeconfig(file);
+    const data = file.kubeconfig?.data;
+    const context = data?.contexts.find(({ name }) => name === data['current-context'])?.context;
+    const uses = file.references
+      .filter(
+        ({ entry, purpose }) =>
+          entry!.name === (purpose === 'trust' ? context?.cluster : context?.user),
+      )
+      .map((use) => {
+        const isClient = use.purpose === 'client';
+        return this.#register({
+          ...use,
+          component,
+          flag,
+          authority: isClient ? authority : undefined,
+          role: isClient ? role : undefined,
+        });
+      });
+    for (const use of uses) use.key &&= uses.find(({ purpose }) => purpose === 'key');
+  }
+
+  /** What the kubelet makes for itself. None of it has to exist yet. */
+  async #linkCertDir(component: Component): Promise<void> {
+    const folder = flagOf(component, 'cert-dir') ?? KUBELET_CERT_DIR;
+    const link = async (name: string, setting: Omit<Setting, 'flag'>): Promise<Use | undefined> => {
+      const use = await this.#useOf(
+        component,
+        { ...setting, flag: 'cert-dir' },
+        join(folder, name),
+      );
+      return use.file && this.#register(use);
+    };
+    await link('kubelet-client-current.pem', {
+      purpose: 'client',
+      authority: 'cluster',
+      role: 'kubelet-client',
+    });
+    if (flagOf(component, 'tls-cert-file')) return;
+    if (flagOf(component, 'rotate-server-certificates') === 'true') {
+      await link('kubelet-server-current.pem', {
+        purpose: 'serving',
+        authority: 'cluster',
+        role: 'kubelet-server',
+      });
+      return;
+    }
+    const selfSigned = await link('kubelet.crt', { purpose: 'serving', role: 'kubelet-server' });
+    if (selfSigned) selfSigned.key = await link('kubelet.key', { purpose: 'key' });
+  }
+
+  async #follow(
+    use: Use,
+    written: string,
+    path: string | undefined,
+    origin: Origin,
+  ): Promise<void> {
+    const file = path === undefined ? undefined : await this.#scanner.addFile(path, origin);
+    const isDeclared = use.entry ?? use.component?.source;
+    if (file?.reach === 'nearby' && isDeclared) file.reach = origin.reach;
+    const state = file ? 'found' : path === undefined ? 'elsewhere' : 'missing';
+    const holder = file?.kind === 'credentials' ? file.holders[0] : undefined;
+    Object.assign(use, { written, path, state, file, holder });
+  }
+
+  #register(use: Use): Use {
+    this.#scanner.inventory.uses.push(use);
+    use.component?.uses.push(use);
+    (use.holder ?? use.file)?.uses.push(use);
+    return use;
+  }
+}

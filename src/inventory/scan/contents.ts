@@ -1,0 +1,134 @@
+import { basename } from 'node:path';
+import type { Kubeconfig } from '../../kubeconfig/read.ts';
+import { Arena } from '../../support/arena.ts';
+import { getOrAdd } from '../../support/collections.ts';
+import { located, PkiError } from '../../support/errors.ts';
+import { decodeText } from '../../support/files.ts';
+import type { SourceDocument } from '../../yaml/read.ts';
+import { isDer } from '../../x509/pem.ts';
+import { type Blocks, readBlocks } from './blocks.ts';
+import { type Embedded, fieldOf, type FileKind } from '../model.ts';
+
+/** What some bytes are. */
+export interface Contents {
+  kind: FileKind;
+  /** Files of equal bytes share them. */
+  bytes: Buffer;
+  parts: (Blocks & { embedded?: Embedded })[];
+  kubeconfig?: Kubeconfig;
+  documents?: SourceDocument[];
+  errors: PkiError[];
+}
+
+/** Names that promise a credential, so that it is a fault if the file holds none. */
+export const CREDENTIAL_NAME =
+  /\.(crt|cer|pem|key|der|kubeconfig)$|^(sa\.pub|kubeconfig|(admin|super-admin|(bootstrap-)?kubelet|controller-manager|scheduler|kube-proxy)\.conf)$/i;
+
+const DOCUMENT =
+  /(?:^[ \t-]{0,8}|[{,]\s{0,16})["']?(?:kind["']?: {0,8}["']?(?:Config|Pod|(?:Secret|ConfigMap|CertificateSigningRequest)(?:List)?|Kube(?:let|Proxy|Scheduler)Configuration)\b|current-context["']?:)|^(?:clusters|contexts):|"(?:clusters|contexts)": ?\[|\bcaBundle"?:/m;
+const PEM_LINE = /^\uFEFF?-----BEGIN /m;
+const JWT = /^(?:Bearer )?eyJ[\w-]+\.[\w-]+\.[\w-]*$/i;
+const CSV_ROW = /^[^,\n]*,[^,\n]*,/m;
+
+/** Recognizes files by what they hold, and reads equal bytes once. */
+export class ContentReader {
+  readonly #blocks = new Map<string, Blocks | undefined>();
+  readonly #files = new Map<string, Contents>();
+  readonly #arena = new Arena();
+  #documents: typeof import('./documents.ts') | undefined;
+
+  /** `expected`: someone named this file, so it is looked into harder, and its faults are told. */
+  async read(bytes: Buffer, path: string, expected: boolean): Promise<Contents> {
+    const name = basename(path);
+    const promised = expected || CREDENTIAL_NAME.test(name);
+    const identity = bytes.toString('latin1');
+    const known = this.#files.get(identity);
+    if (known?.kubeconfig)
+      return {
+        ...known,
+        kubeconfig: this.#documents!.movedTo(known.kubeconfig, known.bytes, path),
+      };
+    if (known) return known;
+
+    const contents = await this.#recognize(bytes, path, promised);
+    const shareable = contents.kind === 'credentials' || contents.kind === 'kubeconfig';
+    if (shareable && contents.errors.length === 0) this.#files.set(identity, contents);
+    if (contents.kind !== 'other' || contents.errors.length > 0 || !promised) return contents;
+    const isUtf16 = /^(\xFF\xFE|\xFE\xFF)/.test(identity);
+    if (!isUtf16 && !CREDENTIAL_NAME.test(name)) return contents;
+    return { ...contents, errors: [unrecognized(bytes, path)] };
+  }
+
+  async #recognize(bytes: Buffer, path: string, promised: boolean): Promise<Contents> {
+    const plain = (kind: FileKind): Contents => ({ kind, bytes, parts: [], errors: [] });
+    const isBinary = isDer(bytes) || bytes.subarray(0, 512).includes(0);
+    const text = isBinary ? '' : decodeText(bytes);
+    const hasPem = PEM_LINE.test(text);
+    if (!hasPem && DOCUMENT.test(text))
+      return {
+        ...(await this.#readDocuments(text, path, promised)),
+        bytes: this.#arena.keep(bytes),
+      };
+
+    // Most files that are neither PEM nor named are of no interest, and must take no room.
+    const kept = hasPem ? this.#arena.keep(bytes) : bytes;
+    const found =
+      hasPem || promised || !text.includes('-----BEGIN ')
+        ? readBlocks(kept, this.#arena)
+        : undefined;
+    if (found && (hasPem || promised || found.errors.length === 0)) {
+      const errors = found.errors.map((error) => located(path, error) as PkiError);
+      return { kind: 'credentials', bytes: kept, parts: [found], errors };
+    }
+    if (JWT.test(text.trim())) return plain('jwt');
+    if (/\.(service|conf)$/.test(path) && /^\[Service\]/m.test(text)) return plain('unit');
+    return plain((await csvKind(bytes, text, path)) ?? 'other');
+  }
+
+  async #readDocuments(
+    text: string,
+    path: string,
+    promised: boolean,
+  ): Promise<Omit<Contents, 'bytes'>> {
+    this.#documents ??= await import('./documents.ts');
+    const { fields, ...contents } = this.#documents.readDocuments(text, path, promised);
+    const parts = fields.flatMap(({ embedded, bytes, base64, required }) => {
+      const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () =>
+        readBlocks(this.#arena.keep(bytes), this.#arena),
+      );
+      const place = (): string => `${path} (${fieldOf({ embedded })})`;
+      if (!found) {
+        if (required) contents.errors.push(unrecognized(bytes, place()));
+        return [];
+      }
+      for (const error of found.errors) contents.errors.push(located(place(), error) as PkiError);
+      if (!found.base64) return [{ ...found, base64, embedded }];
+      if (required)
+        contents.errors.push(new PkiError('INVALID_SYNTAX', `${place()}: in base64 twice`));
+      return [];
+    });
+    return { ...contents, parts };
+  }
+}
+
+async function csvKind(bytes: Buffer, text: string, path: string): Promise<FileKind | undefined> {
+  // One that a spreadsheet saved may have no commas.
+  const isNamed = /token[^/]*\.csv$/i.test(path);
+  const hasRows =
+    CSV_ROW.test(text.slice(0, 4096)) && !/\.(json|ya?ml|md|sh|log|[jt]s)$/i.test(path);
+  if (!isNamed && !hasRows) return undefined;
+  const { kindOfSecretsFile, parseTokenFile } = await import('../../tokens/token-file.ts');
+  const kind = kindOfSecretsFile(parseTokenFile(bytes, path));
+  return kind && (kind === 'tokens' ? 'token-file' : 'password-file');
+}
+
+/** Says why nothing was found in `bytes`, without quoting them. */
+export function unrecognized(bytes: Buffer, place: string): PkiError {
+  const failure = (cause: string, hint?: string): PkiError =>
+    new PkiError('UNRECOGNIZED_INPUT', `${place}: ${cause}`, { hint });
+  if (bytes.length === 0) return failure('is empty');
+  if (['fffe', 'feff'].includes(bytes.toString('hex', 0, 2))) {
+    return failure('is saved as UTF-16', 'convert it: iconv -f UTF-16 -t UTF-8');
+  }
+  return failure('holds no certificate, key, kubeconfig or token');
+}

@@ -1,0 +1,186 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import {
+  authorityFiles,
+  PUBLIC_MODE,
+  SERVICE_ACCOUNT_KEY,
+  SERVICE_ACCOUNT_PUBLIC_KEYS,
+} from '../../cluster/layout.ts';
+import { chainOf, issuerOf } from '../../inventory/chains.ts';
+import {
+  type FoundCertificate,
+  type Holder,
+  type Inventory,
+  mainCopy,
+} from '../../inventory/model.ts';
+import { keyOf, keysFor, tokenKeys } from '../../inventory/pairing.ts';
+import { authoritiesOf, usesOf } from '../../inventory/roles.ts';
+import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
+import { unique } from '../../support/collections.ts';
+import { PkiError } from '../../support/errors.ts';
+import { readBytes } from '../../support/files.ts';
+import { certificatePem } from '../../x509/certificate.ts';
+import { checkKey, type Passphrase, unlockKey } from '../../x509/key-files.ts';
+import { privateKeyPem, publicKeyPem } from '../../x509/keys.ts';
+import { protectedLikeOthers } from '../ca-keys/protection.ts';
+
+/** Copies the tree's CAs into `ca/`, and says what it had to decide. */
+export async function draftAdoptedAuthorities(
+  cluster: Cluster,
+  inventory: Inventory,
+  passphrase?: Passphrase,
+): Promise<string[]> {
+  const main = mainAuthorities(inventory);
+  const notes: string[] = [];
+  for (const issuer of ISSUERS) {
+    let trusted = issuer === 'cluster' ? main : authoritiesFor(inventory, issuer);
+    if (trusted.length === 0 && issuer === 'etcd') {
+      trusted = main;
+      notes.push("etcd has no CA of its own here, so the cluster's goes on signing for it");
+    }
+    if (trusted.length > 0) {
+      await draftAdoptedAuthority(cluster, inventory, issuer, trusted, passphrase);
+    } else if (cluster.config.externalCA) {
+      throw new PkiError(
+        'CA_MISSING',
+        'the files hold no front-proxy CA, and with externalCA: true none is made',
+        {
+          hint: 'give its certificate, named front-proxy-ca.crt, with another --from',
+        },
+      );
+    } else {
+      notes.push('the files hold no front-proxy CA, so that one is new');
+    }
+  }
+  return notes;
+}
+
+/** The CAs that the tree trusts in one part. */
+function authoritiesFor(inventory: Inventory, issuer: IssuerName): FoundCertificate[] {
+  const named = inventory.certificates.filter((found) => authoritiesOf(found).includes(issuer));
+  // A backup's CA has the right name too, but no component reads it.
+  const inUse = named.filter((found) => usesOf(found).some(({ component }) => component));
+  // An outside root in the same bundle is not the cluster's own.
+  return (inUse.length > 0 ? inUse : named).filter(
+    (found) => !named.some((other) => issuerOf(inventory, other.certificate) === found),
+  );
+}
+
+/** The cluster's CA: by its use or name, else the one that signed every leaf. */
+function mainAuthorities(inventory: Inventory): FoundCertificate[] {
+  const named = authoritiesFor(inventory, 'cluster');
+  if (named.length > 0) return named;
+  const signers = unique(
+    inventory.certificates
+      .filter(({ certificate }) => !certificate.isCA)
+      .flatMap(({ certificate }) => issuerOf(inventory, certificate) ?? []),
+  );
+  if (signers.length === 1) return signers;
+  throw new PkiError(
+    'CA_MISSING',
+    "the cluster's CA is not among the files, or nothing shows which it is",
+    {
+      hint: "give --from a control plane's /etc/kubernetes, or a folder with ca.crt or ca.pem",
+    },
+  );
+}
+
+async function draftAdoptedAuthority(
+  { draft, config }: Cluster,
+  inventory: Inventory,
+  issuer: IssuerName,
+  trusted: FoundCertificate[],
+  passphrase?: Passphrase,
+): Promise<void> {
+  const latestFirst = trusted.toSorted((a, b) => +b.certificate.notAfter - +a.certificate.notAfter);
+  const signer = latestFirst.find((ca) => keyOf(inventory, ca).state !== 'absent') ?? trusted[0]!;
+  // Another certificate on the signer's key is the same CA, from before it was extended.
+  const others = trusted.filter(
+    ({ certificate }) => !certificate.publicKey.equals(signer.certificate.publicKey),
+  );
+  const bundles = new Set(signer.copies.map(({ holder }) => holder));
+  const stranger = others.find(({ copies }) => !copies.some(({ holder }) => bundles.has(holder)));
+  if (stranger) {
+    const [first, second] = [signer, stranger].map((ca) => mainCopy(ca).file.path);
+    throw new PkiError(
+      'AMBIGUOUS',
+      `${first} and ${second} are different ${issuer} CAs, and nothing trusts both`,
+      {
+        hint: 'give --from the files of one cluster, without backups of an earlier CA',
+      },
+    );
+  }
+
+  const files = authorityFiles(issuer);
+  const bundle = [signer, ...others].map(({ certificate }) => certificate);
+  const chains = unique(bundle.flatMap((ca) => chainOf(inventory, ca)));
+  draft.write(files.certificate, certificatePem(...bundle), 'adopted', PUBLIC_MODE);
+  if (chains.length > bundle.length)
+    draft.write(files.chain, certificatePem(...chains), 'adopted', PUBLIC_MODE);
+  if (!config.externalCA)
+    draft.write(files.key, await storedKeyOf(inventory, signer, passphrase), 'adopted');
+}
+
+async function storedKeyOf(
+  inventory: Inventory,
+  ca: FoundCertificate,
+  passphrase?: Passphrase,
+): Promise<string | Buffer> {
+  const key = keyOf(inventory, ca);
+  const owner = { publicKey: ca.certificate.publicKey, path: mainCopy(ca).file.path };
+  switch (key.state) {
+    case 'present':
+      return privateKeyPem(key.key);
+    case 'encrypted': {
+      const { path } = key.copy.file;
+      checkKey(await unlockKey(key.copy.key.source, path, passphrase), path, owner);
+      return key.copy.key.source;
+    }
+    case 'mismatched':
+      throw new PkiError('KEY_MISMATCH', `${key.copy.file.path}: not the key of ${owner.path}`);
+    case 'unreadable':
+      throw new PkiError('FILE_UNREADABLE', key.reason);
+    case 'absent':
+      throw new PkiError('KEY_MISSING', `${owner.path}: its key is not among the files`, {
+        hint: 'give it with another --from; or use --config-only, set externalCA: true, and run this again',
+      });
+  }
+}
+
+const isRead = ({ uses }: Holder): boolean => uses.some(({ component }) => component);
+
+/** A new key would void every token in the cluster, so one that cannot be told is never guessed. */
+export async function draftAdoptedTokenKey(
+  { draft }: Cluster,
+  inventory: Inventory,
+  { tokenKey, passphrase }: { tokenKey?: string; passphrase?: Passphrase },
+): Promise<void> {
+  const all = tokenKeys(inventory);
+  // As with the CAs, a backup's key has the right name, but no component reads it.
+  const inUse = all.filter(({ signs, verifies }) => [...signs, ...verifies].some(isRead));
+  const known = inUse.length > 0 ? inUse : all;
+  const [signer, rival] = known.filter(({ signs }) => signs.length > 0);
+  const key =
+    tokenKey === undefined
+      ? signer && keysFor(inventory, signer.publicKey)[0]?.key.load()
+      : await unlockKey(readBytes(tokenKey), tokenKey, passphrase);
+  const hint =
+    "name it with --token-key: it is the API server's --service-account-signing-key-file";
+  if (!key)
+    throw new PkiError('KEY_MISSING', 'nothing shows which key signs service-account tokens', {
+      hint,
+    });
+  if (rival && tokenKey === undefined) {
+    const [first, second] = [signer!, rival].map(({ signs }) => signs[0]!.file.path);
+    throw new PkiError('AMBIGUOUS', `${first} and ${second} both sign service-account tokens`, {
+      hint,
+    });
+  }
+  const lists = known.find(({ publicKey }) => publicKey.equals(key.publicKey))?.verifies ?? [];
+  const accepted = known.filter(({ verifies }) =>
+    verifies.some((holder) => isRead(holder) || lists.includes(holder)),
+  );
+  const published = unique([key, ...accepted].map(({ publicKey }) => publicKeyPem(publicKey)));
+  const stored = await protectedLikeOthers(draft, privateKeyPem(key), passphrase);
+  draft.write(SERVICE_ACCOUNT_KEY, stored, 'adopted');
+  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, published.join(''), 'adopted', PUBLIC_MODE);
+}

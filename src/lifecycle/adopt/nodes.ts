@@ -1,0 +1,145 @@
+import type { NodeConfig, Role } from '../../cluster/config/schema.ts';
+import {
+  type ClusterNode,
+  flagOf,
+  type FoundCertificate,
+  type Inventory,
+} from '../../inventory/model.ts';
+import { hostnameOf, isSuperseded, rolesOf, usesOf } from '../../inventory/roles.ts';
+import { getOrAdd, unique } from '../../support/collections.ts';
+import { allowsUsage, type Certificate, isSelfSigned } from '../../x509/certificate.ts';
+import { userOf } from '../../x509/name.ts';
+import { canonicalAddress, isLoopback } from '../../x509/san.ts';
+
+/** By profile. */
+export type Leaves = Map<string, FoundCertificate>;
+
+/** A node of the tree. */
+export interface FoundNode {
+  name: string;
+  /** False in a flat folder, which does not say whose its control plane's leaves are. */
+  isNamed: boolean;
+  roles: Role[];
+  addresses: string[];
+  leaves: Leaves;
+  place: ClusterNode | undefined;
+}
+
+export interface FoundLeaves {
+  nodes: FoundNode[];
+  shared: Leaves;
+}
+
+/** Profiles whose one certificate belongs to the whole cluster. */
+const SHARED_PROFILES = ['admin', 'super-admin', 'kube-proxy'];
+
+/** The names that a profile could state. */
+export const namesIn = (certificate: Certificate | undefined): string[] =>
+  certificate?.sans.flatMap(({ type, value }) => (type === 'other' ? [] : value.toLowerCase())) ??
+  [];
+
+/** Sorts a tree's leaves by node and profile. */
+export function findLeaves(inventory: Inventory): FoundLeaves {
+  const shared: Leaves = new Map();
+  const byName = new Map<string, Omit<FoundNode, 'roles' | 'addresses'>>();
+  const madeUp = new Map<ClusterNode | undefined, string>();
+  const leavesOn = (place: ClusterNode | undefined, own: string | undefined): Leaves => {
+    const known = (own ?? (place && hostnameOf(place)))?.toLowerCase();
+    const name = known ?? getOrAdd(madeUp, place, () => `cp-${madeUp.size + 1}`);
+    const make = () => ({ name, isNamed: !!known, place, leaves: new Map() });
+    return getOrAdd(byName, name, make).leaves;
+  };
+
+  for (const found of inventory.certificates.toSorted(byPrecedence)) {
+    const files = found.copies.map(({ file }) => file).filter((file) => !isSuperseded(file));
+    if (files.length === 0 || isSelfSigned(found.certificate)) continue;
+    for (const role of rolesOf(found).filter((name) => name !== 'user' && name !== 'server')) {
+      // A kubelet's certificate names its node, wherever it lies.
+      const own = role.startsWith('kubelet-') ? nodeNamedBy(found.certificate) : undefined;
+      if (SHARED_PROFILES.includes(role)) shared.set(role, found);
+      else
+        for (const at of unique(files.map(({ node }) => node))) leavesOn(at, own).set(role, found);
+    }
+  }
+
+  const hasEtcdLeaves = [...byName.values()].some(({ leaves }) => leaves.has('etcd-server'));
+  const nodes = Array.from(byName.values(), (node): FoundNode => {
+    const { leaves, place } = node;
+    const client = leaves.get('kubelet-client');
+    if (client && !leaves.has('kubelet-server') && serves(client.certificate))
+      leaves.set('kubelet-server', client);
+    const roles = rolesBy(leaves, hasEtcdLeaves);
+    return { ...node, roles, addresses: addressesOf(place, leaves) };
+  });
+  return { nodes: nodes.sort((a, b) => (a.name < b.name ? -1 : 1)), shared };
+}
+
+/** Of several leaves for one place, the one that a component uses counts, and then the latest. */
+function byPrecedence(a: FoundCertificate, b: FoundCertificate): number {
+  const isUsed = (found: FoundCertificate): number =>
+    Number(usesOf(found).some(({ component }) => component));
+  return isUsed(a) - isUsed(b) || +a.certificate.notAfter - +b.certificate.notAfter;
+}
+
+const nodeNamedBy = ({ subject }: Certificate): string | undefined =>
+  userOf(subject)?.match(/^system:node:(.+)/)?.[1];
+
+const serves = (certificate: Certificate): boolean =>
+  certificate.sans.length > 0 && allowsUsage(certificate, 'server auth');
+
+function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): Role[] {
+  // In a flat folder, the API server's certificate is usually etcd's as well.
+  const sharesWithEtcd = !hasEtcdLeaves && !leaves.has('apiserver-etcd-client');
+  if (leaves.has('apiserver'))
+    return leaves.has('etcd-server') || sharesWithEtcd
+      ? ['control-plane', 'etcd']
+      : ['control-plane'];
+  if (!leaves.has('etcd-server')) return ['worker'];
+  return leaves.has('kubelet-client') ? ['etcd', 'worker'] : ['etcd'];
+}
+
+function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
+  const advertised = place?.components.flatMap(
+    (component) => canonicalAddress(flagOf(component, 'advertise-address') ?? '') ?? [],
+  );
+  if (advertised?.length && leaves.has('apiserver')) return advertised;
+  const served = addressesIn(leaves.get('apiserver'));
+  const [first, ...others] = ['kubelet-server', 'etcd-peer', 'etcd-server']
+    .map((profile) => addressesIn(leaves.get(profile)))
+    .filter((addresses) => addresses.length > 0);
+  if (first) {
+    // One that only some of its certificates have is an extra name of those.
+    const lists = served.length > 0 ? [...others, served] : others;
+    const common = first.filter((address) => lists.every((list) => list.includes(address)));
+    return common.length > 0 ? common : first;
+  }
+  const server = leaves.get('apiserver') ?? leaves.get('etcd-server');
+  if (!server) return [];
+  const user = userOf(server.certificate.subject);
+  return [served.find((address) => address === user || !couldStartRange(address)) ?? '127.0.0.1'];
+}
+
+export const addressesIn = (found: FoundCertificate | undefined): string[] =>
+  namesIn(found?.certificate).filter((name) => canonicalAddress(name) && !isLoopback(name));
+
+/** A service range's first address ends in 1. */
+export const couldStartRange = (address: string): boolean => /[.:]1$/.test(address);
+
+/** The tree's leaves for each node of cluster.yaml, which may have been corrected by hand. */
+export function leavesByNode(listed: NodeConfig[], found: FoundNode[]): Map<string, Leaves> {
+  const byName = new Map(found.map(({ name, leaves }) => [name, leaves]));
+  const nameless = found.filter(({ isNamed }) => !isNamed);
+  const leavesOf = ({ name, addresses, roles }: NodeConfig): Leaves => {
+    const names = (leaf: FoundCertificate | undefined): boolean =>
+      addresses.some((address) => namesIn(leaf?.certificate).includes(address));
+    // One set often serves every control plane, and then names them all.
+    const common = roles.includes('control-plane')
+      ? nameless.find(({ leaves }) => names(leaves.get('apiserver')))
+      : undefined;
+    const usable = [...(common?.leaves ?? [])].filter(
+      ([, leaf]) => !serves(leaf.certificate) || names(leaf),
+    );
+    return new Map([...usable, ...(byName.get(name) ?? [])]);
+  };
+  return new Map(listed.map((node) => [node.name, leavesOf(node)]));
+}

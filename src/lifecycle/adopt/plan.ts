@@ -1,0 +1,141 @@
+import { type Cluster, openCluster } from '../../cluster/cluster.ts';
+import type { WantedCredential } from '../../cluster/wanted/credentials.ts';
+import { CLUSTER_FILE } from '../../cluster/directory.ts';
+import type { Draft } from '../../cluster/draft.ts';
+import { ENCRYPTION_FILE, encryptionNotes } from '../../cluster/wanted/encryption.ts';
+import { splitNodeFile } from '../../cluster/layout.ts';
+import { writeTokenFile } from '../../cluster/wanted/static-tokens.ts';
+import { readInventory } from '../../inventory/inventory.ts';
+import type { FoundCertificate, Inventory } from '../../inventory/model.ts';
+import { keyOf } from '../../inventory/pairing.ts';
+import { PkiError } from '../../support/errors.ts';
+import { abridge } from '../../support/text.ts';
+import { certificatePem } from '../../x509/certificate.ts';
+import { privateKeyPem } from '../../x509/keys.ts';
+import { draftAdoptedAuthorities, draftAdoptedTokenKey } from './authorities.ts';
+import { encryptionOf, tokenFileOf } from './files.ts';
+import { firstNode, type KubeadmSettings, readKubeadmSettings, treeOf } from './kubeadm.ts';
+import { findLeaves, type FoundLeaves, leavesByNode } from './nodes.ts';
+import { flagNotes, leftBehind } from './notes.ts';
+import { draftAdoptedProfiles } from './profiles.ts';
+import { apiServersOf, inferSettings } from './settings.ts';
+import { type ApplyPlan, type ApplyPlanOptions, barePlan } from '../apply/plan.ts';
+import { firstFile } from '../apply/credentials.ts';
+import type { Held } from '../apply/places.ts';
+import { planNewCluster } from '../apply/new-authorities.ts';
+import { draftClusterFile } from '../apply/new-folder.ts';
+
+export interface AdoptionOptions extends ApplyPlanOptions {
+  from: string[];
+  rootfs?: string;
+  tokenKey?: string;
+  configOnly?: boolean;
+  /** Given by hand, and so ahead of what the files say. */
+  settings: Record<string, unknown>;
+  now: Date;
+}
+
+/** Drafts a cluster folder around the CAs, keys and leaves that a cluster already uses. */
+export async function planAdoption(draft: Draft, options: AdoptionOptions): Promise<ApplyPlan> {
+  const configurations = new Map(options.from.map((path) => [path, readKubeadmSettings(path)]));
+  const kubeadm = [...configurations.values()].find(Boolean);
+  const given = options.from.filter((path) => !configurations.get(path));
+  const trees = given.length > 0 ? given : treeOf(kubeadm!, options.rootfs);
+  if (trees.length === 0) return planFromConfiguration(draft, kubeadm!, options);
+
+  const inventory = await readInventory(trees, { rootfs: options.rootfs });
+  const fault = inventory.problems.find(({ kind }) => kind === 'unreadable');
+  if (fault) throw new PkiError('FILE_UNREADABLE', fault.message, { hint: fault.hint });
+  const found = findLeaves(inventory);
+  const known = { ...stated(kubeadm?.settings ?? {}), ...stated(options.settings) };
+  const cluster = describe(draft, options, () => {
+    const settings = { ...known, ...stated(inferSettings(inventory, found, known)) };
+    if (known.nodes || found.nodes.some(({ leaves }) => leaves.has('apiserver'))) return settings;
+    if (kubeadm)
+      return { ...settings, nodes: [firstNode(kubeadm), ...((settings.nodes as []) ?? [])] };
+    throw new PkiError('NOT_FOUND', `${abridge(trees)}: holds no API server's certificate`, {
+      hint: "give --from a control plane's files too, or name the nodes: --control-plane NAME=ADDR",
+    });
+  });
+  if (options.configOnly) return { ...barePlan(cluster), notes: flagNotes(cluster, inventory) };
+  return planFromTree(cluster, inventory, found, options);
+}
+
+/** Drafts cluster.yaml, unless one is there from `--config-only`, perhaps corrected by hand. */
+function describe(
+  draft: Draft,
+  options: AdoptionOptions,
+  infer: () => Record<string, unknown>,
+): Cluster {
+  const byHand = stated(options.settings);
+  if (!draft.read(CLUSTER_FILE) || Object.keys(byHand).length > 0)
+    draftClusterFile(
+      draft,
+      { ...stated(infer()), ...byHand },
+      `the settings from ${abridge(options.from)}`,
+    );
+  return openCluster(draft);
+}
+
+/** Without the values that say nothing. */
+function stated(settings: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(settings).filter(([, value]) => value && (value as unknown[]).length !== 0),
+  );
+}
+
+async function planFromConfiguration(
+  draft: Draft,
+  kubeadm: KubeadmSettings,
+  options: AdoptionOptions,
+): Promise<ApplyPlan> {
+  const cluster = describe(draft, options, () => ({
+    ...kubeadm.settings,
+    nodes: options.settings.nodes ?? [firstNode(kubeadm)],
+  }));
+  const plan = options.configOnly ? barePlan(cluster) : await planNewCluster(cluster, options);
+  const note = `${kubeadm.certificatesDir} holds no CA here, so the CAs are new`;
+  return { ...plan, notes: [note, ...plan.notes] };
+}
+
+async function planFromTree(
+  described: Cluster,
+  inventory: Inventory,
+  { nodes, shared }: FoundLeaves,
+  options: AdoptionOptions,
+): Promise<ApplyPlan> {
+  const { draft, config } = described;
+  const decisions = await draftAdoptedAuthorities(described, inventory, options.passphrase);
+  await draftAdoptedTokenKey(described, inventory, options);
+  const [server] = apiServersOf(inventory);
+  const [tokens, encryption] = [tokenFileOf(inventory, server), encryptionOf(inventory, server)];
+  if (tokens) writeTokenFile(described, tokens.bytes, 'adopted');
+  if (encryption) draft.write(ENCRYPTION_FILE, encryption.file.bytes, 'adopted');
+  const byNode = leavesByNode(config.nodes, nodes);
+  draftAdoptedProfiles(described, shared, byNode);
+
+  // Opened anew, to read the profiles that were just drafted.
+  const cluster = openCluster(draft);
+  const placed = new Set<FoundCertificate>();
+  const offer = (wanted: WantedCredential): Held | undefined => {
+    const node = splitNodeFile(firstFile(wanted))?.node ?? '';
+    const leaf = shared.get(wanted.termsId) ?? byNode.get(node)?.get(wanted.termsId);
+    if (leaf) placed.add(leaf);
+    return leaf && pairOf(inventory, leaf);
+  };
+  const plan = await planNewCluster(cluster, { ...options, offer });
+  const aboutNewKey = encryption ? encryptionNotes(cluster) : [];
+  const notes = [
+    ...flagNotes(cluster, inventory),
+    ...decisions,
+    ...leftBehind(inventory, placed, plan),
+    ...plan.notes.filter((note) => !aboutNewKey.includes(note)),
+  ];
+  return { ...plan, notes };
+}
+
+function pairOf(inventory: Inventory, leaf: FoundCertificate): Held | undefined {
+  const [key, parsed] = [keyOf(inventory, leaf), leaf.certificate];
+  if (key.state !== 'present') return undefined;
+  return { parsed, certificate: certificatePem(parsed), key: privateKeyPem(key.key) };
+}

@@ -1,0 +1,220 @@
+import { type Applied, digestOf } from '../../cluster/applied.ts';
+import type { Authorities } from '../../cluster/authorities.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { type Place, placeFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
+import { specFor } from '../../profiles/identity.ts';
+import { groupBy, unique } from '../../support/collections.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { unlessDamaged } from '../../support/errors.ts';
+import {
+  type Certificate,
+  certificatePem,
+  type CertificateSummary,
+  isIssuedBy,
+  summarizeCertificate,
+} from '../../x509/certificate.ts';
+import { algorithmOf, generateKey, readPrivateKey } from '../../x509/keys.ts';
+import { signCertificate } from '../../x509/sign.ts';
+import { differenceFrom, sameSubject } from './differences.ts';
+import { type Held, kubeconfigUpdate, type Pems, readPlace, writePair } from './places.ts';
+import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
+import { draftLeafRequest } from '../outside-ca/leaf-requests.ts';
+
+export interface IssuedCredential extends CertificateSummary {
+  /** The first of its files, relative to the cluster folder. */
+  path: string;
+  reason: string;
+  /** Its CA ends before the lifetime that was asked for. */
+  cutShort: boolean;
+}
+
+/** A certificate that is no longer wanted, but that nothing can take back. */
+export interface RetiredCredential extends CertificateSummary {
+  path: string;
+}
+
+/** Drafts credentials one by one, leaving alone each that is already right. */
+export class CredentialPlanner {
+  readonly issued: IssuedCredential[] = [];
+  /** With an outside CA: the requests that it has yet to sign. */
+  readonly requests: string[] = [];
+  readonly checked: Applied['checked'] = {};
+  readonly #displaced: [Certificate, WantedCredential][] = [];
+  readonly #cluster: Cluster;
+  readonly #authorities: Authorities;
+  readonly #revoked: Set<string>;
+  readonly #now: Date;
+  readonly #context: string;
+
+  constructor(cluster: Cluster, authorities: Authorities, revoked: Set<string>, now: Date) {
+    this.#cluster = cluster;
+    this.#authorities = authorities;
+    this.#revoked = revoked;
+    this.#now = now;
+    const trust = Object.values(authorities).map(({ serverTrust }) => serverTrust);
+    this.#context = digestOf([cluster.name, cluster.config.endpoint, ...trust, ...revoked]);
+  }
+
+  /** `offer` is a pair from elsewhere, to use in place of what is there if it is right. */
+  async plan(wanted: WantedCredential, offer?: Held): Promise<void> {
+    const { draft, applied, config } = this.#cluster;
+    const isNew = wanted.places.every((place) =>
+      placeFiles(place).every((path) => !draft.read(path)),
+    );
+    const digest = isNew || offer ? '' : this.#digest(wanted);
+    const known = applied.checked[digest];
+    if (known !== undefined) {
+      this.checked[digest] = known;
+      return;
+    }
+
+    // Thousands of nodes share one kube-proxy.conf, which is read and rendered once.
+    const copies = Array.from(
+      groupBy(wanted.places, (place) => this.#sameAs(place)).values(),
+      (places) => {
+        const held = readPlace(this.#cluster, places[0]!);
+        return { places, held, flaw: isNew ? 'new' : this.#flaw(held, wanted) };
+      },
+    );
+    const offered = offer ? [{ held: offer, flaw: this.#flaw(offer, wanted) }] : [];
+    const candidates = [...offered, ...copies];
+    const sound = candidates.find(({ flaw }) => flaw === undefined)?.held;
+    const { held: old, flaw } = candidates.find(({ held }) => held.parsed) ?? copies[0]!;
+    if (!sound && config.externalCA) return this.#request(wanted, old);
+    const { certificate, key } = sound
+      ? { certificate: sound.parsed!, key: sound.key }
+      : await this.#issue(wanted, old, flaw!);
+    const reason = !sound ? flaw : sound === offer ? 'imported' : undefined;
+    if (offer && sound === offer) this.#record(wanted, certificate, 'imported', false);
+
+    const { servedChain } = this.#authorities[wanted.identity.issuer];
+    const chain = wanted.identity.usages.includes('server auth') ? servedChain : [];
+    const kept = chain.length === 0 ? sound?.certificate : undefined;
+    const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
+    for (const { places, held } of copies) await this.#write(places, held, pems, reason);
+    const displaced = copies.flatMap(({ held }) =>
+      held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
+    );
+    for (const previous of unique(displaced)) this.#displaced.push([previous, wanted]);
+    this.checked[this.#digest(wanted)] = [certificate.notAfter.getTime(), certificate.sha256];
+  }
+
+  /** Records the end of each certificate that was replaced, unless it is `inUse` elsewhere. */
+  retire(inUse: Set<string>): RetiredCredential[] {
+    return this.#displaced.flatMap(([previous, wanted]) => {
+      if (inUse.has(previous.sha256)) return [];
+      const isSameHolder = sameSubject(previous.subject.attributes, wanted.identity.subject);
+      // One that granted more than is now wanted must never be renewed from a stray copy.
+      this.#cluster.draft.events.push(
+        endedEvent(isSameHolder ? 'superseded' : 'removed', previous),
+      );
+      return isSameHolder ? [] : { ...summarizeCertificate(previous), path: firstFile(wanted) };
+    });
+  }
+
+  /** Equal for places that hold the same, and should. */
+  #sameAs(place: Place): string {
+    if (place.kind === 'pair') return place.stem;
+    return `${place.userName}\n${this.#cluster.draft.readText(place.path) ?? ''}`;
+  }
+
+  #digest({ places, ...terms }: WantedCredential): string {
+    const contents = places
+      .flatMap(placeFiles)
+      .map((path) => this.#cluster.draft.content(path) ?? '');
+    return digestOf([this.#context, JSON.stringify([terms, places]), ...contents]);
+  }
+
+  #flaw({ parsed, key }: Held, wanted: WantedCredential): string | undefined {
+    if (!parsed) return 'its certificate is missing or damaged';
+    if (this.#revoked.has(parsed.sha256)) return 'it was revoked';
+    if (!(wanted.publicKey ?? publicKeyIn(key))?.equals(parsed.publicKey))
+      return 'its key is missing or another';
+    const difference = differenceFrom(
+      parsed,
+      wanted.identity,
+      this.#authorities[wanted.identity.issuer],
+    );
+    if (difference) return difference;
+    // Compared with the last apply, not with the file: `renew --expiry` is no drift.
+    const [algorithm = wanted.keyAlgorithm, lifetime = wanted.lifetime] =
+      this.#cluster.applied.terms[wanted.termsId] ?? [];
+    if (!wanted.publicKey && ![algorithm, parsed.keyAlgorithm].includes(wanted.keyAlgorithm)) {
+      return `the key algorithm is now ${wanted.keyAlgorithm}`;
+    }
+    return lifetime === wanted.lifetime
+      ? undefined
+      : `the lifetime is now ${formatDuration(wanted.lifetime)}`;
+  }
+
+  async #issue(
+    wanted: WantedCredential,
+    old: Held,
+    reason: string,
+  ): Promise<{ certificate: Certificate; key: string | undefined }> {
+    const { pem, publicKey } =
+      this.#keptKey(wanted, old) ?? (await generateKey(wanted.keyAlgorithm));
+    const authority = this.#authorities[wanted.identity.issuer];
+    const spec = specFor(wanted.identity, publicKey, wanted.lifetime);
+    const { certificate, cutShort } = signCertificate(spec, await authority.signer(), this.#now);
+    this.#record(wanted, certificate, reason, cutShort);
+    return { certificate, key: pem };
+  }
+
+  async #request(wanted: WantedCredential, old: Held): Promise<void> {
+    if (wanted.publicKey) this.requests.push(`the holder's own, for ${firstFile(wanted)}`);
+    else
+      this.requests.push(
+        await draftLeafRequest(this.#cluster, wanted, this.#keptKey(wanted, old)?.pem),
+      );
+  }
+
+  #record(
+    wanted: WantedCredential,
+    certificate: Certificate,
+    reason: string,
+    cutShort: boolean,
+  ): void {
+    const [summary, path] = [summarizeCertificate(certificate), firstFile(wanted)];
+    const { trusted } = this.#authorities[wanted.identity.issuer];
+    const issuer =
+      trusted.length > 1 ? trusted.find((ca) => isIssuedBy(certificate, ca)) : trusted[0];
+    this.issued.push({ ...summary, path, reason, cutShort });
+    this.#cluster.draft.events.push(issuedEvent(summary, issuer!, path));
+  }
+
+  /** The key stays where it can: a server that reads its pair anew then never meets half of each. */
+  #keptKey(
+    wanted: WantedCredential,
+    { key, parsed }: Held,
+  ): { pem?: string; publicKey: Buffer } | undefined {
+    if (wanted.publicKey) return { publicKey: wanted.publicKey };
+    // A pair that was copied here by mistake must not hand its key to this holder.
+    const isOwn = parsed && sameSubject(parsed.subject.attributes, wanted.identity.subject);
+    const publicKey = isOwn && !this.#revoked.has(parsed.sha256) && publicKeyIn(key);
+    const fits =
+      publicKey &&
+      publicKey.equals(parsed.publicKey) &&
+      algorithmOf(publicKey) === wanted.keyAlgorithm;
+    return fits ? { pem: key, publicKey } : undefined;
+  }
+
+  async #write(places: Place[], held: Held, pems: Pems, reason: string | undefined): Promise<void> {
+    const first = places[0]!;
+    if (first.kind === 'pair')
+      return writePair(this.#cluster, first.stem, pems, reason ?? "the CA's chain changed");
+    const update = await kubeconfigUpdate(this.#cluster, first, held, {
+      pems,
+      trust: this.#authorities.cluster.serverTrust,
+    });
+    if (!update) return;
+    for (const path of places.flatMap(placeFiles))
+      this.#cluster.draft.write(path, update.content, reason ?? update.reason);
+  }
+}
+
+export const firstFile = ({ places }: WantedCredential): string => placeFiles(places[0]!)[0]!;
+
+function publicKeyIn(key: string | undefined): Buffer | undefined {
+  return key === undefined ? undefined : unlessDamaged(() => readPrivateKey(key).publicKey);
+}

@@ -1,0 +1,77 @@
+import { type Cluster, identityOf } from '../../cluster/cluster.ts';
+import {
+  AUTHORITIES,
+  authorityFiles,
+  PUBLIC_MODE,
+  SERVICE_ACCOUNT_KEY,
+  SERVICE_ACCOUNT_PUBLIC_KEYS,
+} from '../../cluster/layout.ts';
+import { type Identity, specFor } from '../../profiles/identity.ts';
+import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
+import { certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
+import type { Passphrase } from '../../x509/key-files.ts';
+import { generateKey, type KeyPair, publicKeyPem, readPrivateKey } from '../../x509/keys.ts';
+import { signCertificate } from '../../x509/sign.ts';
+import { type ApplyPlan, type ApplyPlanOptions, planApply } from './plan.ts';
+import { protectedLikeOthers } from '../ca-keys/protection.ts';
+import { issuedEvent } from '../reissue/issuance.ts';
+
+/** Completes a folder that has never had credentials: makes the keys that it lacks, then applies. */
+export async function planNewCluster(
+  cluster: Cluster,
+  options: ApplyPlanOptions & { now: Date },
+): Promise<ApplyPlan> {
+  const { draft, config } = cluster;
+  const serviceAccountKey = draft.read(SERVICE_ACCOUNT_KEY)
+    ? undefined
+    : draftServiceAccountKey(cluster, options.passphrase);
+  // Its failure is reported by `planApply`, unless something else fails first.
+  serviceAccountKey?.catch(() => {});
+  const lacking = config.externalCA
+    ? []
+    : ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate));
+  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options)));
+  return planApply(cluster, { ...options, serviceAccountKey });
+}
+
+/** Who a CA is, from its profile. */
+export function authorityIdentity(cluster: Cluster, issuer: IssuerName): Identity {
+  const stated = identityOf(cluster, AUTHORITIES[issuer].profile);
+  // A cfssl CSR file for a CA states no usages.
+  return stated.isCA
+    ? stated
+    : { ...stated, isCA: true, usages: ['digital signature', 'cert sign', 'crl sign'] };
+}
+
+/** A CA's identity from its profile, and a new key for it. */
+export async function newAuthorityKey(
+  cluster: Cluster,
+  issuer: IssuerName,
+): Promise<{ identity: Identity; key: KeyPair }> {
+  const identity = authorityIdentity(cluster, issuer);
+  return { identity, key: await generateKey(identity.keyAlgorithm ?? cluster.config.keyAlgorithm) };
+}
+
+async function draftAuthority(
+  cluster: Cluster,
+  issuer: IssuerName,
+  { now, passphrase }: { now: Date; passphrase?: Passphrase },
+): Promise<void> {
+  const { draft, config } = cluster;
+  const { identity, key } = await newAuthorityKey(cluster, issuer);
+  const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
+  const { certificate } = signCertificate(spec, { key: readPrivateKey(key.pem) }, now);
+  const files = authorityFiles(issuer);
+  draft.write(files.certificate, certificatePem(certificate), 'new', PUBLIC_MODE);
+  draft.write(files.key, await protectedLikeOthers(draft, key.pem, passphrase), 'new');
+  draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
+}
+
+async function draftServiceAccountKey(
+  { draft, config }: Cluster,
+  passphrase?: Passphrase,
+): Promise<void> {
+  const { pem, publicKey } = await generateKey(config.serviceAccount.keyAlgorithm);
+  draft.write(SERVICE_ACCOUNT_KEY, await protectedLikeOthers(draft, pem, passphrase), 'new');
+  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(publicKey), 'new', PUBLIC_MODE);
+}

@@ -1,0 +1,143 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import type { Place } from '../../cluster/wanted/credentials.ts';
+import { PUBLIC_MODE } from '../../cluster/layout.ts';
+import type { Edit } from '../../yaml/edit-model.ts';
+import {
+  embeddedItem,
+  type Kubeconfig,
+  parseKubeconfig,
+  selectContext,
+} from '../../kubeconfig/read.ts';
+import { certificateUser, embed, renderKubeconfig } from '../../kubeconfig/write.ts';
+import { unlessDamaged } from '../../support/errors.ts';
+import { type Certificate, readCertificates } from '../../x509/certificate.ts';
+
+// Reads and writes a credential at its place in a cluster folder.
+
+/** A certificate, with any chain after it, and its key. */
+export interface Pems {
+  certificate: string;
+  key: string | undefined;
+}
+
+/** What a place holds. A part is absent if it is missing there or cannot be parsed. */
+export interface Held extends Partial<Pems> {
+  parsed?: Certificate;
+  kubeconfig?: Kubeconfig;
+}
+
+export function readPlace(cluster: Cluster, place: Place): Held {
+  const { draft } = cluster;
+  if (place.kind === 'pair') {
+    return withParsed({
+      certificate: draft.readText(`${place.stem}.crt`),
+      key: draft.readText(`${place.stem}.key`),
+    });
+  }
+  const text = draft.readText(place.path);
+  const read = (): Held => {
+    const kubeconfig = parseKubeconfig(text!, place.path);
+    const own = kubeconfig.data.contexts.find(
+      ({ name }) => name === `${place.userName}@${cluster.name}`,
+    );
+    const { user = {} } = selectContext(kubeconfig, own?.name);
+    const certificate = embeddedItem(user, 'client-certificate')?.toString();
+    return withParsed({
+      kubeconfig,
+      certificate,
+      key: embeddedItem(user, 'client-key')?.toString(),
+    });
+  };
+  return (text === undefined ? undefined : unlessDamaged(read)) ?? {};
+}
+
+export function withParsed(held: Held): Held {
+  const { certificate } = held;
+  return {
+    ...held,
+    parsed: certificate ? unlessDamaged(() => readCertificates(certificate)[0]) : undefined,
+  };
+}
+
+/** The text that a kubeconfig should have and why, or `undefined` if it is right as it stands. */
+export async function kubeconfigUpdate(
+  cluster: Cluster,
+  place: Place & { kind: 'kubeconfig' },
+  held: Held,
+  wanted: { pems: Pems; trust: string },
+): Promise<{ content: string; reason: string } | undefined> {
+  const { userName, namespace } = place;
+  const { endpoint: server } = cluster.config;
+  const user = certificateUser(wanted.pems.certificate, wanted.pems.key);
+  const entries = ownEntries(cluster, userName, held, wanted.pems);
+  if (!entries) {
+    const spec = {
+      clusterName: cluster.name,
+      server,
+      certificateAuthority: wanted.trust,
+      userName,
+      user,
+      namespace,
+    };
+    return {
+      content: renderKubeconfig(spec),
+      reason: held.kubeconfig ? "its entries' names changed" : 'new',
+    };
+  }
+
+  // Edited in place, which keeps what its holder has added: a namespace, a proxy, comments.
+  const kubeconfig = held.kubeconfig!;
+  const edits: Edit[] = [];
+  let reason: string | undefined;
+  const set = (kind: 'cluster' | 'user', key: string, value: unknown, why: string): void => {
+    const index = entries[kind];
+    const entry = kubeconfig.data[`${kind}s`][index]![kind] as Record<string, unknown>;
+    if (entry[key] === value) return;
+    edits.push({ path: [`${kind}s`, index, kind, key], value });
+    // kubectl refuses an item that is given both as data and as a path.
+    if (key.endsWith('-data'))
+      edits.push({ path: [`${kind}s`, index, kind, key.replace('-data', '')] });
+    reason ??= why;
+  };
+  set('cluster', 'server', server, 'the endpoint changed');
+  set('cluster', 'certificate-authority-data', embed(wanted.trust), 'the trusted CAs changed');
+  // A key that its holder added stays, as long as the certificate does.
+  if (
+    held.certificate !== wanted.pems.certificate ||
+    (wanted.pems.key && held.key !== wanted.pems.key)
+  ) {
+    for (const [key, value] of Object.entries(user))
+      set('user', key, value, 'its certificate changed');
+  }
+  if (reason === undefined) return undefined;
+  const { renderEdited } = await import('../../yaml/edit-document.ts');
+  return {
+    content: renderEdited({ ...kubeconfig, bytes: cluster.draft.read(place.path) }, edits),
+    reason,
+  };
+}
+
+/** The indexes of the entries that are ours: by their names, or if renamed, by the certificate. */
+function ownEntries(
+  cluster: Cluster,
+  userName: string,
+  held: Held,
+  pems: Pems,
+): Record<'cluster' | 'user', number> | undefined {
+  if (!held.kubeconfig) return undefined;
+  const { clusters, users, contexts, 'current-context': current } = held.kubeconfig.data;
+  const isStillOurs =
+    held.certificate === pems.certificate && cluster.name === cluster.applied.name;
+  const renamed = isStillOurs ? contexts.find(({ name }) => name === current)?.context : undefined;
+  return [{ cluster: cluster.name, user: `${userName}@${cluster.name}` }, renamed]
+    .map((names) => ({
+      cluster: clusters.findIndex(({ name }) => name === names?.cluster),
+      user: users.findIndex(({ name }) => name === names?.user),
+    }))
+    .find((found) => found.cluster >= 0 && found.user >= 0);
+}
+
+export function writePair({ draft }: Cluster, stem: string, pems: Pems, reason: string): void {
+  draft.write(`${stem}.crt`, pems.certificate, reason, PUBLIC_MODE);
+  if (pems.key) draft.write(`${stem}.key`, pems.key, reason);
+}

@@ -1,0 +1,215 @@
+import { type Applied, APPLIED_FILE, digestOf } from '../../cluster/applied.ts';
+import { checkServiceAccountPair, readAuthorities } from '../../cluster/authorities.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { nodesWith } from '../../cluster/config/config.ts';
+import {
+  placeFiles,
+  type WantedCredential,
+  wantedCredentials,
+} from '../../cluster/wanted/credentials.ts';
+import type { DraftChange } from '../../cluster/draft.ts';
+import { encryptionNotes } from '../../cluster/wanted/encryption.ts';
+import { wantedFiles } from '../../cluster/wanted/files.ts';
+import { authorityFiles, splitNodeFile } from '../../cluster/layout.ts';
+import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
+import { ISSUERS } from '../../profiles/schema.ts';
+import { STATE_FOLDER } from '../../store/layout.ts';
+import { readRecord, type RecordEntry } from '../../store/record.ts';
+import { sameBytes } from '../../support/bytes.ts';
+import { mapConcurrently } from '../../support/collections.ts';
+import type { Progress } from '../../support/progress.ts';
+import { count } from '../../support/text.ts';
+import type { Passphrase } from '../../x509/key-files.ts';
+import { CredentialPlanner, type IssuedCredential, type RetiredCredential } from './credentials.ts';
+import type { Held } from './places.ts';
+import { planRemovals } from './removals.ts';
+import { planRollout, type Rollout } from './rollout.ts';
+import { type ResourceSteps, resourceSteps } from './resource-steps.ts';
+import { draftLeafRequest, pendingFiles, takeImported } from '../outside-ca/leaf-requests.ts';
+
+export interface ApplyPlan extends Rollout, ResourceSteps {
+  dir: string;
+  name: string;
+  endpoint: string;
+  files: DraftChange[];
+  issued: IssuedCredential[];
+  retired: RetiredCredential[];
+  /** With `externalCA`, the requests that the outside CA has yet to sign. */
+  requests: string[];
+  notes: string[];
+}
+
+export interface ApplyPlanOptions {
+  now?: Date;
+  passphrase?: Passphrase;
+  onProgress?: Progress;
+  /** The folder's record, if it has been read. */
+  record?: Map<string, RecordEntry>;
+  /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
+  serviceAccountKey?: Promise<void>;
+  /** An existing pair for a credential, from a tree that is being adopted. */
+  offer?: (wanted: WantedCredential) => Held | undefined;
+}
+
+/** Enough to keep Node's thread pool busy with keys while the main thread signs. */
+const CREDENTIALS_AT_ONCE = 64;
+
+/** Drafts whatever makes the folder match its cluster.yaml. Writes nothing. */
+export async function planApply(
+  cluster: Cluster,
+  options: ApplyPlanOptions = {},
+): Promise<ApplyPlan> {
+  const { draft, config } = cluster;
+  const { now = new Date(), passphrase, onProgress } = options;
+  if (
+    config.externalCA &&
+    ISSUERS.some((issuer) => !draft.read(authorityFiles(issuer).certificate)) &&
+    !cluster.applied.name
+  ) {
+    return planFirstRequests(cluster, options);
+  }
+  const authorities = await readAuthorities(draft, { externalCA: config.externalCA, passphrase });
+  const tokens = staticTokens(cluster);
+
+  const credentials = wantedCredentials(cluster);
+  const record = [...(options.record ?? readRecord(draft.shown(STATE_FOLDER))).values()];
+  const revoked = new Set(
+    record.filter(({ state }) => state === 'revoked').map(({ sha256 }) => sha256),
+  );
+  for (const { event, sha256 } of draft.events) if (event === 'revoked') revoked.add(sha256);
+  const planner = new CredentialPlanner(cluster, authorities, revoked, now);
+  let done = 0;
+  await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, async (wanted) => {
+    await planner.plan(
+      wanted,
+      options.offer?.(wanted) ?? (config.externalCA ? takeImported(draft, wanted) : undefined),
+    );
+    onProgress?.('Certificates', ++done, credentials.length);
+  });
+
+  await options.serviceAccountKey;
+  await checkServiceAccountPair(draft);
+  const paths = new Set(credentials.flatMap(({ places }) => places.flatMap(placeFiles)));
+  const waiting = config.externalCA
+    ? credentials.flatMap((wanted) => Object.values(pendingFiles(wanted)))
+    : [];
+  for (const path of waiting) if (draft.read(path)) paths.add(path);
+  for (const { path, content, mode } of wantedFiles(cluster, authorities, tokens)) {
+    paths.add(path);
+    const present = draft.content(path);
+    if (present !== undefined && sameBytes(present, content)) continue;
+    draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
+  }
+  const { checked } = planner;
+  const inUse = new Set(Object.values(checked).map(([, sha256]) => sha256));
+  const removals = planRemovals(cluster, paths, inUse);
+  const files = draft.changes().sort(byPath);
+  const { flags, ...rollout } = planRollout(cluster, files);
+
+  const terms: Applied['terms'] = {
+    ...Object.fromEntries(
+      credentials.map((wanted) => [wanted.termsId, [wanted.keyAlgorithm, wanted.lifetime]]),
+    ),
+    CAs: [config.keyAlgorithm, config.caExpiry],
+    'service accounts': [config.serviceAccount.keyAlgorithm, 0],
+  };
+  remember(cluster, {
+    name: cluster.name,
+    files: [...paths],
+    terms,
+    flags,
+    tokens: digestOf([tokens.content]),
+    checked,
+  });
+  return {
+    ...barePlan(cluster),
+    files,
+    requests: planner.requests.sort(),
+    issued: planner.issued.sort(byPath),
+    retired: [...planner.retire(inUse), ...removals.retired].sort(byPath),
+    ...rollout,
+    ...resourceSteps(cluster, files),
+    notes: [
+      ...removals.notes,
+      ...encryptionNotes(cluster),
+      ...movedMemberNotes(planner.issued),
+      ...leftUndone(
+        cluster,
+        terms,
+        Object.values(checked).map(([end]) => end),
+        now,
+      ),
+    ],
+  };
+}
+
+/** The draft's files, with nothing to do on any node. */
+export function barePlan({ draft, name, config }: Cluster): ApplyPlan {
+  const nothing = {
+    issued: [],
+    retired: [],
+    install: [],
+    restarts: [],
+    prepare: [],
+    deletions: [],
+    requests: [],
+    notes: [],
+  };
+  return { dir: draft.dir, name, endpoint: config.endpoint, files: draft.changes(), ...nothing };
+}
+
+/** No node's files can be complete until the outside CAs' own certificates are known. */
+async function planFirstRequests(cluster: Cluster, options: ApplyPlanOptions): Promise<ApplyPlan> {
+  const credentials = wantedCredentials(cluster).filter(({ publicKey }) => !publicKey);
+  await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, (wanted) =>
+    draftLeafRequest(cluster, wanted),
+  );
+  await options.serviceAccountKey;
+  const unsigned = credentials
+    .map(pendingFiles)
+    .filter(({ certificate }) => !cluster.draft.read(certificate));
+  return { ...barePlan(cluster), requests: unsigned.map(({ request }) => request).sort() };
+}
+
+const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
+
+function remember({ draft, applied }: Cluster, next: Applied): void {
+  // `checked` only saves time, so it is no reason to write when all else is as it was.
+  const essence = ({ name, files, terms, flags, tokens }: Applied): string =>
+    JSON.stringify([name, files, terms, flags, tokens]);
+  if (draft.changes().length === 0 && essence(next) === essence(applied)) return;
+  draft.write(APPLIED_FILE, `${JSON.stringify(next)}\n`, 'bookkeeping');
+}
+
+/** etcd keeps its members' addresses in its own data, and the new certificate lacks the old one. */
+function movedMemberNotes(issued: IssuedCredential[]): string[] {
+  return issued.flatMap(({ path, reason }) => {
+    const { node, file } = splitNodeFile(path) ?? {};
+    if (file !== 'pki/etcd/peer.crt' || !reason.includes('drops ')) return [];
+    return `if etcd on ${node} has moved, tell its peers (etcdctl member update), and restart it with its new URLs`;
+  });
+}
+
+/** What a reader of cluster.yaml might expect of `apply`, but is the job of another command. */
+function leftUndone(
+  { config, applied }: Cluster,
+  terms: Applied['terms'],
+  ends: number[],
+  now: Date,
+): string[] {
+  const changed = (id: string): boolean =>
+    String(applied.terms[id] ?? terms[id]) !== String(terms[id]);
+  const expired = ends.filter((end) => end <= now.getTime()).length;
+  return [
+    expired > 0 &&
+      `${count(expired, 'certificate has', 'certificates have')} expired: run pki renew`,
+    changed('CAs') && 'the CAs keep their keys and dates until you run pki rotate ca start',
+    changed('service accounts') &&
+      'the service-account key stays until you run pki rotate sa start',
+    (config.externalCA || config.nodeCAKeys === 'none') &&
+      config.nodes.some(({ join }) => join === 'token') &&
+      'no control plane holds the CA key, so a node with join: token needs a signer of your own',
+    nodesWith(config, 'etcd').length === 0 &&
+      'no node has the role etcd, so etcd has no certificates',
+  ].filter((note) => note !== false);
+}

@@ -1,0 +1,60 @@
+import { existsSync, readdirSync } from 'node:fs';
+import type { Cluster } from '../../cluster/cluster.ts';
+import type { Place } from '../../cluster/wanted/credentials.ts';
+import { isPrecious, splitNodeFile } from '../../cluster/layout.ts';
+import { unique } from '../../support/collections.ts';
+import { abridge } from '../../support/text.ts';
+import { summarizeCertificate } from '../../x509/certificate.ts';
+import type { RetiredCredential } from './credentials.ts';
+import { readPlace } from './places.ts';
+import { endedEvent } from '../reissue/issuance.ts';
+
+/** Deletes the files that the last `apply` wrote and this one does not want, and says what lives on. */
+export function planRemovals(
+  cluster: Cluster,
+  wanted: Set<string>,
+  inUse: Set<string>,
+): { retired: RetiredCredential[]; notes: string[] } {
+  const { draft, applied } = cluster;
+  const unwanted = applied.files.filter((path) => !wanted.has(path) && draft.read(path));
+  const retired = new Map<string, RetiredCredential>();
+  for (const path of unwanted) {
+    const place = placeAt(path);
+    const certificate = place && readPlace(cluster, place).parsed;
+    if (!certificate || certificate.isCA || retired.has(certificate.sha256)) continue;
+    retired.set(certificate.sha256, { ...summarizeCertificate(certificate), path });
+    // The other nodes go on using the one kube-proxy certificate.
+    if (!inUse.has(certificate.sha256)) draft.events.push(endedEvent('removed', certificate));
+  }
+  for (const path of unwanted) draft.write(path, null, 'no longer in cluster.yaml');
+
+  const nodesThatHeld = (held: (path: string) => boolean): string =>
+    abridge(unique(unwanted.filter(held).flatMap((path) => splitNodeFile(path)?.node ?? [])));
+  const [keyHolders, tokenHolders] = [nodesThatHeld(isPrecious), nodesThatHeld(holdsToken)];
+  const notes = [
+    keyHolders &&
+      `${keyHolders} held signing keys: wipe them there, or run pki rotate ca and pki rotate sa`,
+    tokenHolders &&
+      `${tokenHolders} held the bootstrap token, which never expires (see pki token static rotate); a certificate that a kubelet got with it works, and renews itself, until the CA is rotated`,
+  ];
+  return { retired: [...retired.values()], notes: [...notes, orphans(cluster)].filter(Boolean) };
+}
+
+/** Without `.pki`, nothing shows that an unlisted node's files are ours to delete. */
+function orphans({ draft, applied, config }: Cluster): string {
+  if (applied.name || !existsSync(draft.shown('nodes'))) return '';
+  const listed = new Set(config.nodes.map(({ name }) => name));
+  const folders = readdirSync(draft.shown('nodes'))
+    .filter((name) => !listed.has(name) && !name.startsWith('.'))
+    .map((name) => draft.shown(`nodes/${name}`));
+  return folders.length > 0
+    ? `not in cluster.yaml, and left alone, though their certificates still work: ${abridge(folders)}`
+    : '';
+}
+
+const holdsToken = (path: string): boolean => /\/(bootstrap-kubelet\.conf|token\.csv)$/.test(path);
+
+function placeAt(path: string): Place | undefined {
+  if (path.endsWith('.conf')) return { kind: 'kubeconfig', path, userName: '' };
+  return path.endsWith('.crt') ? { kind: 'pair', stem: path.slice(0, -4) } : undefined;
+}

@@ -1,0 +1,115 @@
+import { certificatesIn } from '../../cluster/authorities.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { type WantedCredential, wantedCredentials } from '../../cluster/wanted/credentials.ts';
+import { authorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
+import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
+import { getOrAdd } from '../../support/collections.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { type Certificate, certificatePem, isIssuedBy } from '../../x509/certificate.ts';
+import { readPrivateKey } from '../../x509/keys.ts';
+import { faultInUse } from '../../x509/path.ts';
+import { identityDifference } from '../apply/differences.ts';
+import { readPlace } from '../apply/places.ts';
+import type { Delivery } from './delivery.ts';
+import { draftSigner } from './import.ts';
+import { pendingFiles } from './leaf-requests.ts';
+
+/** With `externalCA`: sets each delivered leaf beside its key, for `planApply` to take. */
+export async function draftLeafImport(
+  cluster: Cluster,
+  delivery: Delivery,
+  now: Date,
+): Promise<void> {
+  const { draft } = cluster;
+  const trustedBy = new Map<IssuerName, Certificate[]>();
+  for (const wanted of wantedCredentials(cluster)) {
+    const leaf = answerTo(cluster, wanted, delivery);
+    if (!leaf) continue;
+    const [files, { issuer }] = [pendingFiles(wanted), wanted.identity];
+    const trusted = getOrAdd(trustedBy, issuer, () => trustedFor(cluster, issuer));
+    if (trusted.length === 0)
+      trusted.push(await draftFirstCA(cluster, issuer, leaf, delivery, now));
+
+    const [cause, hint] = faultOf(leaf, wanted, trusted, now) ?? [];
+    if (cause) {
+      const message = `${delivery.fileOf(leaf)}: does not answer ${files.request}: ${cause}`;
+      throw new PkiError('INVALID_CERTIFICATE', message, { hint });
+    }
+    draft.write(files.certificate, certificatePem(leaf), 'imported', PUBLIC_MODE);
+  }
+}
+
+const trustedFor = ({ draft }: Cluster, issuer: IssuerName): Certificate[] =>
+  certificatesIn(draft, authorityFiles(issuer).certificate);
+
+/** The delivered certificate for a credential, unless that or a later one is installed. */
+function answerTo(
+  cluster: Cluster,
+  wanted: WantedCredential,
+  delivery: Delivery,
+): Certificate | undefined {
+  const { draft } = cluster;
+  const path = pendingFiles(wanted).key;
+  const key = draft.read(path);
+  if (key) return delivery.claim(at(draft.shown(path), () => readPrivateKey(key).publicKey));
+  const { parsed: installed, key: ownKey } = readPlace(cluster, wanted.places[0]!);
+  const leaf = delivery.claim(wanted.publicKey ?? installed?.publicKey);
+  if (!leaf || leaf.sha256 === installed?.sha256) return undefined;
+  if (wanted.publicKey) return leaf;
+  // The outside CA may have renewed it from a request that it kept.
+  if (!ownKey || leaf.notAfter <= installed!.notAfter) return undefined;
+  draft.write(path, ownKey, 'imported');
+  return leaf;
+}
+
+/** The first leaf of each issuer shows which outside CA is to be trusted in that part. */
+async function draftFirstCA(
+  cluster: Cluster,
+  issuer: IssuerName,
+  leaf: Certificate,
+  delivery: Delivery,
+  now: Date,
+): Promise<Certificate> {
+  const file = delivery.fileOf(leaf);
+  const ca = delivery.cas.find((candidate) => isIssuedBy(leaf, candidate));
+  if (!ca) {
+    throw new PkiError('CA_MISSING', `${file}: the CA that signed it is not among the files`, {
+      hint: 'give its certificate too, with its chain',
+    });
+  }
+  const chain = await delivery.checkedChain(cluster, issuer, ca, now);
+  const sharer = ISSUERS.find((other) =>
+    trustedFor(cluster, other).some(({ publicKey }) => publicKey.equals(ca.publicKey)),
+  );
+  if (sharer) {
+    const own = cluster.draft.shown(authorityFiles(issuer).certificate);
+    throw new PkiError(
+      'CA_INVALID',
+      `${file}: signed by the ${sharer} CA, whose every client would then pass for one of the ${issuer} CA`,
+      {
+        hint: `have each folder in requests/ signed by a CA of its own; to share one anyway, copy ${delivery.fileOf(ca)} to ${own}`,
+      },
+    );
+  }
+  draftSigner(cluster.draft, authorityFiles(issuer), chain);
+  return ca;
+}
+
+function faultOf(
+  leaf: Certificate,
+  { identity }: WantedCredential,
+  trusted: Certificate[],
+  now: Date,
+): [cause: string, hint?: string] | undefined {
+  if (!trusted.some((ca) => isIssuedBy(leaf, ca))) {
+    const file = authorityFiles(identity.issuer).certificate;
+    return [`it is not signed by a CA in ${file}`, 'if that CA is new, add its certificate there'];
+  }
+  const hint = 'have it signed with the subject, names and usages of the request';
+  if (leaf.isCA && !identity.isCA)
+    return ['it is a CA, so its holder could sign any identity', hint];
+  const difference = identityDifference(leaf, identity);
+  if (difference) return [`it would need reissuing (${difference})`, hint];
+  const fault = faultInUse(leaf, now);
+  return fault ? [`it ${fault}`] : undefined;
+}

@@ -1,0 +1,65 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import { placeFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
+import type { Draft } from '../../cluster/draft.ts';
+import { PUBLIC_MODE } from '../../cluster/layout.ts';
+import { specFor } from '../../profiles/identity.ts';
+import { at, unlessDamaged } from '../../support/errors.ts';
+import { generateKey, readPrivateKey } from '../../x509/keys.ts';
+import { createRequest, readRequest } from '../../x509/request.ts';
+import { type Held, withParsed } from '../apply/places.ts';
+
+// With `externalCA: true`, each leaf waits here between its request and its import.
+
+/** The request lies in a folder that holds no secret, and so can be sent as it is. */
+export function pendingFiles({
+  places,
+  identity,
+}: WantedCredential): Record<'request' | 'key' | 'certificate', string> {
+  const path = placeFiles(places[0]!)[0]!;
+  // The one kube-proxy certificate belongs to no node.
+  const stem = path.endsWith('/kube-proxy.conf')
+    ? 'kube-proxy'
+    : path
+        .replace(/^nodes\/|\.crt$/g, '')
+        .replace(/\.conf$/, '-conf')
+        .replace('/pki/', '/')
+        .replaceAll('/', '_');
+  return {
+    request: `requests/${identity.issuer}/${stem}.csr`,
+    key: `ca/pending/${stem}.key`,
+    certificate: `ca/pending/${stem}.crt`,
+  };
+}
+
+/** Drafts a request, on `currentKey` if there is one. One that is out and still right stays. */
+export async function draftLeafRequest(
+  { draft }: Cluster,
+  wanted: WantedCredential,
+  currentKey?: string,
+): Promise<string> {
+  const files = pendingFiles(wanted);
+  const pem =
+    draft.readText(files.key) ?? currentKey ?? (await generateKey(wanted.keyAlgorithm)).pem;
+  const key = at(draft.shown(files.key), () => readPrivateKey(pem));
+  const { subject, extensions } = specFor(wanted.identity, key.publicKey, wanted.lifetime);
+  const request = createRequest(subject, extensions, key);
+  const bodyOf = (text = ''): Buffer | undefined => unlessDamaged(() => readRequest(text).body);
+  if (!bodyOf(draft.readText(files.request))?.equals(bodyOf(request)!)) {
+    draft.write(files.request, request, 'to be signed', PUBLIC_MODE);
+    draft.write(files.key, pem, 'waits for its certificate');
+    draft.write(files.certificate, null, 'its request changed');
+  }
+  return files.request;
+}
+
+/** Takes a certificate that was imported, with its key, out of waiting. */
+export function takeImported(draft: Draft, wanted: WantedCredential): Held | undefined {
+  const files = pendingFiles(wanted);
+  const held = withParsed({
+    certificate: draft.readText(files.certificate),
+    key: draft.readText(files.key),
+  });
+  if (!held.parsed) return undefined;
+  for (const path of Object.values(files)) draft.write(path, null, 'signed and installed');
+  return held;
+}

@@ -1,0 +1,183 @@
+import { chainOf } from '../../inventory/chains.ts';
+import type { FoundCertificate } from '../../inventory/model.ts';
+import { keyBeside, keysFor } from '../../inventory/pairing.ts';
+import { Arena } from '../../support/arena.ts';
+import { getOrAdd, groupBy, mapConcurrently } from '../../support/collections.ts';
+import { formatDate } from '../../support/duration.ts';
+import { PkiError } from '../../support/errors.ts';
+import { abridge } from '../../support/text.ts';
+import { isSelfSigned } from '../../x509/certificate.ts';
+import { EXTENSION } from '../../x509/extensions.ts';
+import { generateKey, type KeyPair, privateKeyPem } from '../../x509/keys.ts';
+import { formatName } from '../../x509/name.ts';
+import { checkNameConstraints } from '../../x509/name-constraints.ts';
+import { signCertificate, type Signer } from '../../x509/sign.ts';
+import { keyIdOf } from './issuance.ts';
+import { algorithmLike, replaceableKey, signingKeyOf } from './keys.ts';
+import { type Reissue, validityOf } from './reissue.ts';
+import { barOf, intendedLifetime } from './standing.ts';
+import { isLive, signersOf } from './tree.ts';
+
+export interface LeafOptions {
+  /** Milliseconds from now. Default: each certificate's own. */
+  lifetime?: number;
+  rekey?: boolean;
+  /** The CA that signs in another's place, by that one's key. */
+  movedTo: Map<string, FoundCertificate>;
+  /** Stale certificates, each with the one whose successor it is to get. */
+  stale: Map<FoundCertificate, FoundCertificate>;
+  /** Whether to go on with a certificate whose successor would end at `end`, which is no later. */
+  evenIfNoLonger(found: FoundCertificate, end: Date, isCapped: boolean): boolean;
+}
+
+/** Enough to keep Node's thread pool busy with keys while the main thread signs. */
+const LEAVES_AT_ONCE = 64;
+
+/** Reissues each of `leaves` that can be, for every copy, and names the others. */
+export async function reissueLeaves(
+  reissue: Reissue,
+  leaves: FoundCertificate[],
+  options: LeafOptions,
+): Promise<void> {
+  const { tree } = reissue;
+  const jobs = new Map<FoundCertificate, Job>();
+  for (const found of leaves) {
+    const job = await reissue.attempt(found, () => jobFor(reissue, found, options));
+    if (job) jobs.set(found, job);
+  }
+
+  const keys = new NewKeys(reissue, (other) => jobs.has(options.stale.get(other) ?? other));
+  const arena = new Arena();
+  let done = 0;
+  await mapConcurrently([...jobs], LEAVES_AT_ONCE, async ([found, { signer, validity }]) => {
+    const { subject, publicKey, extensions } = found.certificate;
+    // A self-signed certificate is trusted for its key.
+    const key = options.rekey && signer.certificate ? await keys.replace(found) : undefined;
+    const spec = {
+      ...validity,
+      subject,
+      publicKey: key?.publicKey ?? publicKey,
+      extensions: extensions.filter(({ oid }) => !key || oid !== EXTENSION.subjectKeyId),
+    };
+    const { certificate, cutShort } = signCertificate(spec, signer, tree.now, arena);
+    const issuer = signer.certificate ?? certificate;
+    reissue.supersede(found, certificate, { issuer, cutShort, everywhere: key !== undefined });
+    tree.onProgress?.('Certificates', ++done, jobs.size);
+  });
+  keys.report();
+  for (const [found, successor] of options.stale) refresh(reissue, found, successor, keys);
+}
+
+interface Job {
+  signer: Signer;
+  validity: ReturnType<typeof validityOf>;
+}
+
+async function jobFor(
+  reissue: Reissue,
+  found: FoundCertificate,
+  options: LeafOptions,
+): Promise<Job | undefined> {
+  const { tree } = reissue;
+  const { certificate: old } = found;
+  const [issuer] = signersOf(tree, old);
+  if (!issuer) {
+    if (!isSelfSigned(old)) throw unknownIssuer(found);
+    const signer = { key: await signingKeyOf(tree, found) };
+    return { signer, validity: validityOf(old, tree.now, options.lifetime) };
+  }
+  const bar = barOf(tree, found);
+  if (bar) throw new PkiError('ISSUANCE_REFUSED', bar, { hint: 'delete this copy' });
+
+  const moved = options.movedTo.get(keyIdOf(issuer.certificate));
+  const signer = await reissue.signer(moved ?? issuer);
+  const { notBefore, notAfter, subject } = signer.certificate;
+  if (notAfter <= tree.now || notBefore > tree.now) {
+    const name = `its CA "${formatName(subject)}"`;
+    throw notBefore > tree.now
+      ? new PkiError('CA_INVALID', `${name} is not valid before ${formatDate(notBefore)}`, {
+          hint: "check this machine's clock",
+        })
+      : new PkiError('CA_EXPIRED', `${name} expired on ${formatDate(notAfter)}`, {
+          hint: 'extend the CA on its own key: pki renew --include-ca',
+        });
+  }
+  checkNameConstraints(old.sans, chainOf(tree.inventory, (moved ?? issuer).certificate));
+  const validity = validityOf(old, tree.now, options.lifetime ?? intendedLifetime(tree, found));
+  const end = new Date(Math.min(+tree.now + validity.lifetime, +notAfter));
+  const isWorthIt =
+    moved || end > old.notAfter || options.evenIfNoLonger(found, end, +end === +notAfter);
+  return isWorthIt ? { signer, validity } : undefined;
+}
+
+function unknownIssuer({ certificate }: FoundCertificate): PkiError {
+  return new PkiError(
+    'CA_MISSING',
+    `no CA at hand signed it ("${formatName(certificate.issuer)}")`,
+    {
+      hint: 'add the folder that holds that CA and its key as a PATH',
+    },
+  );
+}
+
+/** One new key for each old one, however many certificates share it. */
+class NewKeys {
+  readonly #reissue: Reissue;
+  readonly #isRenewed: (found: FoundCertificate) => boolean;
+  readonly #pending = new Map<string, Promise<KeyPair | undefined>>();
+  readonly #kept: { place: string; why: string }[] = [];
+  /** The PEM of each new key, by the old one's fingerprint. */
+  readonly made = new Map<string, string>();
+
+  constructor(reissue: Reissue, isRenewed: (found: FoundCertificate) => boolean) {
+    this.#reissue = reissue;
+    this.#isRenewed = isRenewed;
+  }
+
+  replace(found: FoundCertificate): Promise<KeyPair | undefined> {
+    const id = keyIdOf(found.certificate);
+    return getOrAdd(this.#pending, id, async () => {
+      const copies = replaceableKey(this.#reissue.tree, found, this.#isRenewed);
+      if (typeof copies === 'string')
+        return void this.#kept.push({ place: this.#reissue.placeOf(found), why: copies });
+      const key = await generateKey(algorithmLike(found.certificate.keyAlgorithm));
+      for (const copy of copies) this.#reissue.rewrite.replaceKey(copy, key.pem, 'new key');
+      this.made.set(id, key.pem);
+      return key;
+    });
+  }
+
+  report(): void {
+    for (const [why, kept] of groupBy(this.#kept, ({ why }) => why)) {
+      const places = abridge(kept.map(({ place }) => place));
+      this.#reissue.notes.push(`${places}: the key stays, as ${why}`);
+    }
+  }
+}
+
+/** Gives a stale copy its successor, and that one's key if it has another. */
+function refresh(
+  reissue: Reissue,
+  found: FoundCertificate,
+  successor: FoundCertificate,
+  { made }: NewKeys,
+): void {
+  const { inventory } = reissue.tree;
+  const next = reissue.current(successor);
+  const everywhere = made.has(keyIdOf(found.certificate));
+  if (everywhere || next.publicKey.equals(found.certificate.publicKey))
+    return reissue.supersede(found, next, { everywhere });
+
+  const [stored] = keysFor(inventory, next.publicKey);
+  const pem = stored ? privateKeyPem(stored.key.load()!) : made.get(keyIdOf(successor.certificate));
+  const places = found.copies
+    .filter((copy) => isLive(copy) && reissue.mayWrite(copy.file))
+    .map((copy) => keyBeside(inventory, copy));
+  if (!pem || places.some(({ state }) => state !== 'present')) {
+    const reason = `${reissue.placeOf(successor)} has replaced it, on another key`;
+    return reissue.skip(found, reason, 'copy that certificate and its key, or delete this copy');
+  }
+  for (const place of places)
+    if (place.state === 'present') reissue.rewrite.replaceKey(place.copy, pem, 'refreshed');
+  reissue.supersede(found, next);
+}

@@ -1,0 +1,166 @@
+import { issuerOf } from '../../inventory/chains.ts';
+import {
+  type CertificateCopy,
+  fieldOf,
+  type FoundCertificate,
+  type InventoryFile,
+  placeOf,
+} from '../../inventory/model.ts';
+import type { RecordEvent } from '../../store/record.ts';
+import { getOrAdd } from '../../support/collections.ts';
+import { SECOND, timestamp } from '../../support/duration.ts';
+import { PkiError } from '../../support/errors.ts';
+import {
+  type Certificate,
+  certificatePem,
+  type CertificateSummary,
+  summarizeCertificate,
+} from '../../x509/certificate.ts';
+import { formatName } from '../../x509/name.ts';
+import type { PrivateKey } from '../../x509/keys.ts';
+import { BACKDATE, type CertificateSpec, type Signer } from '../../x509/sign.ts';
+import { endedEvent, issuedEvent, keyIdOf } from './issuance.ts';
+import { homeAmong, signingKeyOf } from './keys.ts';
+import { Rewrite } from './rewrite.ts';
+import { lengthOf, stateOf } from './standing.ts';
+import { isLive, recordedPath, type Tree } from './tree.ts';
+
+/** A certificate that takes another's place. */
+export interface RenewedCertificate extends CertificateSummary {
+  /** The file of the first of its copies, and the field if it is embedded. */
+  path: string;
+  field: string | undefined;
+  copies: number;
+  /** `refreshed`: a stale copy got a certificate that was already in the files. */
+  action: 'renewed' | 'refreshed';
+  rekeyed: boolean;
+  /** Its CA ends before the lifetime does. */
+  cutShort: boolean;
+  replaces: Pick<CertificateSummary, 'serial' | 'sha256' | 'notAfter'>;
+}
+
+/** Something that should have been renewed, and was not. */
+export interface SkippedCertificate {
+  path: string;
+  /** None for a file that could not be read. */
+  subject?: string;
+  notAfter?: string;
+  reason: string;
+  /** The next step. */
+  fix?: string;
+}
+
+/** Dates for a successor: `lifetime` from now, or else as long as the old one from end to end. */
+export function validityOf(
+  old: Certificate,
+  now: Date,
+  lifetime?: number,
+): Pick<CertificateSpec, 'lifetime' | 'notBefore'> {
+  if (lifetime !== undefined) return { lifetime };
+  const length = Math.max(lengthOf(old), SECOND);
+  // Backdated in full, a short one would be born due.
+  const backdate = Math.min(BACKDATE, Math.floor(length / 3 / SECOND) * SECOND);
+  return { lifetime: length - backdate, notBefore: new Date(+now - backdate) };
+}
+
+/** One change to a tree: what is reissued, the copies that get it, and what was left. */
+export class Reissue {
+  readonly tree: Tree;
+  readonly rewrite: Rewrite = new Rewrite();
+  readonly events: RecordEvent[] = [];
+  readonly renewed: RenewedCertificate[] = [];
+  readonly skipped: SkippedCertificate[] = [];
+  readonly notes: string[] = [];
+  /** The successor of each certificate that this change replaces. */
+  readonly successors: Map<FoundCertificate, Certificate> = new Map();
+  /** Whether copies in a file may be rewritten. */
+  readonly mayWrite: (file: InventoryFile) => boolean;
+  readonly #keys = new Map<string, Promise<PrivateKey>>();
+
+  constructor(tree: Tree, mayWrite: (file: InventoryFile) => boolean) {
+    this.tree = tree;
+    this.mayWrite = mayWrite;
+  }
+
+  /** A CA as it is after this change. */
+  current(ca: FoundCertificate): Certificate {
+    return this.successors.get(ca) ?? ca.certificate;
+  }
+
+  async signer(ca: FoundCertificate): Promise<Required<Signer>> {
+    const load = (): Promise<PrivateKey> => signingKeyOf(this.tree, ca);
+    const key = await getOrAdd(this.#keys, keyIdOf(ca.certificate), load);
+    return { key, certificate: this.current(ca) };
+  }
+
+  /** Runs `work`; if it fails for a cause that is not the caller's mistake, names `found` as left. */
+  async attempt<T>(found: FoundCertificate, work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof PkiError) || error.code === 'WRONG_PASSPHRASE') throw error;
+      return void this.skip(found, error.message, error.hint);
+    }
+  }
+
+  skip(found: FoundCertificate, reason: string, fix?: string): void {
+    const { notAfter } = summarizeCertificate(found.certificate);
+    const subject = formatName(found.certificate.subject);
+    this.skipped.push({ path: this.placeOf(found), subject, notAfter, reason, fix });
+  }
+
+  placeOf({ copies }: FoundCertificate): string {
+    const { file, holder } = copies.find((copy) => this.tree.isAsked(copy.file)) ?? copies[0]!;
+    // The field matters only where a file holds several credentials.
+    return file.holders.length > 3 ? placeOf(holder) : file.path;
+  }
+
+  /** Puts `next` in each copy of `found`. It is recorded as issued if its `issuer` is given. */
+  supersede(
+    found: FoundCertificate,
+    next: Certificate,
+    how: { issuer?: Certificate; cutShort?: boolean; everywhere?: boolean } = {},
+  ): void {
+    const { certificate: old } = found;
+    const copies = found.copies.filter(
+      (copy) => isLive(copy) && (how.everywhere || this.mayWrite(copy.file)),
+    );
+    const [pem, action] = [certificatePem(next), how.issuer ? 'renewed' : 'refreshed'] as const;
+    for (const copy of copies) {
+      // A stale bundle may hold the successor too.
+      const isThere =
+        !how.issuer && copy.holder.certificates.some(({ certificate }) => certificate === next);
+      this.rewrite.replace(copy, isThere ? '' : pem, action);
+    }
+    if (how.issuer) this.#followIssuer(found, copies, how.issuer);
+    this.successors.set(found, next);
+
+    const summary = summarizeCertificate(next);
+    const first = homeAmong(copies);
+    const path = recordedPath(this.tree, first.file.names[0]!);
+    if (how.issuer) this.events.push(issuedEvent(summary, how.issuer, path));
+    if (stateOf(this.tree, old) !== 'superseded') this.events.push(endedEvent('superseded', old));
+    const notAfter = timestamp(old.notAfter);
+    this.renewed.push({
+      ...summary,
+      path: first.file.path,
+      field: fieldOf(first.holder),
+      copies: copies.length,
+      action,
+      rekeyed: !next.publicKey.equals(old.publicKey),
+      cutShort: how.cutShort ?? false,
+      replaces: { serial: old.serial, sha256: old.sha256, notAfter },
+    });
+  }
+
+  /** A certificate that moves to another CA has that CA after it, where it had the old one. */
+  #followIssuer(found: FoundCertificate, copies: CertificateCopy[], issuer: Certificate): void {
+    for (const { holder } of copies) {
+      const [first, second] = holder.certificates;
+      if (!second || first!.found !== found) continue;
+      const old = issuerOf(this.tree.inventory, found.certificate)?.certificate.publicKey;
+      if (old?.equals(second.certificate.publicKey) && !old.equals(issuer.publicKey))
+        this.rewrite.replace(second, certificatePem(issuer), 'renewed');
+    }
+  }
+}

@@ -1,0 +1,168 @@
+import { relative } from 'node:path';
+import { type Cluster, openCluster } from '../../cluster/cluster.ts';
+import { placeFiles, wantedCredentials } from '../../cluster/wanted/credentials.ts';
+import { BUILT_IN_USERS, splitNodeFile, userFile } from '../../cluster/layout.ts';
+import { issuerOf } from '../../inventory/chains.ts';
+import type { FoundCertificate } from '../../inventory/model.ts';
+import { certificatesFor } from '../../inventory/pairing.ts';
+import type { RecordEntry, RecordState } from '../../store/record.ts';
+import { groupBy } from '../../support/collections.ts';
+import { SECOND, YEAR } from '../../support/duration.ts';
+import { memoized } from '../../support/memoized.ts';
+import type { Certificate } from '../../x509/certificate.ts';
+import { EXTENSION } from '../../x509/extensions.ts';
+import { formatName } from '../../x509/name.ts';
+import { keyIdOf } from './issuance.ts';
+import { isCA, isLive, signersOf, type Tree } from './tree.ts';
+
+// What the record and cluster.yaml say of a certificate that was found in the files.
+
+export const stateOf = ({ record }: Tree, { sha256 }: Certificate): RecordState | undefined =>
+  record.get(sha256)?.state;
+
+export const clusterOf = memoized(({ clusterDir, shown }: Tree): Cluster | undefined =>
+  clusterDir === undefined ? undefined : openCluster(shown(clusterDir)),
+);
+
+const entriesBySubject = memoized(({ record }: Tree) =>
+  groupBy(record.values(), ({ certificate }) => certificate?.subject),
+);
+const historyOf = (tree: Tree, { subject }: Certificate): RecordEntry[] =>
+  entriesBySubject(tree).get(formatName(subject)) ?? [];
+
+function pathsInCluster({ clusterDir }: Tree, { copies }: FoundCertificate): string[] {
+  if (clusterDir === undefined) return [];
+  return copies.map(({ file: { names } }) =>
+    names[0]!.startsWith(`${clusterDir}/`)
+      ? names[0]!.slice(clusterDir.length + 1)
+      : relative(clusterDir, names[0]!),
+  );
+}
+
+/** Tells the files that the next `apply` would delete with their node or user. */
+const unlisted = memoized(({ config, applied }: Cluster): ((path: string) => boolean) => {
+  const nodes = new Set(config.nodes.map(({ name }) => name));
+  const users = new Set([...BUILT_IN_USERS, ...config.users.map(({ name }) => name)].map(userFile));
+  const isGone = (path: string): boolean => {
+    const node = splitNodeFile(path)?.node;
+    return node ? !nodes.has(node) : /^users\/.*\.conf$/.test(path) && !users.has(path);
+  };
+  const gone = new Set(applied.files.filter(isGone));
+  return (path) => gone.has(path);
+});
+
+/** Why a certificate must not get a successor, if it must not. */
+export function barOf(tree: Tree, found: FoundCertificate): string | undefined {
+  const state = stateOf(tree, found.certificate);
+  if (state === 'revoked') return 'it was revoked';
+  if (state === 'removed') return 'its user or node was removed';
+  const cluster = clusterOf(tree);
+  if (cluster && pathsInCluster(tree, found).every(unlisted(cluster)))
+    return 'its user or node is no longer in cluster.yaml';
+  if (state === 'current') return undefined;
+
+  // Only a holder's latest certificate is marked, which leaves earlier ones, and a kubelet's own.
+  const states = new Set(historyOf(tree, found.certificate).map((entry) => entry.state));
+  if (state === undefined && states.has('current')) return undefined;
+  if (states.has('revoked')) return "its holder's certificate was revoked";
+  return states.has('removed') ? 'its user or node was removed' : undefined;
+}
+
+const KEY_IDENTIFIERS: string[] = [EXTENSION.subjectKeyId, EXTENSION.authorityKeyId];
+
+export const withoutKeyIdentifiers = ({ extensions }: Certificate): Certificate['extensions'] =>
+  extensions.filter(({ oid }) => !KEY_IDENTIFIERS.includes(oid));
+
+/** Equal for certificates that grant the same. */
+export function grantOf(certificate: Certificate): string {
+  const { subject, issuer } = certificate;
+  const values = withoutKeyIdentifiers(certificate).map(({ value }) => value);
+  return Buffer.concat([subject.der, issuer.der, ...values]).toString('latin1');
+}
+
+const isInGoodStanding = (tree: Tree, found: FoundCertificate): boolean =>
+  (stateOf(tree, found.certificate) ?? 'current') === 'current' &&
+  found.copies.some((copy) => isLive(copy) && !tree.followers.has(copy.file));
+
+const latest = (all: FoundCertificate[]): FoundCertificate | undefined =>
+  all.reduce<FoundCertificate | undefined>(
+    (best, found) =>
+      best && best.certificate.notAfter >= found.certificate.notAfter ? best : found,
+    undefined,
+  );
+
+const byGrant = memoized((tree: Tree) =>
+  groupBy(
+    tree.inventory.certificates.filter((found) => isInGoodStanding(tree, found)),
+    ({ certificate }) => grantOf(certificate),
+  ),
+);
+
+/**
+ * The certificate in the files that has taken this one's place. One on another key counts only if
+ * the record says that this one was replaced, or if `anyKey`.
+ */
+export function successorOf(
+  tree: Tree,
+  found: FoundCertificate,
+  anyKey: boolean,
+): FoundCertificate | undefined {
+  const { certificate } = found;
+  const state = stateOf(tree, certificate);
+  const issuerId = (of: Certificate): string | undefined => {
+    const issuer = issuerOf(tree.inventory, of);
+    return issuer && keyIdOf(issuer.certificate);
+  };
+  const follows = (other: FoundCertificate): boolean =>
+    other !== found &&
+    (state === 'superseded' ||
+      (other.certificate.notAfter > certificate.notAfter &&
+        issuerId(other.certificate) === issuerId(certificate)));
+  if (state === 'revoked' || state === 'removed') return undefined;
+  const onSameKey = certificatesFor(tree.inventory, certificate.publicKey).filter(
+    (other) =>
+      follows(other) &&
+      isInGoodStanding(tree, other) &&
+      grantOf(other.certificate) === grantOf(certificate),
+  );
+  if (onSameKey.length > 0) return latest(onSameKey);
+  if (state !== 'superseded' && (!anyKey || isCA(found))) return undefined;
+  const alike = (byGrant(tree).get(grantOf(certificate)) ?? []).filter(follows);
+  // CAs of one name may play different parts.
+  return isCA(found) && alike.length > 1 ? undefined : latest(alike);
+}
+
+export const lengthOf = (dated: { notBefore: Date | string; notAfter: Date | string }): number =>
+  +new Date(dated.notAfter) - +new Date(dated.notBefore);
+
+const recordedCAEnds = memoized(({ record }: Tree) =>
+  [...record.values()].flatMap(({ certificate }) =>
+    certificate?.isCA ? new Date(certificate.notAfter) : [],
+  ),
+);
+
+const wantedLifetimes = memoized(
+  (cluster: Cluster) =>
+    new Map(
+      wantedCredentials(cluster).flatMap(({ places, lifetime }) =>
+        places.flatMap(placeFiles).map((path) => [path, lifetime] as const),
+      ),
+    ),
+);
+
+/** For a certificate that ends with its CA, the lifetime that it was meant to have. */
+export function intendedLifetime(tree: Tree, found: FoundCertificate): number | undefined {
+  const { certificate } = found;
+  const issuers = signersOf(tree, certificate).map((ca) => ca.certificate.notAfter);
+  const endsWithCA = (of: { notAfter: Date | string }): boolean =>
+    [...issuers, ...recordedCAEnds(tree)].some((end) => +end === +new Date(of.notAfter));
+  if (!endsWithCA(certificate)) return undefined;
+
+  const cluster = clusterOf(tree);
+  const stated = cluster && wantedLifetimes(cluster).get(pathsInCluster(tree, found)[0]!);
+  const earlier = historyOf(tree, certificate)
+    .flatMap((entry) => entry.certificate ?? [])
+    .findLast((issued) => !endsWithCA(issued));
+  const lifetime = stated ?? (earlier ? lengthOf(earlier) : (cluster?.config.expiry ?? YEAR));
+  return stated || lifetime - lengthOf(certificate) >= SECOND ? lifetime : undefined;
+}

@@ -1,0 +1,80 @@
+import { dirname, relative } from 'node:path';
+import { issuersOf } from '../../inventory/chains.ts';
+import type {
+  CertificateCopy,
+  FoundCertificate,
+  Inventory,
+  InventoryFile,
+} from '../../inventory/model.ts';
+import { filesByName } from '../../inventory/pairing.ts';
+import { isSuperseded } from '../../inventory/roles.ts';
+import type { RecordEntry } from '../../store/record.ts';
+import { memoized } from '../../support/memoized.ts';
+import type { Progress } from '../../support/progress.ts';
+import type { Certificate } from '../../x509/certificate.ts';
+import type { Passphrase } from '../../x509/key-files.ts';
+import { keyIdOf } from './issuance.ts';
+import type { Rotation } from '../rotate/state.ts';
+
+/** A cluster's files, ours or another tool's, as a renewal or a rotation finds them. */
+export interface Tree {
+  inventory: Inventory;
+  /** As they were typed. */
+  paths: readonly string[];
+  stateDir: string;
+  record: Map<string, RecordEntry>;
+  rotations: Rotation[];
+  /** The cluster folder that the PATHs are, hold or lie in. All of it is in the inventory. */
+  clusterDir: string | undefined;
+  /** Whether the PATHs name the file, or something that they name refers to it. */
+  isAsked(file: InventoryFile): boolean;
+  /** A kubeconfig, and its files, in which only this cluster's entries are brought up to date. */
+  followers: Set<InventoryFile>;
+  /** An absolute path as messages show it. */
+  shown(path: string): string;
+  now: Date;
+  /** Asks once at most. */
+  passphrase: Exclude<Passphrase, string>;
+  onProgress?: Progress;
+}
+
+export const isCA = ({ certificate }: FoundCertificate): boolean =>
+  certificate.isCA ||
+  // Version 1 cannot say so, and Go takes such a root.
+  (certificate.version === 1 && certificate.subject.der.equals(certificate.issuer.der));
+
+/** Whether a copy is there to be used, and is no trace of the past. */
+export const isLive = ({ file, holder }: Pick<CertificateCopy, 'file' | 'holder'>): boolean =>
+  holder.embedded ? holder.embedded.owner !== 'CertificateSigningRequest' : !isSuperseded(file);
+
+/** A path as the record and a rotation's state have it. */
+export function recordedPath({ stateDir }: Tree, path: string): string {
+  const root = `${dirname(stateDir)}/`;
+  return path.startsWith(root) ? path.slice(root.length) : relative(root, path);
+}
+
+/** The certificates of the CA with this key, the longest-lived first. */
+export function authoritiesOn({ inventory }: Tree, keyId: string): FoundCertificate[] {
+  return casOf(inventory).filter(({ certificate }) => keyIdOf(certificate) === keyId);
+}
+
+/**
+ * The certificates of the CA that signed a leaf, the longest-lived first. A cluster folder's own
+ * record vouches for the very bytes that it lists, which saves checking their signatures again.
+ */
+export function signersOf(tree: Tree, leaf: Certificate): FoundCertificate[] {
+  const issued = tree.clusterDir && tree.record.get(leaf.sha256)?.certificate;
+  const cas = issued ? authoritiesOn(tree, issued.issuerKeyId) : issuersOf(tree.inventory, leaf);
+  return cas.filter(
+    ({ certificate }) =>
+      certificate.subject.der.equals(leaf.issuer.der) &&
+      !certificate.publicKey.equals(leaf.publicKey),
+  );
+}
+
+export const casOf = memoized(({ certificates }: Inventory) =>
+  certificates.filter(isCA).sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
+);
+
+export const fileAt = ({ inventory }: Tree, path: string): InventoryFile | undefined =>
+  filesByName(inventory).get(path);

@@ -1,0 +1,127 @@
+import { expiryState } from '../../inventory/expiry.ts';
+import { type FoundCertificate, inScope, placeOf } from '../../inventory/model.ts';
+import { isKubeletsOwn, rolesOf } from '../../inventory/roles.ts';
+import { unique } from '../../support/collections.ts';
+import { formatDate } from '../../support/duration.ts';
+import { abridge } from '../../support/text.ts';
+import { reissueAuthorities } from './authorities.ts';
+import { reissueLeaves } from '../reissue/leaves.ts';
+import { Reissue } from '../reissue/reissue.ts';
+import {
+  isSignedByOneOf,
+  movedAuthorities,
+  rotatesItself,
+  selectLeaves,
+} from '../reissue/select.ts';
+import { isCA, isLive, type Tree } from '../reissue/tree.ts';
+import { hidesTokenKey } from '../rotate/ca/choice.ts';
+
+/** Durations are in milliseconds. */
+export interface RenewTerms {
+  all: boolean;
+  rekey: boolean;
+  includeCA: boolean;
+  within?: number;
+  lifetime?: number;
+  caLifetime?: number;
+}
+
+/** Works out a renewal. Writes nothing. */
+export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissue> {
+  const { now } = tree;
+  const { all, rekey, within, lifetime } = terms;
+  const reissue = new Reissue(tree, inScope);
+  const movedTo = movedAuthorities(tree);
+  await reissueAuthorities(reissue, {
+    now,
+    within,
+    extend: terms.includeCA,
+    lifetime: terms.caLifetime,
+    leaving: movedTo,
+  });
+
+  const rotation = tree.rotations.find(({ kind }) => kind === 'ca');
+  if (rotation) await (await import('../rotate/ca/stages.ts')).catchUp(reissue, rotation);
+
+  const stateOf = ({ certificate }: FoundCertificate): string =>
+    expiryState(certificate, { now, within });
+  const isDue = (found: FoundCertificate): boolean => ['due', 'expired'].includes(stateOf(found));
+  const left = { early: [] as string[], rotating: [] as string[], capped: [] as string[] };
+  const { leaves, stale } = selectLeaves(tree, (found) => {
+    if (isSignedByOneOf(tree, found, movedTo)) return true;
+    if (!all && !isDue(found)) {
+      if (stateOf(found) === 'not-yet-valid') left.early.push(reissue.placeOf(found));
+      return false;
+    }
+    if (found.copies.some(isKubeletsOwn)) {
+      if (isDue(found)) reissue.skip(found, ...KUBELETS_OWN);
+      return false;
+    }
+    const isNamed = all && found.copies.some(({ file }) => tree.paths.includes(file.path));
+    if (isNamed || !rotatesItself(tree, found)) return true;
+    left.rotating.push(reissue.placeOf(found));
+    return false;
+  });
+
+  await reissueLeaves(reissue, leaves, {
+    lifetime,
+    rekey,
+    movedTo,
+    stale,
+    evenIfNoLonger(found, end, isCapped) {
+      if (all && rekey) return true;
+      if (!isCapped && (all || lifetime === undefined)) return true;
+      if (!isCapped) reissue.skip(found, '--expiry would not extend it', 'give a longer --expiry');
+      else if (!isDue(found)) left.capped.push(reissue.placeOf(found));
+      else reissue.skip(found, `its CA ends on ${formatDate(end)}`, EXTEND_CA);
+      return false;
+    },
+  });
+
+  const note = (places: string[], text: string): void => {
+    if (places.length > 0) reissue.notes.push(`${abridge(places)}: ${text}`);
+  };
+  note(left.early, "not yet valid; check this machine's clock, then use --all");
+  note(left.rotating, 'left to the kubelet, which renews it by itself');
+  note(left.capped, `already valid for as long as the CA is; ${EXTEND_CA}`);
+  note(copiesLeft(reissue), 'outside the PATHs, and still on the old certificate');
+  note(dueBeside(reissue, isDue), 'due too, but outside the PATHs');
+  if (rekey && hidesTokenKey(tree)) note(rekeyedServers(reissue), MAY_SIGN_TOKENS);
+  for (const { kind, path, message, hint } of tree.inventory.problems) {
+    if (kind === 'dangling') reissue.notes.push(message);
+    else reissue.skipped.push({ path, reason: message, fix: hint });
+  }
+  return reissue;
+}
+
+const EXTEND_CA = 'extend the CA on its own key: pki renew --include-ca';
+const MAY_SIGN_TOKENS =
+  'gets a new key. If the old one also signs service-account tokens, installing it voids them: pki undo, then pki rotate sa start --key FILE';
+const KUBELETS_OWN = [
+  'the kubelet signed it itself',
+  'delete it and kubelet.key, then restart the kubelet',
+] as const;
+
+function copiesLeft({ successors, rewrite }: Reissue): string[] {
+  const rewritten = new Set(rewrite.holders());
+  const copies = [...successors.keys()].flatMap(({ copies }) => copies);
+  const left = copies.filter((copy) => !inScope(copy.file) && !rewritten.has(copy.holder));
+  return unique(left.filter(isLive).map(({ holder }) => placeOf(holder)));
+}
+
+function rekeyedServers(reissue: Reissue): string[] {
+  return [...reissue.successors]
+    .filter(([old, next]) => !next.publicKey.equals(old.certificate.publicKey))
+    .flatMap(([old]) => (rolesOf(old).includes('apiserver') ? reissue.placeOf(old) : []));
+}
+
+/** Such as a node's kubeconfigs when only its pki/ is named: they would lapse unnoticed. */
+function dueBeside(reissue: Reissue, isDue: (found: FoundCertificate) => boolean): string[] {
+  const { tree } = reissue;
+  const isBeside = ({ copies }: FoundCertificate): boolean =>
+    copies.some(isLive) && !copies.some(({ file }) => inScope(file));
+  return tree.inventory.certificates
+    .filter((found) => isBeside(found) && !isCA(found) && isDue(found))
+    .filter((found) => !reissue.successors.has(found) && !rotatesItself(tree, found))
+    .map((found) => reissue.placeOf(found));
+}

@@ -1,0 +1,196 @@
+import { dirname } from 'node:path';
+import type { FoundCertificate, KeyCopy } from '../../../inventory/model.ts';
+import type { Authority } from '../../../kubernetes/settings.ts';
+import { specFor } from '../../../profiles/identity.ts';
+import { formatDate } from '../../../support/duration.ts';
+import { PkiError } from '../../../support/errors.ts';
+import {
+  type Certificate,
+  certificatePem,
+  isSelfSigned,
+  summarizeCertificate,
+} from '../../../x509/certificate.ts';
+import { EXTENSION, type Extension } from '../../../x509/extensions.ts';
+import { generateKey, readPrivateKey } from '../../../x509/keys.ts';
+import { type CertificateSpec, signCertificate } from '../../../x509/sign.ts';
+import { issuedEvent, keyIdOf } from '../../reissue/issuance.ts';
+import { newAuthorityKey } from '../../apply/new-authorities.ts';
+import { soundExtensions } from '../../renew/authorities.ts';
+import { algorithmLike, everyKeyOf, homeOf, signingKeyOf, storedLike } from '../../reissue/keys.ts';
+import { type Reissue, validityOf } from '../../reissue/reissue.ts';
+import { clusterOf, withoutKeyIdentifiers } from '../../reissue/standing.ts';
+import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
+import { chooseAuthorities, type Outgoing, refuseTokenKey } from './choice.ts';
+import { createFile, type FlagChange, homeFirst, readKeyAt, stemOf } from '../files.ts';
+import { isWaitingFile, type RotatedKey } from '../state.ts';
+import { retrust, separateSigner, writeSigner } from './trust.ts';
+
+export interface StartOptions {
+  issuer?: Authority;
+  /** Of the new CAs, in milliseconds. */
+  lifetime?: number;
+}
+
+/** Makes a successor for each chosen CA, and has every bundle trust both. */
+export async function startAuthorities(
+  reissue: Reissue,
+  options: StartOptions,
+): Promise<{ keys: RotatedKey[]; incoming: Certificate[]; flags: FlagChange[] }> {
+  const { tree } = reissue;
+  const chosen = chooseAuthorities(reissue, options.issuer);
+  for (const { ca } of chosen) {
+    refuseTokenKey(tree, ca);
+    await signingKeyOf(tree, ca);
+  }
+  const started = await Promise.all(chosen.map((each) => startOne(reissue, each, options)));
+  return {
+    keys: started.map(({ key }) => key),
+    incoming: started.map(({ next }) => next),
+    flags: started.flatMap(({ flags }) => flags),
+  };
+}
+
+async function startOne(
+  reissue: Reissue,
+  outgoing: Outgoing,
+  { lifetime }: StartOptions,
+): Promise<{ key: RotatedKey; next: Certificate; flags: FlagChange[] }> {
+  const { tree } = reissue;
+  const { ca, authorities } = outgoing;
+  const stem = stemOf(keyCopiesOf(tree, ca)[0]!.file.names[0]!);
+  const supplied = await suppliedSuccessor(tree, ca, stem);
+  const next = supplied ?? (await makeSuccessor(reissue, outgoing, stem, lifetime));
+  const key = {
+    authorities,
+    from: keyIdOf(ca.certificate),
+    to: keyIdOf(next),
+    stem: recordedPath(tree, stem),
+    supplied: supplied && true,
+  };
+  retrust(reissue, key, [ca.certificate, next], 'trusts the new CA too');
+  return {
+    key,
+    next,
+    flags: [
+      ...separateSigner(reissue, key, ca.certificate),
+      ...offerSigner(reissue, key, ca.certificate, dirname(stem)),
+    ],
+  };
+}
+
+/** The copies of a CA's key but a waiting one. */
+export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
+  const copies = everyKeyOf(tree.inventory, ca).filter(
+    ({ file }) => !isWaitingFile(file.names[0]!),
+  );
+  return homeFirst(tree, copies);
+}
+
+/** A successor that is already there, as `pki ca import` leaves it. */
+async function suppliedSuccessor(
+  tree: Tree,
+  ca: FoundCertificate,
+  stem: string,
+): Promise<Certificate | undefined> {
+  const file = fileAt(tree, `${stem}-next.crt`);
+  const next = file?.holders[0]?.certificates[0]?.certificate;
+  if (!next) {
+    const requested = fileAt(tree, `${stem}-next.key`);
+    if (requested) {
+      throw new PkiError(
+        'ROTATION_REFUSED',
+        `${requested.path}: this key waits for its certificate`,
+        {
+          hint: 'run pki ca import; to withdraw the request, delete the key',
+        },
+      );
+    }
+    if (isSelfSigned(ca.certificate)) return undefined;
+    throw new PkiError(
+      'ROTATION_REFUSED',
+      `${homeOf(ca)}: an outside CA signed it, and must sign its successor`,
+      {
+        hint: `get one with pki ca request, then pki ca import; it belongs in ${tree.shown(stem)}-next.crt and .key`,
+      },
+    );
+  }
+  const fault =
+    (!next.isCA && 'is not a CA') ||
+    (next.publicKey.equals(ca.certificate.publicKey) &&
+      'has the key of the CA that it is to replace') ||
+    (next.notAfter <= tree.now && `expired on ${formatDate(next.notAfter)}`);
+  if (fault) throw new PkiError('CA_INVALID', `${file!.path}: ${fault}`);
+  await readKeyAt(tree, `${stem}-next.key`, keyIdOf(next));
+  return next;
+}
+
+/** From its profile in a cluster folder; elsewhere, like the old one, on a new key. */
+async function makeSuccessor(
+  reissue: Reissue,
+  { ca, authorities }: Outgoing,
+  stem: string,
+  lifetime: number | undefined,
+): Promise<Certificate> {
+  const { tree } = reissue;
+  const { certificate: old } = ca;
+  const cluster = clusterOf(tree);
+  let pem: string, spec: CertificateSpec;
+  if (cluster) {
+    const { identity, key } = await newAuthorityKey(cluster, authorities[0]!);
+    pem = key.pem;
+    spec = specFor(
+      identity,
+      key.publicKey,
+      lifetime ?? identity.lifetime ?? cluster.config.caExpiry,
+    );
+  } else {
+    const key = await generateKey(algorithmLike(old.keyAlgorithm));
+    const extensions = mendedExtensions(old);
+    pem = key.pem;
+    spec = {
+      ...validityOf(old, tree.now, lifetime),
+      subject: old.subject,
+      publicKey: key.publicKey,
+      extensions,
+    };
+  }
+  const key = readPrivateKey(pem);
+  const { certificate } = signCertificate(spec, { key }, tree.now);
+  createFile(reissue, `${stem}-next.crt`, certificatePem(certificate), 'the new CA');
+  createFile(
+    reissue,
+    `${stem}-next.key`,
+    await storedLike(tree, key, keyCopiesOf(tree, ca)),
+    'the new CA',
+  );
+  reissue.events.push(
+    issuedEvent(
+      summarizeCertificate(certificate),
+      certificate,
+      recordedPath(tree, `${stem}-next.crt`),
+    ),
+  );
+  return certificate;
+}
+
+/** The old CA's, less what makes strict clients refuse a CA, or bars its leaves from a use. */
+function mendedExtensions(old: Certificate): Extension[] {
+  const sound = soundExtensions(old);
+  const replaced = [EXTENSION.extendedKeyUsage, ...sound.map(({ oid }) => oid)];
+  return [...sound, ...withoutKeyIdentifiers(old).filter(({ oid }) => !replaced.includes(oid))];
+}
+
+/** Where nothing shows how the controller manager is run, its flag is left to the roll-out. */
+function offerSigner(
+  reissue: Reissue,
+  key: RotatedKey,
+  signer: Certificate,
+  folder: string,
+): FlagChange[] {
+  const { inventory, clusterDir } = reissue.tree;
+  const component = 'kube-controller-manager';
+  const isKnown = inventory.uses.some((use) => use.component?.name === component && use.file);
+  if (clusterDir || isKnown || !key.authorities.includes('cluster')) return [];
+  const file = writeSigner(reissue, folder, key, signer);
+  return [{ component, flag: 'cluster-signing-cert-file', file }];
+}

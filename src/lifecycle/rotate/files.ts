@@ -1,0 +1,144 @@
+import { basename, dirname, resolve } from 'node:path';
+import { PUBLIC_MODE } from '../../cluster/layout.ts';
+import {
+  type Inventory,
+  type InventoryFile,
+  type KeyCopy,
+  type Use,
+} from '../../inventory/model.ts';
+import type { ComponentName } from '../../kubernetes/settings.ts';
+import { PkiError } from '../../support/errors.ts';
+import { memoized } from '../../support/memoized.ts';
+import { keyFingerprint, type PrivateKey, privateKeyPem } from '../../x509/keys.ts';
+import { storedLike, unlock } from '../reissue/keys.ts';
+import type { Reissue } from '../reissue/reissue.ts';
+import { fileAt, type Tree } from '../reissue/tree.ts';
+import type { RotatedKey, RotationStage } from './state.ts';
+
+// What the two kinds of rotation share: the key that waits, and flags that must name another file.
+
+/** Where the key that does not sign in `stage` is kept, less the file's ending. */
+export function waitingStem(
+  { stateDir }: Tree,
+  { stem }: Pick<RotatedKey, 'stem'>,
+  stage: RotationStage,
+): string {
+  return `${resolve(dirname(stateDir), stem)}-${stage === 'switched' ? 'previous' : 'next'}`;
+}
+
+const foldersInUse = memoized(
+  ({ uses }: Inventory) =>
+    new Set(
+      uses.flatMap(({ file, component }) =>
+        file && component && component.runBy !== 'assumed' ? file.names.map(dirname) : [],
+      ),
+    ),
+);
+
+/** The copies of a key, first the one that its successor is to wait beside: never a backup's. */
+export function homeFirst({ inventory, stateDir, clusterDir }: Tree, copies: KeyCopy[]): KeyCopy[] {
+  const rank = ({ file, holder }: KeyCopy): string => {
+    const name = file.names[0]!;
+    const drawbacks = [
+      holder.embedded,
+      !name.startsWith(clusterDir ? `${clusterDir}/ca/` : `${dirname(stateDir)}/`),
+      !foldersInUse(inventory).has(dirname(name)),
+      file.node,
+    ];
+    // Folder by folder, so that `pki` comes before `pki.bak`.
+    return drawbacks.map((mark) => (mark ? 1 : 0)).join('') + name.replaceAll('/', '\0');
+  };
+  return copies.toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
+}
+
+export const stemOf = (keyFile: string): string =>
+  keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
+
+/**
+ * Creates a file, which must not exist: a `.key` as a secret that pruning never loses. One that a
+ * component is to read in another's place gets the mode and owner of that one, `like`.
+ */
+export function createFile(
+  { tree, rewrite }: Reissue,
+  path: string,
+  content: string,
+  reason: string,
+  like?: InventoryFile,
+): void {
+  if (fileAt(tree, path)) {
+    throw new PkiError('FILE_EXISTS', `${tree.shown(path)}: is in the way of the rotation`, {
+      hint: 'move it elsewhere',
+    });
+  }
+  const kind = path.endsWith('.key') ? { precious: true } : { mode: PUBLIC_MODE };
+  const attributes = like && { mode: like.mode, uid: like.uid, gid: like.gid };
+  rewrite.write({ path, content, expected: null, attributes, ...kind }, reason);
+}
+
+export function deleteFile({ tree, rewrite }: Reissue, path: string, reason: string): void {
+  const file = fileAt(tree, path);
+  if (!file) return;
+  const precious = file.holders.some(({ keys }) => keys.length > 0);
+  rewrite.write({ path, content: null, expected: file.bytes, precious }, reason);
+}
+
+/** The key in a file that an earlier stage wrote. */
+export async function readKeyAt(tree: Tree, path: string, keyId: string): Promise<PrivateKey> {
+  const file = fileAt(tree, path);
+  const copy = file?.holders[0]?.keys[0];
+  if (!copy) {
+    throw (
+      file?.errors[0] ??
+      new PkiError('KEY_MISSING', `${tree.shown(path)}: the key that this stage needs is missing`, {
+        hint: 'restore it from a backup',
+      })
+    );
+  }
+  const key = await unlock(tree, copy);
+  if (keyFingerprint(key.publicKey) === keyId) return key;
+  throw new PkiError('KEY_MISMATCH', `${file!.path}: not the key that the rotation put there`);
+}
+
+/** Puts `key` in the place of each of `copies`, encrypted where that one is. */
+export async function replaceKeys(
+  reissue: Reissue,
+  copies: KeyCopy[],
+  key: PrivateKey,
+  reason: string,
+): Promise<void> {
+  const stored = await storedLike(reissue.tree, key, copies);
+  for (const copy of copies)
+    reissue.rewrite.replaceKey(
+      copy,
+      copy.key.encrypted ? stored : privateKeyPem(key),
+      reason,
+      true,
+    );
+}
+
+/** A flag that must name another file in the same folder, and that no manifest or unit here sets. */
+export interface FlagChange {
+  component: ComponentName;
+  flag: string;
+  /** The file's name. */
+  file: string;
+}
+
+/** Points a component's flag at another file in the same folder. Returns what is left to do by hand. */
+export function repoint({ rewrite }: Reissue, use: Use, name: string): FlagChange[] {
+  const { component, flag, written } = use;
+  if (!component || !written) return [];
+  const old = basename(written).replace(/[^\w-]/g, '\\$&');
+  const value = new RegExp(`(--${flag}[=\\s"',-]+(?:[^\\s"',]*/)?)${old}(?![^\\s"',\\]\\\\])`, 'g');
+  const edit = (text: string): string => text.replace(value, (_, lead: string) => lead + name);
+  // A pod that mounts the one file would not see another.
+  const isVisible = !component.mounts?.some(({ mountPath }) => mountPath === written);
+  const sources: InventoryFile[] =
+    component.runBy === 'systemd'
+      ? component.node.files.filter(({ kind }) => kind === 'unit' || kind === 'other')
+      : [component.source ?? []].flat();
+  const edited = sources.filter(
+    (source) => isVisible && rewrite.editText(source, edit, `--${flag} names ${name}`),
+  );
+  return edited.length > 0 ? [] : [{ component: component.name, flag, file: name }];
+}

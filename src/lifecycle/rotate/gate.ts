@@ -1,0 +1,115 @@
+import { dirname, resolve } from 'node:path';
+import type { FoundCertificate } from '../../inventory/model.ts';
+import { isSelfRotating, roleByIdentity } from '../../inventory/roles.ts';
+import { summarizeCertificate } from '../../x509/certificate.ts';
+import { formatName, userOf } from '../../x509/name.ts';
+import { keyIdOf } from '../reissue/issuance.ts';
+import type { Reissue } from '../reissue/reissue.ts';
+import { isSignedByOneOf } from '../reissue/select.ts';
+import { barOf, clusterOf } from '../reissue/standing.ts';
+import { isLive, recordedPath, type Tree } from '../reissue/tree.ts';
+import { partsOf, type Rotation } from './state.ts';
+
+/** A certificate that stops working when the CA that signed it is dropped. */
+export interface CutOff {
+  /** Where it is known from: the files, the record of what was issued, or a kubelet's keeping. */
+  source: 'file' | 'record' | 'kubelet';
+  /** The file; for a kubelet whose certificate is not here, its node. */
+  path: string;
+  subject: string;
+  notAfter?: string;
+}
+
+/** What dropping the CAs that do not sign would cut off. `rejoined` are nodes vouched for. */
+export function findCutOff(reissue: Reissue, rotation: Rotation, rejoined: string[]): CutOff[] {
+  const { tree } = reissue;
+  const dropped = new Set(rotation.keys.map((key) => partsOf(key, rotation.stage).idle));
+  const live = tree.inventory.certificates.filter(({ copies }) => copies.some(isLive));
+  const onDropped = new Set(live.filter((found) => isSignedByOneOf(tree, found, dropped)));
+  const inFiles = [...onDropped]
+    .filter((found) => found.certificate.notAfter > tree.now && !barOf(tree, found))
+    .filter(({ copies }) => copies.some(({ file }) => reissue.mayWrite(file)))
+    .map((found): CutOff => {
+      const { subject, notAfter } = summarizeCertificate(found.certificate);
+      const source = found.copies.some(({ file }) => isSelfRotating(file)) ? 'kubelet' : 'file';
+      return { source, path: reissue.placeOf(found), subject, notAfter };
+    });
+  const moved = live.filter(
+    (found) => !onDropped.has(found) && !dropped.has(keyIdOf(found.certificate)),
+  );
+  return [
+    ...inFiles,
+    ...inRecord(reissue, dropped, moved),
+    ...joinedByToken(tree, rotation, moved, rejoined),
+  ];
+}
+
+function inRecord(
+  { tree, mayWrite }: Reissue,
+  dropped: Set<string>,
+  moved: FoundCertificate[],
+): CutOff[] {
+  const current = [...tree.record.values()].flatMap(({ state, certificate }) =>
+    state === 'current' && certificate && !certificate.isCA ? certificate : [],
+  );
+  const suspects = current.filter(
+    ({ issuerKeyId, notAfter }) => dropped.has(issuerKeyId) && new Date(notAfter) > tree.now,
+  );
+  if (suspects.length === 0) return [];
+  // One that was written over, by `issue` or by another program, has been replaced all the same.
+  const replaced = new Set([
+    ...current
+      .filter(({ issuerKeyId }) => !dropped.has(issuerKeyId))
+      .map(({ path, subject }) => `${path}\n${subject}`),
+    ...moved.flatMap(({ certificate, copies }) =>
+      copies.map(
+        ({ file }) => `${recordedPath(tree, file.names[0]!)}\n${formatName(certificate.subject)}`,
+      ),
+    ),
+  ]);
+  const listed = new Set(
+    tree.inventory.certificates
+      .filter(({ copies }) => copies.some((copy) => isLive(copy) && mayWrite(copy.file)))
+      .map(({ certificate }) => certificate.sha256),
+  );
+  return suspects
+    .filter(
+      ({ sha256, path, subject }) =>
+        !listed.has(sha256) && !(path && replaced.has(`${path}\n${subject}`)),
+    )
+    .map(({ path, serial, subject, notAfter }) => ({
+      source: 'record',
+      path:
+        path === undefined ? `serial ${serial}` : tree.shown(resolve(dirname(tree.stateDir), path)),
+      subject,
+      notAfter,
+    }));
+}
+
+/** The nodes of a cluster folder whose kubelets get their certificates from the cluster. */
+export const tokenNodes = (tree: Tree): string[] =>
+  (clusterOf(tree)?.config.nodes ?? [])
+    .filter(({ join }) => join === 'token')
+    .map(({ name }) => name);
+
+function joinedByToken(
+  tree: Tree,
+  { stage, keys }: Rotation,
+  moved: FoundCertificate[],
+  rejoined: string[],
+): CutOff[] {
+  const cluster = keys.find(({ authorities }) => authorities.includes('cluster'));
+  if (stage === 'started' || !cluster || rejoined.includes('all')) return [];
+  const kept = new Set([partsOf(cluster, stage).signing]);
+  const shown = moved
+    .filter(
+      (found) =>
+        roleByIdentity(found.certificate) === 'kubelet-client' &&
+        isSignedByOneOf(tree, found, kept),
+    )
+    .map(({ certificate }) => userOf(certificate.subject));
+  const safe = new Set([...shown, ...rejoined.map((node) => `system:node:${node.toLowerCase()}`)]);
+  return tokenNodes(tree)
+    .filter((node) => !safe.has(`system:node:${node}`))
+    .map((node) => ({ source: 'kubelet', path: node, subject: `CN=system:node:${node}` }));
+}

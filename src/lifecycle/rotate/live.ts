@@ -1,0 +1,218 @@
+import { API_PORT, ETCD_PORT, httpsUrl } from '../../cluster/config/values.ts';
+import { flagOf, type FoundCertificate } from '../../inventory/model.ts';
+import { keyOf } from '../../inventory/pairing.ts';
+import { rolesOf } from '../../inventory/roles.ts';
+import type { Authority, Role } from '../../kubernetes/settings.ts';
+import { type ProbeRequest, probeRequest } from '../../remote/request.ts';
+import { originOf, probeTls } from '../../remote/tls.ts';
+import { unique } from '../../support/collections.ts';
+import { MINUTE } from '../../support/duration.ts';
+import { PkiError } from '../../support/errors.ts';
+import { decodeJwt } from '../../tokens/jwt.ts';
+import { certificatePem, isIssuedBy } from '../../x509/certificate.ts';
+import { buildExtensions } from '../../x509/extensions.ts';
+import { generateKey, privateKeyPem } from '../../x509/keys.ts';
+import { buildName } from '../../x509/name.ts';
+import { signCertificate } from '../../x509/sign.ts';
+import type { Reissue } from '../reissue/reissue.ts';
+import { clusterOf } from '../reissue/standing.ts';
+import type { Tree } from '../reissue/tree.ts';
+import type { Move } from './rollout.ts';
+import { partsOf, type Rotation } from './state.ts';
+import { authorityOn } from './ca/trust.ts';
+
+export interface LiveOptions {
+  /** The API servers to check. Default: those that cluster.yaml or the manifests name. */
+  servers?: string[];
+  etcdServers?: string[];
+}
+
+export interface ServerCheck {
+  url: string;
+  ready: boolean;
+  finding: string;
+}
+
+type Client = ProbeRequest['client'];
+/** Says whether the server at `url` is ready, and what was seen. */
+type Check = (url: string) => Promise<[ready: boolean, finding: string]>;
+
+const PROBE_USER = 'pki-rotation-check';
+
+/**
+ * Whether the running servers took the present stage. Before a key signs, they must accept it;
+ * before one is dropped, they must use the other.
+ */
+export async function checkServers(
+  reissue: Reissue,
+  rotation: Rotation,
+  move: Move,
+  options: LiveOptions,
+): Promise<ServerCheck[]> {
+  const { tree } = reissue;
+  const checks: Promise<ServerCheck>[] = [];
+  const run = (component: 'etcd' | 'kube-apiserver', check: Check): void => {
+    const given = component === 'etcd' ? options.etcdServers : options.servers;
+    for (const url of urlsOf(tree, component, given)) checks.push(outcomeOf(url, check));
+  };
+  for (const key of rotation.keys) {
+    const keyId = partsOf(key, rotation.stage)[move === 'sign' ? 'idle' : 'signing'];
+    const age = keyId === key.to ? 'new' : 'old';
+    if (rotation.kind === 'sa')
+      run(
+        'kube-apiserver',
+        (move === 'sign' ? verifiesWith : signsWith)(adminOf(tree), keyId, `the ${age} key`),
+      );
+    for (const part of key.authorities) {
+      const [ca, name] = [authorityOn(tree, keyId), `the ${age} ${part} CA`];
+      // The front proxy's CA signs no server.
+      if (move === 'drop' && part === 'front-proxy') continue;
+      const client = await clientUnder(reissue, ca, part);
+      run(
+        part === 'etcd' ? 'etcd' : 'kube-apiserver',
+        move === 'sign' ? accepts(client, part, name) : servesUnder(ca, client, name),
+      );
+    }
+  }
+  return Promise.all(checks);
+}
+
+async function outcomeOf(url: string, check: Check): Promise<ServerCheck> {
+  try {
+    const [ready, finding] = await check(url);
+    return { url, ready, finding };
+  } catch (error) {
+    if (!(error instanceof PkiError || error instanceof SyntaxError)) throw error;
+    return {
+      url,
+      ready: false,
+      finding: error instanceof PkiError ? error.message : 'its answer is not JSON',
+    };
+  }
+}
+
+function urlsOf(tree: Tree, name: 'etcd' | 'kube-apiserver', given: string[] = []): string[] {
+  const urls = given.length > 0 ? given : configuredUrls(tree, name);
+  if (urls.length > 0) return unique(urls.map(originOf));
+  throw new PkiError('USAGE', `--live: the files do not say where ${name} listens`, {
+    hint: `name each with ${name === 'etcd' ? '--etcd-server' : '--server'} https://HOST:PORT`,
+  });
+}
+
+function configuredUrls(tree: Tree, name: 'etcd' | 'kube-apiserver'): string[] {
+  const config = clusterOf(tree)?.config;
+  if (config) {
+    const nodes = config.nodes.filter(({ roles }) =>
+      roles.includes(name === 'etcd' ? name : 'control-plane'),
+    );
+    if (name !== 'etcd' && nodes.length === 1) return [config.endpoint];
+    return nodes.map(({ addresses }) =>
+      httpsUrl(addresses[0]!, name === 'etcd' ? ETCD_PORT : API_PORT),
+    );
+  }
+  const components = tree.inventory.nodes.flatMap((node) => node.components);
+  return components
+    .filter((component) => component.name === name)
+    .flatMap((component) => {
+      const host = flagOf(component, 'advertise-address');
+      if (host) return httpsUrl(host, flagOf(component, 'secure-port') ?? API_PORT);
+      return (
+        flagOf(component, 'advertise-client-urls')
+          ?.split(',')
+          .filter((url) => url.startsWith('https:')) ?? []
+      );
+    });
+}
+
+const withRole = ({ inventory, now }: Tree, role: Role): FoundCertificate[] =>
+  inventory.certificates.filter(
+    (found) => found.certificate.notAfter > now && rolesOf(found).includes(role),
+  );
+
+/** A certificate of a minute, whose key is never stored. */
+async function clientUnder(
+  reissue: Reissue,
+  ca: FoundCertificate,
+  part: Authority,
+): Promise<Client> {
+  const { pem, publicKey } = await generateKey('ecdsa-p256');
+  // The API server takes a front proxy by its name.
+  const proxy =
+    part === 'front-proxy' ? withRole(reissue.tree, 'front-proxy-client')[0] : undefined;
+  const spec = {
+    subject: proxy?.certificate.subject ?? buildName([{ type: 'CN', value: PROBE_USER }]),
+    publicKey,
+    extensions: buildExtensions({
+      usages: ['digital signature', 'client auth'],
+      sans: [],
+      isCA: false,
+    }),
+    lifetime: MINUTE,
+  };
+  const { certificate } = signCertificate(spec, await reissue.signer(ca), reissue.tree.now);
+  return { cert: certificatePem(certificate), key: pem };
+}
+
+const accepts =
+  (client: Client, part: Authority, name: string): Check =>
+  async (url) => {
+    const headers = part === 'front-proxy' ? { 'X-Remote-User': PROBE_USER } : undefined;
+    const { status } = await probeRequest(url, { path: '/version', client, headers });
+    return status === 401 ? [false, `does not trust ${name}`] : [true, `trusts ${name}`];
+  };
+
+const servesUnder =
+  (ca: FoundCertificate, client: Client, name: string): Check =>
+  async (url) => {
+    const { certificates } = await probeTls(url, { client });
+    const ready = isIssuedBy(certificates[0], ca.certificate);
+    return [ready, `its certificate is ${ready ? '' : 'not '}from ${name}`];
+  };
+
+function adminOf(tree: Tree): Client {
+  for (const found of [...withRole(tree, 'super-admin'), ...withRole(tree, 'admin')]) {
+    const key = keyOf(tree.inventory, found);
+    if (key.state === 'present')
+      return { cert: certificatePem(found.certificate), key: privateKeyPem(key.key) };
+  }
+  throw new PkiError('NOT_FOUND', "--live needs an administrator's certificate and key", {
+    hint: 'add admin.conf or super-admin.conf as a PATH',
+  });
+}
+
+async function ask<T>(url: string, request: ProbeRequest): Promise<T> {
+  const { status, text } = await probeRequest(url, request);
+  if (status < 300) return JSON.parse(text) as T;
+  throw new PkiError('CONNECTION_FAILED', `answers ${status} for ${request.path}`);
+}
+
+const kidOf = (keyId: string): string => Buffer.from(keyId, 'hex').toString('base64url');
+
+const verifiesWith =
+  (client: Client, keyId: string, name: string): Check =>
+  async (url) => {
+    const { keys } = await ask<{ keys?: { kid: string }[] }>(url, {
+      path: '/openid/v1/jwks',
+      client,
+    });
+    const ready = keys?.some(({ kid }) => kid === kidOf(keyId)) ?? false;
+    return [ready, `${ready ? 'accepts' : 'does not accept'} ${name}`];
+  };
+
+/** Asks for a token that is good for nothing, to see which key signs it. */
+const signsWith =
+  (client: Client, keyId: string, name: string): Check =>
+  async (url) => {
+    type Accounts = { items?: { metadata: { name: string; namespace: string } }[] };
+    const { items } = await ask<Accounts>(url, { path: '/api/v1/serviceaccounts?limit=1', client });
+    const account = items?.[0]?.metadata;
+    if (!account) return [true, 'has no service account, and so no token'];
+    const [namespace, accountName] = [account.namespace, account.name].map(encodeURIComponent);
+    const { status } = await ask<{ status?: { token?: string } }>(url, {
+      path: `/api/v1/namespaces/${namespace}/serviceaccounts/${accountName}/token`,
+      client,
+      body: { spec: { audiences: [PROBE_USER], expirationSeconds: 600 } },
+    });
+    const ready = decodeJwt(status?.token ?? '').keyId === kidOf(keyId);
+    return [ready, `${ready ? 'signs' : 'does not sign'} with ${name}`];
+  };

@@ -1,0 +1,159 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import type { FoundCertificate, InventoryFile } from '../../inventory/model.ts';
+import { isWithin } from '../../inventory/scan/places.ts';
+import { PkiError } from '../../support/errors.ts';
+import { abridge } from '../../support/text.ts';
+import type { Certificate } from '../../x509/certificate.ts';
+import { Reissue } from '../reissue/reissue.ts';
+import { recordedPath, type Tree } from '../reissue/tree.ts';
+import { dropAuthorities, swapAuthorities, writeChain } from './ca/stages.ts';
+import { refuseTokenKey, vouchForTokenKey } from './ca/choice.ts';
+import { startAuthorities, type StartOptions } from './ca/start.ts';
+import type { FlagChange } from './files.ts';
+import type { Move } from './rollout.ts';
+import {
+  dropTokenKey,
+  publishTokenKey,
+  refuseLateSigner,
+  swapTokenKeys,
+} from './service-account.ts';
+import { nextCommand, type Rotation, type RotationKind, type RotationStep } from './state.ts';
+import { authorityOn } from './ca/trust.ts';
+
+export interface StageOptions extends StartOptions {
+  /** The file of the key that signs service-account tokens now. */
+  key?: string;
+  force?: boolean;
+}
+
+export interface Stage {
+  move: Move;
+  reissue: Reissue;
+  /** As the stage leaves it; for `drop`, as it found it. */
+  rotation: Rotation;
+  flags: FlagChange[];
+  /** The certificates that are left to their kubelets. */
+  rotating: FoundCertificate[];
+  /** The CAs that `start` brings in. */
+  incoming: Certificate[];
+}
+
+const SUBJECTS = { ca: 'the CAs', sa: 'the service-account key' };
+
+/** Works out one step of a rotation. Writes nothing. */
+export async function planStage(
+  given: Tree,
+  kind: RotationKind,
+  step: RotationStep,
+  options: StageOptions,
+): Promise<Stage> {
+  const tree = widened(given);
+  const before = rotationFor(tree, kind, step);
+  const { force = false } = options;
+  if (!force) refusePartialView(tree, before);
+  const reissue = new Reissue(tree, (file) => tree.isAsked(file) || tree.followers.has(file));
+  const blank = { reissue, flags: [], rotating: [], incoming: [] };
+  const since = tree.now.toISOString();
+
+  if (!before) {
+    const { keys, ...started } =
+      kind === 'ca'
+        ? await startAuthorities(reissue, options)
+        : await publishTokenKey(reissue, options.key);
+    const nodes = tree.inventory.nodes.filter(
+      ({ clusterDir, components, files }) =>
+        !clusterDir && components.length > 0 && files.some(tree.isAsked),
+    );
+    const paths = nodes.map(({ dir }) => recordedPath(tree, dir));
+    const stage: Stage = {
+      ...blank,
+      ...started,
+      move: 'trust',
+      rotation: vouchForTokenKey(tree, { kind, stage: 'started', since, keys, paths }, force),
+    };
+    stage.incoming.forEach((next, i) =>
+      writeChain(reissue, keys[i]!, [authorityOn(tree, keys[i]!.from).certificate, next]),
+    );
+    return stage;
+  }
+  if (step === 'finish' || (step === 'abort' && before.stage !== 'switched')) {
+    if (kind === 'sa' && !force) refuseLateSigner(tree, before);
+    (kind === 'ca' ? dropAuthorities : dropTokenKey)(reissue, before);
+    return { ...blank, move: 'drop', rotation: before };
+  }
+  const stage = step === 'switch' ? 'switched' : 'reverted';
+  // What signs tokens may have come to light since `start`.
+  const replacesKeys = kind === 'ca' && step === 'switch';
+  if (replacesKeys)
+    for (const { from } of before.keys) refuseTokenKey(tree, authorityOn(tree, from));
+  const vouched = replacesKeys ? vouchForTokenKey(tree, before, force) : before;
+  const swapped =
+    kind === 'ca'
+      ? await swapAuthorities(reissue, before, stage)
+      : { flags: await swapTokenKeys(reissue, before, stage) };
+  return { ...blank, ...swapped, move: 'sign', rotation: { ...vouched, stage, since } };
+}
+
+/** A stage covers all of a cluster folder, and all of a node whose CA or key was named. */
+function widened(tree: Tree): Tree {
+  const { inventory, clusterDir } = tree;
+  const isAnchor = ({ reach, kind, holders, uses }: InventoryFile): boolean =>
+    reach === 'given' &&
+    kind === 'credentials' &&
+    (holders[0]!.certificates[0]?.certificate.isCA ||
+      uses.some(({ purpose }) => purpose === 'token-signing'));
+  const nodes = new Set(inventory.files.filter(isAnchor).flatMap(({ node }) => node ?? []));
+  const isAsked = (file: InventoryFile): boolean =>
+    tree.isAsked(file) ||
+    (file.node !== undefined && nodes.has(file.node) && !tree.followers.has(file)) ||
+    (clusterDir !== undefined && isWithin(file.names[0]!, clusterDir));
+  return { ...tree, isAsked };
+}
+
+/** The rotation under way, if `step` is one that its stage allows. */
+function rotationFor(tree: Tree, kind: RotationKind, step: RotationStep): Rotation | undefined {
+  const rotation = tree.rotations.find((each) => each.kind === kind);
+  const root = tree.shown(dirname(tree.stateDir));
+  if (!rotation) {
+    if (step === 'start') return undefined;
+    throw new PkiError('ROTATION_STAGE', `${root}: no rotation of ${SUBJECTS[kind]} is under way`, {
+      hint: `give the PATHs that it was started with, or begin one: pki rotate ${kind} start`,
+    });
+  }
+  const forward = rotation.stage === 'switched' ? 'finish' : 'switch';
+  if (step === forward || step === 'abort') return rotation;
+  throw new PkiError(
+    'ROTATION_STAGE',
+    `${root}: cannot ${step}: the rotation of ${SUBJECTS[kind]} is at the stage "${rotation.stage}"`,
+    {
+      hint: `once that stage is rolled out: ${nextCommand(rotation)}`,
+    },
+  );
+}
+
+/** A stage that missed a file or a node would leave it out of step with the rest. */
+function refusePartialView(tree: Tree, rotation: Rotation | undefined): void {
+  const problem = tree.inventory.problems.find(({ kind }) => kind !== 'dangling');
+  if (problem) {
+    throw new PkiError(
+      'ROTATION_REFUSED',
+      `${problem.message}; the stage would miss what it holds`,
+      {
+        hint: `${problem.hint ?? 'repair it or move it away'}; --force goes on without it`,
+      },
+    );
+  }
+  const seen = new Set(tree.inventory.nodes.map(({ dir }) => dir));
+  const missing = (rotation?.paths ?? [])
+    .map((path) => resolve(dirname(tree.stateDir), path))
+    .filter((dir) => !seen.has(dir) && existsSync(dir));
+  if (missing.length === 0) return;
+  throw new PkiError(
+    'ROTATION_REFUSED',
+    `the rotation was started on ${abridge(missing.map(tree.shown))} too`,
+    {
+      hint: 'give each stage the same PATHs; --force goes on without them',
+    },
+  );
+}

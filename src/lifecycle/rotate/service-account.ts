@@ -1,0 +1,254 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Holder, KeyCopy } from '../../inventory/model.ts';
+import { certificatesFor, publicKeysIn, tokenKeys } from '../../inventory/pairing.ts';
+import { groupBy, unique } from '../../support/collections.ts';
+import { PkiError } from '../../support/errors.ts';
+import { abridge } from '../../support/text.ts';
+import {
+  generateKey,
+  keyFingerprint,
+  publicKeyPem,
+  readPrivateKey,
+  algorithmOf,
+  privateKeyPem,
+} from '../../x509/keys.ts';
+import { algorithmLike, storedLike, unlock } from '../reissue/keys.ts';
+import type { Reissue } from '../reissue/reissue.ts';
+import { clusterOf } from '../reissue/standing.ts';
+import { fileAt, recordedPath, type Tree } from '../reissue/tree.ts';
+import {
+  createFile,
+  deleteFile,
+  type FlagChange,
+  homeFirst,
+  readKeyAt,
+  replaceKeys,
+  repoint,
+  stemOf,
+  waitingStem,
+} from './files.ts';
+import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './state.ts';
+
+const [OWN_KEY, OWN_PUBLIC_KEYS] = ['sa.key', 'sa.pub'];
+const SIGNING_FLAGS = [
+  { component: 'kube-apiserver', flag: 'service-account-signing-key-file' },
+  { component: 'kube-controller-manager', flag: 'service-account-private-key-file' },
+] as const;
+
+const nameOf = ({ file }: { file: Holder['file'] }): string => file.names[0]!;
+
+/** The copies of the keys that sign tokens, by each key's fingerprint; that of `ca/` first. */
+async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
+  const { inventory } = tree;
+  const locked = inventory.keys.filter(
+    ({ key, file }) =>
+      key.encrypted &&
+      (basename(file.path) === OWN_KEY ||
+        file.uses.some(({ purpose }) => purpose === 'token-signing')),
+  );
+  const plain = tokenKeys(inventory).flatMap(({ signs }) => signs.map(({ keys }) => keys[0]!));
+  const copies = homeFirst(tree, [...plain, ...locked]).filter(({ file }) => tree.isAsked(file));
+  const ids = new Map<KeyCopy['key'], string>();
+  for (const copy of copies)
+    if (!ids.has(copy.key)) ids.set(copy.key, keyFingerprint((await unlock(tree, copy)).publicKey));
+  return groupBy(copies, ({ key }) => ids.get(key)!);
+}
+
+const verifiersOf = (tree: Tree, keyId: string): Holder[] =>
+  unique(
+    tokenKeys(tree.inventory)
+      .filter(({ publicKey }) => keyFingerprint(publicKey) === keyId)
+      .flatMap(({ verifies }) => verifies.filter(({ file }) => tree.isAsked(file))),
+  );
+
+/** Whether a file is there for the tokens alone, and not for a CA or for TLS. */
+function isDedicated({ inventory }: Tree, holder: Holder): boolean {
+  if (holder.uses.some(({ purpose }) => !purpose.startsWith('token-'))) return false;
+  return (
+    /^(sa|service-?accounts?)\b/.test(basename(nameOf(holder))) ||
+    publicKeysIn(holder).every((publicKey) => certificatesFor(inventory, publicKey).length === 0)
+  );
+}
+
+const isKeyList = (tree: Tree, holder: Holder): boolean =>
+  holder.keys.length === 0 && holder.encoding === 'pem' && isDedicated(tree, holder);
+
+function appendKey({ rewrite }: Reissue, list: Holder, publicKey: Buffer, reason: string): void {
+  const last = list.blocks.at(-1)!;
+  const text = list.bytes.toString('latin1', last.start, last.end).replaceAll('\r', '');
+  const copy = { ...last, holder: list, file: list.file };
+  rewrite.replace(copy, `${text}\n${publicKeyPem(publicKey)}`, reason);
+}
+
+/** A node that missed a stage would refuse every token, its own among them. */
+function catchUpLists(reissue: Reissue, idle: string, incoming: Buffer): void {
+  const { tree, notes } = reissue;
+  const ready = verifiersOf(tree, keyFingerprint(incoming));
+  for (const list of verifiersOf(tree, idle)) {
+    if (ready.includes(list) || !isKeyList(tree, list)) continue;
+    appendKey(reissue, list, incoming, 'verifies with the key that signs');
+    notes.push(`${list.file.path}: lacked the key that signs now; roll its node out first`);
+  }
+}
+
+const repointAll = (
+  reissue: Reissue,
+  { uses }: Holder,
+  purpose: string,
+  name: string,
+): FlagChange[] =>
+  uses.filter((use) => use.purpose === purpose).flatMap((use) => repoint(reissue, use, name));
+
+async function currentSigner(tree: Tree, keyFile: string | undefined): Promise<KeyCopy> {
+  if (keyFile !== undefined) {
+    const copy = fileAt(tree, resolve(keyFile))?.holders[0]?.keys[0];
+    if (copy) return copy;
+    throw new PkiError('KEY_MISSING', `--key ${keyFile}: not a private key among the PATHs`);
+  }
+  const [first, second] = Array.from((await findSigners(tree)).values(), (copies) => copies[0]!);
+  const hint = "name the file of the API server's --service-account-signing-key-file with --key";
+  if (first && !second) return first;
+  throw first
+    ? new PkiError(
+        'AMBIGUOUS',
+        `${first.file.path} and ${second!.file.path} are different service-account keys`,
+        { hint },
+      )
+    : new PkiError(
+        'KEY_MISSING',
+        `${tree.paths.join(', ')}: nothing says which key signs service-account tokens`,
+        { hint },
+      );
+}
+
+/** Makes a new key, and adds its public half wherever tokens are verified. */
+export async function publishTokenKey(
+  reissue: Reissue,
+  keyFile: string | undefined,
+): Promise<{ keys: RotatedKey[]; flags: FlagChange[] }> {
+  const { tree } = reissue;
+  const signer = await currentSigner(tree, keyFile);
+  const { publicKey: old } = await unlock(tree, signer);
+  const algorithm =
+    clusterOf(tree)?.config.serviceAccount.keyAlgorithm ?? algorithmLike(algorithmOf(old));
+  const next = readPrivateKey((await generateKey(algorithm)).pem);
+  const isShared = !isDedicated(tree, signer.holder);
+  const stem = stemOf(isShared ? join(dirname(nameOf(signer)), OWN_KEY) : nameOf(signer));
+  createFile(reissue, `${stem}-next.key`, await storedLike(tree, next, [signer]), 'the new key');
+
+  const [from, to] = [keyFingerprint(old), keyFingerprint(next.publicKey)];
+  const reason = 'verifies with the new key too';
+  const verifiers = verifiersOf(tree, from);
+  const open = verifiers.filter((holder) => isKeyList(tree, holder));
+  for (const holder of open) appendKey(reissue, holder, next.publicKey, reason);
+  // A private key or a certificate that serves as the list of public keys gives way to a real list.
+  const listBeside = (holder: Holder): void => {
+    const path = join(dirname(nameOf(holder)), OWN_PUBLIC_KEYS);
+    const content = [...publicKeysIn(holder), next.publicKey].map(publicKeyPem).join('');
+    if (!open.some((other) => nameOf(other) === path)) createFile(reissue, path, content, reason);
+  };
+  const flags = verifiers
+    .filter((holder) => !open.includes(holder))
+    .flatMap((holder) => {
+      listBeside(holder);
+      return repointAll(reissue, holder, 'token-verifying', OWN_PUBLIC_KEYS);
+    });
+  if (verifiers.length === 0) {
+    listBeside(signer.holder);
+    flags.push({
+      component: 'kube-apiserver',
+      flag: 'service-account-key-file',
+      file: OWN_PUBLIC_KEYS,
+    });
+  }
+  const shared = isShared ? basename(nameOf(signer)) : undefined;
+  return { keys: [{ authorities: [], from, to, stem: recordedPath(tree, stem), shared }], flags };
+}
+
+/** Has the key that waited sign. A key with another use stays in its file, which the flags leave. */
+export async function swapTokenKeys(
+  reissue: Reissue,
+  rotation: Rotation,
+  stage: RotationStage,
+): Promise<FlagChange[]> {
+  const { tree } = reissue;
+  const key = rotation.keys[0]!;
+  const { signing, idle } = partsOf(key, stage);
+  const [from, to] = [rotation.stage, stage].map(
+    (each) => `${waitingStem(tree, key, each)}.key`,
+  ) as [string, string];
+  const copies = (await findSigners(tree)).get(idle) ?? [];
+  const isForward = stage === 'switched';
+  const reason = isForward ? 'the new key signs' : 'the old key signs again';
+  const home = dirname(from);
+  const outgoing = copies[0] && (await unlock(tree, copies[0]));
+  if (!outgoing && !(key.shared && isForward))
+    throw new PkiError(
+      'KEY_MISSING',
+      `${tree.shown(home)}: the service-account key that signs is gone`,
+      { hint: 'restore it from a backup or a control plane' },
+    );
+  const source = key.shared && !isForward ? join(home, key.shared) : from;
+  const incoming = await readKeyAt(tree, source, signing);
+  catchUpLists(reissue, idle, incoming.publicKey);
+
+  const sharedBeside = (copy: KeyCopy): boolean =>
+    isForward
+      ? !isDedicated(tree, copy.holder)
+      : !!key.shared && !!fileAt(tree, join(dirname(nameOf(copy)), key.shared));
+  const moving = copies.filter(sharedBeside);
+  await replaceKeys(
+    reissue,
+    copies.filter((copy) => !moving.includes(copy)),
+    incoming,
+    reason,
+  );
+  deleteFile(reissue, from, 'now in use');
+  if (!(key.shared && isForward))
+    createFile(reissue, to, await storedLike(tree, outgoing!, copies), 'kept for the next stage');
+  if (!key.shared && moving.length === 0) return [];
+
+  const name = isForward ? OWN_KEY : key.shared!;
+  for (const folder of unique([home, ...moving.map((copy) => dirname(nameOf(copy)))])) {
+    const like = fileAt(tree, join(folder, key.shared ?? ''));
+    if (isForward)
+      createFile(reissue, join(folder, OWN_KEY), privateKeyPem(incoming), reason, like);
+    else deleteFile(reissue, join(folder, OWN_KEY), reason);
+  }
+  const isNamed = moving.some(({ holder }) =>
+    holder.uses.some(({ purpose }) => purpose === 'token-signing'),
+  );
+  return isNamed
+    ? moving.flatMap(({ holder }) => repointAll(reissue, holder, 'token-signing', name))
+    : SIGNING_FLAGS.map((flag) => ({ ...flag, file: name }));
+}
+
+/** A node that still signs with the key that is to go would refuse its own tokens. */
+export function refuseLateSigner(tree: Tree, { keys, stage }: Rotation): void {
+  const { idle } = partsOf(keys[0]!, stage);
+  const late = tokenKeys(tree.inventory)
+    .filter(({ publicKey }) => keyFingerprint(publicKey) === idle)
+    .flatMap(({ signs }) => signs.filter(({ file }) => tree.isAsked(file)));
+  if (late.length === 0) return;
+  throw new PkiError(
+    'ROTATION_REFUSED',
+    `${abridge(late.map(({ file }) => file.path))}: still signs tokens with the key that this stage drops`,
+    { hint: 'give its node the key that signs now, and roll that out; --force goes on regardless' },
+  );
+}
+
+/** Takes the key that does not sign out of every list. */
+export function dropTokenKey(reissue: Reissue, { keys, stage }: Rotation): void {
+  const { tree } = reissue;
+  const { signing, idle } = partsOf(keys[0]!, stage);
+  const reason = `drops the ${stage === 'switched' ? 'old' : 'new'} key`;
+  const kept = verifiersOf(tree, signing);
+  for (const holder of verifiersOf(tree, idle).filter((each) => kept.includes(each))) {
+    for (const block of holder.blocks) {
+      const [publicKey] = publicKeysIn({ ...holder, blocks: [block] });
+      if (publicKey && keyFingerprint(publicKey) === idle)
+        reissue.rewrite.replace({ ...block, holder, file: holder.file }, '', reason);
+    }
+  }
+  deleteFile(reissue, `${waitingStem(tree, keys[0]!, stage)}.key`, reason);
+}

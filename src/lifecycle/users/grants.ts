@@ -1,0 +1,115 @@
+import {
+  builtInResources,
+  fullNamesOf,
+  isMistypedGroup,
+  RESOURCE_VERBS,
+  splitResource,
+} from '../../kubernetes/api-resources.ts';
+import type { GrantConfig, RuleConfig } from '../../cluster/config/schema/access.ts';
+import { parseLabel, parseRoleName } from '../../cluster/config/values.ts';
+import { groupBy, unique } from '../../support/collections.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/suggest.ts';
+
+/** Every role given is bound in every namespace given, or else cluster-wide. */
+export interface GrantOptions {
+  /** Roles that the namespaces have. */
+  roles?: string[];
+  clusterRoles?: string[];
+  /** With `resources`, make a role of the user's own. */
+  verbs?: string[];
+  /** Each as kubectl takes it: `RESOURCE[.GROUP][/SUBRESOURCE]`. */
+  resources?: string[];
+  resourceNames?: string[];
+  namespaces?: string[];
+  clusterWide?: boolean;
+}
+
+const VERBS = [...RESOURCE_VERBS, '*'];
+
+const usage = (message: string, hint?: string): PkiError =>
+  new PkiError('USAGE', message, { hint });
+
+/** The grants of cluster.yaml that kubectl's flags stand for. */
+export function grantsFrom(options: GrantOptions): GrantConfig[] {
+  const { roles = [], clusterRoles = [], namespaces = [], clusterWide } = options;
+  for (const name of namespaces) at('--namespace', () => parseLabel(name));
+  const rules = rulesFrom(options);
+  const granted: GrantConfig[] = [
+    ...roles.map((name) => ({ role: at('--role', () => parseRoleName(name)) })),
+    ...clusterRoles.map((name) => ({
+      clusterRole: at('--clusterrole', () => parseRoleName(name)),
+    })),
+    ...(rules.length > 0 ? [{ rules }] : []),
+  ];
+  if (!clusterWide) {
+    if (granted.length > 0 && namespaces.length === 0) {
+      throw usage('a grant needs --namespace NAME or --cluster-wide');
+    }
+    return unique(namespaces).flatMap((namespace) =>
+      granted.map((role) => ({ ...role, namespace })),
+    );
+  }
+  if (namespaces.length > 0) throw usage('give --namespace or --cluster-wide, not both');
+  if (roles.length > 0) {
+    throw usage('a Role holds in one namespace alone', 'with --cluster-wide, use --clusterrole');
+  }
+  if (granted.length === 0) {
+    throw usage('--cluster-wide needs --clusterrole, or --verb and --resource');
+  }
+  return granted.map((role) => ({ ...role, clusterWide }));
+}
+
+function rulesFrom(options: GrantOptions): RuleConfig[] {
+  const { resources = [], resourceNames = [] } = options;
+  const verbs = unique((options.verbs ?? []).map((verb) => verb.toLowerCase()));
+  if (verbs.length + resources.length + resourceNames.length === 0) return [];
+  if (verbs.length === 0 || resources.length === 0) {
+    throw usage("a role of the user's own needs both --verb and --resource");
+  }
+  const unknown = verbs.find((verb) => !VERBS.includes(verb));
+  if (unknown !== undefined)
+    throw usage(`--verb: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
+  const resolved = resources.map((text) => resolveResource(text, options));
+  // One rule a group: a single rule would pair every group with every resource.
+  return Array.from(
+    groupBy(resolved, ({ group }) => group),
+    ([group, members]) => ({
+      verbs,
+      ...(group && { apiGroups: [group] }),
+      resources: unique(members.map(({ resource }) => resource)),
+      ...(resourceNames.length > 0 && { resourceNames }),
+    }),
+  );
+}
+
+/** RBAC knows only plural names with their group; any other spelling would grant nothing. */
+function resolveResource(
+  text: string,
+  { namespaces = [] }: GrantOptions,
+): { group: string; resource: string } {
+  const [, typed, subresource = ''] =
+    /^((?:[a-z0-9-]+|\*)(?:\.(?:[a-z0-9.-]+|\*))?)(\/[a-z0-9-]+)?$/.exec(text.toLowerCase()) ?? [];
+  if (typed === undefined) {
+    throw usage(
+      `--resource: "${text}" is not a resource`,
+      'write pods, pods/log or deployments.apps',
+    );
+  }
+  const { name, group } = splitResource(typed);
+  if (isMistypedGroup(name, group)) {
+    throw usage(`--resource: Kubernetes has no ${typed}`, `did you mean ${fullNamesOf(name)[0]}?`);
+  }
+  const known = builtInResources(name).find((one) => one.group === (group ?? one.group));
+  if (!known && group === undefined && name !== '*') {
+    throw usage(
+      `--resource: Kubernetes has no resource "${name}" built in`,
+      'give a custom one as PLURAL.GROUP, such as certificates.cert-manager.io',
+    );
+  }
+  // A namespace counts as lying inside itself.
+  if (known && !known.namespaced && known.resource !== 'namespaces' && namespaces.length > 0) {
+    throw usage(`--resource: ${known.resource} lie in no namespace`, 'use --cluster-wide');
+  }
+  return { group: known?.group ?? group ?? '', resource: (known?.resource ?? name) + subresource };
+}

@@ -1,0 +1,63 @@
+import { openCluster } from '../../cluster/cluster.ts';
+import type { DraftChange } from '../../cluster/draft.ts';
+import { readInventory } from '../../inventory/inventory.ts';
+import { inScope } from '../../inventory/model.ts';
+import { keysFor } from '../../inventory/pairing.ts';
+import { draftKeyProtection, holdsPlainKey } from '../../lifecycle/ca-keys/protection.ts';
+import { realPath } from '../../store/targets.ts';
+import { unique } from '../../support/collections.ts';
+import { PkiError } from '../../support/errors.ts';
+import { abridge } from '../../support/text.ts';
+import type { PrivateKey } from '../../x509/keys.ts';
+import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+
+export interface KeyProtectionResult {
+  files: DraftChange[];
+  dryRun: boolean;
+}
+
+/**
+ * Encrypts the keys in `ca/` and the nodes' copies, and erases the plain ones from the history.
+ * Refuses while another file in the folder holds one of them in the clear.
+ */
+export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult> {
+  let keys: PrivateKey[] = [];
+  const purge = (content: Buffer): boolean => holdsPlainKey(content, keys);
+  const change = {
+    command: 'ca encrypt',
+    summary: 'keys encrypted',
+    undoHint: 'run: pki ca decrypt',
+    purge,
+  };
+  return changeCluster(options, change, async (draft) => {
+    keys = await draftKeyProtection(openCluster(draft), true, options.passphrase);
+    const inventory = await readInventory([draft.dir]);
+    const rewritten = new Set(draft.files().map(({ path }) => realPath(path)));
+    const copies = keys.flatMap(({ publicKey }) =>
+      keysFor(inventory, publicKey).map(({ file }) => file),
+    );
+    const strays = unique(copies).filter((file) => inScope(file) && !rewritten.has(file.realPath));
+    if (strays.length > 0) {
+      throw new PkiError(
+        'FILE_EXISTS',
+        `a plain copy of a key would remain in ${abridge(strays.map(({ path }) => path))}`,
+        {
+          hint: 'move it out of the folder; if a server uses it as its own key, run pki rotate sa first',
+        },
+      );
+    }
+    return { files: draft.changes() };
+  });
+}
+
+/** Stores the keys in `ca/`, and the nodes' copies, in the clear again. */
+export function decryptKeys(options: ChangeOptions): Promise<KeyProtectionResult> {
+  return changeCluster(
+    options,
+    { command: 'ca decrypt', summary: 'keys decrypted' },
+    async (draft) => {
+      await draftKeyProtection(openCluster(draft), false, options.passphrase);
+      return { files: draft.changes() };
+    },
+  );
+}

@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import { type Cluster, openCluster } from '../../cluster/cluster.ts';
+import { authorityFiles, nextAuthorityFiles } from '../../cluster/layout.ts';
+import { readInventory } from '../../inventory/inventory.ts';
+import { mainCopy } from '../../inventory/model.ts';
+import { type ApplyPlan, barePlan, planApply } from '../../lifecycle/apply/plan.ts';
+import { Delivery } from '../../lifecycle/outside-ca/delivery.ts';
+import { draftAuthorityImport, type ImportedAuthority } from '../../lifecycle/outside-ca/import.ts';
+import { draftLeafImport } from '../../lifecycle/outside-ca/import-leaves.ts';
+import { planNewCluster } from '../../lifecycle/apply/new-authorities.ts';
+import { ISSUERS } from '../../profiles/schema.ts';
+import { makePrivate } from '../../store/folder.ts';
+import { PkiError } from '../../support/errors.ts';
+import { abridge } from '../../support/text.ts';
+import type { ApplyResult } from '../apply.ts';
+import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+
+export interface ImportOptions extends ChangeOptions {
+  /** Files or folders with the signed certificates and their chain up to the root, in any order. */
+  paths: string[];
+}
+
+export interface ImportResult extends ApplyResult {
+  authorities: ImportedAuthority[];
+}
+
+/** Checks what an outside CA signed, installs it, and applies. Installs nothing if any of it is wrong. */
+export async function importCertificates(options: ImportOptions): Promise<ImportResult> {
+  const { paths, now = new Date() } = options;
+  const delivery = await readDelivery(paths);
+  const result = await changeCluster(options, { command: 'ca import' }, async (draft) => {
+    const cluster = openCluster(draft);
+    let authorities: ImportedAuthority[] = [];
+    if (cluster.config.externalCA) await draftLeafImport(cluster, delivery, now);
+    else authorities = await draftAuthorityImport(cluster, delivery, { ...options, now });
+    if (!delivery.isAnyClaimed) {
+      throw new PkiError(
+        'KEY_MISMATCH',
+        `${abridge(paths)}: no certificate here answers a request in ${draft.shown('requests')}`,
+        { hint: 'each must be for the key of a request; pki ca request writes those' },
+      );
+    }
+    const plan = await planAfterImport(cluster, { ...options, now });
+    const unclaimed = delivery.unclaimed();
+    if (unclaimed.length > 0)
+      plan.notes.push(`not imported, as no request has their keys: ${abridge(unclaimed)}`);
+    return { ...plan, authorities };
+  });
+  if (!options.dryRun) makePrivate(result.dir);
+  return result;
+}
+
+async function readDelivery(paths: string[]): Promise<Delivery> {
+  const { certificates, problems } = await readInventory(paths, { nearby: false });
+  if (problems[0])
+    throw new PkiError('INVALID_CERTIFICATE', problems[0].message, { hint: problems[0].hint });
+  return new Delivery(
+    new Map(certificates.map((found) => [found.certificate, mainCopy(found).file.path])),
+  );
+}
+
+async function planAfterImport(
+  cluster: Cluster,
+  options: ImportOptions & { now: Date },
+): Promise<ApplyPlan> {
+  const { draft, applied, config } = cluster;
+  if (config.externalCA || applied.name || existsSync(draft.shown('nodes')))
+    return planApply(cluster, options);
+  const awaited = ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate))
+    .map(nextAuthorityFiles)
+    .filter(({ key }) => draft.read(key));
+  if (awaited.length > 0)
+    return { ...barePlan(cluster), requests: awaited.map(({ request }) => request) };
+  // A CA that was never asked for signs itself.
+  return planNewCluster(cluster, options);
+}

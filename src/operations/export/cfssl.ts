@@ -1,0 +1,37 @@
+import { resolve } from 'node:path';
+import { openCluster } from '../../cluster/cluster.ts';
+import { clusterUnderCfsslNames, nodeUnderCfsslNames } from '../../export/cfssl-names.ts';
+import { type OutputOptions, writeOutput } from '../../store/output.ts';
+import type { Passphrase } from '../../x509/key-files.ts';
+
+export interface ExportCfsslOptions extends OutputOptions {
+  /** The cluster folder. */
+  dir?: string;
+  /** Default: the whole cluster, with its CAs' keys and its users. */
+  node?: string;
+  /** The folder to write in. */
+  out: string;
+  /** For encrypted keys in `ca/`. They are written decrypted. */
+  passphrase?: Passphrase;
+}
+
+export interface CfsslExport {
+  out: string;
+  /** Relative to `out`, sorted. */
+  files: string[];
+  dryRun: boolean;
+}
+
+/** Writes a node's or the cluster's files under the names that cfssl guides use. */
+export async function exportCfssl(options: ExportCfsslOptions): Promise<CfsslExport> {
+  const { node, out, passphrase, dryRun = false } = options;
+  const cluster = openCluster(options.dir);
+  const files = await (node === undefined
+    ? clusterUnderCfsslNames(cluster, passphrase)
+    : nodeUnderCfsslNames(cluster, node, passphrase));
+  await writeOutput(
+    files.map((file) => ({ ...file, path: resolve(out, file.path) })),
+    options,
+  );
+  return { out, files: files.map(({ path }) => path).sort(), dryRun };
+}

@@ -1,0 +1,51 @@
+import { parse, resolve } from 'node:path';
+import { type PairOptions, readPair } from '../../export/pair.ts';
+import { type OutputOptions, writeOutput } from '../../store/output.ts';
+import { PkiError } from '../../support/errors.ts';
+import { type CertificateSummary, summarizeCertificate } from '../../x509/certificate.ts';
+import type { Passphrase } from '../../x509/key-files.ts';
+import { userOf } from '../../x509/name.ts';
+
+export interface ExportPkcs12Options extends PairOptions, OutputOptions {
+  /** Protects the new file. A dry run does not ask for it. */
+  password: Passphrase;
+  /** Default: the source file's name, ending in `.p12`, in the current folder. */
+  out?: string;
+  /** What Java calls the alias, and a browser shows. Default: the certificate's CN. */
+  name?: string;
+}
+
+export interface Pkcs12Export {
+  out: string;
+  name: string;
+  /** The key's own, then its issuers. */
+  certificates: CertificateSummary[];
+  warnings: string[];
+  dryRun: boolean;
+}
+
+/** Writes a certificate, its key and its issuers as one PKCS#12 file, for a browser or Java. */
+export async function exportPkcs12(options: ExportPkcs12Options): Promise<Pkcs12Export> {
+  const { path, key, certificates, warnings } = await readPair(options);
+  const stem = parse(path).name;
+  const { out = `${stem}.p12`, name = userOf(certificates[0].subject) ?? stem } = options;
+  const { dryRun = false } = options;
+  // Before anyone types a password twice for nothing.
+  await writeOutput([{ path: resolve(out), content: '' }], { ...options, dryRun: true });
+  if (!dryRun) {
+    const password = await passwordOf(options.password);
+    if (/[^ -~]/.test(password)) warnings.push('Java takes only ASCII passwords');
+    const { createPkcs12 } = await import('../../x509/pkcs12.ts');
+    const content = await createPkcs12({ name, key, certificates }, password);
+    await writeOutput([{ path: resolve(out), content }], options);
+  }
+  return { out, name, certificates: certificates.map(summarizeCertificate), warnings, dryRun };
+}
+
+async function passwordOf(source: Passphrase): Promise<string> {
+  const password = typeof source === 'function' ? await source() : source;
+  if (password) return password;
+  throw new PkiError('USAGE', 'a PKCS#12 file needs a password', {
+    hint: 'give it with --password-file, or in PKI_EXPORT_PASSWORD',
+  });
+}

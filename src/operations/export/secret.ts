@@ -1,0 +1,52 @@
+import { parse, resolve } from 'node:path';
+import { parseDomainName } from '../../cluster/config/values.ts';
+import { type PairOptions, readPair } from '../../export/pair.ts';
+import { checkNamespace } from '../../kubeconfig/editor.ts';
+import { embed } from '../../kubeconfig/write.ts';
+import { type OutputOptions, writeOutput } from '../../store/output.ts';
+import { at } from '../../support/errors.ts';
+import { fillTemplate } from '../../yaml/template.ts';
+import { renderYaml } from '../../yaml/read.ts';
+import { certificatePem, isSelfSigned } from '../../x509/certificate.ts';
+import { privateKeyPem } from '../../x509/keys.ts';
+
+export interface ExportSecretOptions extends PairOptions, OutputOptions {
+  /** Default: the source file's, less its ending. */
+  name?: string;
+  /** Default: none, so that kubectl chooses. */
+  namespace?: string;
+  /** Where to write the manifest. Default: nowhere. */
+  out?: string;
+}
+
+export interface TlsSecret {
+  apiVersion: 'v1';
+  kind: 'Secret';
+  type: 'kubernetes.io/tls';
+  metadata: { name: string; namespace?: string };
+  /** In base64. `tls.crt` has the intermediates too; `ca.crt` is the last issuer that was found. */
+  data: { 'tls.crt': string; 'tls.key': string; 'ca.crt'?: string };
+}
+
+/** A certificate and its key as a `kubernetes.io/tls` Secret. The key in it is not encrypted. */
+export async function exportSecret(
+  options: ExportSecretOptions,
+): Promise<{ secret: TlsSecret; warnings: string[] }> {
+  const { path, key, certificates, warnings } = await readPair(options);
+  const [own, ...issuers] = certificates;
+  const top = certificates.at(-1)!;
+  const hasAuthority = issuers.length > 0 || isSelfSigned(own);
+  const [secret] = fillTemplate('tls-secret.yaml', {
+    name: at('--name', () =>
+      parseDomainName(options.name ?? parse(path).name.replace(/[^\w.-]|_/g, '-')),
+    ),
+    namespace: options.namespace === undefined ? undefined : checkNamespace(options.namespace),
+    certificate: embed(certificatePem(own, ...issuers.filter((ca) => !isSelfSigned(ca)))),
+    key: embed(privateKeyPem(key)),
+    authority: hasAuthority ? embed(certificatePem(top)) : undefined,
+  }) as [TlsSecret];
+  if (options.out !== undefined) {
+    await writeOutput([{ path: resolve(options.out), content: renderYaml(secret) }], options);
+  }
+  return { secret, warnings };
+}

@@ -1,0 +1,66 @@
+import type { CertificateStatus } from '../../inspect/certificate-status.ts';
+import { SECOND } from '../../support/duration.ts';
+import { printable } from '../../support/text.ts';
+import type { StatusReport } from './status.ts';
+
+const seconds = (time: string): number => Date.parse(time) / SECOND;
+
+/** A status report in Prometheus's text format, as node_exporter's textfile collector reads it. */
+export function statusMetrics(report: StatusReport): string {
+  const labels = report.certificates.map(labelsOf);
+  const gauge = (name: string, help: string, samples: [labels: string, value: number][]): string =>
+    `# HELP pki_${name} ${help}\n# TYPE pki_${name} gauge\n` +
+    samples.map(([set, value]) => `pki_${name}${set} ${value}\n`).join('');
+  const dates = (name: string, help: string, key: 'notBefore' | 'dueAt' | 'expires'): string =>
+    gauge(
+      `certificate_${name}_timestamp_seconds`,
+      help,
+      report.certificates.map((certificate, i) => [labels[i]!, seconds(certificate[key])]),
+    );
+  const states = Object.entries(report.counts).map(([state, total]): [string, number] => [
+    `{state="${state}"}`,
+    total,
+  ]);
+  return [
+    dates('not_before', 'When the certificate starts to be valid.', 'notBefore'),
+    dates('due', 'When the certificate is due for renewal.', 'dueAt'),
+    dates('expiry', "When the certificate stops working: its chain's earliest end.", 'expires'),
+    gauge('certificates', 'Distinct certificates in each state.', states),
+    gauge('file_problems', 'Files that may hold a certificate and could not be read.', [
+      ['', report.problems.length],
+    ]),
+    gauge('unfinished_changes', 'Changes under way or interrupted.', [
+      ['', report.unfinished.length],
+    ]),
+    gauge('rotations', 'Rotations that have started and not finished.', [
+      ['', report.rotations.length],
+    ]),
+    gauge('status_timestamp_seconds', 'When these figures were taken.', [
+      ['', seconds(report.now)],
+    ]),
+  ].join('');
+}
+
+function labelsOf({
+  path,
+  subject,
+  isCA,
+  roles,
+  authorities,
+  selfRotating,
+  sha256,
+}: CertificateStatus): string {
+  // Two certificates in one bundle may differ in nothing but their fingerprints.
+  const labels = {
+    path,
+    subject,
+    type: isCA ? 'ca' : 'leaf',
+    role: (isCA ? authorities : roles).join(),
+    self_rotating: String(selfRotating),
+    fingerprint: sha256.slice(0, 16),
+  };
+  const pairs = Object.entries(labels).map(
+    ([name, value]) => `${name}="${printable(value).replace(/["\\]/g, '\\$&')}"`,
+  );
+  return `{${pairs.join()}}`;
+}

@@ -1,0 +1,200 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { MASTERS } from '../../access/model.ts';
+import { type Cluster, openCluster, subjectOf } from '../../cluster/cluster.ts';
+import {
+  currentTokenFile,
+  TOKEN_FILE,
+  writeTokenFile,
+} from '../../cluster/wanted/static-tokens.ts';
+import { parseGroupName } from '../../cluster/config/values.ts';
+import { type ApplyPlan, planApply } from '../../lifecycle/apply/plan.ts';
+import { transact } from '../../store/store.ts';
+import { unique } from '../../support/collections.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { readBytes, readIfPresent } from '../../support/files.ts';
+import { abridge, shellWord } from '../../support/text.ts';
+import { type Account, readPasswordFile } from '../../tokens/password-file.ts';
+import {
+  accountOf,
+  addAccounts,
+  removeUsers,
+  rotateUsers,
+  type StaticEdit,
+} from '../../tokens/static-edits.ts';
+import { parseTokenFile, readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
+import { trapWarning } from '../../tokens/token-traps.ts';
+import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+import { exposureWarnings, refuseSpecialFile, stateDirFor } from '../../transaction/single-file.ts';
+import { clusterDirOr } from '../../cluster/without-folder.ts';
+
+export interface StaticTokenOptions extends ChangeOptions {
+  /** The path of a token.csv to work on, instead of the cluster folder's. */
+  file?: string;
+  /** For `file`: where to keep the lock and history. By default, beside it. */
+  stateDir?: string;
+}
+
+export interface StaticTokenReport {
+  dryRun: boolean;
+  /** The tokens that were made. A dry run leaves out each `token`. */
+  issued: (Account & { token: string | undefined })[];
+  removed: Account[];
+  /** The `file` that was edited; or for a cluster folder, all that was `applied`. */
+  file?: string;
+  applied?: ApplyPlan;
+  warnings: string[];
+}
+
+export interface StaticTokenSummary extends Account {
+  line: number;
+}
+
+/** Gives a user a static token. The UID is by default a random one. */
+export async function addStaticToken(
+  options: StaticTokenOptions & { user: string; uid?: string; groups?: string[] },
+): Promise<StaticTokenReport> {
+  const account = {
+    user: checkName('USER', options.user),
+    uid: checkName('--uid', options.uid ?? randomUUID()),
+    groups: unique(options.groups ?? []).map((group) => checkName('--group', group)),
+  };
+  return editTokens(options, 'add', (file) => addAccounts(file, [account]));
+}
+
+/** Gives each user of a static password file a fresh token, and leaves that file as it is. */
+export async function importPasswordFile(
+  options: StaticTokenOptions & { passwordFile: string },
+): Promise<StaticTokenReport> {
+  const accounts = readPasswordFile(readBytes(options.passwordFile), options.passwordFile);
+  return editTokens(options, 'import', (file) => addAccounts(file, accounts));
+}
+
+/** Replaces every static token of these users. The old ones work until the API server restarts. */
+export function rotateStaticTokens(
+  options: StaticTokenOptions & { users: string[] },
+): Promise<StaticTokenReport> {
+  return editTokens(options, 'rotate', (file) => rotateUsers(file, options.users));
+}
+
+/** Removes every static token of these users. They work until the API server restarts. */
+export function removeStaticTokens(
+  options: StaticTokenOptions & { users: string[] },
+): Promise<StaticTokenReport> {
+  return editTokens(options, 'remove', (file, cluster) => {
+    if (cluster) keepBootstrapRow(cluster, options.users);
+    return removeUsers(file, options.users);
+  });
+}
+
+/** Who has a static token, without the tokens. */
+export async function listStaticTokens(
+  options: Pick<StaticTokenOptions, 'dir' | 'file'> = {},
+): Promise<{ file: string; tokens: StaticTokenSummary[]; warnings: string[] }> {
+  const path = chosenFile(options);
+  const file =
+    path === undefined
+      ? clusterTokens(openCluster(options.dir))
+      : readTokenFile(readBytes(path), path);
+  return {
+    file: file.file,
+    tokens: file.rows.map((row) => ({ ...accountOf(row), line: row.line })),
+    warnings: trapWarnings(file),
+  };
+}
+
+async function editTokens(
+  options: StaticTokenOptions,
+  verb: 'add' | 'import' | 'rotate' | 'remove',
+  edit: (file: TokenFile, cluster?: Cluster) => StaticEdit,
+): Promise<StaticTokenReport> {
+  const { dryRun = false } = options;
+  const command = `token static ${verb}`;
+  const path = chosenFile(options);
+  if (path === undefined) {
+    const change = { command, summary: '' };
+    return changeCluster(options, change, async (draft) => {
+      const cluster = openCluster(draft);
+      const before = clusterTokens(cluster);
+      const edited = edit(before, cluster);
+      change.summary = summarize(edited);
+      writeTokenFile(cluster, edited.content, `${verb} ${change.summary}`);
+      return {
+        ...reportOf(edited, before.file, dryRun),
+        applied: await planApply(cluster, options),
+      };
+    });
+  }
+
+  refuseSpecialFile(path);
+  const creates = verb === 'add' || verb === 'import';
+  return transact(options.stateDir ?? stateDirFor(path), options, async () => {
+    const bytes = creates ? readIfPresent(path) : readBytes(path);
+    const edited = edit(readTokenFile(bytes ?? '', path));
+    const files = [{ path: resolve(path), content: edited.content, expected: bytes ?? null }];
+    const result = { ...reportOf(edited, path, dryRun), file: path };
+    result.warnings.push(...exposureWarnings([path]));
+    return { changes: { command, summary: summarize(edited), files }, result };
+  });
+}
+
+function chosenFile({ dir, file, stateDir }: StaticTokenOptions): string | undefined {
+  if (file !== undefined && dir !== undefined)
+    throw new PkiError('USAGE', 'give --file or --dir, not both');
+  if (file === undefined && stateDir !== undefined)
+    throw new PkiError('USAGE', '--state-dir needs --file');
+  if (file === undefined) clusterDirOr(dir, '--file');
+  return file;
+}
+
+function clusterTokens(cluster: Cluster): TokenFile {
+  const { content = '', path = TOKEN_FILE } = currentTokenFile(cluster) ?? {};
+  return readTokenFile(content, path);
+}
+
+/** `apply` would only put the row back, with a token that those nodes do not have. */
+function keepBootstrapRow(cluster: Cluster, users: string[]): void {
+  const { user } = subjectOf(cluster, 'bootstrap-kubelet');
+  const joiners = cluster.config.nodes
+    .filter(({ join }) => join === 'token')
+    .map(({ name }) => name);
+  if (joiners.length === 0 || !users.includes(user)) return;
+  throw new PkiError(
+    'INVALID_CONFIG',
+    `the token of "${user}" is needed by "join: token" on ${abridge(joiners)}`,
+    {
+      hint: `change that in cluster.yaml first, or replace the token: pki token static rotate ${shellWord(user)}`,
+    },
+  );
+}
+
+function checkName(place: string, name: string): string {
+  if (at(place, () => parseGroupName(name)) === name.trim()) return name;
+  throw new PkiError('INVALID_NAME', `${place}: "${name}" has spaces around it`);
+}
+
+const summarize = ({ issued, removed }: StaticEdit): string =>
+  abridge(unique([...issued, ...removed].map(({ user }) => user)));
+
+const trapWarnings = ({ file, traps }: TokenFile): string[] =>
+  traps.map((trap) => trapWarning(file, trap));
+
+function reportOf(
+  { content, issued, removed }: StaticEdit,
+  path: string,
+  dryRun: boolean,
+): StaticTokenReport {
+  const masters = issued.filter(({ groups }) => groups.includes(MASTERS)).map(({ user }) => user);
+  const warnings = trapWarnings(parseTokenFile(content, path));
+  if (masters.length > 0) {
+    warnings.push(
+      `${abridge(masters)}: system:masters may do anything, and a static token never expires`,
+    );
+  }
+  return {
+    dryRun,
+    issued: issued.map((row) => ({ ...accountOf(row), token: dryRun ? undefined : row.token })),
+    removed,
+    warnings,
+  };
+}

@@ -1,0 +1,130 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, relative, resolve } from 'node:path';
+import { readInventory } from '../inventory/inventory.ts';
+import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
+import { clusterAround, isWithin } from '../inventory/scan/places.ts';
+import type { Reissue } from '../lifecycle/reissue/reissue.ts';
+import type { Rewritten } from '../lifecycle/reissue/rewrite.ts';
+import { spreadChanges } from '../lifecycle/reissue/spread.ts';
+import type { Tree } from '../lifecycle/reissue/tree.ts';
+import { readRotations } from '../lifecycle/rotate/state.ts';
+import type { ChangeSet } from '../store/changes.ts';
+import { readRecord } from '../store/record.ts';
+import { STATE_FOLDER, transact } from '../store/store.ts';
+import { unique } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { STANDARD_INPUT } from '../support/files.ts';
+import { shellWord } from '../support/text.ts';
+import type { ChangeOptions } from './change-cluster.ts';
+import { type PathOptions, pathsOrDefault } from './paths.ts';
+import { folderOf, stateDirOf } from './tree-state.ts';
+
+/** What every function that changes any cluster's files takes. */
+export interface TreeOptions extends ChangeOptions, PathOptions {
+  /** Where the lock and history live. Default: the `.pki` among the paths, or beside the CA key. */
+  stateDir?: string;
+  /** A kubeconfig whose entries for this cluster are brought up to date too, and no others. */
+  kubeconfig?: string;
+}
+
+/** Locks the files of one cluster, reads them, lets `plan` work out a change, and commits it. */
+export async function changeTree<T>(
+  options: TreeOptions,
+  { movesKeys }: { movesKeys: boolean },
+  plan: (tree: Tree) => Promise<{ changes: ChangeSet; result: T }>,
+): Promise<T> {
+  const { rootfs, kubeconfig, passphrase, onProgress } = options;
+  const paths = pathsOrDefault(options);
+  if ([...paths, kubeconfig].includes(STANDARD_INPUT))
+    throw new PkiError('USAGE', 'standard input cannot be changed in place: name a file');
+  const shown = paths.some((path) => !isAbsolute(path))
+    ? (path: string): string => relative('.', path) || '.'
+    : (path: string): string => path;
+  const absolute = paths.map((path) => located(path, rootfs));
+  let secret: Promise<string | undefined> | undefined;
+
+  // A cluster folder says where its state is. Any other tree must be read to tell.
+  const around = absolute.map((path) => clusterAround(folderOf(path)));
+  const first = around.includes(undefined)
+    ? await readInventory(paths, { rootfs, onProgress })
+    : undefined;
+  const clusterDir = onlyCluster(first?.clusterDirs ?? (around as string[]), shown);
+  if (clusterDir && options.stateDir)
+    throw new PkiError('USAGE', '--state-dir is for other trees: a cluster folder has its own');
+  const stateDir = clusterDir
+    ? resolve(clusterDir, STATE_FOLDER)
+    : resolve(options.stateDir ?? stateDirOf(first!, absolute, movesKeys));
+
+  // Copies must stay alike throughout a cluster folder, whichever part of it was named.
+  const rest = clusterDir && !absolute.some((path) => isWithin(clusterDir, path)) && clusterDir;
+  const extra = [rest && shown(rest), kubeconfig].filter((path) => typeof path === 'string');
+  const kubeconfigs = kubeconfig === undefined ? [] : [kubeconfig];
+  return transact(shown(stateDir), { ...options, kubeconfigs }, async () => {
+    const inventory = await readInventory([...paths, ...extra], { rootfs, onProgress });
+    const isGiven = ({ names }: InventoryFile): boolean =>
+      names.some((name) => absolute.some((path) => isWithin(name, path)));
+    const followers = new Set(followersOf(inventory, kubeconfig).filter((file) => !isGiven(file)));
+    const isAsked = (file: InventoryFile): boolean =>
+      inScope(file) &&
+      !followers.has(file) &&
+      (!rest || !isWithin(file.names[0]!, rest) || isGiven(file));
+    const others = clusterDir ? [] : inventory.stateDirs.filter((other) => other !== stateDir);
+    return plan({
+      inventory,
+      paths,
+      stateDir,
+      record: others.reduce(
+        (all, other) => new Map([...readRecord(other), ...all]),
+        readRecord(stateDir),
+      ),
+      rotations: readRotations(stateDir),
+      clusterDir,
+      isAsked,
+      followers,
+      shown,
+      // Certificates count in whole seconds.
+      now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
+      passphrase: async () =>
+        typeof passphrase === 'function' ? (secret ??= passphrase()) : passphrase,
+      onProgress,
+    });
+  });
+}
+
+/** The files of a change to CAs or keys, with all that a cluster folder derives from them. */
+export async function changesWithEffects(reissue: Reissue): Promise<Rewritten[]> {
+  const { tree } = reissue;
+  const changes = await spreadChanges(reissue);
+  if (tree.clusterDir === undefined) return changes;
+  const { clusterInfoAfter } = await import('../operations/token/bootstrap-create.ts');
+  return [...changes, ...clusterInfoAfter(tree, changes)];
+}
+
+/** The words, each after a space, that make another command look where this one did. */
+export function whereOf({ paths = [], dir, rootfs, stateDir, kubeconfig }: TreeOptions): string {
+  const flags = Object.entries({ dir, rootfs, 'state-dir': stateDir, kubeconfig }).flatMap(
+    ([flag, value]) => (value === undefined ? [] : [`--${flag}`, value]),
+  );
+  return [...paths, ...flags].map((word) => ` ${shellWord(word)}`).join('');
+}
+
+function located(path: string, rootfs: string | undefined): string {
+  const mounted = rootfs !== undefined && isAbsolute(path) && resolve(rootfs, `.${path}`);
+  return mounted && existsSync(mounted) ? mounted : resolve(path);
+}
+
+function onlyCluster(found: string[], shown: Tree['shown']): string | undefined {
+  const [first, second] = unique(found);
+  if (second === undefined) return first;
+  throw new PkiError('AMBIGUOUS', `${shown(first!)} and ${shown(second)} are two clusters`, {
+    hint: 'change one cluster at a time',
+  });
+}
+
+function followersOf({ files }: Inventory, kubeconfig: string | undefined): InventoryFile[] {
+  if (kubeconfig === undefined) return [];
+  const path = resolve(kubeconfig);
+  const file = files.find(({ names }) => names.includes(path));
+  if (file?.kubeconfig) return [file, ...file.references.flatMap((use) => use.file ?? [])];
+  throw file?.errors[0] ?? new PkiError('INVALID_KUBECONFIG', `${kubeconfig}: not a kubeconfig`);
+}
