@@ -5,7 +5,6 @@ import { didYouMean } from '../support/suggest.ts';
 import { parseArguments } from './arguments.ts';
 import { commandsIn, loadCommand } from './catalog.ts';
 import type { Command, ExitCode } from './command.ts';
-import { tuneGarbageCollector } from './garbage.ts';
 import { type Streams, Terminal } from './terminal.ts';
 
 /** Runs the program on `argv`. Never throws, and never exits. */
@@ -45,7 +44,6 @@ async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | 
 
   const command = await loadCommand(name);
   if (asksForHelp(command.raw ? rest.slice(0, 1) : rest)) return showHelp(name, command, terminal);
-  tuneGarbageCollector();
   if (command.raw) return command.run({}, rest, terminal);
   const { flags, operands } = parseArguments(name, command, rest);
   return command.run(flags, operands, terminal);

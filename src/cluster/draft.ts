@@ -2,7 +2,6 @@ import { join, resolve, sep } from 'node:path';
 import type { FileChange } from '../store/changes.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import type { RecordEvent } from '../store/record.ts';
-import { Arena } from '../support/arena.ts';
 import { sameBytes } from '../support/bytes.ts';
 import { getOrAdd } from '../support/collections.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
@@ -31,7 +30,6 @@ export class Draft {
   readonly events: RecordEvent[] = [];
   readonly #prefix: string;
   readonly #onDisk = new Map<string, Buffer | undefined>();
-  readonly #arena = new Arena();
   readonly #edits = new Map<string, Edit>();
   readonly #absentFolders: string[] = [];
 
@@ -59,10 +57,7 @@ export class Draft {
     if (this.#absentFolders.some((folder) => path.startsWith(folder))) return undefined;
     // Our own notes grow with the cluster, and must never be too large to read back.
     const limit = path.startsWith(STATE_FOLDER) ? Infinity : undefined;
-    return getOrAdd(this.#onDisk, path, () => {
-      const bytes = readIfPresent(this.#prefix + path, limit);
-      return bytes && this.#arena.keep(bytes);
-    });
+    return getOrAdd(this.#onDisk, path, () => readIfPresent(this.#prefix + path, limit));
   }
 
   /** As it was written or read, which saves encoding it. */

@@ -1,5 +1,4 @@
-import { hash, randomFillSync } from 'node:crypto';
-import type { Arena } from '../support/arena.ts';
+import { hash, randomBytes } from 'node:crypto';
 import { formatDate, MINUTE } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
@@ -45,12 +44,11 @@ export interface SignedCertificate {
 
 const VERSION_3 = encode(TAG.explicit, encodeInteger(2n));
 
-/** Signs every certificate that this package makes. One of thousands to be kept goes in `arena`. */
+/** Signs every certificate that this package makes. */
 export function signCertificate(
   spec: CertificateSpec,
   signer: ChainedSigner,
   now: Date,
-  arena?: Arena,
 ): SignedCertificate {
   const issuer = signer.certificate;
   checkSigner(signer, spec, now);
@@ -69,7 +67,7 @@ export function signCertificate(
       encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
     ),
   );
-  const certificate = parseCertificate(arena?.keep(der) ?? der);
+  const certificate = parseCertificate(der);
   if (issuer) checkNameConstraints(certificate.sans, [issuer, ...(signer.above ?? [])]);
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
   return { certificate, cutShort: wantedEnd - end >= 1000 };
@@ -94,13 +92,10 @@ function checkSigner({ key, certificate }: Signer, spec: CertificateSpec, now: D
 }
 
 const SERIAL_BYTES = 20;
-const randomPool = Buffer.alloc(SERIAL_BYTES * 128);
-let randomOffset = 0;
 
 function randomSerial(): string {
-  if (randomOffset === 0) randomFillSync(randomPool);
-  const serial = randomPool.subarray(randomOffset, randomOffset + SERIAL_BYTES);
-  randomOffset = (randomOffset + SERIAL_BYTES) % randomPool.length;
+  const serial = randomBytes(SERIAL_BYTES);
+  // With its top bit set, the serial would need a 21st byte to stay positive.
   serial[0]! &= 0x7f;
   return serial.toString('hex');
 }

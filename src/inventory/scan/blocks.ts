@@ -1,5 +1,4 @@
 import { createPublicKey } from 'node:crypto';
-import type { Arena } from '../../support/arena.ts';
 import { PkiError, reasonOf } from '../../support/errors.ts';
 import { type Certificate, parseCertificate } from '../../x509/certificate.ts';
 import { Element, TAG } from '../../x509/der.ts';
@@ -83,19 +82,19 @@ const KINDS: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {
 };
 
 /** What `bytes` hold as PEM, DER or the bare base64 of either; nothing if they are none of these. */
-export function readBlocks(bytes: Buffer, arena?: Arena): Blocks | undefined {
+export function readBlocks(bytes: Buffer): Blocks | undefined {
   if (isDer(bytes)) return readDer(bytes);
   // One character a byte, so that offsets in the text are offsets in the file.
   const text = bytes.toString('latin1');
-  if (text.includes(BEGIN)) return readPem(bytes, text, arena);
+  if (text.includes(BEGIN)) return readPem(bytes, text);
   const bare = text.replace(/^\xEF\xBB\xBF/, '').trim();
   if (/[^A-Za-z0-9+/=\s]/.test(bare)) return undefined;
   const decoded = Buffer.from(bare, 'base64');
-  const inner = isDer(decoded) || decoded.includes(BEGIN) ? readBlocks(decoded, arena) : undefined;
+  const inner = isDer(decoded) || decoded.includes(BEGIN) ? readBlocks(decoded) : undefined;
   return inner && { ...inner, base64: true };
 }
 
-function readPem(bytes: Buffer, text: string, arena: Arena | undefined): Blocks {
+function readPem(bytes: Buffer, text: string): Blocks {
   const result: Blocks = { bytes, encoding: 'pem', base64: false, blocks: [], errors: [] };
   let [line, lineEnd] = [1, text.indexOf('\n')];
   for (let start = text.indexOf(BEGIN), next; start >= 0; start = next) {
@@ -111,7 +110,7 @@ function readPem(bytes: Buffer, text: string, arena: Arena | undefined): Blocks 
     try {
       const [block] = readPemBlocks(text.slice(start, next < 0 ? undefined : next));
       if (!block) throw new Error('a BEGIN line is cut short');
-      const [label, der] = [block.label, arena?.keep(block.der) ?? block.der];
+      const { label, der } = block;
       const place = { label, der, start, end: start + block.end, line };
       result.blocks.push(Object.assign(decode(label, der, block.text), place));
     } catch (cause) {

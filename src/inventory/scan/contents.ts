@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import type { Kubeconfig } from '../../kubeconfig/read.ts';
-import { Arena } from '../../support/arena.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { located, PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
@@ -34,7 +33,6 @@ const CSV_ROW = /^[^,\n]*,[^,\n]*,/m;
 export class ContentReader {
   readonly #blocks = new Map<string, Blocks | undefined>();
   readonly #files = new Map<string, Contents>();
-  readonly #arena = new Arena();
   #documents: typeof import('./documents.ts') | undefined;
 
   /** `expected`: someone named this file, so it is looked into harder, and its faults are told. */
@@ -67,18 +65,14 @@ export class ContentReader {
     if (!hasPem && DOCUMENT.test(text))
       return {
         ...(await this.#readDocuments(text, path, promised)),
-        bytes: this.#arena.keep(bytes),
+        bytes,
       };
 
-    // Most files that are neither PEM nor named are of no interest, and must take no room.
-    const kept = hasPem ? this.#arena.keep(bytes) : bytes;
     const found =
-      hasPem || promised || !text.includes('-----BEGIN ')
-        ? readBlocks(kept, this.#arena)
-        : undefined;
+      hasPem || promised || !text.includes('-----BEGIN ') ? readBlocks(bytes) : undefined;
     if (found && (hasPem || promised || found.errors.length === 0)) {
       const errors = found.errors.map((error) => located(path, error) as PkiError);
-      return { kind: 'credentials', bytes: kept, parts: [found], errors };
+      return { kind: 'credentials', bytes, parts: [found], errors };
     }
     if (JWT.test(text.trim())) return plain('jwt');
     if (/\.(service|conf)$/.test(path) && /^\[Service\]/m.test(text)) return plain('unit');
@@ -93,9 +87,7 @@ export class ContentReader {
     this.#documents ??= await import('./documents.ts');
     const { fields, ...contents } = this.#documents.readDocuments(text, path, promised);
     const parts = fields.flatMap(({ embedded, bytes, base64, required }) => {
-      const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () =>
-        readBlocks(this.#arena.keep(bytes), this.#arena),
-      );
+      const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () => readBlocks(bytes));
       const place = (): string => `${path} (${fieldOf({ embedded })})`;
       if (!found) {
         if (required) contents.errors.push(unrecognized(bytes, place()));

@@ -1,7 +1,6 @@
 import { chainOf } from '../../inventory/chains.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { keyBeside, keysFor } from '../../inventory/pairing.ts';
-import { Arena } from '../../support/arena.ts';
 import { getOrAdd, groupBy, mapConcurrently } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -47,7 +46,6 @@ export async function reissueLeaves(
   }
 
   const keys = new NewKeys(reissue, (other) => jobs.has(options.stale.get(other) ?? other));
-  const arena = new Arena();
   let done = 0;
   await mapConcurrently([...jobs], LEAVES_AT_ONCE, async ([found, { signer, validity }]) => {
     const { subject, publicKey, extensions } = found.certificate;
@@ -59,7 +57,7 @@ export async function reissueLeaves(
       publicKey: key?.publicKey ?? publicKey,
       extensions: extensions.filter(({ oid }) => !key || oid !== EXTENSION.subjectKeyId),
     };
-    const { certificate, cutShort } = signCertificate(spec, signer, tree.now, arena);
+    const { certificate, cutShort } = signCertificate(spec, signer, tree.now);
     const issuer = signer.certificate ?? certificate;
     reissue.supersede(found, certificate, { issuer, cutShort, everywhere: key !== undefined });
     tree.onProgress?.('Certificates', ++done, jobs.size);

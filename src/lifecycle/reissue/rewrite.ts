@@ -1,7 +1,6 @@
 import { createPrivateKey } from 'node:crypto';
 import type { Copy, Holder, InventoryFile, KeyCopy } from '../../inventory/model.ts';
 import type { Write } from '../../store/changes.ts';
-import { Arena } from '../../support/arena.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { readPemBlocks } from '../../x509/pem.ts';
 import { applySplices, type Splice, withFields } from './embedded.ts';
@@ -71,12 +70,10 @@ export class Rewrite {
   /** The files whose bytes would change. */
   async changes(): Promise<Rewritten[]> {
     const changes = [...this.#whole.values()];
-    const arena = new Arena();
     for (const [file, edits] of this.#edits) {
       if (file.names.some((name) => this.#whole.has(name))) continue;
-      const rendered = await render(file, edits);
-      if (rendered.equals(file.bytes)) continue;
-      const content = arena.keep(rendered);
+      const content = await render(file, edits);
+      if (content.equals(file.bytes)) continue;
       const { reason, precious } = edits;
       const [path, name] = [file.realPath, file.names[0]!];
       changes.push({ path, name, file, reason, content, precious, expected: file.bytes });
