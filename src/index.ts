@@ -7,7 +7,7 @@ export type { CertificateSummary } from './x509/certificate.ts';
 export type { Passphrase } from './x509/key-files.ts';
 export type { KeyAlgorithm } from './x509/keys.ts';
 export type { IssuerName } from './profiles/schema.ts';
-export type { Component } from './cluster/components.ts';
+export type { Component } from './kubernetes/components.ts';
 export type { Restart } from './rollout/restarts.ts';
 export type { ChangeOptions } from './transaction/change-cluster.ts';
 export type { PathOptions } from './transaction/paths.ts';

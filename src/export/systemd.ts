@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import type { Cluster } from '../cluster/cluster.ts';
-import { type Component, componentsOn } from '../cluster/components.ts';
+import { type Component, componentsOn } from '../kubernetes/components.ts';
 import { nodesWith } from '../cluster/config/config.ts';
 import { componentFlags, type ComponentFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import type { NodeConfig } from '../cluster/config/schema.ts';

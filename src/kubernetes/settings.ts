@@ -1,4 +1,4 @@
-import { type Component, COMPONENTS } from '../cluster/components.ts';
+import { type Component, COMPONENTS } from './components.ts';
 
 export { COMPONENTS };
 export type ComponentName = Component;

@@ -1,5 +1,5 @@
 import { findNode, openCluster } from '../cluster/cluster.ts';
-import { type Component, COMPONENTS, componentsOn } from '../cluster/components.ts';
+import { type Component, COMPONENTS, componentsOn } from '../kubernetes/components.ts';
 import { componentFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';

@@ -1,4 +1,4 @@
-import { type Component, COMPONENTS } from '../cluster/components.ts';
+import { type Component, COMPONENTS } from '../kubernetes/components.ts';
 import { shellWord } from '../support/text.ts';
 
 /** A component that reads a changed file, by the flag (without dashes) that names it. */

@@ -5,8 +5,8 @@ import { whoami } from '../../src/operations/whoami.ts';
 import { journalPath, PHASES } from '../../src/store/layout.ts';
 import { renderYaml } from '../../src/yaml/read.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
-import { credentialOf } from '../support/client.ts';
-import { pki, pkiOk, read, tempDir } from '../support/pki.ts';
+import { credentialOf } from '../harness/client.ts';
+import { pki, pkiOk, read, tempDir } from '../harness/pki.ts';
 import { fileWith, kubeconfigWith, nodeWith } from './files.ts';
 
 const unsignedJwt = (claims) =>

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { tempDir } from '../support/pki.ts';
+import { tempDir } from '../harness/pki.ts';
 
 export const fileWith = (content, name = 'input') => join(tempDir({ [name]: content }), name);
 

@@ -1,7 +1,7 @@
 import { Agent } from 'node:https';
 import fc from 'fast-check';
 import { mapConcurrently } from '../../src/support/collections.ts';
-import { credentialOf } from '../support/client.ts';
+import { credentialOf } from '../harness/client.ts';
 
 export const oneOf = (values) => fc.constantFrom(...values);
 export const someOf = (values, minLength = 1, maxLength = 3) =>

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { cfssl } from '../../src/operations/cfssl.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
-import { tempDir } from '../support/pki.ts';
+import { tempDir } from '../harness/pki.ts';
 
 /** A folder of `files` (objects become JSON), and `words` with each name of one made a path. */
 export function commandLine(words, files = {}) {

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { CATALOG, commandsIn } from '../../src/cli/catalog.ts';
 import { Terminal } from '../../src/cli/terminal.ts';
 import { mapConcurrently } from '../../src/support/collections.ts';
-import { newCluster } from '../support/cluster.ts';
-import { pki, pkiOk, tempDir } from '../support/pki.ts';
+import { newCluster } from '../harness/cluster.ts';
+import { pki, pkiOk, tempDir } from '../harness/pki.ts';
 
 describe('the command line', () => {
   it('has help that fits 80 columns, with an example, for each command', async () => {

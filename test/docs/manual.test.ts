@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { CATALOG, commandsIn, loadCommand } from '../../src/cli/catalog.ts';
 import { describeFlag } from '../../src/cli/help.ts';
 import * as library from '../../src/index.ts';
-import { PROJECT, read } from '../support/pki.ts';
+import { PROJECT, read } from '../harness/pki.ts';
 
 const PAGES = ['README.md', ...fs.readdirSync(join(PROJECT, 'docs')).map((name) => `docs/${name}`)];
 

@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { MAX_ERROR_LENGTH, recognize } from '../../src/doctor/explain.ts';
 import { SYMPTOMS } from '../../src/doctor/symptoms.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
-import { pki, pkiOk, tempDir } from '../support/pki.ts';
+import { pki, pkiOk, tempDir } from '../harness/pki.ts';
 import { patient } from './patients.ts';
 
 // prettier-ignore

@@ -8,8 +8,8 @@ import { generateKey, readPrivateKey } from '../../src/x509/keys.ts';
 import { buildName } from '../../src/x509/name.ts';
 import { parseSans } from '../../src/x509/san.ts';
 import { signCertificate } from '../../src/x509/sign.ts';
-import { execOk, PROGRAM, read, tempDir } from '../support/pki.ts';
-import { program } from '../support/programs.ts';
+import { execOk, PROGRAM, read, tempDir } from '../harness/pki.ts';
+import { program } from '../harness/programs.ts';
 
 /** A copy of `source` to break, with the means to. Paths count from `inner`, inside the copy. */
 export function patient(source, inner = '') {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { pkiOk, tempDir } from '../support/pki.ts';
+import { pkiOk, tempDir } from '../harness/pki.ts';
 
 export const CONTROL_PLANE = {
   name: 'cp-1',

@@ -7,9 +7,9 @@ import { exportNode } from '../../src/operations/export/node.ts';
 import { renew } from '../../src/operations/renew.ts';
 import { rotateCA } from '../../src/operations/rotate.ts';
 import { generateKey, publicKeyPem } from '../../src/x509/keys.ts';
-import { copyOf, withEveryKindOfCopy, WORKER } from '../renew/support.ts';
-import { CONTROL_PLANE, editCluster, newCluster } from '../support/cluster.ts';
-import { pki, snapshot, tempDir } from '../support/pki.ts';
+import { copyOf, withEveryKindOfCopy, WORKER } from '../lifecycle/reissue/support.ts';
+import { CONTROL_PLANE, editCluster, newCluster } from '../harness/cluster.ts';
+import { pki, snapshot, tempDir } from '../harness/pki.ts';
 
 const nodes = [CONTROL_PLANE, WORKER, { name: 'worker-2', join: 'token' }];
 const { publicKey } = await generateKey('ecdsa-p256');

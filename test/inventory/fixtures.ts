@@ -8,7 +8,7 @@ import { generateKey, readPrivateKey } from '../../src/x509/keys.ts';
 import { buildName } from '../../src/x509/name.ts';
 import { parseSans } from '../../src/x509/san.ts';
 import { signCertificate } from '../../src/x509/sign.ts';
-import { execOk, tempDir } from '../support/pki.ts';
+import { execOk, tempDir } from '../harness/pki.ts';
 
 export const inDays = (days) => new Date(Date.now() + days * DAY);
 export const base64 = (bytes) => Buffer.from(bytes).toString('base64');

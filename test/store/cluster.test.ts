@@ -9,7 +9,7 @@ import { expect, test } from 'vitest';
 import { undo } from '../../src/operations/undo.ts';
 import { readRecord } from '../../src/store/record.ts';
 import { unfinishedChange } from '../../src/store/unfinished.ts';
-import { pki, pkiOk, PROGRAM, read, snapshot, tempDir } from '../support/pki.ts';
+import { pki, pkiOk, PROGRAM, read, snapshot, tempDir } from '../harness/pki.ts';
 import { litter, recover, stateOf } from './scenario.ts';
 
 const WORKERS = ['w0', 'w1', 'w2', 'w3', 'w4', 'w5', 'w6', 'w7'];

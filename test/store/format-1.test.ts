@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { apply, history, status, undo } from '../../src/index.ts';
-import { certificateAt, newCluster } from '../support/cluster.ts';
-import { read } from '../support/pki.ts';
+import { certificateAt, newCluster } from '../harness/cluster.ts';
+import { read } from '../harness/pki.ts';
 
 // `.pki/` is spelt out here as format 1 has it. A later format must keep this test passing unedited.
 it('opens a folder of format 1', async () => {

@@ -5,7 +5,7 @@ import { history } from '../../src/operations/history.ts';
 import { writeOutput } from '../../src/store/output.ts';
 import { readRecord } from '../../src/store/record.ts';
 import { transact } from '../../src/store/store.ts';
-import { read, snapshot, tempDir } from '../support/pki.ts';
+import { read, snapshot, tempDir } from '../harness/pki.ts';
 import { change, issued, key, litter, stateOf, tree } from './scenario.ts';
 
 const modeOf = (...path) => fs.statSync(join(...path)).mode & 0o777;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { undo } from '../../src/operations/undo.ts';
 import { readRecord } from '../../src/store/record.ts';
-import { pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
+import { pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
 import { change, issued, key, stateOf, tree } from './scenario.ts';
 
 async function expectRefusal(dir, message) {

@@ -10,9 +10,9 @@ import { createServiceAccountToken } from '../../src/operations/token/service-ac
 import { whoami } from '../../src/operations/whoami.ts';
 import { transact } from '../../src/store/store.ts';
 import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
-import { clusterWith } from '../configure/folder.ts';
-import { credentialOf } from '../support/client.ts';
-import { changedFiles, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../support/pki.ts';
+import { clusterWith } from '../cluster/folder.ts';
+import { credentialOf } from '../harness/client.ts';
+import { changedFiles, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
 
 const A = 'a'.repeat(32);
 const B = 'b'.repeat(32);

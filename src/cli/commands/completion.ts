@@ -1,4 +1,4 @@
-import { COMPONENTS } from '../../cluster/components.ts';
+import { COMPONENTS } from '../../kubernetes/components.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';

@@ -1,4 +1,4 @@
-import { type Component, COMPONENTS } from '../../cluster/components.ts';
+import { type Component, COMPONENTS } from '../../kubernetes/components.ts';
 import { flags as componentFlags } from '../../operations/flags.ts';
 import { defineCommand } from '../command.ts';
 import { dir, installDir, json } from '../options/flags.ts';

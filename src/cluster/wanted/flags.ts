@@ -3,7 +3,7 @@ import { admissionFlags } from './admission.ts';
 import { authenticationFlags } from './authentication.ts';
 import { authorizationFlags } from './authorization.ts';
 import { type Cluster, nodePlaceholders, subjectOf } from '../cluster.ts';
-import type { Component } from '../components.ts';
+import type { Component } from '../../kubernetes/components.ts';
 import { nodesWith, signsOnNodes } from '../config/config.ts';
 import { encryptionFlags } from './encryption.ts';
 import { type ComponentFlags, file, type FlagValue } from './flag-values.ts';

@@ -1,6 +1,6 @@
 import { type Applied, digestOf } from '../../cluster/applied.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { type Component, componentsOn } from '../../cluster/components.ts';
+import { type Component, componentsOn } from '../../kubernetes/components.ts';
 import type { DraftChange } from '../../cluster/draft.ts';
 import { componentFlags, formatFlags } from '../../cluster/wanted/flags.ts';
 import { splitNodeFile } from '../../cluster/layout.ts';
