@@ -1,5 +1,6 @@
 import { createECDH, createPrivateKey, X509Certificate } from 'node:crypto';
 import fc from 'fast-check';
+import { PkiError } from '../../src/support/errors.ts';
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE, parseDuration, YEAR } from '../../src/support/duration.ts';
 import {
@@ -42,6 +43,8 @@ const codeOf = (work) => {
   try {
     work();
   } catch (error) {
+    // Any other error is a crash, and must fail the test.
+    if (!(error instanceof PkiError)) throw error;
     return error.code;
   }
 };

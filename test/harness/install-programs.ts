@@ -1,11 +1,9 @@
-import { bundleProgram } from '../../scripts/bundle.js';
 import { howToGet, installPrograms } from '../../scripts/programs.js';
 
 export default async function setup() {
   const missing = installPrograms();
   const advice = howToGet(missing).join('\n  ');
   if (missing.length > 0 && process.env.CI) throw new Error(`missing programs:\n  ${advice}`);
-  await bundleProgram();
   return () => {
     if (missing.length > 0) console.warn(`Skipped the tests that need:\n  ${advice}`);
   };

@@ -1,0 +1,5 @@
+import { bundleProgram } from '../../scripts/bundle.js';
+
+export default async function setup() {
+  await bundleProgram();
+}
