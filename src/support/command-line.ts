@@ -1,0 +1,105 @@
+import { shellWord } from './text.ts';
+
+/** Where a run was pointed. A command that it suggests must look there too. */
+export interface Place {
+  /** The cluster folder. With `paths` too, it is the one that they lie in. */
+  dir?: string;
+  paths?: readonly string[];
+  rootfs?: string;
+  stateDir?: string;
+  kubeconfig?: string;
+  /** A token file outside a cluster folder. */
+  file?: string;
+}
+
+type PlaceParts = readonly (keyof Place)[];
+
+const FOLDER: PlaceParts = ['dir'];
+const READ_TREE: PlaceParts = ['paths', 'dir', 'rootfs'];
+const CHANGE_TREE: PlaceParts = [...READ_TREE, 'stateDir', 'kubeconfig'];
+const HISTORY: PlaceParts = ['paths', 'dir', 'stateDir'];
+const TOKEN_FILE: PlaceParts = ['file', 'dir', 'stateDir'];
+const ACCESS: PlaceParts = ['dir', 'rootfs', 'kubeconfig'];
+
+/** The commands that may be suggested, and the parts of a place that each takes. */
+export const PLACE_PARTS = {
+  init: FOLDER,
+  apply: FOLDER,
+  issue: FOLDER,
+  flags: FOLDER,
+  inspect: ['rootfs'],
+  status: READ_TREE,
+  doctor: READ_TREE,
+  renew: CHANGE_TREE,
+  'rotate ca start': CHANGE_TREE,
+  'rotate ca switch': CHANGE_TREE,
+  'rotate ca finish': CHANGE_TREE,
+  'rotate ca abort': CHANGE_TREE,
+  'rotate sa start': CHANGE_TREE,
+  'rotate sa switch': CHANGE_TREE,
+  'rotate sa finish': CHANGE_TREE,
+  'rotate sa abort': CHANGE_TREE,
+  history: HISTORY,
+  undo: HISTORY,
+  'user add': FOLDER,
+  'kubeconfig use': ['kubeconfig', 'stateDir'],
+  'token static rotate': TOKEN_FILE,
+  'token static import': TOKEN_FILE,
+  'token bootstrap create': FOLDER,
+  'token sa create': FOLDER,
+  whoami: ACCESS,
+  'can-i': ACCESS,
+  'ca request': FOLDER,
+  'ca import': FOLDER,
+  'ca decrypt': FOLDER,
+  'ca revoke': FOLDER,
+  'export node': FOLDER,
+  'export jwks': FOLDER,
+} as const satisfies Record<string, PlaceParts>;
+
+export type CommandName = keyof typeof PLACE_PARTS;
+
+/** The argv of a `pki` command that acts on `place`. `words` are its own operands and flags. */
+export function pkiArgv(place: Place, name: CommandName, ...words: string[]): string[] {
+  const parts: PlaceParts = PLACE_PARTS[name];
+  const paths = parts.includes('paths') ? (place.paths ?? []) : [];
+  const flag = (part: Exclude<keyof Place, 'paths'>, spelled: string): string[] => {
+    const path = place[part];
+    return parts.includes(part) && path !== undefined ? [spelled, pathWord(path)] : [];
+  };
+  const file = flag('file', '--file');
+  const flags = [
+    // No command takes a folder together with PATHs or a token file.
+    ...(paths.length > 0 || file.length > 0 ? file : flag('dir', '--dir')),
+    ...flag('rootfs', '--rootfs'),
+    ...flag('stateDir', '--state-dir'),
+    ...flag('kubeconfig', '--kubeconfig'),
+  ];
+  const endOfFlags = words.includes('--') ? words.indexOf('--') : words.length;
+  return [
+    'pki',
+    ...name.split(' '),
+    ...paths.map(pathWord),
+    ...words.toSpliced(endOfFlags, 0, ...flags),
+  ];
+}
+
+/** The same command, as a line for a shell. */
+export function pkiCommand(place: Place, name: CommandName, ...words: string[]): string {
+  return shellLine(pkiArgv(place, name, ...words));
+}
+
+/** A line for a shell. Each list is one command, and runs only if the one before succeeded. */
+export function shellLine(...commands: (readonly string[])[]): string {
+  return commands.map((argv) => argv.map(shellWord).join(' ')).join(' && ');
+}
+
+/** A path as a word that no command takes for a flag. A lone `-` stays standard input. */
+export function pathWord(path: string): string {
+  return path.startsWith('-') && path !== '-' ? `./${path}` : path;
+}
+
+/** Names as the last words of a command, so that none is taken for a flag. */
+export function nameWords(...names: string[]): string[] {
+  return names.some((name) => name.startsWith('-')) ? ['--', ...names] : names;
+}
