@@ -44,7 +44,8 @@ export type { TreeOptions } from './transaction/change-tree.ts';
 export type { RenewedCertificate, SkippedCertificate } from './lifecycle/reissue/reissue.ts';
 export type { RotationStage, RotationStep } from './lifecycle/rotate/state.ts';
 export type { RolloutPhase, RolloutStep } from './lifecycle/rotate/steps.ts';
-export { history, type HistoryOptions, type HistoryReport } from './operations/history.ts';
+export type { HistoryOptions } from './transaction/locate-history.ts';
+export { history, type HistoryReport } from './operations/history.ts';
 export { undo, type UndoOptions, type UndoReport } from './operations/undo.ts';
 
 // People and kubeconfigs
@@ -90,10 +91,10 @@ export {
   type StaticTokenReport,
 } from './operations/token/static.ts';
 export {
-  type BootstrapTokenReport,
   createBootstrapToken,
   type CreateBootstrapTokenOptions,
 } from './operations/token/bootstrap-create.ts';
+export type { BootstrapTokenReport } from './lifecycle/tokens/bootstrap.ts';
 export {
   type BootstrapTokenSummary,
   listBootstrapTokens,

@@ -35,7 +35,13 @@ export interface Command<F extends Flags = Flags> {
   details?: string;
   flags: F;
   examples: [command: string, purpose: string][];
-  run(flags: FlagValues<F>, operands: string[], terminal: Terminal): Promise<ExitCode | void>;
+  run(flags: FlagValues<F>, operands: string[], terminal: Terminal, catalog: Catalog): Promise<ExitCode | void>;
+}
+
+/** The other commands. The catalog imports each command, so none can import it. */
+export interface Catalog {
+  commandsIn(group: string): string[];
+  loadCommand(name: string): Promise<Command>;
 }
 
 export function defineCommand<const F extends Flags>(command: Command<F>): Command<F> {

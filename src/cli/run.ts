@@ -44,9 +44,10 @@ async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | 
 
   const command = await loadCommand(name);
   if (asksForHelp(command.raw ? rest.slice(0, 1) : rest)) return showHelp(name, command, terminal);
-  if (command.raw) return command.run({}, rest, terminal);
+  const catalog = { commandsIn, loadCommand };
+  if (command.raw) return command.run({}, rest, terminal, catalog);
   const { flags, operands } = parseArguments(name, command, rest);
-  return command.run(flags, operands, terminal);
+  return command.run(flags, operands, terminal, catalog);
 }
 
 function asksForHelp(words: string[]): boolean {

@@ -5,24 +5,13 @@ import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 import { planStageRollout } from '../lifecycle/rotate/rollout.ts';
-import {
-  nextCommand,
-  partsOf,
-  rotationChange,
-  type RotationKind,
-  type RotationStage,
-  type RotationStep,
-} from '../lifecycle/rotate/state.ts';
+import { nextCommand, rotationChange, type RotationKind, type RotationStep } from '../lifecycle/rotate/state.ts';
 import type { RolloutPhase } from '../lifecycle/rotate/steps.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import {
-  changesWithEffects,
-  changeTree,
-  type TreeOptions,
-  whereOf,
-} from '../transaction/change-tree.ts';
+import { changesWithEffects, changeTree, type TreeOptions, whereOf } from '../transaction/change-tree.ts';
+import { type StageReached, summaryOf, joinHashOf } from '../lifecycle/rotate/outcome.ts';
 
 export interface RotateOptions extends TreeOptions, LiveOptions {
   /** Goes on although something would be cut off or missed. */
@@ -49,7 +38,7 @@ export interface RotateResult {
   kind: RotationKind;
   step: RotationStep;
   /** Where the rotation stands now. */
-  stage: RotationStage | 'finished' | 'aborted';
+  stage: StageReached;
   /** The stage was not taken, for `cutOff` or for `servers` that are not ready. Nothing was written. */
   refused: boolean;
   /** The keys in play, by the SHA-256 of their public halves. */
@@ -180,24 +169,4 @@ function checkIssuer(issuer: Authority | undefined, { rotation: { keys } }: Stag
       hint: 'leave out --issuer: each stage moves all the CAs that start chose',
     },
   );
-}
-
-const OUTCOMES: Record<RotateResult['stage'], string> = {
-  started: 'old and new are trusted, and the old signs',
-  switched: 'old and new are trusted, and the new signs',
-  reverted: 'old and new are trusted, and the old signs again',
-  finished: 'only the new is trusted',
-  aborted: 'only the old is trusted',
-};
-
-/** Where a step leaves things, in words. */
-export function summaryOf({ keys, stage }: Pick<RotateResult, 'keys' | 'stage'>): string {
-  const parts = keys.flatMap(({ authorities }) => authorities);
-  const cas = `${new Intl.ListFormat('en-GB').format(parts)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
-  return `the ${parts.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
-}
-
-function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {
-  const key = keys.find(({ authorities }) => authorities.includes('cluster'));
-  return key && `sha256:${move === 'trust' ? key.to : partsOf(key, stage).signing}`;
 }

@@ -4,12 +4,8 @@ import { readHistory } from '../store/history.ts';
 import { transact } from '../store/store.ts';
 import { planUndo } from '../store/undo.ts';
 import type { Progress } from '../support/progress.ts';
-import {
-  type ChangeReport,
-  describeChange,
-  type HistoryOptions,
-  locateHistory,
-} from './history.ts';
+import { type ChangeReport, describeChange } from '../inspect/past-changes.ts';
+import { type HistoryOptions, locateHistory } from '../transaction/locate-history.ts';
 
 export interface UndoOptions extends HistoryOptions {
   dryRun?: boolean;

@@ -2,7 +2,6 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
-import type { Write } from './changes.ts';
 
 export const STATE_FOLDER = '.pki';
 export const FORMAT_VERSION = 1;
@@ -66,15 +65,6 @@ export function checkVersion(version: number, path: string): void {
     throw new PkiError('STATE_TOO_NEW', message, { hint: 'upgrade pki' });
   }
   if (version !== FORMAT_VERSION) throw damaged(path, 'no format version');
-}
-
-/** What the first change adds. The history holds secrets, wherever the state folder is. */
-export function firstFiles(stateDir: string): Write[] {
-  const ignored = [`${HISTORY_FOLDER}/`, `${KEYS_FOLDER}/`, 'journal.*', `${LOCK_PREFIX}*`];
-  return [
-    { path: join(stateDir, FORMAT_FILE), content: `kube-pki ${FORMAT_VERSION}\n` },
-    { path: join(stateDir, '.gitignore'), content: `${ignored.join('\n')}\n` },
-  ].map((file) => ({ ...file, bookkeeping: true }));
 }
 
 export function damaged(place: string, cause: string): PkiError {

@@ -96,7 +96,7 @@ export async function changesWithEffects(reissue: Reissue): Promise<Rewritten[]>
   const { tree } = reissue;
   const changes = await spreadChanges(reissue);
   if (tree.clusterDir === undefined) return changes;
-  const { clusterInfoAfter } = await import('../operations/token/bootstrap-create.ts');
+  const { clusterInfoAfter } = await import('../lifecycle/tokens/cluster-info.ts');
   return [...changes, ...clusterInfoAfter(tree, changes)];
 }
 

@@ -3,8 +3,7 @@ import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { CATALOG, commandsIn, loadCommand } from '../catalog.ts';
-import { defineCommand, type Flag } from '../command.ts';
+import { type Catalog, defineCommand, type Flag } from '../command.ts';
 
 const SHELLS = ['bash', 'zsh', 'fish'];
 const OPERAND_CHOICES: Record<string, readonly string[]> = {
@@ -23,9 +22,9 @@ export default defineCommand({
     ['source <(pki completion zsh)', 'In zsh'],
     ['pki completion fish | source', 'In fish'],
   ],
-  async run(flags, operands, terminal) {
+  async run(flags, operands, terminal, catalog) {
     if (flags.after) {
-      for (const word of await candidatesAfter(operands)) terminal.line(word);
+      for (const word of await candidatesAfter(operands, catalog)) terminal.line(word);
       return;
     }
     const [shell = 'bash'] = operands;
@@ -37,13 +36,14 @@ export default defineCommand({
 });
 
 /** Nothing, where the shell should offer file names. */
-async function candidatesAfter(words: string[]): Promise<string[]> {
+async function candidatesAfter(words: string[], { commandsIn, loadCommand }: Catalog): Promise<string[]> {
   // To bash, the = of --flag=value is a word.
   const rest = words.filter((word, i) => word !== '=' && !(i === 0 && word === 'help'));
   let name = '';
   while (rest.length > 0 && commandsIn(name).length > 0) {
-    name = `${name} ${rest.shift()}`.trim();
-    if (!Object.hasOwn(CATALOG, name)) return [];
+    const longer = `${name} ${rest.shift()}`.trim();
+    if (!commandsIn(name).includes(longer)) return [];
+    name = longer;
   }
   const subcommands = commandsIn(name).map((command) => command.split(' ').at(-1)!);
   if (subcommands.length > 0) return subcommands;

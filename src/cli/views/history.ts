@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
-import type { ChangedFile, ChangeReport, HistoryReport } from '../../operations/history.ts';
+import type { ChangedFile, ChangeReport } from '../../inspect/past-changes.ts';
+import type { HistoryReport } from '../../operations/history.ts';
 import type { UndoReport } from '../../operations/undo.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';

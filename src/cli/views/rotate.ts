@@ -1,6 +1,7 @@
 import type { CutOff } from '../../lifecycle/rotate/gate.ts';
 import type { RolloutPhase } from '../../lifecycle/rotate/steps.ts';
-import { type RotateResult, summaryOf } from '../../operations/rotate.ts';
+import type { RotateResult } from '../../operations/rotate.ts';
+import { summaryOf } from '../../lifecycle/rotate/outcome.ts';
 import { groupBy } from '../../support/collections.ts';
 import { abridge, count } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';

@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
 import type { CertificateStatus } from '../../inspect/certificate-status.ts';
 import { type ExpiryState, expiryState } from '../../inventory/expiry.ts';
-import type { RotationInProgress, StatusReport } from '../../operations/status/status.ts';
+import type { RotationInProgress } from '../../lifecycle/rotate/in-progress.ts';
+import type { StatusReport } from '../../operations/status/status.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';

@@ -1,5 +1,5 @@
 import type { BootstrapTokenSummary } from '../../operations/token/bootstrap-list.ts';
-import type { BootstrapTokenReport } from '../../operations/token/bootstrap-create.ts';
+import type { BootstrapTokenReport } from '../../lifecycle/tokens/bootstrap.ts';
 import type { StaticTokenSummary } from '../../operations/token/static.ts';
 import type { TokenVerdict } from '../../operations/token/service-account-verify.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';

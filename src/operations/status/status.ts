@@ -1,30 +1,18 @@
-import { dirname } from 'node:path';
 import { type CertificateStatus, search, statusOf } from '../../inspect/certificate-status.ts';
-import { issuerOf, possibleIssuers } from '../../inventory/chains.ts';
-import { type ExpiryOptions, type ExpiryState, expiryState } from '../../inventory/expiry.ts';
+import type { ExpiryState } from '../../inventory/expiry.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import { fingerprintMatcher, type Matcher, serialMatcher } from '../../inventory/lookup.ts';
-import {
-  type FoundCertificate,
-  inScope,
-  type Inventory,
-  type Problem,
-} from '../../inventory/model.ts';
-import {
-  type FileProblem,
-  plainProblem,
-  type UnfinishedChange,
-  unfinishedChanges,
-} from '../../inspect/notices.ts';
+import { inScope } from '../../inventory/model.ts';
+import { type FileProblem, plainProblem, type UnfinishedChange, unfinishedChanges } from '../../inspect/notices.ts';
 import { addPkcs7Certificates } from '../../inventory/scan/pkcs7-bundles.ts';
 import { isSuperseded } from '../../inventory/roles.ts';
-import type { Authority } from '../../kubernetes/settings.ts';
-import { nextCommand, readRotations, type Rotation } from '../../lifecycle/rotate/state.ts';
 import { parseDuration, timestamp } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import type { Progress } from '../../support/progress.ts';
 import { abridge } from '../../support/text.ts';
 import { type PathOptions, pathsOrDefault } from '../../transaction/paths.ts';
+import { mayHideCertificate, withFailingIssuers } from '../../inspect/status-scope.ts';
+import { type RotationInProgress, rotationsIn } from '../../lifecycle/rotate/in-progress.ts';
 
 export interface StatusOptions extends PathOptions {
   /** A duration such as `30d`: what ends within it is due, in place of the default rule. */
@@ -35,14 +23,6 @@ export interface StatusOptions extends PathOptions {
   fingerprint?: string;
   now?: Date;
   onProgress?: Progress;
-}
-
-export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
-  folder: string;
-  /** The CAs that are being replaced; none for the service-account key. */
-  authorities: Authority[];
-  /** The command to run once this stage is rolled out. */
-  next: string;
 }
 
 export interface StatusReport {
@@ -112,52 +92,10 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
 
 const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
 
-function rotationsIn({ stateDirs }: Inventory): RotationInProgress[] {
-  return stateDirs.flatMap((stateDir) =>
-    readRotations(stateDir).map(({ kind, stage, since, keys }) => ({
-      kind,
-      stage,
-      since,
-      folder: dirname(stateDir),
-      authorities: keys.flatMap(({ authorities }) => authorities),
-      next: nextCommand({ kind, stage }),
-    })),
-  );
-}
-
 function matcherFor({ serial, fingerprint }: StatusOptions): Matcher | undefined {
   if (serial !== undefined && fingerprint !== undefined) {
     throw new PkiError('USAGE', 'give --serial or --fingerprint, not both');
   }
   if (serial !== undefined) return serialMatcher(serial);
   return fingerprint === undefined ? undefined : fingerprintMatcher(fingerprint);
-}
-
-/** Keys and tokens have no dates, so an account that may not read them misses nothing. */
-function mayHideCertificate({ path, use }: Problem): boolean {
-  if (use)
-    return ['serving', 'client', 'peer', 'signer', 'trust', 'kubeconfig'].includes(use.purpose);
-  return !/(\.key|[-_.]key\.pem|\.csv|\.pub)$/.test(path);
-}
-
-/** A CA outside the paths is listed too when it is about to take their certificates with it. */
-function withFailingIssuers(
-  inventory: Inventory,
-  listed: FoundCertificate[],
-  rule: ExpiryOptions,
-): Set<FoundCertificate> {
-  const all = new Set(listed);
-  const failing = new Set(
-    possibleIssuers(inventory).filter(
-      (ca) => !all.has(ca) && expiryState(ca.certificate, rule) !== 'valid',
-    ),
-  );
-  const reached = new Set(failing.size > 0 ? listed : []);
-  for (const { certificate } of reached) {
-    const issuer = issuerOf(inventory, certificate);
-    if (!issuer) continue;
-    reached.add(issuer);
-    if (failing.has(issuer)) all.add(issuer);
-  }
-  return all;
 }

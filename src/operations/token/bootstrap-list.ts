@@ -1,34 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { filesUnder, readManifests } from '../../access/policy-files.ts';
+import { filesUnder } from '../../access/policy-files.ts';
 import { openCluster } from '../../cluster/cluster.ts';
-import { readText } from '../../support/files.ts';
-import {
-  bootstrapRefusal,
-  type BootstrapSecret,
-  type BootstrapToken,
-  type BootstrapUsage,
-  readBootstrapSecret,
-} from '../../tokens/bootstrap.ts';
-
-export const TOKENS_FOLDER = 'tokens';
-
-export function tokenFilesIn(folder: string): string[] {
-  if (!existsSync(folder)) return [];
-  return readdirSync(folder)
-    .filter((name) => /^bootstrap-token-.*\.yaml$/.test(name))
-    .sort()
-    .map((name) => join(folder, name));
-}
-
-export function secretsIn(files: string[]): (BootstrapSecret & { path: string })[] {
-  return files.flatMap((path) =>
-    readManifests(readText(path), path).flatMap(({ value }) => {
-      const secret = readBootstrapSecret(value);
-      return secret ? [{ ...secret, path }] : [];
-    }),
-  );
-}
+import { bootstrapRefusal, type BootstrapToken, type BootstrapUsage } from '../../tokens/bootstrap.ts';
+import { TOKENS_FOLDER, tokenFilesIn, secretsIn } from '../../lifecycle/tokens/bootstrap-files.ts';
 
 export interface ListBootstrapTokensOptions {
   dir?: string;
@@ -57,7 +31,7 @@ export async function listBootstrapTokens(
   const { paths = [], now = new Date() } = options;
   const dir = paths.length > 0 ? undefined : openCluster(options.dir).draft.dir;
   const files =
-    dir === undefined ? paths.flatMap(filesUnder) : tokenFilesIn(join(dir, TOKENS_FOLDER));
+    dir === undefined ? paths.flatMap(filesUnder)  : tokenFilesIn(join(dir, TOKENS_FOLDER));
   const end = ({ expires }: BootstrapToken): number => expires?.getTime() ?? Number.MAX_VALUE;
   const tokens = secretsIn(files)
     .sort((a, b) => end(a) - end(b))

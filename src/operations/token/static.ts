@@ -1,32 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { MASTERS } from '../../access/model.ts';
-import { type Cluster, openCluster, subjectOf } from '../../cluster/cluster.ts';
-import {
-  currentTokenFile,
-  TOKEN_FILE,
-  writeTokenFile,
-} from '../../cluster/wanted/static-tokens.ts';
-import { parseGroupName } from '../../cluster/config/values.ts';
+import { type Cluster, openCluster } from '../../cluster/cluster.ts';
+import { writeTokenFile } from '../../cluster/wanted/static-tokens.ts';
 import { type ApplyPlan, planApply } from '../../lifecycle/apply/plan.ts';
 import { transact } from '../../store/store.ts';
 import { unique } from '../../support/collections.ts';
-import { at, PkiError } from '../../support/errors.ts';
+import { PkiError } from '../../support/errors.ts';
 import { readBytes, readIfPresent } from '../../support/files.ts';
-import { abridge, shellWord } from '../../support/text.ts';
+import { abridge } from '../../support/text.ts';
 import { type Account, readPasswordFile } from '../../tokens/password-file.ts';
-import {
-  accountOf,
-  addAccounts,
-  removeUsers,
-  rotateUsers,
-  type StaticEdit,
-} from '../../tokens/static-edits.ts';
+import { accountOf, addAccounts, removeUsers, rotateUsers, type StaticEdit } from '../../tokens/static-edits.ts';
 import { parseTokenFile, readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
-import { trapWarning } from '../../tokens/token-traps.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirFor } from '../../transaction/single-file.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
+import { clusterTokens, keepBootstrapRow, checkName, summarize, trapWarnings } from '../../lifecycle/tokens/static.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */
@@ -146,38 +135,6 @@ function chosenFile({ dir, file, stateDir }: StaticTokenOptions): string | undef
   if (file === undefined) clusterDirOr(dir, '--file');
   return file;
 }
-
-function clusterTokens(cluster: Cluster): TokenFile {
-  const { content = '', path = TOKEN_FILE } = currentTokenFile(cluster) ?? {};
-  return readTokenFile(content, path);
-}
-
-/** `apply` would only put the row back, with a token that those nodes do not have. */
-function keepBootstrapRow(cluster: Cluster, users: string[]): void {
-  const { user } = subjectOf(cluster, 'bootstrap-kubelet');
-  const joiners = cluster.config.nodes
-    .filter(({ join }) => join === 'token')
-    .map(({ name }) => name);
-  if (joiners.length === 0 || !users.includes(user)) return;
-  throw new PkiError(
-    'INVALID_CONFIG',
-    `the token of "${user}" is needed by "join: token" on ${abridge(joiners)}`,
-    {
-      hint: `change that in cluster.yaml first, or replace the token: pki token static rotate ${shellWord(user)}`,
-    },
-  );
-}
-
-function checkName(place: string, name: string): string {
-  if (at(place, () => parseGroupName(name)) === name.trim()) return name;
-  throw new PkiError('INVALID_NAME', `${place}: "${name}" has spaces around it`);
-}
-
-const summarize = ({ issued, removed }: StaticEdit): string =>
-  abridge(unique([...issued, ...removed].map(({ user }) => user)));
-
-const trapWarnings = ({ file, traps }: TokenFile): string[] =>
-  traps.map((trap) => trapWarning(file, trap));
 
 function reportOf(
   { content, issued, removed }: StaticEdit,

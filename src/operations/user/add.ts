@@ -1,41 +1,17 @@
-import { MASTERS } from '../../access/model.ts';
-import { type Cluster, nodePlaceholders, openCluster, subjectOf } from '../../cluster/cluster.ts';
-import { editClusterFile } from '../../cluster/config/edit.ts';
-import { BUILT_IN_USERS, userFile } from '../../cluster/layout.ts';
-import { caselessFile } from '../../cluster/config/schema/access.ts';
-import { parseGroupName, parseUserName } from '../../cluster/config/values.ts';
-import { type Edit, END } from '../../yaml/edit-model.ts';
+import { openCluster } from '../../cluster/cluster.ts';
 import { planApply } from '../../lifecycle/apply/plan.ts';
-import { unique } from '../../support/collections.ts';
-import { formatDate, parseLifetime } from '../../support/duration.ts';
-import { at, PkiError } from '../../support/errors.ts';
-import { readBytes } from '../../support/files.ts';
-import { readRequest } from '../../x509/request.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import { accessOf, heldRoles, liveCertificates } from '../../access/user-access.ts';
-import { type GrantOptions, grantsFrom } from '../../lifecycle/users/grants.ts';
-import { describeUser, type UserSummary } from './list.ts';
+import { heldRoles } from '../../access/user-access.ts';
+import { describeUser, type UserSummary } from '../../access/describe-user.ts';
+import { warningsFor } from '../../access/new-user-warnings.ts';
+import { type NewUser, draftNewUser, entryFor } from '../../lifecycle/users/add.ts';
 
-export interface AddUserOptions extends ChangeOptions, GrantOptions {
-  name: string;
-  groups?: string[];
-  /** Such as `90d`. Default: the cluster's. */
-  expiry?: string;
-  /** The path of a certificate request. It supplies its public key and nothing else. */
-  csr?: string;
-  /** Also list `namespaces` in cluster.yaml, so that `resources/` creates them. */
-  createNamespace?: boolean;
-  /** Allow a name or a group that starts with `system:` or `kubeadm:`. */
-  allowSystem?: boolean;
-}
+export interface AddUserOptions extends ChangeOptions, NewUser {}
 
 export interface AddUserResult extends ApplyResult {
   user: UserSummary;
 }
-
-/** Their user names have roles, or are in audit logs, already. */
-const RESERVED_PROFILES = [...BUILT_IN_USERS, 'apiserver-kubelet-client'];
 
 /**
  * Records a user in cluster.yaml, and writes the certificate, the kubeconfig and the bindings.
@@ -48,12 +24,7 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
     options,
     { command: 'user add', summary: `added ${name}` },
     async (draft) => {
-      const before = openCluster(draft);
-      refuseTakenName(before, name);
-      await editClusterFile(draft, `adds ${name}`, (written) => [
-        ...namespaceEdits(before, options, written.namespaces),
-        { path: ['users', END], value: entry, compact: true },
-      ]);
+      await draftNewUser(openCluster(draft), options, entry);
       const cluster = openCluster(draft);
       const plan = await planApply(cluster, options);
       const user = describeUser(cluster, name, heldRoles(cluster));
@@ -61,88 +32,4 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
       return { ...plan, user };
     },
   );
-}
-
-function warningsFor(cluster: Cluster, options: AddUserOptions): string[] {
-  const { name, groups = [], roles = [], clusterRoles = [], resourceNames = [] } = options;
-  const earlier = accessOf(liveCertificates(cluster, options.now ?? new Date()).get(name) ?? []);
-  // A name may hold a comma, so only verbs and resources are split at them.
-  const joined = [...groups, ...roles, ...clusterRoles, ...resourceNames].filter((text) =>
-    text.includes(','),
-  );
-  return [
-    earlier &&
-      `an earlier certificate for "${name}" works until ${formatDate(earlier.until)}, and gets whatever this name is granted`,
-    groups.includes(MASTERS) && `${MASTERS} may do anything, and only a new CA takes that back`,
-    ...joined.map((text) => `"${text}" is taken as one name; for several, repeat the flag`),
-  ].filter((warning) => typeof warning === 'string');
-}
-
-/** The user as cluster.yaml will have it. */
-function entryFor(options: AddUserOptions): object {
-  const { name, expiry, csr, namespaces = [] } = options;
-  const groups = unique(options.groups ?? []);
-  at('the user name', () => parseUserName(name));
-  for (const group of groups) at('--group', () => parseGroupName(group));
-  const reserved = [name, ...groups].find((text) => /^(system|kubeadm):/.test(text));
-  if (reserved !== undefined && !options.allowSystem) {
-    throw new PkiError(
-      'INVALID_NAME',
-      `"${reserved}" is among the names that Kubernetes gives powers of their own`,
-      {
-        hint: 'if that is meant, add --allow-system',
-      },
-    );
-  }
-  if (expiry !== undefined) at('--expiry', () => parseLifetime(expiry));
-  if (options.createNamespace && namespaces.length === 0) {
-    throw new PkiError('USAGE', '--create-namespace needs --namespace NAME');
-  }
-  const grants = grantsFrom(options);
-  return {
-    name,
-    groups: groups.length > 0 ? groups : undefined,
-    expiry,
-    namespace: namespaces[0],
-    grants: grants.length > 0 ? grants : undefined,
-    publicKey: csr === undefined ? undefined : publicKeyIn(csr),
-  };
-}
-
-function publicKeyIn(csr: string): string {
-  const bytes = readBytes(csr);
-  return at(csr, () => readRequest(bytes)).publicKey.toString('base64');
-}
-
-function refuseTakenName(cluster: Cluster, name: string): void {
-  const { config, draft } = cluster;
-  const isSame = (other: string): boolean => caselessFile(other) === caselessFile(name);
-  const node = nodePlaceholders(config.nodes[0]!);
-  const builtIn = RESERVED_PROFILES.map((profile) => subjectOf(cluster, profile, node).user);
-  if ([...BUILT_IN_USERS, ...builtIn].some(isSame)) {
-    throw new PkiError('INVALID_NAME', `"${name}" is reserved for a built-in user`);
-  }
-  const taken = config.users.find((user) => isSame(user.name));
-  if (taken) {
-    throw new PkiError('ALREADY_EXISTS', `the user "${taken.name}" exists`, {
-      hint: 'to change a user, edit cluster.yaml and run: pki apply',
-    });
-  }
-  if (draft.read(userFile(name)) && !cluster.applied.files.includes(userFile(name))) {
-    throw new PkiError(
-      'FILE_EXISTS',
-      `${draft.shown(userFile(name))}: exists, and is not from cluster.yaml`,
-      {
-        hint: 'move it away, or choose another name',
-      },
-    );
-  }
-}
-
-function namespaceEdits({ config }: Cluster, options: AddUserOptions, written: unknown): Edit[] {
-  const wanted = unique(options.createNamespace ? options.namespaces! : []);
-  const missing = wanted.filter((name) => !config.namespaces.some((known) => known.name === name));
-  if (missing.length === 0) return [];
-  if (Array.isArray(written)) return missing.map((value) => ({ path: ['namespaces', END], value }));
-  return [{ path: ['namespaces'], value: [...(written ? [written] : []), ...missing] }];
 }

@@ -1,0 +1,27 @@
+import { dirname } from 'node:path';
+import type { Inventory } from '../../inventory/model.ts';
+import type { Authority } from '../../kubernetes/settings.ts';
+import { nextCommand, readRotations, type Rotation } from './state.ts';
+
+
+
+export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
+  folder: string;
+  /** The CAs that are being replaced; none for the service-account key. */
+  authorities: Authority[];
+  /** The command to run once this stage is rolled out. */
+  next: string;
+}
+
+export function rotationsIn({ stateDirs }: Inventory): RotationInProgress[] {
+  return stateDirs.flatMap((stateDir) =>
+    readRotations(stateDir).map(({ kind, stage, since, keys }) => ({
+      kind,
+      stage,
+      since,
+      folder: dirname(stateDir),
+      authorities: keys.flatMap(({ authorities }) => authorities),
+      next: nextCommand({ kind, stage }),
+    })),
+  );
+}

@@ -1,0 +1,26 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { readManifests } from '../../access/policy-files.ts';
+import { readText } from '../../support/files.ts';
+import { type BootstrapSecret, readBootstrapSecret } from '../../tokens/bootstrap.ts';
+
+
+
+export const TOKENS_FOLDER = 'tokens';
+
+export function tokenFilesIn(folder: string): string[] {
+  if (!existsSync(folder)) return [];
+  return readdirSync(folder)
+    .filter((name) => /^bootstrap-token-.*\.yaml$/.test(name))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+export function secretsIn(files: string[]): (BootstrapSecret & { path: string })[] {
+  return files.flatMap((path) =>
+    readManifests(readText(path), path).flatMap(({ value }) => {
+      const secret = readBootstrapSecret(value);
+      return secret ? [{ ...secret, path }] : [];
+    }),
+  );
+}

@@ -1,0 +1,128 @@
+import { join, resolve } from 'node:path';
+import { type ClusterConfig, signsOnNodes } from '../../cluster/config/config.ts';
+import { PUBLIC_MODE } from '../../cluster/layout.ts';
+import { renderKubeconfig } from '../../kubeconfig/write.ts';
+import { CLUSTER_INFO } from '../reissue/rollout.ts';
+import type { FileChange } from '../../store/changes.ts';
+import { unique } from '../../support/collections.ts';
+import { parseLifetime, SECOND } from '../../support/duration.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { shellWord } from '../../support/text.ts';
+import { renderYaml } from '../../yaml/read.ts';
+import { BOOTSTRAP_GROUP, BOOTSTRAP_USAGES, bootstrapSecret, bootstrapSecretName, type BootstrapToken, isBootstrapGroup, randomBootstrapToken, readBootstrapSecret } from '../../tokens/bootstrap.ts';
+import { discoveryHashes } from '../../tokens/cluster-info.ts';
+import { tokenFilesIn } from './bootstrap-files.ts';
+import type { ClusterAddress } from './settings.ts';
+import { workingTokens, renderClusterInfo } from './cluster-info.ts';
+
+
+
+/** The group that a kubeadm cluster lets join. Ours binds the wider `system:bootstrappers`. */
+const KUBEADM_GROUP = `${BOOTSTRAP_GROUP}:kubeadm:default-node-token`;
+
+export interface BootstrapTokenReport {
+  dryRun: boolean;
+  id: string;
+  /** Absent after a dry run, like `joinCommand`. */
+  token: string | undefined;
+  username: string;
+  groups: string[];
+  expires: string | undefined;
+  caCertHashes: string[];
+  joinCommand: string | undefined;
+  files: { secret: string; kubeconfig: string; clusterInfo: string };
+  warnings: string[];
+}
+
+export function newToken(options: { expiry?: string; groups?: string[]; description?: string }, now: Date): BootstrapToken {
+  const { expiry = '24h', description } = options;
+  const groups = options.groups?.length ? options.groups : [KUBEADM_GROUP];
+  const extraGroups = unique(groups).filter((group) => group !== BOOTSTRAP_GROUP);
+  const stranger = extraGroups.find((group) => !isBootstrapGroup(group));
+  if (stranger !== undefined) {
+    throw new PkiError('INVALID_NAME', `--group: a bootstrap token cannot be in "${stranger}"`, {
+      hint: `write ${BOOTSTRAP_GROUP}:NAME, in lowercase letters, digits, ":" and "-"`,
+    });
+  }
+  const end =
+    expiry === '0' ? undefined : now.getTime() + at('--expiry', () => parseLifetime(expiry));
+  const expires = end === undefined ? undefined : new Date(end - (end % SECOND));
+  return {
+    ...randomBootstrapToken(),
+    description,
+    expires,
+    usages: [...BOOTSTRAP_USAGES],
+    extraGroups,
+  };
+}
+
+export function planToken(
+  token: BootstrapToken,
+  { name, server, trusted, serverTrust, config }: ClusterAddress,
+  folder: string,
+  { dryRun, now }: { dryRun: boolean; now: Date },
+): { files: FileChange[]; report: BootstrapTokenReport } {
+  if (config?.authentication.bootstrapTokens === false) {
+    throw new PkiError('INVALID_CONFIG', 'this cluster accepts no bootstrap token', {
+      hint: 'set authentication.bootstrapTokens to true in cluster.yaml, and run: pki apply',
+    });
+  }
+  const text = `${token.id}.${token.secret}`;
+  const secret = bootstrapSecret(token);
+  const { username, groups } = readBootstrapSecret(secret)!;
+  const stem = join(folder, bootstrapSecretName(token.id));
+  const paths = {
+    secret: `${stem}.yaml`,
+    kubeconfig: `${stem}.conf`,
+    clusterInfo: join(folder, CLUSTER_INFO),
+  };
+  const kubeconfig = renderKubeconfig({
+    clusterName: name,
+    server,
+    certificateAuthority: serverTrust,
+    userName: username,
+    user: { token: text },
+  });
+  const files = [
+    { path: resolve(paths.secret), content: renderYaml(secret) },
+    { path: resolve(paths.kubeconfig), content: kubeconfig },
+    {
+      path: resolve(paths.clusterInfo),
+      content: renderClusterInfo(server, trusted, [
+        ...workingTokens(tokenFilesIn(folder), now),
+        token,
+      ]),
+      mode: PUBLIC_MODE,
+    },
+  ];
+  const caCertHashes = discoveryHashes(trusted);
+  const report = {
+    dryRun,
+    id: token.id,
+    token: dryRun ? undefined : text,
+    username,
+    groups,
+    expires: token.expires?.toISOString(),
+    caCertHashes,
+    joinCommand: dryRun ? undefined : joinCommand(server, text, caCertHashes),
+    files: paths,
+    warnings: warningsFor(token, config),
+  };
+  return { files, report };
+}
+
+function joinCommand(server: string, token: string, hashes: string[]): string {
+  const pins = hashes.map((hash) => `--discovery-token-ca-cert-hash ${hash}`).join(' ');
+  return `kubeadm join ${shellWord(server.slice('https://'.length))} --token ${token} ${pins}`;
+}
+
+function warningsFor({ expires }: BootstrapToken, config: ClusterConfig | undefined): string[] {
+  return [
+    !expires && 'the token never expires, and lets its holder join as any node',
+    config?.authentication.anonymous === 'none' &&
+      'with "anonymous: none", kubeadm join cannot read cluster-info: use the kubeconfig',
+    config &&
+      !signsOnNodes(config) &&
+      "no control plane holds the CA's key, so a signer of your own must answer the node's request",
+  ].filter((warning) => typeof warning === 'string');
+}

@@ -1,0 +1,43 @@
+import { type Cluster, subjectOf } from '../../cluster/cluster.ts';
+import { currentTokenFile, TOKEN_FILE } from '../../cluster/wanted/static-tokens.ts';
+import { parseGroupName } from '../../cluster/config/values.ts';
+import { unique } from '../../support/collections.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { abridge, shellWord } from '../../support/text.ts';
+import type { StaticEdit } from '../../tokens/static-edits.ts';
+import { readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
+import { trapWarning } from '../../tokens/token-traps.ts';
+
+
+
+export function clusterTokens(cluster: Cluster): TokenFile {
+  const { content = '', path = TOKEN_FILE } = currentTokenFile(cluster) ?? {};
+  return readTokenFile(content, path);
+}
+
+/** `apply` would only put the row back, with a token that those nodes do not have. */
+export function keepBootstrapRow(cluster: Cluster, users: string[]): void {
+  const { user } = subjectOf(cluster, 'bootstrap-kubelet');
+  const joiners = cluster.config.nodes
+    .filter(({ join }) => join === 'token')
+    .map(({ name }) => name);
+  if (joiners.length === 0 || !users.includes(user)) return;
+  throw new PkiError(
+    'INVALID_CONFIG',
+    `the token of "${user}" is needed by "join: token" on ${abridge(joiners)}`,
+    {
+      hint: `change that in cluster.yaml first, or replace the token: pki token static rotate ${shellWord(user)}`,
+    },
+  );
+}
+
+export function checkName(place: string, name: string): string {
+  if (at(place, () => parseGroupName(name)) === name.trim()) return name;
+  throw new PkiError('INVALID_NAME', `${place}: "${name}" has spaces around it`);
+}
+
+export const summarize = ({ issued, removed }: StaticEdit): string =>
+  abridge(unique([...issued, ...removed].map(({ user }) => user)));
+
+export const trapWarnings = ({ file, traps }: TokenFile): string[] =>
+  traps.map((trap) => trapWarning(file, trap));

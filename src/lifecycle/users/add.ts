@@ -1,0 +1,108 @@
+import { type Cluster, nodePlaceholders, subjectOf } from '../../cluster/cluster.ts';
+import { editClusterFile } from '../../cluster/config/edit.ts';
+import { BUILT_IN_USERS, userFile } from '../../cluster/layout.ts';
+import { caselessFile } from '../../cluster/config/schema/access.ts';
+import { parseGroupName, parseUserName } from '../../cluster/config/values.ts';
+import { type Edit, END } from '../../yaml/edit-model.ts';
+import { unique } from '../../support/collections.ts';
+import { parseLifetime } from '../../support/duration.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { readBytes } from '../../support/files.ts';
+import { readRequest } from '../../x509/request.ts';
+import { type GrantOptions, grantsFrom } from './grants.ts';
+
+
+
+export interface NewUser extends GrantOptions {
+  name: string;
+  groups?: string[];
+  /** Such as `90d`. Default: the cluster's. */
+  expiry?: string;
+  /** The path of a certificate request. It supplies its public key and nothing else. */
+  csr?: string;
+  /** Also list `namespaces` in cluster.yaml, so that `resources/` creates them. */
+  createNamespace?: boolean;
+  /** Allow a name or a group that starts with `system:` or `kubeadm:`. */
+  allowSystem?: boolean;
+}
+
+/** Their user names have roles, or are in audit logs, already. */
+const RESERVED_PROFILES = [...BUILT_IN_USERS, 'apiserver-kubelet-client'];
+
+/** Adds `entry` to the users in cluster.yaml, with the namespaces that are to be created. */
+export async function draftNewUser(cluster: Cluster, user: NewUser, entry: object): Promise<void> {
+  refuseTakenName(cluster, user.name);
+  await editClusterFile(cluster.draft, `adds ${user.name}`, (written) => [
+    ...namespaceEdits(cluster, user, written.namespaces),
+    { path: ['users', END], value: entry, compact: true },
+  ]);
+}
+
+/** The user as cluster.yaml will have it. */
+export function entryFor(options: NewUser): object {
+  const { name, expiry, csr, namespaces = [] } = options;
+  const groups = unique(options.groups ?? []);
+  at('the user name', () => parseUserName(name));
+  for (const group of groups) at('--group', () => parseGroupName(group));
+  const reserved = [name, ...groups].find((text) => /^(system|kubeadm):/.test(text));
+  if (reserved !== undefined && !options.allowSystem) {
+    throw new PkiError(
+      'INVALID_NAME',
+      `"${reserved}" is among the names that Kubernetes gives powers of their own`,
+      {
+        hint: 'if that is meant, add --allow-system',
+      },
+    );
+  }
+  if (expiry !== undefined) at('--expiry', () => parseLifetime(expiry));
+  if (options.createNamespace && namespaces.length === 0) {
+    throw new PkiError('USAGE', '--create-namespace needs --namespace NAME');
+  }
+  const grants = grantsFrom(options);
+  return {
+    name,
+    groups: groups.length > 0 ? groups : undefined,
+    expiry,
+    namespace: namespaces[0],
+    grants: grants.length > 0 ? grants : undefined,
+    publicKey: csr === undefined ? undefined : publicKeyIn(csr),
+  };
+}
+
+function publicKeyIn(csr: string): string {
+  const bytes = readBytes(csr);
+  return at(csr, () => readRequest(bytes)).publicKey.toString('base64');
+}
+
+function refuseTakenName(cluster: Cluster, name: string): void {
+  const { config, draft } = cluster;
+  const isSame = (other: string): boolean => caselessFile(other) === caselessFile(name);
+  const node = nodePlaceholders(config.nodes[0]!);
+  const builtIn = RESERVED_PROFILES.map((profile) => subjectOf(cluster, profile, node).user);
+  if ([...BUILT_IN_USERS, ...builtIn].some(isSame)) {
+    throw new PkiError('INVALID_NAME', `"${name}" is reserved for a built-in user`);
+  }
+  const taken = config.users.find((user) => isSame(user.name));
+  if (taken) {
+    throw new PkiError('ALREADY_EXISTS', `the user "${taken.name}" exists`, {
+      hint: 'to change a user, edit cluster.yaml and run: pki apply',
+    });
+  }
+  if (draft.read(userFile(name)) && !cluster.applied.files.includes(userFile(name))) {
+    throw new PkiError(
+      'FILE_EXISTS',
+      `${draft.shown(userFile(name))}: exists, and is not from cluster.yaml`,
+      {
+        hint: 'move it away, or choose another name',
+      },
+    );
+  }
+}
+
+function namespaceEdits({ config }: Cluster, options: NewUser, written: unknown): Edit[] {
+  const wanted = unique(options.createNamespace ? options.namespaces! : []);
+  const missing = wanted.filter((name) => !config.namespaces.some((known) => known.name === name));
+  if (missing.length === 0) return [];
+  if (Array.isArray(written)) return missing.map((value) => ({ path: ['namespaces', END], value }));
+  return [{ path: ['namespaces'], value: [...(written ? [written] : []), ...missing] }];
+}

@@ -1,0 +1,14 @@
+import { join } from 'node:path';
+import type { Write } from './changes.ts';
+import { HISTORY_FOLDER, KEYS_FOLDER, LOCK_PREFIX, FORMAT_FILE, FORMAT_VERSION } from './layout.ts';
+
+
+
+/** What the first change adds. The history holds secrets, wherever the state folder is. */
+export function firstFiles(stateDir: string): Write[] {
+  const ignored = [`${HISTORY_FOLDER}/`, `${KEYS_FOLDER}/`, 'journal.*', `${LOCK_PREFIX}*`];
+  return [
+    { path: join(stateDir, FORMAT_FILE), content: `kube-pki ${FORMAT_VERSION}\n` },
+    { path: join(stateDir, '.gitignore'), content: `${ignored.join('\n')}\n` },
+  ].map((file) => ({ ...file, bookkeeping: true }));
+}
