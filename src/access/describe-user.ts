@@ -4,8 +4,6 @@ import { readPlace } from '../lifecycle/apply/places.ts';
 import { summarizeCertificate } from '../x509/certificate.ts';
 import { type HeldRole, heldRoles } from './user-access.ts';
 
-
-
 export interface UserSummary {
   /** As `pki user` knows it. For the built-in users, not the name that Kubernetes sees. */
   name: string;

@@ -4,8 +4,6 @@ import { formatDate } from '../support/duration.ts';
 import { accessOf, liveCertificates } from './user-access.ts';
 import type { NewUser } from '../lifecycle/users/add.ts';
 
-
-
 export function warningsFor(cluster: Cluster, options: NewUser & { now?: Date }): string[] {
   const { name, groups = [], roles = [], clusterRoles = [], resourceNames = [] } = options;
   const earlier = accessOf(liveCertificates(cluster, options.now ?? new Date()).get(name) ?? []);

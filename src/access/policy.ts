@@ -5,7 +5,7 @@ import { invalid } from '../yaml/validate.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
 import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
 import { type PlacedPod, readPod } from './pods.ts';
-import { filesUnder, type Manifest, readManifests } from './policy-files.ts';
+import { filesUnder, type Manifest, readManifests } from '../yaml/manifests.ts';
 import {
   type Binding,
   keyOf,

@@ -35,7 +35,12 @@ export interface Command<F extends Flags = Flags> {
   details?: string;
   flags: F;
   examples: [command: string, purpose: string][];
-  run(flags: FlagValues<F>, operands: string[], terminal: Terminal, catalog: Catalog): Promise<ExitCode | void>;
+  run(
+    flags: FlagValues<F>,
+    operands: string[],
+    terminal: Terminal,
+    catalog: Catalog,
+  ): Promise<ExitCode | void>;
 }
 
 /** The other commands. The catalog imports each command, so none can import it. */

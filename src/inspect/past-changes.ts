@@ -1,8 +1,6 @@
 import { join } from 'node:path';
 import type { PastChange } from '../store/history.ts';
 
-
-
 export interface ChangedFile {
   /** Absolute. */
   path: string;

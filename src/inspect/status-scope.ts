@@ -2,8 +2,6 @@ import { issuerOf, possibleIssuers } from '../inventory/chains.ts';
 import { type ExpiryOptions, expiryState } from '../inventory/expiry.ts';
 import type { FoundCertificate, Inventory, Problem } from '../inventory/model.ts';
 
-
-
 /** Keys and tokens have no dates, so an account that may not read them misses nothing. */
 export function mayHideCertificate({ path, use }: Problem): boolean {
   if (use)

@@ -5,12 +5,22 @@ import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 import { planStageRollout } from '../lifecycle/rotate/rollout.ts';
-import { nextCommand, rotationChange, type RotationKind, type RotationStep } from '../lifecycle/rotate/state.ts';
+import {
+  nextCommand,
+  rotationChange,
+  type RotationKind,
+  type RotationStep,
+} from '../lifecycle/rotate/state.ts';
 import type { RolloutPhase } from '../lifecycle/rotate/steps.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { changesWithEffects, changeTree, type TreeOptions, whereOf } from '../transaction/change-tree.ts';
+import {
+  changesWithEffects,
+  changeTree,
+  type TreeOptions,
+  whereOf,
+} from '../transaction/change-tree.ts';
 import { type StageReached, summaryOf, joinHashOf } from '../lifecycle/rotate/outcome.ts';
 
 export interface RotateOptions extends TreeOptions, LiveOptions {

@@ -2,8 +2,6 @@ import { join } from 'node:path';
 import type { Write } from './changes.ts';
 import { HISTORY_FOLDER, KEYS_FOLDER, LOCK_PREFIX, FORMAT_FILE, FORMAT_VERSION } from './layout.ts';
 
-
-
 /** What the first change adds. The history holds secrets, wherever the state folder is. */
 export function firstFiles(stateDir: string): Write[] {
   const ignored = [`${HISTORY_FOLDER}/`, `${KEYS_FOLDER}/`, 'journal.*', `${LOCK_PREFIX}*`];

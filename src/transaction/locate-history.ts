@@ -6,8 +6,6 @@ import { realPath } from '../store/targets.ts';
 import { PkiError } from '../support/errors.ts';
 import { pathsOrDefault } from './paths.ts';
 
-
-
 export interface HistoryOptions {
   /** A folder or a file, such as a kubeconfig. By default, the cluster folder. */
   path?: string;

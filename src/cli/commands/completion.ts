@@ -36,7 +36,10 @@ export default defineCommand({
 });
 
 /** Nothing, where the shell should offer file names. */
-async function candidatesAfter(words: string[], { commandsIn, loadCommand }: Catalog): Promise<string[]> {
+async function candidatesAfter(
+  words: string[],
+  { commandsIn, loadCommand }: Catalog,
+): Promise<string[]> {
   // To bash, the = of --flag=value is a word.
   const rest = words.filter((word, i) => word !== '=' && !(i === 0 && word === 'help'));
   let name = '';

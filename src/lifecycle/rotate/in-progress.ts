@@ -3,8 +3,6 @@ import type { Inventory } from '../../inventory/model.ts';
 import type { Authority } from '../../kubernetes/settings.ts';
 import { nextCommand, readRotations, type Rotation } from './state.ts';
 
-
-
 export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
   folder: string;
   /** The CAs that are being replaced; none for the service-account key. */

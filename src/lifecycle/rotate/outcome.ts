@@ -2,8 +2,6 @@ import type { Authority } from '../../kubernetes/settings.ts';
 import type { Stage } from './plan.ts';
 import { partsOf, type RotationStage } from './state.ts';
 
-
-
 /** Where a rotation stands after a step. */
 export type StageReached = RotationStage | 'finished' | 'aborted';
 
@@ -16,7 +14,13 @@ const OUTCOMES: Record<StageReached, string> = {
 };
 
 /** Where a step leaves things, in words. */
-export function summaryOf({ keys, stage }: { keys: { authorities: Authority[] }[]; stage: StageReached }): string {
+export function summaryOf({
+  keys,
+  stage,
+}: {
+  keys: { authorities: Authority[] }[];
+  stage: StageReached;
+}): string {
   const parts = keys.flatMap(({ authorities }) => authorities);
   const cas = `${new Intl.ListFormat('en-GB').format(parts)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
   return `the ${parts.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;

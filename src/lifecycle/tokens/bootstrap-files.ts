@@ -1,10 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { readManifests } from '../../access/policy-files.ts';
+import { readManifests } from '../../yaml/manifests.ts';
 import { readText } from '../../support/files.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../../tokens/bootstrap.ts';
-
-
 
 export const TOKENS_FOLDER = 'tokens';
 

@@ -9,13 +9,20 @@ import { parseLifetime, SECOND } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { shellWord } from '../../support/text.ts';
 import { renderYaml } from '../../yaml/read.ts';
-import { BOOTSTRAP_GROUP, BOOTSTRAP_USAGES, bootstrapSecret, bootstrapSecretName, type BootstrapToken, isBootstrapGroup, randomBootstrapToken, readBootstrapSecret } from '../../tokens/bootstrap.ts';
+import {
+  BOOTSTRAP_GROUP,
+  BOOTSTRAP_USAGES,
+  bootstrapSecret,
+  bootstrapSecretName,
+  type BootstrapToken,
+  isBootstrapGroup,
+  randomBootstrapToken,
+  readBootstrapSecret,
+} from '../../tokens/bootstrap.ts';
 import { discoveryHashes } from '../../tokens/cluster-info.ts';
 import { tokenFilesIn } from './bootstrap-files.ts';
 import type { ClusterAddress } from './settings.ts';
 import { workingTokens, renderClusterInfo } from './cluster-info.ts';
-
-
 
 /** The group that a kubeadm cluster lets join. Ours binds the wider `system:bootstrappers`. */
 const KUBEADM_GROUP = `${BOOTSTRAP_GROUP}:kubeadm:default-node-token`;
@@ -34,7 +41,10 @@ export interface BootstrapTokenReport {
   warnings: string[];
 }
 
-export function newToken(options: { expiry?: string; groups?: string[]; description?: string }, now: Date): BootstrapToken {
+export function newToken(
+  options: { expiry?: string; groups?: string[]; description?: string },
+  now: Date,
+): BootstrapToken {
   const { expiry = '24h', description } = options;
   const groups = options.groups?.length ? options.groups : [KUBEADM_GROUP];
   const extraGroups = unique(groups).filter((group) => group !== BOOTSTRAP_GROUP);

@@ -13,8 +13,6 @@ import { clusterInfo } from '../../tokens/cluster-info.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';
 import { secretsIn, tokenFilesIn, TOKENS_FOLDER } from './bootstrap-files.ts';
 
-
-
 /** Those in `files` that still work: applying cluster-info must not take their signatures away. */
 export const workingTokens = (files: string[], now: Date): BootstrapToken[] =>
   secretsIn(files).filter((token) => !bootstrapRefusal(token, now));

@@ -8,8 +8,6 @@ import type { StaticEdit } from '../../tokens/static-edits.ts';
 import { readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
 import { trapWarning } from '../../tokens/token-traps.ts';
 
-
-
 export function clusterTokens(cluster: Cluster): TokenFile {
   const { content = '', path = TOKEN_FILE } = currentTokenFile(cluster) ?? {};
   return readTokenFile(content, path);

@@ -11,8 +11,6 @@ import { readBytes } from '../../support/files.ts';
 import { readRequest } from '../../x509/request.ts';
 import { type GrantOptions, grantsFrom } from './grants.ts';
 
-
-
 export interface NewUser extends GrantOptions {
   name: string;
   groups?: string[];

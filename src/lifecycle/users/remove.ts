@@ -7,8 +7,6 @@ import type { Edit } from '../../yaml/edit-model.ts';
 import { PkiError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 
-
-
 /** Takes a user out of cluster.yaml and its bindings. */
 export async function draftUserRemoval(cluster: Cluster, name: string): Promise<void> {
   const index = indexOfUser(cluster, name);

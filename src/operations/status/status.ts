@@ -3,7 +3,12 @@ import type { ExpiryState } from '../../inventory/expiry.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import { fingerprintMatcher, type Matcher, serialMatcher } from '../../inventory/lookup.ts';
 import { inScope } from '../../inventory/model.ts';
-import { type FileProblem, plainProblem, type UnfinishedChange, unfinishedChanges } from '../../inspect/notices.ts';
+import {
+  type FileProblem,
+  plainProblem,
+  type UnfinishedChange,
+  unfinishedChanges,
+} from '../../inspect/notices.ts';
 import { addPkcs7Certificates } from '../../inventory/scan/pkcs7-bundles.ts';
 import { isSuperseded } from '../../inventory/roles.ts';
 import { parseDuration, timestamp } from '../../support/duration.ts';

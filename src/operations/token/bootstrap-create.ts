@@ -5,7 +5,11 @@ import { PkiError } from '../../support/errors.ts';
 import { tokenFilesIn, TOKENS_FOLDER } from '../../lifecycle/tokens/bootstrap-files.ts';
 import { clusterAddress } from '../../lifecycle/tokens/settings.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
-import { type BootstrapTokenReport, newToken, planToken } from '../../lifecycle/tokens/bootstrap.ts';
+import {
+  type BootstrapTokenReport,
+  newToken,
+  planToken,
+} from '../../lifecycle/tokens/bootstrap.ts';
 
 export interface CreateBootstrapTokenOptions {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */

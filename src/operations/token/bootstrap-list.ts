@@ -1,7 +1,11 @@
 import { join } from 'node:path';
-import { filesUnder } from '../../access/policy-files.ts';
+import { filesUnder } from '../../yaml/manifests.ts';
 import { openCluster } from '../../cluster/cluster.ts';
-import { bootstrapRefusal, type BootstrapToken, type BootstrapUsage } from '../../tokens/bootstrap.ts';
+import {
+  bootstrapRefusal,
+  type BootstrapToken,
+  type BootstrapUsage,
+} from '../../tokens/bootstrap.ts';
 import { TOKENS_FOLDER, tokenFilesIn, secretsIn } from '../../lifecycle/tokens/bootstrap-files.ts';
 
 export interface ListBootstrapTokensOptions {
@@ -31,7 +35,7 @@ export async function listBootstrapTokens(
   const { paths = [], now = new Date() } = options;
   const dir = paths.length > 0 ? undefined : openCluster(options.dir).draft.dir;
   const files =
-    dir === undefined ? paths.flatMap(filesUnder)  : tokenFilesIn(join(dir, TOKENS_FOLDER));
+    dir === undefined ? paths.flatMap(filesUnder) : tokenFilesIn(join(dir, TOKENS_FOLDER));
   const end = ({ expires }: BootstrapToken): number => expires?.getTime() ?? Number.MAX_VALUE;
   const tokens = secretsIn(files)
     .sort((a, b) => end(a) - end(b))

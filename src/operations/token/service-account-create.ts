@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { readManifests } from '../../access/policy-files.ts';
+import { readManifests } from '../../yaml/manifests.ts';
 import { SERVICE_ACCOUNT_KEY } from '../../cluster/layout.ts';
 import { isLabel, isObjectName } from '../../cluster/config/values.ts';
 import { at, PkiError } from '../../support/errors.ts';

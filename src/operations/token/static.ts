@@ -10,12 +10,24 @@ import { PkiError } from '../../support/errors.ts';
 import { readBytes, readIfPresent } from '../../support/files.ts';
 import { abridge } from '../../support/text.ts';
 import { type Account, readPasswordFile } from '../../tokens/password-file.ts';
-import { accountOf, addAccounts, removeUsers, rotateUsers, type StaticEdit } from '../../tokens/static-edits.ts';
+import {
+  accountOf,
+  addAccounts,
+  removeUsers,
+  rotateUsers,
+  type StaticEdit,
+} from '../../tokens/static-edits.ts';
 import { parseTokenFile, readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirFor } from '../../transaction/single-file.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
-import { clusterTokens, keepBootstrapRow, checkName, summarize, trapWarnings } from '../../lifecycle/tokens/static.ts';
+import {
+  clusterTokens,
+  keepBootstrapRow,
+  checkName,
+  summarize,
+  trapWarnings,
+} from '../../lifecycle/tokens/static.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */

@@ -2,7 +2,13 @@ import { openCluster } from '../../cluster/cluster.ts';
 import { planApply } from '../../lifecycle/apply/plan.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import { accessOf, type HeldRole, heldRoles, type LiveAccess, liveCertificates } from '../../access/user-access.ts';
+import {
+  accessOf,
+  type HeldRole,
+  heldRoles,
+  type LiveAccess,
+  liveCertificates,
+} from '../../access/user-access.ts';
 import { draftUserRemoval } from '../../lifecycle/users/remove.ts';
 
 export interface RemoveUserOptions extends ChangeOptions {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import { parseJson } from '../support/json.ts';
-import type { Source } from '../yaml/validate.ts';
-import { type KeyPath, parseDocuments, unparsed } from '../yaml/read.ts';
+import type { Source } from './validate.ts';
+import { type KeyPath, parseDocuments, unparsed } from './read.ts';
 
 /** One Kubernetes object of a manifest. */
 export interface Manifest extends Source {
