@@ -3,7 +3,7 @@ import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
 import type { PrivateKey } from '../x509/keys.ts';
-import type { Signer } from '../x509/sign.ts';
+import type { Issuer } from '../x509/sign.ts';
 
 export type Warn = (message: string) => void;
 
@@ -60,7 +60,7 @@ export async function loadSigner(
   call: Call,
   ca: string = requiredFlag(call, 'ca'),
   caKey: string = requiredFlag(call, 'ca-key'),
-): Promise<Required<Signer>> {
+): Promise<Issuer & { certificate: Certificate }> {
   const [certificate, ...others] = loadCertificates(call, ca);
   if (others.length > 0) {
     const message = `${placeOf(ca)}: holds ${others.length + 1} certificates, not one`;

@@ -35,7 +35,7 @@ export function requestFor(
   claims: Claims,
   key: PrivateKey,
   subject: Name = goName(claims.subject),
-): string {
+): Promise<string> {
   const spelt = new Set(claims.extensions.map(({ oid }) => oid));
   const derived = buildExtensions({ ...claims, usages: [] }).filter(
     ({ oid }) => !spelt.has(oid) && (claims.isCA || oid !== EXTENSION.basicConstraints),

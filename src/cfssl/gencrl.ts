@@ -17,7 +17,8 @@ export async function gencrl(call: Call): Promise<string> {
   const signer = await loadSigner(call, ca, caKey);
   const fault = crlSigningFault(signer.certificate);
   if (fault) call.warn(fault);
-  return `${createCrl({ revoked, lifetime }, signer, call.now).toString('base64')}\n`;
+  const crl = await createCrl({ revoked, lifetime }, signer, call.now);
+  return `${crl.toString('base64')}\n`;
 }
 
 function readSerials(path: string): string[] {

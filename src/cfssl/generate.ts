@@ -9,7 +9,7 @@ import { decodeBasicConstraints, EXTENSION } from '../x509/extensions.ts';
 import { generateKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../x509/keys.ts';
 import { isDer, toPem } from '../x509/pem.ts';
 import { type CertificateRequest, readRequest } from '../x509/request.ts';
-import { BACKDATE, signCertificate, type Signer } from '../x509/sign.ts';
+import { BACKDATE, signCertificate, type Issuer } from '../x509/sign.ts';
 import {
   type Call,
   loadCertificates,
@@ -54,7 +54,7 @@ export async function genkey(call: Call): Promise<string> {
   refuseCaSection(file);
   const claims = overridden(claimsOf(file, call.warn), flagOverrides(call));
   const { key, pem } = await newKey(file);
-  return print({ csr: requestFor(claims, key), key: pem });
+  return print({ csr: await requestFor(claims, key), key: pem });
 }
 
 export async function gencsr(call: Call): Promise<string> {
@@ -69,7 +69,7 @@ export async function gencsr(call: Call): Promise<string> {
   const key = await loadKey(call, reference, bytes);
   // A CA's new certificate must carry the very name that its leaves give as their issuer.
   const subject = call.flags.has('cn') ? undefined : certificate?.subject;
-  const csr = requestFor(overridden(claims, flagOverrides(call)), key, subject);
+  const csr = await requestFor(overridden(claims, flagOverrides(call)), key, subject);
   return print({ csr, key: isDer(bytes) ? privateKeyPem(key) : decodeText(bytes) });
 }
 
@@ -85,7 +85,7 @@ export async function sign(call: Call): Promise<string> {
     : undefined;
   const overrides = { subject: overlay(stated?.subject ?? [], subject), sans };
   const order = { claims, overrides, publicKey: request.publicKey, profile: chosenProfile(call) };
-  const cert = issue(order, await loadSigner(call), call);
+  const cert = await issue(order, await loadSigner(call), call);
   return print({ cert, csr: toPem('CERTIFICATE REQUEST', request.der) });
 }
 
@@ -108,14 +108,14 @@ async function certify(
   file: Profile,
   profile: SigningProfile,
   call: Call,
-  signer?: Signer,
+  signer?: Issuer,
   kept?: PrivateKey,
 ): Promise<string> {
   const [claims, overrides] = [claimsOf(file, call.warn), flagOverrides(call)];
   const { key, pem } = kept ? { key: kept, pem: undefined } : await newKey(file);
   const order = { claims, overrides, publicKey: key.publicKey, profile };
-  const cert = issue(order, signer ?? { key }, call);
-  return print({ cert, csr: requestFor(overridden(claims, overrides), key), key: pem });
+  const cert = await issue(order, signer ?? { key }, call);
+  return print({ cert, csr: await requestFor(overridden(claims, overrides), key), key: pem });
 }
 
 async function initCa(file: Profile, call: Call): Promise<string> {
@@ -173,7 +173,8 @@ async function renewCa(call: Call): Promise<string> {
   const lifetime = span > 2 * BACKDATE ? span - BACKDATE : span;
   // A CA that names its own serial has leaves that name it too.
   const spec = { ...ca, lifetime, notBefore: undefined, serial: ca.authoritySerial };
-  return print({ cert: certificatePem(signCertificate(spec, { key }, call.now).certificate) });
+  const { certificate } = await signCertificate(spec, { key }, call.now);
+  return print({ cert: certificatePem(certificate) });
 }
 
 function refuseCaSection(file: Profile): void {

@@ -4,7 +4,7 @@ import { type Certificate, certificatePem } from '../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../x509/extensions.ts';
 import { type Attribute, formatName } from '../x509/name.ts';
 import type { San } from '../x509/san.ts';
-import { BACKDATE, type CertificateSpec, signCertificate, type Signer } from '../x509/sign.ts';
+import { BACKDATE, type CertificateSpec, signCertificate, type Issuer } from '../x509/sign.ts';
 import type { Call, Warn } from './call.ts';
 import type { SigningProfile } from './config.ts';
 import { copiedExtensions, profileExtensions } from './extensions.ts';
@@ -46,7 +46,7 @@ export function overridden(claims: Claims, { subject, sans }: Overrides): Claims
 }
 
 /** Signs as cfssl's local signer does, and returns the certificate in PEM. */
-export function issue(order: Order, signer: Signer, { now, warn }: Call): string {
+export async function issue(order: Order, signer: Issuer, { now, warn }: Call): Promise<string> {
   const { profile, publicKey } = order;
   const claims = overridden(whitelisted(order.claims, profile, warn), order.overrides);
   const subject = goName(claims.subject);
@@ -74,7 +74,7 @@ export function issue(order: Order, signer: Signer, { now, warn }: Call): string
   ];
   const extensions = [...own, ...copiedExtensions(claims.extensions, own, profile, warn)];
   const spec = { subject, publicKey, extensions, ...validity(profile, signer, now) };
-  const { certificate, cutShort } = signCertificate(spec, signer, now);
+  const { certificate, cutShort } = await signCertificate(spec, signer, now);
   const end = formatDate(certificate.notAfter);
   if (cutShort) warn(`the certificate ends with its CA, on ${end}, sooner than the profile says`);
   if (certificate.notAfter <= now) warn(`the certificate has expired already, on ${end}`);
@@ -130,7 +130,7 @@ function checkDepth(pathLength: number | undefined, issuer: Certificate): void {
 
 function validity(
   profile: SigningProfile,
-  { certificate: issuer }: Signer,
+  { certificate: issuer }: Issuer,
   now: Date,
 ): Pick<CertificateSpec, 'notBefore' | 'lifetime'> {
   const notBefore = profile.not_before ?? new Date(now.getTime() - (profile.backdate || BACKDATE));

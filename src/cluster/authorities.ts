@@ -14,7 +14,7 @@ import {
 import { checkKey, missingKey, type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { isEncryptedKey } from '../x509/keys.ts';
 import { readPemBlocks } from '../x509/pem.ts';
-import type { ChainedSigner } from '../x509/sign.ts';
+import type { Issuer } from '../x509/sign.ts';
 import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';
 import { authorityFiles, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEYS } from './layout.ts';
@@ -32,7 +32,7 @@ export interface Authority {
   /** What a server sends after its own certificate, so that a client can reach the root. */
   servedChain: Certificate[];
   /** Loads the key when first called. */
-  signer(): Promise<ChainedSigner>;
+  signer(): Promise<Issuer>;
 }
 
 export type Authorities = Record<IssuerName, Authority>;
@@ -50,7 +50,7 @@ export function readAuthority(
   const ownChain = chainAbove(certificate, outside);
   const above = unique(trusted.flatMap((own) => chainAbove(own, outside)));
 
-  const load = async (): Promise<ChainedSigner> => {
+  const load = async (): Promise<Issuer> => {
     const [path, owner] = [draft.shown(files.key), draft.shown(files.certificate)];
     const bytes = draft.read(files.key);
     if (!bytes) throw keptOutside(draft, owner) ?? missingKey(path, owner);
@@ -61,7 +61,7 @@ export function readAuthority(
       key: checkKey(key, path, { publicKey: certificate.publicKey, path: owner }),
     };
   };
-  let signer: Promise<ChainedSigner> | undefined;
+  let signer: Promise<Issuer> | undefined;
   return {
     certificate,
     trusted,

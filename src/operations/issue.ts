@@ -25,7 +25,7 @@ import {
 import { readCertificateFile, readKeyFile } from '../x509/key-files.ts';
 import { generateKey, type KeyAlgorithm } from '../x509/keys.ts';
 import { readRequest } from '../x509/request.ts';
-import { signCertificate, type ChainedSigner } from '../x509/sign.ts';
+import { signCertificate, type Issuer } from '../x509/sign.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 import { checkPrefix } from '../lifecycle/issue/prefix.ts';
 
@@ -60,7 +60,7 @@ export interface IssueResult extends CertificateSummary {
 
 interface SigningCA {
   certificate: Certificate;
-  signer: ChainedSigner;
+  signer: Issuer;
   /** What a server sends after its own certificate. */
   chain: Certificate[];
 }
@@ -202,7 +202,7 @@ async function signOne(
   const stated =
     expiry === undefined ? identity.lifetime : at('--expiry', () => parseLifetime(expiry));
   const { pem, publicKey } = await keyFor(request, identity.keyAlgorithm ?? config?.keyAlgorithm);
-  const { certificate, cutShort } = signCertificate(
+  const { certificate, cutShort } = await signCertificate(
     specFor(identity, publicKey, stated ?? config?.expiry ?? YEAR),
     ca.signer,
     now,

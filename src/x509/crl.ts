@@ -22,8 +22,8 @@ import {
 } from './der.ts';
 import { decodeExtensions, encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
 import { decodeName, formatName, type Name } from './name.ts';
-import type { Signer } from './sign.ts';
-import { decodeEnvelope, type Signed, signEnvelope } from './signature.ts';
+import type { Issuer } from './sign.ts';
+import { checkSigningKey, decodeEnvelope, type Signed, signEnvelope } from './signature.ts';
 
 export interface Revocation {
   /** Hex, as in `Certificate.serial`. */
@@ -51,11 +51,12 @@ export interface Crl extends Signed {
 const VERSION_2 = encodeInteger(1n);
 
 /** A revocation list in DER, the one form that etcd reads. */
-export function createCrl(spec: CrlSpec, signer: Required<Signer>, now: Date): Buffer {
-  const { certificate: issuer, key } = signer;
-  if (!key.publicKey.equals(issuer.publicKey)) {
-    throw new PkiError('KEY_MISMATCH', 'the signing key does not belong to the CA certificate');
-  }
+export async function createCrl(
+  spec: CrlSpec,
+  { certificate: issuer, key }: Issuer & { certificate: Certificate },
+  now: Date,
+): Promise<Buffer> {
+  checkSigningKey(key, issuer.publicKey);
   const entries = spec.revoked.map(encodeEntry);
   const extensions = crlExtensions(issuer, spec.number ?? now.getTime());
   return signEnvelope(key, (algorithm) =>

@@ -12,6 +12,7 @@ import { decodeOid, Element, required, TAG } from './der.ts';
 import { EC_PUBLIC_KEY, generateP256, P256, statedP256Key } from './p256.ts';
 import { encryptPkcs8 } from './pkcs8.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
+import { localSigner, type Signer } from './signer.ts';
 
 export type KeyAlgorithm = `ecdsa-p${256 | 384 | 521}` | `rsa-${number}` | 'ed25519';
 
@@ -32,9 +33,8 @@ export interface KeyPair {
 }
 
 /** A key that is ready to sign. */
-export interface PrivateKey {
+export interface PrivateKey extends Signer {
   object: KeyObject;
-  publicKey: Buffer;
 }
 
 const generate = promisify(generateKeyPair) as unknown as (
@@ -89,10 +89,11 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
   if (!publicKey) return loadKey(candidates, passphrase);
   // Most keys are read only to see whose they are.
   let loaded: PrivateKey | undefined;
+  const load = (): KeyObject => (loaded ??= loadKey(candidates)).object;
   return {
-    publicKey,
+    ...localSigner(publicKey, load),
     get object() {
-      return (loaded ??= loadKey(candidates)).object;
+      return load();
     },
   };
 }
@@ -103,7 +104,7 @@ function loadKey(candidates: string[], passphrase?: string): PrivateKey {
   for (const key of candidates) {
     try {
       const object = createPrivateKey({ key, passphrase });
-      return { object, publicKey: publicKeyOf(object) };
+      return { ...localSigner(publicKeyOf(object), () => object), object };
     } catch (error) {
       cause = error;
     }

@@ -11,11 +11,12 @@ import {
   TAG,
 } from './der.ts';
 import { decodeExtensions, encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
-import { algorithmOf, isSoundAlgorithm, type PrivateKey } from './keys.ts';
+import { algorithmOf, isSoundAlgorithm } from './keys.ts';
 import { decodeName, type Name } from './name.ts';
 import { isDer, readPemBlocks, toPem } from './pem.ts';
 import { decodeSans, type San } from './san.ts';
 import { decodeEnvelope, type Signed, signEnvelope, verifySignature } from './signature.ts';
+import type { Signer } from './signer.ts';
 
 /** A PKCS#10 request. All but its public key is only what the requester claims. */
 export interface CertificateRequest extends Signed {
@@ -85,19 +86,16 @@ function requestDer(input: string | Buffer): Buffer {
 }
 
 /** A request in PEM. */
-export function createRequest(
+export async function createRequest(
   subject: Name,
   extensions: readonly Extension[],
-  key: PrivateKey,
-): string {
+  key: Signer,
+): Promise<string> {
   const requested = sequence(
     encodeOid(EXTENSION_REQUEST),
     encode(TAG.set, encodeExtensions(extensions)),
   );
   const attributes = encode(TAG.explicit, ...(extensions.length > 0 ? [requested] : []));
   const body = sequence(encodeInteger(0n), subject.der, key.publicKey, attributes);
-  return toPem(
-    'CERTIFICATE REQUEST',
-    signEnvelope(key, () => body),
-  );
+  return toPem('CERTIFICATE REQUEST', await signEnvelope(key, () => body));
 }

@@ -4,10 +4,11 @@ import { PkiError } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
 import { encode, encodeInteger, encodeTime, sequence, TAG } from './der.ts';
 import { encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
-import { keyBits, type PrivateKey } from './keys.ts';
+import { keyBits } from './keys.ts';
 import { formatName, type Name } from './name.ts';
 import { checkNameConstraints } from './name-constraints.ts';
-import { signEnvelope } from './signature.ts';
+import { algorithmIdentifier, checkSigningKey, encodeEnvelope, signBody } from './signature.ts';
+import type { Signer } from './signer.ts';
 
 /** So that a machine with a slower clock takes a new certificate at once. */
 export const BACKDATE = 5 * MINUTE;
@@ -25,15 +26,25 @@ export interface CertificateSpec {
   serial?: string;
 }
 
-/** Who signs. Without a certificate, the key signs for itself. */
-export interface Signer {
-  key: PrivateKey;
+/** A CA, as far as it is public. Without a certificate, the subject signs for itself. */
+export interface IssuerChain {
   certificate?: Certificate;
-}
-
-export interface ChainedSigner extends Signer {
   /** The CAs above it, whose name constraints bind it too. */
   above?: readonly Certificate[];
+}
+
+/** A CA that is ready to sign. */
+export interface Issuer extends IssuerChain {
+  key: Signer;
+}
+
+/** A certificate that has passed every check, and lacks only its signature. */
+export interface PreparedCertificate {
+  fields: Omit<Certificate, 'der' | 'sha256' | 'signature'>;
+  /** The public key of whoever must sign it. */
+  issuerKey: Buffer;
+  /** The issuer ends before the lifetime does. */
+  cutShort: boolean;
 }
 
 export interface SignedCertificate {
@@ -44,40 +55,55 @@ export interface SignedCertificate {
 
 const VERSION_3 = encode(TAG.explicit, encodeInteger(2n));
 
-/** Signs every certificate that this package makes. */
-export function signCertificate(
+/** Builds and checks every certificate that this package makes. It needs no private key. */
+export function prepareCertificate(
   spec: CertificateSpec,
-  signer: ChainedSigner,
+  { certificate: issuer, above = [] }: IssuerChain,
   now: Date,
-): SignedCertificate {
-  const issuer = signer.certificate;
-  checkSigner(signer, spec, now);
+): PreparedCertificate {
+  if (issuer) checkIssuer(issuer, now);
   const wantedEnd = now.getTime() + spec.lifetime;
   const end = Math.min(wantedEnd, issuer?.notAfter.getTime() ?? Infinity);
   const notBefore = spec.notBefore ?? new Date(now.getTime() - BACKDATE);
-  const der = signEnvelope(signer.key, (algorithm) =>
-    sequence(
-      VERSION_3,
-      encodeInteger(BigInt(`0x${spec.serial ?? randomSerial()}`)),
-      algorithm,
-      (issuer ?? spec).subject.der,
-      sequence(encodeTime(notBefore), encodeTime(new Date(end))),
-      spec.subject.der,
-      spec.publicKey,
-      encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
-    ),
+  const issuerKey = (issuer ?? spec).publicKey;
+  const algorithm = algorithmIdentifier(issuerKey);
+  const body = sequence(
+    VERSION_3,
+    encodeInteger(BigInt(`0x${spec.serial ?? randomSerial()}`)),
+    algorithm,
+    (issuer ?? spec).subject.der,
+    sequence(encodeTime(notBefore), encodeTime(new Date(end))),
+    spec.subject.der,
+    spec.publicKey,
+    encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
   );
-  const certificate = parseCertificate(der);
-  if (issuer) checkNameConstraints(certificate.sans, [issuer, ...(signer.above ?? [])]);
+  const fields = parseCertificate(encodeEnvelope(body, algorithm, Buffer.alloc(0)));
+  if (issuer) checkNameConstraints(fields.sans, [issuer, ...above]);
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
-  return { certificate, cutShort: wantedEnd - end >= 1000 };
+  return { fields, issuerKey, cutShort: wantedEnd - end >= 1000 };
 }
 
-function checkSigner({ key, certificate }: Signer, spec: CertificateSpec, now: Date): void {
-  if (!key.publicKey.equals((certificate ?? spec).publicKey)) {
-    throw new PkiError('KEY_MISMATCH', 'the signing key does not belong to the CA certificate');
-  }
-  if (!certificate) return;
+export async function signPrepared(
+  { fields, issuerKey }: PreparedCertificate,
+  signer: Signer,
+): Promise<Certificate> {
+  checkSigningKey(signer, issuerKey);
+  const signature = await signBody(signer, fields.body);
+  const der = encodeEnvelope(fields.body, algorithmIdentifier(issuerKey), signature);
+  return { ...fields, der, signature, sha256: hash('sha256', der) };
+}
+
+/** Both steps at once, for a caller with nothing to check between them. */
+export async function signCertificate(
+  spec: CertificateSpec,
+  issuer: Issuer,
+  now: Date,
+): Promise<SignedCertificate> {
+  const prepared = prepareCertificate(spec, issuer, now);
+  return { certificate: await signPrepared(prepared, issuer.key), cutShort: prepared.cutShort };
+}
+
+function checkIssuer(certificate: Certificate, now: Date): void {
   // Go takes a version 1 root, which cannot say that it is a CA.
   const maySign = certificate.keyUsages?.includes('cert sign') ?? true;
   if ((!certificate.isCA && certificate.version === 3) || !maySign) {

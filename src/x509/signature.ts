@@ -1,8 +1,9 @@
-import { constants, sign, verify } from 'node:crypto';
+import { constants, verify } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
 import { bitString, decodeOid, Element, encodeOid, NULL, required, sequence, TAG } from './der.ts';
-import { algorithmOf, type PrivateKey, publicKeyObject } from './keys.ts';
+import { algorithmOf, publicKeyObject } from './keys.ts';
+import type { Signer } from './signer.ts';
 
 /** The envelope that certificates, requests and CRLs share. */
 export interface Signed {
@@ -29,8 +30,8 @@ const ALGORITHMS: Record<string, string> = {
 const NAMES = new Map(Object.entries(ALGORITHMS).map(([name, oid]) => [oid, name]));
 
 /** The hash grows with the key, as in cfssl. */
-const algorithmFor = memoized((key: PrivateKey): string => {
-  const algorithm = algorithmOf(key.publicKey);
+const algorithmFor = memoized((publicKey: Buffer): string => {
+  const algorithm = algorithmOf(publicKey);
   if (algorithm === 'ed25519') return algorithm;
   const [, family, size] = /^(ecdsa|rsa)-p?(\d+)$/.exec(algorithm) ?? [];
   if (!family)
@@ -39,13 +40,50 @@ const algorithmFor = memoized((key: PrivateKey): string => {
   return `${family}-sha${Number(size) >= large ? 512 : Number(size) >= medium ? 384 : 256}`;
 });
 
+/** The DER of the signature algorithm that a key signs with. */
+export function algorithmIdentifier(publicKey: Buffer): Buffer {
+  const name = algorithmFor(publicKey);
+  return sequence(encodeOid(ALGORITHMS[name]!), ...(name.startsWith('rsa') ? [NULL] : []));
+}
+
+export function encodeEnvelope(body: Buffer, algorithm: Buffer, signature: Buffer): Buffer {
+  return sequence(body, algorithm, bitString(signature));
+}
+
+const provenSigners = new WeakSet<Signer>();
+
+/** Makes every signature on a certificate, a request or a revocation list. */
+export async function signBody(signer: Signer, body: Buffer): Promise<Buffer> {
+  const signatureAlgorithm = algorithmFor(signer.publicKey);
+  const signature = await signer.sign(body, signatureAlgorithm.split('-')[1]);
+  // A signer only claims its public key, so its first signature has to prove the claim.
+  if (provenSigners.has(signer)) return signature;
+  if (!verifySignature({ body, signatureAlgorithm, signature }, signer.publicKey)) {
+    throw new PkiError(
+      'KEY_MISMATCH',
+      "the signing key's signature does not match its public key",
+      {
+        hint: 'the key is damaged or is another one; restore it from a backup',
+      },
+    );
+  }
+  provenSigners.add(signer);
+  return signature;
+}
+
 /** Signs a body, which may have to name the algorithm too, and wraps it in its envelope. */
-export function signEnvelope(key: PrivateKey, buildBody: (algorithm: Buffer) => Buffer): Buffer {
-  const name = algorithmFor(key);
-  const [family, hash] = name.split('-');
-  const algorithm = sequence(encodeOid(ALGORITHMS[name]!), ...(family === 'rsa' ? [NULL] : []));
+export async function signEnvelope(
+  signer: Signer,
+  buildBody: (algorithm: Buffer) => Buffer,
+): Promise<Buffer> {
+  const algorithm = algorithmIdentifier(signer.publicKey);
   const body = buildBody(algorithm);
-  return sequence(body, algorithm, bitString(sign(hash, body, key.object)));
+  return encodeEnvelope(body, algorithm, await signBody(signer, body));
+}
+
+export function checkSigningKey(signer: Signer, publicKey: Buffer): void {
+  if (signer.publicKey.equals(publicKey)) return;
+  throw new PkiError('KEY_MISMATCH', 'the signing key does not belong to the CA certificate');
 }
 
 export function decodeEnvelope(der: Buffer): Signed {

@@ -14,5 +14,5 @@ export async function makePair(cn, { issuer, algorithm = 'ecdsa-p256', isCA = !i
     extensions: buildExtensions({ usages, sans: [], isCA }),
     lifetime: 86_400_000,
   };
-  return { ...signCertificate(spec, issuer ?? { key }, new Date()), key, keyPem: pem };
+  return { ...(await signCertificate(spec, issuer ?? { key }, new Date())), key, keyPem: pem };
 }

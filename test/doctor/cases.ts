@@ -172,7 +172,7 @@ export const KUBEADM_CASES = [
   ['kubelet-link', 'warning', '../../var/lib/kubelet/pki/kubelet-client-current.pem', /regular file/, async (p) => { kubelet()(p); await p.sign('../../k', { ca: 'pki/ca', cn: 'system:node:cp-1', groups: ['system:nodes'], usages: ['client auth'] }); p.write('../../var/lib/kubelet/pki/kubelet-client-current.pem', p.read('../../k.crt') + p.read('../../k.key')); }],
   ['kubelet-self-signed', 'note', '../../var/lib/kubelet/pki/kubelet.crt', /its own making/, (p) => kubeletsOwn(p), manual],
   ['outlives-issuer', 'note', 'pki/ca.crt', /before 1 certificate/, (p) => p.sign('pki/apiserver', { ca: 'pki/ca', days: 9000, as: () => ({ notAfter: new Date('2999-01-01') }) }), manual],
-  ['crl-ignored', 'note', 'pki/ca.crl', /locks no one out/, (p) => p.write('pki/ca.crl', toPem('X509 CRL', createCrl({ revoked: [], lifetime: 1e9 }, { certificate: readCertificates(p.read('pki/ca.crt'))[0], key: readPrivateKey(p.read('pki/ca.key')) }, new Date()))), manual],
+  ['crl-ignored', 'note', 'pki/ca.crl', /locks no one out/, async (p) => p.write('pki/ca.crl', toPem('X509 CRL', await createCrl({ revoked: [], lifetime: 1e9 }, { certificate: readCertificates(p.read('pki/ca.crt'))[0], key: readPrivateKey(p.read('pki/ca.key')) }, new Date()))), manual],
   ['ca-key', 'note', 'pki/etcd/ca.crt', /not among these files/, (p) => p.remove('pki/etcd/ca.key'), manual],
   ['ca-key', 'note', 'pki/etcd/ca.key', /is encrypted/, (p) => p.sh('openssl pkey -in pki/etcd/ca.key -aes256 -passout pass:secret -out k && mv k pki/etcd/ca.key'), manual],
 ];

@@ -70,7 +70,8 @@ export function toolsFor(dir, root = dir) {
       const signer = ca ? pairAt(ca) : { key };
       if (rest.as) signer.certificate = { ...signer.certificate, ...rest.as(signer.certificate) };
       const when = new Date(Date.now() - (rest.daysAgo ?? 0) * DAY);
-      tools.write(`${stem}.crt`, certificatePem(signCertificate(spec, signer, when).certificate));
+      const { certificate } = await signCertificate(spec, signer, when);
+      tools.write(`${stem}.crt`, certificatePem(certificate));
     },
 
     /** Puts the content of `file` in a kubeconfig's `field`-data. */

@@ -105,7 +105,7 @@ describeWith(KUBERNETES, 'what a real cluster serves and hands out', () => {
       'usage-bootstrap-authentication': 'true',
     };
     const spec = {
-      request: base64(createRequest(certificate.subject, [], key)),
+      request: base64(await createRequest(certificate.subject, [], key)),
       signerName: 'kubernetes.io/kube-apiserver-client',
       usages: ['client auth'],
     };

@@ -43,7 +43,7 @@ export async function issue(cn, options = {}) {
   const signer = issuer
     ? { key: issuer.key, certificate: { ...issuer.certificate, ...timeless } }
     : { key };
-  const { certificate } = signCertificate(spec, signer, inDays(from));
+  const { certificate } = await signCertificate(spec, signer, inDays(from));
   return { certificate, key, keyPem, pem: certificatePem(certificate) };
 }
 

@@ -37,8 +37,8 @@ const caSpec = (overrides) =>
     { subject: buildName([{ type: 'CN', value: 'ca' }]), lifetime: 100 * YEAR, ...overrides },
     { usages: ['cert sign'], isCA: true },
   );
-const ca = { key, certificate: signCertificate(caSpec(), { key }, now).certificate };
-const sign = (spec, signer = ca) => signCertificate(spec, signer, now).certificate;
+const ca = { key, certificate: (await signCertificate(caSpec(), { key }, now)).certificate };
+const sign = async (spec, signer = ca) => (await signCertificate(spec, signer, now)).certificate;
 const codeOf = (work) => {
   try {
     work();
@@ -50,18 +50,18 @@ const codeOf = (work) => {
 };
 
 describe('a signed certificate', () => {
-  it('carries any user and groups unchanged, as OpenSSL reads them too', () => {
+  it('carries any user and groups unchanged, as OpenSSL reads them too', async () => {
     const text = fc.oneof(
       fc.string({ minLength: 1 }),
       fc.string({ unit: 'grapheme', minLength: 1, maxLength: 90 }),
     );
-    fc.assert(
-      fc.property(text, fc.array(text, { maxLength: 4 }), (user, groups) => {
+    await fc.assert(
+      fc.asyncProperty(text, fc.array(text, { maxLength: 4 }), async (user, groups) => {
         const attributes = [
           ...groups.map((value) => ({ type: 'O', value })),
           { type: 'CN', value: user },
         ];
-        const { subject, der } = sign(specOf({ subject: buildName(attributes) }));
+        const { subject, der } = await sign(specOf({ subject: buildName(attributes) }));
         expect([userOf(subject), groupsOf(subject)]).toEqual([user, groups]);
         const theirs = new X509Certificate(der).toLegacyObject().subject;
         expect([theirs.CN, [theirs.O ?? []].flat()]).toEqual([user, groups]);
@@ -70,12 +70,12 @@ describe('a signed certificate', () => {
     );
   });
 
-  it('carries any usages and addresses', () => {
+  it('carries any usages and addresses', async () => {
     const addresses = fc.array(fc.oneof(fc.ipV4(), fc.ipV6()), { minLength: 1 });
-    fc.assert(
-      fc.property(fc.subarray([...USAGES]), addresses, (usages, hosts) => {
+    await fc.assert(
+      fc.asyncProperty(fc.subarray([...USAGES]), addresses, async (usages, hosts) => {
         const sans = parseSans(hosts);
-        const certificate = sign(specOf({}, { usages, sans }));
+        const certificate = await sign(specOf({}, { usages, sans }));
         expect([...(certificate.keyUsages ?? []), ...(certificate.extendedUsages ?? [])]).toEqual(
           usages,
         );
@@ -87,10 +87,10 @@ describe('a signed certificate', () => {
     );
   });
 
-  it('is backdated, lasts from now on either side of 2050, and has a short positive serial', () => {
-    fc.assert(
-      fc.property(fc.integer({ min: 1, max: 99 * 365 }), (days) => {
-        const certificate = sign(specOf({ lifetime: days * DAY }));
+  it('is backdated, lasts from now on either side of 2050, and has a short positive serial', async () => {
+    await fc.assert(
+      fc.asyncProperty(fc.integer({ min: 1, max: 99 * 365 }), async (days) => {
+        const certificate = await sign(specOf({ lifetime: days * DAY }));
         const theirs = new X509Certificate(certificate.der);
         expect(Date.parse(theirs.validFrom)).toBe(+now - 5 * MINUTE);
         expect([Date.parse(theirs.validTo), +certificate.notAfter]).toEqual([
@@ -104,27 +104,35 @@ describe('a signed certificate', () => {
     );
   });
 
-  it('ends with its issuer, and says so', () => {
-    const { certificate, cutShort } = signCertificate(specOf({ lifetime: 200 * YEAR }), ca, now);
+  it('ends with its issuer, and says so', async () => {
+    const { certificate, cutShort } = await signCertificate(
+      specOf({ lifetime: 200 * YEAR }),
+      ca,
+      now,
+    );
     expect([certificate.notAfter, cutShort]).toEqual([ca.certificate.notAfter, true]);
   });
 
-  it("copies the issuer's stored key identifier", () => {
+  it("copies the issuer's stored key identifier", async () => {
     const stored = {
       oid: EXTENSION.subjectKeyId,
       critical: false,
       value: Buffer.from('0403010203', 'hex'),
     };
-    const certificate = sign(caSpec({ extensions: [...caSpec().extensions, stored] }), { key });
-    expect(sign(specOf(), { key, certificate }).authorityKeyId.toString('hex')).toBe('010203');
+    const certificate = await sign(caSpec({ extensions: [...caSpec().extensions, stored] }), {
+      key,
+    });
+    expect((await sign(specOf(), { key, certificate })).authorityKeyId.toString('hex')).toBe(
+      '010203',
+    );
   });
 
   it.each(KEY_ALGORITHMS.filter((name) => !/3072|4096/.test(name)))(
     'verifies when signed with %s',
     async (algorithm) => {
       const own = readPrivateKey((await generateKey(algorithm)).pem);
-      const certificate = sign(caSpec({ publicKey: own.publicKey }), { key: own });
-      const leaf = sign(specOf(), { key: own, certificate });
+      const certificate = await sign(caSpec({ publicKey: own.publicKey }), { key: own });
+      const leaf = await sign(specOf(), { key: own, certificate });
       expect(certificate.keyAlgorithm).toBe(algorithm);
       expect(
         new X509Certificate(leaf.der).verify(new X509Certificate(certificate.der).publicKey),
@@ -136,11 +144,37 @@ describe('a signed certificate', () => {
     },
   );
 
-  it('is refused by an expired CA, a leaf, and the wrong key', async () => {
+  it('is refused by an expired CA, a leaf, and the wrong key, before any signature', async () => {
     const other = readPrivateKey((await generateKey('ecdsa-p256')).pem);
-    expect(codeOf(() => signCertificate(specOf(), ca, new Date('2200-01-01')))).toBe('CA_EXPIRED');
-    expect(codeOf(() => sign(specOf(), { key, certificate: sign(specOf()) }))).toBe('CA_INVALID');
-    expect(codeOf(() => sign(specOf(), { ...ca, key: other }))).toBe('KEY_MISMATCH');
+    const [unused, leaf] = [{ ...key, sign: () => expect.unreachable() }, await sign(specOf())];
+    await expect(
+      signCertificate(specOf(), { ...ca, key: unused }, new Date('2200-01-01')),
+    ).rejects.toMatchObject({ code: 'CA_EXPIRED' });
+    await expect(sign(specOf(), { key: unused, certificate: leaf })).rejects.toMatchObject({
+      code: 'CA_INVALID',
+    });
+    await expect(
+      sign(specOf(), { ...ca, key: { ...unused, publicKey: other.publicKey } }),
+    ).rejects.toMatchObject({ code: 'KEY_MISMATCH' });
+  });
+
+  it("is refused for a name outside its CA's constraints, before any signature", async () => {
+    // Permits the DNS name "a" alone.
+    const value = Buffer.from('3007a0053003820161', 'hex');
+    const constraints = { oid: EXTENSION.nameConstraints, critical: true, value };
+    const extensions = [...caSpec().extensions, constraints];
+    const certificate = await sign(caSpec({ extensions }), { key });
+    const unused = { ...key, sign: () => expect.unreachable() };
+    await expect(
+      sign(specOf({}, { sans: parseSans(['b']) }), { key: unused, certificate }),
+    ).rejects.toMatchObject({ code: 'ISSUANCE_REFUSED' });
+  });
+
+  it('is refused from a signer that holds another key than it claims', async () => {
+    const other = readPrivateKey((await generateKey('ecdsa-p256')).pem);
+    const mistaken = { ...ca, key: { ...other, publicKey: key.publicKey } };
+    for (let attempt = 0; attempt < 2; attempt++)
+      await expect(sign(specOf(), mistaken)).rejects.toMatchObject({ code: 'KEY_MISMATCH' });
   });
 });
 
@@ -165,8 +199,8 @@ it('gives each P-256 key a secret of its own, which belongs to its public half',
 });
 
 describe('reading', () => {
-  it('gives a certificate or a clear error for any damage', () => {
-    const { der } = sign(specOf({}, { sans: parseSans(['a.example', '::1']) }));
+  it('gives a certificate or a clear error for any damage', async () => {
+    const { der } = await sign(specOf({}, { sans: parseSans(['a.example', '::1']) }));
     fc.assert(
       fc.property(fc.nat(der.length - 1), fc.nat(255), (index, byte) => {
         const damaged = Buffer.from(der).fill(byte, index, index + 1);

@@ -11,28 +11,29 @@ import { describeWith, program } from '../harness/programs.ts';
 const ca = await makePair('crl ca');
 const now = new Date(Math.floor(Date.now() / 1000) * 1000);
 
-test('any serials and dates come back as given', () => {
+test('any serials and dates come back as given', async () => {
   const entry = fc.record({
     serial: fc.bigInt(1n, 2n ** 159n).map((n) => n.toString(16).replace(/^(?=.(..)*$)/, '0')),
     revokedAt: fc.integer({ min: 0, max: 2 ** 31 - 1 }).map((time) => new Date(time * 2000)),
   });
-  const roundTrip = (revoked) => {
-    const crl = parseCrl(createCrl({ revoked, lifetime: 60_000 }, ca, now));
+  const roundTrip = async (revoked) => {
+    const crl = parseCrl(await createCrl({ revoked, lifetime: 60_000 }, ca, now));
     expect(crl).toMatchObject({ revoked, thisUpdate: now, number: now.getTime() });
     expect(crl.nextUpdate - now).toBe(60_000);
     expect(crl.issuer.der).toEqual(ca.certificate.subject.der);
     expect(verifySignature(crl, ca.certificate.publicKey)).toBe(true);
   };
-  fc.assert(fc.property(fc.array(entry), roundTrip), { seed: 7, numRuns: 50 });
+  await fc.assert(fc.asyncProperty(fc.array(entry), roundTrip), { seed: 7, numRuns: 50 });
 });
 
 test("another CA's key, a negative serial and a cut list are refused", async () => {
   const { key } = await makePair('other');
   const spec = { revoked: [], lifetime: 1000 };
-  expect(() => createCrl(spec, { ...ca, key }, now)).toThrow(/does not belong/);
+  await expect(createCrl(spec, { ...ca, key }, now)).rejects.toThrow(/does not belong/);
   const revoked = [{ serial: '-01', revokedAt: now }];
-  expect(() => createCrl({ ...spec, revoked }, ca, now)).toThrow(/not positive hex/);
-  expect(() => parseCrl(createCrl(spec, ca, now).subarray(0, 50))).toThrow(/cut short/);
+  await expect(createCrl({ ...spec, revoked }, ca, now)).rejects.toThrow(/not positive hex/);
+  const whole = await createCrl(spec, ca, now);
+  expect(() => parseCrl(whole.subarray(0, 50))).toThrow(/cut short/);
 });
 
 describeWith(['openssl'], 'openssl', () => {
@@ -44,7 +45,7 @@ describeWith(['openssl'], 'openssl', () => {
       ca: certificatePem(issuer.certificate),
       kept: certificatePem(kept.certificate),
       gone: certificatePem(gone.certificate),
-      crl: toPem('X509 CRL', createCrl({ revoked, lifetime: 600_000 }, issuer, now)),
+      crl: toPem('X509 CRL', await createCrl({ revoked, lifetime: 600_000 }, issuer, now)),
     });
     const args = ['verify', '-crl_check', '-CAfile', 'ca', '-CRLfile', 'crl', 'kept', 'gone'];
     const { stdout, stderr } = await exec(program('openssl'), args, { cwd });

@@ -156,7 +156,11 @@ export class CredentialPlanner {
       this.#keptKey(wanted, old) ?? (await generateKey(wanted.keyAlgorithm));
     const authority = this.#authorities[wanted.identity.issuer];
     const spec = specFor(wanted.identity, publicKey, wanted.lifetime);
-    const { certificate, cutShort } = signCertificate(spec, await authority.signer(), this.#now);
+    const { certificate, cutShort } = await signCertificate(
+      spec,
+      await authority.signer(),
+      this.#now,
+    );
     this.#record(wanted, certificate, reason, cutShort);
     return { certificate, key: pem };
   }

@@ -60,7 +60,7 @@ async function draftAuthority(
   const { draft, config } = cluster;
   const { identity, key } = await newAuthorityKey(cluster, issuer);
   const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
-  const { certificate } = signCertificate(spec, { key: readPrivateKey(key.pem) }, now);
+  const { certificate } = await signCertificate(spec, { key: readPrivateKey(key.pem) }, now);
   const files = authorityFiles(issuer);
   draft.write(files.certificate, certificatePem(certificate), 'new', PUBLIC_MODE);
   draft.write(files.key, await protectedLikeOthers(draft, key.pem, passphrase), 'new');

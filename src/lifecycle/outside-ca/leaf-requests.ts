@@ -42,7 +42,7 @@ export async function draftLeafRequest(
     draft.readText(files.key) ?? currentKey ?? (await generateKey(wanted.keyAlgorithm)).pem;
   const key = at(draft.shown(files.key), () => readPrivateKey(pem));
   const { subject, extensions } = specFor(wanted.identity, key.publicKey, wanted.lifetime);
-  const request = createRequest(subject, extensions, key);
+  const request = await createRequest(subject, extensions, key);
   const bodyOf = (text = ''): Buffer | undefined => unlessDamaged(() => readRequest(text).body);
   if (!bodyOf(draft.readText(files.request))?.equals(bodyOf(request)!)) {
     draft.write(files.request, request, 'to be signed', PUBLIC_MODE);

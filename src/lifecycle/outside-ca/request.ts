@@ -47,7 +47,7 @@ export async function draftAuthorityRequest(
   );
   draft.write(
     next.request,
-    createRequest(present?.certificate?.subject ?? subject, extensions, key),
+    await createRequest(present?.certificate?.subject ?? subject, extensions, key),
     'to be signed',
     PUBLIC_MODE,
   );

@@ -10,7 +10,8 @@ import { EXTENSION } from '../../x509/extensions.ts';
 import { generateKey, type KeyPair, privateKeyPem } from '../../x509/keys.ts';
 import { formatName } from '../../x509/name.ts';
 import { checkNameConstraints } from '../../x509/name-constraints.ts';
-import { signCertificate, type Signer } from '../../x509/sign.ts';
+import { signCertificate, type Issuer } from '../../x509/sign.ts';
+import { sharedConcurrency } from '../../x509/signer.ts';
 import { keyIdOf } from './issuance.ts';
 import { algorithmLike, replaceableKey, signingKeyOf } from './keys.ts';
 import { type Reissue, validityOf } from './reissue.ts';
@@ -29,9 +30,6 @@ export interface LeafOptions {
   evenIfNoLonger(found: FoundCertificate, end: Date, isCapped: boolean): boolean;
 }
 
-/** Enough to keep Node's thread pool busy with keys while the main thread signs. */
-const LEAVES_AT_ONCE = 64;
-
 /** Reissues each of `leaves` that can be, for every copy, and names the others. */
 export async function reissueLeaves(
   reissue: Reissue,
@@ -47,7 +45,8 @@ export async function reissueLeaves(
 
   const keys = new NewKeys(reissue, (other) => jobs.has(options.stale.get(other) ?? other));
   let done = 0;
-  await mapConcurrently([...jobs], LEAVES_AT_ONCE, async ([found, { signer, validity }]) => {
+  const atOnce = sharedConcurrency(Array.from(jobs.values(), ({ signer }) => signer.key));
+  await mapConcurrently([...jobs], atOnce, async ([found, { signer, validity }]) => {
     const { subject, publicKey, extensions } = found.certificate;
     // A self-signed certificate is trusted for its key.
     const key = options.rekey && signer.certificate ? await keys.replace(found) : undefined;
@@ -57,7 +56,7 @@ export async function reissueLeaves(
       publicKey: key?.publicKey ?? publicKey,
       extensions: extensions.filter(({ oid }) => !key || oid !== EXTENSION.subjectKeyId),
     };
-    const { certificate, cutShort } = signCertificate(spec, signer, tree.now);
+    const { certificate, cutShort } = await signCertificate(spec, signer, tree.now);
     const issuer = signer.certificate ?? certificate;
     reissue.supersede(found, certificate, { issuer, cutShort, everywhere: key !== undefined });
     tree.onProgress?.('Certificates', ++done, jobs.size);
@@ -67,7 +66,7 @@ export async function reissueLeaves(
 }
 
 interface Job {
-  signer: Signer;
+  signer: Issuer;
   validity: ReturnType<typeof validityOf>;
 }
 

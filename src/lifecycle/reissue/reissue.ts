@@ -18,7 +18,7 @@ import {
 } from '../../x509/certificate.ts';
 import { formatName } from '../../x509/name.ts';
 import type { PrivateKey } from '../../x509/keys.ts';
-import { BACKDATE, type CertificateSpec, type Signer } from '../../x509/sign.ts';
+import { BACKDATE, type CertificateSpec } from '../../x509/sign.ts';
 import { endedEvent, issuedEvent, keyIdOf } from './issuance.ts';
 import { homeAmong, signingKeyOf } from './keys.ts';
 import { Rewrite } from './rewrite.ts';
@@ -87,7 +87,7 @@ export class Reissue {
     return this.successors.get(ca) ?? ca.certificate;
   }
 
-  async signer(ca: FoundCertificate): Promise<Required<Signer>> {
+  async signer(ca: FoundCertificate): Promise<{ key: PrivateKey; certificate: Certificate }> {
     const load = (): Promise<PrivateKey> => signingKeyOf(this.tree, ca);
     const key = await getOrAdd(this.#keys, keyIdOf(ca.certificate), load);
     return { key, certificate: this.current(ca) };

@@ -6,7 +6,7 @@ import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../../x509/extensions.ts';
-import { signCertificate, type Signer } from '../../x509/sign.ts';
+import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
 import { issuedEvent, keyIdOf } from '../reissue/issuance.ts';
 import { type Reissue, validityOf } from '../reissue/reissue.ts';
 import { successorOf } from '../reissue/standing.ts';
@@ -80,15 +80,14 @@ async function extend(
     extensions: old.version > 1 ? old.extensions : soundExtensions(old),
     serial: isNamed && !old.serial.startsWith('-') ? old.serial : undefined,
   };
-  const { certificate, cutShort } = signCertificate(spec, signer, now);
-  if (
-    certificate.notAfter < old.notAfter ||
-    (cutShort && +certificate.notAfter === +old.notAfter)
-  ) {
+  const prepared = prepareCertificate(spec, signer, now);
+  const { fields, cutShort } = prepared;
+  if (fields.notAfter < old.notAfter || (cutShort && +fields.notAfter === +old.notAfter)) {
     throw new PkiError('ISSUANCE_REFUSED', 'renewing this CA would not extend it', {
       hint: cutShort ? 'extend the CA above it' : 'give a longer --ca-expiry',
     });
   }
+  const certificate = await signPrepared(prepared, signer.key);
   const issuer = signer.certificate ?? certificate;
   // The old end tells, later, which certificates were cut short by it.
   if (!record.has(old.sha256)) reissue.events.push(issuedEvent(summarizeCertificate(old), issuer));
@@ -100,7 +99,7 @@ async function extend(
   }
 }
 
-async function outsideSigner(reissue: Reissue, ca: Certificate): Promise<Signer> {
+async function outsideSigner(reissue: Reissue, ca: Certificate): Promise<Issuer> {
   const issuer = issuerOf(reissue.tree.inventory, ca);
   const outside = new PkiError('KEY_MISSING', 'an outside CA signed this one', {
     hint: OUTSIDE_HINT,

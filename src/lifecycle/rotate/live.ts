@@ -149,7 +149,7 @@ async function clientUnder(
     }),
     lifetime: MINUTE,
   };
-  const { certificate } = signCertificate(spec, await reissue.signer(ca), reissue.tree.now);
+  const { certificate } = await signCertificate(spec, await reissue.signer(ca), reissue.tree.now);
   return { cert: certificatePem(certificate), key: pem };
 }
 

@@ -135,6 +135,6 @@ async function draftCrl(
     revoked: [...listed, ...added.map((serial) => ({ serial, revokedAt: now }))],
     lifetime: +certificate.notAfter - +now,
   };
-  const crl = createCrl(spec, { certificate, key: (await authority.signer()).key }, now);
+  const crl = await createCrl(spec, { certificate, key: (await authority.signer()).key }, now);
   draft.write(path, crl, 'revocation list', PUBLIC_MODE);
 }

@@ -12,7 +12,7 @@ import { type ExecCredential, requestedVersion } from '../../tokens/exec-credent
 import { certificatePem } from '../../x509/certificate.ts';
 import { type Passphrase, readCertificateFile, readKeyFile } from '../../x509/key-files.ts';
 import { generateKey } from '../../x509/keys.ts';
-import { signCertificate, type Signer } from '../../x509/sign.ts';
+import { signCertificate, type Issuer } from '../../x509/sign.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
 
 export interface CredentialOptions {
@@ -43,7 +43,11 @@ export async function execCredential(options: CredentialOptions = {}): Promise<E
     generateKey(identity.keyAlgorithm ?? 'ecdsa-p256'),
     signerFor(dir, options),
   ]);
-  const { certificate } = signCertificate(specFor(identity, key.publicKey, lifetime), signer, now);
+  const { certificate } = await signCertificate(
+    specFor(identity, key.publicKey, lifetime),
+    signer,
+    now,
+  );
   // The client asks again a little early, in case the server's clock is ahead of ours.
   const refresh = certificate.notAfter.getTime() - Math.min(lifetime / 10, 5 * MINUTE);
   return {
@@ -114,7 +118,7 @@ async function refuseExternalCA(dir: string): Promise<void> {
 async function signerFor(
   dir: string | undefined,
   { caCert, caKey, passphrase }: CredentialOptions,
-): Promise<Signer> {
+): Promise<Issuer> {
   if (caCert === undefined) return readAuthority(new Draft(dir!), 'cluster', passphrase).signer();
   const [certificate] = readCertificateFile(caCert);
   const owner = { publicKey: certificate.publicKey, path: caCert };

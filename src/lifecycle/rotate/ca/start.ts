@@ -155,7 +155,7 @@ async function makeSuccessor(
     };
   }
   const key = readPrivateKey(pem);
-  const { certificate } = signCertificate(spec, { key }, tree.now);
+  const { certificate } = await signCertificate(spec, { key }, tree.now);
   createFile(reissue, `${stem}-next.crt`, certificatePem(certificate), 'the new CA');
   createFile(
     reissue,
