@@ -1,52 +1,40 @@
 import { PkiError } from '../support/errors.ts';
-import { Element, encode, encodeOid, NULL, sequence, TAG } from '../x509/der.ts';
-import { crlDistributionPoint, EXTENSION, type Extension } from '../x509/extensions.ts';
-import { encodeSans } from '../x509/san.ts';
+import {
+  crlDistributionPoint,
+  EXTENSION,
+  type Extension,
+  markerExtension,
+} from '../x509/extensions.ts';
+import {
+  authorityInfoAccess,
+  certificatePolicies,
+  type Policy,
+} from '../x509/issuer-extensions.ts';
 import type { Warn } from './call.ts';
 import type { SigningProfile } from './config.ts';
-
-const OID = {
-  authorityInfoAccess: '1.3.6.1.5.5.7.1.1',
-  ocsp: '1.3.6.1.5.5.7.48.1',
-  caIssuers: '1.3.6.1.5.5.7.48.2',
-  ocspNoCheck: '1.3.6.1.5.5.7.48.1.5',
-  policies: '2.5.29.32',
-  'id-qt-cps': '1.3.6.1.5.5.7.2.1',
-  'id-qt-unotice': '1.3.6.1.5.5.7.2.2',
-  delegationUsage: '1.3.6.1.4.1.44363.44',
-};
 
 /** What a profile adds beyond usages, names and constraints. */
 export function profileExtensions(profile: SigningProfile): Extension[] {
   const extensions: Extension[] = [];
-  const add = (oid: string, value: Buffer): number =>
-    extensions.push({ oid, critical: false, value });
-  const access = [
-    ...(profile.ocsp_url ? [accessDescription(OID.ocsp, profile.ocsp_url)] : []),
-    ...(profile.issuer_urls ?? []).map((url) => accessDescription(OID.caIssuers, url)),
-  ];
-  if (access.length > 0) add(OID.authorityInfoAccess, sequence(...access));
+  const ocspUrls = profile.ocsp_url ? [profile.ocsp_url] : [];
+  const issuerUrls = profile.issuer_urls ?? [];
+  if (ocspUrls.length > 0 || issuerUrls.length > 0)
+    extensions.push(authorityInfoAccess(ocspUrls, issuerUrls));
   if (profile.crl_url) extensions.push(crlDistributionPoint(profile.crl_url));
-  if (profile.policies?.length) add(OID.policies, sequence(...profile.policies.map(encodePolicy)));
-  if (profile.ocsp_no_check) add(OID.ocspNoCheck, NULL);
+  if (profile.policies?.length)
+    extensions.push(certificatePolicies(profile.policies.map(toPolicy)));
+  if (profile.ocsp_no_check) extensions.push(markerExtension(EXTENSION.ocspNoCheck));
   return extensions;
 }
 
-function accessDescription(method: string, url: string): Buffer {
-  const location = new Element(encodeSans([{ type: 'uri', value: url }])).content;
-  return sequence(encodeOid(method), location);
-}
-
-function encodePolicy({ ID, Qualifiers }: NonNullable<SigningProfile['policies']>[number]): Buffer {
-  const qualifiers = Qualifiers.map(({ Type, Value }) =>
-    sequence(
-      encodeOid(OID[Type]),
-      Type === 'id-qt-cps'
-        ? encode(TAG.ia5String, Buffer.from(Value))
-        : sequence(encode(TAG.utf8String, Buffer.from(Value))),
-    ),
-  );
-  return sequence(encodeOid(ID), ...(qualifiers.length > 0 ? [sequence(...qualifiers)] : []));
+function toPolicy({ ID, Qualifiers }: NonNullable<SigningProfile['policies']>[number]): Policy {
+  return {
+    oid: ID,
+    qualifiers: Qualifiers.map(({ Type, Value }) => ({
+      type: Type === 'id-qt-cps' ? 'statement' : 'notice',
+      value: Value,
+    })),
+  };
 }
 
 /** Read from the request field by field, under the profile's rules. */
@@ -76,7 +64,7 @@ export function copiedExtensions(
     taken.add(oid);
     // A CA that asks for less power gets what it asks for.
     if (oid === EXTENSION.nameConstraints && profile.ca_constraint?.is_ca) return true;
-    if (!mayCopy && (oid !== OID.delegationUsage || profile.CSRWhitelist)) {
+    if (!mayCopy && (oid !== EXTENSION.delegationUsage || profile.CSRWhitelist)) {
       warn(`the request's extension ${oid} is left out: the profile copies no extensions`);
       return false;
     }

@@ -1,6 +1,5 @@
 import { groupBy } from '../support/collections.ts';
-import { Element, encodeList, TAG } from '../x509/der.ts';
-import { type Attribute, buildName, decodeName, type Name } from '../x509/name.ts';
+import { type Attribute, buildGroupedName, type Name } from '../x509/name.ts';
 
 const LISTS = ['C', 'ST', 'L', 'street', 'postalCode', 'O', 'OU'];
 const SINGLES = ['CN', 'serialNumber'];
@@ -16,13 +15,8 @@ export function goName(attributes: readonly Attribute[]): Name {
     ...LISTS.map((type) => byType.get(type) ?? []),
     ...SINGLES.map((type) => byType.get(type)?.slice(-1) ?? []),
     ...others.map((attribute) => [attribute]),
-  ]
-    .filter((rdn) => rdn.length > 0)
-    .map((rdn) => {
-      const pairs = new Element(buildName(rdn).der).children().map(({ content }) => content);
-      return encodeList(TAG.set, pairs.sort(Buffer.compare));
-    });
-  return decodeName(new Element(encodeList(TAG.sequence, rdns)));
+  ];
+  return buildGroupedName(rdns.filter((rdn) => rdn.length > 0));
 }
 
 /** Each type that `overrides` has replaces all of that type in `base`. */

@@ -2,8 +2,8 @@ import { basename } from 'node:path';
 import { groupBy, unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import type { Certificate } from '../x509/certificate.ts';
-import { Element, TAG } from '../x509/der.ts';
-import { keyBits, type PrivateKey } from '../x509/keys.ts';
+import { publicValue, statedPublicValue } from '../x509/key-match.ts';
+import type { PrivateKey } from '../x509/keys.ts';
 import type { StoredKey } from './scan/blocks.ts';
 import type {
   CertificateCopy,
@@ -29,14 +29,16 @@ export const filesByName = memoized(
   ({ files }: Inventory) =>
     new Map(files.flatMap((file) => file.names.map((name) => [name, file] as const))),
 );
-const byMark = memoized(({ keys }: Inventory) => groupBy(keys, ({ key }) => markOfStored(key)));
+const keysByPublicValue = memoized(({ keys }: Inventory) =>
+  groupBy(keys, ({ key }) => storedPublicValue(key)),
+);
 const certificatesByKey = memoized(({ certificates }: Inventory) =>
   groupBy(certificates, ({ certificate }) => certificate.publicKey.toString('latin1')),
 );
 
 /** Every copy of the private key of `publicKey`, wherever it is and whatever its name. */
 export function keysFor(inventory: Inventory, publicKey: Buffer): KeyCopy[] {
-  const candidates = byMark(inventory).get(markOfPublic(publicKey)) ?? [];
+  const candidates = keysByPublicValue(inventory).get(publicValue(publicKey)) ?? [];
   return candidates.filter(({ key }) => key.load()?.publicKey.equals(publicKey));
 }
 
@@ -85,7 +87,7 @@ export function matchesBeside(
 ): boolean {
   const place = placeOfKey(inventory, holder, certificate);
   const [copy] = place && 'file' in place ? place.keys : [];
-  return copy !== undefined && markOfStored(copy.key) === markOfPublic(certificate.publicKey);
+  return copy !== undefined && storedPublicValue(copy.key) === publicValue(certificate.publicKey);
 }
 
 function placeOfKey(
@@ -124,7 +126,7 @@ function isTaken(inventory: Inventory, keyFile: InventoryFile, stem: string, own
       holder?.certificates[0]?.certificate,
       keyFile.holders[0]?.keys[0]?.key,
     ];
-    return !!certificate && !!key && markOfStored(key) === markOfPublic(certificate.publicKey);
+    return !!certificate && !!key && storedPublicValue(key) === publicValue(certificate.publicKey);
   };
   const namesakes = ['.crt', '.pem'].map(
     (ending) => filesByName(inventory).get(stem + ending)?.holders[0],
@@ -191,32 +193,11 @@ export function publicKeysIn({ blocks }: Holder): Buffer[] {
   });
 }
 
-// A mark is the end of a key's modulus or point. Most private keys carry it, so it finds the one
-// key to load among thousands.
-
-const markOf = (bytes: Buffer): string => bytes.subarray(-16).toString('latin1');
-
-function markOfPublic(publicKey: Buffer): string {
-  try {
-    const bits = keyBits(publicKey);
-    const isRsa = bits[0] === TAG.sequence && bits.length > 64;
-    return markOf(isRsa ? new Element(bits).children()[0]!.content : bits);
-  } catch {
-    return 'unknown';
-  }
-}
-
-const markOfStored = memoized((key: StoredKey): string | undefined => {
+/** A key is loaded only if it has no copy of its public value. An encrypted one has no value. */
+const storedPublicValue = memoized((key: StoredKey): string | undefined => {
   if (key.encrypted) return undefined;
-  try {
-    const outer = new Element(key.der).children();
-    const fields =
-      outer[1]?.tag === TAG.sequence ? new Element(outer[2]!.content).children() : outer;
-    if (fields[1]?.tag === TAG.integer) return markOf(fields[1].content);
-    if (fields.at(-1)?.tag === TAG.explicit + 1) return markOf(fields.at(-1)!.content);
-  } catch {
-    // It does not carry its public half, so loading it must tell.
-  }
+  const stated = statedPublicValue(key.der);
+  if (stated !== undefined) return stated;
   const publicKey = key.load()?.publicKey;
-  return publicKey && markOfPublic(publicKey);
+  return publicKey && publicValue(publicKey);
 });

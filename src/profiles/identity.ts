@@ -3,11 +3,12 @@ import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { invalid } from '../yaml/validate.ts';
 import type { KeyPath } from '../yaml/read.ts';
-import { NULL } from '../x509/der.ts';
 import {
   buildExtensions,
   crlDistributionPoint,
+  EXTENSION,
   type Extension,
+  markerExtension,
   type Usage,
 } from '../x509/extensions.ts';
 import { algorithmOf, type KeyAlgorithm } from '../x509/keys.ts';
@@ -37,7 +38,6 @@ export interface Identity {
 
 const PLACEHOLDER = /\$\{([^}]*)\}/g;
 const NAME_FIELDS = ['C', 'ST', 'L', 'O', 'OU'] as const;
-const DELEGATION_USAGE = '1.3.6.1.4.1.44363.44';
 
 /** Without `placeholders` the profile's text is taken as it stands, as cfssl takes it. */
 export function resolveIdentity(profile: Profile, placeholders?: Placeholders): Identity {
@@ -128,8 +128,7 @@ function extraExtensions(profile: Profile): Extension[] {
     value: Buffer.from(Value, 'base64') as Buffer,
   }));
   if (profile.crl_url) extensions.push(crlDistributionPoint(profile.crl_url));
-  if (profile.delegation_enabled)
-    extensions.push({ oid: DELEGATION_USAGE, critical: false, value: NULL });
+  if (profile.delegation_enabled) extensions.push(markerExtension(EXTENSION.delegationUsage));
   return extensions;
 }
 

@@ -6,6 +6,7 @@ import {
   encodeInteger,
   encodeList,
   encodeOid,
+  NULL,
   required,
   sequence,
   TAG,
@@ -29,6 +30,8 @@ export const EXTENSION = {
   crlDistributionPoints: '2.5.29.31',
   authorityKeyId: '2.5.29.35',
   extendedKeyUsage: '2.5.29.37',
+  ocspNoCheck: '1.3.6.1.5.5.7.48.1.5',
+  delegationUsage: '1.3.6.1.4.1.44363.44',
 } as const;
 
 /** In the order of their bits (RFC 5280, 4.2.1.3), under cfssl's names. */
@@ -102,6 +105,9 @@ export function buildExtensions(purpose: Purpose): Extension[] {
   if (sans.length > 0) add(EXTENSION.subjectAltName, emptySubject, encodeSans(sans));
   return extensions;
 }
+
+/** An extension that says all by being there. */
+export const markerExtension = (oid: string): Extension => ({ oid, critical: false, value: NULL });
 
 export function crlDistributionPoint(url: string): Extension {
   const name = encode(TAG.explicit, encode(TAG.explicit, encodeSanList(url)));

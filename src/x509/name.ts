@@ -1,7 +1,7 @@
 import { PkiError } from '../support/errors.ts';
 import {
   decodeOid,
-  type Element,
+  Element,
   encode,
   encodeList,
   encodeOid,
@@ -45,21 +45,33 @@ export const attributeType = (oid: string): string => SHORT_NAMES.get(oid) ?? oi
 
 /** One RDN an attribute, since DER would sort the groups within a shared one. */
 export function buildName(attributes: Attribute[]): Name {
-  const rdns = attributes.map(({ type, value }) => {
-    // UTF-8 would turn half a surrogate pair into U+FFFD, and so into another name.
-    if (/\p{Surrogate}/u.test(value)) {
-      throw new PkiError('INVALID_NAME', `${type} "${value}" is not valid Unicode`);
-    }
-    const text = encode(stringTag(type, value), Buffer.from(value));
-    return encode(TAG.set, sequence(encodeOid(attributeOid(type)), text));
-  });
+  const rdns = attributes.map((attribute) => encode(TAG.set, encodeAttribute(attribute)));
   return { der: encodeList(TAG.sequence, rdns), attributes };
+}
+
+/** One RDN for each list, with its attributes sorted as DER asks. */
+export function buildGroupedName(lists: readonly Attribute[][]): Name {
+  const rdns = lists.map((list) =>
+    encodeList(TAG.set, list.map(encodeAttribute).sort(Buffer.compare)),
+  );
+  return parseName(encodeList(TAG.sequence, rdns));
+}
+
+function encodeAttribute({ type, value }: Attribute): Buffer {
+  // UTF-8 would turn half a surrogate pair into U+FFFD, and so into another name.
+  if (/\p{Surrogate}/u.test(value)) {
+    throw new PkiError('INVALID_NAME', `${type} "${value}" is not valid Unicode`);
+  }
+  const text = encode(stringTag(type, value), Buffer.from(value));
+  return sequence(encodeOid(attributeOid(type)), text);
 }
 
 function stringTag(type: string, value: string): number {
   if ((type === 'emailAddress' || type === 'DC') && /^[ -~]*$/.test(value)) return TAG.ia5String;
   return PRINTABLE.test(value) ? TAG.printableString : TAG.utf8String;
 }
+
+export const parseName = (der: Buffer): Name => decodeName(new Element(der));
 
 export function decodeName(element: Element | undefined): Name {
   const name = required(element, TAG.sequence);

@@ -45,6 +45,13 @@ it('has every import point downward', () => {
   expect(upward).toEqual([]);
 });
 
+it('keeps raw DER inside x509/', () => {
+  const readers = [...IMPORTS].filter(([, targets]) => targets.includes('x509/der.ts'));
+  const files = readers.map(([file]) => file);
+  expect(files).toContain('x509/certificate.ts');
+  expect(files.filter((file) => !file.startsWith('x509/'))).toEqual([]);
+});
+
 it('has no import cycle', () => {
   const [cycles, visited] = [[], new Set()];
   const visit = (file, trail) => {

@@ -1,4 +1,4 @@
-import { Element } from '../../x509/der.ts';
+import { hasPaddedSerial } from '../../x509/serial.ts';
 import { rotate } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
@@ -10,10 +10,7 @@ export const invalidSerial: Rule = {
   *check(scene) {
     for (const copy of scene.certificates) {
       const { certificate, holder, file } = copy;
-      const { content } = new Element(certificate.body).children()[
-        certificate.version > 1 ? 1 : 0
-      ]!;
-      const isPadded = content[0] === 0 && content[1]! < 0x80;
+      const isPadded = hasPaddedSerial(certificate);
       if (!isPadded && !certificate.serial.startsWith('-')) continue;
       const flaw = isPadded ? 'padded' : 'negative';
       yield {

@@ -1,7 +1,7 @@
 import { createPublicKey } from 'node:crypto';
 import { PkiError, reasonOf } from '../../support/errors.ts';
 import { type Certificate, parseCertificate } from '../../x509/certificate.ts';
-import { Element, TAG } from '../../x509/der.ts';
+import { guessPemLabel } from '../../x509/der-label.ts';
 import {
   algorithmOf,
   isEncryptedKey,
@@ -127,7 +127,7 @@ function readDer(der: Buffer): Blocks {
   const result: Blocks = { bytes: der, encoding: 'der', base64: false, blocks: [], errors: [] };
   try {
     checkSize(der, MAX_CRL_SIZE);
-    const label = labelOf(der);
+    const label = guessPemLabel(der);
     result.blocks.push({ ...decode(label, der), label, der, start: 0, end: der.length, line: 1 });
   } catch (cause) {
     result.errors.push(damage(`DER: ${reasonOf(cause)}`, cause));
@@ -161,22 +161,4 @@ function decode(label: string, der: Buffer, text?: string): Payload {
   // Throws if the key is malformed.
   algorithmOf(der);
   return { kind: 'public-key', publicKey: der };
-}
-
-/** Tells the structures apart by the types of their first fields. */
-function labelOf(der: Buffer): string {
-  // PKCS#7 and PKCS#12 may be BER, with lengths left open.
-  if (der[1] === 0x80) return der[2] === TAG.oid ? 'PKCS7' : 'PKCS12';
-  const [first, second, third] = new Element(der).children();
-  if (first?.tag === TAG.oid) return 'PKCS7';
-  if (first?.tag === TAG.integer) {
-    if (second?.tag === TAG.integer) return third ? 'RSA PRIVATE KEY' : 'RSA PUBLIC KEY';
-    if (second?.tag === TAG.octetString) return 'EC PRIVATE KEY';
-    return first.content[0] === 3 ? 'PKCS12' : 'PRIVATE KEY';
-  }
-  if (second?.tag === TAG.bitString) return 'PUBLIC KEY';
-  if (second?.tag === TAG.octetString) return 'ENCRYPTED PRIVATE KEY';
-  const tags = (first?.children() ?? []).map(({ tag }) => tag);
-  if (tags.includes(TAG.utcTime) || tags.includes(TAG.generalizedTime)) return 'X509 CRL';
-  return tags.length <= 4 ? 'CERTIFICATE REQUEST' : 'CERTIFICATE';
 }
