@@ -1,5 +1,3 @@
-import type { NodeConfig, Role } from '../cluster/config/schema.ts';
-
 /** In the order in which to start them. */
 export const COMPONENTS = [
   'etcd',
@@ -9,14 +7,18 @@ export const COMPONENTS = [
   'kubelet',
   'kube-proxy',
 ] as const;
-export type Component = (typeof COMPONENTS)[number];
+export type ComponentName = (typeof COMPONENTS)[number];
+export type Component = ComponentName;
 
-const BY_ROLE: Record<Role, readonly Component[]> = {
+export const NODE_ROLES = ['control-plane', 'etcd', 'worker'] as const;
+export type NodeRole = (typeof NODE_ROLES)[number];
+
+const BY_ROLE: Record<NodeRole, readonly ComponentName[]> = {
   etcd: ['etcd'],
   'control-plane': COMPONENTS.slice(1),
   worker: ['kubelet', 'kube-proxy'],
 };
 
-export function componentsOn({ roles }: NodeConfig): Component[] {
+export function componentsOn({ roles }: { roles: readonly NodeRole[] }): ComponentName[] {
   return COMPONENTS.filter((component) => roles.some((role) => BY_ROLE[role].includes(component)));
 }

@@ -1,30 +1,9 @@
-import { type Component, COMPONENTS } from './components.ts';
+import type { ComponentName } from './components.ts';
+import type { CredentialRole as Role } from './credentials.ts';
 
-export { COMPONENTS };
-export type ComponentName = Component;
-
+export { COMPONENTS } from './components.ts';
+export type { ComponentName, Role };
 export type Authority = 'cluster' | 'etcd' | 'front-proxy';
-
-/** What a leaf is for, under the name of its profile. */
-export type Role =
-  | 'admin'
-  | 'super-admin'
-  | 'apiserver'
-  | 'apiserver-etcd-client'
-  | 'apiserver-kubelet-client'
-  | 'controller-manager'
-  | 'controller-manager-server'
-  | 'etcd-healthcheck-client'
-  | 'etcd-peer'
-  | 'etcd-server'
-  | 'front-proxy-client'
-  | 'kube-proxy'
-  | 'kubelet-client'
-  | 'kubelet-server'
-  | 'scheduler'
-  | 'scheduler-server'
-  | 'server'
-  | 'user';
 
 export type Purpose =
   | 'serving'

@@ -1,0 +1,13 @@
+import { KUBERNETES_DIR } from '../kubernetes/paths.ts';
+import { KUBEADM_LAYOUT } from './kubeadm.ts';
+import type { Distribution } from './model.ts';
+
+/** One unit a component: our own bundles, and clusters that were built by hand. */
+export const PLAIN_SYSTEMD = {
+  name: 'systemd',
+  configDir: KUBERNETES_DIR,
+  credentialDirs: [KUBERNETES_DIR, '/etc/etcd', '/var/lib/kubernetes'],
+  otherDirs: ['/etc/systemd', '/usr/lib/systemd', '/lib/systemd', '/var/lib/kube-proxy'],
+  layout: KUBEADM_LAYOUT,
+  launch: (component) => ({ unit: component }),
+} satisfies Distribution;
