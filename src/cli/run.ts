@@ -11,7 +11,7 @@ import { type Streams, Terminal } from './terminal.ts';
 export async function run(argv: string[], streams: Streams): Promise<ExitCode> {
   const terminal = new Terminal(streams);
   try {
-    return (await dispatch(argv, terminal)) ?? 0;
+    return (await withFlags(flagFor, () => dispatch(argv, terminal))) ?? 0;
   } catch (error) {
     if (error instanceof PkiError) terminal.error(error.message, error.hint);
     else terminal.error(reasonOf(error), 'this is a bug in pki; PKI_DEBUG=1 shows where');

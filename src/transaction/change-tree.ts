@@ -16,8 +16,8 @@ import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
 import { shellWord } from '../support/text.ts';
 import type { ChangeOptions } from './change-cluster.ts';
-import { type PathOptions, pathsOrDefault } from './paths.ts';
-import { folderOf, stateDirOf } from './tree-state.ts';
+import { folderOf, type PathOptions, pathsOrDefault } from './paths.ts';
+import { stateDirOf } from './tree-state.ts';
 
 /** What every function that changes any cluster's files takes. */
 export interface TreeOptions extends ChangeOptions, PathOptions {

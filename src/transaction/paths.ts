@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { clusterDir } from '../cluster/directory.ts';
 import { PkiError } from '../support/errors.ts';
 
@@ -23,4 +24,13 @@ export function pathsOrDefault({ paths = [], dir, rootfs }: PathOptions): readon
   throw new PkiError('NOT_A_CLUSTER', `${folder}: no such cluster folder`, {
     hint: 'name a file or a folder, such as /etc/kubernetes; or start a cluster: pki init',
   });
+}
+
+export function folderOf(path: string): string {
+  try {
+    return statSync(path).isDirectory() ? path : dirname(path);
+  } catch {
+    // The inventory names the fault.
+    return dirname(path);
+  }
 }

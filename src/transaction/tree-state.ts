@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { FoundCertificate, Inventory, InventoryFile } from '../inventory/model.ts';
 import { tokenKeys } from '../inventory/pairing.ts';
@@ -9,15 +8,6 @@ import { casOf } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';
 import { stateFolderIn } from '../store/find.ts';
 import { PkiError } from '../support/errors.ts';
-
-export function folderOf(path: string): string {
-  try {
-    return statSync(path).isDirectory() ? path : dirname(path);
-  } catch {
-    // The inventory names the fault.
-    return dirname(path);
-  }
-}
 
 /**
  * The state folder of a tree that is no cluster folder: the one among the paths, else a new one in

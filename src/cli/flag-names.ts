@@ -1,0 +1,21 @@
+/** The flags that differ from their options in more than spelling. */
+const FLAGS: Record<string, string> = {
+  asGroups: 'as-group',
+  clusterRoles: 'clusterrole',
+  etcdServers: 'etcd-server',
+  groups: 'group',
+  namespaces: 'namespace',
+  nodes: 'control-plane',
+  passphrase: 'passphrase-file',
+  password: 'password-file',
+  resources: 'resource',
+  roles: 'role',
+  sans: 'san',
+  servers: 'server',
+  verbs: 'verb',
+};
+
+/** The flag that sets one of the library's options. */
+export function flagFor(option: string): string {
+  return `--${FLAGS[option] ?? option.replace(/[A-Z]+/g, '-$&').toLowerCase()}`;
+}

@@ -1,0 +1,50 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { type CommandName, PLACE_PARTS, type Place, pkiCommand } from './command-line.ts';
+
+// A message is written deep in the code, but two things in it depend on the call that is under way:
+// how an option is spelled, and where a suggested command must look. Each call keeps them here, so
+// these functions must run when the message is made, never when a module loads.
+
+interface Call {
+  place: Place;
+  /** The program's flag for an option. Absent in a call to the library. */
+  flagFor?: (option: string) => string;
+}
+
+const calls = new AsyncLocalStorage<Call>();
+
+/** Runs `work` as the program, whose messages name flags. */
+export function withFlags<T>(flagFor: (option: string) => string, work: () => T): T {
+  return calls.run({ place: currentPlace(), flagFor }, work);
+}
+
+/** Runs `work` so that the commands which it suggests act on `place`. */
+export function withPlace<T>(place: Place, work: () => T): T {
+  return calls.run({ ...calls.getStore(), place }, work);
+}
+
+export function currentPlace(): Place {
+  return calls.getStore()?.place ?? {};
+}
+
+/** An option as the caller writes it: `caExpiry`, or in the program --ca-expiry and its `value`. */
+export function option(name: string, value?: string): string {
+  const flag = calls.getStore()?.flagFor?.(name);
+  if (flag === undefined) return `\`${name}\``;
+  return value === undefined ? flag : `${flag} ${value}`;
+}
+
+/** Words that are true only of the program, such as the variables that it reads. */
+export function programOnly(text: string): string {
+  return calls.getStore()?.flagFor ? text : '';
+}
+
+/** A `pki` command, for a shell, that acts where the present call does. */
+export function suggest(name: CommandName, ...words: string[]): string {
+  const place = currentPlace();
+  const parts: readonly string[] = PLACE_PARTS[name];
+  // Such a tree has no cluster folder, and the default one would be another cluster's.
+  const isOtherTree = place.dir === undefined && (!!place.paths?.length || !!place.rootfs);
+  const lacksFolder = isOtherTree && !parts.includes('paths');
+  return pkiCommand(lacksFolder ? { ...place, dir: 'DIR' } : place, name, ...words);
+}
