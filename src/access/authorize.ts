@@ -1,5 +1,6 @@
+import { option } from '../support/wording.ts';
 import { abacGrants } from './abac.ts';
-import { SUPPLY_RBAC } from './built-in.ts';
+import { supplyRbac } from './built-in.ts';
 import {
   type AccessRequest,
   AUTHENTICATED,
@@ -54,7 +55,7 @@ const AUTHORIZERS: Record<AuthorizationMode, (policy: Policy, question: Question
       : forGroups(EVERYONE, {
           answer: 'unknown',
           reason: 'no role or binding was supplied',
-          hint: SUPPLY_RBAC,
+          hint: supplyRbac(),
         }),
   ABAC: (policy, question) =>
     policy.abac
@@ -62,13 +63,13 @@ const AUTHORIZERS: Record<AuthorizationMode, (policy: Policy, question: Question
       : forGroups(EVERYONE, {
           answer: 'unknown',
           reason: 'the ABAC policy file was not supplied',
-          hint: "give --policy the file named by the API server's --authorization-policy-file",
+          hint: `give ${option('policy')} the file named by the API server's --authorization-policy-file`,
         }),
   Webhook: () =>
     forGroups(EVERYONE, {
       answer: 'unknown',
       reason: 'the authorization webhook decides',
-      hint: 'ask the cluster (kubectl auth can-i), or leave Webhook out of --authorization-mode',
+      hint: `ask the cluster (kubectl auth can-i), or leave Webhook out of ${option('authorizationMode')}`,
     }),
   AlwaysAllow: (_, question) => everythingFor(EVERYONE, 'the mode AlwaysAllow', question),
   // Despite its name, it only abstains.

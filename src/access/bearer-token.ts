@@ -1,3 +1,4 @@
+import { option } from '../support/wording.ts';
 import {
   bootstrapRefusal,
   type BootstrapSecret,
@@ -9,7 +10,7 @@ import { serviceAccountOf } from '../tokens/service-account.ts';
 import { rowForToken } from '../tokens/token-file.ts';
 import { PkiError } from '../support/errors.ts';
 import type { Authenticators } from './api-server.ts';
-import { accepted, NAME_THE_CLUSTER, unauthorized, unknown, type Verdict } from './verdict.ts';
+import { accepted, nameTheCluster, unauthorized, unknown, type Verdict } from './verdict.ts';
 
 /** Tries what the API server tries, in its order. `secrets` gives the bootstrap tokens at hand. */
 export function judgeToken(
@@ -36,7 +37,7 @@ export function judgeToken(
     ? unauthorized('it can only be a static token, and the API server has no --token-auth-file')
     : unknown(
         "only the API server's token file says whose this token is",
-        `${NAME_THE_CLUSTER}, or give --token-auth-file`,
+        `${nameTheCluster()}, or give ${option('tokenAuthFile')}`,
       );
 }
 
@@ -100,7 +101,7 @@ function judgeBootstrapToken(
   const name = bootstrapSecretName(parts.id);
   const found = secrets().findLast(({ id }) => id === parts.id);
   if (!found) {
-    const hint = `give --policy the output of: kubectl get secret -n kube-system ${name} -o json`;
+    const hint = `give ${option('policy')} the output of: kubectl get secret -n kube-system ${name} -o json`;
     return unknown(`the bootstrap token's Secret, ${name}, was not supplied`, hint);
   }
   if (found.secret !== parts.secret)

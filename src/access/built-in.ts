@@ -1,3 +1,4 @@
+import { option } from '../support/wording.ts';
 import { selects } from './aggregation.ts';
 import {
   AUTHENTICATED,
@@ -16,7 +17,7 @@ import { EVERYTHING, rule, ruleAllows } from './rules.ts';
 // Kubernetes' own roles differ by release and can be edited, so no copy of them is kept here: only
 // whom they are bound to and how far they can reach, to tell a `no` from an `unknown`.
 
-export const SUPPLY_RBAC = `give --policy the output of: ${GET_RBAC}`;
+export const supplyRbac = (): string => `give ${option('policy')} the output of: ${GET_RBAC}`;
 
 const READ_PATHS = rule({ verbs: ['get'], nonResourceURLs: ['*'] });
 const OWN_REVIEWS = rule({
@@ -76,5 +77,5 @@ export function builtInGrants({ bindings }: Policy, { namespace, request }: Ques
       subjects.push(...COMPONENT_SUBJECTS);
   }
   const reason = "Kubernetes' built-in roles and bindings were not supplied";
-  return subjects.map((subject) => ({ subject, answer: 'unknown', reason, hint: SUPPLY_RBAC }));
+  return subjects.map((subject) => ({ subject, answer: 'unknown', reason, hint: supplyRbac() }));
 }

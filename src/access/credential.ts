@@ -12,6 +12,7 @@ import { looksLikeKubeconfig, toKubeconfig } from '../kubeconfig/read.ts';
 import { isRecord } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { option } from '../support/wording.ts';
 import { invalid } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
@@ -54,7 +55,7 @@ export function loadCredential({
 }: CredentialOptions): Credential {
   if (anonymous) {
     if ((path ?? context) === undefined) return {};
-    throw new PkiError('USAGE', '--anonymous takes neither a credential nor a context');
+    throw new PkiError('USAGE', `${option('anonymous')} takes neither a credential nor a context`);
   }
   if (path === undefined) return fromKubeconfig(loadKubeconfigs(), context);
 

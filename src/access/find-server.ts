@@ -5,6 +5,7 @@ import type { Component, Inventory } from '../inventory/model.ts';
 import { clusterAround } from '../inventory/scan/places.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import type { ServerFlags } from './api-server.ts';
 
 export interface ServerLocation {
@@ -73,7 +74,7 @@ function valuesOf(server: Component, name: string): string[] {
       'FILE_NOT_FOUND',
       `--${name} of the API server names ${written}, which was not copied`,
       {
-        hint: 'give the whole node with --rootfs',
+        hint: `give the whole node with ${option('rootfs')}`,
       },
     );
   });

@@ -2,6 +2,7 @@ import { dirname, join, relative } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Inventory } from '../inventory/model.ts';
 import type { RecordState } from '../store/record.ts';
+import { option } from '../support/wording.ts';
 import { allowsUsage } from '../x509/certificate.ts';
 import { type Authenticators, readAuthenticators } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
@@ -35,7 +36,9 @@ export async function heldCredentials(
   const inventory = await readInventory([found.dir], { rootfs: setting.rootfs });
   for (const { message } of inventory.problems) warnings.push(message);
   if (!server.clientCAs)
-    warnings.push('every CA is taken to be trusted: name the right one with --client-ca-file');
+    warnings.push(
+      `every CA is taken to be trusted: name the right one with ${option('clientCaFile')}`,
+    );
 
   const secrets = setting.bootstrapSecrets();
   const circumstances = { server, now, bootstrapSecrets: () => secrets };

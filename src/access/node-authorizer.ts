@@ -1,3 +1,4 @@
+import { option } from '../support/wording.ts';
 import type { Grant, Question, ResourceRequest } from './model.ts';
 import type { PlacedPod } from './pods.ts';
 
@@ -86,7 +87,12 @@ function grantsThroughPods(
   if (pods.length === 0) {
     const reason = "the Node authorizer allows this if one of the node's pods uses the object";
     return [
-      grant('*', 'unknown', reason, 'give --policy the output of: kubectl get pods -A -o json'),
+      grant(
+        '*',
+        'unknown',
+        reason,
+        `give ${option('policy')} the output of: kubectl get pods -A -o json`,
+      ),
     ];
   }
   return pods.flatMap((pod) => {

@@ -1,6 +1,7 @@
 import { PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
+import { option } from '../support/wording.ts';
 import { invalid } from '../yaml/validate.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
 import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
@@ -70,7 +71,7 @@ export function loadGivenPolicy(paths: string[]): Policy {
   const { abac, pods, bootstrapSecrets } = policy;
   if (hasRbac(policy) || abac || pods.length + bootstrapSecrets.length > 0) return policy;
   throw new PkiError('UNRECOGNIZED_INPUT', `${abridge(paths)}: no role, binding or ABAC policy`, {
-    hint: '--policy takes RBAC manifests, what kubectl get prints with -o yaml or -o json, or an ABAC file',
+    hint: `${option('policy')} takes RBAC manifests, what kubectl get prints with -o yaml or -o json, or an ABAC file`,
   });
 }
 

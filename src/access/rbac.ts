@@ -1,6 +1,6 @@
 import { getOrAdd } from '../support/collections.ts';
 import { aggregator } from './aggregation.ts';
-import { builtInGrants, hasBuiltInRoles, maySelectBuiltIn, SUPPLY_RBAC } from './built-in.ts';
+import { builtInGrants, hasBuiltInRoles, maySelectBuiltIn, supplyRbac } from './built-in.ts';
 import type { Grant, Question } from './model.ts';
 import type { Policy } from './policy.ts';
 import { type Binding, describeObject, keyOf } from './rbac-objects.ts';
@@ -17,7 +17,7 @@ export function rbacGrants(policy: Policy, question: Question): Grant[] {
   const offersOf = (reference: Binding['role']): Offer[] => {
     const isPartial = !hasBuiltInRoles(policy, reference.namespace);
     const gap = (reason: string): Offer[] =>
-      isPartial ? [{ answer: 'unknown', reason, hint: SUPPLY_RBAC }] : [];
+      isPartial ? [{ answer: 'unknown', reason, hint: supplyRbac() }] : [];
     const role = policy.roles.get(keyOf(reference));
     if (!role) return gap(', which was not supplied');
 

@@ -8,6 +8,7 @@ import {
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { option } from '../support/wording.ts';
 import type { AccessRequest } from './model.ts';
 import type { Policy } from './policy.ts';
 
@@ -40,7 +41,7 @@ const SUBRESOURCES = [
 
 export function namespaceOf(options: ScopeOptions, fallback: string = 'default'): string {
   if (options.allNamespaces && options.namespace !== undefined) {
-    throw new PkiError('USAGE', 'give either --namespace or --all-namespaces');
+    throw new PkiError('USAGE', `give either ${option('namespace')} or ${option('allNamespaces')}`);
   }
   return options.allNamespaces ? '' : (options.namespace ?? fallback);
 }
@@ -58,7 +59,7 @@ export function parseRequest(
     warnings.push(`"${verb}" is not one of Kubernetes' verbs; ${didYouMean(verb, verbs)}`);
   }
   if (isPath) {
-    if (subresource) throw new PkiError('USAGE', 'a path has no --subresource');
+    if (subresource) throw new PkiError('USAGE', `a path has no ${option('subresource')}`);
     return { verb, path: options.resource };
   }
 
@@ -68,7 +69,9 @@ export function parseRequest(
   }
   const { group, resource, namespaced } = resourceMeant(typed, policy, warnings);
   if (SUBRESOURCES.includes(name) && !subresource) {
-    warnings.push(`"${name}" is taken as an object's name; did you mean --subresource ${name}?`);
+    warnings.push(
+      `"${name}" is taken as an object's name; did you mean ${option('subresource')} ${name}?`,
+    );
   }
 
   let namespace = namespaceOf(options, context.namespace);
@@ -78,7 +81,7 @@ export function parseRequest(
     if (options.namespace === undefined) namespace = actual;
     else if (namespace !== actual && verb !== 'bind') {
       warnings.push(
-        `${resource} are not namespaced: leave out --namespace to ask as a client would`,
+        `${resource} are not namespaced: leave out ${option('namespace')} to ask as a client would`,
       );
     }
   }

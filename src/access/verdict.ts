@@ -1,3 +1,4 @@
+import { option } from '../support/wording.ts';
 import type { Identity } from './model.ts';
 
 export type AuthenticationMethod =
@@ -23,8 +24,8 @@ export interface NotAccepted {
 /** What the API server makes of a credential. */
 export type Verdict = Accepted | NotAccepted;
 
-export const NAME_THE_CLUSTER =
-  "name the cluster folder, or a control plane's /etc/kubernetes, with --dir";
+export const nameTheCluster = (): string =>
+  `name the cluster folder, or a control plane's /etc/kubernetes, with ${option('dir')}`;
 
 export function accepted(
   method: AuthenticationMethod,

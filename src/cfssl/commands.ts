@@ -1,3 +1,4 @@
+import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
@@ -52,10 +53,10 @@ export const COMMANDS: Record<string, CfsslCommand> = {
 export const LEFT_OUT: Record<string, string | undefined> = {
   serve: 'sign locally with: cfssl gencert -ca CERT -ca-key KEY',
   info: undefined,
-  scan: 'see what a server presents with: pki inspect https://HOST',
+  scan: `see what a server presents with: ${pkiCommand({}, 'inspect', 'https://HOST')}`,
   bundle: 'join a chain with cat, the leaf first',
-  revoke: 'use cfssl gencrl, or pki ca revoke',
-  crl: 'use cfssl gencrl, or pki ca revoke',
+  revoke: `use cfssl gencrl, or ${pkiCommand({ dir: 'DIR' }, 'ca revoke', 'CERT')}`,
+  crl: `use cfssl gencrl, or ${pkiCommand({ dir: 'DIR' }, 'ca revoke', 'CERT')}`,
   ocspserve: undefined,
   ocspsign: undefined,
   ocspdump: undefined,

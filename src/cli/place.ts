@@ -4,7 +4,7 @@ import type { Command } from './command.ts';
 
 /** Where a command's arguments point it. */
 export function placeGiven(name: string, command: Command, { flags, operands }: Arguments): Place {
-  const given = flags as Record<string, string | undefined>;
+  const given: Place & { 'state-dir'?: string } = flags;
   const { dir, file, kubeconfig, 'state-dir': stateDir } = given;
   // Other commands have PATHs and --rootfs too, but for what they import.
   const worksOnTree = Object.entries<readonly string[]>(PLACE_PARTS).some(

@@ -2,9 +2,13 @@ import { PkiError, reasonOf } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { withFlags } from '../support/wording.ts';
+import { pointedAt } from '../transaction/place.ts';
 import { parseArguments } from './arguments.ts';
 import { commandsIn, loadCommand } from './catalog.ts';
 import type { Command, ExitCode } from './command.ts';
+import { flagFor } from './flag-names.ts';
+import { placeGiven } from './place.ts';
 import { type Streams, Terminal } from './terminal.ts';
 
 /** Runs the program on `argv`. Never throws, and never exits. */
@@ -47,7 +51,8 @@ async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | 
   const catalog = { commandsIn, loadCommand };
   if (command.raw) return command.run({}, rest, terminal, catalog);
   const { flags, operands } = parseArguments(name, command, rest);
-  return command.run(flags, operands, terminal, catalog);
+  const place = placeGiven(name, command, { flags, operands });
+  return pointedAt(place, () => command.run(flags, operands, terminal, catalog));
 }
 
 function asksForHelp(words: string[]): boolean {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { STATE_FOLDER } from '../store/layout.ts';
 import { PkiError } from '../support/errors.ts';
+import { suggest } from '../support/wording.ts';
 import type { Draft } from './draft.ts';
 
 export const APPLIED_FILE = `${STATE_FOLDER}/applied.json`;
@@ -28,7 +29,7 @@ export function readApplied(draft: Draft): Applied {
   } catch (cause) {
     if (cause instanceof PkiError) throw cause;
     throw new PkiError('STATE_DAMAGED', `${draft.shown(APPLIED_FILE)}: not valid JSON`, {
-      hint: 'delete it; the next pki apply writes it anew',
+      hint: `delete it; the next ${suggest('apply')} writes it anew`,
       cause,
     });
   }

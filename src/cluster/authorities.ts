@@ -3,6 +3,7 @@ import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
 import { isRecord, unique } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { suggest } from '../support/wording.ts';
 import { parseDocument } from '../yaml/read.ts';
 import {
   type Certificate,
@@ -130,7 +131,7 @@ function awaitedAuthority(draft: Draft): PkiError | undefined {
   const requests = draft.shown('requests');
   if (!existsSync(requests) || existsSync(draft.shown('nodes'))) return undefined;
   return new PkiError('CA_MISSING', `${draft.dir}: still waits for its outside CA`, {
-    hint: `have the files in ${requests} signed, then run: pki ca import FILE...`,
+    hint: `have the files in ${requests} signed, then run: ${suggest('ca import', 'FILE...')}`,
   });
 }
 
@@ -138,12 +139,12 @@ function keptOutside(draft: Draft, ca: string): PkiError | undefined {
   const { value } = parseDocument(draft.readText(CLUSTER_FILE) ?? '{}', CLUSTER_FILE);
   if (!isRecord(value) || value.externalCA !== true) return undefined;
   return new PkiError('KEY_MISSING', `${ca}: with externalCA: true, only its keeper can sign`, {
-    hint: 'for a certificate, add its holder to cluster.yaml; pki apply then writes a request',
+    hint: `for a certificate, add its holder to cluster.yaml; ${suggest('apply')} then writes a request`,
   });
 }
 
 function missingAuthority(draft: Draft, path: string): PkiError {
   return new PkiError('CA_MISSING', `${draft.shown(path)}: no such file`, {
-    hint: 'restore it from a backup or a control plane; for a new cluster, run: pki init',
+    hint: `restore it from a backup or a control plane; for a new cluster, run: ${suggest('init')}`,
   });
 }

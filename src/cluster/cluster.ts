@@ -3,6 +3,7 @@ import { type Identity, type Placeholders, resolveIdentity } from '../profiles/i
 import { Profiles } from '../profiles/load.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { option, suggest } from '../support/wording.ts';
 import { parseDocument } from '../yaml/read.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import { type Applied, readApplied } from './applied.ts';
@@ -31,7 +32,7 @@ export function openCluster(from?: string | Draft): Cluster {
   const text = draft.readText(CLUSTER_FILE);
   if (text === undefined) {
     throw new PkiError('NOT_A_CLUSTER', `${draft.shown(CLUSTER_FILE)}: no such file`, {
-      hint: 'name the cluster folder with --dir, or start one with: pki init',
+      hint: `name the cluster folder with ${option('dir')}, or start one with: ${suggest('init')}`,
     });
   }
   const config = parseClusterConfig(parseDocument(text, draft.shown(CLUSTER_FILE)));

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { option } from '../support/wording.ts';
 import { CLUSTER_FILE, clusterDir } from './directory.ts';
 import { PkiError } from '../support/errors.ts';
 
@@ -9,6 +10,6 @@ export function clusterDirOr(dir: string | undefined, flags: string): string {
   const file = join(folder, CLUSTER_FILE);
   if (existsSync(file)) return folder;
   throw new PkiError('NOT_A_CLUSTER', `${file}: no such file`, {
-    hint: `name a cluster folder with --dir; for other trees, such as kubeadm's, give ${flags} instead`,
+    hint: `name a cluster folder with ${option('dir')}; for other trees, such as kubeadm's, give ${flags} instead`,
   });
 }

@@ -14,6 +14,7 @@ import { ISSUERS } from '../profiles/schema.ts';
 import { sameBytes } from '../support/bytes.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { suggest } from '../support/wording.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { isEncryptedKey, privateKeyPem } from '../x509/keys.ts';
 
@@ -40,7 +41,7 @@ export async function readBundle(
     const cause = missing
       ? `${draft.shown(missing)}: no such file`
       : `${draft.dir}: no run of apply on record has made the files of ${node}`;
-    throw new PkiError('FILE_NOT_FOUND', cause, { hint: 'run: pki apply' });
+    throw new PkiError('FILE_NOT_FOUND', cause, { hint: `run: ${suggest('apply')}` });
   }
   const files: BundleFile[] = [];
   for (const path of paths) {

@@ -8,6 +8,7 @@ import { loadKubeconfigs, resolveContext } from '../kubeconfig/load.ts';
 import { formatDate } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
+import { option } from '../support/wording.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 import {
   checkKey,
@@ -61,7 +62,7 @@ export async function readPair(options: PairOptions): Promise<Pair> {
   const key = options.key ? await readKeyFile(options.key, owner, passphrase) : await found.key();
   if (!key) {
     throw new PkiError('KEY_MISSING', `${path}: its key is not with it`, {
-      hint: 'name the key with --key',
+      hint: `name the key with ${option('key')}`,
     });
   }
   const named = options.ca === undefined ? [] : readCertificateFile(options.ca);
@@ -114,7 +115,8 @@ async function inKubeconfig(path: string, options: PairOptions): Promise<Found> 
 }
 
 async function inFile(path: string, { context, passphrase }: PairOptions): Promise<Found> {
-  if (context !== undefined) throw new PkiError('USAGE', `--context: ${path} is no kubeconfig`);
+  if (context !== undefined)
+    throw new PkiError('USAGE', `${option('context')}: ${path} is no kubeconfig`);
   const own = readCertificateFile(path);
   const { readInventory } = await import('../inventory/inventory.ts');
   const { keyOf } = await import('../inventory/pairing.ts');

@@ -2,6 +2,7 @@ import { unique } from '../support/collections.ts';
 import { timestamp } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
+import { option } from '../support/wording.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
 import type { summarizeExtension } from '../x509/extension-text.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
@@ -216,7 +217,11 @@ async function describePkcs12(der: Buffer, place: Place, around: Surroundings): 
   if (!contents && typeof password === 'string') contents = await readPkcs12(der, password);
   if (!contents) {
     return [
-      { kind: 'other', ...place, description: 'a PKCS#12 file; open it with --passphrase-file' },
+      {
+        kind: 'other',
+        ...place,
+        description: `a PKCS#12 file; open it with ${option('passphrase')}`,
+      },
     ];
   }
   return [

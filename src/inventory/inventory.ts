@@ -5,6 +5,7 @@ import { groupBy } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import type { Progress } from '../support/progress.ts';
+import { option } from '../support/wording.ts';
 import type { Origin } from './scan/collector.ts';
 import { findComponents } from './components/components.ts';
 import {
@@ -50,7 +51,7 @@ export async function readInventory(
   options: InventoryOptions = {},
 ): Promise<Inventory> {
   if (options.rootfs !== undefined && !existsSync(options.rootfs)) {
-    throw new PkiError('FILE_NOT_FOUND', `--rootfs ${options.rootfs}: no such folder`);
+    throw new PkiError('FILE_NOT_FOUND', `${option('rootfs')} ${options.rootfs}: no such folder`);
   }
   const { rootfs, nearby = true } = options;
   const places = new Places(rootfs);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import { checkNamespace, type KubeconfigEditor } from './editor.ts';
 import { warnOfSharing } from './edits.ts';
 import { placeOf } from './entry-values.ts';
@@ -55,12 +56,12 @@ function putEntry(
     return void editor.changes.push({ kind, name, action: 'unchanged' });
   }
   if (!overwrite) {
-    const naming = kind === 'context' ? 'give another NAME' : `name this one with --${kind}`;
+    const naming = kind === 'context' ? 'give another NAME' : `name this one with ${option(kind)}`;
     throw new PkiError(
       'ALREADY_EXISTS',
       `${placeOf(old)}: there is a different ${kind} "${name}"`,
       {
-        hint: `${naming}, or replace it with --overwrite`,
+        hint: `${naming}, or replace it with ${option('overwrite')}`,
       },
     );
   }

@@ -1,6 +1,7 @@
 import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
+import { option } from '../support/wording.ts';
 import { type CopiedItem, type Edit, END } from '../yaml/edit-model.ts';
 import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
@@ -79,7 +80,7 @@ export function checkNamespace(namespace: string): string {
 export function checkServer(server: string): string {
   const valid = /^https?:\/\/[^\s/]\S*$/i.test(server) && URL.canParse(server);
   if (valid) return server;
-  throw new PkiError('USAGE', '--server: not an https:// or http:// URL', {
+  throw new PkiError('USAGE', `${option('server')}: not an https:// or http:// URL`, {
     hint: 'write it like https://api.example.com:6443',
   });
 }

@@ -1,5 +1,6 @@
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
+import { option, suggest } from '../support/wording.ts';
 import { checkName, checkNamespace, checkServer, type KubeconfigEditor } from './editor.ts';
 import { itemOf, placeOf } from './entry-values.ts';
 import {
@@ -31,7 +32,9 @@ export interface ContextSettings {
 export function setContext(editor: KubeconfigEditor, settings: ContextSettings): void {
   const { namespace, server } = settings;
   if (namespace === undefined && server === undefined) {
-    throw new PkiError('USAGE', 'nothing to set', { hint: 'give --namespace or --server' });
+    throw new PkiError('USAGE', 'nothing to set', {
+      hint: `give ${option('namespace')} or ${option('server')}`,
+    });
   }
   const { view } = editor;
   const { context } = resolveContext(view, settings.context);
@@ -117,7 +120,7 @@ export function removeContexts(editor: KubeconfigEditor, names: string[]): void 
   editor.warnings.push(
     next
       ? `the current context is now "${next}", as a later file says`
-      : 'no context is current now; choose one with: pki kubeconfig use NAME',
+      : `no context is current now; choose one with: ${suggest('kubeconfig use', 'NAME')}`,
   );
 }
 

@@ -4,6 +4,7 @@ import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText, readBytes, readIfPresent, STANDARD_INPUT } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { option } from '../support/wording.ts';
 import { invalid } from '../yaml/validate.ts';
 import {
   type ClusterEntry,
@@ -69,7 +70,9 @@ export function loadKubeconfigs(
   const files = paths.map((path) => loadKubeconfigFile(path, { mayBeAbsent: true }));
   if (!mayBeAbsent && !files.some(({ bytes }) => bytes)) {
     throw new PkiError('FILE_NOT_FOUND', `${paths.join(', ')}: no such file`, {
-      hint: choice.kubeconfig ? undefined : 'name a kubeconfig with --kubeconfig or $KUBECONFIG',
+      hint: choice.kubeconfig
+        ? undefined
+        : `name a kubeconfig with ${option('kubeconfig')} or $KUBECONFIG`,
     });
   }
   return viewOf(files);

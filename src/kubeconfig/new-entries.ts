@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes, STANDARD_INPUT } from '../support/files.ts';
+import { option } from '../support/wording.ts';
 import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
 import { allowsUsage, certificatePem, readCertificates } from '../x509/certificate.ts';
 import { readCertificateFile } from '../x509/key-files.ts';
@@ -70,23 +71,26 @@ function checkCombination(spec: NewContext): void {
     new PkiError('USAGE', message, { hint });
   if (!server && (!spec.cluster || spec.caCert || spec.tlsServerName)) {
     throw usage(
-      '--server URL is required',
-      'to use a cluster that the file has, give --cluster alone',
+      `${option('server', 'URL')} is required`,
+      `to use a cluster that the file has, give ${option('cluster')} alone`,
     );
   }
-  if (key && !cert) throw usage('--key needs --cert');
+  if (key && !cert) throw usage(`${option('key')} needs ${option('cert')}`);
   const credentials = [cert, tokenFile, exec].filter(Boolean).length;
   if (credentials > 1 || (credentials === 0 && !spec.user)) {
     throw usage(
-      'give one of --cert, --token-file and --exec',
-      'to use a user that the file has, give --user alone',
+      `give one of ${option('cert')}, ${option('tokenFile')} and ${option('exec')}`,
+      `to use a user that the file has, give ${option('user')} alone`,
     );
   }
   if (server && !/^https:/i.test(checkServer(server))) {
-    throw usage('--server: kubectl sends no credential over http://', 'use the https:// address');
+    throw usage(
+      `${option('server')}: kubectl sends no credential over http://`,
+      'use the https:// address',
+    );
   }
   if (spec.byPath && [spec.caCert, cert, key, tokenFile].includes(STANDARD_INPUT)) {
-    throw usage('--by-path cannot refer to standard input');
+    throw usage(`${option('byPath')} cannot refer to standard input`);
   }
 }
 
@@ -106,7 +110,7 @@ function certificateUser(
   const chain = at(cert, () => readCertificates(certBytes));
   if (key === cert && !certBytes.includes('PRIVATE KEY')) {
     throw new PkiError('USAGE', `${cert}: holds no private key`, {
-      hint: 'name its file with --key',
+      hint: `name its file with ${option('key')}`,
     });
   }
   const privateKey = at(key, () => readPrivateKey(key === cert ? certBytes : readBytes(key)));
@@ -130,7 +134,7 @@ function pemField(item: string, path: string, pem: string, byPath: boolean | und
   if (!byPath) return { [`${item}-data`]: embed(pem) };
   if (!isDer(readBytes(path))) return { [item]: resolve(path) };
   throw new PkiError('UNSUPPORTED', `${path}: kubectl cannot read DER`, {
-    hint: 'leave out --by-path, and it is embedded as PEM',
+    hint: `leave out ${option('byPath')}, and it is embedded as PEM`,
   });
 }
 

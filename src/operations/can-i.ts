@@ -12,6 +12,7 @@ import { Setting, type SettingOptions } from '../access/setting.ts';
 import { indexGrants } from '../access/subjects.ts';
 import type { NotAccepted } from '../access/verdict.ts';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 
 /** Whom a question is about: a credential, or a user by name. */
 export interface AskerOptions extends CredentialOptions, SettingOptions {
@@ -80,8 +81,8 @@ async function prepare(
 ): Promise<{ setting: Setting; namespace?: string; identify: (path?: string) => Promise<Asker> }> {
   const { as: username, asGroups: groups = [] } = options;
   if (username === undefined && groups.length > 0) {
-    throw new PkiError('USAGE', '--as-group needs --as, as in kubectl', {
-      hint: 'any name will do: --as someone',
+    throw new PkiError('USAGE', `${option('asGroups')} needs ${option('as')}, as in kubectl`, {
+      hint: `any name will do: ${option('as')} someone`,
     });
   }
   const asked = username === undefined ? undefined : { username, groups };

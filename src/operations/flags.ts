@@ -3,6 +3,7 @@ import { type Component, COMPONENTS, componentsOn } from '../kubernetes/componen
 import { componentFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { option } from '../support/wording.ts';
 
 export interface FlagsOptions {
   dir?: string;
@@ -25,7 +26,7 @@ export function flags({ dir, component, node: name, installDir }: FlagsOptions):
   const node = name === undefined ? hosts[0] : findNode(cluster, name);
   const hint = didYouMean(
     '',
-    hosts.map((host) => `--node ${host.name}`),
+    hosts.map((host) => `${option('node')} ${host.name}`),
   );
   if (name === undefined && hosts.length > 1)
     throw new PkiError('USAGE', `several nodes run ${component}`, { hint });

@@ -11,6 +11,7 @@ import {
 } from '../lifecycle/apply/new-folder.ts';
 import { makePrivate } from '../store/folder.ts';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import type { ApplyResult } from './apply.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 
@@ -66,7 +67,10 @@ async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> 
     return planAdoption(draft, { ...options, from, now, settings: { name, endpoint, nodes } });
   }
   if (options.tokenKey !== undefined || options.rootfs !== undefined)
-    throw new PkiError('USAGE', '--token-key and --rootfs have no effect without --from');
+    throw new PkiError(
+      'USAGE',
+      `${option('tokenKey')} and ${option('rootfs')} have no effect without ${option('from')}`,
+    );
   if (hasSettings || !draft.read(CLUSTER_FILE)) {
     draftClusterFile(
       draft,

@@ -14,6 +14,7 @@ import {
   type UnfinishedChange,
   unfinishedChanges,
 } from '../inspect/notices.ts';
+import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
@@ -55,7 +56,7 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
   // As the name of a missing file, it would be printed.
   if (paths.some((path) => /^(Bearer )?eyJ[\w-]+\.eyJ/.test(path))) {
     throw new PkiError('USAGE', 'an INPUT is a token, not a file', {
-      hint: 'pipe it to: pki inspect -',
+      hint: `pipe it to: ${pkiCommand({}, 'inspect', '-')}`,
     });
   }
   const inventory = await readInventory(paths, { rootfs, nearby: false, keepGoing: true });

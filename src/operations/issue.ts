@@ -15,6 +15,7 @@ import { getOrAdd, mapConcurrently } from '../support/collections.ts';
 import { parseLifetime, YEAR } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
+import { option } from '../support/wording.ts';
 import {
   type Certificate,
   certificatePem,
@@ -133,7 +134,10 @@ async function issueWithFiles(
 ): Promise<IssueResult[]> {
   const { caCert, caKey, passphrase } = options;
   if (caCert === undefined || caKey === undefined || requests.some(({ issuer }) => issuer)) {
-    throw new PkiError('USAGE', 'give either --issuer, or both --ca-cert and --ca-key');
+    throw new PkiError(
+      'USAGE',
+      `give either ${option('issuer')}, or both ${option('caCert')} and ${option('caKey')}`,
+    );
   }
   const [certificate, ...others] = readCertificateFile(caCert);
   const key = await readKeyFile(
@@ -200,7 +204,7 @@ async function signOne(
 ): Promise<Made> {
   const { expiry, out } = request;
   const stated =
-    expiry === undefined ? identity.lifetime : at('--expiry', () => parseLifetime(expiry));
+    expiry === undefined ? identity.lifetime : at(option('expiry'), () => parseLifetime(expiry));
   const { pem, publicKey } = await keyFor(request, identity.keyAlgorithm ?? config?.keyAlgorithm);
   const { certificate, cutShort } = await signCertificate(
     specFor(identity, publicKey, stated ?? config?.expiry ?? YEAR),
@@ -232,7 +236,10 @@ async function keyFor(
 ): Promise<{ pem?: string; publicKey: Buffer }> {
   if (csr === undefined) return generateKey(keyAlgorithm ?? usual);
   if (keyAlgorithm)
-    throw new PkiError('USAGE', '--key-algorithm has no effect with --csr, which brings its key');
+    throw new PkiError(
+      'USAGE',
+      `${option('keyAlgorithm')} has no effect with ${option('csr')}, which brings its key`,
+    );
   const bytes = readBytes(csr);
   return { publicKey: at(csr, () => readRequest(bytes)).publicKey };
 }

@@ -10,6 +10,7 @@ import {
 import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { count } from '../support/text.ts';
+import { option } from '../support/wording.ts';
 import { changesWithEffects, changeTree, type TreeOptions } from '../transaction/change-tree.ts';
 
 /** Durations are written as on the command line, such as `90d`. */
@@ -76,7 +77,10 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
 function termsOf(options: RenewOptions): RenewTerms {
   const { all = false, rekey = false, includeCA = false } = options;
   if (options.caExpiry !== undefined && !includeCA)
-    throw new PkiError('USAGE', '--ca-expiry has no effect without --include-ca');
+    throw new PkiError(
+      'USAGE',
+      `${option('caExpiry')} has no effect without ${option('includeCA')}`,
+    );
   const read = (
     flag: string,
     text: string | undefined,
@@ -86,8 +90,8 @@ function termsOf(options: RenewOptions): RenewTerms {
     all,
     rekey,
     includeCA,
-    within: read('--within', options.within, parseDuration),
-    lifetime: read('--expiry', options.expiry),
-    caLifetime: read('--ca-expiry', options.caExpiry),
+    within: read(option('within'), options.within, parseDuration),
+    lifetime: read(option('expiry'), options.expiry),
+    caLifetime: read(option('caExpiry'), options.caExpiry),
   };
 }

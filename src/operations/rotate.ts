@@ -12,9 +12,11 @@ import {
   type RotationStep,
 } from '../lifecycle/rotate/state.ts';
 import type { RolloutPhase } from '../lifecycle/rotate/steps.ts';
+import { pkiCommand } from '../support/command-line.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { option } from '../support/wording.ts';
 import {
   changesWithEffects,
   changeTree,
@@ -96,7 +98,7 @@ async function rotate(
   checkUsage(step, options);
   const { caExpiry, force = false, rejoined = [], dryRun = false } = options;
   const lifetime =
-    caExpiry === undefined ? undefined : at('--ca-expiry', () => parseLifetime(caExpiry));
+    caExpiry === undefined ? undefined : at(option('caExpiry'), () => parseLifetime(caExpiry));
   return changeTree<RotateResult>(options, { movesKeys: true }, async (given) => {
     const stage = await planStage(given, kind, step, { ...options, lifetime });
     const { reissue, rotation, move } = stage;
@@ -143,8 +145,8 @@ async function rotate(
     };
     const files = [...changes, rotationChange(tree.stateDir, kind, ongoing)];
     const undoHint = ongoing
-      ? `servers may have taken this stage; the safe way back is: pki rotate ${kind} abort`
-      : `to replace it once more: pki rotate ${kind} start`;
+      ? `servers may have taken this stage; the safe way back is: ${pkiCommand({}, `rotate ${kind} abort`)}`
+      : `to replace it once more: ${pkiCommand({}, `rotate ${kind} start`)}`;
     return {
       result,
       changes: { command, summary: summaryOf(result), files, events, undoable: false, undoHint },
@@ -156,15 +158,15 @@ function checkUsage(step: RotationStep, options: AnyOptions): void {
   if (!STEPS.includes(step))
     throw new PkiError('USAGE', `unknown stage "${step}"`, { hint: didYouMean(step, STEPS) });
   const misplaced =
-    (step !== 'start' && options.caExpiry !== undefined && '--ca-expiry is for start') ||
-    (step !== 'start' && options.key !== undefined && '--key is for start') ||
-    (step === 'start' && options.live && '--live is for the stages after start') ||
+    (step !== 'start' && options.caExpiry !== undefined && `${option('caExpiry')} is for start`) ||
+    (step !== 'start' && options.key !== undefined && `${option('key')} is for start`) ||
+    (step === 'start' && options.live && `${option('live')} is for the stages after start`) ||
     (['start', 'switch'].includes(step) &&
       options.rejoined?.length &&
-      '--rejoined is for finish and abort') ||
+      `${option('rejoined')} is for finish and abort`) ||
     (!options.live &&
       (options.servers?.length || options.etcdServers?.length) &&
-      '--server and --etcd-server have no effect without --live');
+      `${option('servers')} and ${option('etcdServers')} have no effect without ${option('live')}`);
   if (misplaced) throw new PkiError('USAGE', misplaced);
 }
 
@@ -174,9 +176,9 @@ function checkIssuer(issuer: Authority | undefined, { rotation: { keys } }: Stag
   const parts = keys.flatMap(({ authorities }) => authorities).join(', ');
   throw new PkiError(
     'ROTATION_STAGE',
-    `--issuer ${issuer}: the rotation under way is of: ${parts}`,
+    `${option('issuer')} ${issuer}: the rotation under way is of: ${parts}`,
     {
-      hint: 'leave out --issuer: each stage moves all the CAs that start chose',
+      hint: `leave out ${option('issuer')}: each stage moves all the CAs that start chose`,
     },
   );
 }

@@ -1,4 +1,5 @@
 import { at, PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import { invalid } from '../yaml/validate.ts';
 import type { Usage } from '../x509/extensions.ts';
 import type { Attribute } from '../x509/name.ts';
@@ -23,7 +24,7 @@ export function overriddenIdentity(
   placeholders: Placeholders,
   overrides: IdentityOverrides,
 ): Identity {
-  const added = at('--san', () => parseSans(overrides.sans ?? []));
+  const added = at(option('sans'), () => parseSans(overrides.sans ?? []));
   const { cn = isNamedByHost(profile) ? added[0]?.value : undefined, groups = [] } = overrides;
   checkFlags(profile, placeholders, cn, groups);
 
@@ -46,7 +47,7 @@ export function overriddenIdentity(
   const usages = profile.usages ? identity.usages : defaultUsages(sans);
   if (sans.length === 0 && (subject.length === 0 || servesOnly(usages))) {
     throw new PkiError('USAGE', 'the certificate would name no host and no user', {
-      hint: 'give --san HOST for a server, or --cn NAME for a client',
+      hint: `give ${option('sans', 'HOST')} for a server, or ${option('cn', 'NAME')} for a client`,
     });
   }
   return { ...identity, subject, sans, usages };
@@ -71,10 +72,10 @@ function checkFlags(
   if (ownName.includes('${user}'))
     throw new PkiError(
       'USAGE',
-      `this profile needs ${isNamedByHost(profile) ? '--san HOST' : '--cn NAME'}`,
+      `this profile needs ${isNamedByHost(profile) ? option('sans', 'HOST') : option('cn', 'NAME')}`,
     );
   if (!placeholders.node && [ownName, ...profile.hosts].some((text) => text.includes('${node}')))
-    throw new PkiError('USAGE', 'this profile needs --node NAME');
+    throw new PkiError('USAGE', `this profile needs ${option('node', 'NAME')}`);
 }
 
 function overriddenSubject(

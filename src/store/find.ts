@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
-import { shellWord } from '../support/text.ts';
 import { statusOf } from './disk.ts';
 import { readHistory, touches } from './history.ts';
 import { isForeignFolder, isStateFolder, namesIn, STATE_FOLDER } from './layout.ts';
@@ -46,7 +46,7 @@ export function findHistory(path: string): HistoryScope {
 
   if (!existsSync(real)) throw new PkiError('FILE_NOT_FOUND', `${path}: no such file or folder`);
   throw new PkiError('NOT_FOUND', `${path}: pki has made no change here`, {
-    hint: `if its history is kept elsewhere: pki history ${shellWord(path)} --state-dir DIR`,
+    hint: `if its history is kept elsewhere: ${pkiCommand({ paths: [path], stateDir: 'DIR' }, 'history')}`,
   });
 }
 

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import type { Attributes, FileChange, Write } from './changes.ts';
 import { SECRET_MODE } from './create-file.ts';
 import { contentOf, statusOf, writing } from './disk.ts';
@@ -29,7 +30,7 @@ export async function writeOutputFrom(
     const taken = !options.overwrite && targets.find(({ status }) => status);
     if (!taken) return targets;
     throw new PkiError('FILE_EXISTS', `${taken.write.path}: already exists`, {
-      hint: 'choose another name, or replace it with --overwrite',
+      hint: `choose another name, or replace it with ${option('overwrite')}`,
     });
   };
   if (options.dryRun) return produce(admit);

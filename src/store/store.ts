@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { PkiError } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
+import { option } from '../support/wording.ts';
 import type { ChangeSet } from './changes.ts';
 import { commit } from './commit.ts';
 import { writeFailure, writing } from './disk.ts';
@@ -35,7 +36,7 @@ export async function transact<T>(
   const folder = realStateDir(stateDir);
   if (writing(stateDir, () => isForeignFolder(folder))) {
     throw new PkiError('STATE_DAMAGED', `${stateDir}: belongs to another program or user`, {
-      hint: 'keep the lock and history elsewhere, with --state-dir',
+      hint: `keep the lock and history elsewhere, with ${option('stateDir')}`,
     });
   }
   checkFormat(folder);
@@ -70,6 +71,6 @@ function refuseUnfinished(stateDir: string): void {
   const change = unfinishedChange(stateDir);
   if (!change) return;
   throw new PkiError('STATE_DAMAGED', `${stateDir}: a change (${change.command}) is unfinished`, {
-    hint: 'run the command without --dry-run, which first completes or discards that change',
+    hint: `run the command without ${option('dryRun')}, which first completes or discards that change`,
   });
 }

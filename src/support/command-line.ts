@@ -62,7 +62,9 @@ export type CommandName = keyof typeof PLACE_PARTS;
 /** The argv of a `pki` command that acts on `place`. `words` are its own operands and flags. */
 export function pkiArgv(place: Place, name: CommandName, ...words: string[]): string[] {
   const parts: PlaceParts = PLACE_PARTS[name];
-  const paths = parts.includes('paths') ? (place.paths ?? []) : [];
+  // Any one of a change's paths leads to its history.
+  const mostPaths = parts === HISTORY ? 1 : undefined;
+  const paths = parts.includes('paths') ? (place.paths ?? []).slice(0, mostPaths) : [];
   const flag = (part: Exclude<keyof Place, 'paths'>, spelled: string): string[] => {
     const path = place[part];
     return parts.includes(part) && path !== undefined ? [spelled, pathWord(path)] : [];

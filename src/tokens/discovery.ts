@@ -1,5 +1,6 @@
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import { publicKeyObject } from '../x509/keys.ts';
 import { jwtAlgorithmOf, keyIdOf } from './jwt.ts';
 
@@ -46,7 +47,7 @@ export function discoveryDocument(
     });
   }
   if (!jwksUri.startsWith('https://') || !URL.canParse(jwksUri)) {
-    throw new PkiError('USAGE', `--jwks-uri: "${jwksUri}" is not an https:// URL`);
+    throw new PkiError('USAGE', `${option('jwksUri')}: "${jwksUri}" is not an https:// URL`);
   }
   return {
     issuer,

@@ -1,7 +1,8 @@
 import { unique } from '../support/collections.ts';
+import { nameWords } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { shellWord } from '../support/text.ts';
+import { suggest } from '../support/wording.ts';
 import type { Account } from './password-file.ts';
 import {
   editTokenFile,
@@ -28,7 +29,7 @@ export function addAccounts(file: TokenFile, accounts: readonly Account[]): Stat
       'ALREADY_EXISTS',
       `${file.file}:${taken.line}: "${taken.user}" has a token already`,
       {
-        hint: `to replace it: pki token static rotate ${shellWord(taken.user)}`,
+        hint: `to replace it: ${suggest('token static rotate', ...nameWords(taken.user))}`,
       },
     );
   }
@@ -72,9 +73,7 @@ function rowsOf({ file, rows }: TokenFile, users: readonly string[]): PlacedToke
     'AMBIGUOUS',
     `${file}:${sharer.line}: the old token would go on working, as "${sharer.user}"`,
     {
-      hint: `give each its own first: pki token static rotate ${unique([...users, sharer.user])
-        .map(shellWord)
-        .join(' ')}`,
+      hint: `give each its own first: ${suggest('token static rotate', ...nameWords(...unique([...users, sharer.user])))}`,
     },
   );
 }

@@ -1,4 +1,5 @@
 import { PkiError } from '../support/errors.ts';
+import { suggest } from '../support/wording.ts';
 import type { CsvFile, CsvRecord } from './csv.ts';
 
 /** Where the API server reads token.csv otherwise than its author will have meant. */
@@ -49,10 +50,7 @@ const TRAPS = {
   'empty-token': ['the API server skips a row without a token', 'delete the row'],
   'empty-user': ['the token authenticates a user without a name', 'name the user in column two'],
   duplicate: ['a later row has the same token, and takes its place', 'give each row its own token'],
-  'weak-token': [
-    'the token is under 16 characters, and never expires',
-    'replace it: pki token static rotate USER',
-  ],
+  'weak-token': ['the token is under 16 characters, and never expires', 'replace it'],
 } as const satisfies Record<string, [message: string, fix: string]>;
 
 export type TokenFileTrapKind = keyof typeof TRAPS;
@@ -87,8 +85,9 @@ export function trapError(file: string, { line, message, fix }: TokenFileTrap): 
   return new PkiError('INVALID_SYNTAX', `${file}:${line}: ${message}`, { hint: fix });
 }
 
-export function trapWarning(file: string, { line, message, fix }: TokenFileTrap): string {
-  return `${file}:${line}: ${message}; ${fix}`;
+export function trapWarning(file: string, { kind, line, message, fix }: TokenFileTrap): string {
+  const command = kind === 'weak-token' ? `: ${suggest('token static rotate', 'USER')}` : '';
+  return `${file}:${line}: ${message}; ${fix}${command}`;
 }
 
 export function findTraps({ records, badQuoteLine }: CsvFile, bytes: Buffer): TokenFileTrap[] {

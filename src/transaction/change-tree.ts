@@ -15,6 +15,7 @@ import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
 import { shellWord } from '../support/text.ts';
+import { option } from '../support/wording.ts';
 import type { ChangeOptions } from './change-cluster.ts';
 import { folderOf, type PathOptions, pathsOrDefault } from './paths.ts';
 import { stateDirOf } from './tree-state.ts';
@@ -50,7 +51,10 @@ export async function changeTree<T>(
     : undefined;
   const clusterDir = onlyCluster(first?.clusterDirs ?? (around as string[]), shown);
   if (clusterDir && options.stateDir)
-    throw new PkiError('USAGE', '--state-dir is for other trees: a cluster folder has its own');
+    throw new PkiError(
+      'USAGE',
+      `${option('stateDir')} is for other trees: a cluster folder has its own`,
+    );
   const stateDir = clusterDir
     ? resolve(clusterDir, STATE_FOLDER)
     : resolve(options.stateDir ?? stateDirOf(first!, absolute, movesKeys));

@@ -8,6 +8,8 @@ import { casOf } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';
 import { stateFolderIn } from '../store/find.ts';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
+import { folderOf } from './paths.ts';
 
 /**
  * The state folder of a tree that is no cluster folder: the one among the paths, else a new one in
@@ -44,7 +46,7 @@ export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boo
       'STATE_DAMAGED',
       `${rotating}: has a rotation of a CA whose key is kept elsewhere`,
       {
-        hint: 'if that is a copy, delete it; if you started the rotation there, name it with --state-dir',
+        hint: `if that is a copy, delete it; if you started the rotation there, name it with ${option('stateDir')}`,
       },
     );
   }

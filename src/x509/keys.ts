@@ -8,6 +8,7 @@ import {
 import { promisify } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
+import { option, programOnly } from '../support/wording.ts';
 import { decodeOid, Element, required, TAG } from './der.ts';
 import { EC_PUBLIC_KEY, generateP256, P256, statedP256Key } from './p256.ts';
 import { encryptPkcs8 } from './pkcs8.ts';
@@ -82,7 +83,7 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
   const encrypted = isEncryptedKey(candidates[0]!);
   if (encrypted && passphrase === undefined) {
     throw new PkiError('KEY_ENCRYPTED', 'the key is encrypted', {
-      hint: 'give its passphrase with --passphrase-file, or in PKI_PASSPHRASE',
+      hint: `give its passphrase with ${option('passphrase')}${programOnly(', or in PKI_PASSPHRASE')}`,
     });
   }
   const publicKey = encrypted ? undefined : statedP256Key(candidates[0]!);

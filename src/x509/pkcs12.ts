@@ -3,6 +3,7 @@ import { Crypto } from '@peculiar/webcrypto';
 import { BmpString, OctetString, type Sequence } from 'asn1js';
 import * as pkijs from 'pkijs';
 import { PkiError, reasonOf } from '../support/errors.ts';
+import { option, programOnly } from '../support/wording.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
 import { type PrivateKey, readPrivateKey } from './keys.ts';
 
@@ -109,7 +110,7 @@ async function open(pfx: pkijs.PFX, password: string | undefined): Promise<Pkcs1
       throw new PkiError('WRONG_PASSPHRASE', 'the password is wrong', { cause });
     }
     throw new PkiError('KEY_ENCRYPTED', 'the PKCS#12 file is protected by a password', {
-      hint: 'give it with --passphrase-file, or in PKI_PASSPHRASE',
+      hint: `give it with ${option('passphrase')}${programOnly(', or in PKI_PASSPHRASE')}`,
     });
   };
 

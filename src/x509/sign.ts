@@ -1,6 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { formatDate, MINUTE } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
+import { suggest } from '../support/wording.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
 import { encode, encodeInteger, encodeTime, sequence, TAG } from './der.ts';
 import { encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
@@ -112,7 +113,7 @@ function checkIssuer(certificate: Certificate, now: Date): void {
   if (certificate.notAfter <= now) {
     const [name, end] = [formatName(certificate.subject), formatDate(certificate.notAfter)];
     throw new PkiError('CA_EXPIRED', `the CA "${name}" expired on ${end}`, {
-      hint: 'extend it on its own key: pki renew --include-ca',
+      hint: `extend it on its own key: ${suggest('renew', '--include-ca')}`,
     });
   }
 }

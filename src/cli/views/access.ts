@@ -1,7 +1,7 @@
 import { type AccessRequest, type Grant, MASTERS } from '../../access/model.ts';
 import { describeRule, resourcesOf } from '../../access/rules.ts';
 import { describeSubject } from '../../access/subjects.ts';
-import { NAME_THE_CLUSTER, type NotAccepted } from '../../access/verdict.ts';
+import { nameTheCluster, type NotAccepted } from '../../access/verdict.ts';
 import type { CanIResult, Permissions } from '../../operations/can-i.ts';
 import type { WhoamiResult } from '../../operations/whoami.ts';
 import { groupBy, unique } from '../../support/collections.ts';
@@ -44,7 +44,7 @@ export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
   if (extras.length > 0) terminal.line(styled('dim', 'Extra'));
   for (const line of extras) terminal.line('  ', line);
   if (!result.cluster && result.assumptions.length > 0)
-    terminal.hint(`to check this, ${NAME_THE_CLUSTER}`);
+    terminal.hint(`to check this, ${nameTheCluster()}`);
 }
 
 /** `get deployments.apps/web in namespace dev`. */

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { PkiError } from '../../support/errors.ts';
+import { suggest } from '../../support/wording.ts';
 import { DEFAULT_INSTALL_DIR } from '../layout.ts';
 
 /** A file in the node's bundle. `installedAt` is set if its text names the bundle's folder. */
@@ -32,7 +33,9 @@ export function formatFlags(flags: ComponentFlags, installDir?: string): string[
     throw new PkiError(
       'USAGE',
       `the bundle works only in ${fixed}, not in ${folder}: ImagePolicyWebhook finds its kubeconfig by an absolute path`,
-      { hint: 'set admission.imagePolicyWebhook.installDir in cluster.yaml, and run: pki apply' },
+      {
+        hint: `set admission.imagePolicyWebhook.installDir in cluster.yaml, and run: ${suggest('apply')}`,
+      },
     );
   }
   return given.map(

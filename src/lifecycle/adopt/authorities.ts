@@ -18,6 +18,7 @@ import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readBytes } from '../../support/files.ts';
+import { option } from '../../support/wording.ts';
 import { certificatePem } from '../../x509/certificate.ts';
 import { checkKey, type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import { privateKeyPem, publicKeyPem } from '../../x509/keys.ts';
@@ -44,7 +45,7 @@ export async function draftAdoptedAuthorities(
         'CA_MISSING',
         'the files hold no front-proxy CA, and with externalCA: true none is made',
         {
-          hint: 'give its certificate, named front-proxy-ca.crt, with another --from',
+          hint: `give its certificate, named front-proxy-ca.crt, with another ${option('from')}`,
         },
       );
     } else {
@@ -79,7 +80,7 @@ function mainAuthorities(inventory: Inventory): FoundCertificate[] {
     'CA_MISSING',
     "the cluster's CA is not among the files, or nothing shows which it is",
     {
-      hint: "give --from a control plane's /etc/kubernetes, or a folder with ca.crt or ca.pem",
+      hint: `give ${option('from')} a control plane's /etc/kubernetes, or a folder with ca.crt or ca.pem`,
     },
   );
 }
@@ -105,7 +106,7 @@ async function draftAdoptedAuthority(
       'AMBIGUOUS',
       `${first} and ${second} are different ${issuer} CAs, and nothing trusts both`,
       {
-        hint: 'give --from the files of one cluster, without backups of an earlier CA',
+        hint: `give ${option('from')} the files of one cluster, without backups of an earlier CA`,
       },
     );
   }
@@ -141,7 +142,7 @@ async function storedKeyOf(
       throw new PkiError('FILE_UNREADABLE', key.reason);
     case 'absent':
       throw new PkiError('KEY_MISSING', `${owner.path}: its key is not among the files`, {
-        hint: 'give it with another --from; or use --config-only, set externalCA: true, and run this again',
+        hint: `give it with another ${option('from')}; or use ${option('configOnly')}, set externalCA: true, and run this again`,
       });
   }
 }
@@ -163,8 +164,7 @@ export async function draftAdoptedTokenKey(
     tokenKey === undefined
       ? signer && keysFor(inventory, signer.publicKey)[0]?.key.load()
       : await unlockKey(readBytes(tokenKey), tokenKey, passphrase);
-  const hint =
-    "name it with --token-key: it is the API server's --service-account-signing-key-file";
+  const hint = `name it with ${option('tokenKey')}: it is the API server's --service-account-signing-key-file`;
   if (!key)
     throw new PkiError('KEY_MISSING', 'nothing shows which key signs service-account tokens', {
       hint,

@@ -11,6 +11,7 @@ import {
 import { unique } from '../../support/collections.ts';
 import { PkiError, unlessDamaged } from '../../support/errors.ts';
 import { decodeText, readIfPresent } from '../../support/files.ts';
+import { option } from '../../support/wording.ts';
 import { parseDocument } from '../../yaml/read.ts';
 
 // The API server's files that hold no certificate, but that an adopted cluster relies on.
@@ -73,6 +74,6 @@ function fileFor(
   const rival = others.find(({ bytes }) => !bytes.equals(file!.bytes));
   if (!rival) return file;
   throw new PkiError('AMBIGUOUS', `${file!.path} and ${rival.path} could both be the --${flag}`, {
-    hint: "move the unused one away, or give the API server's unit or manifest with another --from",
+    hint: `move the unused one away, or give the API server's unit or manifest with another ${option('from')}`,
   });
 }

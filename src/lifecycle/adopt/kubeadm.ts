@@ -5,6 +5,7 @@ import { API_PORT, httpsUrl } from '../../cluster/config/values.ts';
 import { isRecord, unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
+import { option } from '../../support/wording.ts';
 import { validate } from '../../yaml/validate.ts';
 import { parseDocuments } from '../../yaml/read.ts';
 
@@ -106,7 +107,7 @@ export function firstNode({ node }: KubeadmSettings): object {
     throw new PkiError(
       'INVALID_CONFIG',
       'the kubeadm configuration gives no localAPIEndpoint.advertiseAddress',
-      { hint: 'name the nodes too: --control-plane NAME=ADDR' },
+      { hint: `name the nodes too: ${option('nodes', 'NAME=ADDR')}` },
     );
   }
   return {

@@ -10,6 +10,7 @@ import type { FoundCertificate, Inventory } from '../../inventory/model.ts';
 import { keyOf } from '../../inventory/pairing.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { option } from '../../support/wording.ts';
 import { certificatePem } from '../../x509/certificate.ts';
 import { privateKeyPem } from '../../x509/keys.ts';
 import { draftAdoptedAuthorities, draftAdoptedTokenKey } from './authorities.ts';
@@ -54,7 +55,7 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
     if (kubeadm)
       return { ...settings, nodes: [firstNode(kubeadm), ...((settings.nodes as []) ?? [])] };
     throw new PkiError('NOT_FOUND', `${abridge(trees)}: holds no API server's certificate`, {
-      hint: "give --from a control plane's files too, or name the nodes: --control-plane NAME=ADDR",
+      hint: `give ${option('from')} a control plane's files too, or name the nodes: ${option('nodes', 'NAME=ADDR')}`,
     });
   });
   if (options.configOnly) return { ...barePlan(cluster), notes: flagNotes(cluster, inventory) };

@@ -4,9 +4,11 @@ import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import { renderStarter } from '../../cluster/config/starter.ts';
+import { pathWord, pkiCommand } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
+import { option, suggest } from '../../support/wording.ts';
 
 const CREDENTIAL_FOLDERS = ['ca', 'nodes', 'users'];
 const SIGNS_OF_OTHER_TOOLS = ['pki/ca.crt', 'ca.crt', 'ca.key', 'ca.pem', 'ca-key.pem'];
@@ -22,8 +24,8 @@ export function refuseCredentials(draft: Draft): void {
       `${draft.dir}: already holds credentials (${found})`,
       {
         hint: own
-          ? 'to follow cluster.yaml, run pki apply; for another cluster, give another --dir'
-          : 'adopt them into a new folder: pki init --from PATH --dir NEW',
+          ? `to follow cluster.yaml, run ${suggest('apply')}; for another cluster, give another ${option('dir')}`
+          : `adopt them into a new folder: ${pkiCommand({ dir: 'NEW' }, 'init', '--from', pathWord(draft.dir))}`,
       },
     );
   }
@@ -41,7 +43,7 @@ export function draftClusterFile(
       'FILE_EXISTS',
       `${draft.shown(CLUSTER_FILE)}: exists, and would be replaced by ${origin}`,
       {
-        hint: 'edit the file, and run pki init with no settings',
+        hint: `edit the file, and run ${suggest('init')} with no settings`,
       },
     );
   }

@@ -19,6 +19,7 @@ import { sameBytes } from '../../support/bytes.ts';
 import { mapConcurrently } from '../../support/collections.ts';
 import type { Progress } from '../../support/progress.ts';
 import { count } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import { CredentialPlanner, type IssuedCredential, type RetiredCredential } from './credentials.ts';
 import type { Held } from './places.ts';
@@ -202,10 +203,11 @@ function leftUndone(
   const expired = ends.filter((end) => end <= now.getTime()).length;
   return [
     expired > 0 &&
-      `${count(expired, 'certificate has', 'certificates have')} expired: run pki renew`,
-    changed('CAs') && 'the CAs keep their keys and dates until you run pki rotate ca start',
+      `${count(expired, 'certificate has', 'certificates have')} expired: run ${suggest('renew')}`,
+    changed('CAs') &&
+      `the CAs keep their keys and dates until you run ${suggest('rotate ca start')}`,
     changed('service accounts') &&
-      'the service-account key stays until you run pki rotate sa start',
+      `the service-account key stays until you run ${suggest('rotate sa start')}`,
     (config.externalCA || config.nodeCAKeys === 'none') &&
       config.nodes.some(({ join }) => join === 'token') &&
       'no control plane holds the CA key, so a node with join: token needs a signer of your own',

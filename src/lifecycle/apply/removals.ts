@@ -4,6 +4,7 @@ import type { Place } from '../../cluster/wanted/credentials.ts';
 import { isPrecious, splitNodeFile } from '../../cluster/layout.ts';
 import { unique } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import { summarizeCertificate } from '../../x509/certificate.ts';
 import type { RetiredCredential } from './credentials.ts';
 import { readPlace } from './places.ts';
@@ -33,9 +34,9 @@ export function planRemovals(
   const [keyHolders, tokenHolders] = [nodesThatHeld(isPrecious), nodesThatHeld(holdsToken)];
   const notes = [
     keyHolders &&
-      `${keyHolders} held signing keys: wipe them there, or run pki rotate ca and pki rotate sa`,
+      `${keyHolders} held signing keys: wipe them there, or run ${suggest('rotate ca start')} and ${suggest('rotate sa start')}`,
     tokenHolders &&
-      `${tokenHolders} held the bootstrap token, which never expires (see pki token static rotate); a certificate that a kubelet got with it works, and renews itself, until the CA is rotated`,
+      `${tokenHolders} held the bootstrap token, which never expires (to replace it: ${suggest('token static rotate', 'USER')}); a certificate that a kubelet got with it works, and renews itself, until the CA is rotated`,
   ];
   return { retired: [...retired.values()], notes: [...notes, orphans(cluster)].filter(Boolean) };
 }

@@ -7,6 +7,7 @@ import { ISSUERS } from '../../profiles/schema.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError, unlessDamaged } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
+import { option, programOnly } from '../../support/wording.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import { isEncryptedKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../../x509/keys.ts';
 
@@ -33,7 +34,7 @@ async function requirePassphrase(passphrase: Passphrase | undefined): Promise<st
   const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
   if (secret) return secret;
   throw new PkiError('USAGE', 'no passphrase was given', {
-    hint: 'give it with --passphrase-file, or in PKI_PASSPHRASE',
+    hint: `give it with ${option('passphrase')}${programOnly(', or in PKI_PASSPHRASE')}`,
   });
 }
 

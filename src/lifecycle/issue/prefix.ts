@@ -3,6 +3,7 @@ import { resolve, sep } from 'node:path';
 import { clusterDir } from '../../cluster/directory.ts';
 import { realPath } from '../../store/targets.ts';
 import { PkiError } from '../../support/errors.ts';
+import { option } from '../../support/wording.ts';
 
 /** Refuses an `--out` that is no prefix, or would replace a signing key, with no way back. */
 export function checkPrefix(
@@ -10,8 +11,8 @@ export function checkPrefix(
   options: { dir?: string; caKey?: string; overwrite?: boolean },
 ): void {
   if (/(^|[/\\])\.{0,2}$|\.(crt|key|pem)$/.test(out)) {
-    throw new PkiError('USAGE', `--out: "${out}" is not the start of a file's name`, {
-      hint: '.crt and .key are added to it: --out certs/web writes certs/web.crt',
+    throw new PkiError('USAGE', `${option('out')}: "${out}" is not the start of a file's name`, {
+      hint: `.crt and .key are added to it: ${option('out')} certs/web writes certs/web.crt`,
     });
   }
   if (!options.overwrite || !existsSync(`${out}.key`)) return;
@@ -22,7 +23,7 @@ export function checkPrefix(
     (options.caKey !== undefined && key === real(options.caKey));
   if (isSigningKey) {
     throw new PkiError('FILE_EXISTS', `${out}.key: is a signing key, and is never overwritten`, {
-      hint: 'choose another --out',
+      hint: `choose another ${option('out')}`,
     });
   }
 }

@@ -5,6 +5,7 @@ import { nextAuthorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
 import { specFor } from '../../profiles/identity.ts';
 import type { IssuerName } from '../../profiles/schema.ts';
 import { PkiError } from '../../support/errors.ts';
+import { suggest } from '../../support/wording.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import { createRequest } from '../../x509/request.ts';
 import { readPlace } from '../apply/places.ts';
@@ -25,7 +26,7 @@ export async function draftAuthorityRequest(
       'ALREADY_EXISTS',
       `${draft.shown(next.certificate)}: a new ${issuer} CA is already here`,
       {
-        hint: 'bring it into use with: pki rotate ca',
+        hint: `bring it into use with: ${suggest('rotate ca start')}`,
       },
     );
   }

@@ -9,6 +9,7 @@ import {
 import { certificatesFor, keyBeside, keyOf, keysFor, tokenKeys } from '../../inventory/pairing.ts';
 
 import { PkiError } from '../../support/errors.ts';
+import { suggest } from '../../support/wording.ts';
 import { checkKey, unlockKey } from '../../x509/key-files.ts';
 import {
   isSoundAlgorithm,
@@ -77,13 +78,13 @@ export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<Pr
           'KEY_MISSING',
           `${path}: with externalCA: true, only its keeper can sign`,
           {
-            hint: 'have new certificates signed there: pki ca request, then pki ca import',
+            hint: `have new certificates signed there: ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}`,
           },
         );
       }
       throw new PkiError('KEY_MISSING', `the key of the CA in ${path} is not at hand`, {
         hint: tree.clusterDir
-          ? 'restore it; or, for an outside CA: pki ca request, then pki ca import'
+          ? `restore it; or, for an outside CA: ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}`
           : 'add the folder that holds it as a PATH, or ask whoever keeps that CA',
       });
   }
@@ -117,7 +118,7 @@ export function replaceableKey(
 ): KeyCopy[] | string {
   const { publicKey } = found.certificate;
   if (signsTokens(tree, publicKey))
-    return 'it signs service-account tokens (pki rotate sa separates the two)';
+    return `it signs service-account tokens (to separate the two: ${suggest('rotate sa start')})`;
   const sharers = certificatesFor(tree.inventory, publicKey).filter(({ copies }) =>
     copies.some(isLive),
   );

@@ -5,6 +5,7 @@ import { getOrAdd, groupBy, mapConcurrently } from '../../support/collections.ts
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { generateKey, type KeyPair, privateKeyPem } from '../../x509/keys.ts';
@@ -96,7 +97,7 @@ async function jobFor(
           hint: "check this machine's clock",
         })
       : new PkiError('CA_EXPIRED', `${name} expired on ${formatDate(notAfter)}`, {
-          hint: 'extend the CA on its own key: pki renew --include-ca',
+          hint: `extend the CA on its own key: ${suggest('renew', '--include-ca')}`,
         });
   }
   checkNameConstraints(old.sans, chainOf(tree.inventory, (moved ?? issuer).certificate));

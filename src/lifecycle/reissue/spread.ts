@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { openCluster } from '../../cluster/cluster.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import type { Reissue } from './reissue.ts';
 import type { Rewritten } from './rewrite.ts';
 import { fileAt } from './tree.ts';
@@ -35,7 +36,7 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
   const reflagged = applied.restarts.filter(({ flagsChanged }) => flagsChanged);
   if (reflagged.length > 0) {
     const places = abridge(reflagged.map(({ node, component }) => `${component} on ${node}`));
-    notes.push(`${places}: restart with the new output of pki flags`);
+    notes.push(`${places}: restart with the new output of ${suggest('flags', 'COMPONENT')}`);
   }
 
   const own = new Map(changes.map((change) => [change.name, change]));

@@ -4,6 +4,7 @@ import type { FoundCertificate } from '../../inventory/model.ts';
 import { certificatesFor } from '../../inventory/pairing.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
+import { option, suggest } from '../../support/wording.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../../x509/extensions.ts';
 import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
@@ -49,14 +50,15 @@ export async function reissueAuthorities(
 function mention(reissue: Reissue, ca: FoundCertificate): void {
   const { notAfter } = ca.certificate;
   const fix = isSelfSigned(ca.certificate)
-    ? 'extend the CA on its own key: pki renew --include-ca'
-    : OUTSIDE_HINT;
+    ? `extend the CA on its own key: ${suggest('renew', '--include-ca')}`
+    : outsideHint();
   if (notAfter < reissue.tree.now) reissue.skip(ca, 'this CA has expired', fix);
   else
     reissue.notes.push(`${reissue.placeOf(ca)}: this CA ends on ${formatDate(notAfter)}; ${fix}`);
 }
 
-const OUTSIDE_HINT = 'have its issuer extend it: pki ca request --extend, then pki ca import';
+const outsideHint = (): string =>
+  `have its issuer extend it: ${suggest('ca request', '--extend')}, then ${suggest('ca import', 'FILE...')}`;
 
 async function extend(
   reissue: Reissue,
@@ -84,7 +86,7 @@ async function extend(
   const { fields, cutShort } = prepared;
   if (fields.notAfter < old.notAfter || (cutShort && +fields.notAfter === +old.notAfter)) {
     throw new PkiError('ISSUANCE_REFUSED', 'renewing this CA would not extend it', {
-      hint: cutShort ? 'extend the CA above it' : 'give a longer --ca-expiry',
+      hint: cutShort ? 'extend the CA above it' : `give a longer ${option('caExpiry')}`,
     });
   }
   const certificate = await signPrepared(prepared, signer.key);
@@ -102,7 +104,7 @@ async function extend(
 async function outsideSigner(reissue: Reissue, ca: Certificate): Promise<Issuer> {
   const issuer = issuerOf(reissue.tree.inventory, ca);
   const outside = new PkiError('KEY_MISSING', 'an outside CA signed this one', {
-    hint: OUTSIDE_HINT,
+    hint: outsideHint(),
   });
   if (!issuer) throw outside;
   return reissue.signer(issuer).catch((error: unknown) => {

@@ -4,6 +4,7 @@ import { isKubeletsOwn, rolesOf } from '../../inventory/roles.ts';
 import { unique } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge } from '../../support/text.ts';
+import { option, suggest } from '../../support/wording.ts';
 import { reissueAuthorities } from './authorities.ts';
 import { reissueLeaves } from '../reissue/leaves.ts';
 import { Reissue } from '../reissue/reissue.ts';
@@ -71,9 +72,14 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
     evenIfNoLonger(found, end, isCapped) {
       if (all && rekey) return true;
       if (!isCapped && (all || lifetime === undefined)) return true;
-      if (!isCapped) reissue.skip(found, '--expiry would not extend it', 'give a longer --expiry');
+      if (!isCapped)
+        reissue.skip(
+          found,
+          `${option('expiry')} would not extend it`,
+          `give a longer ${option('expiry')}`,
+        );
       else if (!isDue(found)) left.capped.push(reissue.placeOf(found));
-      else reissue.skip(found, `its CA ends on ${formatDate(end)}`, EXTEND_CA);
+      else reissue.skip(found, `its CA ends on ${formatDate(end)}`, extendCaHint());
       return false;
     },
   });
@@ -81,12 +87,12 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
   const note = (places: string[], text: string): void => {
     if (places.length > 0) reissue.notes.push(`${abridge(places)}: ${text}`);
   };
-  note(left.early, "not yet valid; check this machine's clock, then use --all");
+  note(left.early, `not yet valid; check this machine's clock, then use ${option('all')}`);
   note(left.rotating, 'left to the kubelet, which renews it by itself');
-  note(left.capped, `already valid for as long as the CA is; ${EXTEND_CA}`);
+  note(left.capped, `already valid for as long as the CA is; ${extendCaHint()}`);
   note(copiesLeft(reissue), 'outside the PATHs, and still on the old certificate');
   note(dueBeside(reissue, isDue), 'due too, but outside the PATHs');
-  if (rekey && hidesTokenKey(tree)) note(rekeyedServers(reissue), MAY_SIGN_TOKENS);
+  if (rekey && hidesTokenKey(tree)) note(rekeyedServers(reissue), tokenKeyWarning());
   for (const { kind, path, message, hint } of tree.inventory.problems) {
     if (kind === 'dangling') reissue.notes.push(message);
     else reissue.skipped.push({ path, reason: message, fix: hint });
@@ -94,9 +100,10 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
   return reissue;
 }
 
-const EXTEND_CA = 'extend the CA on its own key: pki renew --include-ca';
-const MAY_SIGN_TOKENS =
-  'gets a new key. If the old one also signs service-account tokens, installing it voids them: pki undo, then pki rotate sa start --key FILE';
+const extendCaHint = (): string =>
+  `extend the CA on its own key: ${suggest('renew', '--include-ca')}`;
+const tokenKeyWarning = (): string =>
+  `gets a new key. If the old one also signs service-account tokens, installing it voids them: ${suggest('undo')}, then ${suggest('rotate sa start', '--key', 'FILE')}`;
 const KUBELETS_OWN = [
   'the kubelet signed it itself',
   'delete it and kubelet.key, then restart the kubelet',

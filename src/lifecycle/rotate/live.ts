@@ -8,6 +8,7 @@ import { originOf, probeTls } from '../../remote/tls.ts';
 import { unique } from '../../support/collections.ts';
 import { MINUTE } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
+import { option } from '../../support/wording.ts';
 import { decodeJwt } from '../../tokens/jwt.ts';
 import { certificatePem, isIssuedBy } from '../../x509/certificate.ts';
 import { buildExtensions } from '../../x509/extensions.ts';
@@ -94,8 +95,8 @@ async function outcomeOf(url: string, check: Check): Promise<ServerCheck> {
 function urlsOf(tree: Tree, name: 'etcd' | 'kube-apiserver', given: string[] = []): string[] {
   const urls = given.length > 0 ? given : configuredUrls(tree, name);
   if (urls.length > 0) return unique(urls.map(originOf));
-  throw new PkiError('USAGE', `--live: the files do not say where ${name} listens`, {
-    hint: `name each with ${name === 'etcd' ? '--etcd-server' : '--server'} https://HOST:PORT`,
+  throw new PkiError('USAGE', `${option('live')}: the files do not say where ${name} listens`, {
+    hint: `name each with ${option(name === 'etcd' ? 'etcdServers' : 'servers')} https://HOST:PORT`,
   });
 }
 
@@ -175,9 +176,13 @@ function adminOf(tree: Tree): Client {
     if (key.state === 'present')
       return { cert: certificatePem(found.certificate), key: privateKeyPem(key.key) };
   }
-  throw new PkiError('NOT_FOUND', "--live needs an administrator's certificate and key", {
-    hint: 'add admin.conf or super-admin.conf as a PATH',
-  });
+  throw new PkiError(
+    'NOT_FOUND',
+    `${option('live')} needs an administrator's certificate and key`,
+    {
+      hint: 'add admin.conf or super-admin.conf as a PATH',
+    },
+  );
 }
 
 async function ask<T>(url: string, request: ProbeRequest): Promise<T> {

@@ -4,6 +4,7 @@ import type { FoundCertificate, InventoryFile } from '../../inventory/model.ts';
 import { isWithin } from '../../inventory/scan/places.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { option, suggest } from '../../support/wording.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { Reissue } from '../reissue/reissue.ts';
 import { recordedPath, type Tree } from '../reissue/tree.ts';
@@ -118,7 +119,7 @@ function rotationFor(tree: Tree, kind: RotationKind, step: RotationStep): Rotati
   if (!rotation) {
     if (step === 'start') return undefined;
     throw new PkiError('ROTATION_STAGE', `${root}: no rotation of ${SUBJECTS[kind]} is under way`, {
-      hint: `give the PATHs that it was started with, or begin one: pki rotate ${kind} start`,
+      hint: `give the PATHs that it was started with, or begin one: ${suggest(`rotate ${kind} start`)}`,
     });
   }
   const forward = rotation.stage === 'switched' ? 'finish' : 'switch';
@@ -140,7 +141,7 @@ function refusePartialView(tree: Tree, rotation: Rotation | undefined): void {
       'ROTATION_REFUSED',
       `${problem.message}; the stage would miss what it holds`,
       {
-        hint: `${problem.hint ?? 'repair it or move it away'}; --force goes on without it`,
+        hint: `${problem.hint ?? 'repair it or move it away'}; ${option('force')} goes on without it`,
       },
     );
   }
@@ -153,7 +154,7 @@ function refusePartialView(tree: Tree, rotation: Rotation | undefined): void {
     'ROTATION_REFUSED',
     `the rotation was started on ${abridge(missing.map(tree.shown))} too`,
     {
-      hint: 'give each stage the same PATHs; --force goes on without them',
+      hint: `give each stage the same PATHs; ${option('force')} goes on without them`,
     },
   );
 }

@@ -4,6 +4,7 @@ import { certificatesFor, publicKeysIn, tokenKeys } from '../../inventory/pairin
 import { groupBy, unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { option } from '../../support/wording.ts';
 import {
   generateKey,
   keyFingerprint,
@@ -103,10 +104,13 @@ async function currentSigner(tree: Tree, keyFile: string | undefined): Promise<K
   if (keyFile !== undefined) {
     const copy = fileAt(tree, resolve(keyFile))?.holders[0]?.keys[0];
     if (copy) return copy;
-    throw new PkiError('KEY_MISSING', `--key ${keyFile}: not a private key among the PATHs`);
+    throw new PkiError(
+      'KEY_MISSING',
+      `${option('key')} ${keyFile}: not a private key among the PATHs`,
+    );
   }
   const [first, second] = Array.from((await findSigners(tree)).values(), (copies) => copies[0]!);
-  const hint = "name the file of the API server's --service-account-signing-key-file with --key";
+  const hint = `name the file of the API server's --service-account-signing-key-file with ${option('key')}`;
   if (first && !second) return first;
   throw first
     ? new PkiError(
@@ -233,7 +237,9 @@ export function refuseLateSigner(tree: Tree, { keys, stage }: Rotation): void {
   throw new PkiError(
     'ROTATION_REFUSED',
     `${abridge(late.map(({ file }) => file.path))}: still signs tokens with the key that this stage drops`,
-    { hint: 'give its node the key that signs now, and roll that out; --force goes on regardless' },
+    {
+      hint: `give its node the key that signs now, and roll that out; ${option('force')} goes on regardless`,
+    },
   );
 }
 

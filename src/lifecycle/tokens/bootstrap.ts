@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { type ClusterConfig, signsOnNodes } from '../../cluster/config/config.ts';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import { renderKubeconfig } from '../../kubeconfig/write.ts';
+import { option, suggest } from '../../support/wording.ts';
 import { CLUSTER_INFO } from '../reissue/rollout.ts';
 import type { FileChange } from '../../store/changes.ts';
 import { unique } from '../../support/collections.ts';
@@ -50,12 +51,16 @@ export function newToken(
   const extraGroups = unique(groups).filter((group) => group !== BOOTSTRAP_GROUP);
   const stranger = extraGroups.find((group) => !isBootstrapGroup(group));
   if (stranger !== undefined) {
-    throw new PkiError('INVALID_NAME', `--group: a bootstrap token cannot be in "${stranger}"`, {
-      hint: `write ${BOOTSTRAP_GROUP}:NAME, in lowercase letters, digits, ":" and "-"`,
-    });
+    throw new PkiError(
+      'INVALID_NAME',
+      `${option('groups')}: a bootstrap token cannot be in "${stranger}"`,
+      {
+        hint: `write ${BOOTSTRAP_GROUP}:NAME, in lowercase letters, digits, ":" and "-"`,
+      },
+    );
   }
   const end =
-    expiry === '0' ? undefined : now.getTime() + at('--expiry', () => parseLifetime(expiry));
+    expiry === '0' ? undefined : now.getTime() + at(option('expiry'), () => parseLifetime(expiry));
   const expires = end === undefined ? undefined : new Date(end - (end % SECOND));
   return {
     ...randomBootstrapToken(),
@@ -74,7 +79,7 @@ export function planToken(
 ): { files: FileChange[]; report: BootstrapTokenReport } {
   if (config?.authentication.bootstrapTokens === false) {
     throw new PkiError('INVALID_CONFIG', 'this cluster accepts no bootstrap token', {
-      hint: 'set authentication.bootstrapTokens to true in cluster.yaml, and run: pki apply',
+      hint: `set authentication.bootstrapTokens to true in cluster.yaml, and run: ${suggest('apply')}`,
     });
   }
   const text = `${token.id}.${token.secret}`;

@@ -4,6 +4,7 @@ import type { ClusterConfig } from '../../cluster/config/config.ts';
 import { parseEndpoint } from '../../cluster/config/values.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { readBytes } from '../../support/files.ts';
+import { option } from '../../support/wording.ts';
 import { readVerificationKeys, type VerificationKey } from '../../tokens/signing-keys.ts';
 import { type Certificate, certificatePem } from '../../x509/certificate.ts';
 import { type Passphrase, readCertificateFile } from '../../x509/key-files.ts';
@@ -24,7 +25,7 @@ export function serviceAccountSettings(
   clusterKey: string,
 ): ServiceAccountSettings {
   if (keys.length > 0 && dir === undefined) return { keys, issuer: issuer ?? KUBEADM_ISSUER };
-  const { config, draft } = openCluster(clusterDirOr(dir, '--key'));
+  const { config, draft } = openCluster(clusterDirOr(dir, option('key')));
   return {
     keys: keys.length > 0 ? keys : [draft.shown(clusterKey)],
     issuer: issuer ?? config.serviceAccount.issuer,
@@ -63,12 +64,16 @@ export function clusterAddress({
   caCert?: string;
   server?: string;
 }): ClusterAddress {
-  const given = server === undefined ? undefined : at('--server', () => parseEndpoint(server));
+  const given =
+    server === undefined ? undefined : at(option('server'), () => parseEndpoint(server));
   if (caCert !== undefined && dir === undefined) {
-    if (given === undefined) throw new PkiError('USAGE', '--ca-cert needs --server URL');
+    if (given === undefined)
+      throw new PkiError('USAGE', `${option('caCert')} needs ${option('server', 'URL')}`);
     return { name: new URL(given).host, server: given, ...trustIn(caCert) };
   }
-  const { name, config, draft } = openCluster(clusterDirOr(dir, '--ca-cert and --server'));
+  const { name, config, draft } = openCluster(
+    clusterDirOr(dir, `${option('caCert')} and ${option('server')}`),
+  );
   const { trusted, serverTrust } =
     caCert === undefined ? readAuthority(draft, 'cluster') : trustIn(caCert);
   return { name, server: given ?? config.endpoint, trusted, serverTrust, config };

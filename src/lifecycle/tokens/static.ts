@@ -2,8 +2,10 @@ import { type Cluster, subjectOf } from '../../cluster/cluster.ts';
 import { currentTokenFile, TOKEN_FILE } from '../../cluster/wanted/static-tokens.ts';
 import { parseGroupName } from '../../cluster/config/values.ts';
 import { unique } from '../../support/collections.ts';
+import { nameWords } from '../../support/command-line.ts';
 import { at, PkiError } from '../../support/errors.ts';
-import { abridge, shellWord } from '../../support/text.ts';
+import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import type { StaticEdit } from '../../tokens/static-edits.ts';
 import { readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
 import { trapWarning } from '../../tokens/token-traps.ts';
@@ -24,7 +26,7 @@ export function keepBootstrapRow(cluster: Cluster, users: string[]): void {
     'INVALID_CONFIG',
     `the token of "${user}" is needed by "join: token" on ${abridge(joiners)}`,
     {
-      hint: `change that in cluster.yaml first, or replace the token: pki token static rotate ${shellWord(user)}`,
+      hint: `change that in cluster.yaml first, or replace the token: ${suggest('token static rotate', ...nameWords(user))}`,
     },
   );
 }

@@ -3,6 +3,7 @@ import { editClusterFile } from '../../cluster/config/edit.ts';
 import { BUILT_IN_USERS, userFile } from '../../cluster/layout.ts';
 import { caselessFile } from '../../cluster/config/schema/access.ts';
 import { parseGroupName, parseUserName } from '../../cluster/config/values.ts';
+import { option, suggest } from '../../support/wording.ts';
 import { type Edit, END } from '../../yaml/edit-model.ts';
 import { unique } from '../../support/collections.ts';
 import { parseLifetime } from '../../support/duration.ts';
@@ -41,20 +42,23 @@ export function entryFor(options: NewUser): object {
   const { name, expiry, csr, namespaces = [] } = options;
   const groups = unique(options.groups ?? []);
   at('the user name', () => parseUserName(name));
-  for (const group of groups) at('--group', () => parseGroupName(group));
+  for (const group of groups) at(option('groups'), () => parseGroupName(group));
   const reserved = [name, ...groups].find((text) => /^(system|kubeadm):/.test(text));
   if (reserved !== undefined && !options.allowSystem) {
     throw new PkiError(
       'INVALID_NAME',
       `"${reserved}" is among the names that Kubernetes gives powers of their own`,
       {
-        hint: 'if that is meant, add --allow-system',
+        hint: `if that is meant, add ${option('allowSystem')}`,
       },
     );
   }
-  if (expiry !== undefined) at('--expiry', () => parseLifetime(expiry));
+  if (expiry !== undefined) at(option('expiry'), () => parseLifetime(expiry));
   if (options.createNamespace && namespaces.length === 0) {
-    throw new PkiError('USAGE', '--create-namespace needs --namespace NAME');
+    throw new PkiError(
+      'USAGE',
+      `${option('createNamespace')} needs ${option('namespaces', 'NAME')}`,
+    );
   }
   const grants = grantsFrom(options);
   return {
@@ -83,7 +87,7 @@ function refuseTakenName(cluster: Cluster, name: string): void {
   const taken = config.users.find((user) => isSame(user.name));
   if (taken) {
     throw new PkiError('ALREADY_EXISTS', `the user "${taken.name}" exists`, {
-      hint: 'to change a user, edit cluster.yaml and run: pki apply',
+      hint: `to change a user, edit cluster.yaml and run: ${suggest('apply')}`,
     });
   }
   if (draft.read(userFile(name)) && !cluster.applied.files.includes(userFile(name))) {

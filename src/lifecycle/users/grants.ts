@@ -10,6 +10,7 @@ import { parseLabel, parseRoleName } from '../../cluster/config/values.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
+import { option } from '../../support/wording.ts';
 
 /** Every role given is bound in every namespace given, or else cluster-wide. */
 export interface GrantOptions {
@@ -33,29 +34,35 @@ const usage = (message: string, hint?: string): PkiError =>
 /** The grants of cluster.yaml that kubectl's flags stand for. */
 export function grantsFrom(options: GrantOptions): GrantConfig[] {
   const { roles = [], clusterRoles = [], namespaces = [], clusterWide } = options;
-  for (const name of namespaces) at('--namespace', () => parseLabel(name));
+  for (const name of namespaces) at(option('namespaces'), () => parseLabel(name));
   const rules = rulesFrom(options);
   const granted: GrantConfig[] = [
-    ...roles.map((name) => ({ role: at('--role', () => parseRoleName(name)) })),
+    ...roles.map((name) => ({ role: at(option('roles'), () => parseRoleName(name)) })),
     ...clusterRoles.map((name) => ({
-      clusterRole: at('--clusterrole', () => parseRoleName(name)),
+      clusterRole: at(option('clusterRoles'), () => parseRoleName(name)),
     })),
     ...(rules.length > 0 ? [{ rules }] : []),
   ];
   if (!clusterWide) {
     if (granted.length > 0 && namespaces.length === 0) {
-      throw usage('a grant needs --namespace NAME or --cluster-wide');
+      throw usage(`a grant needs ${option('namespaces', 'NAME')} or ${option('clusterWide')}`);
     }
     return unique(namespaces).flatMap((namespace) =>
       granted.map((role) => ({ ...role, namespace })),
     );
   }
-  if (namespaces.length > 0) throw usage('give --namespace or --cluster-wide, not both');
+  if (namespaces.length > 0)
+    throw usage(`give ${option('namespaces')} or ${option('clusterWide')}, not both`);
   if (roles.length > 0) {
-    throw usage('a Role holds in one namespace alone', 'with --cluster-wide, use --clusterrole');
+    throw usage(
+      'a Role holds in one namespace alone',
+      `with ${option('clusterWide')}, use ${option('clusterRoles')}`,
+    );
   }
   if (granted.length === 0) {
-    throw usage('--cluster-wide needs --clusterrole, or --verb and --resource');
+    throw usage(
+      `${option('clusterWide')} needs ${option('clusterRoles')}, or ${option('verbs')} and ${option('resources')}`,
+    );
   }
   return granted.map((role) => ({ ...role, clusterWide }));
 }
@@ -65,11 +72,13 @@ function rulesFrom(options: GrantOptions): RuleConfig[] {
   const verbs = unique((options.verbs ?? []).map((verb) => verb.toLowerCase()));
   if (verbs.length + resources.length + resourceNames.length === 0) return [];
   if (verbs.length === 0 || resources.length === 0) {
-    throw usage("a role of the user's own needs both --verb and --resource");
+    throw usage(
+      `a role of the user's own needs both ${option('verbs')} and ${option('resources')}`,
+    );
   }
   const unknown = verbs.find((verb) => !VERBS.includes(verb));
   if (unknown !== undefined)
-    throw usage(`--verb: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
+    throw usage(`${option('verbs')}: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
   const resolved = resources.map((text) => resolveResource(text, options));
   // One rule a group: a single rule would pair every group with every resource.
   return Array.from(
@@ -92,24 +101,30 @@ function resolveResource(
     /^((?:[a-z0-9-]+|\*)(?:\.(?:[a-z0-9.-]+|\*))?)(\/[a-z0-9-]+)?$/.exec(text.toLowerCase()) ?? [];
   if (typed === undefined) {
     throw usage(
-      `--resource: "${text}" is not a resource`,
+      `${option('resources')}: "${text}" is not a resource`,
       'write pods, pods/log or deployments.apps',
     );
   }
   const { name, group } = splitResource(typed);
   if (isMistypedGroup(name, group)) {
-    throw usage(`--resource: Kubernetes has no ${typed}`, `did you mean ${fullNamesOf(name)[0]}?`);
+    throw usage(
+      `${option('resources')}: Kubernetes has no ${typed}`,
+      `did you mean ${fullNamesOf(name)[0]}?`,
+    );
   }
   const known = builtInResources(name).find((one) => one.group === (group ?? one.group));
   if (!known && group === undefined && name !== '*') {
     throw usage(
-      `--resource: Kubernetes has no resource "${name}" built in`,
+      `${option('resources')}: Kubernetes has no resource "${name}" built in`,
       'give a custom one as PLURAL.GROUP, such as certificates.cert-manager.io',
     );
   }
   // A namespace counts as lying inside itself.
   if (known && !known.namespaced && known.resource !== 'namespaces' && namespaces.length > 0) {
-    throw usage(`--resource: ${known.resource} lie in no namespace`, 'use --cluster-wide');
+    throw usage(
+      `${option('resources')}: ${known.resource} lie in no namespace`,
+      `use ${option('clusterWide')}`,
+    );
   }
   return { group: known?.group ?? group ?? '', resource: (known?.resource ?? name) + subresource };
 }

@@ -3,6 +3,7 @@ import type { ClusterConfig } from '../../cluster/config/config.ts';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import { editClusterFile } from '../../cluster/config/edit.ts';
 import { BUILT_IN_USERS } from '../../cluster/layout.ts';
+import { suggest } from '../../support/wording.ts';
 import type { Edit } from '../../yaml/edit-model.ts';
 import { PkiError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
@@ -21,7 +22,7 @@ function indexOfUser({ config, draft }: Cluster, name: string): number {
   if (names.includes(name)) return names.indexOf(name);
   if (BUILT_IN_USERS.includes(name)) {
     throw new PkiError('INVALID_NAME', `"${name}" is a built-in user, which cannot be removed`, {
-      hint: 'if its kubeconfig has leaked, run: pki rotate ca start',
+      hint: `if its kubeconfig has leaked, run: ${suggest('rotate ca start')}`,
     });
   }
   throw new PkiError('NOT_FOUND', `${draft.shown(CLUSTER_FILE)}: there is no user "${name}"`, {

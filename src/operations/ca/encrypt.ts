@@ -6,8 +6,10 @@ import { keysFor } from '../../inventory/pairing.ts';
 import { draftKeyProtection, holdsPlainKey } from '../../lifecycle/ca-keys/protection.ts';
 import { realPath } from '../../store/targets.ts';
 import { unique } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import type { PrivateKey } from '../../x509/keys.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 
@@ -26,7 +28,7 @@ export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
   const change = {
     command: 'ca encrypt',
     summary: 'keys encrypted',
-    undoHint: 'run: pki ca decrypt',
+    undoHint: `run: ${pkiCommand({}, 'ca decrypt')}`,
     purge,
   };
   return changeCluster(options, change, async (draft) => {
@@ -42,7 +44,7 @@ export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
         'FILE_EXISTS',
         `a plain copy of a key would remain in ${abridge(strays.map(({ path }) => path))}`,
         {
-          hint: 'move it out of the folder; if a server uses it as its own key, run pki rotate sa first',
+          hint: `move it out of the folder; if a server uses it as its own key, run ${suggest('rotate sa start')} first`,
         },
       );
     }

@@ -12,6 +12,7 @@ import { ISSUERS } from '../../profiles/schema.ts';
 import { makePrivate } from '../../store/folder.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 
@@ -37,7 +38,7 @@ export async function importCertificates(options: ImportOptions): Promise<Import
       throw new PkiError(
         'KEY_MISMATCH',
         `${abridge(paths)}: no certificate here answers a request in ${draft.shown('requests')}`,
-        { hint: 'each must be for the key of a request; pki ca request writes those' },
+        { hint: `each must be for the key of a request; ${suggest('ca request')} writes those` },
       );
     }
     const plan = await planAfterImport(cluster, { ...options, now });

@@ -5,6 +5,7 @@ import { draftAuthorityRequest, draftRenewalRequests } from '../../lifecycle/out
 import { draftGitignore } from '../../lifecycle/apply/new-folder.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { PkiError } from '../../support/errors.ts';
+import { suggest } from '../../support/wording.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 
@@ -24,7 +25,7 @@ export function requestCertificates(options: RequestOptions = {}): Promise<Apply
   return changeCluster(options, change, async (draft): Promise<ApplyPlan> => {
     if (!draft.read(CLUSTER_FILE)) {
       throw new PkiError('NOT_A_CLUSTER', `${draft.shown(CLUSTER_FILE)}: no such file`, {
-        hint: 'describe the cluster first: pki init --config-only',
+        hint: `describe the cluster first: ${suggest('init', '--config-only')}`,
       });
     }
     const cluster = openCluster(draft);

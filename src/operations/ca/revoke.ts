@@ -11,6 +11,7 @@ import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { STATE_FOLDER } from '../../store/layout.ts';
 import { type IssuedCertificate, readRecord } from '../../store/record.ts';
 import { at, PkiError } from '../../support/errors.ts';
+import { suggest } from '../../support/wording.ts';
 import { isIssuedBy, summarizeCertificate } from '../../x509/certificate.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
 import type { ApplyResult } from '../apply.ts';
@@ -46,7 +47,7 @@ export function revoke(options: RevokeOptions): Promise<RevokeResult> {
       const cluster = openCluster(draft);
       if (cluster.config.externalCA) {
         throw new PkiError('KEY_MISSING', 'with externalCA: true, only the outside CA can revoke', {
-          hint: `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: pki apply`,
+          hint: `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: ${suggest('apply')}`,
         });
       }
       const authorities = new Map(
@@ -97,7 +98,7 @@ async function identify(
   const [found, second] = matches.filter(({ isCA }) => !isCA);
   if (!found) {
     throw new PkiError('UNSUPPORTED', `${name}: a CA cannot be revoked`, {
-      hint: 'replace it with: pki rotate ca start',
+      hint: `replace it with: ${suggest('rotate ca start')}`,
     });
   }
   if (second)

@@ -8,6 +8,7 @@ import { Profiles } from '../../profiles/load.ts';
 import { overriddenIdentity } from '../../profiles/overrides.ts';
 import { HOUR, MINUTE, parseLifetime, timestamp } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
+import { option, suggest } from '../../support/wording.ts';
 import { type ExecCredential, requestedVersion } from '../../tokens/exec-credential.ts';
 import { certificatePem } from '../../x509/certificate.ts';
 import { type Passphrase, readCertificateFile, readKeyFile } from '../../x509/key-files.ts';
@@ -67,23 +68,29 @@ export async function credentialTerms(
 ): Promise<{ identity: Identity; lifetime: number; dir: string | undefined }> {
   const { user, groups, caCert, expiry = '1h' } = options;
   if ((caCert === undefined) !== (options.caKey === undefined)) {
-    throw new PkiError('USAGE', 'give both --ca-cert and --ca-key, or neither');
+    throw new PkiError('USAGE', `give both ${option('caCert')} and ${option('caKey')}, or neither`);
   }
-  const lifetime = at('--expiry', () => parseLifetime(expiry));
+  const lifetime = at(option('expiry'), () => parseLifetime(expiry));
   if (lifetime > HOUR) {
-    throw new PkiError('INVALID_DURATION', `--expiry: "${expiry}" is over the limit of 1h`, {
-      hint: 'these certificates are not recorded; for a lasting one, run: pki user add',
-    });
+    throw new PkiError(
+      'INVALID_DURATION',
+      `${option('expiry')}: "${expiry}" is over the limit of 1h`,
+      {
+        hint: `these certificates are not recorded; for a lasting one, run: ${suggest('user add', 'NAME')}`,
+      },
+    );
   }
   const dir =
-    caCert === undefined ? clusterDirOr(options.dir, '--ca-cert and --ca-key') : options.dir;
+    caCert === undefined
+      ? clusterDirOr(options.dir, `${option('caCert')} and ${option('caKey')}`)
+      : options.dir;
   if (caCert === undefined) await refuseExternalCA(dir!);
   const name = options.profile ?? (user === undefined ? 'admin' : 'user');
   const profile = new Profiles(dir).get(name);
   const text = JSON.stringify(profile.source.value);
   if (user === undefined && text.includes('${node}')) {
     throw new PkiError('INVALID_PROFILE', `the profile "${name}" is for a node`, {
-      hint: 'name the identity with --user and --group instead',
+      hint: `name the identity with ${option('user')} and ${option('groups')} instead`,
     });
   }
   // A large cluster.yaml takes far longer to read than all else, and few profiles need it.
@@ -110,7 +117,7 @@ async function refuseExternalCA(dir: string): Promise<void> {
     'KEY_MISSING',
     `${dir}: with externalCA: true, it has no CA key to sign with`,
     {
-      hint: 'use a kubeconfig in users/, or run this where the key is kept, with --ca-cert and --ca-key',
+      hint: `use a kubeconfig in users/, or run this where the key is kept, with ${option('caCert')} and ${option('caKey')}`,
     },
   );
 }

@@ -4,6 +4,7 @@ import { outdatedFiles, readBundle } from '../../export/node.ts';
 import { writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import type { ChangeOptions } from '../../transaction/change-cluster.ts';
 
 export interface ExportNodeOptions extends ChangeOptions {
@@ -36,7 +37,7 @@ async function warningsFor(cluster: Cluster, node: string, now: Date): Promise<s
     const outdated = await outdatedFiles(cluster, node, now);
     if (outdated.length === 0) return [];
     return [
-      `the bundle does not match cluster.yaml (${abridge(outdated)}): run pki apply, then export it again`,
+      `the bundle does not match cluster.yaml (${abridge(outdated)}): run ${suggest('apply')}, then export it again`,
     ];
   } catch (error) {
     // A node may need its files most when the rest of the folder is damaged.

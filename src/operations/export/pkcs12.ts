@@ -2,6 +2,7 @@ import { parse, resolve } from 'node:path';
 import { type PairOptions, readPair } from '../../export/pair.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
+import { option, programOnly } from '../../support/wording.ts';
 import { type CertificateSummary, summarizeCertificate } from '../../x509/certificate.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import { userOf } from '../../x509/name.ts';
@@ -46,6 +47,6 @@ async function passwordOf(source: Passphrase): Promise<string> {
   const password = typeof source === 'function' ? await source() : source;
   if (password) return password;
   throw new PkiError('USAGE', 'a PKCS#12 file needs a password', {
-    hint: 'give it with --password-file, or in PKI_EXPORT_PASSWORD',
+    hint: `give it with ${option('password')}${programOnly(', or in PKI_EXPORT_PASSWORD')}`,
   });
 }

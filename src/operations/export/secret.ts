@@ -5,6 +5,7 @@ import { checkNamespace } from '../../kubeconfig/editor.ts';
 import { embed } from '../../kubeconfig/write.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { at } from '../../support/errors.ts';
+import { option } from '../../support/wording.ts';
 import { fillTemplate } from '../../yaml/template.ts';
 import { renderYaml } from '../../yaml/read.ts';
 import { certificatePem, isSelfSigned } from '../../x509/certificate.ts';
@@ -37,7 +38,7 @@ export async function exportSecret(
   const top = certificates.at(-1)!;
   const hasAuthority = issuers.length > 0 || isSelfSigned(own);
   const [secret] = fillTemplate('tls-secret.yaml', {
-    name: at('--name', () =>
+    name: at(option('name'), () =>
       parseDomainName(options.name ?? parse(path).name.replace(/[^\w.-]|_/g, '-')),
     ),
     namespace: options.namespace === undefined ? undefined : checkNamespace(options.namespace),

@@ -9,6 +9,7 @@ import { at, PkiError } from '../../support/errors.ts';
 import { STANDARD_INPUT } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
 import { didYouMean } from '../../support/suggest.ts';
+import { option } from '../../support/wording.ts';
 import { pathsOrDefault } from '../../transaction/paths.ts';
 
 interface SystemdOutput extends OutputOptions {
@@ -47,8 +48,9 @@ export interface SystemdExport {
 /** A systemd unit for each component of a node, and the kubelet's config file. */
 export async function exportSystemd(options: ExportSystemdOptions = {}): Promise<SystemdExport> {
   const { installDir = DEFAULT_INSTALL_DIR, binDir = '/usr/local/bin' } = options;
-  for (const [flag, path] of Object.entries({ 'install-dir': installDir, 'bin-dir': binDir })) {
-    if (!posix.isAbsolute(path)) throw new PkiError('USAGE', `--${flag} must be an absolute path`);
+  for (const [name, path] of Object.entries({ installDir, binDir })) {
+    if (!posix.isAbsolute(path))
+      throw new PkiError('USAGE', `${option(name)} must be an absolute path`);
   }
   const cluster = openCluster(options.dir);
   const names = cluster.config.nodes.map(({ name }) => name);
@@ -70,7 +72,7 @@ export async function exportRenewTimer(
   if ([...paths, passphraseFile].includes(STANDARD_INPUT)) {
     throw new PkiError('USAGE', 'a timer cannot read standard input');
   }
-  if (within !== undefined) at('--within', () => parseDuration(within));
+  if (within !== undefined) at(option('within'), () => parseDuration(within));
   // A service starts in /.
   const flags = { within, exec, 'passphrase-file': passphraseFile && resolve(passphraseFile) };
   const command = [

@@ -15,6 +15,7 @@ import { parseDuration, timestamp } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import type { Progress } from '../../support/progress.ts';
 import { abridge } from '../../support/text.ts';
+import { option } from '../../support/wording.ts';
 import { type PathOptions, pathsOrDefault } from '../../transaction/paths.ts';
 import { mayHideCertificate, withFailingIssuers } from '../../inspect/status-scope.ts';
 import { type RotationInProgress, rotationsIn } from '../../lifecycle/rotate/in-progress.ts';
@@ -52,7 +53,9 @@ export interface StatusReport {
 export async function status(options: StatusOptions = {}): Promise<StatusReport> {
   const now = options.now ?? new Date();
   const within =
-    options.within === undefined ? undefined : at('--within', () => parseDuration(options.within!));
+    options.within === undefined
+      ? undefined
+      : at(option('within'), () => parseDuration(options.within!));
   const matches = matcherFor(options);
   const paths = pathsOrDefault(options);
   const inventory = await readInventory(paths, {
@@ -99,7 +102,7 @@ const compare = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
 
 function matcherFor({ serial, fingerprint }: StatusOptions): Matcher | undefined {
   if (serial !== undefined && fingerprint !== undefined) {
-    throw new PkiError('USAGE', 'give --serial or --fingerprint, not both');
+    throw new PkiError('USAGE', `give ${option('serial')} or ${option('fingerprint')}, not both`);
   }
   if (serial !== undefined) return serialMatcher(serial);
   return fingerprint === undefined ? undefined : fingerprintMatcher(fingerprint);

@@ -10,6 +10,7 @@ import {
   newToken,
   planToken,
 } from '../../lifecycle/tokens/bootstrap.ts';
+import { option } from '../../support/wording.ts';
 
 export interface CreateBootstrapTokenOptions {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */
@@ -36,7 +37,7 @@ export async function createBootstrapToken(
   const { out, dryRun = false, now = new Date() } = options;
   const token = newToken(options, now);
   if (options.caCert !== undefined && out === undefined) {
-    throw new PkiError('USAGE', '--ca-cert needs --out DIR');
+    throw new PkiError('USAGE', `${option('caCert')} needs ${option('out', 'DIR')}`);
   }
   if (out !== undefined) {
     const { files, report } = planToken(token, clusterAddress(options), out, { dryRun, now });
@@ -44,7 +45,10 @@ export async function createBootstrapToken(
     await writeOutput(files, { dryRun, overwrite: tokenFilesIn(out).length > 0 });
     return report;
   }
-  const dir = clusterDirOr(options.dir, '--ca-cert, --server and --out');
+  const dir = clusterDirOr(
+    options.dir,
+    `${option('caCert')}, ${option('server')} and ${option('out')}`,
+  );
   return transact(join(dir, STATE_FOLDER), { dryRun }, async () => {
     const folder = join(dir, TOKENS_FOLDER);
     const { files, report } = planToken(token, clusterAddress(options), folder, { dryRun, now });

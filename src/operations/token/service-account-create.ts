@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { option, suggest } from '../../support/wording.ts';
 import { readManifests } from '../../yaml/manifests.ts';
 import { SERVICE_ACCOUNT_KEY } from '../../cluster/layout.ts';
 import { isLabel, isObjectName } from '../../cluster/config/values.ts';
@@ -50,7 +51,7 @@ export async function createServiceAccountToken(
   options: CreateServiceAccountTokenOptions,
 ): Promise<ServiceAccountTokenReport> {
   const { now = new Date(), expiry = '1h' } = options;
-  const lifetime = at('--expiry', () => parseLifetime(expiry));
+  const lifetime = at(option('expiry'), () => parseLifetime(expiry));
   const account = chooseAccount(options);
   const given = options.key === undefined ? [] : [options.key];
   const settings = serviceAccountSettings({ ...options, keys: given }, SERVICE_ACCOUNT_KEY);
@@ -79,22 +80,23 @@ function chooseAccount(options: CreateServiceAccountTokenOptions): ServiceAccoun
     namespace = 'default',
     uid,
   } = options.from ? accountIn(options.from, options) : options;
-  if (name === undefined) throw new PkiError('USAGE', 'give NAME and --uid, or --from MANIFEST');
+  if (name === undefined)
+    throw new PkiError('USAGE', `give NAME and ${option('uid')}, or ${option('from', 'MANIFEST')}`);
   if (!isObjectName(name) || !isLabel(namespace)) {
     throw new PkiError('INVALID_NAME', `"${namespace}/${name}" cannot name a service account`, {
-      hint: 'use lowercase letters, digits and "-"; the namespace goes in --namespace',
+      hint: `use lowercase letters, digits and "-"; the namespace goes in ${option('namespace')}`,
     });
   }
   if (uid) return { namespace, name, uid };
   const cause = options.from
     ? `${options.from}: the ServiceAccount has no uid`
-    : '--uid is required';
+    : `${option('uid')} is required`;
   const get = `kubectl get serviceaccount ${shellWord(name)} -n ${shellWord(namespace)} -o yaml`;
   throw new PkiError(
     options.from ? 'INVALID_MANIFEST' : 'USAGE',
     `${cause}: the API server checks it`,
     {
-      hint: `${get} | pki token sa create --from -`,
+      hint: `${get} | ${suggest('token sa create', '--from', '-')}`,
     },
   );
 }
@@ -126,9 +128,11 @@ function accountIn(file: string, wanted: Partial<ServiceAccountName>): Partial<S
   }
   if (matches.length > 1) {
     const message = `${file}: holds several ServiceAccounts: ${abridge(matches.map(label))}`;
-    throw new PkiError('AMBIGUOUS', message, { hint: 'choose one with NAME and --namespace' });
+    throw new PkiError('AMBIGUOUS', message, {
+      hint: `choose one with NAME and ${option('namespace')}`,
+    });
   }
   const { source, name, namespace = wanted.namespace, uid = wanted.uid } = account;
   if (uid === (wanted.uid ?? uid)) return { name, namespace, uid };
-  throw invalid('INVALID_MANIFEST', source, ['metadata', 'uid'], 'differs from --uid');
+  throw invalid('INVALID_MANIFEST', source, ['metadata', 'uid'], `differs from ${option('uid')}`);
 }

@@ -9,6 +9,7 @@ import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readBytes, readIfPresent } from '../../support/files.ts';
 import { abridge } from '../../support/text.ts';
+import { option } from '../../support/wording.ts';
 import { type Account, readPasswordFile } from '../../tokens/password-file.ts';
 import {
   accountOf,
@@ -57,8 +58,8 @@ export async function addStaticToken(
 ): Promise<StaticTokenReport> {
   const account = {
     user: checkName('USER', options.user),
-    uid: checkName('--uid', options.uid ?? randomUUID()),
-    groups: unique(options.groups ?? []).map((group) => checkName('--group', group)),
+    uid: checkName(option('uid'), options.uid ?? randomUUID()),
+    groups: unique(options.groups ?? []).map((group) => checkName(option('groups'), group)),
   };
   return editTokens(options, 'add', (file) => addAccounts(file, [account]));
 }
@@ -141,10 +142,10 @@ async function editTokens(
 
 function chosenFile({ dir, file, stateDir }: StaticTokenOptions): string | undefined {
   if (file !== undefined && dir !== undefined)
-    throw new PkiError('USAGE', 'give --file or --dir, not both');
+    throw new PkiError('USAGE', `give ${option('file')} or ${option('dir')}, not both`);
   if (file === undefined && stateDir !== undefined)
-    throw new PkiError('USAGE', '--state-dir needs --file');
-  if (file === undefined) clusterDirOr(dir, '--file');
+    throw new PkiError('USAGE', `${option('stateDir')} needs ${option('file')}`);
+  if (file === undefined) clusterDirOr(dir, option('file'));
   return file;
 }
 

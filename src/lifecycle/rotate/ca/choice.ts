@@ -4,6 +4,7 @@ import { authoritiesOf, rolesOf } from '../../../inventory/roles.ts';
 import type { Authority } from '../../../kubernetes/settings.ts';
 import { groupBy, unique } from '../../../support/collections.ts';
 import { PkiError } from '../../../support/errors.ts';
+import { option, suggest } from '../../../support/wording.ts';
 import { keyIdOf } from '../../reissue/issuance.ts';
 import { homeOf, signsTokens } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
@@ -66,7 +67,7 @@ export function chooseAuthorities(
         'AMBIGUOUS',
         `${homeOf(ca)} and ${homeOf(rival.ca)} are different CAs for one part`,
         {
-          hint: 'name the folders of one cluster only; pki doctor shows where they disagree',
+          hint: `name the folders of one cluster only; to see where they disagree: ${suggest('doctor')}`,
         },
       );
     }
@@ -84,7 +85,7 @@ export function refuseTokenKey(tree: Tree, ca: FoundCertificate): void {
     'ROTATION_REFUSED',
     `${homeOf(ca)}: its key also signs service-account tokens, which a new CA would void`,
     {
-      hint: 'give them a key of their own first: pki rotate sa start, switch and finish',
+      hint: `give them a key of their own first: ${suggest('rotate sa start')}, switch and finish`,
     },
   );
 }
@@ -112,7 +113,7 @@ export function vouchForTokenKey(tree: Tree, rotation: Rotation, force: boolean)
     'ROTATION_REFUSED',
     `${tree.paths.join(', ')}: nothing says which key signs service-account tokens, and replacing that key would void them all`,
     {
-      hint: "see the API server's --service-account-signing-key-file. If that is a CA's or a certificate's key, first run: pki rotate sa start PATH --key FILE. If it is a key of its own, add --force",
+      hint: `see the API server's --service-account-signing-key-file. If that is a CA's or a certificate's key, first run: ${suggest('rotate sa start', '--key', 'FILE')}. If it is a key of its own, add ${option('force')}`,
     },
   );
 }

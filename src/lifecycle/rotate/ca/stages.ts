@@ -5,6 +5,7 @@ import { keyBeside } from '../../../inventory/pairing.ts';
 import { unique } from '../../../support/collections.ts';
 import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
+import { suggest } from '../../../support/wording.ts';
 import { type Certificate, certificatePem } from '../../../x509/certificate.ts';
 import { endedEvent } from '../../reissue/issuance.ts';
 import { homeOf, storedLike } from '../../reissue/keys.ts';
@@ -74,7 +75,7 @@ async function swapOne(
       'CA_EXPIRED',
       `${homeOf(signing)}: the CA that is to sign expired on ${formatDate(notAfter)}`,
       {
-        hint: 'extend it on its own key: pki renew --include-ca',
+        hint: `extend it on its own key: ${suggest('renew', '--include-ca')}`,
       },
     );
   }

@@ -4,6 +4,7 @@ import type { Authority } from '../../../kubernetes/settings.ts';
 import { specFor } from '../../../profiles/identity.ts';
 import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
+import { suggest } from '../../../support/wording.ts';
 import {
   type Certificate,
   certificatePem,
@@ -101,7 +102,7 @@ async function suppliedSuccessor(
         'ROTATION_REFUSED',
         `${requested.path}: this key waits for its certificate`,
         {
-          hint: 'run pki ca import; to withdraw the request, delete the key',
+          hint: `run ${suggest('ca import', 'FILE...')}; to withdraw the request, delete the key`,
         },
       );
     }
@@ -110,7 +111,7 @@ async function suppliedSuccessor(
       'ROTATION_REFUSED',
       `${homeOf(ca)}: an outside CA signed it, and must sign its successor`,
       {
-        hint: `get one with pki ca request, then pki ca import; it belongs in ${tree.shown(stem)}-next.crt and .key`,
+        hint: `get one with ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}; it belongs in ${tree.shown(stem)}-next.crt and .key`,
       },
     );
   }
