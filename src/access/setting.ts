@@ -9,9 +9,10 @@ import { findServer, type FoundServer, type ServerLocation } from './find-server
 import { impersonate } from './impersonation.ts';
 import { hasRbac, loadGivenPolicy, loadPolicy, type Policy } from './policy.ts';
 import type { Verdict } from './verdict.ts';
+import type { Abortable } from '../support/abort.ts';
 
 /** Where the API server's set-up comes from. The options named after its flags replace these. */
-export interface SettingOptions extends ServerLocation {
+export interface SettingOptions extends ServerLocation, Abortable {
   /** Manifests, kubectl's output, ABAC files, or folders of them. Default: the folder's `resources/`. */
   policy?: string[];
   /** Such as `Node,RBAC`. */

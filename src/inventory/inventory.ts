@@ -22,6 +22,7 @@ import { Scanner } from './scan/scan.ts';
 import { COMPONENTS } from '../kubernetes/settings.ts';
 import { UNIT_FOLDERS } from './components/systemd.ts';
 import { Linker } from './components/uses.ts';
+import { checkpoint } from '../support/abort.ts';
 
 export interface InventoryOptions {
   /** Where a node is mounted. Absolute paths, PATHs among them, are looked for inside it. */
@@ -75,12 +76,19 @@ export async function readInventory(
 
   const linker = new Linker(scanner);
   for (const node of inventory.nodes) {
+    await checkpoint();
     await findComponents(scanner, node);
     for (const component of node.components) await linker.linkComponent(component);
   }
-  for (const file of inventory.files) await linker.linkKubeconfig(file);
+  const linkKubeconfigs = async (): Promise<void> => {
+    for (const file of inventory.files) {
+      await checkpoint();
+      await linker.linkKubeconfig(file);
+    }
+  };
+  await linkKubeconfigs();
   if (nearby) await lookBesideReferenced(scanner);
-  for (const file of inventory.files) await linker.linkKubeconfig(file);
+  await linkKubeconfigs();
 
   for (const { errors, kind, path } of inventory.files.filter(inScope)) {
     for (const { message, hint } of errors) {

@@ -8,8 +8,9 @@ import { readInventory } from '../inventory/inventory.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import { type PathOptions, pathsOrDefault } from '../transaction/paths.ts';
+import type { Abortable } from '../support/abort.ts';
 
-export interface DoctorOptions extends PathOptions {
+export interface DoctorOptions extends PathOptions, Abortable {
   /** A line from a log or from kubectl. Only the findings that would cause it are reported. */
   error?: string;
   /** Also connect to the cluster's endpoints, and compare what they serve with the files. */

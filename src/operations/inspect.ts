@@ -19,8 +19,9 @@ import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
+import type { Abortable } from '../support/abort.ts';
 
-export interface InspectOptions {
+export interface InspectOptions extends Abortable {
   /** Files, folders, `-` for standard input, and `https://` endpoints. */
   inputs: readonly string[];
   /** Where a node is mounted: absolute paths are looked for inside it. */

@@ -6,8 +6,9 @@ import { planUndo } from '../store/undo.ts';
 import type { Progress } from '../support/progress.ts';
 import { type ChangeReport, describeChange } from '../inspect/past-changes.ts';
 import { type HistoryOptions, locateHistory } from '../transaction/locate-history.ts';
+import type { Abortable } from '../support/abort.ts';
 
-export interface UndoOptions extends HistoryOptions {
+export interface UndoOptions extends HistoryOptions, Abortable {
   dryRun?: boolean;
   onProgress?: Progress;
 }

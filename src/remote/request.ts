@@ -1,8 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
+import { addAbortSignal } from 'node:stream';
 import { SECOND } from '../support/duration.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { originOf } from './tls.ts';
+import { currentSignal, throwIfAborted } from '../support/abort.ts';
 
 export interface ProbeRequest {
   path: string;
@@ -32,9 +34,10 @@ export async function probeRequest(
   };
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(origin + path, options, resolve)
-        .on('error', reject)
-        .end(body && JSON.stringify(body));
+      const sent = request(origin + path, options, resolve).on('error', reject);
+      const signal = currentSignal();
+      if (signal) addAbortSignal(signal, sent);
+      sent.end(body && JSON.stringify(body));
     });
     let text = '';
     for await (const chunk of response.setEncoding('utf8')) {
@@ -43,6 +46,7 @@ export async function probeRequest(
     }
     return { status: response.statusCode!, text };
   } catch (cause) {
+    throwIfAborted();
     const reason = /alert [a-z ]+/.exec(reasonOf(cause))?.[0] ?? errno(cause) ?? reasonOf(cause);
     throw new PkiError('CONNECTION_FAILED', `${origin} gave no answer: ${reason}`, { cause });
   }

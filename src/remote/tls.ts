@@ -1,8 +1,10 @@
 import { isIP } from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import { connect, type TLSSocket } from 'node:tls';
 import { formatDuration, SECOND } from '../support/duration.ts';
 import { at, errno, PkiError, reasonOf } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from '../x509/certificate.ts';
+import { currentSignal, throwIfAborted } from '../support/abort.ts';
 
 export interface ProbeOptions {
   /** The name to ask for, if it is not the URL's host. */
@@ -53,6 +55,8 @@ export async function probeTls(url: string, options: ProbeOptions = {}): Promise
         rejectUnauthorized: false,
         ca: [],
       });
+      const signal = currentSignal();
+      if (signal) addAbortSignal(signal, socket);
       socket.once('secureConnect', resolve).on('error', reject);
     });
     return at(origin, () => ({
@@ -60,6 +64,7 @@ export async function probeTls(url: string, options: ProbeOptions = {}): Promise
       protocol: socket!.getProtocol() ?? 'TLS',
     }));
   } catch (cause) {
+    throwIfAborted();
     if (cause instanceof PkiError) throw cause;
     const words = (cause as { reason?: string }).reason ?? reasonOf(cause);
     const reason = CAUSES[errno(cause) ?? ''] ?? (words || errno(cause));

@@ -16,6 +16,7 @@ import { abandon, closeJournal } from './recover.ts';
 import { ancestor, checkUntouched, FOLDER_MODE, install, movesFor, stage } from './staging.ts';
 import { changedMeanwhile, findTargets, sameContent, type Target } from './targets.ts';
 import type { Header } from './unfinished.ts';
+import { checkpoint, ignoreAbortFromNowOn } from '../support/abort.ts';
 
 /**
  * Journals the old contents, stages the new ones, and renames them into place. Renaming the
@@ -29,6 +30,7 @@ export async function commit(
 ): Promise<void> {
   const { files, events = [], purge } = changes;
   if (files.length === 0 && events.length === 0 && !purge) return;
+  await checkpoint();
   const first = !existsSync(join(stateDir, FORMAT_FILE));
   const setUp = first ? firstFiles(stateDir) : [];
   const candidates = findTargets([
@@ -39,6 +41,7 @@ export async function commit(
   const header = headerFor(stateDir, changes);
   const journal = journalPath(stateDir, 'staging');
 
+  await checkpoint();
   lock.confirm();
   try {
     const targets = writeJournal(journal, header, candidates, changes, lock);
@@ -64,14 +67,17 @@ export async function commit(
         onProgress?.(...progress);
       },
     });
+    await checkpoint();
     checkUntouched(targets);
     lock.confirm();
 
+    ignoreAbortFromNowOn();
     rename(journal, journalPath(stateDir, 'installing'));
     await flush([stateDir]);
     await install(movesFor(targets, header.token));
     await closeJournal(stateDir, header);
   } catch (error) {
+    ignoreAbortFromNowOn();
     // Whoever took the lock has dealt with our journal, and may have begun its own.
     lock.confirm();
     await abandon(stateDir).catch((cause: unknown) => {

@@ -6,6 +6,7 @@ import { readIfPresent } from '../support/files.ts';
 import { shellWord } from '../support/text.ts';
 import { SECRET_MODE } from './create-file.ts';
 import { writeFailure } from './disk.ts';
+import { throwIfAborted } from '../support/abort.ts';
 
 /** kubectl holds its lock for a few milliseconds. */
 const PATIENCE = 2 * SECOND;
@@ -32,6 +33,7 @@ export async function lockLikeKubectl(files: string[], stateDir: string): Promis
 
 async function take(path: string, signature: string): Promise<boolean> {
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(20)) {
+    throwIfAborted();
     try {
       writeFileSync(path, signature, { flag: 'wx', mode: SECRET_MODE });
       return true;

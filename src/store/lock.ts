@@ -9,6 +9,7 @@ import { SECRET_MODE } from './create-file.ts';
 import { digest, remove, removeEmptyFolders, statusOf, writeFailure } from './disk.ts';
 import { LOCK_PREFIX, namesIn } from './layout.ts';
 import { FOLDER_MODE } from './staging.ts';
+import { throwIfAborted } from '../support/abort.ts';
 
 // Each contender makes an empty file whose name says who it is, then looks for the others'. It
 // holds the lock if it sees no live one. No name is ever used twice, so removing a dead run's file
@@ -41,6 +42,7 @@ export async function acquireLock(stateDir: string, patience: number = PATIENCE)
       removeEmptyFolders(stateDir, madeLevels);
     };
     try {
+      throwIfAborted();
       const made = fs.mkdirSync(stateDir, { recursive: true, mode: FOLDER_MODE });
       if (made) madeLevels = Math.max(madeLevels, levelsBetween(made, stateDir));
       fs.writeFileSync(claim, '', { flag: 'wx', mode: SECRET_MODE });

@@ -6,8 +6,9 @@ import { SECRET_MODE } from './create-file.ts';
 import { contentOf, statusOf, writing } from './disk.ts';
 import { checkUntouched, discard, install, movesFor, putBack, stageFrom } from './staging.ts';
 import { type Target, Targets } from './targets.ts';
+import { type Abortable, checkpoint, ignoreAbortFromNowOn } from '../support/abort.ts';
 
-export interface OutputOptions {
+export interface OutputOptions extends Abortable {
   overwrite?: boolean;
   /** Checks the targets, and writes nothing. */
   dryRun?: boolean;
@@ -43,11 +44,14 @@ export async function writeOutputFrom(
       token,
       inherit,
     });
+    await checkpoint();
+    ignoreAbortFromNowOn();
     const targets = found.all();
     checkUntouched(targets);
     wayBack = targets.map((target) => inverseOf(target));
     await install(movesFor(targets, token));
   } catch (error) {
+    ignoreAbortFromNowOn();
     // A certificate must not stay beside another's key. The first failure is the one to report.
     const targets = found.all();
     await discard(movesFor(targets, token)).catch(() => {});

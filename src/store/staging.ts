@@ -16,6 +16,7 @@ import {
 } from './disk.ts';
 import { FileCreator } from './file-creator.ts';
 import { changedMeanwhile, findTargets, type Target } from './targets.ts';
+import { checkpoint } from '../support/abort.ts';
 
 export const FOLDER_MODE = 0o700;
 /** Leaves room for the rest of a temporary name within 255 bytes. */
@@ -114,11 +115,12 @@ export async function stage(
 ): Promise<void> {
   await stageFrom(
     targets.length,
-    (add) => {
-      targets.forEach((target, index) => {
+    async (add) => {
+      for (const [index, target] of targets.entries()) {
+        await checkpoint();
         options.onProgress?.('Writing', index, targets.length);
         add(target);
-      });
+      }
     },
     options,
   );

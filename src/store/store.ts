@@ -11,6 +11,7 @@ import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
 import { realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
+import { withSignal } from '../support/abort.ts';
 
 export { isStateFolder, STATE_FOLDER } from './layout.ts';
 
@@ -52,7 +53,9 @@ export async function transact<T>(
   let unlockKubeconfigs: (() => void) | undefined;
   try {
     unlockKubeconfigs = await lockLikeKubectl(options.kubeconfigs ?? [], folder);
-    const { changes, result } = await plan(await recover(folder).catch(failed));
+    // An abort must not interrupt the repair of an interrupted change.
+    const recovery = await withSignal(undefined, () => recover(folder)).catch(failed);
+    const { changes, result } = await plan(recovery);
     await commit(folder, changes, lock, options.onProgress).catch(failed);
     return result;
   } finally {

@@ -1,3 +1,5 @@
+import { checkpoint } from './abort.ts';
+
 export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
@@ -18,7 +20,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Maps `items` in order, with at most `limit` calls under way. Ends only when all calls have. */
+/**
+ * Maps `items` in order, with at most `limit` calls under way. Ends only when all calls have.
+ * An abort stops it between items.
+ */
 export async function mapConcurrently<T, R>(
   items: readonly T[],
   limit: number,
@@ -31,6 +36,7 @@ export async function mapConcurrently<T, R>(
     while (next < items.length && failures.length === 0) {
       const index = next++;
       try {
+        await checkpoint();
         results[index] = await work(items[index]!);
       } catch (error) {
         failures.push(error);

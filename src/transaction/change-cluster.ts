@@ -5,9 +5,10 @@ import { STATE_FOLDER, transact } from '../store/store.ts';
 import type { Progress } from '../support/progress.ts';
 import { count } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
+import type { Abortable } from '../support/abort.ts';
 
 /** What every function that changes a cluster folder takes. */
-export interface ChangeOptions {
+export interface ChangeOptions extends Abortable {
   /** The cluster folder. Default: `$PKI_DIR`, `.` if it holds cluster.yaml, else `./cluster`. */
   dir?: string;
   /** Work out the change, but write nothing. */

@@ -3,8 +3,9 @@ import { type KubeconfigChoice, kubeconfigPaths, loadKubeconfigs } from '../kube
 import { transact } from '../store/store.ts';
 import { abridge } from '../support/text.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirFor } from './single-file.ts';
+import type { Abortable } from '../support/abort.ts';
 
-export interface KubeconfigEditOptions extends KubeconfigChoice {
+export interface KubeconfigEditOptions extends KubeconfigChoice, Abortable {
   dryRun?: boolean;
   /** Where to keep the lock and history. By default, beside the file. */
   stateDir?: string;

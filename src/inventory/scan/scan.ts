@@ -8,6 +8,7 @@ import { Collector, type Origin, type ReadFile } from './collector.ts';
 import { ContentReader, CREDENTIAL_NAME } from './contents.ts';
 import type { InventoryFile } from '../model.ts';
 import { isClusterFolder, isWithin } from './places.ts';
+import { checkpoint } from '../../support/abort.ts';
 
 /** In a folder, a larger file is taken for a program or a database, unless its name says otherwise. */
 const MAX_SCANNED_BYTES = 4 * 1024 * 1024;
@@ -48,6 +49,7 @@ export class Scanner extends Collector {
 
     const folders: Subfolder[] = [];
     for (const entry of entries.sort(byPreferredName)) {
+      await checkpoint();
       const { name } = entry;
       if (name.startsWith(STATE_FOLDER)) this.addState(inside(real, name));
       else if (SKIPPED.has(name) || TEMPORARY_NAME.test(name)) continue;

@@ -19,8 +19,9 @@ import { option } from '../../support/wording.ts';
 import { type PathOptions, pathsOrDefault } from '../../transaction/paths.ts';
 import { mayHideCertificate, withFailingIssuers } from '../../inspect/status-scope.ts';
 import { type RotationInProgress, rotationsIn } from '../../lifecycle/rotate/in-progress.ts';
+import type { Abortable } from '../../support/abort.ts';
 
-export interface StatusOptions extends PathOptions {
+export interface StatusOptions extends PathOptions, Abortable {
   /** A duration such as `30d`: what ends within it is due, in place of the default rule. */
   within?: string;
   /** Report only the certificate with this serial, in decimal or hex; also from the issuance record. */

@@ -11,8 +11,9 @@ import {
   planToken,
 } from '../../lifecycle/tokens/bootstrap.ts';
 import { option } from '../../support/wording.ts';
+import type { Abortable } from '../../support/abort.ts';
 
-export interface CreateBootstrapTokenOptions {
+export interface CreateBootstrapTokenOptions extends Abortable {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */
   dir?: string;
   /** The path of the CA of a cluster without a folder. It needs `server` and `out`. */

@@ -1,0 +1,44 @@
+import type { RotationStep } from '../../lifecycle/rotate/state.ts';
+import { renew as renewOperation } from '../../operations/renew.ts';
+import {
+  rotateCA as rotateCAOperation,
+  rotateServiceAccountKey as rotateServiceAccountKeyOperation,
+} from '../../operations/rotate.ts';
+import { history as historyOperation } from '../../operations/history.ts';
+import { undo as undoOperation } from '../../operations/undo.ts';
+import { ISSUERS } from '../../profiles/schema.ts';
+import { guard, guardSync, guardWithArgument } from '../guard.ts';
+import { boolean, oneOf, signal, string, strings } from '../rules.ts';
+import { CHANGE, onProgress, PATHS } from '../shared-options.ts';
+
+const TREE = { ...CHANGE, ...PATHS, stateDir: string, kubeconfig: string };
+const ROTATE = { ...TREE, force: boolean, live: boolean, servers: strings, etcdServers: strings };
+const STEP = oneOf<RotationStep>(['start', 'switch', 'finish', 'abort']);
+const HISTORY = { path: string, dir: string, stateDir: string };
+
+export const renew = guard(renewOperation, {
+  ...TREE,
+  all: boolean,
+  within: string,
+  expiry: string,
+  rekey: boolean,
+  includeCA: boolean,
+  caExpiry: string,
+});
+
+export const rotateCA = guardWithArgument(rotateCAOperation, ['step', STEP], {
+  ...ROTATE,
+  issuer: oneOf(ISSUERS),
+  caExpiry: string,
+  rejoined: strings,
+});
+
+export const rotateServiceAccountKey = guardWithArgument(
+  rotateServiceAccountKeyOperation,
+  ['step', STEP],
+  { ...ROTATE, key: string },
+);
+
+export const history = guardSync(historyOperation, HISTORY);
+
+export const undo = guard(undoOperation, { ...HISTORY, dryRun: boolean, onProgress, signal });

@@ -1,0 +1,63 @@
+import { ROLES } from '../../cluster/config/schema.ts';
+import { COMPONENTS } from '../../kubernetes/components.ts';
+import { init as initOperation, type NodeOptions } from '../../operations/init.ts';
+import { apply as applyOperation } from '../../operations/apply.ts';
+import {
+  issue as issueOperation,
+  issueMany as issueManyOperation,
+  type CertificateOptions,
+} from '../../operations/issue.ts';
+import { flags as flagsOperation } from '../../operations/flags.ts';
+import { ISSUERS } from '../../profiles/schema.ts';
+import { KEY_ALGORITHMS, type KeyAlgorithm } from '../../x509/keys.ts';
+import { guard, guardSync, guardWithArgument } from '../guard.ts';
+import { arrayOf, boolean, object, oneOf, required, string, strings } from '../rules.ts';
+import { CHANGE } from '../shared-options.ts';
+
+const NODE = object<NodeOptions>({
+  name: required(string),
+  addresses: strings,
+  roles: arrayOf(oneOf(ROLES)),
+  join: oneOf(['certificate', 'token']),
+});
+const CERTIFICATE = {
+  profile: required(string),
+  out: required(string),
+  cn: string,
+  groups: strings,
+  sans: strings,
+  node: string,
+  expiry: string,
+  keyAlgorithm: oneOf<KeyAlgorithm>(KEY_ALGORITHMS),
+  csr: string,
+  issuer: oneOf(ISSUERS),
+};
+const SIGNING = { ...CHANGE, caCert: string, caKey: string, overwrite: boolean };
+
+export const init = guard(initOperation, {
+  ...CHANGE,
+  name: string,
+  endpoint: string,
+  nodes: arrayOf(NODE),
+  from: strings,
+  rootfs: string,
+  tokenKey: string,
+  configOnly: boolean,
+});
+
+export const apply = guard(applyOperation, CHANGE);
+
+export const issue = guard(issueOperation, { ...CERTIFICATE, ...SIGNING });
+
+export const issueMany = guardWithArgument(
+  issueManyOperation,
+  ['requests', arrayOf(object<CertificateOptions>(CERTIFICATE))],
+  SIGNING,
+);
+
+export const flags = guardSync(flagsOperation, {
+  dir: string,
+  component: required(oneOf(COMPONENTS)),
+  node: string,
+  installDir: string,
+});

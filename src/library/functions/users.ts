@@ -1,0 +1,31 @@
+import { addUser as addUserOperation } from '../../operations/user/add.ts';
+import { listUsers as listUsersOperation } from '../../operations/user/list.ts';
+import { removeUser as removeUserOperation } from '../../operations/user/remove.ts';
+import { guard, guardSync } from '../guard.ts';
+import { boolean, date, required, string, strings } from '../rules.ts';
+import { CHANGE } from '../shared-options.ts';
+
+const GRANTS = {
+  roles: strings,
+  clusterRoles: strings,
+  verbs: strings,
+  resources: strings,
+  resourceNames: strings,
+  namespaces: strings,
+  clusterWide: boolean,
+};
+
+export const addUser = guard(addUserOperation, {
+  ...CHANGE,
+  ...GRANTS,
+  name: required(string),
+  groups: strings,
+  expiry: string,
+  csr: string,
+  createNamespace: boolean,
+  allowSystem: boolean,
+});
+
+export const listUsers = guardSync(listUsersOperation, { dir: string, now: date });
+
+export const removeUser = guard(removeUserOperation, { ...CHANGE, name: required(string) });

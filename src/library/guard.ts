@@ -1,0 +1,68 @@
+import { type Abortable, withSignal } from '../support/abort.ts';
+import { isRecord } from '../support/collections.ts';
+import { PkiError } from '../support/errors.ts';
+import { type ExactRules, object, type Rule, type Rules } from './rules.ts';
+
+// Each of these wraps an operation for the library's callers, and keeps its type and documentation.
+// The program calls the operations directly, as it has checked its flags already.
+
+type Parameter<F extends (...args: never[]) => unknown, Index extends number> = NonNullable<
+  Parameters<F>[Index]
+>;
+
+/** Checks the options before the operation starts, and lets their `signal` stop it. */
+export function guard<F extends (options: never) => Promise<unknown>, Table>(
+  operation: F,
+  rules: ExactRules<Parameter<F, 0>, Table>,
+): F {
+  const check = optionsCheck(rules);
+  const guarded = async (options?: Abortable, surplus?: unknown): Promise<unknown> => {
+    check(options, surplus);
+    return withSignal(options?.signal, () => operation(options as never));
+  };
+  return guarded as unknown as F;
+}
+
+/** The same for an operation that takes one argument, called `name`, before its options. */
+export function guardWithArgument<
+  F extends (first: never, options: never) => Promise<unknown>,
+  Table,
+>(
+  operation: F,
+  [name, rule]: [name: string, rule: Rule<Parameter<F, 0>>],
+  rules: ExactRules<Parameter<F, 1>, Table>,
+): F {
+  const check = optionsCheck(rules);
+  const guarded = async (
+    first: never,
+    options?: Abortable,
+    surplus?: unknown,
+  ): Promise<unknown> => {
+    rule.check(first, name);
+    check(options, surplus);
+    return withSignal(options?.signal, () => operation(first, options as never));
+  };
+  return guarded as unknown as F;
+}
+
+/** The same for an operation that returns at once. It throws where the others reject. */
+export function guardSync<F extends (options: never) => unknown, Table>(
+  operation: F,
+  rules: ExactRules<Parameter<F, 0>, Table>,
+): F {
+  const check = optionsCheck(rules);
+  const guarded = (options?: object, surplus?: unknown): unknown => {
+    check(options, surplus);
+    return operation(options as never);
+  };
+  return guarded as unknown as F;
+}
+
+function optionsCheck(rules: Rules<object>): (options: unknown, surplus: unknown) => void {
+  const rule = object(rules);
+  return (options = {}, surplus) => {
+    rule.check(options, '');
+    // Else `issue(request, { dryRun: true })` would write. The index that `map` passes is harmless.
+    if (isRecord(surplus)) throw new PkiError('USAGE', 'give all the options in one object');
+  };
+}

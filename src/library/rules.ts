@@ -1,0 +1,133 @@
+import { types } from 'node:util';
+import { PkiError } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
+
+/** Checks at run time that a value is a `T`, for callers whom no compiler has checked. */
+export interface Rule<T, IsRequired extends boolean = false> {
+  /** `place` names the value in an error, such as `nodes[0].name`. It is empty for all the options. */
+  check(value: unknown, place: string): void;
+  isRequired: IsRequired;
+  /** Never set. It makes the compiler refuse a rule for a wider or a narrower type. */
+  exactly?: (value: T) => T;
+}
+
+type Writable<T> = T extends readonly (infer Item)[] ? Item[] : T;
+
+/** A rule for each of the options in `O`. The compiler refuses a table that lacks one. */
+export type Rules<O> = {
+  [Name in keyof O]-?: Rule<
+    Writable<NonNullable<O[Name]>>,
+    undefined extends O[Name] ? false : true
+  >;
+};
+
+/** `Table`, if it has a rule for each of the options in `O` and for no other. */
+export type ExactRules<O, Table> = Table & Rules<O> & Record<Exclude<keyof Table, keyof O>, never>;
+
+/** It names the kind of a wrong value and never the value, which may be a secret. */
+function ofKind<T>(wanted: string, accepts: (value: unknown) => boolean): Rule<T> {
+  return {
+    isRequired: false,
+    check(value, place) {
+      if (accepts(value)) return;
+      const message = `${place || 'the options'} must be ${wanted}, not ${describeKind(value)}`;
+      throw new PkiError('USAGE', message);
+    },
+  };
+}
+
+/** Such as `String`, `Array` or `Promise`. */
+const className = (value: unknown): string =>
+  Object.prototype.toString.call(value).slice('[object '.length, -1);
+
+function describeKind(value: unknown): string {
+  if (value === null || value === undefined) return String(value);
+  if (types.isDate(value) && Number.isNaN(+value)) return 'an invalid date';
+  const kind = typeof value === 'object' ? className(value).toLowerCase() : typeof value;
+  return `${/^[aeio]/.test(kind) ? 'an' : 'a'} ${kind}`;
+}
+
+const anyArray = ofKind<unknown[]>('an array', Array.isArray);
+const anyObject = ofKind<object>('an object', (value) => className(value) === 'Object');
+
+export const string = ofKind<string>('a string', (value) => typeof value === 'string');
+export const strings = arrayOf(string);
+export const boolean = ofKind<boolean>('true or false', (value) => typeof value === 'boolean');
+export const date = ofKind<Date>('a Date', (value) => types.isDate(value) && !Number.isNaN(+value));
+export const signal = ofKind<AbortSignal>(
+  'an AbortSignal',
+  (value) => value instanceof AbortSignal,
+);
+
+export function callback<T>(): Rule<T> {
+  return ofKind('a function', (value) => typeof value === 'function');
+}
+
+export function stringOrCallback<T>(): Rule<T> {
+  return ofKind('a string or a function', (value) => ['string', 'function'].includes(typeof value));
+}
+
+export function required<T>(rule: Rule<T>): Rule<T, true> {
+  return { ...rule, isRequired: true };
+}
+
+export function oneOf<T extends string>(choices: readonly T[]): Rule<T> {
+  return {
+    isRequired: false,
+    check(value, place) {
+      string.check(value, place);
+      if (choices.includes(value as T)) return;
+      throw new PkiError('USAGE', `${place}: unknown value "${value}"`, {
+        hint: didYouMean(value as string, choices),
+      });
+    },
+  };
+}
+
+export function arrayOf<T>(item: Rule<T>): Rule<T[]> {
+  return {
+    isRequired: false,
+    check(value, place) {
+      anyArray.check(value, place);
+      for (const [i, each] of (value as unknown[]).entries()) item.check(each, `${place}[${i}]`);
+    },
+  };
+}
+
+/** Strings under any names, such as environment variables. */
+export function namedStrings<T extends Record<string, string | undefined>>(): Rule<T> {
+  return {
+    isRequired: false,
+    check(value, place) {
+      anyObject.check(value, place);
+      for (const [name, each] of Object.entries(value as object)) {
+        if (each !== undefined) string.check(each, `${place}.${name}`);
+      }
+    },
+  };
+}
+
+/** An object with these options and no others. An option that is `undefined` counts as left out. */
+export function object<O>(rules: Rules<O>): Rule<O> {
+  const known = new Map<string, Pick<Rule<unknown, boolean>, 'check' | 'isRequired'>>(
+    Object.entries(rules),
+  );
+  return {
+    isRequired: false,
+    check(value, place) {
+      anyObject.check(value, place);
+      const given = value as Record<string, unknown>;
+      const inner = (name: string): string => (place ? `${place}.${name}` : name);
+      for (const name in given) {
+        if (known.has(name) || given[name] === undefined) continue;
+        throw new PkiError('USAGE', `unknown option "${inner(name)}"`, {
+          hint: didYouMean(name, [...known.keys()]),
+        });
+      }
+      for (const [name, rule] of known) {
+        if (given[name] !== undefined) rule.check(given[name], inner(name));
+        else if (rule.isRequired) throw new PkiError('USAGE', `${inner(name)} is required`);
+      }
+    },
+  };
+}

@@ -1,0 +1,71 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+// A call's signal follows its asynchronous work by itself, so no planner has to pass it on.
+// Without a signal, nothing here waits or throws.
+
+export interface Abortable {
+  /**
+   * Stops the call, which then rejects with the signal's reason and has written nothing. A change
+   * that is already taking effect is finished instead, and the call resolves.
+   */
+  signal?: AbortSignal;
+}
+
+interface Call {
+  signal: AbortSignal | undefined;
+  /** When the event loop last had a turn. */
+  resumedAt: number;
+  /** Shared by concurrent loops: the event loop only gets a turn if all of them wait. */
+  pause?: Promise<void>;
+}
+
+/** Stands for the signal's reason on the way up, since a reason may look like any other failure. */
+class Aborted extends Error {}
+
+const MILLISECONDS_BETWEEN_PAUSES = 10;
+const calls = new AsyncLocalStorage<Call>();
+
+/** Runs `work` so that `signal` stops it at its next checkpoint. No outer signal reaches it. */
+export async function withSignal<T>(
+  signal: AbortSignal | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  if (!signal && !calls.getStore()) return work();
+  signal?.throwIfAborted();
+  try {
+    return await calls.run({ signal, resumedAt: performance.now() }, work);
+  } catch (error) {
+    throw error instanceof Aborted ? signal!.reason : error;
+  }
+}
+
+/** For Node's own functions that take a signal. Call `throwIfAborted` when one of them fails. */
+export function currentSignal(): AbortSignal | undefined {
+  return calls.getStore()?.signal;
+}
+
+export function throwIfAborted(): void {
+  if (currentSignal()?.aborted) throw new Aborted('the call was aborted');
+}
+
+/** A place at which long work may stop. Now and then it pauses, so that a timer can abort it. */
+export async function checkpoint(): Promise<void> {
+  const call = calls.getStore();
+  if (!call?.signal) return;
+  if (performance.now() - call.resumedAt > MILLISECONDS_BETWEEN_PAUSES) {
+    await (call.pause ??= pause(call));
+  }
+  throwIfAborted();
+}
+
+async function pause(call: Call): Promise<void> {
+  await new Promise((resolve) => setImmediate(resolve));
+  call.resumedAt = performance.now();
+  call.pause = undefined;
+}
+
+/** The rest of this call must run to its end: it completes a change, or cleans up after one. */
+export function ignoreAbortFromNowOn(): void {
+  const call = calls.getStore();
+  if (call) call.signal = undefined;
+}
