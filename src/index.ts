@@ -17,7 +17,8 @@ export type { PathOptions } from './transaction/paths.ts';
 export { init, apply, issue, issueMany, flags } from './library/functions/make.ts';
 export type { InitOptions, NodeOptions } from './operations/init.ts';
 export type { ApplyResult } from './operations/apply.ts';
-export type { CertificateOptions, IssueResult, SigningOptions } from './operations/issue.ts';
+export type { SigningOptions } from './operations/issue.ts';
+export type { CertificateOptions, IssueResult } from './lifecycle/issue/batch.ts';
 export type { FlagsOptions } from './operations/flags.ts';
 
 // Look
@@ -99,7 +100,7 @@ export type {
   TokenVerdict,
   VerifyTokenOptions,
 } from './operations/token/service-account-verify.ts';
-export type { CredentialOptions } from './operations/credential/exec.ts';
+export type { CredentialOptions } from './lifecycle/issue/on-demand.ts';
 export type { CredentialKubeconfigOptions } from './operations/credential/kubeconfig.ts';
 
 // Access

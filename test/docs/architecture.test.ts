@@ -63,3 +63,10 @@ it('has no import cycle', () => {
   for (const file of IMPORTS.keys()) visit(file, []);
   expect(cycles).toEqual([]);
 });
+
+it("exports from operations/ the library's functions, and nothing else", async () => {
+  const files = [...IMPORTS.keys()].filter((file) => file.startsWith('operations/'));
+  const modules = await Promise.all(files.map((file) => import(join(SOURCE, file))));
+  const { PkiError: _, ...functions } = await import('../../src/index.ts');
+  expect(modules.flatMap(Object.keys).sort()).toEqual(Object.keys(functions).sort());
+});

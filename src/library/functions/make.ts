@@ -5,8 +5,8 @@ import { apply as applyOperation } from '../../operations/apply.ts';
 import {
   issue as issueOperation,
   issueMany as issueManyOperation,
-  type CertificateOptions,
 } from '../../operations/issue.ts';
+import type { CertificateOptions } from '../../lifecycle/issue/batch.ts';
 import { flags as flagsOperation } from '../../operations/flags.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { KEY_ALGORITHMS, type KeyAlgorithm } from '../../x509/keys.ts';

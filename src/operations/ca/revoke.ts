@@ -1,33 +1,12 @@
-import { existsSync } from 'node:fs';
-import { type Authority, readAuthority } from '../../cluster/authorities.ts';
 import { openCluster } from '../../cluster/cluster.ts';
-import type { Draft } from '../../cluster/draft.ts';
-import { authorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
-import { readInventory } from '../../inventory/inventory.ts';
-import { fingerprintMatcher, serialMatcher } from '../../inventory/lookup.ts';
 import { planApply } from '../../lifecycle/apply/plan.ts';
-import { endedEvent } from '../../lifecycle/reissue/issuance.ts';
-import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
-import { STATE_FOLDER } from '../../store/layout.ts';
-import { type IssuedCertificate, readRecord } from '../../store/record.ts';
-import { at, PkiError } from '../../support/errors.ts';
-import { suggest } from '../../support/wording.ts';
-import { isIssuedBy, summarizeCertificate } from '../../x509/certificate.ts';
-import { keyFingerprint } from '../../x509/keys.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+import { type RevokedCertificate, draftRevocations } from '../../lifecycle/ca-keys/revoke.ts';
 
 export interface RevokeOptions extends ChangeOptions {
   /** Each a certificate's file or kubeconfig, or a serial or SHA-256 in the issuance record. */
   certificates: string[];
-}
-
-export interface RevokedCertificate extends Pick<
-  IssuedCertificate,
-  'subject' | 'serial' | 'sha256' | 'notAfter'
-> {
-  /** Several where one CA plays several parts. Only etcd reads its CA's list. */
-  issuers: IssuerName[];
 }
 
 export interface RevokeResult extends ApplyResult {
@@ -45,97 +24,8 @@ export function revoke(options: RevokeOptions): Promise<RevokeResult> {
     { command: 'ca revoke', summary: 'certificates revoked' },
     async (draft) => {
       const cluster = openCluster(draft);
-      if (cluster.config.externalCA) {
-        throw new PkiError('KEY_MISSING', 'with externalCA: true, only the outside CA can revoke', {
-          hint: `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: ${suggest('apply')}`,
-        });
-      }
-      const authorities = new Map(
-        ISSUERS.map((issuer) => [issuer, readAuthority(draft, issuer, options.passphrase)]),
-      );
-      const revoked = await Promise.all(
-        options.certificates.map((name) => identify(name, draft, authorities)),
-      );
-      for (const [issuer, authority] of authorities) {
-        const serials = revoked
-          .filter(({ issuers }) => issuers.includes(issuer))
-          .map(({ serial }) => serial);
-        if (serials.length > 0)
-          await draftCrl(draft, authorityFiles(issuer).crl, authority, serials, now);
-      }
-      draft.events.push(...revoked.map((certificate) => endedEvent('revoked', certificate)));
+      const revoked = await draftRevocations(cluster, options.certificates, { ...options, now });
       return { ...(await planApply(cluster, options)), revoked };
     },
   );
-}
-
-async function identify(
-  name: string,
-  draft: Draft,
-  authorities: Map<IssuerName, Authority>,
-): Promise<RevokedCertificate> {
-  const cas = [...authorities.values()].flatMap(({ trusted }) => trusted);
-  const inFile = async (): Promise<Omit<IssuedCertificate, 'path'>[]> =>
-    (await readInventory([name], { nearby: false })).certificates.map(({ certificate }) => {
-      const issuer = cas.find((ca) => isIssuedBy(certificate, ca));
-      return {
-        ...summarizeCertificate(certificate),
-        issuerKeyId: issuer ? keyFingerprint(issuer.publicKey) : '',
-      };
-    });
-  const inRecord = (): IssuedCertificate[] =>
-    [...readRecord(draft.shown(STATE_FOLDER)).values()]
-      .flatMap(({ certificate }) => certificate ?? [])
-      .filter(/^[\da-f]{64}$/i.test(name) ? fingerprintMatcher(name) : serialMatcher(name));
-
-  const matches = existsSync(name) || /[./]/.test(name) ? await inFile() : inRecord();
-  if (matches.length === 0) {
-    throw new PkiError(
-      'NOT_FOUND',
-      `${name}: not a certificate's file, nor a serial in the record`,
-    );
-  }
-  const [found, second] = matches.filter(({ isCA }) => !isCA);
-  if (!found) {
-    throw new PkiError('UNSUPPORTED', `${name}: a CA cannot be revoked`, {
-      hint: `replace it with: ${suggest('rotate ca start')}`,
-    });
-  }
-  if (second)
-    throw new PkiError('AMBIGUOUS', `${name}: holds several certificates`, {
-      hint: 'name one by its serial',
-    });
-  const issuers = ISSUERS.filter((issuer) =>
-    authorities
-      .get(issuer)!
-      .trusted.some(({ publicKey }) => keyFingerprint(publicKey) === found.issuerKeyId),
-  );
-  if (issuers.length === 0)
-    throw new PkiError('ISSUANCE_REFUSED', `${name}: not signed by a CA of ${draft.dir}`);
-  const { subject, serial, sha256, notAfter } = found;
-  return { subject, serial, sha256, notAfter, issuers };
-}
-
-async function draftCrl(
-  draft: Draft,
-  path: string,
-  authority: Authority,
-  serials: string[],
-  now: Date,
-): Promise<void> {
-  const { createCrl, parseCrl } = await import('../../x509/crl.ts');
-  const bytes = draft.read(path);
-  const listed = bytes ? at(draft.shown(path), () => parseCrl(bytes)).revoked : [];
-  const added = [...new Set(serials)].filter(
-    (serial) => !listed.some((entry) => entry.serial === serial),
-  );
-  if (added.length === 0) return;
-  const { certificate } = authority;
-  // Nothing here runs on a schedule, so the list must not lapse before its CA does.
-  const spec = {
-    revoked: [...listed, ...added.map((serial) => ({ serial, revokedAt: now }))],
-    lifetime: +certificate.notAfter - +now,
-  };
-  const crl = await createCrl(spec, { certificate, key: (await authority.signer()).key }, now);
-  draft.write(path, crl, 'revocation list', PUBLIC_MODE);
 }

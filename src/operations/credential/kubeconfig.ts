@@ -3,7 +3,7 @@ import { renderKubeconfig } from '../../kubeconfig/write.ts';
 import { PkiError } from '../../support/errors.ts';
 import { EXEC_API_VERSIONS } from '../../tokens/exec-credential.ts';
 import { userOf } from '../../x509/name.ts';
-import { type CredentialOptions, credentialTerms } from './exec.ts';
+import { type CredentialOptions, credentialTerms } from '../../lifecycle/issue/on-demand.ts';
 import { clusterAddress } from '../../lifecycle/tokens/settings.ts';
 
 export interface CredentialKubeconfigOptions extends Omit<
