@@ -8,7 +8,6 @@ import type { summarizeExtension } from '../x509/extension-text.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { algorithmOf, keyFingerprint } from '../x509/keys.ts';
 import { formatName, groupsOf, userOf } from '../x509/name.ts';
-import { parseRequest } from '../x509/request.ts';
 import { formatSan } from '../x509/san.ts';
 import { verifySignature } from '../x509/signature.ts';
 import type { Block } from '../inventory/scan/blocks.ts';
@@ -88,7 +87,7 @@ export async function describeBlock(
       ];
     }
     case 'request':
-      return [describeRequest(block.der, place, around)];
+      return [await describeRequest(block.der, place, around)];
     case 'crl':
       return [await describeCrl(block.der, place, around)];
     case 'pkcs7': {
@@ -169,8 +168,12 @@ function describeKey(
   };
 }
 
-function describeRequest(der: Buffer, place: Place, { summarize }: Surroundings): RequestItem {
-  const request = parseRequest(der);
+async function describeRequest(
+  der: Buffer,
+  place: Place,
+  { summarize }: Surroundings,
+): Promise<RequestItem> {
+  const request = (await import('../x509/request.ts')).parseRequest(der);
   return {
     kind: 'request',
     ...place,

@@ -17,6 +17,7 @@ import { algorithmOf } from './keys.ts';
 import { decodeName, formatName, groupsOf, type Name, userOf } from './name.ts';
 import { isDer, readPemBlocks, toPem } from './pem.ts';
 import { decodeSans, formatSan, type San } from './san.ts';
+import { formatSerial } from './serial.ts';
 import { decodeEnvelope, type Signed, verifySignature } from './signature.ts';
 
 export interface Certificate extends Signed {
@@ -80,7 +81,7 @@ function decodeCertificate(der: Buffer): Certificate {
     signature,
     sha256: hash('sha256', der),
     version,
-    serial: decodeSerial(required(serial, TAG.integer)),
+    serial: formatSerial(required(serial, TAG.integer).content),
     subject: decodeName(subject),
     issuer: decodeName(issuer),
     notBefore: decodeTime(notBefore),
@@ -95,15 +96,8 @@ function decodeCertificate(der: Buffer): Certificate {
     sans: read(EXTENSION.subjectAltName, decodeSans) ?? [],
     subjectKeyId: read(EXTENSION.subjectKeyId, (value) => new Element(value).content),
     authorityKeyId: authority?.find(({ tag }) => tag === TAG.implicit)?.content,
-    authoritySerial: authoritySerial && decodeSerial(authoritySerial),
+    authoritySerial: authoritySerial && formatSerial(authoritySerial.content),
   };
-}
-
-export function decodeSerial(element: Element): string {
-  const hex = element.text('hex');
-  if (hex < '8') return hex.replace(/^(00)+(?=.)/, '');
-  const magnitude = (-BigInt.asIntN(hex.length * 4, BigInt(`0x${hex}`))).toString(16);
-  return `-${magnitude.length % 2 ? '0' : ''}${magnitude}`;
 }
 
 /** The certificates in PEM text, in order, or the one in DER. At least one. */

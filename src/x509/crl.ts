@@ -5,23 +5,17 @@ import {
   id_ce_cRLNumber,
   KeyIdentifier,
   RevokedCertificate,
+  TBSCertList,
   Time,
+  Version,
 } from '@peculiar/asn1-x509';
+import { Integer } from 'asn1js';
 import { PkiError, reasonOf } from '../support/errors.ts';
-import { type Certificate, decodeSerial } from './certificate.ts';
-import {
-  decodeTime,
-  Element,
-  encode,
-  encodeInteger,
-  encodeList,
-  encodeTime,
-  required,
-  sequence,
-  TAG,
-} from './der.ts';
-import { decodeExtensions, encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
-import { decodeName, formatName, type Name } from './name.ts';
+import { serialize, toArrayBuffer, toSchemaExtension, withRawFields } from './asn1.ts';
+import type { Certificate } from './certificate.ts';
+import { EXTENSION, type Extension } from './extensions.ts';
+import { formatName, type Name, parseName } from './name.ts';
+import { formatSerial } from './serial.ts';
 import type { Issuer } from './sign.ts';
 import { checkSigningKey, decodeEnvelope, type Signed, signEnvelope } from './signature.ts';
 
@@ -48,7 +42,9 @@ export interface Crl extends Signed {
   revoked: Revocation[];
 }
 
-const VERSION_2 = encodeInteger(1n);
+const CrlBody = withRawFields(TBSCertList, 'signature', 'issuer');
+/** The library's own limit would refuse a list of a few thousand entries. */
+const PARSE_LIMITS = { berOptions: { maxNodes: 1_000_000 } };
 
 /** A revocation list in DER, the one form that etcd reads. */
 export async function createCrl(
@@ -57,33 +53,33 @@ export async function createCrl(
   now: Date,
 ): Promise<Buffer> {
   checkSigningKey(key, issuer.publicKey);
-  const entries = spec.revoked.map(encodeEntry);
+  const entries = spec.revoked.map(toEntry);
   const extensions = crlExtensions(issuer, spec.number ?? now.getTime());
   return signEnvelope(key, (algorithm) =>
-    sequence(
-      VERSION_2,
-      algorithm,
-      issuer.subject.der,
-      encodeTime(now),
-      encodeTime(new Date(now.getTime() + spec.lifetime)),
-      // RFC 5280, 5.1.2.6: an empty list is left out.
-      ...(entries.length > 0 ? [encodeList(TAG.sequence, entries)] : []),
-      encode(TAG.explicit, encodeExtensions(extensions)),
+    serialize(
+      new CrlBody({
+        version: Version.v2,
+        signature: toArrayBuffer(algorithm),
+        issuer: toArrayBuffer(issuer.subject.der),
+        thisUpdate: new Time(now),
+        nextUpdate: new Time(now.getTime() + spec.lifetime),
+        // RFC 5280, 5.1.2.6: an empty list is left out.
+        revokedCertificates: entries.length > 0 ? entries : undefined,
+        crlExtensions: extensions.map(toSchemaExtension),
+      }),
     ),
   );
 }
 
-const serialize = (value: object): Buffer => Buffer.from(AsnConvert.serialize(value));
-
-function encodeEntry({ serial, revokedAt }: Revocation): Buffer {
+function toEntry({ serial, revokedAt }: Revocation): RevokedCertificate {
   if (!/^[0-9a-f]+$/i.test(serial)) {
     throw new PkiError('UNSUPPORTED', `cannot revoke the serial "${serial}": not positive hex`);
   }
-  const { content } = new Element(encodeInteger(BigInt(`0x${serial}`)));
-  const userCertificate = Uint8Array.from(content).buffer;
-  return serialize(
-    new RevokedCertificate({ userCertificate, revocationDate: new Time(revokedAt) }),
-  );
+  const { valueHexView } = Integer.fromBigInt(BigInt(`0x${serial}`)).valueBlock;
+  return new RevokedCertificate({
+    userCertificate: toArrayBuffer(valueHexView),
+    revocationDate: new Time(revokedAt),
+  });
 }
 
 function crlExtensions({ subjectKeyId }: Certificate, number: number): Extension[] {
@@ -110,28 +106,20 @@ export function crlSigningFault(issuer: Certificate): string | undefined {
 export function parseCrl(der: Buffer): Crl {
   try {
     const signed = decodeEnvelope(der);
-    const fields = new Element(signed.body).children();
-    if (fields[0]?.tag === TAG.integer) fields.shift();
-    const [, issuer, thisUpdate, ...optional] = fields;
-    const find = (...tags: number[]): Element | undefined =>
-      optional.find(({ tag }) => tags.includes(tag));
-    const nextUpdate = find(TAG.utcTime, TAG.generalizedTime);
-    const extensions = decodeExtensions(find(TAG.explicit)?.children()[0]);
-    const number = extensions.find(({ oid }) => oid === id_ce_cRLNumber)?.value;
+    const body = AsnConvert.parse(signed.body, CrlBody, PARSE_LIMITS);
+    const number = body.crlExtensions?.find(({ extnID }) => extnID === id_ce_cRLNumber)?.extnValue;
     return {
       ...signed,
       der,
-      issuer: decodeName(issuer),
-      thisUpdate: decodeTime(thisUpdate),
-      nextUpdate: nextUpdate && decodeTime(nextUpdate),
-      number: number && Number.parseInt(new Element(number).text('hex'), 16),
-      revoked: (find(TAG.sequence)?.children() ?? []).map((entry) => {
-        const [serial, date] = entry.children();
-        return {
-          serial: decodeSerial(required(serial, TAG.integer)),
-          revokedAt: decodeTime(date),
-        };
-      }),
+      issuer: parseName(Buffer.from(body.issuer)),
+      thisUpdate: body.thisUpdate.getTime(),
+      nextUpdate: body.nextUpdate?.getTime(),
+      // The library gives a long integer as decimal text.
+      number: number && Number(AsnConvert.parse(number, CRLNumber).value),
+      revoked: (body.revokedCertificates ?? []).map(({ userCertificate, revocationDate }) => ({
+        serial: formatSerial(Buffer.from(userCertificate)),
+        revokedAt: revocationDate.getTime(),
+      })),
     };
   } catch (cause) {
     throw new PkiError('INVALID_SYNTAX', `not a valid revocation list: ${reasonOf(cause)}`, {

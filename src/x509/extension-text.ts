@@ -1,17 +1,24 @@
 // @peculiar/x509 needs this loaded first.
 import 'reflect-metadata';
+import { AsnConvert } from '@peculiar/asn1-schema';
+import {
+  AuthorityKeyIdentifier,
+  type GeneralName,
+  NameConstraints,
+  SubjectAlternativeName,
+  SubjectKeyIdentifier,
+} from '@peculiar/asn1-x509';
 import { ExtensionFactory } from '@peculiar/x509';
-import { decodeOid, Element, TAG } from './der.ts';
+import * as asn1js from 'asn1js';
+import { serialize, toSchemaExtension } from './asn1.ts';
 import {
   decodeBasicConstraints,
   decodeExtendedUsages,
   decodeKeyUsages,
-  encodeExtensions,
   EXTENSION,
   type Extension,
 } from './extensions.ts';
-import { decodeName, formatName } from './name.ts';
-import { decodeSans } from './san.ts';
+import { formatName, parseName } from './name.ts';
 
 export interface ExtensionSummary {
   oid: string;
@@ -21,13 +28,8 @@ export interface ExtensionSummary {
   value: string;
 }
 
-const [ISSUER_ALT_NAME, AUTHORITY_INFO_ACCESS] = ['2.5.29.18', '1.3.6.1.5.5.7.1.1'];
-/** These say where to find things, and nothing but `--verbose` reads them. */
-const LOCATIONS: string[] = [
-  ISSUER_ALT_NAME,
-  AUTHORITY_INFO_ACCESS,
-  EXTENSION.crlDistributionPoints,
-];
+const ISSUER_ALT_NAME = '2.5.29.18';
+const AUTHORITY_INFO_ACCESS = '1.3.6.1.5.5.7.1.1';
 
 const NAMES: Record<string, string> = {
   ...Object.fromEntries(Object.entries(EXTENSION).map(([name, oid]) => [oid, name])),
@@ -40,38 +42,47 @@ const NAMES: Record<string, string> = {
   [AUTHORITY_INFO_ACCESS]: 'authorityInfoAccess',
   '1.3.6.1.5.5.7.2.1': 'CPS',
   '1.3.6.1.5.5.7.2.2': 'notice',
-  '1.3.6.1.5.5.7.48.1.5': 'ocspNoCheck',
   '1.3.6.1.4.1.11129.2.4.2': 'signedCertificateTimestamps',
   '2.16.840.1.113730.1.1': 'netscapeCertType',
   '2.16.840.1.113730.1.13': 'netscapeComment',
 };
-const [DIRECTORY_NAME, IP_ADDRESS, CONSTRUCTED, MAX_DEPTH] = [0xa4, 0x87, 0x20, 12];
 
-const READERS: Record<string, (value: Buffer) => string[]> = {
-  [EXTENSION.keyUsage]: decodeKeyUsages,
-  [EXTENSION.extendedKeyUsage]: decodeExtendedUsages,
-  [EXTENSION.subjectKeyId]: (value) => [new Element(value).text('hex')],
-  [EXTENSION.basicConstraints]: (value) => {
+const READERS: Record<string, (extension: Extension) => string[]> = {
+  [EXTENSION.keyUsage]: ({ value }) => decodeKeyUsages(value),
+  [EXTENSION.extendedKeyUsage]: ({ value }) => decodeExtendedUsages(value),
+  [EXTENSION.basicConstraints]: ({ value }) => {
     const { isCA, pathLength } = decodeBasicConstraints(value);
     return [
       isCA ? 'CA' : 'not a CA',
       ...(pathLength === undefined ? [] : [`path length ${pathLength}`]),
     ];
   },
-  [EXTENSION.subjectAltName]: (value) =>
-    decodeSans(value).map((san) =>
-      san.type === 'other'
-        ? `other:${valuesIn(new Element(Buffer.from(san.value, 'hex'))).join(' ')}`
-        : `${san.type}:${san.value}`,
+  [EXTENSION.subjectKeyId]: ({ value }) => [
+    hex(AsnConvert.parse(value, SubjectKeyIdentifier).buffer),
+  ],
+  [EXTENSION.authorityKeyId]: ({ value }) => {
+    const authority = AsnConvert.parse(value, AuthorityKeyIdentifier);
+    const { keyIdentifier, authorityCertIssuer = [], authorityCertSerialNumber } = authority;
+    return [
+      ...(keyIdentifier ? [hex(keyIdentifier.buffer)] : []),
+      ...authorityCertIssuer.map((name) => describeName(name).text),
+      ...(authorityCertSerialNumber ? [hex(authorityCertSerialNumber)] : []),
+    ];
+  },
+  [EXTENSION.subjectAltName]: ({ value }) =>
+    Array.from(AsnConvert.parse(value, SubjectAlternativeName), describeName).map(
+      ({ type, text }) => `${type}:${text}`,
     ),
-  [EXTENSION.nameConstraints]: (value) =>
-    new Element(value)
-      .children()
-      .flatMap((list) =>
-        valuesIn(list).map(
-          (name) => `${list.tag === TAG.explicit ? 'permits' : 'excludes'} ${name}`,
-        ),
-      ),
+  [EXTENSION.nameConstraints]: ({ value }) => {
+    const { permittedSubtrees, excludedSubtrees } = AsnConvert.parse(value, NameConstraints);
+    return [
+      ...Array.from(permittedSubtrees ?? [], ({ base }) => `permits ${describeName(base).text}`),
+      ...Array.from(excludedSubtrees ?? [], ({ base }) => `excludes ${describeName(base).text}`),
+    ];
+  },
+  [ISSUER_ALT_NAME]: libraryText,
+  [AUTHORITY_INFO_ACCESS]: libraryText,
+  [EXTENSION.crlDistributionPoints]: libraryText,
 };
 
 /** An extension in words; in hex if it cannot be decoded. */
@@ -79,32 +90,48 @@ export function summarizeExtension(extension: Extension): ExtensionSummary {
   const { oid, critical, value } = extension;
   let words: string[];
   try {
-    words = LOCATIONS.includes(oid)
-      ? locationsIn(extension)
-      : (READERS[oid]?.(value) ?? valuesIn(new Element(value)));
+    words = READERS[oid]?.(extension) ?? plainValues(value);
   } catch {
     words = [value.toString('hex')];
   }
   return { oid, name: NAMES[oid] ?? oid, critical, value: words.join(', ') };
 }
 
-function locationsIn(extension: Extension): string[] {
-  const der = Uint8Array.from(new Element(encodeExtensions([extension])).content);
+const hex = (bytes: ArrayBuffer): string => Buffer.from(bytes).toString('hex');
+
+/** What @peculiar/x509 prints, without its headings. */
+function libraryText(extension: Extension): string[] {
+  const der = AsnConvert.serialize(toSchemaExtension(extension));
   const [, ...lines] = ExtensionFactory.create(der).toString('text').split('\n');
   return lines.map((line) => line.trim()).filter((line) => !line.endsWith(':'));
 }
 
+function describeName(name: GeneralName): { type: string; text: string } {
+  const { dNSName, iPAddress, rfc822Name, uniformResourceIdentifier: uri, directoryName } = name;
+  if (dNSName !== undefined) return { type: 'dns', text: dNSName };
+  if (iPAddress !== undefined) return { type: 'ip', text: iPAddress };
+  if (rfc822Name !== undefined) return { type: 'email', text: rfc822Name };
+  if (uri !== undefined) return { type: 'uri', text: uri };
+  const text = directoryName
+    ? formatName(parseName(serialize(directoryName)))
+    : (name.registeredID ?? plainValues(serialize(name)).join(' '));
+  return { type: 'other', text };
+}
+
 /** The plain values in a structure whose schema we need not know. */
-function valuesIn(element: Element, depth: number = 0): string[] {
-  const { tag, content } = element;
-  if (tag === DIRECTORY_NAME) return [formatName(decodeName(element.children()[0]))];
-  if (tag & CONSTRUCTED && depth < MAX_DEPTH)
-    return element.children().flatMap((child) => valuesIn(child, depth + 1));
-  if (tag === TAG.oid) return [NAMES[decodeOid(element)] ?? decodeOid(element)];
-  if (tag === TAG.bmpString) return [Buffer.from(content).swap16().toString('utf16le')];
-  if (tag === IP_ADDRESS && content.length === 8)
-    return [`${content.subarray(0, 4).join('.')}/${content.subarray(4).join('.')}`];
-  const isText =
-    tag === TAG.utf8String || (tag !== TAG.integer && /^[ -~]+$/.test(element.text('latin1')));
-  return tag === TAG.null ? [] : [element.text(isText ? 'utf8' : 'hex')];
+function plainValues(der: Buffer): string[] {
+  const { offset, result } = asn1js.fromBER(der);
+  if (offset !== der.length) throw new Error('it is not one ASN.1 value');
+  return valuesUnder(result);
+}
+
+function valuesUnder(node: asn1js.AsnType): string[] {
+  if (node instanceof asn1js.Constructed) return node.valueBlock.value.flatMap(valuesUnder);
+  if (node instanceof asn1js.Null) return [];
+  if (node instanceof asn1js.ObjectIdentifier) return [NAMES[node.getValue()] ?? node.getValue()];
+  if (node instanceof asn1js.BaseStringBlock) return [node.getValue()];
+  const headerLength = node.idBlock.blockLength + node.lenBlock.blockLength;
+  const content = Buffer.from(node.valueBeforeDecodeView.subarray(headerLength));
+  const isText = !(node instanceof asn1js.Integer) && /^[ -~]+$/.test(content.toString('latin1'));
+  return [content.toString(isText ? 'latin1' : 'hex')];
 }

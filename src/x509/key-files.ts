@@ -11,6 +11,13 @@ export function readCertificateFile(path: string): [Certificate, ...Certificate[
   return at(path, () => readCertificates(bytes));
 }
 
+/** The public key in a certificate request, once its signature is checked. */
+export async function readRequestedKey(path: string): Promise<Buffer> {
+  const bytes = readBytes(path);
+  const { readRequest } = await import('./request.ts');
+  return at(path, () => readRequest(bytes)).publicKey;
+}
+
 /** Reads a key, asking for the passphrase if it needs one. `place` names it in errors. */
 export async function unlockKey(
   input: string | Buffer,

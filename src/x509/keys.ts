@@ -10,8 +10,6 @@ import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { option, programOnly } from '../support/wording.ts';
 import { decodeOid, Element, required, TAG } from './der.ts';
-import { EC_PUBLIC_KEY, generateP256, P256, statedP256Key } from './p256.ts';
-import { encryptPkcs8 } from './pkcs8.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 import { localSigner, type Signer } from './signer.ts';
 
@@ -48,9 +46,8 @@ function storedType(keyType: string | undefined): 'sec1' | 'pkcs1' | 'pkcs8' {
   return keyType === 'ec' ? 'sec1' : keyType === 'rsa' ? 'pkcs1' : 'pkcs8';
 }
 
-/** RSA runs on Node's thread pool, so start several before waiting for one. */
+/** Runs on Node's thread pool, so start several before waiting for one. */
 export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
-  if (algorithm === 'ecdsa-p256') return generateP256();
   const [family, size = ''] = algorithm.split('-') as [string, string?];
   const type = family === 'ecdsa' ? 'ec' : family;
   const { privateKey, publicKey } = await generate(type, {
@@ -62,13 +59,16 @@ export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
   return { pem: privateKey, publicKey };
 }
 
-/** In the form that `generateKey` writes, or as encrypted PKCS#8 if there is a passphrase. */
-export function privateKeyPem({ object }: PrivateKey, passphrase?: string): string {
-  if (passphrase === undefined) {
-    return object.export({ format: 'pem', type: storedType(object.asymmetricKeyType) }) as string;
-  }
+/** In the form that `generateKey` writes. */
+export function privateKeyPem({ object }: PrivateKey): string {
+  return object.export({ format: 'pem', type: storedType(object.asymmetricKeyType) }) as string;
+}
+
+/** As encrypted PKCS#8. */
+export async function encryptedKeyPem({ object }: PrivateKey, passphrase: string): Promise<string> {
+  const { encryptPkcs8 } = await import('./pkcs8.ts');
   const plain = object.export({ format: 'der', type: 'pkcs8' });
-  return toPem('ENCRYPTED PRIVATE KEY', encryptPkcs8(plain, passphrase));
+  return toPem('ENCRYPTED PRIVATE KEY', await encryptPkcs8(plain, passphrase));
 }
 
 export const isPrivateKeyBlock = ({ label }: PemBlock): boolean => label.endsWith('PRIVATE KEY');
@@ -86,21 +86,6 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
       hint: `give its passphrase with ${option('passphrase')}${programOnly(', or in PKI_PASSPHRASE')}`,
     });
   }
-  const publicKey = encrypted ? undefined : statedP256Key(candidates[0]!);
-  if (!publicKey) return loadKey(candidates, passphrase);
-  // Most keys are read only to see whose they are.
-  let loaded: PrivateKey | undefined;
-  const load = (): KeyObject => (loaded ??= loadKey(candidates)).object;
-  return {
-    ...localSigner(publicKey, load),
-    get object() {
-      return load();
-    },
-  };
-}
-
-function loadKey(candidates: string[], passphrase?: string): PrivateKey {
-  const encrypted = isEncryptedKey(candidates[0]!);
   let cause: unknown;
   for (const key of candidates) {
     try {
@@ -158,12 +143,12 @@ export function keyBits(publicKey: Buffer): Buffer {
 }
 
 const ALGORITHM_NAMES: Record<string, string> = {
-  [P256]: 'ecdsa-p256',
+  '1.2.840.10045.3.1.7': 'ecdsa-p256',
   '1.3.132.0.34': 'ecdsa-p384',
   '1.3.132.0.35': 'ecdsa-p521',
   '1.3.132.0.33': 'ecdsa-p224',
   '1.3.132.0.10': 'ecdsa-secp256k1',
-  [EC_PUBLIC_KEY]: 'ecdsa-explicit-curve',
+  '1.2.840.10045.2.1': 'ecdsa-explicit-curve',
   '1.3.101.112': 'ed25519',
   '1.3.101.113': 'ed448',
   '1.2.840.10040.4.1': 'dsa',

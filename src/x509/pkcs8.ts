@@ -1,32 +1,31 @@
-import { createCipheriv, pbkdf2Sync, randomBytes } from 'node:crypto';
-import { encode, encodeInteger, encodeOid, NULL, sequence, TAG } from './der.ts';
+import { webcrypto } from 'node:crypto';
+import { OctetString } from 'asn1js';
+import { CryptoEngine, EncryptedData, PKCS8ShroudedKeyBag } from 'pkijs';
 
-const PBES2 = '1.2.840.113549.1.5.13';
-const PBKDF2 = '1.2.840.113549.1.5.12';
-const HMAC_SHA256 = '1.2.840.113549.2.9';
-const AES_256_CBC = '2.16.840.1.101.3.4.1.42';
+// pkijs takes long to load: import this module only when a key is to be encrypted.
+
 /** Node's own export is fixed at 2,048 rounds, which hardly slows a guess. */
 const ROUNDS = 600_000;
 
 /** An EncryptedPrivateKeyInfo (RFC 5958, with RFC 8018's PBES2), as openssl reads it. */
-export function encryptPkcs8(plain: Buffer, passphrase: string): Buffer {
-  const [salt, iv] = [randomBytes(16), randomBytes(16)];
-  const cipher = createCipheriv(
-    'aes-256-cbc',
-    pbkdf2Sync(passphrase, salt, ROUNDS, 32, 'sha256'),
-    iv,
+export async function encryptPkcs8(plain: Buffer, passphrase: string): Promise<Buffer> {
+  const encrypted = new EncryptedData();
+  await encrypted.encrypt(
+    {
+      contentToEncrypt: Uint8Array.from(plain).buffer,
+      password: Uint8Array.from(Buffer.from(passphrase)).buffer,
+      contentEncryptionAlgorithm: { name: 'AES-CBC', length: 256 } as never,
+      hmacHashAlgorithm: 'SHA-256',
+      iterationCount: ROUNDS,
+    },
+    new CryptoEngine({ name: 'node', crypto: webcrypto as never }),
   );
-  const derivation = sequence(
-    encode(TAG.octetString, salt),
-    encodeInteger(BigInt(ROUNDS)),
-    sequence(encodeOid(HMAC_SHA256), NULL),
-  );
-  const scheme = sequence(
-    sequence(encodeOid(PBKDF2), derivation),
-    sequence(encodeOid(AES_256_CBC), encode(TAG.octetString, iv)),
-  );
-  return sequence(
-    sequence(encodeOid(PBES2), scheme),
-    encode(TAG.octetString, cipher.update(plain), cipher.final()),
-  );
+  const content = encrypted.encryptedContentInfo;
+  // This is PKCS#12's name for the same structure.
+  const key = new PKCS8ShroudedKeyBag({
+    encryptionAlgorithm: content.contentEncryptionAlgorithm,
+    // pkijs would write a long key in pieces, which DER forbids.
+    encryptedData: new OctetString({ valueHex: content.getEncryptedContent() }),
+  });
+  return Buffer.from(key.toSchema().toBER());
 }

@@ -1,18 +1,18 @@
+import { Attributes, CertificationRequestInfo } from '@peculiar/asn1-csr';
+import { AsnConvert } from '@peculiar/asn1-schema';
+import { Attribute, Extensions } from '@peculiar/asn1-x509';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import {
-  decodeOid,
-  Element,
-  encode,
-  encodeInteger,
-  encodeOid,
-  required,
-  sequence,
-  TAG,
-} from './der.ts';
-import { decodeExtensions, encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
+  fromSchemaExtension,
+  serialize,
+  toArrayBuffer,
+  toSchemaExtension,
+  withRawFields,
+} from './asn1.ts';
+import { EXTENSION, type Extension } from './extensions.ts';
 import { algorithmOf, isSoundAlgorithm } from './keys.ts';
-import { decodeName, type Name } from './name.ts';
+import { type Name, parseName } from './name.ts';
 import { isDer, readPemBlocks, toPem } from './pem.ts';
 import { decodeSans, type San } from './san.ts';
 import { decodeEnvelope, type Signed, signEnvelope, verifySignature } from './signature.ts';
@@ -29,25 +29,25 @@ export interface CertificateRequest extends Signed {
 }
 
 const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
+const RequestBody = withRawFields(CertificationRequestInfo, 'subject', 'subjectPKInfo');
 
 /** Decodes one request from DER. Checks no signature. */
 export function parseRequest(der: Buffer): CertificateRequest {
   try {
     const signed = decodeEnvelope(der);
-    const [version, subject, key, attributes] = new Element(signed.body).children();
-    required(version, TAG.integer);
-    const publicKey = required(key, TAG.sequence).der;
-    const requested = (attributes?.children() ?? [])
-      .map((attribute) => attribute.children())
-      .find(([type]) => decodeOid(type) === EXTENSION_REQUEST);
-    const extensions = decodeExtensions(requested?.[1]?.children()[0]);
+    const { subject, subjectPKInfo, attributes } = AsnConvert.parse(signed.body, RequestBody);
+    const publicKey = Buffer.from(subjectPKInfo);
+    const requested = attributes.find(({ type }) => type === EXTENSION_REQUEST)?.values[0];
+    const extensions = requested
+      ? Array.from(AsnConvert.parse(requested, Extensions), fromSchemaExtension)
+      : [];
     const names = extensions.find(({ oid }) => oid === EXTENSION.subjectAltName);
     const sans = names ? decodeSans(names.value) : [];
     const keyAlgorithm = algorithmOf(publicKey);
     return {
       ...signed,
       der,
-      subject: decodeName(subject),
+      subject: parseName(Buffer.from(subject)),
       publicKey,
       keyAlgorithm,
       extensions,
@@ -91,11 +91,16 @@ export async function createRequest(
   extensions: readonly Extension[],
   key: Signer,
 ): Promise<string> {
-  const requested = sequence(
-    encodeOid(EXTENSION_REQUEST),
-    encode(TAG.set, encodeExtensions(extensions)),
+  const requested = new Attribute({
+    type: EXTENSION_REQUEST,
+    values: [AsnConvert.serialize(new Extensions(extensions.map(toSchemaExtension)))],
+  });
+  const body = serialize(
+    new RequestBody({
+      subject: toArrayBuffer(subject.der),
+      subjectPKInfo: toArrayBuffer(key.publicKey),
+      attributes: new Attributes(extensions.length > 0 ? [requested] : []),
+    }),
   );
-  const attributes = encode(TAG.explicit, ...(extensions.length > 0 ? [requested] : []));
-  const body = sequence(encodeInteger(0n), subject.der, key.publicKey, attributes);
   return toPem('CERTIFICATE REQUEST', await signEnvelope(key, () => body));
 }

@@ -130,9 +130,7 @@ describeWith(['openssl'], 'files that openssl made', () => {
     expect(await pkiOk(args, { cwd: dir })).not.toContain('Extension');
     const text = await pkiOk([...args, '--verbose'], { cwd: dir });
     expect(text).toMatch(/Extension 1\.2\.3\.4 \(critical\)\n +hello\n/);
-    expect(text).toMatch(
-      /nameConstraints\n +permits example, excludes 10\.9\.0\.0\/255\.255\.0\.0\n/,
-    );
+    expect(text).toMatch(/nameConstraints\n +permits example, excludes 10\.9\.0\.0\/16\n/);
     expect(text).toContain('dns:a.example, ip:10.0.0.1, uri:spiffe://x/y');
   });
 

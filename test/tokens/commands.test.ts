@@ -9,7 +9,7 @@ import { createBootstrapToken } from '../../src/operations/token/bootstrap-creat
 import { createServiceAccountToken } from '../../src/operations/token/service-account-create.ts';
 import { whoami } from '../../src/operations/whoami.ts';
 import { transact } from '../../src/store/store.ts';
-import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
+import { encryptedKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { clusterWith } from '../cluster/folder.ts';
 import { credentialOf } from '../harness/client.ts';
 import { changedFiles, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
@@ -268,7 +268,7 @@ describe('pki credential', () => {
   it('signs with an encrypted CA outside any cluster folder, from the arguments of its kubeconfig', async () => {
     const cwd = tempDir({
       'ca.pem': read(original, 'ca/ca.crt'),
-      'ca-key.pem': privateKeyPem(readPrivateKey(read(original, 'ca/ca.key')), 'sesame'),
+      'ca-key.pem': await encryptedKeyPem(readPrivateKey(read(original, 'ca/ca.key')), 'sesame'),
       passphrase: 'sesame\n',
     });
     const flags = [
@@ -303,7 +303,7 @@ it("takes the issuer from cluster.yaml, and an encrypted signing key's passphras
   const { dir, env } = newCluster();
   writeFileSync(
     join(dir, 'ca/sa.key'),
-    privateKeyPem(readPrivateKey(read(dir, 'ca/sa.key')), 'sesame'),
+    await encryptedKeyPem(readPrivateKey(read(dir, 'ca/sa.key')), 'sesame'),
   );
   const options = { dir, name: 'builder', uid: '1' };
   await expect(createServiceAccountToken(options)).rejects.toThrow('sa.key: the key is encrypted');

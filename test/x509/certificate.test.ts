@@ -14,8 +14,7 @@ import { buildExtensions, EXTENSION, USAGES } from '../../src/x509/extensions.ts
 import {
   generateKey,
   KEY_ALGORITHMS,
-  privateKeyPem,
-  publicKeyOf,
+  encryptedKeyPem,
   readPrivateKey,
 } from '../../src/x509/keys.ts';
 import { buildName, groupsOf, userOf } from '../../src/x509/name.ts';
@@ -178,15 +177,6 @@ describe('a signed certificate', () => {
   });
 });
 
-it('writes a P-256 key byte for byte as OpenSSL does, leading zeros too', async () => {
-  for (let i = 0; i < 1500; i++) {
-    const { pem, publicKey } = await generateKey('ecdsa-p256');
-    const loaded = readPrivateKey(pem);
-    expect([privateKeyPem(loaded), loaded.publicKey.equals(publicKey)]).toEqual([pem, true]);
-    expect(publicKeyOf(loaded.object).equals(publicKey)).toBe(true);
-  }
-});
-
 it('gives each P-256 key a secret of its own, which belongs to its public half', async () => {
   const keys = await Promise.all(Array.from({ length: 300 }, () => generateKey('ecdsa-p256')));
   const derived = keys.map(({ pem }) => {
@@ -218,13 +208,13 @@ describe('reading', () => {
     expect(readCertificates(Buffer.from(typed))[0].sha256).toBe(ca.certificate.sha256);
   });
 
-  it('takes a key in DER or encrypted, and tells a missing passphrase from a wrong one', () => {
+  it('takes a key in DER or encrypted, and tells a missing passphrase from a wrong one', async () => {
     for (const type of ['sec1', 'pkcs8']) {
       expect(readPrivateKey(key.object.export({ type, format: 'der' })).publicKey).toEqual(
         key.publicKey,
       );
     }
-    const locked = privateKeyPem(key, 'right');
+    const locked = await encryptedKeyPem(key, 'right');
     expect(createPrivateKey({ key: locked, passphrase: 'right' }).equals(key.object)).toBe(true);
     expect(codeOf(() => readPrivateKey(locked))).toBe('KEY_ENCRYPTED');
     expect(codeOf(() => readPrivateKey(locked, 'wrong'))).toBe('WRONG_PASSPHRASE');

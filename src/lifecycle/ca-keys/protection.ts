@@ -9,7 +9,13 @@ import { PkiError, unlessDamaged } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
 import { option, programOnly } from '../../support/wording.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
-import { isEncryptedKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../../x509/keys.ts';
+import {
+  encryptedKeyPem,
+  isEncryptedKey,
+  type PrivateKey,
+  privateKeyPem,
+  readPrivateKey,
+} from '../../x509/keys.ts';
 
 /** The CAs' and the service accounts' keys, those of a rotation included. */
 function signingKeyPaths(draft: Draft): string[] {
@@ -47,7 +53,7 @@ export async function protectedLikeOthers(
   const locked = signingKeyPaths(draft).find((path) => isEncryptedKey(draft.readText(path) ?? ''));
   if (!locked) return pem;
   await unlockKey(draft.read(locked)!, draft.shown(locked), passphrase);
-  return privateKeyPem(readPrivateKey(pem), await requirePassphrase(passphrase));
+  return encryptedKeyPem(readPrivateKey(pem), await requirePassphrase(passphrase));
 }
 
 /** Encrypts or decrypts the keys in `ca/`, and the nodes' copies of them. Returns those keys. */
@@ -61,15 +67,15 @@ export async function draftKeyProtection(
   if (paths.length === 0) throw new PkiError('KEY_MISSING', `${draft.shown('ca')}: holds no key`);
   const reason = encrypt ? 'encrypted' : 'decrypted';
   const copies = nodeCopyPaths(cluster);
+  const convert = async (key: PrivateKey): Promise<string> =>
+    encrypt ? encryptedKeyPem(key, await requirePassphrase(passphrase)) : privateKeyPem(key);
   const keys: PrivateKey[] = [];
   for (const path of paths) {
     // One that is encrypted already is opened too, so that all end up under one passphrase.
     const before = draft.read(path)!;
     const key = await unlockKey(before, draft.shown(path), passphrase);
     const isDone = isEncryptedKey(decodeText(before)) === encrypt;
-    const after = isDone
-      ? before
-      : privateKeyPem(key, encrypt ? await requirePassphrase(passphrase) : undefined);
+    const after = isDone ? before : await convert(key);
     const isCopy = (content: Buffer | undefined): boolean =>
       !!content && (content.equals(before) || holdsPlainKey(content, [key]));
     for (const place of [path, ...copies.filter((copy) => isCopy(draft.read(copy)))])

@@ -9,7 +9,6 @@ import type { FileChange } from '../../store/changes.ts';
 import { getOrAdd, mapConcurrently } from '../../support/collections.ts';
 import { parseLifetime, YEAR } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
-import { readBytes } from '../../support/files.ts';
 import { option } from '../../support/wording.ts';
 import {
   type Certificate,
@@ -18,7 +17,7 @@ import {
   summarizeCertificate,
 } from '../../x509/certificate.ts';
 import { generateKey, type KeyAlgorithm } from '../../x509/keys.ts';
-import { readRequest } from '../../x509/request.ts';
+import { readRequestedKey } from '../../x509/key-files.ts';
 import { signCertificate, type Issuer } from '../../x509/sign.ts';
 import type { Progress } from '../../support/progress.ts';
 
@@ -144,6 +143,5 @@ async function keyFor(
       'USAGE',
       `${option('keyAlgorithm')} has no effect with ${option('csr')}, which brings its key`,
     );
-  const bytes = readBytes(csr);
-  return { publicKey: at(csr, () => readRequest(bytes)).publicKey };
+  return { publicKey: await readRequestedKey(csr) };
 }

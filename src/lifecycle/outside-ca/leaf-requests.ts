@@ -5,7 +5,6 @@ import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import { specFor } from '../../profiles/identity.ts';
 import { at, unlessDamaged } from '../../support/errors.ts';
 import { generateKey, readPrivateKey } from '../../x509/keys.ts';
-import { createRequest, readRequest } from '../../x509/request.ts';
 import { type Held, withParsed } from '../apply/places.ts';
 
 // With `externalCA: true`, each leaf waits here between its request and its import.
@@ -42,6 +41,7 @@ export async function draftLeafRequest(
     draft.readText(files.key) ?? currentKey ?? (await generateKey(wanted.keyAlgorithm)).pem;
   const key = at(draft.shown(files.key), () => readPrivateKey(pem));
   const { subject, extensions } = specFor(wanted.identity, key.publicKey, wanted.lifetime);
+  const { createRequest, readRequest } = await import('../../x509/request.ts');
   const request = await createRequest(subject, extensions, key);
   const bodyOf = (text = ''): Buffer | undefined => unlessDamaged(() => readRequest(text).body);
   if (!bodyOf(draft.readText(files.request))?.equals(bodyOf(request)!)) {

@@ -7,7 +7,6 @@ import type { IssuerName } from '../../profiles/schema.ts';
 import { PkiError } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
-import { createRequest } from '../../x509/request.ts';
 import { readPlace } from '../apply/places.ts';
 import { protectedLikeOthers } from '../ca-keys/protection.ts';
 import { draftLeafRequest } from './leaf-requests.ts';
@@ -46,6 +45,7 @@ export async function draftAuthorityRequest(
     key.publicKey,
     config.caExpiry,
   );
+  const { createRequest } = await import('../../x509/request.ts');
   draft.write(
     next.request,
     await createRequest(present?.certificate?.subject ?? subject, extensions, key),

@@ -12,6 +12,7 @@ import { PkiError } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
 import { checkKey, unlockKey } from '../../x509/key-files.ts';
 import {
+  encryptedKeyPem,
   isSoundAlgorithm,
   type KeyAlgorithm,
   type PrivateKey,
@@ -47,7 +48,7 @@ export async function storedLike(tree: Tree, key: PrivateKey, peers: KeyCopy[]):
   if (!locked) return privateKeyPem(key);
   // A mistyped passphrase would lock the new key away for good.
   await unlock(tree, locked);
-  return sealed.get(key) ?? privateKeyPem(key, await tree.passphrase());
+  return sealed.get(key) ?? encryptedKeyPem(key, (await tree.passphrase())!);
 }
 
 /** A CA's key. Absent, unreadable, encrypted and mismatched are each an error of their own. */

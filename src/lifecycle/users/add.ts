@@ -8,8 +8,7 @@ import { type Edit, END } from '../../yaml/edit-model.ts';
 import { unique } from '../../support/collections.ts';
 import { parseLifetime } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
-import { readBytes } from '../../support/files.ts';
-import { readRequest } from '../../x509/request.ts';
+import { readRequestedKey } from '../../x509/key-files.ts';
 import { type GrantOptions, grantsFrom } from './grants.ts';
 
 export interface NewUser extends GrantOptions {
@@ -38,7 +37,7 @@ export async function draftNewUser(cluster: Cluster, user: NewUser, entry: objec
 }
 
 /** The user as cluster.yaml will have it. */
-export function entryFor(options: NewUser): object {
+export async function entryFor(options: NewUser): Promise<object> {
   const { name, expiry, csr, namespaces = [] } = options;
   const groups = unique(options.groups ?? []);
   at('the user name', () => parseUserName(name));
@@ -67,13 +66,8 @@ export function entryFor(options: NewUser): object {
     expiry,
     namespace: namespaces[0],
     grants: grants.length > 0 ? grants : undefined,
-    publicKey: csr === undefined ? undefined : publicKeyIn(csr),
+    publicKey: csr === undefined ? undefined : (await readRequestedKey(csr)).toString('base64'),
   };
-}
-
-function publicKeyIn(csr: string): string {
-  const bytes = readBytes(csr);
-  return at(csr, () => readRequest(bytes)).publicKey.toString('base64');
 }
 
 function refuseTakenName(cluster: Cluster, name: string): void {

@@ -19,7 +19,7 @@ export interface AddUserResult extends ApplyResult {
  */
 export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
   const { name } = options;
-  const entry = entryFor(options);
+  const entry = await entryFor(options);
   return changeCluster(
     options,
     { command: 'user add', summary: `added ${name}` },
