@@ -5,6 +5,7 @@ import type { Role } from '../kubernetes/settings.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
+import { option } from '../support/wording.ts';
 import type { Certificate, CertificateSummary } from '../x509/certificate.ts';
 import { examine, toFinding } from './examine.ts';
 import { apply, reissue, soundHost } from './fixes.ts';
@@ -12,7 +13,7 @@ import { covers } from './hosts.ts';
 import type { Fault, Finding } from './rule.ts';
 import { RULES } from './rules/index.ts';
 import { folderOf, type Scene } from './scene.ts';
-import { type Symptom, SYMPTOMS } from './symptoms.ts';
+import { adviceFor, type Symptom, SYMPTOMS } from './symptoms.ts';
 import { describe } from './words.ts';
 
 /** Far above any log line, with the lines around it. */
@@ -37,15 +38,19 @@ export function recognize(pasted: string): Pasted {
   if (pasted.length > MAX_ERROR_LENGTH)
     throw new PkiError(
       'INPUT_TOO_LARGE',
-      `--error: over the limit of ${MAX_ERROR_LENGTH >> 10} KiB`,
+      `${option('error')}: over the limit of ${MAX_ERROR_LENGTH >> 10} KiB`,
     );
   // Logs escape their quotes, and terminals and chats wrap lines.
   const text = pasted.replaceAll('\\"', '"').replace(/[‘’]/g, "'").replace(/\s+/g, ' ');
   const symptom = SYMPTOMS.find(({ pattern }) => pattern.test(text));
   if (symptom) return { symptom, text };
-  throw new PkiError('UNRECOGNIZED_INPUT', '--error: not a known certificate or credential error', {
-    hint: 'paste the whole line; or leave --error out, to run every check',
-  });
+  throw new PkiError(
+    'UNRECOGNIZED_INPUT',
+    `${option('error')}: not a known certificate or credential error`,
+    {
+      hint: `paste the whole line; or leave ${option('error')} out, to run every check`,
+    },
+  );
 }
 
 /** The findings that would cause the error, those about a certificate that it names first. */
@@ -63,7 +68,7 @@ export function explain(
   const findings = host
     ? forHost(scene, text, host, possible)
     : forCertificate(scene, { symptom, text }, possible);
-  const advice = findings.length === 0 ? symptom.otherwise : undefined;
+  const advice = findings.length === 0 ? adviceFor(symptom) : undefined;
   return { error: { symptom: symptom.id, meaning: symptom.meaning, advice }, findings };
 }
 
@@ -108,15 +113,15 @@ function clueIn(text: string): Clue | undefined {
   return (certificate) => +new Date(certificate[field]) === +new Date(time);
 }
 
-function soundHere({ certificate, file }: CertificateCopy, { id, otherwise }: Symptom): Fault {
-  const isAboutDates = id === 'expired' || id === 'not-yet-valid';
+function soundHere({ certificate, file }: CertificateCopy, symptom: Symptom): Fault {
+  const isAboutDates = symptom.id === 'expired' || symptom.id === 'not-yet-valid';
   return {
     severity: 'warning',
     at: file,
     message: `the error is about ${describe(certificate)}, which is ${isAboutDates ? 'valid by this clock' : 'sound by these files'}`,
     fix: isAboutDates
       ? 'set the clock of the machine that logged it: timedatectl set-ntp true'
-      : otherwise,
+      : adviceFor(symptom),
   };
 }
 

@@ -11,8 +11,9 @@ import {
 } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { isWithin, KUBERNETES_DIR } from '../inventory/scan/places.ts';
-import { nextCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
+import { nextStageCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
 import { unique } from '../support/collections.ts';
+import { pathWord, pkiArgv, pkiCommand } from '../support/command-line.ts';
 import { shellWord } from '../support/text.ts';
 import { allowsUsage } from '../x509/certificate.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
@@ -28,28 +29,21 @@ export function shell(...commands: string[][]): string {
 }
 
 /** A file's path as an operand, which no command takes for a flag. */
-export const operand = ({ path }: { path: string }): string => path.replace(/^-/, './-');
-
-/** A command of ours, on the PATHs that `doctor` was given. */
-export function onPaths({ paths, rootfs }: Scene, command: string, ...flags: string[]): Command {
-  const mount = rootfs === undefined ? [] : ['--rootfs', rootfs];
-  const operands = paths.map((path) => operand({ path }));
-  return { run: shell(['pki', ...command.split(' '), ...operands, ...mount, ...flags]) };
-}
+export const operand = ({ path }: { path: string }): string => pathWord(path);
 
 /** Starts the rotation of the CAs or of the service-account key, or goes on with it. */
 export function rotate(scene: Scene, kind: RotationKind, ...flags: string[]): Command {
   const rotation = scene.rotations.find((each) => each.kind === kind);
   return rotation
-    ? onPaths(scene, nextCommand(rotation).replace('pki ', ''))
+    ? { run: pkiCommand(scene, nextStageCommand(rotation)) }
     : {
-        ...onPaths(scene, `rotate ${kind} start`, ...flags),
+        run: pkiCommand(scene, `rotate ${kind} start`, ...flags),
         next: 'follow the roll-out that it prints',
       };
 }
 
 export const apply = (folder: ClusterFolder): Command => ({
-  run: shell(['pki', 'apply', '--dir', operand(folder)]),
+  run: pkiCommand({ dir: folder.path }, 'apply'),
 });
 
 /** `pki apply`, if the file is a cluster folder's and that would rewrite it. */
@@ -120,9 +114,11 @@ export function reissue(scene: Scene, copy: CertificateCopy, amendment: Amendmen
   const issuer = amendment.issuer ?? issuerOf(inventory, certificate);
   const [caFile, caKey] = issuer ? [fileOf(issuer), caKeys(scene)(issuer)] : [];
   if (!caFile || !caKey || !('key' in caKey || caKey.state === 'encrypted'))
-    return "have its CA issue it anew, or run pki doctor with that CA's key among the PATHs";
+    return `have its CA issue it anew, or add that CA's key as a PATH to: ${pkiCommand(scene, 'doctor')}`;
   const signer = ['--ca-cert', operand(caFile), '--ca-key', operand(caKey.copy.file)];
-  const issue = ['pki', 'issue', ...identityFlags(copy, amendment), ...signer];
+  // Without a folder of its own, it would take the profiles of whichever cluster is the default.
+  const dir = folder?.path ?? dirname(caFile.path);
+  const issue = pkiArgv({ dir }, 'issue', ...identityFlags(copy, amendment), ...signer);
   const commands = install(scene, copy, issue);
   return commands
     ? changing(file, commands)
@@ -144,13 +140,13 @@ function identityFlags({ certificate }: CertificateCopy, amendment: Amendment): 
   const has = (usage: TlsUsage): boolean =>
     addUsages.includes(usage) || allowsUsage(certificate, usage);
   const serves = has('server auth') && sans.length > 0;
-  const option = (flag: string, value: string): string[] =>
+  const flagWords = (flag: string, value: string): string[] =>
     value.startsWith('-') ? [`${flag}=${value}`] : [flag, value];
   return [
     serves ? (has('client auth') ? 'peer' : 'server') : 'user',
-    ...option('--cn', user ?? sans[0] ?? 'NAME'),
-    ...groups.flatMap((group) => option('--group', group)),
-    ...(sans.length > 0 ? option('--san', sans.join(',')) : []),
+    ...flagWords('--cn', user ?? sans[0] ?? 'NAME'),
+    ...groups.flatMap((group) => flagWords('--group', group)),
+    ...(sans.length > 0 ? flagWords('--san', sans.join(',')) : []),
   ];
 }
 

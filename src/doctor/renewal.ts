@@ -5,10 +5,11 @@ import { isKubeletsOwn } from '../inventory/roles.ts';
 import { grantOf } from '../lifecycle/reissue/standing.ts';
 import type { RotationStage } from '../lifecycle/rotate/state.ts';
 import { groupBy } from '../support/collections.ts';
+import { pkiCommand } from '../support/command-line.ts';
 import { memoized } from '../support/memoized.ts';
 import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
-import { changing, keyFileOf, onPaths, operand, shell } from './fixes.ts';
+import { changing, keyFileOf, operand, shell } from './fixes.ts';
 import type { Fix } from './rule.ts';
 import { caKeys, folderOf, type Scene } from './scene.ts';
 
@@ -31,16 +32,19 @@ export function renewal(scene: Scene, copy: CertificateCopy, ...flags: string[])
     const files = [file, keyFileOf(scene, holder) ?? []].flat();
     return changing(file, shell(['rm', ...files.map(operand)]));
   }
-  const command = onPaths(scene, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
+  const command = pkiCommand(scene, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
   const isRoot = certificate.isCA && isSelfSigned(certificate);
   const issuer = isRoot ? copy.found : issuerOf(scene.inventory, certificate);
-  if (issuer && caKeys(scene)(issuer).state !== 'absent') return command;
+  if (issuer && caKeys(scene)(issuer).state !== 'absent') return { run: command };
   const folder = folderOf(scene, file);
   if (folder && certificate.isCA && !isRoot) {
-    const run = shell(['pki', 'ca', 'request', '--extend', '--dir', operand(folder)]);
-    return { run, next: 'have the outside CA sign the requests, and run pki ca import' };
+    const place = { dir: folder.path };
+    return {
+      run: pkiCommand(place, 'ca request', '--extend'),
+      next: `have the outside CA sign the requests, and run ${pkiCommand(place, 'ca import', 'FILE...')}`,
+    };
   }
-  return `add the folder that holds its CA's key to: ${command.run}`;
+  return `add the folder that holds its CA's key to: ${command}`;
 }
 
 const byGrant = memoized(({ inventory }: Scene) => {

@@ -19,6 +19,7 @@ import type { Served } from '../remote/tls.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
+import { withPlace } from '../support/wording.ts';
 
 /** All that the rules judge. Nothing is read after it is made. */
 export interface Scene {
@@ -118,10 +119,13 @@ async function readFolder(
     import('../lifecycle/apply/plan.ts'),
   ]);
   try {
-    const cluster = openCluster(draftFromScan(inventory, dir, path));
-    folder.config = cluster.config;
-    for (const change of (await planApply(cluster, { now })).files)
-      folder.changes.set(resolve(dir, change.path), change.reason);
+    // Several clusters may be examined at once, and a refusal's hint is about this one.
+    const { files } = await withPlace({ dir: path }, () => {
+      const cluster = openCluster(draftFromScan(inventory, dir, path));
+      folder.config = cluster.config;
+      return planApply(cluster, { now });
+    });
+    for (const change of files) folder.changes.set(resolve(dir, change.path), change.reason);
   } catch (error) {
     if (!(error instanceof PkiError)) throw error;
     folder.refusal = error;

@@ -1,3 +1,5 @@
+import { option, suggest } from '../support/wording.ts';
+
 /** An error that people meet in a log or from kubectl. */
 export interface Symptom {
   id: string;
@@ -5,16 +7,16 @@ export interface Symptom {
   meaning: string;
   /** The rules that find its causes in files. */
   rules: string[];
-  /** What to do if none of them does. */
-  otherwise: string;
+  /** What to do if none of them does. A function, where the words depend on the caller. */
+  otherwise: string | (() => string);
 }
 
 const TRUST = ['nodes-disagree', 'wrong-trust', 'wrong-issuer', 'incomplete-chain', 'issuer-name'];
 const DATES = ['expired', 'not-yet-valid', 'stale-copy'];
 const REFUSED_CLIENT = [...TRUST, ...DATES, 'invalid-ca', 'missing-usage', 'weak-signature'];
 const TOKENS = ['token-key-mismatch', 'nodes-disagree'];
-const BOTH_SIDES =
-  'give the files of both sides as PATHs, ~/.kube/config included; if they are sound, a process holds old ones, which --live shows';
+const giveBothSides = (): string =>
+  `give the files of both sides as PATHs, ~/.kube/config included; if they are sound, a process holds old ones, which ${option('live')} shows`;
 
 /** The first that matches counts, so a precise message comes before the vague one that wraps it. */
 export const SYMPTOMS: readonly Symptom[] = [
@@ -46,14 +48,14 @@ export const SYMPTOMS: readonly Symptom[] = [
     pattern: /insecure algorithm|ca md too weak/i,
     meaning: 'A certificate is signed with SHA-1 or MD5.',
     rules: ['weak-signature'],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'invalid-ca',
     pattern: /cannot sign this kind|not authorized to sign|too many intermediates|invalid CA cert/i,
     meaning: 'A CA in the chain may not sign such a certificate.',
     rules: ['invalid-ca', 'name-constraints'],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'unknown-authority',
@@ -61,14 +63,14 @@ export const SYMPTOMS: readonly Symptom[] = [
       /signed by unknown authority|unknown certificate authority|certificate is not trusted|self.signed certificate|unable to verify the first certificate|verification (error|failure)/i,
     meaning: "One side does not trust the CA that signed the other side's certificate.",
     rules: [...TRUST, 'old-ca-copy', 'unloadable-file', 'kubelet-self-signed'],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'no-root',
     pattern: /unable to get (local )?issuer certificate/i,
     meaning: 'An OpenSSL client could not build a chain up to a root.',
     rules: ['partial-trust', 'key-identifiers', ...TRUST],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'strict-client',
@@ -76,14 +78,14 @@ export const SYMPTOMS: readonly Symptom[] = [
       /Missing (Authority|Subject) Key Identifier|not marked critical|not include key usage/i,
     meaning: 'A strict client, such as Python 3.13, misses an extension.',
     rules: ['key-identifiers', 'ca-extensions'],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'wrong-usage',
     pattern: /incompatible key usage|unsupported certificate purpose/i,
     meaning: "A server's certificate was shown by a client, or a client's by a server.",
     rules: ['missing-usage', 'invalid-ca'],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'key-mismatch',
@@ -97,7 +99,7 @@ export const SYMPTOMS: readonly Symptom[] = [
     pattern: /negative serial number|malformed serial|SAN \w+ is malformed|cannot parse dnsName/i,
     meaning: 'Go cannot parse a certificate that other programs accept.',
     rules: ['invalid-serial', 'invalid-san'],
-    otherwise: BOTH_SIDES,
+    otherwise: giveBothSides,
   },
   {
     id: 'unparsable',
@@ -120,8 +122,8 @@ export const SYMPTOMS: readonly Symptom[] = [
       /error in cryptographic primitive|invalid signature, no keys found|invalid bearer token/i,
     meaning: 'The API server does not know a token, or the key that signed it.',
     rules: [...TOKENS, 'unknown-token', 'token-file'],
-    otherwise:
-      'see who signed it: pki inspect TOKEN_FILE; a pod gets a new token when it is deleted',
+    otherwise: () =>
+      `see who signed it: ${suggest('inspect', 'TOKEN_FILE')}; a pod gets a new token when it is deleted`,
   },
   {
     id: 'token-file',
@@ -177,8 +179,8 @@ export const SYMPTOMS: readonly Symptom[] = [
     pattern: /forbidden|not in the allowed list|is not allowed to modify node/i,
     meaning: 'The credential was accepted, but its user may not do this.',
     rules: ['wrong-identity', 'kubeconfig-insecure', 'missing-key'],
-    otherwise:
-      'see who it is with pki whoami, and what is bound to that user with pki can-i --list',
+    otherwise: () =>
+      `see who it is with ${suggest('whoami')}, and what is bound to that user with ${suggest('can-i', '--list')}`,
   },
   {
     id: 'unauthorized',
@@ -186,7 +188,11 @@ export const SYMPTOMS: readonly Symptom[] = [
       /Unauthorized|asked for the client to provide credentials|must be logged in|unable to authenticate/i,
     meaning: "The API server did not accept the client's certificate or token.",
     rules: [...REFUSED_CLIENT, ...TOKENS, 'unknown-token', 'token-file', 'wrong-identity'],
-    otherwise:
-      "ask about the credential itself: pki whoami KUBECONFIG; the API server's log has its reason",
+    otherwise: () =>
+      `ask about the credential itself: ${suggest('whoami', 'KUBECONFIG')}; the API server's log has its reason`,
   },
 ];
+
+export function adviceFor({ otherwise }: Symptom): string {
+  return typeof otherwise === 'string' ? otherwise : otherwise();
+}

@@ -1,6 +1,7 @@
 import { type Abortable, withSignal } from '../support/abort.ts';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { type PlaceOptions, pointedAt } from '../transaction/place.ts';
 import { type ExactRules, object, type Rule, type Rules } from './rules.ts';
 
 // Each of these wraps an operation for the library's callers, and keeps its type and documentation.
@@ -16,9 +17,12 @@ export function guard<F extends (options: never) => Promise<unknown>, Table>(
   rules: ExactRules<Parameter<F, 0>, Table>,
 ): F {
   const check = optionsCheck(rules);
-  const guarded = async (options?: Abortable, surplus?: unknown): Promise<unknown> => {
+  const guarded = async (
+    options?: Abortable & PlaceOptions,
+    surplus?: unknown,
+  ): Promise<unknown> => {
     check(options, surplus);
-    return withSignal(options?.signal, () => operation(options as never));
+    return pointedAt(options, () => withSignal(options?.signal, () => operation(options as never)));
   };
   return guarded as unknown as F;
 }
@@ -35,12 +39,14 @@ export function guardWithArgument<
   const check = optionsCheck(rules);
   const guarded = async (
     first: never,
-    options?: Abortable,
+    options?: Abortable & PlaceOptions,
     surplus?: unknown,
   ): Promise<unknown> => {
     rule.check(first, name);
     check(options, surplus);
-    return withSignal(options?.signal, () => operation(first, options as never));
+    return pointedAt(options, () =>
+      withSignal(options?.signal, () => operation(first, options as never)),
+    );
   };
   return guarded as unknown as F;
 }
@@ -51,9 +57,9 @@ export function guardSync<F extends (options: never) => unknown, Table>(
   rules: ExactRules<Parameter<F, 0>, Table>,
 ): F {
   const check = optionsCheck(rules);
-  const guarded = (options?: object, surplus?: unknown): unknown => {
+  const guarded = (options?: PlaceOptions, surplus?: unknown): unknown => {
     check(options, surplus);
-    return operation(options as never);
+    return pointedAt(options, () => operation(options as never));
   };
   return guarded as unknown as F;
 }

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
+import { type CommandName, pkiCommand, PLACE_PARTS } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
+import { suggest } from '../support/wording.ts';
 import type { Commit, Write } from './changes.ts';
 import { contentOf, digestAt, statusOf } from './disk.ts';
 import type { HistoryScope } from './find.ts';
@@ -64,7 +66,16 @@ function latestUndoable(stateDir: string, scope: string | undefined): PastChange
   if (!barrier) return past;
   const cause =
     barrier === past.header ? 'it' : `change ${barrier.id} (${barrier.command}) after it`;
-  throw refused(past.header, `${cause} is final`, { hint: barrier.undoHint });
+  throw refused(past.header, `${cause} is final`, { hint: wayBack(barrier) });
+}
+
+/** The hint is stored without a place after its last command, since a folder may be moved. */
+function wayBack({ undoHint }: Header): string | undefined {
+  for (const name of Object.keys(PLACE_PARTS) as CommandName[]) {
+    const stored = pkiCommand({}, name);
+    if (undoHint?.endsWith(stored)) return undoHint.slice(0, -stored.length) + suggest(name);
+  }
+  return undoHint;
 }
 
 function refuseLosingKeys(stateDir: string, header: Header, writes: Write[]): void {
@@ -81,7 +92,7 @@ function refuseLosingKeys(stateDir: string, header: Header, writes: Write[]): vo
   );
   throw refused(header, `that would delete the last copy of a key: ${names}`, {
     hint:
-      header.undoHint ??
+      wayBack(header) ??
       'what it signed or encrypted needs it; if nothing does, delete it yourself',
   });
 }

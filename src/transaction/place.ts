@@ -1,20 +1,27 @@
 import { isAbsolute, relative, resolve } from 'node:path';
 import { clusterAround } from '../inventory/scan/places.ts';
+import { unique } from '../support/collections.ts';
 import type { Place } from '../support/command-line.ts';
 import { withPlace } from '../support/wording.ts';
 import { folderOf } from './paths.ts';
 
+/** The options of any call that say where to look. `history` and `undo` take one `path`. */
+export type PlaceOptions = Place & { path?: string };
+
 /** Runs `work` so that the commands which it suggests look where these options point. */
-export function pointedAt<T>(options: Place, work: () => T): T {
-  const { paths, rootfs, stateDir, kubeconfig, file } = options;
-  const dir = options.dir ?? impliedFolder(options);
-  return withPlace({ dir, paths, rootfs, stateDir, kubeconfig, file }, work);
+export function pointedAt<T>(options: PlaceOptions | undefined, work: () => T): T {
+  const { dir, path, paths, rootfs, stateDir, kubeconfig, file } = options ?? {};
+  const place = { paths: path === undefined ? paths : [path], rootfs, stateDir, kubeconfig, file };
+  return withPlace({ ...place, dir: dir ?? impliedFolder(place) }, work);
 }
 
-function impliedFolder({ paths: [path] = [], rootfs, file }: Place): string | undefined {
-  if (rootfs !== undefined || file !== undefined) return undefined;
+function impliedFolder({ paths = [], rootfs, stateDir, file }: Place): string | undefined {
+  if ((rootfs ?? stateDir ?? file) !== undefined) return undefined;
   // PKI_DIR may have been set for this run alone, so a suggestion must spell it out.
-  if (path === undefined) return process.env.PKI_DIR || undefined;
-  const folder = clusterAround(folderOf(resolve(path)));
-  return folder === undefined || isAbsolute(path) ? folder : relative('.', folder) || '.';
+  if (paths.length === 0) return process.env.PKI_DIR || undefined;
+  const [folder, another] = unique(
+    paths.flatMap((path) => clusterAround(folderOf(resolve(path))) ?? []),
+  );
+  if (folder === undefined || another !== undefined) return undefined;
+  return paths.every((path) => isAbsolute(path)) ? folder : relative('.', folder) || '.';
 }

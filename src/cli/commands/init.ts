@@ -1,5 +1,6 @@
 import type { Role } from '../../cluster/config/schema.ts';
 import { init, type NodeOptions } from '../../operations/init.ts';
+import { pathWord } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { changeFlags, changeOptions } from '../options/change.ts';
 import { defineCommand } from '../command.ts';
@@ -62,7 +63,7 @@ export default defineCommand({
     if (!flags['config-only'] || result.dryRun) return showInitialized(result, terminal);
     // Run without these, init would make new CAs.
     const again = (['from', 'rootfs', 'token-key'] as const).flatMap((flag) =>
-      [flags[flag] ?? []].flat().flatMap((value) => [`--${flag}`, value]),
+      [flags[flag] ?? []].flat().flatMap((value) => [`--${flag}`, pathWord(value)]),
     );
     showDescribed(result, again, terminal);
   },

@@ -54,7 +54,7 @@ export default defineCommand({
     if (format === 'json') terminal.json(report);
     else if (format === 'prometheus') terminal.data(statusMetrics(report));
     else if (serial ?? fingerprint) showMatches(report, terminal);
-    else showStatus(report, flags.verbose, terminal);
+    else showStatus(report, flags, terminal);
     showNotices(report, terminal);
     if (report.certificates.length === 0 && !(serial ?? fingerprint)) return 2;
     return report.ok ? 0 : 1;

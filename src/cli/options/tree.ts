@@ -1,5 +1,7 @@
 import type { RenewedCertificate } from '../../lifecycle/reissue/reissue.ts';
-import { type TreeOptions, whereOf } from '../../transaction/change-tree.ts';
+import { pkiCommand } from '../../support/command-line.ts';
+import { currentPlace } from '../../support/wording.ts';
+import { type TreeOptions } from '../../transaction/change-tree.ts';
 import { changeFlags, changeOptions } from './change.ts';
 import type { FlagValues } from '../command.ts';
 import { rootfs, stateDir, verbose } from './flags.ts';
@@ -36,6 +38,6 @@ export async function offerRefresh(
   const { staleKubeconfigs } = await import('../../lifecycle/renew/own-kubeconfigs.ts');
   for (const kubeconfig of await staleKubeconfigs(renewed))
     terminal.warn(
-      `${kubeconfig} has an old copy; refresh that entry alone: pki renew${whereOf({ ...options, kubeconfig })}`,
+      `${kubeconfig} has an old copy; refresh that entry alone: ${pkiCommand({ ...currentPlace(), kubeconfig }, 'renew')}`,
     );
 }

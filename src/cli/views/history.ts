@@ -4,6 +4,7 @@ import type { HistoryReport } from '../../operations/history.ts';
 import type { UndoReport } from '../../operations/undo.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 
 const FILES_SHOWN = 20;
@@ -34,7 +35,7 @@ export function showUndo(report: UndoReport, verbose: boolean, terminal: Termina
   if (!undone) {
     return terminal.paragraph(
       `The last change (${discarded ?? 'undo'}) was interrupted, and nothing of it is left. ` +
-        'Run pki undo again to take back the one before.',
+        `Run ${suggest('undo')} again to take back the one before.`,
     );
   }
   const verb = dryRun ? 'Would undo' : 'Undid';

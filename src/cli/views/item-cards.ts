@@ -1,3 +1,4 @@
+import { dirname, join } from 'node:path';
 import type {
   CertificateItem,
   CrlItem,
@@ -7,6 +8,7 @@ import type {
   SecretsFileItem,
 } from '../../inspect/items.ts';
 import type { Role } from '../../kubernetes/settings.ts';
+import { pathWord, pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count } from '../../support/text.ts';
 import { allowsUsage } from '../../x509/certificate.ts';
@@ -234,7 +236,8 @@ function kubeconfigCard({ contexts, usedBy }: KubeconfigItem, now: Date): Card {
   };
 }
 
-function secretsCard({ kind, rows, traps, usedBy }: SecretsFileItem): Card {
+function secretsCard({ kind, path, rows, traps, usedBy }: SecretsFileItem): Card {
+  const file = join(dirname(path), 'token.csv');
   const isPasswords = kind === 'password-file';
   return {
     title: isPasswords
@@ -254,7 +257,7 @@ function secretsCard({ kind, rows, traps, usedBy }: SecretsFileItem): Card {
         'WARNING',
         isPasswords && styled('yellow', 'Kubernetes 1.19 and later read no password file'),
       ],
-      ['Next', isPasswords && 'pki token static import turns it into token.csv'],
+      ['Next', isPasswords && pkiCommand({ file }, 'token static import', pathWord(path))],
       ['Used by', usedBy],
     ],
   };

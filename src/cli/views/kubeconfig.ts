@@ -1,10 +1,11 @@
 import type { EntryChange } from '../../kubeconfig/editor.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import type { KubeconfigEditReport } from '../../transaction/change-kubeconfig.ts';
 import type { ExtractReport } from '../../operations/kubeconfig/extract.ts';
 import type { ContextSummary } from '../../operations/kubeconfig/list.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
-import { count, shellWord } from '../../support/text.ts';
+import { count } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { groupsCell, heading } from './cells.ts';
 import { shownPath } from './history.ts';
@@ -45,8 +46,8 @@ export function showEdit(
   const paths = files.map(shownPath);
   terminal.line(`${dryRun ? 'Would write' : 'Wrote'} ${paths.join(', ')}`);
   if (dryRun) return;
-  const elsewhere = flags['state-dir'] ? ` --state-dir ${shellWord(flags['state-dir'])}` : '';
-  terminal.line(styled('dim', `To take it back: pki undo ${shellWord(paths[0]!)}${elsewhere}`));
+  const undo = pkiCommand({ paths, stateDir: flags['state-dir'] }, 'undo');
+  terminal.line(styled('dim', `To take it back: ${undo}`));
 }
 
 function nameOf({ name, from, detail }: EntryChange): string {

@@ -6,6 +6,7 @@ import type { StatusReport } from '../../operations/status/status.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import { type Span, type Style, styled, type Terminal } from '../terminal.ts';
 import { heading } from './cells.ts';
 
@@ -19,7 +20,11 @@ const STYLES: Record<ExpiryState, Style> = {
   'not-yet-valid': 'red',
 };
 
-export function showStatus(report: StatusReport, verbose: boolean, terminal: Terminal): void {
+export function showStatus(
+  report: StatusReport,
+  { verbose, within }: { verbose: boolean; within: string | undefined },
+  terminal: Terminal,
+): void {
   const { certificates } = report;
   if (certificates.length === 0) return;
   const now = Date.parse(report.now);
@@ -32,10 +37,15 @@ export function showStatus(report: StatusReport, verbose: boolean, terminal: Ter
   }
 
   terminal.line();
-  showOutcome(report, failing, terminal);
+  showOutcome(report, failing, within, terminal);
 }
 
-function showOutcome(report: StatusReport, failing: CertificateStatus[], terminal: Terminal): void {
+function showOutcome(
+  report: StatusReport,
+  failing: CertificateStatus[],
+  within: string | undefined,
+  terminal: Terminal,
+): void {
   const { certificates, counts, superseded } = report;
   const totals = Object.entries(counts).flatMap(([state, total]) =>
     total ? `${total} ${state.replaceAll('-', ' ')}` : [],
@@ -49,19 +59,21 @@ function showOutcome(report: StatusReport, failing: CertificateStatus[], termina
   const renewable = failing.filter(({ state, isCA, selfRotating }) =>
     state === 'due' ? !selfRotating && !(isCA && replacingCAs) : state === 'expired',
   );
-  if (renewable.length > 0) terminal.line(`Next: ${renewalOf(renewable, new Date(report.now))}`);
+  if (renewable.length > 0)
+    terminal.line(`Next: ${renewalOf(renewable, new Date(report.now), within)}`);
   if (counts['not-yet-valid'] > 0)
     terminal.line(`Check this machine's clock: it says ${formatDate(report.now)}.`);
 }
 
-function renewalOf(renewable: CertificateStatus[], now: Date): string {
-  const command = `pki renew${renewable.some(({ isCA }) => isCA) ? ' --include-ca' : ''}`;
+function renewalOf(renewable: CertificateStatus[], now: Date, within: string | undefined): string {
   // Only --within makes these due, so a plain renew would pass them over.
   const isEarly = ({ notBefore, expires, isCA, limitedBy }: CertificateStatus): boolean =>
     !limitedBy &&
     expiryState({ notBefore: new Date(notBefore), notAfter: new Date(expires), isCA }, { now }) ===
       'valid';
-  return `${command}, on the same paths${renewable.some(isEarly) ? ' and with the same --within' : ''}`;
+  const includeCA = renewable.some(({ isCA }) => isCA) ? ['--include-ca'] : [];
+  const sameWithin = within !== undefined && renewable.some(isEarly) ? ['--within', within] : [];
+  return suggest('renew', ...includeCA, ...sameWithin);
 }
 
 function showUrgent(failing: CertificateStatus[], now: number, terminal: Terminal): void {

@@ -1,5 +1,6 @@
 import { keyOf } from '../../inventory/pairing.ts';
 import { authoritiesOf } from '../../inventory/roles.ts';
+import { option } from '../../support/wording.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import type { Rule } from '../rule.ts';
 import { describe } from '../words.ts';
@@ -27,7 +28,7 @@ export const caKey: Rule = {
           severity: 'note',
           at: key.copy.file,
           message: `is encrypted, so it was not compared with ${describe(certificate)}`,
-          fix: 'nothing; commands that sign take --passphrase-file',
+          fix: `nothing; commands that sign take ${option('passphrase')}`,
         };
       }
     }

@@ -1,6 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import { isWithin } from '../../inventory/scan/places.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { abridge, count } from '../../support/text.ts';
 import { apply } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
@@ -19,8 +20,7 @@ export const drift: Rule = {
       const fault = { severity: 'warning', fix: apply(folder) } as const;
       const hasErrors = [...blamed].some(({ names }) => isWithin(names[0]!, folder.dir));
       if (folder.refusal?.code === 'KEY_ENCRYPTED' && !hasErrors) {
-        const message =
-          'a certificate has to be issued; pki apply --dry-run names it, given the passphrase';
+        const message = `a certificate has to be issued; ${pkiCommand({ dir: folder.path }, 'apply', '--dry-run')} names it, given the passphrase`;
         yield { ...fault, at: description, message };
       }
       const changes = [...folder.changes].filter(

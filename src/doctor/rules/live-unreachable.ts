@@ -1,3 +1,5 @@
+import { KUBERNETES_DIR } from '../../inventory/scan/places.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { endpointsOf } from '../live.ts';
 import type { Rule } from '../rule.ts';
@@ -14,7 +16,7 @@ export const liveUnreachable: Rule = {
         severity: 'warning',
         at: source,
         message: failure.message,
-        fix: `see that ${name} runs there and what its log says, or run pki doctor --live on its node`,
+        fix: `see that ${name} runs there and what its log says, or run on its node: ${pkiCommand({ paths: [KUBERNETES_DIR] }, 'doctor', '--live')}`,
       };
     }
   },

@@ -2,8 +2,9 @@ import { dirname } from 'node:path';
 import type { Use } from '../../inventory/model.ts';
 import { filesByName } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { abridge } from '../../support/text.ts';
-import { onPaths, reissue } from '../fixes.ts';
+import { reissue } from '../fixes.ts';
 import { remake } from '../lost.ts';
 import type { Command, Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
@@ -46,6 +47,7 @@ function underRoot(scene: Scene, { written, entry }: Use): Command | undefined {
   if (scene.rootfs !== undefined || !entry || !written!.startsWith('/')) return undefined;
   const names = filesByName(scene.inventory);
   for (let root = dirname(entry.file.names[0]!); root !== '/'; root = dirname(root))
-    if (names.has(root + written!)) return onPaths({ ...scene, rootfs: root }, 'doctor');
+    if (names.has(root + written!))
+      return { run: pkiCommand({ ...scene, rootfs: root }, 'doctor') };
   return undefined;
 }

@@ -1,6 +1,6 @@
+import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
-import { onPaths } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 
@@ -25,7 +25,7 @@ export const notYetValid: Rule = {
         first.holder,
         `${describe(first.certificate)} is valid only from ${start}${along}`,
       ),
-      fix: `set the clock (timedatectl set-ntp true); if it is right, run: ${onPaths(scene, 'renew', ...flags).run}`,
+      fix: `set the clock (timedatectl set-ntp true); if it is right, run: ${pkiCommand(scene, 'renew', ...flags)}`,
     };
   },
 };

@@ -1,9 +1,9 @@
 import { mainCopy } from '../../inventory/model.ts';
 import { issuerOf } from '../../inventory/chains.ts';
 import { groupBy } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { DAY, formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
-import { onPaths } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe } from '../words.ts';
 
@@ -25,7 +25,7 @@ export const outlivesIssuer: Rule = {
         at: mainCopy(issuer).file,
         affects: longer.map(({ file }) => file),
         message: `${describe(issuer.certificate)} ends on ${formatDate(end)}, before ${count(longer.length, 'certificate')} that it signed`,
-        fix: `once it is due, run: ${onPaths(scene, 'renew', '--include-ca').run}`,
+        fix: `once it is due, run: ${pkiCommand(scene, 'renew', '--include-ca')}`,
       };
     }
   },

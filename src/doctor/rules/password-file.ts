@@ -1,4 +1,5 @@
-import { editFlags, operand, shell } from '../fixes.ts';
+import { pkiCommand } from '../../support/command-line.ts';
+import { editFlags, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 /** k3s and RKE2 keep their join tokens in this format, and read the file themselves. */
@@ -21,7 +22,7 @@ export const passwordFile: Rule = {
         at: file,
         message: 'is a static password file, which no current API server reads',
         fix: {
-          run: shell(['pki', 'token', 'static', 'import', operand(file), '--file', out]),
+          run: pkiCommand({ file: out }, 'token static import', operand(file)),
           next: server
             ? editFlags(
                 server,

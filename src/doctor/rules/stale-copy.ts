@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import type { CertificateCopy } from '../../inventory/model.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
-import { applyFor, changing, keyFileOf, onPaths, operand, shell } from '../fixes.ts';
+import { applyFor, changing, keyFileOf, operand, shell } from '../fixes.ts';
 import { successorOf } from '../renewal.ts';
 import type { Fix, Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
@@ -36,7 +37,10 @@ function refresh(scene: Scene, stale: CertificateCopy, successor: CertificateCop
     !holder.embedded && keyFileOf(scene, holder) !== file;
   if (isSameKey && isBare(stale) && isBare(successor))
     return changing(stale.file, shell(['cp', operand(successor.file), operand(stale.file)]));
-  if (!stale.file.kubeconfig) return onPaths(scene, 'renew');
+  if (!stale.file.kubeconfig) return { run: pkiCommand(scene, 'renew') };
   const others = scene.paths.filter((path) => !stale.file.names.includes(resolve(path)));
-  return onPaths({ ...scene, paths: others }, 'renew', '--kubeconfig', operand(stale.file));
+  // With no PATH left, the command would turn to the default cluster folder.
+  const place =
+    others.length > 0 ? { ...scene, paths: others, kubeconfig: stale.file.path } : scene;
+  return { run: pkiCommand(place, 'renew') };
 }

@@ -1,8 +1,11 @@
+import type { InventoryFile } from '../../inventory/model.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { parseTokenFile } from '../../tokens/token-file.ts';
 import { groupBy } from '../../support/collections.ts';
 import { count } from '../../support/text.ts';
 import { changing, operand, shell } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
+import { folderOf, type Scene } from '../scene.ts';
 
 /** Traps that let a stranger in, beside those that stop the API server. */
 const OPENINGS = new Set(['comment', 'header']);
@@ -22,14 +25,24 @@ export const tokenFile: Rule = {
         const isScripted =
           kind === 'bom' ||
           (fix.startsWith('delete') && alike.length === traps.length && alike.length <= 20);
+        const advice = kind === 'weak-token' ? `${fix}: ${rotateToken(scene, file)}` : fix;
         yield {
           severity: fatal || OPENINGS.has(kind) || kind === 'bom' ? 'error' : 'warning',
           at: file,
           kind,
           message: `line ${line}${more}: ${message}`,
-          fix: isScripted ? changing(file, shell(['sed', '-i', script, operand(file)])) : fix,
+          fix: isScripted ? changing(file, shell(['sed', '-i', script, operand(file)])) : advice,
         };
       }
     }
   },
 };
+
+function rotateToken(scene: Scene, file: InventoryFile): string {
+  const folder = folderOf(scene, file);
+  return pkiCommand(
+    folder ? { dir: folder.path } : { file: file.path },
+    'token static rotate',
+    'USER',
+  );
+}

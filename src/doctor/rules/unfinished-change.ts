@@ -1,5 +1,6 @@
 import { unfinishedChanges } from '../../inspect/notices.ts';
-import { apply, shell } from '../fixes.ts';
+import { pkiCommand } from '../../support/command-line.ts';
+import { apply } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const unfinishedChange: Rule = {
@@ -12,7 +13,7 @@ export const unfinishedChange: Rule = {
         severity: 'warning',
         at: folder,
         message: `a change (${command}) is under way, or was interrupted`,
-        fix: cluster ? apply(cluster) : { run: shell(['pki', 'renew', folder]) },
+        fix: cluster ? apply(cluster) : { run: pkiCommand({ paths: [folder] }, 'renew') },
       };
     }
   },

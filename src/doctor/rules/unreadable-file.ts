@@ -1,4 +1,4 @@
-import { onPaths } from '../fixes.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import type { Rule } from '../rule.ts';
 
 export const unreadableFile: Rule = {
@@ -14,7 +14,7 @@ export const unreadableFile: Rule = {
         at: files.get(path) ?? path,
         message: message.replace(`cannot read ${path}`, 'cannot be read').replace(`${path}: `, ''),
         fix: isForbidden
-          ? { run: `sudo ${onPaths(scene, 'doctor').run}` }
+          ? { run: `sudo ${pkiCommand(scene, 'doctor')}` }
           : 'restore it from a backup, or move it away if it is no credential',
       };
     }

@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
 import type { Inventory } from '../../inventory/model.ts';
 import type { Authority } from '../../kubernetes/settings.ts';
-import { nextCommand, readRotations, type Rotation } from './state.ts';
+import { suggest } from '../../support/wording.ts';
+import { nextStageCommand, readRotations, type Rotation } from './state.ts';
 
 export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
   folder: string;
@@ -19,7 +20,7 @@ export function rotationsIn({ stateDirs }: Inventory): RotationInProgress[] {
       since,
       folder: dirname(stateDir),
       authorities: keys.flatMap(({ authorities }) => authorities),
-      next: nextCommand({ kind, stage }),
+      next: suggest(nextStageCommand({ kind, stage })),
     })),
   );
 }

@@ -19,7 +19,7 @@ import {
   refuseLateSigner,
   swapTokenKeys,
 } from './service-account.ts';
-import { nextCommand, type Rotation, type RotationKind, type RotationStep } from './state.ts';
+import { nextStageCommand, type Rotation, type RotationKind, type RotationStep } from './state.ts';
 import { authorityOn } from './ca/trust.ts';
 
 export interface StageOptions extends StartOptions {
@@ -128,7 +128,7 @@ function rotationFor(tree: Tree, kind: RotationKind, step: RotationStep): Rotati
     'ROTATION_STAGE',
     `${root}: cannot ${step}: the rotation of ${SUBJECTS[kind]} is at the stage "${rotation.stage}"`,
     {
-      hint: `once that stage is rolled out: ${nextCommand(rotation)}`,
+      hint: `once that stage is rolled out: ${suggest(nextStageCommand(rotation))}`,
     },
   );
 }

@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import type { Authority } from '../../kubernetes/settings.ts';
 import type { FileChange } from '../../store/changes.ts';
 import { damaged } from '../../store/layout.ts';
+import type { CommandName } from '../../support/command-line.ts';
 import { isRecord } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { readIfPresent } from '../../support/files.ts';
 
 export type RotationKind = 'ca' | 'sa';
@@ -77,8 +79,12 @@ export function rotationChange(
 }
 
 /** The command that takes a rotation on from its stage, once that is rolled out. */
-export function nextCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage'>): string {
-  return `pki rotate ${kind} ${{ started: 'switch', switched: 'finish', reverted: 'abort' }[stage]}`;
+export function nextStageCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage'>): CommandName {
+  return `rotate ${kind} ${({ started: 'switch', switched: 'finish', reverted: 'abort' } as const)[stage]}`;
+}
+
+export function nextCommand(stage: Pick<Rotation, 'kind' | 'stage'>): string {
+  return pkiCommand({}, nextStageCommand(stage));
 }
 
 /** The fingerprints of the key that signs in this stage, and of the one that is only trusted. */

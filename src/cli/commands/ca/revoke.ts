@@ -1,5 +1,6 @@
 import { revoke } from '../../../operations/ca/revoke.ts';
 import { formatDate } from '../../../support/duration.ts';
+import { suggest } from '../../../support/wording.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
 import { showApplied } from '../../views/apply.ts';
@@ -22,7 +23,7 @@ export default defineCommand({
     for (const { subject, notAfter, issuers } of result.revoked) {
       if (issuers.join() === 'etcd') continue;
       terminal.warn(
-        `the API server reads no revocation list: "${subject}" works there until ${formatDate(notAfter)}, unless you delete its bindings or run pki rotate ca`,
+        `the API server reads no revocation list: "${subject}" works there until ${formatDate(notAfter)}, unless you delete its bindings or run ${suggest('rotate ca start')}`,
       );
     }
   },
