@@ -30,5 +30,5 @@ export interface Distribution {
   /** The common names that it gives its CAs. */
   authoritySubjects?: Partial<Record<AuthorityName, RegExp>>;
   /** The folder of the CAs, if it is one that `folder` does not lie in or beside. */
-  authorityDirFor?(folder: string): string | undefined;
+  authorityDirFor?: (folder: string) => string | undefined;
 }

@@ -1,8 +1,12 @@
 import { basename, dirname } from 'node:path';
-import { isTrustedBy } from '../inventory/chains.ts';
+import { issuerOf, isTrustedBy } from '../inventory/chains.ts';
 import type { ClusterNode, Holder, InventoryFile, Use } from '../inventory/model.ts';
 import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
-import type { Authority, ComponentName } from '../kubernetes/settings.ts';
+import { isSplit } from '../inventory/trust-domains.ts';
+import type { ComponentName } from '../kubernetes/components.ts';
+import { type Connection, connectionDomain, CONNECTIONS } from '../kubernetes/connections.ts';
+import { fileFlag } from '../kubernetes/file-flags.ts';
+import { servesAs, type TrustDomain } from '../kubernetes/trust-domains.ts';
 import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
@@ -21,7 +25,7 @@ export interface End {
 
 /** Each of `presenters` must be trusted by each of `verifiers`. */
 export interface Channel {
-  authority: Authority;
+  domain: TrustDomain;
   usage: TlsUsage;
   /** Who verifies, for messages. */
   verifier: string;
@@ -48,6 +52,8 @@ export interface Site {
   /** Those that lead to this cluster. */
   contexts: Context[];
   apiServers: End[];
+  /** The file of the CA by which clients are to know the API server. */
+  serverCA: End | undefined;
   channels: Channel[];
   ends(component: ComponentName, ...flags: string[]): End[];
 }
@@ -94,7 +100,9 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
   const declared = new Map<string, End[]>();
   for (const use of nodes.flatMap(runningOn).flatMap(({ uses }) => uses)) {
     const setting = use.flag === 'cert-dir' ? `${use.purpose} in cert-dir` : use.flag;
-    if (!use.entry)
+    const isMereGuess =
+      use.component!.runBy === 'assumed' && fileFlag(use.component!.name, use.flag)?.oftenUnset;
+    if (!use.entry && !isMereGuess)
       getOrAdd(declared, `${use.component!.name} ${setting}`, () => []).push(...endOf(use));
   }
   const ends: Site['ends'] = (component, ...flags) =>
@@ -112,7 +120,7 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
   );
   const isClusterCA = ({ file, certificates }: Holder): boolean =>
     /^ca\.(crt|pem)$/.test(basename(file.path)) &&
-    authoritiesOf(certificates[0]!.found).includes('cluster');
+    servesAs(authoritiesOf(certificates[0]!.found), 'cluster-client');
   const clientCAs = orElse(ends('kube-apiserver', 'client-ca-file'), () =>
     likeliestCAs(scene, plain(isClusterCA), apiServers),
   );
@@ -120,53 +128,38 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
   const unnamedServers = apiServers.filter(({ use }) => !use);
 
   const channel = (
-    [authority, usage, verifier]: [Authority, TlsUsage, string],
-    verifiers: End[],
-    presenters: End[],
-  ): Channel => ({ authority, usage, verifier, verifiers, presenters });
-  const api = (flag: string): End[] => ends('kube-apiserver', flag);
+    connection: Connection,
+    verifiers = ends(...connection.trusts),
+    presenters = connection.shown ? ends(...connection.shown) : [],
+  ): Channel => {
+    const { usage, verifier } = connection;
+    return { domain: connectionDomain(connection), usage, verifier, verifiers, presenters };
+  };
+  const { apiServer, apiClients, kubeletClients, kubelets, ...flagsOnly } = CONNECTIONS;
   const channels = [
     channel(
-      ['cluster', 'server auth', "the API server's clients"],
+      apiServer,
       [
         ...contexts.flatMap(({ trust }) => endOf(trust)),
-        ...ends('kube-controller-manager', 'root-ca-file'),
+        ...ends(...apiServer.trusts),
         ...(unnamedServers.length > 0 ? clientCAs : []),
       ],
       apiServers,
     ),
-    channel(['cluster', 'client auth', 'the API server'], clientCAs, [
+    channel(apiClients, clientCAs, [
       ...contexts.flatMap(({ client }) => endOf(client)),
       ...ends('kubelet', 'client in cert-dir'),
     ]),
-    channel(
-      ['cluster', 'client auth', 'the kubelets'],
-      ends('kubelet', 'client-ca-file'),
-      api('kubelet-client-certificate'),
-    ),
-    channel(
-      ['cluster', 'server auth', 'the API server'],
-      api('kubelet-certificate-authority'),
-      ends('kubelet', 'tls-cert-file', 'serving in cert-dir'),
-    ),
-    channel(
-      ['front-proxy', 'client auth', 'aggregated API servers'],
-      api('requestheader-client-ca-file'),
-      api('proxy-client-cert-file'),
-    ),
-    channel(
-      ['etcd', 'server auth', 'the API server'],
-      api('etcd-cafile'),
-      ends('etcd', 'cert-file'),
-    ),
-    channel(['etcd', 'client auth', 'etcd'], ends('etcd', 'trusted-ca-file'), api('etcd-certfile')),
-    channel(
-      ['etcd', 'client auth', "etcd's peers"],
-      ends('etcd', 'peer-trusted-ca-file'),
-      ends('etcd', 'peer-cert-file'),
-    ),
+    channel(kubeletClients),
+    channel(kubelets, ends(...kubelets.trusts), ends(...kubelets.shown, 'serving in cert-dir')),
+    ...Object.values(flagsOnly).map((connection) => channel(connection)),
   ];
-  return { nodes, contexts, apiServers, channels, ends };
+  const signsServer = ({ certificates }: Holder): boolean =>
+    apiServers.some(
+      (end) => issuerOf(scene.inventory, leafOf(end).certificate) === certificates[0]!.found,
+    );
+  const [serverCA] = isSplit(scene.inventory, 'cluster') ? plain(signsServer) : clientCAs;
+  return { nodes, contexts, apiServers, serverCA, channels, ends };
 }
 
 /**
@@ -185,9 +178,7 @@ function likeliestCAs({ inventory }: Scene, named: End[], apiServers: End[]): En
 
 /** A webhook's kubeconfig leads to the webhook, whichever CA it trusts. */
 export function isForWebhook({ uses, path }: InventoryFile): boolean {
-  return uses.length > 0
-    ? uses.every(({ authority }) => !authority)
-    : /webhook/.test(basename(path));
+  return uses.length > 0 ? uses.every(({ domain }) => !domain) : /webhook/.test(basename(path));
 }
 
 /** A kubeconfig may hold any number of other clusters, which are none of this one's business. */
@@ -205,7 +196,7 @@ function ownContexts(
     !!leaf?.certificates[0] &&
     isTrustedBy(scene.inventory, leaf.certificates[0].certificate, bundle);
   const isOwn = ({ file, isCurrent, trust, client }: Context): boolean => {
-    const isRead = file.uses.some(({ authority }) => authority === 'cluster');
+    const isRead = file.uses.some(({ domain }) => domain === 'cluster-client');
     const isBeside = OWN_KUBECONFIG.test(basename(file.path)) && homes.has(dirname(file.names[0]!));
     const isUsers = !!folderOf(scene, file) && basename(dirname(file.names[0]!)) === 'users';
     if (isCurrent && (isRead || isBeside || isUsers)) return true;

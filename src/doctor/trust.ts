@@ -2,7 +2,8 @@ import { issuersOf, isTrustedBy } from '../inventory/chains.ts';
 import type { ClusterNode, FoundCertificate, Holder } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { authoritiesOf } from '../inventory/roles.ts';
-import type { Authority } from '../kubernetes/settings.ts';
+import { isSplit } from '../inventory/trust-domains.ts';
+import { type AuthorityName, servesAs, usualAuthority } from '../kubernetes/trust-domains.ts';
 import { getOrAdd, groupBy, unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { verifySignature } from '../x509/signature.ts';
@@ -32,8 +33,11 @@ export const trustFaults = memoized((scene: Scene): TrustFaults => {
     leaves: new Map(),
     gaps: new Map(),
   };
+  // Channels that share a CA are judged together.
+  const sharedCA = ({ domain }: Channel): AuthorityName =>
+    isSplit(scene.inventory, usualAuthority(domain)) ? domain : usualAuthority(domain);
   for (const site of sitesOf(scene)) {
-    for (const [authority, channels] of groupBy(site.channels, (each) => each.authority)) {
+    for (const [authority, channels] of groupBy(site.channels, sharedCA)) {
       const strangers = findStrangers(scene, channels, faults);
       const isAtHome = ({ node }: End): boolean => !node || !strangers.has(node);
       const atHome = channels.map((channel) => ({
@@ -86,7 +90,12 @@ const isControlPlane = ({ node }: End): boolean =>
   node!.components.some(({ name }) => name === 'kube-apiserver');
 
 /** Thousands of leaves have one issuer and thousands of bundles one content: each pair is tried once. */
-function judge(scene: Scene, authority: Authority, channels: Channel[], faults: TrustFaults): void {
+function judge(
+  scene: Scene,
+  authority: AuthorityName,
+  channels: Channel[],
+  faults: TrustFaults,
+): void {
   const { inventory } = scene;
   const signerOf = (end: End): string => {
     const { certificate } = leafOf(end);
@@ -129,7 +138,7 @@ function judge(scene: Scene, authority: Authority, channels: Channel[], faults: 
       forLeaves(allLeaves.get(signerOf(presenter))!) -
       forBundles(allBundles.get(contentOf(verifier.holder))!);
     const [issuer] = issuersOf(inventory, certificate);
-    return lead === 0 ? !!issuer && authoritiesOf(issuer).includes(authority) : lead > 0;
+    return lead === 0 ? !!issuer && servesAs(authoritiesOf(issuer), authority) : lead > 0;
   };
 
   for (const channel of channels) {

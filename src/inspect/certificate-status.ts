@@ -22,7 +22,8 @@ import {
   mainCopy,
 } from '../inventory/model.ts';
 import { authoritiesOf, isSelfRotating, rolesOf } from '../inventory/roles.ts';
-import type { Authority, Role } from '../kubernetes/settings.ts';
+import type { Role } from '../kubernetes/settings.ts';
+import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
 export interface CertificateStatus extends Place, CertificateSummary {
   kind: 'certificate';
@@ -35,7 +36,7 @@ export interface CertificateStatus extends Place, CertificateSummary {
   /** When it is, or was, due. */
   dueAt: string;
   roles: Role[];
-  authorities: Authority[];
+  authorities: AuthorityName[];
   /** The cluster folder's node that holds it, unless there are several. */
   node: string | undefined;
   /** The kubelet replaces it by itself. */

@@ -2,7 +2,8 @@ import type { CertificateSummary } from '../x509/certificate.ts';
 import type { ExtensionSummary } from '../x509/extension-text.ts';
 import type { ExpiryState } from '../inventory/expiry.ts';
 import type { Component, Use } from '../inventory/model.ts';
-import type { Authority, ComponentName, Role } from '../kubernetes/settings.ts';
+import type { ComponentName, Role } from '../kubernetes/settings.ts';
+import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
 /** Where an item is. */
 export interface Place {
@@ -22,7 +23,7 @@ export interface CertificateItem extends Place, CertificateSummary {
   state: ExpiryState;
   /** What a leaf is for, and which CA a CA is. */
   roles: Role[];
-  authorities: Authority[];
+  authorities: AuthorityName[];
   keyAlgorithm: string;
   signatureAlgorithm: string;
   publicKeySha256: string;

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { STATE_FOLDER } from '../store/layout.ts';
-import { groupBy } from '../support/collections.ts';
+import { groupBy, unique } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import type { Progress } from '../support/progress.ts';
@@ -17,9 +17,12 @@ import {
   type Problem,
   type Use,
 } from './model.ts';
-import { clusterAround, isWithin, KUBERNETES_DIR, Places } from './scan/places.ts';
+import { clusterAround, isWithin, Places } from './scan/places.ts';
 import { Scanner } from './scan/scan.ts';
-import { COMPONENTS } from '../kubernetes/settings.ts';
+import { DISTRIBUTIONS } from '../distributions/distributions.ts';
+import { COMPONENTS } from '../kubernetes/components.ts';
+import { KUBERNETES_DIR } from '../kubernetes/paths.ts';
+import { assignTrustDomains } from './trust-domains.ts';
 import { UNIT_FOLDERS } from './components/systemd.ts';
 import { Linker } from './components/uses.ts';
 import { checkpoint } from '../support/abort.ts';
@@ -35,13 +38,7 @@ export interface InventoryOptions {
 }
 
 /** Where a node keeps credentials, for a PATH that is its whole file system. */
-const NODE_FOLDERS = [
-  KUBERNETES_DIR,
-  '/etc/etcd',
-  '/var/lib/kubernetes',
-  '/var/lib/kubelet/pki',
-  '/var/lib/minikube/certs',
-];
+const NODE_FOLDERS = unique(DISTRIBUTIONS.flatMap(({ credentialDirs }) => credentialDirs));
 
 /**
  * Reads files and folders (`-` is standard input), and all that they refer to. Writes nothing.
@@ -89,6 +86,7 @@ export async function readInventory(
   await linkKubeconfigs();
   if (nearby) await lookBesideReferenced(scanner);
   await linkKubeconfigs();
+  assignTrustDomains(inventory);
 
   for (const { errors, kind, path } of inventory.files.filter(inScope)) {
     for (const { message, hint } of errors) {
@@ -148,7 +146,9 @@ async function addPath(
     folders.set(part, node);
   }
   if (!isRoot && !path.endsWith(KUBERNETES_DIR)) return;
-  const root = path.replace(/\/(etc\/kubernetes)?$/, '');
+  const root = path.endsWith(KUBERNETES_DIR)
+    ? path.slice(0, -KUBERNETES_DIR.length)
+    : path.replace(/\/$/, '');
   const wholeNode = (): ClusterNode => scanner.nodeAt(root + KUBERNETES_DIR);
   await addUnits(scanner, root, { reach: 'referenced', node: wholeNode });
 }
@@ -176,7 +176,8 @@ async function addUnits(scanner: Scanner, root: string, origin: Origin): Promise
   }
   for (const folder of UNIT_FOLDERS)
     await scanner.addFolder(`${root}${folder}/kubelet.service.d`, origin, 0);
-  await scanner.addFile(`${root}/var/lib/kubelet/config.yaml`, origin);
+  for (const { kubeletConfig } of DISTRIBUTIONS)
+    if (kubeletConfig) await scanner.addFile(root + kubeletConfig, origin);
 }
 
 async function lookAround(
@@ -197,9 +198,10 @@ async function lookAround(
   if (cluster) await scanner.addFolder(join(cluster, 'ca'), origin, 2);
   if (nodeDir) await scanner.addFolder(nodeDir, origin, 3);
   if (root !== undefined) await addUnits(scanner, root, origin);
-  // minikube keeps its CAs two folders above each profile's certificates.
-  if (basename(dirname(folder)) === 'profiles')
-    await scanner.addFolder(dirname(dirname(folder)), origin, 0);
+  for (const { authorityDirFor } of DISTRIBUTIONS) {
+    const authorityDir = authorityDirFor?.(folder);
+    if (authorityDir) await scanner.addFolder(authorityDir, origin, 0);
+  }
 }
 
 /** A kubeconfig names a CA's certificate, but never the key that lies beside it. */

@@ -4,7 +4,11 @@ import { memoized } from '../support/memoized.ts';
 import type { KeyPath, SourceDocument } from '../yaml/read.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import type { Block, Encoding, StoredKey } from './scan/blocks.ts';
-import type { Authority, ComponentName, Purpose, Role } from '../kubernetes/settings.ts';
+import type { Distribution } from '../distributions/model.ts';
+import type { ComponentName } from '../kubernetes/components.ts';
+import type { Purpose } from '../kubernetes/file-flags.ts';
+import type { Role } from '../kubernetes/settings.ts';
+import type { TrustDomain } from '../kubernetes/trust-domains.ts';
 
 /** What is on disk, and what belongs together. */
 export interface Inventory {
@@ -116,6 +120,8 @@ export interface Copy {
 export interface FoundCertificate {
   certificate: Certificate;
   copies: CertificateCopy[];
+  /** For a CA that a component's flags name: the domains that it serves. */
+  domains?: TrustDomain[];
 }
 
 export interface CertificateCopy extends Copy {
@@ -145,8 +151,10 @@ export interface ClusterNode {
 export interface Component {
   name: ComponentName;
   node: ClusterNode;
-  /** `assumed`: nothing says how it is run, so its flags are guessed from kubeadm's file names. */
+  /** `assumed`: nothing says how it is run, so its flags are guessed from the files' names. */
   runBy: 'static-pod' | 'systemd' | 'config-file' | 'assumed';
+  /** For an `assumed` one: whose file names those are. */
+  distribution?: Distribution;
   /** The manifest, the unit or the configuration file. */
   source: InventoryFile | undefined;
   /** The systemd unit's name. */
@@ -171,8 +179,10 @@ export interface Use {
   flag: string;
   /** The kubeconfig entry that it is, or that the flag leads through. */
   entry?: { file: InventoryFile; name: string; index: number; item: PemItem | 'tokenFile' };
-  /** Which CA signs, or is trusted, here. */
-  authority?: Authority;
+  /** Whose CA signs, or is trusted, here. */
+  domain?: TrustDomain;
+  /** Whether CAs that are not the cluster's own are often trusted here too. */
+  mayHoldOtherCAs?: boolean;
   role?: Role;
   /** The path as written, and what that is on this machine. None if the value is embedded. */
   written?: string;

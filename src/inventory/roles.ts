@@ -11,21 +11,14 @@ import {
   type InventoryFile,
   type Use,
 } from './model.ts';
-import type { Authority, Role } from '../kubernetes/settings.ts';
-
-const ROLES_BY_USER = new Map<string | undefined, Role>([
-  ['kube-apiserver-etcd-client', 'apiserver-etcd-client'],
-  ['kube-apiserver-kubelet-client', 'apiserver-kubelet-client'],
-  ['kube-etcd-healthcheck-client', 'etcd-healthcheck-client'],
-  ['front-proxy-client', 'front-proxy-client'],
-  ['aggregator', 'front-proxy-client'],
-  ['system:auth-proxy', 'front-proxy-client'],
-  ['kube-apiserver-proxy-client', 'front-proxy-client'],
-  ['system:kube-controller-manager', 'controller-manager'],
-  ['system:kube-scheduler', 'scheduler'],
-  ['system:kube-proxy', 'kube-proxy'],
-  ['kubernetes-admin', 'admin'],
-]);
+import { DISTRIBUTIONS } from '../distributions/distributions.ts';
+import { roleByUserName } from '../kubernetes/credentials.ts';
+import type { Role } from '../kubernetes/settings.ts';
+import {
+  AUTHORITY_NAMES,
+  type AuthorityName,
+  authorityNames,
+} from '../kubernetes/trust-domains.ts';
 
 /** What uses a certificate. Those after the first in a holder count only where it is trusted. */
 export const usesOf = memoized(({ copies }: FoundCertificate): Use[] =>
@@ -36,27 +29,35 @@ export const usesOf = memoized(({ copies }: FoundCertificate): Use[] =>
   ),
 );
 
-/** The parts that a CA plays: several if it is shared, none if it is not the cluster's own. */
-export const authoritiesOf = memoized((found: FoundCertificate): Authority[] => {
+/** What a CA is to the cluster: several names if it is shared, none if it is not the cluster's own. */
+export const authoritiesOf = memoized((found: FoundCertificate): AuthorityName[] => {
   if (!found.certificate.isCA && found.certificate.version > 1) return [];
-  const uses = usesOf(found).filter(({ purpose }) => purpose === 'trust' || purpose === 'signer');
-  const declared = uses.flatMap(({ authority }) => authority ?? []);
-  const named = found.copies.flatMap(({ file, holder }) =>
-    holder.embedded ? [] : (authorityByName(file.names[0]!) ?? []),
+  if (found.domains) return authorityNames(found.domains);
+
+  // No flag says what it is for, so the names of its files and its own name must tell.
+  const byFile = found.copies.flatMap(({ file, holder }) =>
+    holder.embedded ? [] : (authorityByPath(file.names[0]!) ?? []),
   );
-  // A file's name counts only where no flag says otherwise.
-  const authorities = unique(declared.length > 0 ? declared : named).sort();
-  if (authorities.length > 0) return authorities;
-  const user = userOf(found.certificate.subject) ?? '';
-  if (/etcd/i.test(user)) return ['etcd'];
-  if (/front.?proxy|proxyClientCA|request.?header/i.test(user)) return ['front-proxy'];
-  const leadsKubeconfig = uses.some(
-    ({ entry, holder }) => entry && holder?.certificates[0]?.found === found,
+  if (byFile.length > 0) return unique(byFile).sort();
+  const bySubject = authorityBySubject(userOf(found.certificate.subject) ?? '');
+  if (bySubject) return [bySubject];
+  const leadsKubeconfig = usesOf(found).some(
+    ({ purpose, entry, holder }) =>
+      purpose === 'trust' && entry && holder?.certificates[0]?.found === found,
   );
-  return leadsKubeconfig || /^(kubernetes(-ca)?|minikubeCA)$/i.test(user) ? ['cluster'] : [];
+  return leadsKubeconfig ? ['cluster'] : [];
 });
 
-function authorityByName(path: string): Authority | undefined {
+function authorityBySubject(commonName: string): AuthorityName | undefined {
+  const known = AUTHORITY_NAMES.find((name) =>
+    DISTRIBUTIONS.some(({ authoritySubjects }) => authoritySubjects?.[name]?.test(commonName)),
+  );
+  if (known) return known;
+  if (/etcd/i.test(commonName)) return 'etcd';
+  return /front.?proxy|request.?header/i.test(commonName) ? 'front-proxy' : undefined;
+}
+
+function authorityByPath(path: string): AuthorityName | undefined {
   if (/\/etcd(\/(ssl\/|pki\/)?|[-_])ca\.\w+$/.test(path)) return 'etcd';
   if (/\/(front-proxy|proxy-client|aggregator)-ca\.\w+$/.test(path)) return 'front-proxy';
   return /\/ca(-signer)?\.(crt|pem)$/.test(path) ? 'cluster' : undefined;
@@ -79,7 +80,7 @@ export function roleByIdentity(certificate: Certificate): Role {
     return 'apiserver';
   if (user?.startsWith('system:node:'))
     return allowsUsage(certificate, 'client auth') ? 'kubelet-client' : 'kubelet-server';
-  const known = ROLES_BY_USER.get(user);
+  const known = roleByUserName(user ?? '');
   if (known) return known;
   if (groups.includes('system:masters')) return 'super-admin';
   return groups.includes('kubeadm:cluster-admins') ? 'admin' : serves ? 'server' : 'user';

@@ -7,8 +7,9 @@ import type { OidcConfig } from '../config/schema/authentication.ts';
 import { staticTokens, TOKEN_FILE } from './static-tokens.ts';
 import { published, type WantedFile } from './wanted-file.ts';
 import { trustedPem, webhookKubeconfig } from './webhooks.ts';
+import { usualFile } from '../../kubernetes/file-flags.ts';
 
-const CONFIGURATION = 'authentication.yaml';
+const CONFIGURATION = usualFile('kube-apiserver', 'authentication-config');
 const WEBHOOK = 'authentication-webhook.kubeconfig';
 
 /** What probes and joining nodes ask before they have a credential. */

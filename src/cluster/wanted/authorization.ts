@@ -3,8 +3,9 @@ import type { Cluster } from '../cluster.ts';
 import { type ComponentFlags, file, goDuration } from './flag-values.ts';
 import { published, type WantedFile } from './wanted-file.ts';
 import { webhookKubeconfig } from './webhooks.ts';
+import { usualFile } from '../../kubernetes/file-flags.ts';
 
-const POLICY = 'abac.jsonl';
+const POLICY = usualFile('kube-apiserver', 'authorization-policy-file');
 const WEBHOOK = 'authorization-webhook.kubeconfig';
 
 export function authorizationFlags({ config }: Cluster): ComponentFlags {

@@ -5,10 +5,11 @@ import { parseSans } from '../../x509/san.ts';
 import { type Cluster, identityOf, nodePlaceholders } from '../cluster.ts';
 import { hasKubelet, nodesWith } from '../config/config.ts';
 import { nodeFile, userFile } from '../layout.ts';
-import type { NodeConfig, Role } from '../config/schema.ts';
+import type { NodeConfig } from '../config/schema.ts';
 import { serverId } from '../config/schema/servers.ts';
 import { serverHosts, serverStem } from '../resources/servers.ts';
 import { callsWebhooks, WEBHOOK_CLIENT } from './webhooks.ts';
+import { NODE_CREDENTIALS, type NodeCredential } from '../../kubernetes/credentials.ts';
 
 /** A certificate and key as `STEM.crt` and `STEM.key`, or inside a kubeconfig. */
 export type Place =
@@ -26,25 +27,6 @@ export interface WantedCredential {
   /** Every place gets the same certificate. */
   places: Place[];
 }
-
-/** Profiles, and the file that each goes to in the bundle of a node with that role. */
-const NODE_CREDENTIALS: Record<Exclude<Role, 'worker'>, Record<string, string>> = {
-  'control-plane': {
-    apiserver: 'pki/apiserver',
-    'apiserver-kubelet-client': 'pki/apiserver-kubelet-client',
-    'apiserver-etcd-client': 'pki/apiserver-etcd-client',
-    'front-proxy-client': 'pki/front-proxy-client',
-    'controller-manager': 'controller-manager.conf',
-    'controller-manager-server': 'pki/controller-manager',
-    scheduler: 'scheduler.conf',
-    'scheduler-server': 'pki/scheduler',
-  },
-  etcd: {
-    'etcd-server': 'pki/etcd/server',
-    'etcd-peer': 'pki/etcd/peer',
-    'etcd-healthcheck-client': 'pki/etcd/healthcheck-client',
-  },
-};
 
 export const placeFiles = (place: Place): string[] =>
   place.kind === 'pair' ? [`${place.stem}.crt`, `${place.stem}.key`] : [place.path];
@@ -69,13 +51,13 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
   ];
 
   const nodes = config.nodes.flatMap((node) =>
-    Object.entries(profilesOf(node)).map(([profile, file]) =>
+    ownCredentials(node).map(([profile, { file }]) =>
       want(profile, [onNode(node, profile, file)], nodePlaceholders(node)),
     ),
   );
   const proxies = config.nodes
     .filter(hasKubelet)
-    .map((node) => onNode(node, 'kube-proxy', 'kube-proxy.conf'));
+    .map((node) => onNode(node, 'kube-proxy', NODE_CREDENTIALS['kube-proxy'].file));
   const users = config.users.map(({ name, groups, expiry, namespace, publicKey }) => {
     const wanted = want('user', inUsers(name, namespace), { user: name, groups });
     return { ...wanted, termsId: `user ${name}`, lifetime: expiry ?? wanted.lifetime, publicKey };
@@ -117,11 +99,18 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
   ];
 }
 
-function profilesOf(node: NodeConfig): Record<string, string> {
-  const profiles: Record<string, string> = {};
-  for (const role of node.roles)
-    if (role !== 'worker') Object.assign(profiles, NODE_CREDENTIALS[role]);
-  if (hasKubelet(node)) profiles['kubelet-server'] = 'pki/kubelet';
-  if (hasKubelet(node) && node.join === 'certificate') profiles['kubelet-client'] = 'kubelet.conf';
-  return profiles;
+/** The rows of the table that a node has a certificate of its own for. */
+function ownCredentials(node: NodeConfig): [profile: string, credential: NodeCredential][] {
+  const roles = [
+    ...node.roles.filter((role) => role !== 'worker'),
+    ...(hasKubelet(node) ? ['worker'] : []),
+  ];
+  // All nodes share kube-proxy's, and a kubelet that joins by token gets its own from the cluster.
+  const isOwn = (profile: string): boolean =>
+    profile !== 'kube-proxy' && (profile !== 'kubelet-client' || node.join === 'certificate');
+  return unique(roles).flatMap((role) =>
+    Object.entries(NODE_CREDENTIALS).filter(
+      ([profile, { heldBy }]) => heldBy === role && isOwn(profile),
+    ),
+  );
 }

@@ -12,8 +12,9 @@ import { type ComponentFlags, file } from './flag-values.ts';
 import { nodeFile } from '../layout.ts';
 import type { EncryptionConfig } from '../config/schema/encryption.ts';
 import type { WantedFile } from './wanted-file.ts';
+import { usualFile } from '../../kubernetes/file-flags.ts';
 
-const COPY = 'encryption.yaml';
+const COPY = usualFile('kube-apiserver', 'encryption-provider-config');
 /** The EncryptionConfiguration with its key. Once it exists, it counts and cluster.yaml does not. */
 export const ENCRYPTION_FILE = `ca/${COPY}`;
 const KEY_BYTES = 32;

@@ -3,35 +3,44 @@ import { admissionFlags } from './admission.ts';
 import { authenticationFlags } from './authentication.ts';
 import { authorizationFlags } from './authorization.ts';
 import { type Cluster, nodePlaceholders, subjectOf } from '../cluster.ts';
-import type { Component } from '../../kubernetes/components.ts';
+import type { ComponentName } from '../../kubernetes/components.ts';
+import { fileFlag, usualFile } from '../../kubernetes/file-flags.ts';
 import { nodesWith, signsOnNodes } from '../config/config.ts';
 import { encryptionFlags } from './encryption.ts';
-import { type ComponentFlags, file, type FlagValue } from './flag-values.ts';
+import { type ComponentFlags, file } from './flag-values.ts';
 import { authorityFiles } from '../layout.ts';
 import type { NodeConfig } from '../config/schema.ts';
 import { ETCD_PORT, httpsUrl } from '../config/values.ts';
 
 export { type ComponentFlags, type FlagValue, formatFlags } from './flag-values.ts';
 
-const pki = (path: string): FlagValue => file(`pki/${path}`);
+/** These flags of a component, each with the file that the table gives it. */
+function files(component: ComponentName, ...flags: string[]): ComponentFlags {
+  return Object.fromEntries(flags.map((flag) => [flag, file(usualFile(component, flag))]));
+}
+
+const preferredFile = (component: ComponentName, flag: string): ComponentFlags => ({
+  [flag]: file(fileFlag(component, flag)!.preferredFile!),
+});
 
 /** The flags that tie a component to its credentials, and close what Kubernetes leaves open. */
 export function componentFlags(
   cluster: Cluster,
   node: NodeConfig,
-  component: Component,
+  component: ComponentName,
 ): ComponentFlags {
   return BUILDERS[component](cluster, node);
 }
 
-const serving = (stem: string): ComponentFlags => ({
-  'tls-cert-file': pki(`${stem}.crt`),
-  'tls-private-key-file': pki(`${stem}.key`),
-  'client-ca-file': pki('ca.crt'),
-});
+const serving = (component: ComponentName): ComponentFlags =>
+  files(component, 'tls-cert-file', 'tls-private-key-file', 'client-ca-file');
 
-const frontProxy = (cluster: Cluster, node: NodeConfig): ComponentFlags => ({
-  'requestheader-client-ca-file': pki('front-proxy-ca.crt'),
+const frontProxy = (
+  cluster: Cluster,
+  node: NodeConfig,
+  component: ComponentName,
+): ComponentFlags => ({
+  ...files(component, 'requestheader-client-ca-file'),
   'requestheader-allowed-names': [
     subjectOf(cluster, 'front-proxy-client', nodePlaceholders(node)).user,
     ...cluster.config.authentication.proxies,
@@ -42,13 +51,16 @@ const frontProxy = (cluster: Cluster, node: NodeConfig): ComponentFlags => ({
 });
 
 /** What the controller manager and the scheduler share: the API server judges their callers. */
-const controller = (cluster: Cluster, node: NodeConfig, stem: string): ComponentFlags => ({
-  kubeconfig: file(`${stem}.conf`),
-  'authentication-kubeconfig': file(`${stem}.conf`),
-  'authorization-kubeconfig': file(`${stem}.conf`),
-  ...serving(stem),
-  ...frontProxy(cluster, node),
-});
+function controller(cluster: Cluster, node: NodeConfig, component: ComponentName): ComponentFlags {
+  const kubeconfig = file(usualFile(component, 'kubeconfig'));
+  return {
+    kubeconfig,
+    'authentication-kubeconfig': kubeconfig,
+    'authorization-kubeconfig': kubeconfig,
+    ...serving(component),
+    ...frontProxy(cluster, node, component),
+  };
+}
 
 /** Beside a member, that member alone: then restarting another one fails no request. */
 function etcdServers({ config }: Cluster, node: NodeConfig): string | undefined {
@@ -61,69 +73,69 @@ function etcdServers({ config }: Cluster, node: NodeConfig): string | undefined 
 const jwksUri = (issuer: string): string | undefined =>
   isDiscoverable(issuer) ? jwksUriOf(issuer) : undefined;
 
-const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => ComponentFlags> = {
+const BUILDERS: Record<ComponentName, (cluster: Cluster, node: NodeConfig) => ComponentFlags> = {
   etcd({ draft }) {
-    const crl = draft.read(authorityFiles('etcd').crl) && pki('etcd/ca.crl');
+    const hasCrl = draft.read(authorityFiles('etcd').crl) !== undefined;
     return {
-      'cert-file': pki('etcd/server.crt'),
-      'key-file': pki('etcd/server.key'),
-      'trusted-ca-file': pki('etcd/ca.crt'),
+      ...files('etcd', 'cert-file', 'key-file', 'trusted-ca-file'),
       'client-cert-auth': 'true',
-      'client-crl-file': crl,
-      'peer-cert-file': pki('etcd/peer.crt'),
-      'peer-key-file': pki('etcd/peer.key'),
-      'peer-trusted-ca-file': pki('etcd/ca.crt'),
+      ...(hasCrl && files('etcd', 'client-crl-file')),
+      ...files('etcd', 'peer-cert-file', 'peer-key-file', 'peer-trusted-ca-file'),
       'peer-client-cert-auth': 'true',
-      'peer-crl-file': crl,
+      ...(hasCrl && files('etcd', 'peer-crl-file')),
     };
   },
 
   'kube-apiserver': (cluster, node) => ({
-    ...serving('apiserver'),
+    ...serving('kube-apiserver'),
     ...authenticationFlags(cluster),
     ...authorizationFlags(cluster),
     ...admissionFlags(cluster),
     ...encryptionFlags(cluster),
     'etcd-servers': etcdServers(cluster, node),
-    'etcd-cafile': pki('etcd/ca.crt'),
-    'etcd-certfile': pki('apiserver-etcd-client.crt'),
-    'etcd-keyfile': pki('apiserver-etcd-client.key'),
-    'kubelet-certificate-authority': pki('ca.crt'),
-    'kubelet-client-certificate': pki('apiserver-kubelet-client.crt'),
-    'kubelet-client-key': pki('apiserver-kubelet-client.key'),
+    ...files(
+      'kube-apiserver',
+      'etcd-cafile',
+      'etcd-certfile',
+      'etcd-keyfile',
+      'kubelet-certificate-authority',
+      'kubelet-client-certificate',
+      'kubelet-client-key',
+    ),
     // The default tries the host name first, which a kubelet's certificate has but DNS may not.
     'kubelet-preferred-address-types': 'InternalIP,ExternalIP,Hostname',
-    'proxy-client-cert-file': pki('front-proxy-client.crt'),
-    'proxy-client-key-file': pki('front-proxy-client.key'),
-    ...frontProxy(cluster, node),
+    ...files('kube-apiserver', 'proxy-client-cert-file', 'proxy-client-key-file'),
+    ...frontProxy(cluster, node, 'kube-apiserver'),
     'api-audiences': cluster.config.serviceAccount.audiences?.join(','),
     'service-account-issuer': cluster.config.serviceAccount.issuers,
     'service-account-jwks-uri': jwksUri(cluster.config.serviceAccount.issuer),
-    'service-account-key-file': pki('sa.pub'),
-    'service-account-signing-key-file': pki('sa.key'),
+    ...files('kube-apiserver', 'service-account-key-file', 'service-account-signing-key-file'),
     'service-cluster-ip-range': cluster.config.serviceCIDR.join(','),
   }),
 
   'kube-controller-manager'(cluster, node) {
     const { config, draft } = cluster;
-    const signs = signsOnNodes(config);
+    const name = 'kube-controller-manager';
+    const hasChain = draft.read(authorityFiles('cluster').chain) !== undefined;
     return {
-      ...controller(cluster, node, 'controller-manager'),
-      'root-ca-file': pki(draft.read(authorityFiles('cluster').chain) ? 'ca-chain.crt' : 'ca.crt'),
-      'cluster-signing-cert-file': signs ? pki('ca-signer.crt') : undefined,
-      'cluster-signing-key-file': signs ? pki('ca.key') : undefined,
-      'service-account-private-key-file': pki('sa.key'),
+      ...controller(cluster, node, name),
+      ...(hasChain ? preferredFile(name, 'root-ca-file') : files(name, 'root-ca-file')),
+      ...(signsOnNodes(config) && {
+        ...preferredFile(name, 'cluster-signing-cert-file'),
+        ...files(name, 'cluster-signing-key-file'),
+      }),
+      ...files(name, 'service-account-private-key-file'),
       'use-service-account-credentials': 'true',
       controllers: '*,bootstrapsigner,tokencleaner',
     };
   },
 
-  'kube-scheduler': (cluster, node) => controller(cluster, node, 'scheduler'),
+  'kube-scheduler': (cluster, node) => controller(cluster, node, 'kube-scheduler'),
 
   kubelet: (_, { name, join }) => ({
     'hostname-override': name,
-    kubeconfig: file('kubelet.conf'),
-    'bootstrap-kubeconfig': join === 'token' ? file('bootstrap-kubelet.conf') : undefined,
+    ...files('kubelet', 'kubeconfig'),
+    ...(join === 'token' && files('kubelet', 'bootstrap-kubeconfig')),
     // A kubelet that rotates its certificate no longer reads the one in kubelet.conf.
     'rotate-certificates': String(join === 'token'),
     ...serving('kubelet'),
@@ -135,6 +147,6 @@ const BUILDERS: Record<Component, (cluster: Cluster, node: NodeConfig) => Compon
 
   'kube-proxy': (_, { name }) => ({
     'hostname-override': name,
-    kubeconfig: file('kube-proxy.conf'),
+    ...files('kube-proxy', 'kubeconfig'),
   }),
 };

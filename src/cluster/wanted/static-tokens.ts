@@ -6,8 +6,9 @@ import { digestOf } from '../applied.ts';
 import { type Cluster, subjectOf } from '../cluster.ts';
 import { nodesWith } from '../config/config.ts';
 import { nodeFile } from '../layout.ts';
+import { usualFile } from '../../kubernetes/file-flags.ts';
 
-export const TOKEN_FILE = 'token.csv';
+export const TOKEN_FILE = usualFile('kube-apiserver', 'token-auth-file');
 
 /** What token.csv should hold on every control plane. */
 export interface StaticTokens {

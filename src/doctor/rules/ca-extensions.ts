@@ -3,6 +3,7 @@ import { EXTENSION } from '../../x509/extensions.ts';
 import { rotate } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
+import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 export const caExtensions: Rule = {
   id: 'ca-extensions',
@@ -10,7 +11,7 @@ export const caExtensions: Rule = {
   defers: true,
   *check(scene) {
     for (const { certificate, found, holder, file } of scene.certificates) {
-      if (!authoritiesOf(found).includes('cluster')) continue;
+      if (!servesAs(authoritiesOf(found), 'cluster-server')) continue;
       const constraints = certificate.extensions.find(
         ({ oid }) => oid === EXTENSION.basicConstraints,
       );

@@ -8,8 +8,8 @@ export const kubeconfigInsecure: Rule = {
   defers: true,
   *check(scene) {
     const authorities = new Map(
-      sitesOf(scene).flatMap(({ contexts, channels }) =>
-        contexts.map((context) => [context, channels[1]!.verifiers[0]] as const),
+      sitesOf(scene).flatMap(({ contexts, serverCA }) =>
+        contexts.map((context) => [context, serverCA] as const),
       ),
     );
     for (const context of scene.files.flatMap(contextsOf)) {

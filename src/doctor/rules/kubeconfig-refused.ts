@@ -41,7 +41,7 @@ function flawsOfFile(file: InventoryFile): Flaw[] {
       ]),
   );
   const [current, first] = [data['current-context'], data.contexts[0]?.name];
-  const isRead = file.uses.some(({ authority }) => authority);
+  const isRead = file.uses.some(({ domain }) => domain);
   // With none, a person can still name a context; a context may also lie in another file.
   if (
     first !== undefined &&

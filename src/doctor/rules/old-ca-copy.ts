@@ -15,10 +15,7 @@ export const oldCACopy: Rule = {
     "After a CA is replaced, cluster-info and each webhook's caBundle still hold the old one.",
   defers: true,
   *check(scene) {
-    const current = sitesOf(scene).flatMap(({ channels }) => {
-      const end = channels[1]!.verifiers[0];
-      return end ? [leafOf(end)] : [];
-    });
+    const current = sitesOf(scene).flatMap(({ serverCA }) => (serverCA ? [leafOf(serverCA)] : []));
     for (const file of scene.files.filter(({ kind }) => kind === 'manifest')) {
       for (const [place, trusted] of bundlesIn(file)) {
         const lacks = ({ certificate: ca }: (typeof current)[number]): boolean =>

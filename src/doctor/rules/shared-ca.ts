@@ -1,6 +1,6 @@
 import { issuersOf } from '../../inventory/chains.ts';
 import { type FoundCertificate, mainCopy } from '../../inventory/model.ts';
-import type { Authority } from '../../kubernetes/settings.ts';
+import { type UsualAuthority, usualAuthority } from '../../kubernetes/trust-domains.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { type End, sitesOf } from '../clusters.ts';
 import { editFlags } from '../fixes.ts';
@@ -14,15 +14,18 @@ export const sharedCA: Rule = {
   defers: true,
   *check(scene) {
     const { bundles } = trustFaults(scene);
-    const roles = new Map<FoundCertificate, Map<Authority, End>>();
-    for (const { usage, authority, verifiers } of sitesOf(scene).flatMap((site) => site.channels)) {
+    const roles = new Map<FoundCertificate, Map<UsualAuthority, End>>();
+    for (const { usage, domain, verifiers } of sitesOf(scene).flatMap((site) => site.channels)) {
       for (const end of usage === 'client auth' ? verifiers : []) {
         if (bundles.has(end)) continue;
         for (const { found } of end.holder.certificates) {
           // A CA that was extended on its own key is still the same CA.
           const [newest] = issuersOf(scene.inventory, found.certificate);
           const isSame = newest?.certificate.publicKey.equals(found.certificate.publicKey);
-          getOrAdd(roles, isSame ? newest! : found, () => new Map()).set(authority, end);
+          getOrAdd(roles, isSame ? newest! : found, () => new Map()).set(
+            usualAuthority(domain),
+            end,
+          );
         }
       }
     }

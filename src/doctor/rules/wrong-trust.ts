@@ -17,6 +17,7 @@ import type { Fix, Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
 import { trustFaults } from '../trust.ts';
 import { quoted, settingOf, within } from '../words.ts';
+import { usualAuthorityNamedBy } from '../../inventory/trust-domains.ts';
 
 export const wrongTrust: Rule = {
   id: 'wrong-trust',
@@ -71,8 +72,10 @@ function misnamed(scene: Scene, ends: End[], refused: End): InventoryFile | unde
   const issuer = issuerOf(scene.inventory, leafOf(refused).certificate);
   const source = issuer && fileOf(issuer);
   if (!source || holder.embedded || !(use?.entry ?? use?.component?.source)) return undefined;
-  const wrong = new Set(ends.map((end) => end.use?.authority));
-  const servesOthers = holder.uses.some(({ authority }) => authority && !wrong.has(authority));
+  const wrong = new Set(ends.map((end) => end.use && usualAuthorityNamedBy(end.use)));
+  const servesOthers = holder.uses
+    .map(usualAuthorityNamedBy)
+    .some((name) => name && !wrong.has(name));
   const hasItsKey = matchesBeside(scene.inventory, holder.certificates[0]!);
   const isLocal = !source.node || source.node === holder.file.node;
   // A file that only some settings fail with, or a CA with its key, must not be written over.

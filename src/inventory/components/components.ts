@@ -5,7 +5,9 @@ import type { Origin } from '../scan/collector.ts';
 import { type ClusterNode, type Component, flagOf, type InventoryFile } from '../model.ts';
 import { isWithin } from '../scan/places.ts';
 import type { Scanner } from '../scan/scan.ts';
-import { type ComponentName, COMPONENTS, SETTINGS, TELLTALES } from '../../kubernetes/settings.ts';
+import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
+import { FILE_FLAGS } from '../../kubernetes/file-flags.ts';
+import { assumeUsualFiles } from './assumed.ts';
 import { readService, splitWords, UNIT_FOLDERS, unitOf } from './systemd.ts';
 
 type Flags = Component['flags'];
@@ -155,7 +157,7 @@ async function addService(
   });
   const program = programOf(service.words, service.environment);
   if (!program) return;
-  for (const { flag } of service.workingDirectory ? SETTINGS[program.name] : []) {
+  for (const { flag } of service.workingDirectory ? FILE_FLAGS[program.name] : []) {
     const paths = program.flags
       .get(flag)
       ?.map((path) => path && posix.resolve(service.workingDirectory!, path));
@@ -245,33 +247,4 @@ function addConfigured(node: ClusterNode, source: InventoryFile): void {
   };
   applyConfig(component, source, value);
   node.components.push(component);
-}
-
-function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: ComponentName): void {
-  let component = node.components.find((candidate) => candidate.name === name);
-  if (component && component.runBy !== 'config-file') return;
-  const find = (
-    usual: string[] = [],
-    exists = (path: string) => scanner.byName.has(path),
-  ): string | undefined => {
-    for (const file of usual) {
-      // The node's folder may be a copy of pki/ alone.
-      const path = [file, file.replace('pki/', '')]
-        .map((inner) => `${node.dir}/${inner}`)
-        .find(exists);
-      if (path) return path;
-    }
-    return undefined;
-  };
-  if (!find(TELLTALES[name])) return;
-  const settings = SETTINGS[name].filter(({ purpose }) => !component || purpose === 'kubeconfig');
-  if (!component) {
-    component = { name, node, runBy: 'assumed', source: undefined, flags: new Map(), uses: [] };
-    node.components.push(component);
-  }
-  for (const { flag, purpose, usual } of settings) {
-    // The scan keeps no file that holds only configuration.
-    const path = find(usual, purpose === 'config' ? existsSync : undefined);
-    if (path && !component.flags.has(flag)) component.flags.set(flag, [path]);
-  }
 }

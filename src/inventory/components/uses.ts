@@ -4,9 +4,13 @@ import type { Origin } from '../scan/collector.ts';
 import { locateFlag, originFrom } from './components.ts';
 import { type Component, flagOf, type Holder, type InventoryFile, type Use } from '../model.ts';
 import type { Scanner } from '../scan/scan.ts';
-import { type Purpose, type Setting, SETTINGS } from '../../kubernetes/settings.ts';
+import { FILE_FLAGS, type FileFlag, type Purpose } from '../../kubernetes/file-flags.ts';
+import {
+  KUBELET_CERT_DIR,
+  KUBELET_CLIENT_LINK,
+  KUBELET_SERVER_LINK,
+} from '../../kubernetes/paths.ts';
 
-const KUBELET_CERT_DIR = '/var/lib/kubelet/pki';
 const ITEM_PURPOSES = {
   'certificate-authority': 'trust',
   'client-certificate': 'client',
@@ -70,16 +74,16 @@ export class Linker {
   }
 
   async linkComponent(component: Component): Promise<void> {
-    const settings = SETTINGS[component.name];
-    for (const setting of settings) {
-      const values = component.flags.get(setting.flag) ?? [];
-      for (const written of setting.purpose === 'token-verifying' ? values : values.slice(-1)) {
+    const rows = FILE_FLAGS[component.name];
+    for (const row of rows) {
+      const values = component.flags.get(row.flag) ?? [];
+      for (const written of row.purpose === 'token-verifying' ? values : values.slice(-1)) {
         if (written === '') continue;
-        const use = this.#register(await this.#useOf(component, setting, written));
-        if (use.file && setting.purpose === 'kubeconfig') await this.#linkThrough(use, use.file);
+        const use = this.#register(await this.#useOf(component, row, written));
+        if (use.file && row.purpose === 'kubeconfig') await this.#linkThrough(use, use.file);
       }
     }
-    for (const { flag, keyFlag } of settings) {
+    for (const { flag, keyFlag } of rows) {
       const use = keyFlag && component.uses.find((candidate) => candidate.flag === flag);
       if (use) use.key = component.uses.find((candidate) => candidate.flag === keyFlag);
     }
@@ -88,10 +92,10 @@ export class Linker {
 
   async #useOf(
     component: Component,
-    { flag, purpose, authority, role }: Setting,
+    { flag, purpose, domain, mayHoldOtherCAs, role }: FileFlag,
     written: string,
   ): Promise<Use> {
-    const use: Use = { purpose, component, flag, authority, role, state: 'found' };
+    const use: Use = { purpose, component, flag, domain, mayHoldOtherCAs, role, state: 'found' };
     const path = component.source ? locateFlag(this.#scanner, component, written) : written;
     await this.#follow(use, written, path, originFrom(component.source, component.node));
     const { file } = use;
@@ -101,10 +105,7 @@ export class Linker {
   }
 
   /** A component uses the entries of its kubeconfig's current context. */
-  async #linkThrough(
-    { component, flag, authority, role }: Use,
-    file: InventoryFile,
-  ): Promise<void> {
+  async #linkThrough({ component, flag, domain, role }: Use, file: InventoryFile): Promise<void> {
     await this.linkKubeconfig(file);
     const data = file.kubeconfig?.data;
     const context = data?.contexts.find(({ name }) => name === data['current-context'])?.context;
@@ -115,11 +116,14 @@ export class Linker {
       )
       .map((use) => {
         const isClient = use.purpose === 'client';
+        // A webhook's kubeconfig has no domain: it leads to the webhook.
+        const trustsCluster = use.purpose === 'trust' && domain !== undefined;
         return this.#register({
           ...use,
           component,
           flag,
-          authority: isClient ? authority : undefined,
+          domain: isClient ? domain : trustsCluster ? 'cluster-server' : undefined,
+          mayHoldOtherCAs: trustsCluster,
           role: isClient ? role : undefined,
         });
       });
@@ -129,24 +133,20 @@ export class Linker {
   /** What the kubelet makes for itself. None of it has to exist yet. */
   async #linkCertDir(component: Component): Promise<void> {
     const folder = flagOf(component, 'cert-dir') ?? KUBELET_CERT_DIR;
-    const link = async (name: string, setting: Omit<Setting, 'flag'>): Promise<Use | undefined> => {
-      const use = await this.#useOf(
-        component,
-        { ...setting, flag: 'cert-dir' },
-        join(folder, name),
-      );
+    const link = async (name: string, row: Omit<FileFlag, 'flag'>): Promise<Use | undefined> => {
+      const use = await this.#useOf(component, { ...row, flag: 'cert-dir' }, join(folder, name));
       return use.file && this.#register(use);
     };
-    await link('kubelet-client-current.pem', {
+    await link(KUBELET_CLIENT_LINK, {
       purpose: 'client',
-      authority: 'cluster',
+      domain: 'cluster-client',
       role: 'kubelet-client',
     });
     if (flagOf(component, 'tls-cert-file')) return;
     if (flagOf(component, 'rotate-server-certificates') === 'true') {
-      await link('kubelet-server-current.pem', {
+      await link(KUBELET_SERVER_LINK, {
         purpose: 'serving',
-        authority: 'cluster',
+        domain: 'cluster-server',
         role: 'kubelet-server',
       });
       return;

@@ -1,10 +1,15 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { getOrAdd } from '../../support/collections.ts';
+import { DISTRIBUTIONS } from '../../distributions/distributions.ts';
+import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
 
-export const KUBERNETES_DIR = '/etc/kubernetes';
-const NODE_FOLDER =
-  /\/(?:etc\/(?:kubernetes|systemd|etcd|default|sysconfig)|var\/lib\/(?:kubelet|kubernetes|kube-proxy|minikube)|(?:usr\/)?lib\/systemd)(?:\/|$)/;
+export { KUBERNETES_DIR };
+
+const NODE_DIRS = DISTRIBUTIONS.flatMap(({ credentialDirs, otherDirs }) => [
+  ...credentialDirs,
+  ...otherDirs,
+]);
 const SYSTEM_PATH = /^\/(?:etc|var\/lib|usr|lib|run)\//;
 const NODE_FILES = [
   'pki/ca.crt',
@@ -37,8 +42,10 @@ export class Places {
   machineOf(folder: string): Machine {
     return getOrAdd(this.#machines, folder, () => {
       if (this.rootfs && isWithin(folder, this.rootfs)) return { root: this.rootfs };
-      const index = NODE_FOLDER.exec(folder)?.index;
-      if (index !== undefined) return { root: folder.slice(0, index) };
+      const starts = NODE_DIRS.map((dir) => `${folder}/`.indexOf(`${dir}/`)).filter(
+        (at) => at >= 0,
+      );
+      if (starts.length > 0) return { root: folder.slice(0, Math.min(...starts)) };
       if (SYSTEM_PATH.test(folder)) return {};
       const inner = /\/(manifests|pki(\/etcd)?)$/.exec(folder);
       const copy = inner ? folder.slice(0, inner.index) : folder;

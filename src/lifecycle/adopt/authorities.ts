@@ -23,6 +23,8 @@ import { certificatePem } from '../../x509/certificate.ts';
 import { checkKey, type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import { privateKeyPem, publicKeyPem } from '../../x509/keys.ts';
 import { protectedLikeOthers } from '../ca-keys/protection.ts';
+import { isSplit } from '../../inventory/trust-domains.ts';
+import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** Copies the tree's CAs into `ca/`, and says what it had to decide. */
 export async function draftAdoptedAuthorities(
@@ -30,6 +32,7 @@ export async function draftAdoptedAuthorities(
   inventory: Inventory,
   passphrase?: Passphrase,
 ): Promise<string[]> {
+  refuseSeparateAuthorities(inventory);
   const main = mainAuthorities(inventory);
   const notes: string[] = [];
   for (const issuer of ISSUERS) {
@@ -53,6 +56,22 @@ export async function draftAdoptedAuthorities(
     }
   }
   return notes;
+}
+
+/** A cluster folder has one CA for the cluster and one for etcd, so it would lose the others. */
+export function refuseSeparateAuthorities(inventory: Inventory): void {
+  const split = ISSUERS.find((issuer) => isSplit(inventory, issuer));
+  if (!split) return;
+  const cas = inventory.certificates
+    .filter((found) => found.domains && servesAs(found.domains, split))
+    .map((found) => `${mainCopy(found).file.path} (${authoritiesOf(found).join(', ')})`);
+  throw new PkiError(
+    'AMBIGUOUS',
+    `a cluster folder has one ${split} CA, but these files keep several apart: ${cas.join(', ')}`,
+    {
+      hint: 'manage the files where they are: pki status, doctor, renew and rotate all take a PATH',
+    },
+  );
 }
 
 /** The CAs that the tree trusts in one part. */

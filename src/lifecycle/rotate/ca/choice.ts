@@ -10,6 +10,7 @@ import { homeOf, signsTokens } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { casOf, isLive, type Tree } from '../../reissue/tree.ts';
 import { isWaitingFile, type Rotation } from '../state.ts';
+import { domainsServedBy, usualAuthority } from '../../../kubernetes/trust-domains.ts';
 
 /** A CA that signs, with the parts that it plays. */
 export interface Outgoing {
@@ -37,7 +38,7 @@ export function chooseAuthorities(
     ).values(),
     (twins): Outgoing => ({
       ca: twins[0]!,
-      authorities: unique(twins.flatMap(authoritiesOf)).sort(),
+      authorities: unique(domainsServedBy(...twins.flatMap(authoritiesOf)).map(usualAuthority)),
     }),
   );
   const hasKey = ({ ca }: Outgoing): boolean => keyOf(tree.inventory, ca).state !== 'absent';

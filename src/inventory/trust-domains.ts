@@ -1,0 +1,109 @@
+import {
+  domainsServedBy,
+  type TrustDomain,
+  USUAL_AUTHORITIES,
+  type UsualAuthority,
+  usualAuthority,
+} from '../kubernetes/trust-domains.ts';
+import { unique } from '../support/collections.ts';
+import { memoized } from '../support/memoized.ts';
+import { chainOf, issuersOf } from './chains.ts';
+import type { FoundCertificate, Inventory, Use } from './model.ts';
+
+// One CA usually serves all of the cluster's domains, and another all of etcd's. A tree counts as
+// keeping them apart only where both its flags and its signatures show it. So one wrong file in an
+// ordinary tree is still a fault, and not a second CA.
+
+/** The usual CA that a flag is sure to name, or that signs the certificate that it names. */
+export function usualAuthorityNamedBy({
+  domain,
+  mayHoldOtherCAs,
+}: Use): UsualAuthority | undefined {
+  return domain && !mayHoldOtherCAs ? usualAuthority(domain) : undefined;
+}
+
+/** Notes on each CA the domains that the components' flags give it. */
+export function assignTrustDomains(inventory: Inventory): void {
+  const add = (cas: Iterable<FoundCertificate>, domains: TrustDomain[]): void => {
+    for (const ca of cas) ca.domains = unique([...(ca.domains ?? []), ...domains]);
+  };
+  for (const name of USUAL_AUTHORITIES) {
+    const domains = domainsServedBy(name);
+    if (isSplit(inventory, name))
+      for (const domain of domains) add(servingCAs(evidenceIn(inventory)[domain]), [domain]);
+    else
+      add(namedCAs(inventory.uses.filter((use) => usualAuthorityNamedBy(use) === name)), domains);
+  }
+}
+
+/** Whether this tree has separate CAs for the domains that `name` usually serves alone. */
+export function isSplit(inventory: Inventory, name: UsualAuthority): boolean {
+  const all = domainsServedBy(name).map((domain) => evidenceIn(inventory)[domain]);
+  return all.some((one) => all.some((other) => one !== other && areApart(one, other)));
+}
+
+function areApart(one: Evidence, other: Evidence): boolean {
+  // The common case is settled without checking a signature.
+  if ([...one.trusted].every((ca) => other.trusted.has(ca))) return false;
+  const [own, others] = [signingCAs(one), signingCAs(other)];
+  const isForeign = (ca: FoundCertificate): boolean => !other.trusted.has(ca) && !others.has(ca);
+  return own.size > 0 && others.size > 0 && [...own].every(isForeign);
+}
+
+/** What the components' flags say about one domain. */
+interface Evidence {
+  inventory: Inventory;
+  trusted: Set<FoundCertificate>;
+  /** The uses that name a leaf. */
+  shown: Use[];
+}
+
+const isDeclared = ({ component }: Use): boolean => component?.runBy !== 'assumed';
+
+const evidenceIn = memoized((inventory: Inventory) => {
+  const gather = (domain: TrustDomain): [TrustDomain, Evidence] => {
+    const uses = inventory.uses.filter((use) => use.domain === domain);
+    const trusting = uses.filter(({ purpose }) => purpose === 'trust');
+    // A guess from a file's name counts only where no flag speaks.
+    const trusted = namedCAs(trusting.some(isDeclared) ? trusting.filter(isDeclared) : trusting);
+    const shown = uses.filter(({ purpose }) => ['serving', 'client', 'peer'].includes(purpose));
+    return [domain, { inventory, trusted, shown }];
+  };
+  const entries = domainsServedBy(...USUAL_AUTHORITIES).map(gather);
+  return Object.fromEntries(entries) as Record<TrustDomain, Evidence>;
+});
+
+/** Every certificate in the files that are trusted, and the first in those that sign. */
+function namedCAs(uses: Use[]): Set<FoundCertificate> {
+  const cas = new Set<FoundCertificate>();
+  for (const { purpose, holder } of uses) {
+    if (!holder || (purpose !== 'trust' && purpose !== 'signer')) continue;
+    const copies = purpose === 'trust' ? holder.certificates : holder.certificates.slice(0, 1);
+    for (const { found } of copies) cas.add(found);
+  }
+  return cas;
+}
+
+/** The CAs that signed the domain's working leaves. Where no verifier is at hand, a flag must name the leaf. */
+const signingCAs = memoized(({ inventory, trusted, shown }: Evidence): Set<FoundCertificate> => {
+  const isTrusted = (ca: FoundCertificate): boolean =>
+    trusted.has(ca) ||
+    chainOf(inventory, ca.certificate).some((link) =>
+      issuersOf(inventory, link).some((above) => trusted.has(above)),
+    );
+  const issuers = (trusted.size > 0 ? shown : shown.filter(isDeclared)).flatMap(({ holder }) => {
+    const leaf = holder?.certificates[0];
+    return leaf ? issuersOf(inventory, leaf.certificate) : [];
+  });
+  return new Set(unique(issuers).filter((ca) => trusted.size === 0 || isTrusted(ca)));
+});
+
+/** Those that sign, and those that are trusted beside them, less the outside roots above them. */
+function servingCAs(evidence: Evidence): FoundCertificate[] {
+  const { inventory, trusted } = evidence;
+  const signers = signingCAs(evidence);
+  const above = new Set(
+    [...signers, ...trusted].flatMap(({ certificate }) => chainOf(inventory, certificate).slice(1)),
+  );
+  return [...signers, ...[...trusted].filter(({ certificate }) => !above.has(certificate))];
+}
