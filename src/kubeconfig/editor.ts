@@ -2,7 +2,8 @@ import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
 import { option } from '../support/wording.ts';
-import { type CopiedItem, type Edit, END } from '../yaml/edit-model.ts';
+import { type Edit, END } from '../yaml/edit-model.ts';
+import { decodeYaml, encodeLike } from '../yaml/encoding.ts';
 import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
 export interface EntryChange {
@@ -29,8 +30,8 @@ export class KubeconfigEditor {
     getOrAdd(this.#edits, file, () => []).push(edit);
   }
 
-  add(kind: EntryKind, item: Record<string, unknown>, copied?: CopiedItem): void {
-    this.edit(this.view.defaultFile, { path: [`${kind}s`, END], value: item, copied });
+  add(kind: EntryKind, item: Record<string, unknown>, copiedText?: string): void {
+    this.edit(this.view.defaultFile, { path: [`${kind}s`, END], value: item, copiedText });
   }
 
   remove({ file, kind, index }: Defined): void {
@@ -57,10 +58,17 @@ export class KubeconfigEditor {
     return this.view.files.filter((file) => this.#edits.has(file));
   }
 
-  async render(file: KubeconfigFile): Promise<string> {
-    const { renderEdited } = await import('../yaml/edit-document.ts');
-    return renderEdited(file, this.#edits.get(file) ?? []);
+  async render(file: KubeconfigFile): Promise<Buffer> {
+    const { editYaml } = await import('../yaml/edit.ts');
+    const bytes = file.source.value ? file.bytes! : emptyKubeconfig(file);
+    return editYaml(bytes, file.source.file, 'kubernetes', this.#edits.get(file) ?? []);
   }
+}
+
+/** In place of a file that is absent, or holds comments alone. */
+function emptyKubeconfig({ bytes = Buffer.alloc(0), source }: KubeconfigFile): Buffer {
+  const comments = decodeYaml(bytes, source.file).match(/#.*/g) ?? [];
+  return encodeLike(bytes, [...comments, 'apiVersion: v1', 'kind: Config', ''].join('\n'));
 }
 
 /** Refuses a name that nobody could type or see. */

@@ -2,9 +2,9 @@ import { dirname, isAbsolute, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { decodeText } from '../support/files.ts';
 import { memoized } from '../support/memoized.ts';
-import { findBlockList, withLineFeeds } from '../yaml/block-list.ts';
+import { listItemTexts } from '../yaml/copied-items.ts';
+import { decodeYaml } from '../yaml/encoding.ts';
 import type { KubeconfigEditor } from './editor.ts';
 import { REFERENCES } from './edits.ts';
 import { placeOf } from './entry-values.ts';
@@ -70,16 +70,12 @@ function addEntry(editor: KubeconfigEditor, entry: Defined, name: string, value:
   // As written: validation puts known fields first.
   const written = (file.source.value as Record<string, Fields[]>)[`${kind}s`]![index]!;
   const item = { ...written, name, [kind]: { ...(written[kind] as Fields), ...value } };
-  const text = itemTexts(file)[kind]?.[index];
-  editor.add(kind, item, text === undefined ? undefined : { text, value: written });
+  editor.add(kind, item, itemTexts(file).get(`${kind}s`)?.[index]);
 }
 
-const itemTexts = memoized(({ bytes }: KubeconfigFile) => {
-  const text = withLineFeeds(decodeText(bytes!));
-  return Object.fromEntries(
-    ENTRY_KINDS.map((kind) => [kind, findBlockList(text, `${kind}s`)?.items]),
-  );
-});
+const itemTexts = memoized(({ bytes, source }: KubeconfigFile) =>
+  listItemTexts(decodeYaml(bytes!, source.file), 'kubernetes'),
+);
 
 /** With relative paths that reach the same files from the target. */
 function rebased(editor: KubeconfigEditor, { kind, value, file }: Defined): Fields {

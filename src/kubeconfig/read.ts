@@ -79,7 +79,7 @@ export function toKubeconfig(source: SourceDocument): Kubeconfig {
 }
 
 export const parseKubeconfig = (content: string, file: string): Kubeconfig =>
-  toKubeconfig(parseDocument(content, file));
+  toKubeconfig(parseDocument(content, file, 'kubernetes'));
 
 export interface SelectedContext {
   name: string;

@@ -1,60 +1,64 @@
 import { createRequire } from 'node:module';
-import type { Document, YAMLError } from 'yaml';
+import type { Document, Node, Scalar, YAMLError } from 'yaml';
 import { PkiError, reasonOf } from '../support/errors.ts';
-import type { KeyPath, SourceDocument } from './read.ts';
+import { readGoScalar } from './go-scalars.ts';
 import { checkWords, MAX_NESTING, overLimit, type TreeLimits } from './limits.ts';
+import type { Dialect, KeyPath, SourceDocument } from './source.ts';
 
-// The `yaml` package keeps comments, bounds aliases and explains faults, at a tenth of js-yaml's
-// speed. It is loaded only for a text that needs one of those.
+// The `yaml` package knows lines and comments, bounds aliases and explains faults, but is much
+// slower than js-yaml. It is loaded only for a text that needs one of those.
 
 export interface Tree extends SourceDocument {
   document: Document;
 }
 
 let loaded: typeof import('yaml') | undefined;
-const yaml = (): typeof import('yaml') => (loaded ??= createRequire(import.meta.url)('yaml'));
+export const loadYaml = (): typeof import('yaml') =>
+  (loaded ??= createRequire(import.meta.url)('yaml'));
 
-/** A cluster.yaml of 50,000 nodes has half as many words. */
+/** A cluster.yaml of 5,000 nodes has a twentieth as many words. */
 const LIMITS: TreeLimits = {
   words: 1_000_000,
   mebibytes: Infinity,
   hint: 'a larger file can be read, but not edited, and only if it has no alias, tag or fault',
 };
 
-/** The document to edit in a text that `parseDocument` has read. */
-export function parseTree(text: string, file: string): Document {
-  return parseTrees(text, file).find(({ value }) => value !== null)!.document;
-}
-
-export function parseTrees(saved: string, file: string, limits: TreeLimits = LIMITS): Tree[] {
+export function parseTrees(
+  saved: string,
+  file: string,
+  dialect: Dialect,
+  limits: TreeLimits = LIMITS,
+): Tree[] {
   // A lone CR ends a line in YAML, but not for this parser.
   const text = saved.replace(/\r(?!\n)/g, '\n');
   checkWords(text, file, limits.words, limits.hint);
   if (text.length > limits.mebibytes * 1024 * 1024) {
     throw overLimit(file, `${limits.mebibytes} MiB of YAML`, limits.hint);
   }
-  const { LineCounter, parseAllDocuments } = yaml();
+  const { LineCounter, parseAllDocuments } = loadYaml();
   const lines = new LineCounter();
   const placeOf = (offset: number): string => `${file}:${Math.max(1, lines.linePos(offset).line)}`;
   refuseDeepBrackets(text, file);
   const options = { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false };
-  return parseAllDocuments(text, { ...options, logLevel: 'silent' }).map((document) => {
-    const [error] = document.errors;
-    if (error) throw syntaxError(error, text, placeOf(error.pos[0]));
-    checkStructure(document.contents, 0, placeOf);
-    const locate = (path: KeyPath): string => placeOf(offsetOf(document, path));
-    try {
-      return { file, document, locate, value: document.toJS() as unknown };
-    } catch (cause) {
-      const reason = reasonOf(cause).replace(/: .*/s, '');
-      throw new PkiError('INVALID_SYNTAX', `${locate([])}: ${reason}`, { cause });
-    }
-  });
+  return parseAllDocuments(text, { ...options, keepSourceTokens: true, logLevel: 'silent' }).map(
+    (document) => {
+      const [error] = document.errors;
+      if (error) throw syntaxError(error, text, placeOf(error.pos[0]));
+      applyDialect(document.contents, 0, dialect, (node) => placeOf(node.range?.[0] ?? 0));
+      const locate = (path: KeyPath): string => placeOf(offsetOf(document, path));
+      try {
+        return { file, document, locate, value: document.toJS() as unknown };
+      } catch (cause) {
+        const reason = reasonOf(cause).replace(/: .*/s, '');
+        throw new PkiError('INVALID_SYNTAX', `${locate([])}: ${reason}`, { cause });
+      }
+    },
+  );
 }
 
 /** What editors and web pages leave in a file, of which the parser names only a consequence. */
 const HABITS: [sign: RegExp, hint: string][] = [
-  [/\0/, 'it looks like UTF-16: save it as UTF-8'],
+  [/\0/, 'it looks like UTF-16 without a byte order mark: save it as UTF-8'],
   [/^```/m, 'remove the ``` lines around it'],
   [/^[ \t]*\/\//m, 'a comment starts with #, not //'],
   [/\u00a0/, 'it holds a no-break space, as text copied from a web page may'],
@@ -68,12 +72,12 @@ function syntaxError({ message }: YAMLError, text: string, place: string): PkiEr
 }
 
 function offsetOf(document: Document, path: KeyPath): number {
-  const { isMap, isNode, isScalar } = yaml();
+  const { isMap, isNode, isScalar } = loadYaml();
   for (let length = path.length; length > 0; length--) {
     const parent = document.getIn(path.slice(0, length - 1), true);
     const step = path[length - 1];
     const node = isMap(parent)
-      ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === step)?.key
+      ? parent.items.findLast(({ key }) => isScalar(key) && String(key.value) === step)?.key
       : document.getIn(path.slice(0, length), true);
     if (isNode(node) && node.range) return node.range[0];
   }
@@ -88,27 +92,46 @@ function refuseDeepBrackets(text: string, file: string): void {
   throw new PkiError('INPUT_TOO_LARGE', `${file}:${line}: nested over ${MAX_NESTING} deep`);
 }
 
-/** Finds repeated keys in linear time, where the parser's own check is quadratic. */
-function checkStructure(node: unknown, depth: number, placeOf: (offset: number) => string): void {
-  const { isMap, isNode, isScalar } = yaml();
-  if (!isNode(node) || !('items' in node)) return;
+/** Also finds repeated keys in linear time, where the parser's own check is quadratic. */
+function applyDialect(
+  node: unknown,
+  depth: number,
+  dialect: Dialect,
+  locate: (node: Node) => string,
+): void {
+  const { isCollection, isPair, isScalar } = loadYaml();
+  if (isScalar(node) && dialect !== 'pki') readAsGo(node);
+  if (!isCollection(node)) return;
   if (depth > MAX_NESTING) {
-    const place = placeOf(node.range?.[0] ?? 0);
-    throw new PkiError('INPUT_TOO_LARGE', `${place}: nested over ${MAX_NESTING} deep`);
-  }
-  if (!isMap(node)) {
-    for (const item of node.items) checkStructure(item, depth + 1, placeOf);
-    return;
+    throw new PkiError('INPUT_TOO_LARGE', `${locate(node)}: nested over ${MAX_NESTING} deep`);
   }
   const seen = new Set<unknown>();
-  for (const { key, value } of node.items) {
-    if (isScalar(key)) {
-      if (seen.has(key.value)) {
-        const place = placeOf(key.range?.[0] ?? 0);
-        throw new PkiError('INVALID_SYNTAX', `${place}: the key "${key.source}" is repeated`);
-      }
-      seen.add(key.value);
+  for (const item of node.items) {
+    for (const child of isPair(item) ? [item.key, item.value] : [item]) {
+      applyDialect(child, depth + 1, dialect, locate);
     }
-    checkStructure(value, depth + 1, placeOf);
+    if (dialect === 'kubernetes' || !isPair(item) || !isScalar(item.key)) continue;
+    const { key } = item;
+    if (seen.has(key.value)) {
+      throw new PkiError('INVALID_SYNTAX', `${locate(key)}: the key "${key.source}" is repeated`);
+    }
+    seen.add(key.value);
   }
 }
+
+function readAsGo(scalar: Scalar): void {
+  const merge = scalar.addToJSMap;
+  if (merge) {
+    // In Go, `<<` overwrites the keys above it. In the standard, it does not.
+    scalar.addToJSMap = (context, target, source) => {
+      const merged = new Map<unknown, unknown>();
+      merge(context, merged, source);
+      for (const [key, value] of merged) {
+        if (target instanceof Map) target.set(key, value);
+        else Object.defineProperty(target, String(key), { value, ...ORDINARY_PROPERTY });
+      }
+    };
+  } else if (scalar.type === 'PLAIN' && !scalar.tag) scalar.value = readGoScalar(scalar.source!);
+}
+
+const ORDINARY_PROPERTY = { enumerable: true, writable: true, configurable: true };

@@ -33,26 +33,6 @@ const written = fc
   )
   .map(([values, style]) => values.map((value) => stringify(value, style)).join('---\n'));
 
-const pathsIn = (value, path = []) => [
-  path,
-  [...path, 'absent'],
-  ...Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([step, inner]) =>
-    pathsIn(inner, [...path, Array.isArray(value) ? Number(step) : step]),
-  ),
-];
-
-it('gives each value the same line, whichever parser read it', () => {
-  const lines = (documents) =>
-    documents.map(({ value, locate }) => [value, pathsIn(value).map(locate)]);
-  fc.assert(
-    fc.property(written, fc.constantFrom('\n', '\r\n', '\r', '\n\n'), (clean, lineEnd) => {
-      const text = `# top\n${clean}`.replaceAll('\n', lineEnd);
-      expect(lines(parseDocuments(text, 'f'))).toEqual(lines(parseTrees(text, 'f')));
-    }),
-    { seed: 1, numRuns: 600 },
-  );
-});
-
 it('reads an edited text as the tree parser does, wherever that reads it', () => {
   const edit = fc.constantFrom(...` |  |\n|\r|\t|- |#|"|'|&a |!a |]|,|\nx: y\n|`.split('|'));
   const values = (documents) => documents.map(({ value }) => value).filter(Boolean);
@@ -63,7 +43,7 @@ it('reads an edited text as the tree parser does, wherever that reads it', () =>
       const text = clean.slice(0, at) + inserted + clean.slice(at + removed);
       let expected;
       try {
-        expected = JSON.stringify(values(parseTrees(text, '')));
+        expected = JSON.stringify(values(parseTrees(text, '', 'pki')));
       } catch {
         return;
       }

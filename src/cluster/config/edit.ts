@@ -11,7 +11,7 @@ export async function editClusterFile(
 ): Promise<void> {
   const source = parseDocument(draft.readText(CLUSTER_FILE)!, draft.shown(CLUSTER_FILE));
   const edits = plan(source.value as Record<string, unknown>);
-  const file = { source, bytes: draft.read(CLUSTER_FILE) };
-  const { renderEdited } = await import('../../yaml/edit-document.ts');
-  draft.write(CLUSTER_FILE, renderEdited(file, edits), reason);
+  const { editYaml } = await import('../../yaml/edit.ts');
+  const content = await editYaml(draft.read(CLUSTER_FILE)!, source.file, 'pki', edits);
+  draft.write(CLUSTER_FILE, content, reason);
 }

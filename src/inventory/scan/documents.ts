@@ -65,13 +65,11 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
   }
 }
 
-/** An inventory keeps thousands of files, so it does not keep what parsing each has left. */
 function parse(text: string, path: string): SourceDocument[] {
   checkWords(text, path, MAX_WORDS, 'split it, such as by namespace');
   const json = text.startsWith('{') && parseJson(text);
   if (json) return [unparsed(json, () => text, path)];
-  const documents = parseDocuments(text, path, TREE_LIMITS);
-  return documents.length === 1 ? [unparsed(documents[0]!.value, () => text, path)] : documents;
+  return parseDocuments(text, path, 'kubernetes', TREE_LIMITS);
 }
 
 /** One with a mistyped `kind` too, so that the error names that. */

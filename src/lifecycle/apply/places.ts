@@ -65,7 +65,7 @@ export async function kubeconfigUpdate(
   place: Place & { kind: 'kubeconfig' },
   held: Held,
   wanted: { pems: Pems; trust: string },
-): Promise<{ content: string; reason: string } | undefined> {
+): Promise<{ content: string | Buffer; reason: string } | undefined> {
   const { userName, namespace } = place;
   const { endpoint: server } = cluster.config;
   const user = certificateUser(wanted.pems.certificate, wanted.pems.key);
@@ -110,9 +110,14 @@ export async function kubeconfigUpdate(
       set('user', key, value, 'its certificate changed');
   }
   if (reason === undefined) return undefined;
-  const { renderEdited } = await import('../../yaml/edit-document.ts');
+  const { editYaml } = await import('../../yaml/edit.ts');
   return {
-    content: renderEdited({ ...kubeconfig, bytes: cluster.draft.read(place.path) }, edits),
+    content: await editYaml(
+      cluster.draft.read(place.path)!,
+      kubeconfig.source.file,
+      'kubernetes',
+      edits,
+    ),
     reason,
   };
 }

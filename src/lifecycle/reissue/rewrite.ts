@@ -2,8 +2,11 @@ import { createPrivateKey } from 'node:crypto';
 import type { Copy, Holder, InventoryFile, KeyCopy } from '../../inventory/model.ts';
 import type { Write } from '../../store/changes.ts';
 import { getOrAdd } from '../../support/collections.ts';
+import { applySplices, type Splice } from '../../support/splices.ts';
 import { readPemBlocks } from '../../x509/pem.ts';
-import { applySplices, type Splice, withFields } from './embedded.ts';
+import type { Edit } from '../../yaml/edit-model.ts';
+import { type KeyPath, valueAt } from '../../yaml/source.ts';
+import { fieldEdit, withFields } from './embedded.ts';
 
 /** A change to one file, with the name that the file was reached by and the reason. */
 export interface Rewritten extends Write {
@@ -17,6 +20,8 @@ interface Edits {
   reason: string;
   precious?: boolean;
   holders: Map<Holder, Map<number, Splice>>;
+  /** A manifest's new texts, by their place in it. */
+  fields: Map<string, Edit>;
   /** The whole of a file that holds no credential. */
   text?: string;
 }
@@ -49,7 +54,24 @@ export class Rewrite {
     this.#editsOf(copy.file, reason).precious ||= precious;
   }
 
-  /** Edits a manifest's or a unit's text. Says whether that changed it. */
+  /** Edits one text in a manifest. Says whether that changed it. */
+  editField(
+    file: InventoryFile,
+    document: number,
+    path: KeyPath,
+    edit: (text: string) => string,
+    reason: string,
+  ): boolean {
+    const place = JSON.stringify([document, path]);
+    const before =
+      this.#edits.get(file)?.fields.get(place)?.value ??
+      valueAt(file.documents![document]!.value, path);
+    const value = typeof before === 'string' ? edit(before) : before;
+    if (value !== before) this.#editsOf(file, reason).fields.set(place, { document, path, value });
+    return value !== before;
+  }
+
+  /** Edits a unit's text. Says whether that changed it. */
   editText(file: InventoryFile, edit: (text: string) => string, reason: string): boolean {
     const before = this.#edits.get(file)?.text ?? file.bytes.toString('latin1');
     const after = edit(before);
@@ -82,21 +104,21 @@ export class Rewrite {
   }
 
   #editsOf(file: InventoryFile, reason: string): Edits {
-    return getOrAdd(this.#edits, file, () => ({ reason, holders: new Map() }));
+    return getOrAdd(this.#edits, file, () => ({ reason, holders: new Map(), fields: new Map() }));
   }
 }
 
-async function render(file: InventoryFile, { holders, text }: Edits): Promise<Buffer> {
+async function render(file: InventoryFile, { holders, fields, text }: Edits): Promise<Buffer> {
   if (text !== undefined) return Buffer.from(text, 'latin1');
-  const values = new Map<Holder, string>();
+  const edits = [...fields.values()];
   for (const [holder, splices] of holders) {
     const spliced = applySplices(holder.bytes.toString('latin1'), [...splices.values()]);
     const bytes = Buffer.from(spliced, 'latin1');
     if (bytes.equals(holder.bytes)) continue;
     if (!holder.embedded) return holder.base64 ? wrappedLike(file.bytes, bytes) : bytes;
-    values.set(holder, bytes.toString(holder.base64 ? 'base64' : 'utf8'));
+    edits.push(fieldEdit(holder, bytes));
   }
-  return values.size > 0 ? withFields(file, values) : file.bytes;
+  return edits.length > 0 ? withFields(file, edits) : file.bytes;
 }
 
 /** `bytes` in base64, in lines as long as those of `old`. */

@@ -1,4 +1,4 @@
-import { basename, dirname, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import {
   type Inventory,
@@ -13,6 +13,7 @@ import { keyFingerprint, type PrivateKey, privateKeyPem } from '../../x509/keys.
 import { storedLike, unlock } from '../reissue/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
 import { fileAt, type Tree } from '../reissue/tree.ts';
+import { editPodFlag, editUnitFlag } from './flag-edits.ts';
 import type { RotatedKey, RotationStage } from './state.ts';
 
 // What the two kinds of rotation share: the key that waits, and flags that must name another file.
@@ -128,17 +129,16 @@ export interface FlagChange {
 export function repoint({ rewrite }: Reissue, use: Use, name: string): FlagChange[] {
   const { component, flag, written } = use;
   if (!component || !written) return [];
-  const old = basename(written).replace(/[^\w-]/g, '\\$&');
-  const value = new RegExp(`(--${flag}[=\\s"',-]+(?:[^\\s"',]*/)?)${old}(?![^\\s"',\\]\\\\])`, 'g');
-  const edit = (text: string): string => text.replace(value, (_, lead: string) => lead + name);
+  const edit = { flag, written, name };
   // A pod that mounts the one file would not see another.
   const isVisible = !component.mounts?.some(({ mountPath }) => mountPath === written);
-  const sources: InventoryFile[] =
+  const edited =
     component.runBy === 'systemd'
-      ? component.node.files.filter(({ kind }) => kind === 'unit' || kind === 'other')
-      : [component.source ?? []].flat();
-  const edited = sources.filter(
-    (source) => isVisible && rewrite.editText(source, edit, `--${flag} names ${name}`),
-  );
+      ? component.node.files.filter(
+          (file) => ['unit', 'other'].includes(file.kind) && editUnitFlag(rewrite, file, edit),
+        )
+      : [component.source ?? []]
+          .flat()
+          .filter((pod) => isVisible && editPodFlag(rewrite, pod, edit));
   return edited.length > 0 ? [] : [{ component: component.name, flag, file: name }];
 }

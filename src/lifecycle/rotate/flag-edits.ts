@@ -1,0 +1,47 @@
+import { basename } from 'node:path';
+import type { InventoryFile } from '../../inventory/model.ts';
+import { type KeyPath, valueAt } from '../../yaml/source.ts';
+import type { Rewrite } from '../reissue/rewrite.ts';
+
+/** `--flag` is to name the file `name`, in the folder of the path `written` that it has now. */
+export interface FlagEdit {
+  flag: string;
+  written: string;
+  name: string;
+}
+
+/** Edits a systemd unit or its environment file. Says whether the flag is in it. */
+export function editUnitFlag(rewrite: Rewrite, file: InventoryFile, edit: FlagEdit): boolean {
+  return rewrite.editText(file, (text) => editCommandLine(text, edit), describe(edit));
+}
+
+/** Edits the commands of a static pod's containers. Says whether the flag is in one. */
+export function editPodFlag(rewrite: Rewrite, file: InventoryFile, edit: FlagEdit): boolean {
+  const edited = (file.documents ?? []).flatMap(({ value }, document) =>
+    itemPaths(value, ['spec', 'containers']).flatMap((container) => {
+      const words = ['command', 'args'].flatMap((key) => itemPaths(value, [...container, key]));
+      return words.filter((path, index) => {
+        // The flag's value may be the next word.
+        const isValue = index > 0 && valueAt(value, words[index - 1]!) === `--${edit.flag}`;
+        const flag = isValue ? `--${edit.flag}=` : '';
+        const editWord = (word: string): string =>
+          editCommandLine(flag + word, edit).slice(flag.length);
+        return rewrite.editField(file, document, path, editWord, describe(edit));
+      });
+    }),
+  );
+  return edited.length > 0;
+}
+
+function itemPaths(value: unknown, path: KeyPath): KeyPath[] {
+  const list = valueAt(value, path);
+  return Array.isArray(list) ? list.map((_, index) => [...path, index]) : [];
+}
+
+function editCommandLine(line: string, { flag, written, name }: FlagEdit): string {
+  const old = basename(written).replace(/[^\w-]/g, '\\$&');
+  const value = new RegExp(`(--${flag}[=\\s"']+(?:[^\\s"']*/)?)${old}(?![^\\s"'\\\\])`, 'g');
+  return line.replace(value, (_, before: string) => before + name);
+}
+
+const describe = ({ flag, name }: FlagEdit): string => `--${flag} names ${name}`;
