@@ -1,7 +1,8 @@
 import type { BootstrapSecret } from '../tokens/bootstrap.ts';
+import { chainsToTrusted } from '../x509/chain.ts';
 import type { Authenticators } from './api-server.ts';
 import { judgeToken } from './bearer-token.ts';
-import { chainsTo, judgeCertificate } from './client-certificate.ts';
+import { judgeCertificate } from './client-certificate.ts';
 import type { Credential } from './credential.ts';
 import { ANONYMOUS, UNAUTHENTICATED } from './model.ts';
 import { withAuthenticatedGroup } from './subjects.ts';
@@ -44,7 +45,7 @@ export function authenticate(credential: Credential, circumstances: Circumstance
   if (
     certificates &&
     frontProxyCAs.length > 0 &&
-    chainsTo(frontProxyCAs, certificates).length === 0
+    chainsToTrusted(certificates, frontProxyCAs).length === 0
   ) {
     return unauthorized('the certificate names no user: it has no common name');
   }

@@ -1,6 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { chainAbove } from '../cluster/authorities.ts';
 import { clusterDir } from '../cluster/directory.ts';
 import { userFile } from '../cluster/layout.ts';
 import { itemOf, placeOf } from '../kubeconfig/entry-values.ts';
@@ -10,6 +9,7 @@ import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
 import { option } from '../support/wording.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
+import { chainAbove } from '../x509/chain.ts';
 import {
   checkKey,
   type Passphrase,

@@ -1,19 +1,22 @@
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { type Certificate, isIssuedBy } from '../x509/certificate.ts';
+import {
+  buildChains,
+  type IssuerLookup,
+  MAX_ISSUERS_TRIED,
+  mayBeCA,
+  preferredChain,
+} from '../x509/chain.ts';
 import type { FoundCertificate, Holder, Inventory } from './model.ts';
-
-/** Above any real chain, and a bound on the work that certificates of one name can cause. */
-const MAX_CHAIN_LENGTH = 10;
-const MAX_CANDIDATES = 100;
 
 const keyOf = (...parts: (Buffer | undefined)[]): string =>
   parts.map((part) => part?.toString('latin1')).join();
 
-/** The longest-lived first. Version 1 has no way to say that it is a CA, so any such one may be. */
+/** The longest-lived first. */
 export const possibleIssuers = memoized(({ certificates }: Inventory): FoundCertificate[] =>
   certificates
-    .filter(({ certificate }) => certificate.isCA || certificate.version === 1)
+    .filter(({ certificate }) => mayBeCA(certificate))
     .sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
 );
 
@@ -36,7 +39,7 @@ export function issuersOf(inventory: Inventory, certificate: Certificate): Found
     const { byName, byKeyId, byKey } = authorities(inventory);
     const { issuer, authorityKeyId, publicKey } = certificate;
     const signerAmong = (cas: FoundCertificate[] = []): Certificate | undefined =>
-      cas.slice(0, MAX_CANDIDATES).find((ca) => isIssuedBy(certificate, ca.certificate))
+      cas.slice(0, MAX_ISSUERS_TRIED).find((ca) => isIssuedBy(certificate, ca.certificate))
         ?.certificate;
     const signer =
       signerAmong(
@@ -62,13 +65,11 @@ export function issuerOf(
 
 /** The certificate, then its issuers, as far as they are at hand. */
 export function chainOf(inventory: Inventory, certificate: Certificate): Certificate[] {
-  const chain = [certificate];
-  while (chain.length < MAX_CHAIN_LENGTH) {
-    const issuer = issuerOf(inventory, chain.at(-1)!)?.certificate;
-    if (!issuer || chain.includes(issuer)) break;
-    chain.push(issuer);
-  }
-  return chain;
+  return preferredChain(certificate, issuersIn(inventory));
+}
+
+function issuersIn(inventory: Inventory): IssuerLookup {
+  return (certificate) => issuersOf(inventory, certificate).map((ca) => ca.certificate);
 }
 
 /** Whether a holder is there to be trusted: it holds CAs alone, and is no leaf's chain. */
@@ -87,9 +88,11 @@ export function isTrustedBy(
   bundle: Holder,
 ): boolean {
   const anchors = new Set(bundle.certificates.map((copy) => copy.certificate.sha256));
-  return chainOf(inventory, certificate).some(
-    (link) =>
-      anchors.has(link.sha256) ||
-      issuersOf(inventory, link).some((ca) => anchors.has(ca.certificate.sha256)),
-  );
+  return [...buildChains(certificate, issuersIn(inventory))]
+    .flat()
+    .some(
+      (link) =>
+        anchors.has(link.sha256) ||
+        issuersOf(inventory, link).some((ca) => anchors.has(ca.certificate.sha256)),
+    );
 }

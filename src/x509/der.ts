@@ -82,6 +82,15 @@ export function required(element: Element | undefined, tag?: number): Element {
   return element;
 }
 
+/** For a reader that leaves it to another to report malformed input. */
+export function unlessMalformed<T>(decode: () => T): T | undefined {
+  try {
+    return decode();
+  } catch {
+    return undefined;
+  }
+}
+
 export function encode(tag: number, ...parts: Uint8Array[]): Buffer {
   return encodeList(tag, parts);
 }

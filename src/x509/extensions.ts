@@ -30,6 +30,10 @@ export const EXTENSION = {
   crlDistributionPoints: '2.5.29.31',
   authorityKeyId: '2.5.29.35',
   extendedKeyUsage: '2.5.29.37',
+  certificatePolicies: '2.5.29.32',
+  policyMappings: '2.5.29.33',
+  policyConstraints: '2.5.29.36',
+  inhibitAnyPolicy: '2.5.29.54',
   ocspNoCheck: '1.3.6.1.5.5.7.48.1.5',
   delegationUsage: '1.3.6.1.4.1.44363.44',
 } as const;

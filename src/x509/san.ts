@@ -13,6 +13,8 @@ const TAGS = { email: 0x81, dns: 0x82, uri: 0x86, ip: 0x87 } as const;
 const TYPES = new Map(
   Object.entries(TAGS).map(([type, tag]) => [tag as number, type as San['type']]),
 );
+export const sanTypeForTag = (tag: number): San['type'] => TYPES.get(tag) ?? 'other';
+
 const DNS_NAME = /^(\*\.)?([a-z0-9_]([\w-]{0,61}[a-z0-9_])?\.)*[a-z0-9_]([\w-]{0,61}[a-z0-9_])?$/;
 // Strict, because other parsers read 010 as octal and 10.1 as 10.0.0.1.
 const IPV4 = /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/;
@@ -61,8 +63,8 @@ export function encodeSans(sans: readonly San[]): Buffer {
 
 export function decodeSans(der: Buffer): San[] {
   return new Element(der).children().map((name) => {
-    const type = TYPES.get(name.tag);
-    if (!type) return { type: 'other', value: name.der.toString('hex') };
+    const type = sanTypeForTag(name.tag);
+    if (type === 'other') return { type, value: name.der.toString('hex') };
     if (type !== 'ip') return { type, value: name.text('latin1') };
     const bytes = [...name.content];
     return {

@@ -1,13 +1,11 @@
 import { hash, randomBytes } from 'node:crypto';
-import { formatDate, MINUTE } from '../support/duration.ts';
-import { PkiError } from '../support/errors.ts';
-import { suggest } from '../support/wording.ts';
+import { MINUTE } from '../support/duration.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
+import { checkIssuance } from './chain-refusal.ts';
 import { encode, encodeInteger, encodeTime, sequence, TAG } from './der.ts';
 import { encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
 import { keyBits } from './keys.ts';
-import { formatName, type Name } from './name.ts';
-import { checkNameConstraints } from './name-constraints.ts';
+import { type Name } from './name.ts';
 import { algorithmIdentifier, checkSigningKey, encodeEnvelope, signBody } from './signature.ts';
 import type { Signer } from './signer.ts';
 
@@ -62,7 +60,6 @@ export function prepareCertificate(
   { certificate: issuer, above = [] }: IssuerChain,
   now: Date,
 ): PreparedCertificate {
-  if (issuer) checkIssuer(issuer, now);
   const wantedEnd = now.getTime() + spec.lifetime;
   const end = Math.min(wantedEnd, issuer?.notAfter.getTime() ?? Infinity);
   const notBefore = spec.notBefore ?? new Date(now.getTime() - BACKDATE);
@@ -79,7 +76,7 @@ export function prepareCertificate(
     encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
   );
   const fields = parseCertificate(encodeEnvelope(body, algorithm, Buffer.alloc(0)));
-  if (issuer) checkNameConstraints(fields.sans, [issuer, ...above]);
+  if (issuer) checkIssuance([issuer, ...above], fields, now);
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
   return { fields, issuerKey, cutShort: wantedEnd - end >= 1000 };
 }
@@ -102,20 +99,6 @@ export async function signCertificate(
 ): Promise<SignedCertificate> {
   const prepared = prepareCertificate(spec, issuer, now);
   return { certificate: await signPrepared(prepared, issuer.key), cutShort: prepared.cutShort };
-}
-
-function checkIssuer(certificate: Certificate, now: Date): void {
-  // Go takes a version 1 root, which cannot say that it is a CA.
-  const maySign = certificate.keyUsages?.includes('cert sign') ?? true;
-  if ((!certificate.isCA && certificate.version === 3) || !maySign) {
-    throw new PkiError('CA_INVALID', `"${formatName(certificate.subject)}" is not a CA`);
-  }
-  if (certificate.notAfter <= now) {
-    const [name, end] = [formatName(certificate.subject), formatDate(certificate.notAfter)];
-    throw new PkiError('CA_EXPIRED', `the CA "${name}" expired on ${end}`, {
-      hint: `extend it on its own key: ${suggest('renew', '--include-ca')}`,
-    });
-  }
 }
 
 const SERIAL_BYTES = 20;

@@ -47,7 +47,7 @@ async function kubeletsOwn(p, options) {
 
 async function underIntermediate(p, options) {
   await p.sign('pki/middle', { ca: 'pki/ca', cn: 'middle', isCA: true, days: 3000, ...options });
-  await p.sign('pki/apiserver', { ca: 'pki/middle' });
+  await p.sign('pki/apiserver', { ca: 'pki/middle', as: () => ({ extendedUsages: undefined }) });
 }
 
 /** The API server's certificate, by a CA that may certify its first name and no other. */
@@ -93,10 +93,10 @@ export const KUBEADM_CASES = [
   ['kubeconfig-refused', 'error', 'admin.conf', /names the user "nobody"/, (p) => p.edit('admin.conf', /user: kubernetes-admin/, 'user: nobody')],
   ['kubeconfig-refused', 'error', 'admin.conf', /two users named/, (p) => p.edit('admin.conf', /^users:/m, 'users:\n- name: kubernetes-admin'), manual],
   ['kubeconfig-refused', 'error', 'admin.conf', /no interactiveMode/, (p) => p.edit('admin.conf', /^( *)client-key-data/m, '$1exec: {apiVersion: client.authentication.k8s.io/v1, command: x}\n$&'), manual],
-  ['invalid-ca', 'error', 'pki/middle.crt', /without "server auth"/, async (p) => { await underIntermediate(p, { usages: ['cert sign', 'client auth'] }); }, manual],
-  ['invalid-ca', 'error', 'pki/etcd/ca.crt', /without "client auth"/, (p) => p.sign('pki/etcd/ca', { usages: ['cert sign', 'server auth'], days: 3650 }), { rotates: 'ca' }],
-  ['invalid-ca', 'error', 'pki/leaf.crt', /not marked as a CA/, async (p) => { await p.sign('pki/leaf', { ca: 'pki/ca', cn: 'leaf', usages: ['client auth'] }); await p.sign('pki/apiserver', { ca: 'pki/leaf', as: () => ({ isCA: true, keyUsages: undefined }) }); }, manual],
-  ['name-constraints', 'error', 'pki/apiserver.crt', /constraints of "CN=middle" forbid kubernetes$/, underConstraints, manual],
+  ['invalid-ca', 'error', 'pki/middle.crt', /leaves out "server auth"/, async (p) => { await underIntermediate(p, { usages: ['cert sign', 'client auth'] }); }, manual],
+  ['invalid-ca', 'error', 'pki/etcd/ca.crt', /leaves out "client auth"/, (p) => p.sign('pki/etcd/ca', { usages: ['cert sign', 'server auth'], days: 3650 }), { rotates: 'ca' }],
+  ['invalid-ca', 'error', 'pki/leaf.crt', /is not a CA/, async (p) => { await p.sign('pki/leaf', { ca: 'pki/ca', cn: 'leaf', usages: ['client auth'] }); await p.sign('pki/apiserver', { ca: 'pki/leaf', as: () => ({ isCA: true, keyUsages: undefined }) }); }, manual],
+  ['name-constraints', 'error', 'pki/apiserver.crt', /"CN=middle" has name constraints that forbid kubernetes$/, underConstraints, manual],
   ['missing-file', 'error', API_YAML, /sa.pub does not exist/, (p) => p.remove('pki/sa.pub')],
   ['damaged-file', 'error', 'pki/sa.pub', /is empty/, (p) => p.write('pki/sa.pub', '')],
   ['token-file', 'error', 'token.csv', /at commas alone/, tokenFile(`${TOKEN};dodo;1;"a,b"\r\n`), manual],
@@ -120,6 +120,7 @@ export const KUBEADM_CASES = [
   ['incomplete-chain', 'error', 'pki/apiserver.crt', /without the CA "middle"/, (p) => underIntermediate(p)],
   ['signer-bundle', 'error', 'pki/ca.crt', /holds 2 certificates/, async (p) => { await stranger(p); p.write('pki/ca.crt', p.read('pki/ca.crt') + p.read('../../stranger.crt')); }],
   ['invalid-serial', 'error', 'pki/apiserver.crt', /negative/, byOpenssl('pki/apiserver', '-set_serial -5')],
+  ['invalid-certificate', 'error', 'pki/apiserver.crt', /unknown critical extension 1\.2\.3\.4/, (p) => { p.write('extension', '1.2.3.4=critical,DER:0500'); return byOpenssl('pki/apiserver', '-extfile extension')(p); }],
   ['weak-signature', 'error', 'pki/apiserver.crt', /ecdsa-sha1/, byOpenssl('pki/apiserver', '-sha1')],
   ['weak-key', 'warning', 'pki/apiserver.crt', /rsa-1024/, async (p) => { await p.sh('openssl genrsa -out pki/apiserver.key 1024'); await p.sign('pki/apiserver', { ca: 'pki/ca' }); }],
   ['weak-key', 'warning', 'pki/sa.key', /tokens .* rsa-1024/, (p) => p.sh('openssl genrsa -out pki/sa.key 1024 && openssl pkey -in pki/sa.key -pubout -out pki/sa.pub'), { rotates: 'sa' }],

@@ -10,6 +10,7 @@ import { expiring } from './expiring.ts';
 import { fileMode } from './file-mode.ts';
 import { incompleteChain } from './incomplete-chain.ts';
 import { invalidCA } from './invalid-ca.ts';
+import { invalidCertificate } from './invalid-certificate.ts';
 import { invalidSan } from './invalid-san.ts';
 import { invalidSerial } from './invalid-serial.ts';
 import { issuerName } from './issuer-name.ts';
@@ -77,6 +78,7 @@ export const RULES: readonly Rule[] = [
   incompleteChain,
   signerBundle,
   invalidSerial,
+  invalidCertificate,
   weakSignature,
   weakKey,
   wrongIdentity,

@@ -1,4 +1,4 @@
-import { hasPaddedSerial } from '../../x509/serial.ts';
+import { parsingDefects } from '../../x509/chain-defects.ts';
 import { rotate } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
@@ -10,13 +10,12 @@ export const invalidSerial: Rule = {
   *check(scene) {
     for (const copy of scene.certificates) {
       const { certificate, holder, file } = copy;
-      const isPadded = hasPaddedSerial(certificate);
-      if (!isPadded && !certificate.serial.startsWith('-')) continue;
-      const flaw = isPadded ? 'padded' : 'negative';
+      const defect = parsingDefects(certificate).find(({ code }) => code === 'serial');
+      if (!defect) continue;
       yield {
         severity: 'error',
         at: file,
-        message: within(holder, `${describe(certificate)} has a ${flaw} serial number`),
+        message: within(holder, `${describe(certificate)} ${defect.problem}`),
         fix: certificate.isCA ? rotate(scene, 'ca') : renewal(scene, copy, '--all'),
       };
     }

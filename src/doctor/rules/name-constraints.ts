@@ -1,7 +1,5 @@
-import { chainOf } from '../../inventory/chains.ts';
-import { PkiError } from '../../support/errors.ts';
-import type { Certificate } from '../../x509/certificate.ts';
-import { checkNameConstraints } from '../../x509/name-constraints.ts';
+import { describeDefect } from '../../x509/chain-refusal.ts';
+import { chainFaults } from '../chain-faults.ts';
 import type { Rule } from '../rule.ts';
 import { within } from '../words.ts';
 
@@ -9,26 +7,15 @@ export const nameConstraints: Rule = {
   id: 'name-constraints',
   reason: 'One name that a CA above it may not certify makes a whole certificate invalid.',
   defers: true,
-  *check({ inventory, certificates }) {
-    for (const { certificate, holder, file } of certificates) {
-      if (certificate.isCA || certificate.sans.length === 0) continue;
-      const violation = violationOf(certificate, chainOf(inventory, certificate).slice(1));
-      if (!violation) continue;
+  *check(scene) {
+    for (const fault of chainFaults(scene, 'name-constraints')) {
+      const { holder, file } = fault.leaf;
       yield {
         severity: 'error',
         at: file,
-        message: within(holder, violation),
+        message: within(holder, `the CA ${describeDefect(fault)}`),
         fix: 'issue it without that name, or have the CA reissued to permit it',
       };
     }
   },
 };
-
-function violationOf({ sans }: Certificate, above: Certificate[]): string | undefined {
-  try {
-    return void checkNameConstraints(sans, above);
-  } catch (error) {
-    const isRefusal = error instanceof PkiError && error.code === 'ISSUANCE_REFUSED';
-    return isRefusal ? error.message : 'the name constraints of a CA above it are malformed';
-  }
-}

@@ -1,4 +1,5 @@
 import { tokenKeys } from '../../inventory/pairing.ts';
+import { keyProblem } from '../../x509/chain-algorithms.ts';
 import { algorithmOf, isSoundAlgorithm } from '../../x509/keys.ts';
 import { rotate, reissue } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
@@ -14,7 +15,9 @@ export const weakKey: Rule = {
       const { certificate, holder, file } = copy;
       if (isSoundAlgorithm(certificate.keyAlgorithm)) continue;
       yield {
-        severity: severityOf(certificate.keyAlgorithm),
+        severity: keyProblem(certificate, certificate.isCA ? 'certificates' : 'handshake')
+          ? 'error'
+          : 'warning',
         at: file,
         message: within(
           holder,

@@ -1,4 +1,7 @@
-import { isSelfSigned } from '../../x509/certificate.ts';
+import { issuerOf } from '../../inventory/chains.ts';
+import { trustFilesHolding } from '../../inventory/issuer-paths.ts';
+import { signatureProblem } from '../../x509/chain-algorithms.ts';
+import { isSelfIssued } from '../../x509/chain.ts';
 import { rotate } from '../fixes.ts';
 import { renewal } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
@@ -6,16 +9,18 @@ import { describe, within } from '../words.ts';
 
 export const weakSignature: Rule = {
   id: 'weak-signature',
-  reason: 'Go refuses signatures made with SHA-1 or MD5.',
+  reason: 'Go refuses signatures made with SHA-1 or MD5, and RSA-PSS with unusual parameters.',
   *check(scene) {
     for (const copy of scene.certificates) {
       const { certificate, holder, file } = copy;
-      if (!/-(sha1|md5)$/.test(certificate.signatureAlgorithm)) continue;
+      const problem = signatureProblem(certificate);
       // No one checks a root's signature on itself.
-      if (isSelfSigned(certificate)) continue;
-      const message = `${describe(certificate)} is signed with ${certificate.signatureAlgorithm}`;
+      if (!problem || (isSelfIssued(certificate) && !issuerOf(scene.inventory, certificate)))
+        continue;
+      const message = `${describe(certificate)} ${problem}`;
       yield {
-        severity: 'error',
+        // Go does not check the signature on a CA that it trusts directly, but OpenSSL does.
+        severity: trustFilesHolding(copy.found).length > 0 ? 'warning' : 'error',
         at: file,
         message: within(holder, message),
         fix: certificate.isCA ? rotate(scene, 'ca') : renewal(scene, copy, '--all'),

@@ -1,13 +1,16 @@
-import { certificatesIn, chainAbove } from '../../cluster/authorities.ts';
+import { certificatesIn } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { wantedCredentials } from '../../cluster/wanted/credentials.ts';
 import { authorityFiles } from '../../cluster/layout.ts';
 import type { IssuerName } from '../../profiles/schema.ts';
 import { unique } from '../../support/collections.ts';
-import { located } from '../../support/errors.ts';
-import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';
-import { checkNameConstraints } from '../../x509/name-constraints.ts';
-import { checkAuthorityPath } from '../../x509/path.ts';
+import { at, PkiError } from '../../support/errors.ts';
+import { type Certificate, isIssuedBy, isSelfSigned } from '../../x509/certificate.ts';
+import { authorityDefects, soundest, TLS_USAGES } from '../../x509/chain-defects.ts';
+import { describeDefect, refuseDefects } from '../../x509/chain-refusal.ts';
+import { buildChains, issuersAmong, mayBeCA } from '../../x509/chain.ts';
+import { formatName } from '../../x509/name.ts';
+import type { San } from '../../x509/san.ts';
 
 /** What came back from the outside CA. */
 export class Delivery {
@@ -22,7 +25,7 @@ export class Delivery {
     // The latest counts, since an old certificate for the same key may have come along.
     const byEnd = [...files.keys()].sort((a, b) => +a.notAfter - +b.notAfter);
     this.#byKey = new Map(byEnd.map((one) => [one.publicKey.toString('hex'), one]));
-    this.cas = byEnd.filter(({ isCA, version }) => isCA || version === 1).reverse();
+    this.cas = byEnd.filter(mayBeCA).reverse();
   }
 
   fileOf(certificate: Certificate): string {
@@ -51,24 +54,36 @@ export class Delivery {
   }
 
   /** `ca` and those above it, once they are known to be fit for this cluster. */
-  async checkedChain(
-    cluster: Cluster,
-    issuer: IssuerName,
-    ca: Certificate,
-    now: Date,
-  ): Promise<Certificate[]> {
+  checkedChain(cluster: Cluster, issuer: IssuerName, ca: Certificate, now: Date): Certificate[] {
     const known = certificatesIn(cluster.draft, authorityFiles(issuer).chain);
-    const candidates = unique([...this.cas, ...this.#files.keys(), ...known]);
-    const chain = [ca, ...chainAbove(ca, candidates)];
-    try {
-      await checkAuthorityPath(chain, now);
-      const names = wantedCredentials(cluster).flatMap(({ identity }) =>
-        identity.issuer === issuer ? identity.sans : [],
-      );
-      checkNameConstraints(names, chain);
-    } catch (error) {
-      throw located(this.fileOf(ca), error);
-    }
-    return chain;
+    const candidates = [...this.cas, ...this.#files.keys(), ...known];
+    const names = wantedCredentials(cluster).flatMap(({ identity }) =>
+      identity.issuer === issuer ? identity.sans : [],
+    );
+    return at(this.fileOf(ca), () => soundChain(ca, candidates, names, now));
   }
+}
+
+/** A chain up to a root, under which Go accepts both servers and clients with these names. */
+function soundChain(
+  ca: Certificate,
+  candidates: Certificate[],
+  names: San[],
+  now: Date,
+): Certificate[] {
+  const chains = [...buildChains(ca, issuersAmong(candidates))];
+  const whole = chains.filter((chain) => isSelfSigned(chain.at(-1)!));
+  const { chain, defects } = soundest(whole.length > 0 ? whole : chains, (cas) =>
+    authorityDefects(cas, names, { now, usages: TLS_USAGES, endsInTrustFile: false }),
+  );
+  // The hint for an expired CA is about one that is in use, which this one is not yet.
+  if (defects[0]?.code === 'expired') throw new PkiError('CA_INVALID', describeDefect(defects[0]));
+  refuseDefects(defects);
+  if (whole.length === 0) {
+    const issuer = formatName(chain.at(-1)!.issuer);
+    throw new PkiError('CA_INVALID', `the issuer "${issuer}" is not among the files`, {
+      hint: 'give the whole chain, up to and including the root',
+    });
+  }
+  return [...chain];
 }

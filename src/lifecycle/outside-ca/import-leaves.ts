@@ -6,8 +6,10 @@ import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { type Certificate, certificatePem, isIssuedBy } from '../../x509/certificate.ts';
+import { chainDefects, soundest, statedUsages } from '../../x509/chain-defects.ts';
+import { describeDefect } from '../../x509/chain-refusal.ts';
+import { chainsToTrusted } from '../../x509/chain.ts';
 import { readPrivateKey } from '../../x509/keys.ts';
-import { faultInUse } from '../../x509/path.ts';
 import { identityDifference } from '../apply/differences.ts';
 import { readPlace } from '../apply/places.ts';
 import type { Delivery } from './delivery.ts';
@@ -15,11 +17,7 @@ import { draftSigner } from './import.ts';
 import { pendingFiles } from './leaf-requests.ts';
 
 /** With `externalCA`: sets each delivered leaf beside its key, for `planApply` to take. */
-export async function draftLeafImport(
-  cluster: Cluster,
-  delivery: Delivery,
-  now: Date,
-): Promise<void> {
+export function draftLeafImport(cluster: Cluster, delivery: Delivery, now: Date): void {
   const { draft } = cluster;
   const trustedBy = new Map<IssuerName, Certificate[]>();
   for (const wanted of wantedCredentials(cluster)) {
@@ -27,8 +25,7 @@ export async function draftLeafImport(
     if (!leaf) continue;
     const [files, { issuer }] = [pendingFiles(wanted), wanted.identity];
     const trusted = getOrAdd(trustedBy, issuer, () => trustedFor(cluster, issuer));
-    if (trusted.length === 0)
-      trusted.push(await draftFirstCA(cluster, issuer, leaf, delivery, now));
+    if (trusted.length === 0) trusted.push(draftFirstCA(cluster, issuer, leaf, delivery, now));
 
     const [cause, hint] = faultOf(leaf, wanted, trusted, now) ?? [];
     if (cause) {
@@ -63,13 +60,13 @@ function answerTo(
 }
 
 /** The first leaf of each issuer shows which outside CA is to be trusted in that part. */
-async function draftFirstCA(
+function draftFirstCA(
   cluster: Cluster,
   issuer: IssuerName,
   leaf: Certificate,
   delivery: Delivery,
   now: Date,
-): Promise<Certificate> {
+): Certificate {
   const file = delivery.fileOf(leaf);
   const ca = delivery.cas.find((candidate) => isIssuedBy(leaf, candidate));
   if (!ca) {
@@ -77,7 +74,7 @@ async function draftFirstCA(
       hint: 'give its certificate too, with its chain',
     });
   }
-  const chain = await delivery.checkedChain(cluster, issuer, ca, now);
+  const chain = delivery.checkedChain(cluster, issuer, ca, now);
   const sharer = ISSUERS.find((other) =>
     trustedFor(cluster, other).some(({ publicKey }) => publicKey.equals(ca.publicKey)),
   );
@@ -101,7 +98,8 @@ function faultOf(
   trusted: Certificate[],
   now: Date,
 ): [cause: string, hint?: string] | undefined {
-  if (!trusted.some((ca) => isIssuedBy(leaf, ca))) {
+  const chains = chainsToTrusted([leaf], trusted);
+  if (chains.length === 0) {
     const file = authorityFiles(identity.issuer).certificate;
     return [`it is not signed by a CA in ${file}`, 'if that CA is new, add its certificate there'];
   }
@@ -110,6 +108,7 @@ function faultOf(
     return ['it is a CA, so its holder could sign any identity', hint];
   const difference = identityDifference(leaf, identity);
   if (difference) return [`it would need reissuing (${difference})`, hint];
-  const fault = faultInUse(leaf, now);
-  return fault ? [`it ${fault}`] : undefined;
+  const use = { now, usages: statedUsages(leaf.extendedUsages), endsInTrustFile: true };
+  const [defect] = soundest(chains, (chain) => chainDefects(chain, use)).defects;
+  return defect && [defect.certificate === leaf ? `it ${defect.problem}` : describeDefect(defect)];
 }

@@ -1,4 +1,4 @@
-import { certificatesIn, chainAbove } from '../../cluster/authorities.ts';
+import { certificatesIn } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { authorityFiles, nextAuthorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
@@ -6,6 +6,7 @@ import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
+import { chainAbove } from '../../x509/chain.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import type { Delivery } from './delivery.ts';
 import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
@@ -34,7 +35,7 @@ export async function draftAuthorityImport(
     const ca = fresh ?? extended;
     if (!ca || ca.sha256 === present?.sha256) continue;
 
-    const chain = await delivery.checkedChain(cluster, issuer, ca, now);
+    const chain = delivery.checkedChain(cluster, issuer, ca, now);
     const as = !present ? 'first' : fresh ? 'successor' : 'extension';
     const target = as === 'successor' ? next : own;
     if (as === 'extension') {

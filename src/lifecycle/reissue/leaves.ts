@@ -1,20 +1,17 @@
-import { chainOf } from '../../inventory/chains.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { keyBeside, keysFor } from '../../inventory/pairing.ts';
 import { getOrAdd, groupBy, mapConcurrently } from '../../support/collections.ts';
-import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
-import { suggest } from '../../support/wording.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { generateKey, type KeyPair, privateKeyPem } from '../../x509/keys.ts';
 import { formatName } from '../../x509/name.ts';
-import { checkNameConstraints } from '../../x509/name-constraints.ts';
 import { signCertificate, type Issuer } from '../../x509/sign.ts';
 import { sharedConcurrency } from '../../x509/signer.ts';
 import { keyIdOf } from './issuance.ts';
 import { algorithmLike, replaceableKey, signingKeyOf } from './keys.ts';
+import { checkRenewable } from './renewable.ts';
 import { type Reissue, validityOf } from './reissue.ts';
 import { barOf, intendedLifetime } from './standing.ts';
 import { isLive, signersOf } from './tree.ts';
@@ -88,19 +85,9 @@ async function jobFor(
   if (bar) throw new PkiError('ISSUANCE_REFUSED', bar, { hint: 'delete this copy' });
 
   const moved = options.movedTo.get(keyIdOf(issuer.certificate));
+  checkRenewable(reissue, old, moved ?? issuer);
   const signer = await reissue.signer(moved ?? issuer);
-  const { notBefore, notAfter, subject } = signer.certificate;
-  if (notAfter <= tree.now || notBefore > tree.now) {
-    const name = `its CA "${formatName(subject)}"`;
-    throw notBefore > tree.now
-      ? new PkiError('CA_INVALID', `${name} is not valid before ${formatDate(notBefore)}`, {
-          hint: "check this machine's clock",
-        })
-      : new PkiError('CA_EXPIRED', `${name} expired on ${formatDate(notAfter)}`, {
-          hint: `extend the CA on its own key: ${suggest('renew', '--include-ca')}`,
-        });
-  }
-  checkNameConstraints(old.sans, chainOf(tree.inventory, (moved ?? issuer).certificate));
+  const { notAfter } = signer.certificate;
   const validity = validityOf(old, tree.now, options.lifetime ?? intendedLifetime(tree, found));
   const end = new Date(Math.min(+tree.now + validity.lifetime, +notAfter));
   const isWorthIt =

@@ -12,6 +12,7 @@ import type { RecordEntry } from '../../store/record.ts';
 import { memoized } from '../../support/memoized.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Certificate } from '../../x509/certificate.ts';
+import { isAuthority } from '../../x509/chain.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import { keyIdOf } from './issuance.ts';
 import type { Rotation } from '../rotate/state.ts';
@@ -38,10 +39,7 @@ export interface Tree {
   onProgress?: Progress;
 }
 
-export const isCA = ({ certificate }: FoundCertificate): boolean =>
-  certificate.isCA ||
-  // Version 1 cannot say so, and Go takes such a root.
-  (certificate.version === 1 && certificate.subject.der.equals(certificate.issuer.der));
+export const isCA = ({ certificate }: FoundCertificate): boolean => isAuthority(certificate);
 
 /** Whether a copy is there to be used, and is no trace of the past. */
 export const isLive = ({ file, holder }: Pick<CertificateCopy, 'file' | 'holder'>): boolean =>

@@ -79,7 +79,7 @@ async function extend(
     subject: old.subject,
     publicKey: old.publicKey,
     // A root of version 1 has none, and its successor must say that it is a CA.
-    extensions: old.version > 1 ? old.extensions : soundExtensions(old),
+    extensions: old.isCA ? old.extensions : soundExtensions(old),
     serial: isNamed && !old.serial.startsWith('-') ? old.serial : undefined,
   };
   const prepared = prepareCertificate(spec, signer, now);

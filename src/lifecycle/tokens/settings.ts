@@ -7,6 +7,7 @@ import { readBytes } from '../../support/files.ts';
 import { option } from '../../support/wording.ts';
 import { readVerificationKeys, type VerificationKey } from '../../tokens/signing-keys.ts';
 import { type Certificate, certificatePem } from '../../x509/certificate.ts';
+import { mayBeCA } from '../../x509/chain.ts';
 import { type Passphrase, readCertificateFile } from '../../x509/key-files.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
 
@@ -81,7 +82,7 @@ export function clusterAddress({
 
 function trustIn(path: string): Pick<ClusterAddress, 'trusted' | 'serverTrust'> {
   const trusted = readCertificateFile(path);
-  if (trusted.some(({ isCA, version }) => !isCA && version === 3)) {
+  if (!trusted.every(mayBeCA)) {
     throw new PkiError('CA_INVALID', `${path}: holds a certificate that is not a CA's`);
   }
   return { trusted, serverTrust: certificatePem(...trusted) };

@@ -32,7 +32,7 @@ export async function importCertificates(options: ImportOptions): Promise<Import
   const result = await changeCluster(options, { command: 'ca import' }, async (draft) => {
     const cluster = openCluster(draft);
     let authorities: ImportedAuthority[] = [];
-    if (cluster.config.externalCA) await draftLeafImport(cluster, delivery, now);
+    if (cluster.config.externalCA) draftLeafImport(cluster, delivery, now);
     else authorities = await draftAuthorityImport(cluster, delivery, { ...options, now });
     if (!delivery.isAnyClaimed) {
       throw new PkiError(

@@ -142,7 +142,7 @@ describeWith(['openssl'], 'pki ca import', () => {
         issuing: `subjectKeyIdentifier=hash\n${constrained('excluded;dirName:name')}[name]\nCN=kubernetes\n[other]\n`,
       },
       {},
-      'chain is not valid',
+      'name constraints of a kind that Kubernetes cannot check',
     ],
   ])('refuses %s, and writes nothing', async (_, company, options, message) => {
     const dir = await requested({}, { issuers: ['cluster'] });

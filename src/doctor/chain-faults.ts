@@ -1,0 +1,54 @@
+import { type IssuerPath, pathsAbove } from '../inventory/issuer-paths.ts';
+import type { CertificateCopy, FoundCertificate } from '../inventory/model.ts';
+import { memoized } from '../support/memoized.ts';
+import {
+  chainDefects,
+  type Defect,
+  type DefectCode,
+  soundest,
+  statedUsages,
+  type TlsUsage,
+} from '../x509/chain-defects.ts';
+import type { Scene } from './scene.ts';
+
+/** One of the validator's defects, with the leaf that Go refuses for it. */
+export interface ChainFault extends Defect {
+  leaf: CertificateCopy;
+  /** The leaf itself, or a CA above it. */
+  culprit: FoundCertificate;
+}
+
+/** Each leaf is validated once, and each rule takes the codes that it explains. */
+export const chainFaults = (scene: Scene, ...codes: DefectCode[]): ChainFault[] =>
+  allFaults(scene).filter(({ code }) => codes.includes(code));
+
+const NO_ISSUER: IssuerPath = { cas: [], endsInTrustFile: false };
+
+const allFaults = memoized(({ inventory, certificates, now }: Scene): ChainFault[] =>
+  certificates.flatMap((leaf) => {
+    const { certificate, found } = leaf;
+    if (certificate.isCA) return [];
+    const paths = pathsAbove(inventory, certificate);
+    const usages = neededUsages(leaf);
+    const { chain, defects } = soundest(paths.length > 0 ? paths : [NO_ISSUER], (path) =>
+      chainDefects([certificate, ...path.cas.map((ca) => ca.certificate)], {
+        now,
+        usages,
+        endsInTrustFile: path.endsInTrustFile,
+      }),
+    );
+    return defects.map((defect) => {
+      const culprit = chain.cas.find((ca) => ca.certificate === defect.certificate) ?? found;
+      return { ...defect, leaf, culprit };
+    });
+  }),
+);
+
+/** What it says that it is for; if it does not say, what it is used for. */
+function neededUsages({ certificate, holder }: CertificateCopy): TlsUsage[] {
+  if (certificate.extendedUsages?.length) return statedUsages(certificate.extendedUsages);
+  return holder.uses.flatMap(({ purpose }): TlsUsage[] => {
+    if (purpose === 'peer') return ['server auth', 'client auth'];
+    return purpose === 'serving' ? ['server auth'] : purpose === 'client' ? ['client auth'] : [];
+  });
+}

@@ -1,0 +1,70 @@
+import { memoized } from '../support/memoized.ts';
+import { type Certificate, isIssuedBy, isSelfSigned } from '../x509/certificate.ts';
+import { buildChains } from '../x509/chain.ts';
+import { issuersOf } from './chains.ts';
+import type { FoundCertificate, Holder, Inventory } from './model.ts';
+
+/** A CA and those above it, as far as a verifier among the files would follow them. */
+export interface IssuerPath {
+  cas: FoundCertificate[];
+  endsInTrustFile: boolean;
+}
+
+/** The paths that a verifier could take from `certificate`. None if its issuer is not at hand. */
+export function pathsAbove(inventory: Inventory, certificate: Certificate): IssuerPath[] {
+  const paths = signers(inventory, certificate)
+    .filter((ca) => ca.certificate !== certificate)
+    .flatMap((ca) => pathsFrom(inventory, ca));
+  return preferTrusted(paths);
+}
+
+/** The paths that start at `ca`; at least one. They are worked out once, for all its leaves. */
+export const pathsFrom = (inventory: Inventory, ca: FoundCertificate): IssuerPath[] =>
+  knownPaths(inventory)(ca);
+
+const knownPaths = memoized((inventory: Inventory) => {
+  const found = new Map(inventory.certificates.map((each) => [each.certificate, each]));
+  const findIssuers = (certificate: Certificate): Certificate[] =>
+    signers(inventory, certificate).map((ca) => ca.certificate);
+  return memoized((ca: FoundCertificate) => {
+    const chains = [...buildChains(ca.certificate, findIssuers)];
+    return preferTrusted(chains.map((chain) => cutAtTrust(chain.map((link) => found.get(link)!))));
+  });
+});
+
+function preferTrusted(paths: IssuerPath[]): IssuerPath[] {
+  const trusted = paths.filter(({ endsInTrustFile }) => endsInTrustFile);
+  return trusted.length > 0 ? trusted : paths;
+}
+
+/** The places in which a component or a kubeconfig trusts this very certificate. */
+export const trustFilesHolding = ({ copies }: FoundCertificate): Holder[] =>
+  copies
+    .map(({ holder }) => holder)
+    .filter(({ uses }) => uses.some(({ purpose }) => purpose === 'trust'));
+
+/** Each verifier stops at the first CA that it trusts. The one that goes furthest sees the most. */
+function cutAtTrust(cas: FoundCertificate[]): IssuerPath {
+  const stopped = new Set<Holder>();
+  let length = 0;
+  for (const [index, ca] of cas.entries()) {
+    for (const holder of trustFilesHolding(ca)) {
+      if (!stopped.has(holder)) length = index + 1;
+      stopped.add(holder);
+    }
+  }
+  return { cas: length > 0 ? cas.slice(0, length) : cas, endsInTrustFile: length > 0 };
+}
+
+const bySubject = memoized(
+  ({ certificates }: Inventory) =>
+    new Map(certificates.map((found) => [found.certificate.subject.der.toString('latin1'), found])),
+);
+
+/** Its CAs, or else a certificate that signed it without being a CA, so that it can be blamed. */
+function signers(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
+  const issuers = issuersOf(inventory, certificate);
+  if (issuers.length > 0 || isSelfSigned(certificate)) return issuers;
+  const namesake = bySubject(inventory).get(certificate.issuer.der.toString('latin1'));
+  return namesake && isIssuedBy(certificate, namesake.certificate) ? [namesake] : [];
+}

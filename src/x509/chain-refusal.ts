@@ -1,0 +1,71 @@
+import { type ErrorCode, PkiError } from '../support/errors.ts';
+import { suggest } from '../support/wording.ts';
+import type { Certificate } from './certificate.ts';
+import {
+  authorityDefects,
+  type ChainUse,
+  type Defect,
+  type DefectCode,
+  nameDefects,
+  statedUsages,
+} from './chain-defects.ts';
+import type { Chain } from './chain.ts';
+import { formatName } from './name.ts';
+
+// Turns the validator's defects into the errors of the commands that sign.
+
+function refusalFor(code: DefectCode): [code: ErrorCode, hint?: string] {
+  switch (code) {
+    case 'expired':
+      return ['CA_EXPIRED', `extend the CA on its own key: ${suggest('renew', '--include-ca')}`];
+    case 'not-yet-valid':
+      return ['CA_INVALID', "check this machine's clock"];
+    case 'name-constraints':
+      return [
+        'ISSUANCE_REFUSED',
+        'have that CA permit the name, or take the name out of cluster.yaml or its profile',
+      ];
+    default:
+      return ['CA_INVALID'];
+  }
+}
+
+export const describeDefect = ({ certificate, problem }: Defect): string =>
+  `"${formatName(certificate.subject)}" ${problem}`;
+
+/** Throws for the first of a CA's defects, if it has any. `lead` goes before the CA's name. */
+export function refuseDefects([defect]: readonly Defect[], lead: string = ''): void {
+  if (!defect) return;
+  const [code, hint] = refusalFor(defect.code);
+  throw new PkiError(code, lead + describeDefect(defect), { hint });
+}
+
+/** What a certificate that is not signed yet is to be good for. */
+export type Claims = Pick<Certificate, 'sans' | 'extendedUsages'>;
+
+/** Why a certificate with these claims would be of no use at all below `cas`. */
+export function issuanceDefects(
+  cas: Chain,
+  { sans, extendedUsages }: Claims,
+  use: Omit<ChainUse, 'usages'>,
+): Defect[] {
+  const judge = (usages: ChainUse['usages']): Defect[] =>
+    authorityDefects(cas, sans, { ...use, usages });
+  const [first, second] = statedUsages(extendedUsages);
+  const defects = judge(first ? [first] : []);
+  // A certificate for both ends still works at the end that its CA allows.
+  return defects.length > 0 && second && judge([second]).length === 0 ? [] : defects;
+}
+
+/**
+ * The check before every signature: it refuses what would fail even where the signing CA, the first
+ * of `cas`, is trusted directly. Name constraints higher up bind too, since OpenSSL goes to the root.
+ */
+export function checkIssuance(cas: Chain, claims: Claims, now: Date): void {
+  const defects = issuanceDefects(cas.slice(0, 1), claims, { now, endsInTrustFile: true });
+  refuseDefects([
+    // What a CA signs before its first day works from that day on.
+    ...defects.filter(({ code }) => code !== 'not-yet-valid'),
+    ...nameDefects(cas.slice(1), claims.sans),
+  ]);
+}
