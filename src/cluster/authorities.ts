@@ -5,13 +5,8 @@ import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { suggest } from '../support/wording.ts';
 import { parseDocument } from '../yaml/read.ts';
-import {
-  type Certificate,
-  certificatePem,
-  isIssuedBy,
-  isSelfSigned,
-  readCertificates,
-} from '../x509/certificate.ts';
+import { type Certificate, certificatePem, readCertificates } from '../x509/certificate.ts';
+import { chainAbove } from '../x509/chain.ts';
 import { checkKey, missingKey, type Passphrase, unlockKey } from '../x509/key-files.ts';
 import { isEncryptedKey } from '../x509/keys.ts';
 import { readPemBlocks } from '../x509/pem.ts';
@@ -77,21 +72,6 @@ export function readAuthority(
 export function certificatesIn(draft: Draft, path: string): Certificate[] {
   const bytes = draft.read(path);
   return bytes ? at(draft.shown(path), () => readCertificates(bytes)) : [];
-}
-
-/** The issuers of `certificate` among `candidates`, nearest first. */
-export function chainAbove(certificate: Certificate, candidates: Certificate[]): Certificate[] {
-  if (candidates.length === 0 || isSelfSigned(certificate)) return [];
-  const issuer = candidates.find((candidate) => isIssuedBy(certificate, candidate));
-  return issuer
-    ? [
-        issuer,
-        ...chainAbove(
-          issuer,
-          candidates.filter((other) => other !== issuer),
-        ),
-      ]
-    : [];
 }
 
 /** The three CAs, checked as far as they can be without a passphrase. Nothing missing is made anew. */

@@ -10,7 +10,7 @@ import { servesAs, type TrustDomain } from '../kubernetes/trust-domains.ts';
 import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
-import type { TlsUsage } from './fixes.ts';
+import type { TlsUsage } from '../x509/chain-defects.ts';
 import { folderOf, runningOn, type Scene } from './scene.ts';
 
 // Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.

@@ -16,12 +16,11 @@ import { unique } from '../support/collections.ts';
 import { pathWord, pkiArgv, pkiCommand } from '../support/command-line.ts';
 import { shellWord } from '../support/text.ts';
 import { allowsUsage } from '../x509/certificate.ts';
+import type { TlsUsage } from '../x509/chain-defects.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import { parseSan } from '../x509/san.ts';
 import type { Command, Fix } from './rule.ts';
 import { caKeys, type ClusterFolder, folderOf, type Scene } from './scene.ts';
-
-export type TlsUsage = 'server auth' | 'client auth';
 
 /** A line for a shell. Each list is one command, and runs only if the one before succeeded. */
 export function shell(...commands: string[][]): string {

@@ -2,9 +2,8 @@ import { basename } from 'node:path';
 import { issuerOf } from '../inventory/chains.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
 import { isKubeletsOwn } from '../inventory/roles.ts';
-import { grantOf } from '../lifecycle/reissue/standing.ts';
+import { type Evidence, successorOf } from '../lifecycle/reissue/successor.ts';
 import type { RotationStage } from '../lifecycle/rotate/state.ts';
-import { groupBy } from '../support/collections.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { memoized } from '../support/memoized.ts';
 import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
@@ -47,26 +46,17 @@ export function renewal(scene: Scene, copy: CertificateCopy, ...flags: string[])
   return `add the folder that holds its CA's key to: ${command}`;
 }
 
-const byGrant = memoized(({ inventory }: Scene) => {
-  const newestFirst = inventory.certificates.toSorted(
-    (a, b) => +b.certificate.notBefore - +a.certificate.notBefore,
-  );
-  return groupBy(newestFirst, ({ certificate }) => grantOf(certificate));
-});
+/** A file such as ~/.kube/config follows the cluster, as with `pki renew --kubeconfig`. */
+const evidenceIn = memoized(({ inventory, record }: Scene): Evidence => ({
+  inventory,
+  record,
+  followers: new Set(inventory.files.filter(({ path }) => basename(path) === 'config')),
+}));
 
-/** The newer certificate that took this one's place, if this is a copy that was left behind. */
-export function successorOf(scene: Scene, copy: CertificateCopy): CertificateCopy | undefined {
-  const { inventory, record } = scene;
-  const { certificate, file } = copy;
-  const newest = byGrant(scene).get(grantOf(certificate))![0]!;
-  if (certificate.isCA || newest.certificate.notBefore <= certificate.notBefore) return undefined;
-  if (issuerOf(inventory, certificate) !== issuerOf(inventory, newest.certificate))
-    return undefined;
-  // Each control plane has an admin.conf of its own, so a namesake alone proves nothing.
-  const isReplaced =
-    record.get(certificate.sha256)?.state === 'superseded' ||
-    (newest.certificate.notAfter > certificate.notAfter &&
-      (newest.certificate.publicKey.equals(certificate.publicKey) ||
-        basename(file.path) === 'config'));
-  return isReplaced ? mainCopy(newest) : undefined;
+/** The certificate that `pki renew` would put in this one's place, if this copy was left behind. */
+export function replacementFor(scene: Scene, copy: CertificateCopy): CertificateCopy | undefined {
+  if (copy.certificate.isCA) return undefined;
+  const evidence = evidenceIn(scene);
+  const successor = successorOf(evidence, copy.found, evidence.followers.has(copy.file));
+  return successor && mainCopy(successor);
 }

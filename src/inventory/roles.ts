@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { allowsUsage, type Certificate } from '../x509/certificate.ts';
+import { mayBeCA } from '../x509/chain.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import {
   type CertificateCopy,
@@ -31,7 +32,7 @@ export const usesOf = memoized(({ copies }: FoundCertificate): Use[] =>
 
 /** What a CA is to the cluster: several names if it is shared, none if it is not the cluster's own. */
 export const authoritiesOf = memoized((found: FoundCertificate): AuthorityName[] => {
-  if (!found.certificate.isCA && found.certificate.version > 1) return [];
+  if (!mayBeCA(found.certificate)) return [];
   if (found.domains) return authorityNames(found.domains);
 
   // No flag says what it is for, so the names of its files and its own name must tell.

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { chainAbove, readAuthority } from '../cluster/authorities.ts';
+import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
 import { issuedEvent } from '../lifecycle/reissue/issuance.ts';
@@ -11,6 +11,7 @@ import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import { isSelfSigned } from '../x509/certificate.ts';
+import { chainAbove } from '../x509/chain.ts';
 import { readCertificateFile, readKeyFile } from '../x509/key-files.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 import { checkPrefix } from '../lifecycle/issue/prefix.ts';
@@ -95,7 +96,7 @@ async function issueWithFiles(
   );
   const above = chainAbove(certificate, others);
   const chain = [certificate, ...above].filter((link) => !isSelfSigned(link));
-  const ca = { certificate, signer: { certificate, key, above }, chain };
+  const ca = { certificate, signer: { certificate, key, above, isTrustUnknown: true }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
   let results: IssueResult[] = [];

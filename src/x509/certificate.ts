@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { getOrAdd } from '../support/collections.ts';
 import { timestamp } from '../support/duration.ts';
 import { at, PkiError, reasonOf } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
@@ -64,8 +65,9 @@ function decodeCertificate(der: Buffer): Certificate {
   const [serial, , issuer, validity, subject, key, ...optional] = fields;
   const [notBefore, notAfter] = required(validity, TAG.sequence).children();
   const publicKey = required(key, TAG.sequence).der;
+  // Go passes over extensions in an earlier version, where they do not belong.
   const extensions = decodeExtensions(
-    optional.find(({ tag }) => tag === TAG.explicit + 3)?.children()[0],
+    version < 3 ? undefined : optional.find(({ tag }) => tag === TAG.explicit + 3)?.children()[0],
   );
   const read = <T>(oid: string, decode: (value: Buffer) => T): T | undefined => {
     const extension = extensions.find((candidate) => candidate.oid === oid);
@@ -114,17 +116,22 @@ export function certificatePem(...certificates: Pick<Certificate, 'der'>[]): str
   return certificates.map(({ der }) => toPem('CERTIFICATE', der)).join('');
 }
 
-/** By name and signature: two CAs may share a name. */
+/** For each certificate, whether each key that was tried made its signature. */
+const verdicts = memoized<Certificate, Map<string, boolean>>(() => new Map());
+const keyText = memoized(({ publicKey }: Certificate) => publicKey.toString('latin1'));
+
+/** By name and signature: two CAs may share a name. No signature is verified twice. */
 export function isIssuedBy(certificate: Certificate, issuer: Certificate): boolean {
   return (
     certificate.issuer.der.equals(issuer.subject.der) &&
-    verifySignature(certificate, issuer.publicKey)
+    getOrAdd(verdicts(certificate), keyText(issuer), () =>
+      verifySignature(certificate, issuer.publicKey),
+    )
   );
 }
 
-export const isSelfSigned = memoized((certificate: Certificate) =>
-  isIssuedBy(certificate, certificate),
-);
+export const isSelfSigned = (certificate: Certificate): boolean =>
+  isIssuedBy(certificate, certificate);
 
 export function allowsUsage(
   { extendedUsages }: { extendedUsages?: string[] | undefined },

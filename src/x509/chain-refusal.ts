@@ -57,15 +57,19 @@ export function issuanceDefects(
   return defects.length > 0 && second && judge([second]).length === 0 ? [] : defects;
 }
 
-/**
- * The check before every signature: it refuses what would fail even where the signing CA, the first
- * of `cas`, is trusted directly. Name constraints higher up bind too, since OpenSSL goes to the root.
- */
-export function checkIssuance(cas: Chain, claims: Claims, now: Date): void {
+/** The check before every signature. The first of `cas` signs. */
+export function checkIssuance(
+  cas: Chain,
+  claims: Claims,
+  { now, isSignerTrusted }: { now: Date; isSignerTrusted: boolean },
+): void {
+  if (!isSignerTrusted)
+    return refuseDefects(issuanceDefects(cas, claims, { now, endsInTrustFile: false }));
   const defects = issuanceDefects(cas.slice(0, 1), claims, { now, endsInTrustFile: true });
   refuseDefects([
-    // What a CA signs before its first day works from that day on.
+    // A slow clock must not stop a cluster's own CA: what it signs works from its first day on.
     ...defects.filter(({ code }) => code !== 'not-yet-valid'),
+    // Go looks no higher than the CA that it trusts, but OpenSSL applies these up to the root.
     ...nameDefects(cas.slice(1), claims.sans),
   ]);
 }

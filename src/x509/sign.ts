@@ -30,6 +30,8 @@ export interface IssuerChain {
   certificate?: Certificate;
   /** The CAs above it, whose name constraints bind it too. */
   above?: readonly Certificate[];
+  /** Set for a CA that no cluster is known to trust directly: then its whole chain must be sound. */
+  isTrustUnknown?: boolean;
 }
 
 /** A CA that is ready to sign. */
@@ -57,7 +59,7 @@ const VERSION_3 = encode(TAG.explicit, encodeInteger(2n));
 /** Builds and checks every certificate that this package makes. It needs no private key. */
 export function prepareCertificate(
   spec: CertificateSpec,
-  { certificate: issuer, above = [] }: IssuerChain,
+  { certificate: issuer, above = [], isTrustUnknown = false }: IssuerChain,
   now: Date,
 ): PreparedCertificate {
   const wantedEnd = now.getTime() + spec.lifetime;
@@ -76,7 +78,7 @@ export function prepareCertificate(
     encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
   );
   const fields = parseCertificate(encodeEnvelope(body, algorithm, Buffer.alloc(0)));
-  if (issuer) checkIssuance([issuer, ...above], fields, now);
+  if (issuer) checkIssuance([issuer, ...above], fields, { now, isSignerTrusted: !isTrustUnknown });
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
   return { fields, issuerKey, cutShort: wantedEnd - end >= 1000 };
 }

@@ -6,7 +6,7 @@ import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Certificate } from '../../x509/certificate.ts';
-import { renewal, replacementStage, successorOf } from '../renewal.ts';
+import { renewal, replacementStage, replacementFor } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
 import { describe, within } from '../words.ts';
@@ -26,7 +26,7 @@ export const expired: Rule = {
       const { certificate, holder, file } = copy;
       const dependants = below.get(certificate)?.filter((other) => other !== copy);
       // A newer certificate in its place makes it a stale copy.
-      if (!dependants || (!certificate.isCA && successorOf(scene, copy))) continue;
+      if (!dependants || replacementFor(scene, copy)) continue;
       if (dependants.length === 0 && replacementStage(scene, certificate) === 'switched') continue;
       const along =
         dependants.length > 0 ? `, and ${count(dependants.length, 'certificate')} with it` : '';

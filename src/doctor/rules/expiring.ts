@@ -1,7 +1,7 @@
 import { expiryState } from '../../inventory/expiry.ts';
 import { isKubeletsOwn, isSelfRotating } from '../../inventory/roles.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
-import { renewal, replacementStage, successorOf } from '../renewal.ts';
+import { renewal, replacementStage, replacementFor } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { describe, within } from '../words.ts';
 
@@ -13,7 +13,7 @@ export const expiring: Rule = {
     const { now } = scene;
     for (const copy of scene.certificates) {
       const { certificate, holder, file } = copy;
-      if (expiryState(certificate, { now }) !== 'due' || successorOf(scene, copy)) continue;
+      if (expiryState(certificate, { now }) !== 'due' || replacementFor(scene, copy)) continue;
       if (/started|switched/.test(replacementStage(scene, certificate) ?? '')) continue;
       const left = +certificate.notAfter - +now;
       // A kubelet rotates at 70 to 90% of the lifetime.

@@ -1,6 +1,7 @@
 import type { Use } from '../../inventory/model.ts';
 import { allowsUsage } from '../../x509/certificate.ts';
-import { reissue, type TlsUsage } from '../fixes.ts';
+import type { TlsUsage } from '../../x509/chain-defects.ts';
+import { reissue } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { leadingCopies } from '../scene.ts';
 import { settingOf, within } from '../words.ts';

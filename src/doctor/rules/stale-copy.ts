@@ -3,7 +3,7 @@ import type { CertificateCopy } from '../../inventory/model.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { applyFor, changing, keyFileOf, operand, shell } from '../fixes.ts';
-import { successorOf } from '../renewal.ts';
+import { replacementFor } from '../renewal.ts';
 import type { Fix, Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
 import { describe, within } from '../words.ts';
@@ -14,7 +14,7 @@ export const staleCopy: Rule = {
   defers: true,
   *check(scene) {
     for (const copy of scene.certificates) {
-      const successor = successorOf(scene, copy);
+      const successor = replacementFor(scene, copy);
       if (!successor) continue;
       const { certificate, holder, file } = copy;
       const hasEnded = certificate.notAfter < scene.now;

@@ -2,7 +2,8 @@ import { issuersOf } from '../../inventory/chains.ts';
 import { type FoundCertificate, inScope } from '../../inventory/model.ts';
 import { isSelfRotating } from '../../inventory/roles.ts';
 import { keyIdOf } from './issuance.ts';
-import { lengthOf, successorOf } from './standing.ts';
+import { lengthOf } from './standing.ts';
+import { successorOf } from './successor.ts';
 import { authoritiesOn, isCA, isLive, signersOf, type Tree } from './tree.ts';
 import { partsOf } from '../rotate/state.ts';
 

@@ -2,9 +2,7 @@ import { relative } from 'node:path';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
 import { placeFiles, wantedCredentials } from '../../cluster/wanted/credentials.ts';
 import { BUILT_IN_USERS, splitNodeFile, userFile } from '../../cluster/layout.ts';
-import { issuerOf } from '../../inventory/chains.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
-import { certificatesFor } from '../../inventory/pairing.ts';
 import type { RecordEntry, RecordState } from '../../store/record.ts';
 import { groupBy } from '../../support/collections.ts';
 import { SECOND, YEAR } from '../../support/duration.ts';
@@ -12,13 +10,14 @@ import { memoized } from '../../support/memoized.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { formatName } from '../../x509/name.ts';
-import { keyIdOf } from './issuance.ts';
-import { isCA, isLive, signersOf, type Tree } from './tree.ts';
+import { signersOf, type Tree } from './tree.ts';
 
 // What the record and cluster.yaml say of a certificate that was found in the files.
 
-export const stateOf = ({ record }: Tree, { sha256 }: Certificate): RecordState | undefined =>
-  record.get(sha256)?.state;
+export const stateOf = (
+  { record }: Pick<Tree, 'record'>,
+  { sha256 }: Certificate,
+): RecordState | undefined => record.get(sha256)?.state;
 
 export const clusterOf = memoized(({ clusterDir, shown }: Tree): Cluster | undefined =>
   clusterDir === undefined ? undefined : openCluster(shown(clusterDir)),
@@ -72,65 +71,6 @@ const KEY_IDENTIFIERS: string[] = [EXTENSION.subjectKeyId, EXTENSION.authorityKe
 
 export const withoutKeyIdentifiers = ({ extensions }: Certificate): Certificate['extensions'] =>
   extensions.filter(({ oid }) => !KEY_IDENTIFIERS.includes(oid));
-
-/** Equal for certificates that grant the same. */
-export function grantOf(certificate: Certificate): string {
-  const { subject, issuer } = certificate;
-  const values = withoutKeyIdentifiers(certificate).map(({ value }) => value);
-  return Buffer.concat([subject.der, issuer.der, ...values]).toString('latin1');
-}
-
-const isInGoodStanding = (tree: Tree, found: FoundCertificate): boolean =>
-  (stateOf(tree, found.certificate) ?? 'current') === 'current' &&
-  found.copies.some((copy) => isLive(copy) && !tree.followers.has(copy.file));
-
-const latest = (all: FoundCertificate[]): FoundCertificate | undefined =>
-  all.reduce<FoundCertificate | undefined>(
-    (best, found) =>
-      best && best.certificate.notAfter >= found.certificate.notAfter ? best : found,
-    undefined,
-  );
-
-const byGrant = memoized((tree: Tree) =>
-  groupBy(
-    tree.inventory.certificates.filter((found) => isInGoodStanding(tree, found)),
-    ({ certificate }) => grantOf(certificate),
-  ),
-);
-
-/**
- * The certificate in the files that has taken this one's place. One on another key counts only if
- * the record says that this one was replaced, or if `anyKey`.
- */
-export function successorOf(
-  tree: Tree,
-  found: FoundCertificate,
-  anyKey: boolean,
-): FoundCertificate | undefined {
-  const { certificate } = found;
-  const state = stateOf(tree, certificate);
-  const issuerId = (of: Certificate): string | undefined => {
-    const issuer = issuerOf(tree.inventory, of);
-    return issuer && keyIdOf(issuer.certificate);
-  };
-  const follows = (other: FoundCertificate): boolean =>
-    other !== found &&
-    (state === 'superseded' ||
-      (other.certificate.notAfter > certificate.notAfter &&
-        issuerId(other.certificate) === issuerId(certificate)));
-  if (state === 'revoked' || state === 'removed') return undefined;
-  const onSameKey = certificatesFor(tree.inventory, certificate.publicKey).filter(
-    (other) =>
-      follows(other) &&
-      isInGoodStanding(tree, other) &&
-      grantOf(other.certificate) === grantOf(certificate),
-  );
-  if (onSameKey.length > 0) return latest(onSameKey);
-  if (state !== 'superseded' && (!anyKey || isCA(found))) return undefined;
-  const alike = (byGrant(tree).get(grantOf(certificate)) ?? []).filter(follows);
-  // CAs of one name may play different parts.
-  return isCA(found) && alike.length > 1 ? undefined : latest(alike);
-}
 
 export const lengthOf = (dated: { notBefore: Date | string; notAfter: Date | string }): number =>
   +new Date(dated.notAfter) - +new Date(dated.notBefore);

@@ -10,7 +10,7 @@ import { buildExtensions, type Extension } from '../../x509/extensions.ts';
 import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
 import { issuedEvent, keyIdOf } from '../reissue/issuance.ts';
 import { type Reissue, validityOf } from '../reissue/reissue.ts';
-import { successorOf } from '../reissue/standing.ts';
+import { successorOf } from '../reissue/successor.ts';
 import { casOf, isLive } from '../reissue/tree.ts';
 
 export interface AuthorityOptions extends ExpiryOptions {

@@ -29,7 +29,7 @@ import {
   type Rotation,
   type RotationStage,
 } from '../state.ts';
-import { authorityOn, chainAbove, isSignerOnly, retrust, separateSigner } from './trust.ts';
+import { authorityOn, outsideAuthorities, isSignerOnly, retrust, separateSigner } from './trust.ts';
 
 /**
  * Has the CA that waited sign, and the other wait, and reissues what that one signed. `rotating`
@@ -155,7 +155,7 @@ export function writeChain(reissue: Reissue, { stem }: RotatedKey, trusted: Cert
   const { tree, rewrite } = reissue;
   if (tree.clusterDir === undefined) return;
   const path = `${resolve(dirname(tree.stateDir), stem)}-chain.crt`;
-  const above = unique(trusted.flatMap((ca) => chainAbove(tree, ca)));
+  const above = unique(trusted.flatMap((ca) => outsideAuthorities(tree, ca)));
   const reason = 'the trusted CAs changed';
   if (above.length === 0) return deleteFile(reissue, path, reason);
   const [content, expected] = [

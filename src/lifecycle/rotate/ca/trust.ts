@@ -29,7 +29,7 @@ export function isSignerOnly({ uses, file, embedded, encoding }: Holder): boolea
   return encoding === 'der' || (!embedded && file.names[0]!.endsWith('-signer.crt'));
 }
 
-export const chainAbove = ({ inventory }: Tree, ca: Certificate): Certificate[] =>
+export const outsideAuthorities = ({ inventory }: Tree, ca: Certificate): Certificate[] =>
   chainOf(inventory, ca).slice(1);
 
 /**
@@ -45,8 +45,8 @@ export function retrust(
 ): void {
   const { tree, rewrite } = reissue;
   const cas = [key.from, key.to].flatMap((keyId) => authoritiesOn(tree, keyId));
-  const outside = new Set(cas.flatMap(({ certificate }) => chainAbove(tree, certificate)));
-  const above = unique(wanted.flatMap((ca) => chainAbove(tree, ca)));
+  const outside = new Set(cas.flatMap(({ certificate }) => outsideAuthorities(tree, certificate)));
+  const above = unique(wanted.flatMap((ca) => outsideAuthorities(tree, ca)));
   const [signer, all] = [certificatePem(wanted[0]!), certificatePem(...wanted)];
   const copies = cas.flatMap((ca) => ca.copies).filter(isLive);
   for (const [holder, own] of groupBy(copies, (copy) => copy.holder)) {
