@@ -6,6 +6,7 @@ import type { Progress } from '../support/progress.ts';
 import { count } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import type { Abortable } from '../support/abort.ts';
+import { pointedAt } from './place.ts';
 
 /** What every function that changes a cluster folder takes. */
 export interface ChangeOptions extends Abortable {
@@ -27,10 +28,13 @@ export function changeCluster<T extends object>(
   plan: (draft: Draft) => Promise<T>,
 ): Promise<T & { dryRun: boolean }> {
   const draft = new Draft(clusterDir(options.dir));
-  return transact(draft.shown(STATE_FOLDER), options, async () => {
-    const result = { ...(await plan(draft)), dryRun: options.dryRun ?? false };
-    const { events } = draft;
-    const summary = `${count(events.filter(({ event }) => event === 'issued').length, 'certificate')} issued`;
-    return { result, changes: { summary, ...change, files: draft.files(), events } };
-  });
+  // Any other paths among the options say what to import, and not where the cluster is.
+  return pointedAt({ dir: options.dir }, () =>
+    transact(draft.shown(STATE_FOLDER), options, async () => {
+      const result = { ...(await plan(draft)), dryRun: options.dryRun ?? false };
+      const { events } = draft;
+      const summary = `${count(events.filter(({ event }) => event === 'issued').length, 'certificate')} issued`;
+      return { result, changes: { summary, ...change, files: draft.files(), events } };
+    }),
+  );
 }
