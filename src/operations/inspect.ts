@@ -1,25 +1,16 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { clusterDir } from '../cluster/directory.ts';
 import { unrecognized } from '../inventory/scan/contents.ts';
 import { Describer } from '../inspect/describe.ts';
-import { describeCertificate, type Surroundings } from '../inspect/describe-blocks.ts';
-import type { NamedKey } from '../inspect/describe-tokens.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Item } from '../inspect/items.ts';
-import { inScope, type Inventory, type Problem } from '../inventory/model.ts';
-import {
-  type FileProblem,
-  plainProblem,
-  type UnfinishedChange,
-  unfinishedChanges,
-} from '../inspect/notices.ts';
+import { inScope } from '../inventory/model.ts';
+import { type FileProblem, plainProblem, type UnfinishedChange, unfinishedChanges } from '../inspect/notices.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
-import { readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import type { Abortable } from '../support/abort.ts';
+import { describeEndpoint } from '../inspect/describe-endpoint.ts';
+import { keySources } from '../inspect/key-sources.ts';
 
 export interface InspectOptions extends Abortable {
   /** Files, folders, `-` for standard input, and `https://` endpoints. */
@@ -91,45 +82,4 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
     'UNRECOGNIZED_INPUT',
     `${abridge(inputs)}: no certificate, key, kubeconfig or token found`,
   );
-}
-
-async function describeEndpoint(
-  url: string,
-  { serverName }: InspectOptions,
-  around: Surroundings,
-  problems: Problem[],
-): Promise<Item[]> {
-  const { originOf, probeTls } = await import('../remote/tls.ts');
-  const path = originOf(url);
-  try {
-    const { certificates } = await probeTls(url, { servername: serverName });
-    return certificates.map((certificate) => describeCertificate(certificate, { path }, around));
-  } catch (error) {
-    if (!(error instanceof PkiError)) throw error;
-    problems.push({ kind: 'unreadable', path, message: error.message });
-    return [];
-  }
-}
-
-/** The keys at hand: those given, those among the inputs, then those near them or in the cluster folder. */
-async function keySources(
-  inventory: Inventory,
-  { keys = [], rootfs, passphrase }: InspectOptions,
-): Promise<(() => Promise<NamedKey[]>)[]> {
-  const given: NamedKey[] = [];
-  for (const path of keys) {
-    const { readVerificationKeys } = await import('../tokens/signing-keys.ts');
-    given.push(...(await readVerificationKeys(readBytes(path), path, passphrase)));
-  }
-  const keysIn = async (found: Inventory): Promise<NamedKey[]> =>
-    (await import('../inspect/describe-tokens.ts')).candidateKeys(found);
-  let nearby: Promise<NamedKey[]> | undefined;
-  const lookNearby = async (): Promise<NamedKey[]> => {
-    const files = inventory.files
-      .filter((file) => file.named && file.mode !== 0)
-      .map(({ path }) => path);
-    const paths = [...files, join(clusterDir(), 'ca')].filter((path) => existsSync(path));
-    return keysIn(await readInventory(paths, { rootfs, keepGoing: true }));
-  };
-  return [async () => given, () => keysIn(inventory), () => (nearby ??= lookNearby())];
 }

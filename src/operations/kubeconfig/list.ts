@@ -1,31 +1,9 @@
-import { itemOf, tokenOf } from '../../kubeconfig/entry-values.ts';
-import {
-  type Defined,
-  type KubeconfigChoice,
-  loadKubeconfigs,
-  resolveContext,
-} from '../../kubeconfig/load.ts';
+import { type Defined, type KubeconfigChoice, loadKubeconfigs, resolveContext } from '../../kubeconfig/load.ts';
 import { getOrAdd } from '../../support/collections.ts';
-import { timestamp } from '../../support/duration.ts';
-import { at, PkiError } from '../../support/errors.ts';
-import { decodeJwt, looksLikeJwt } from '../../tokens/jwt.ts';
-import { serviceAccountOf } from '../../tokens/service-account.ts';
-import { readCertificates, summarizeCertificate } from '../../x509/certificate.ts';
+import { type CredentialSummary, summarize } from '../../kubeconfig/credential-summary.ts';
 
 export interface ListKubeconfigOptions extends KubeconfigChoice {
   now?: Date;
-}
-
-/** What a credential says of itself. Nothing here is verified. */
-export interface CredentialSummary {
-  credential: 'certificate' | 'token' | 'exec' | 'auth-provider' | 'password' | 'none';
-  /** The Kubernetes user, where a certificate or a JWT names it. */
-  user?: string;
-  groups: string[];
-  /** ISO 8601. */
-  notAfter?: string;
-  /** Why the context cannot work, or its credential cannot be read. */
-  problem?: string;
 }
 
 export interface ContextSummary extends CredentialSummary {
@@ -72,35 +50,4 @@ export function listKubeconfigContexts(options: ListKubeconfigOptions = {}): {
     };
   });
   return { contexts };
-}
-
-function summarize(entry: Defined<'user'> | undefined): CredentialSummary {
-  const summary: CredentialSummary = { credential: kindOf(entry?.value ?? {}), groups: [] };
-  try {
-    if (summary.credential === 'token') return { ...summary, ...claimsOf(tokenOf(entry!)!) };
-    if (summary.credential !== 'certificate') return summary;
-    const bytes = itemOf(entry!, 'client-certificate')!;
-    const [certificate] = at('client-certificate', () => readCertificates(bytes));
-    const { user, groups, notAfter } = summarizeCertificate(certificate);
-    return { ...summary, user, groups, notAfter };
-  } catch (error) {
-    if (error instanceof PkiError) return { ...summary, problem: error.message };
-    throw error;
-  }
-}
-
-/** In the order in which they win: the API server tries a certificate first. */
-function kindOf(user: Defined<'user'>['value']): CredentialSummary['credential'] {
-  if (user['client-certificate'] || user['client-certificate-data']) return 'certificate';
-  if (user.token || user.tokenFile) return 'token';
-  if (user.username) return 'password';
-  return (['exec', 'auth-provider'] as const).find((field) => user[field]) ?? 'none';
-}
-
-/** Only a service account's token names its user: for other JWTs that is the server's choice. */
-function claimsOf(token: string): Partial<CredentialSummary> {
-  if (!looksLikeJwt(token)) return {};
-  const jwt = decodeJwt(token);
-  const { username: user, groups = [] } = serviceAccountOf(jwt) ?? {};
-  return { user, groups, notAfter: jwt.expires && timestamp(jwt.expires) };
 }

@@ -1,19 +1,14 @@
-import * as v from 'valibot';
-import { option, suggest } from '../../support/wording.ts';
-import { readManifests } from '../../yaml/manifests.ts';
+import { option } from '../../support/wording.ts';
 import { SERVICE_ACCOUNT_KEY } from '../../cluster/layout.ts';
-import { isLabel, isObjectName } from '../../cluster/config/values.ts';
-import { at, PkiError } from '../../support/errors.ts';
+import { at } from '../../support/errors.ts';
 import { parseLifetime, SECOND } from '../../support/duration.ts';
-import { readBytes, readText } from '../../support/files.ts';
-import { didYouMean } from '../../support/suggest.ts';
-import { abridge, shellWord } from '../../support/text.ts';
-import { invalid, validate } from '../../yaml/validate.ts';
+import { readBytes } from '../../support/files.ts';
 import { keyIdOf } from '../../tokens/jwt.ts';
 import { serviceAccountUser } from '../../tokens/service-account.ts';
-import { type ServiceAccountName, signServiceAccountToken } from '../../tokens/sign-token.ts';
+import { signServiceAccountToken } from '../../tokens/sign-token.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import { serviceAccountSettings } from '../../lifecycle/tokens/settings.ts';
+import { chooseAccount } from '../../lifecycle/tokens/choose-account.ts';
 
 export interface CreateServiceAccountTokenOptions {
   /** The cluster folder. It is not read if `key` is given and this is not. */
@@ -72,67 +67,4 @@ export async function createServiceAccountToken(
     keyId: keyIdOf(key.publicKey),
     expires: new Date(wholeSeconds(now.getTime()) + wholeSeconds(lifetime)).toISOString(),
   };
-}
-
-function chooseAccount(options: CreateServiceAccountTokenOptions): ServiceAccountName {
-  const {
-    name,
-    namespace = 'default',
-    uid,
-  } = options.from ? accountIn(options.from, options) : options;
-  if (name === undefined)
-    throw new PkiError('USAGE', `give NAME and ${option('uid')}, or ${option('from', 'MANIFEST')}`);
-  if (!isObjectName(name) || !isLabel(namespace)) {
-    throw new PkiError('INVALID_NAME', `"${namespace}/${name}" cannot name a service account`, {
-      hint: `use lowercase letters, digits and "-"; the namespace goes in ${option('namespace')}`,
-    });
-  }
-  if (uid) return { namespace, name, uid };
-  const cause = options.from
-    ? `${options.from}: the ServiceAccount has no uid`
-    : `${option('uid')} is required`;
-  const get = `kubectl get serviceaccount ${shellWord(name)} -n ${shellWord(namespace)} -o yaml`;
-  throw new PkiError(
-    options.from ? 'INVALID_MANIFEST' : 'USAGE',
-    `${cause}: the API server checks it`,
-    {
-      hint: `${get} | ${suggest('token sa create', '--from', '-')}`,
-    },
-  );
-}
-
-const accountSchema = v.object({
-  metadata: v.object({
-    name: v.string(),
-    namespace: v.optional(v.string()),
-    uid: v.optional(v.string()),
-  }),
-});
-
-/** The one ServiceAccount in `file` that `wanted` allows, completed from `wanted`. */
-function accountIn(file: string, wanted: Partial<ServiceAccountName>): Partial<ServiceAccountName> {
-  const all = readManifests(readText(file), file)
-    .filter(({ kind }) => kind === 'ServiceAccount')
-    .map((source) => ({ source, ...validate(accountSchema, source, 'INVALID_MANIFEST').metadata }));
-  const matches = all.filter(
-    ({ name, namespace = wanted.namespace }) =>
-      name === (wanted.name ?? name) && namespace === (wanted.namespace ?? namespace),
-  );
-  const label = ({ name, namespace }: Partial<ServiceAccountName>): string =>
-    [namespace, name].filter(Boolean).join('/');
-  const [account] = matches;
-  if (!account) {
-    throw new PkiError('NOT_FOUND', `${file}: holds no ServiceAccount ${label(wanted)}`.trimEnd(), {
-      hint: all.length > 0 ? didYouMean(label(wanted), all.map(label)) : undefined,
-    });
-  }
-  if (matches.length > 1) {
-    const message = `${file}: holds several ServiceAccounts: ${abridge(matches.map(label))}`;
-    throw new PkiError('AMBIGUOUS', message, {
-      hint: `choose one with NAME and ${option('namespace')}`,
-    });
-  }
-  const { source, name, namespace = wanted.namespace, uid = wanted.uid } = account;
-  if (uid === (wanted.uid ?? uid)) return { name, namespace, uid };
-  throw invalid('INVALID_MANIFEST', source, ['metadata', 'uid'], `differs from ${option('uid')}`);
 }
