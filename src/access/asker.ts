@@ -6,8 +6,6 @@ import type { NotAccepted } from './verdict.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 
-
-
 /** Whom a question is about: a credential, or a user by name. */
 export interface AskerOptions extends CredentialOptions, SettingOptions {
   /** A user, with the groups that `kubectl --as` would add. With a credential, it impersonates them. */

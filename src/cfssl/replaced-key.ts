@@ -6,8 +6,6 @@ import { PkiError } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
 import { readCertificates } from '../x509/certificate.ts';
 
-
-
 /** Running a guide's script a second time must not destroy the CA that a cluster trusts. */
 export function replacedKey(
   base: string,

@@ -3,8 +3,6 @@ import type { Item } from './items.ts';
 import type { Problem } from '../inventory/model.ts';
 import { PkiError } from '../support/errors.ts';
 
-
-
 export async function describeEndpoint(
   url: string,
   { serverName }: { serverName?: string },

@@ -1,7 +1,6 @@
 import type { CertificateSummary } from '../x509/certificate.ts';
 import type { ExtensionSummary } from '../x509/extension-text.ts';
 import type { ExpiryState } from '../inventory/expiry.ts';
-import type { Component, Use } from '../inventory/model.ts';
 import type { ComponentName, Role } from '../kubernetes/settings.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
@@ -138,8 +137,8 @@ export interface ObjectItem extends Place {
 export interface ComponentItem extends Place {
   kind: 'component';
   name: ComponentName;
-  runBy: Component['runBy'];
-  files: { flag: string; path: string; state: Use['state'] }[];
+  runBy: 'static-pod' | 'systemd' | 'config-file' | 'assumed';
+  files: { flag: string; path: string; state: 'found' | 'missing' | 'elsewhere' }[];
 }
 
 export interface OtherItem extends Place {

@@ -7,12 +7,14 @@ import type { Inventory } from '../inventory/model.ts';
 import { readBytes } from '../support/files.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 
-
-
 /** The keys at hand: those given, those among the inputs, then those near them or in the cluster folder. */
 export async function keySources(
   inventory: Inventory,
-  { keys = [], rootfs, passphrase }: { keys?: readonly string[]; rootfs?: string; passphrase?: Passphrase },
+  {
+    keys = [],
+    rootfs,
+    passphrase,
+  }: { keys?: readonly string[]; rootfs?: string; passphrase?: Passphrase },
 ): Promise<(() => Promise<NamedKey[]>)[]> {
   const given: NamedKey[] = [];
   for (const path of keys) {

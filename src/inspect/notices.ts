@@ -3,7 +3,14 @@ import { unfinishedChange } from '../store/unfinished.ts';
 import type { Inventory, Problem } from '../inventory/model.ts';
 
 /** A file that could not be read, in part or at all, or a reference to one that is not there. */
-export type FileProblem = Omit<Problem, 'use'>;
+export interface FileProblem {
+  kind: 'unreadable' | 'damaged' | 'dangling';
+  /** The file at fault; for a dangling reference, the one that makes it. */
+  path: string;
+  /** Names the path too. */
+  message: string;
+  hint?: string;
+}
 
 /** A change that is under way or was interrupted, so that the files may be half old and half new. */
 export interface UnfinishedChange {

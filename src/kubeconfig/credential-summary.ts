@@ -6,8 +6,6 @@ import { decodeJwt, looksLikeJwt } from '../tokens/jwt.ts';
 import { serviceAccountOf } from '../tokens/service-account.ts';
 import { readCertificates, summarizeCertificate } from '../x509/certificate.ts';
 
-
-
 /** What a credential says of itself. Nothing here is verified. */
 export interface CredentialSummary {
   credential: 'certificate' | 'token' | 'exec' | 'auth-provider' | 'password' | 'none';

@@ -1,6 +1,11 @@
 import { authorize, type Decision, grantsFor } from '../access/authorize.ts';
 import type { AccessRequest, Grant } from '../access/model.ts';
-import { namespaceOf, parseRequest, type RequestOptions, type ScopeOptions } from '../access/request.ts';
+import {
+  namespaceOf,
+  parseRequest,
+  type RequestOptions,
+  type ScopeOptions,
+} from '../access/request.ts';
 import { indexGrants } from '../access/subjects.ts';
 import { type AskerOptions, type Asker, prepareQuestion } from '../access/asker.ts';
 

@@ -1,10 +1,15 @@
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { readCsv } from './csv.ts';
-import { type TokenRow, toRow } from './token-file.ts';
+import { toRow } from './token-file.ts';
 import { findTraps, type TokenFileTrapKind } from './token-traps.ts';
 
-export type Account = Omit<TokenRow, 'token'>;
+/** Whom a static token or a password stands for. */
+export interface Account {
+  user: string;
+  uid: string;
+  groups: string[];
+}
 
 const ROW_FORM = 'write password,user,uid or password,user,uid,"group1,group2"';
 

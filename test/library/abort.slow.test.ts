@@ -150,7 +150,9 @@ it.each([
   const controller = new AbortController();
   const outcome = call(`https://127.0.0.1:${server.address().port}`, controller.signal);
   const [socket] = await once(server, 'connection');
-  const closed = new Promise((resolve) => socket.resume().on('error', resolve).on('close', resolve));
+  const closed = new Promise((resolve) =>
+    socket.resume().on('error', resolve).on('close', resolve),
+  );
   const start = performance.now();
   controller.abort(REASON);
   await expect(outcome).rejects.toBe(REASON);

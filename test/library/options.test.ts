@@ -7,14 +7,18 @@ import { snapshot, tempDir } from '../harness/pki.ts';
 
 const { addUser, apply, createKubeconfig, history, init, issue, issueMany, rotateCA, status } =
   library;
-const FIRST_ARGUMENTS = { issueMany: [[]], rotateCA: ['start'], rotateServiceAccountKey: ['start'] };
+const FIRST_ARGUMENTS = {
+  issueMany: [[]],
+  rotateCA: ['start'],
+  rotateServiceAccountKey: ['start'],
+};
 const SYNCHRONOUS = ['flags', 'history', 'listKubeconfigContexts', 'listUsers'];
-const TAKE_OPTIONS = Object.keys(library).filter(
-  (name) => !['PkiError', 'statusMetrics'].includes(name),
+const TAKE_OPTIONS = Object.entries(library).filter(
+  ([name]) => !['PkiError', 'statusMetrics'].includes(name),
 );
 
-it.each(TAKE_OPTIONS)('%s refuses an unknown option', async (name) => {
-  const call = () => library[name](...(FIRST_ARGUMENTS[name] ?? []), { colour: 'red' });
+it.each(TAKE_OPTIONS)('%s refuses an unknown option', async (name, operation) => {
+  const call = () => operation(...(FIRST_ARGUMENTS[name] ?? []), { colour: 'red' });
   if (SYNCHRONOUS.includes(name)) expect(call).toThrow('unknown option "colour"');
   else await expect(call()).rejects.toThrow('unknown option "colour"');
 });

@@ -15,10 +15,11 @@ import { STATE_FOLDER } from '../../store/layout.ts';
 import { isIssuedBy, summarizeCertificate } from '../../x509/certificate.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
 
-export interface RevokedCertificate extends Pick<
-  IssuedCertificate,
-  'subject' | 'serial' | 'sha256' | 'notAfter'
-> {
+export interface RevokedCertificate {
+  subject: string;
+  serial: string;
+  sha256: string;
+  notAfter: string;
   /** Several where one CA plays several parts. Only etcd reads its CA's list. */
   issuers: IssuerName[];
 }

@@ -2,9 +2,13 @@ import { dirname } from 'node:path';
 import type { Inventory } from '../../inventory/model.ts';
 import type { Authority } from '../../kubernetes/settings.ts';
 import { suggest } from '../../support/wording.ts';
-import { nextStageCommand, readRotations, type Rotation } from './state.ts';
+import { nextStageCommand, readRotations, type RotationKind, type RotationStage } from './state.ts';
 
-export interface RotationInProgress extends Pick<Rotation, 'kind' | 'stage' | 'since'> {
+export interface RotationInProgress {
+  kind: RotationKind;
+  stage: RotationStage;
+  /** When it reached that stage, in ISO 8601. */
+  since: string;
   folder: string;
   /** The CAs that are being replaced; none for the service-account key. */
   authorities: Authority[];

@@ -9,9 +9,9 @@ import { abridge, shellWord } from '../../support/text.ts';
 import { invalid, validate } from '../../yaml/validate.ts';
 import type { ServiceAccountName } from '../../tokens/sign-token.ts';
 
-
-
-export function chooseAccount(options: Partial<ServiceAccountName> & { from?: string }): ServiceAccountName {
+export function chooseAccount(
+  options: Partial<ServiceAccountName> & { from?: string },
+): ServiceAccountName {
   const {
     name,
     namespace = 'default',

@@ -1,4 +1,9 @@
-import { type Defined, type KubeconfigChoice, loadKubeconfigs, resolveContext } from '../../kubeconfig/load.ts';
+import {
+  type Defined,
+  type KubeconfigChoice,
+  loadKubeconfigs,
+  resolveContext,
+} from '../../kubeconfig/load.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { type CredentialSummary, summarize } from '../../kubeconfig/credential-summary.ts';
 
