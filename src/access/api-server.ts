@@ -2,8 +2,9 @@ import * as v from 'valibot';
 import { readVerificationKeys, type VerificationKey } from '../tokens/signing-keys.ts';
 import { readTokenFile, type TokenFile } from '../tokens/token-file.ts';
 import { PkiError } from '../support/errors.ts';
-import { readBytes, readText } from '../support/files.ts';
+import { readBytes } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { decodeYaml } from '../yaml/encoding.ts';
 import { validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import type { Certificate } from '../x509/certificate.ts';
@@ -54,7 +55,8 @@ function isOn(flags: ServerFlags, name: string, byDefault: boolean): boolean {
 }
 
 function readConfig<S extends v.GenericSchema>(schema: S, path: string): v.InferOutput<S> {
-  return validate(schema, parseDocument(readText(path), path), 'INVALID_CONFIG');
+  const source = parseDocument(decodeYaml(readBytes(path), path), path, 'api-server');
+  return validate(schema, source, 'INVALID_CONFIG');
 }
 
 /** Nothing if they are not known. */

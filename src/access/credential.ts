@@ -13,6 +13,7 @@ import { isRecord } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { option } from '../support/wording.ts';
+import { decodeYaml } from '../yaml/encoding.ts';
 import { invalid } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
@@ -67,7 +68,7 @@ export function loadCredential({
     throw new PkiError('USAGE', `${path}: only a kubeconfig has contexts`);
   }
 
-  const source = parseDocument(text, path);
+  const source = parseDocument(decodeYaml(bytes, path), path, 'kubernetes');
   if (looksLikeKubeconfig(source.value)) {
     return fromKubeconfig(
       viewOf([{ ...toKubeconfig(source), path: resolve(path), bytes }]),

@@ -2,6 +2,7 @@ import { PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import { option } from '../support/wording.ts';
+import { decodeYaml } from '../yaml/encoding.ts';
 import { invalid } from '../yaml/validate.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
 import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
@@ -43,14 +44,16 @@ export function loadPolicy(paths: string[]): Policy {
   const homeless: string[] = [];
   for (const file of paths.flatMap(filesUnder)) {
     const bytes = readBytes(file);
-    const text = decodeText(bytes);
-    if (isAbacFile(text)) {
+    if (isAbacFile(decodeText(bytes))) {
       const lines = readAbac(bytes, file, (warning) => policy.warnings.push(warning));
       policy.abac = (policy.abac ?? []).concat(lines);
       continue;
     }
-    const manifests = readManifests(text, file);
-    if (!manifests.some(({ kind }) => kind) && /\b(subjects|rules|Policy)\b/.test(text)) {
+    const manifests = readManifests(bytes, file);
+    if (
+      !manifests.some(({ kind }) => kind) &&
+      /\b(subjects|rules|Policy)\b/.test(decodeYaml(bytes, file))
+    ) {
       policy.warnings.push(
         `${file} is passed over: it is neither Kubernetes objects nor ABAC lines`,
       );

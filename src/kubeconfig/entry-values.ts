@@ -6,7 +6,8 @@ import { loadItem, type PemItem } from './read.ts';
 
 /** A certificate or key of an entry, embedded or from its file. */
 export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
-  return at(`${placeOf(entry)}: ${entry.kind} "${entry.name}"`, () => {
+  const place = (): string => `${placeOf(entry)}: ${entry.kind} "${entry.name}"`;
+  return at(place, () => {
     if (entry.value[item] && entry.value[`${item}-data`]) {
       throw new PkiError('INVALID_KUBECONFIG', `has both ${item} and ${item}-data`, {
         hint: 'kubectl refuses that too; delete one of the two',

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { decodeText, readBytes, readIfPresent, STANDARD_INPUT } from '../support/files.ts';
+import { readBytes, readIfPresent, STANDARD_INPUT } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { option } from '../support/wording.ts';
 import { invalid } from '../yaml/validate.ts';
@@ -83,7 +83,7 @@ export function loadKubeconfigFile(
   { mayBeAbsent = false }: { mayBeAbsent?: boolean } = {},
 ): KubeconfigFile {
   const bytes = mayBeAbsent && path !== STANDARD_INPUT ? readIfPresent(path) : readBytes(path);
-  const kubeconfig = parseKubeconfig(bytes ? decodeText(bytes) : '', path);
+  const kubeconfig = parseKubeconfig(bytes ?? '', path);
   const { value } = kubeconfig.source;
   // Any mapping would do for kubectl, but an edit must not land in some other program's file.
   const known = ['apiVersion', 'kind', 'users', 'current-context', 'preferences', 'extensions'];

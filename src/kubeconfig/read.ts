@@ -4,6 +4,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
+import { decodeYaml } from '../yaml/encoding.ts';
 import { invalid, validate } from '../yaml/validate.ts';
 import { parseDocument, type SourceDocument } from '../yaml/read.ts';
 
@@ -78,8 +79,10 @@ export function toKubeconfig(source: SourceDocument): Kubeconfig {
   return { data: validate(kubeconfigSchema, source, 'INVALID_KUBECONFIG'), source };
 }
 
-export const parseKubeconfig = (content: string, file: string): Kubeconfig =>
-  toKubeconfig(parseDocument(content, file, 'kubernetes'));
+export const parseKubeconfig = (content: string | Buffer, file: string): Kubeconfig => {
+  const yaml = typeof content === 'string' ? content : decodeYaml(content, file);
+  return toKubeconfig(parseDocument(yaml, file, 'kubernetes'));
+};
 
 export interface SelectedContext {
   name: string;

@@ -61,11 +61,11 @@ export class PkiError extends Error {
 }
 
 /** Runs `work`, and starts the message of any `PkiError` from it with `place`: a file, or a flag. */
-export function at<T>(place: string, work: () => T): T {
+export function at<T>(place: string | (() => string), work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw located(place, error);
+    throw located(typeof place === 'string' ? place : place(), error);
   }
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import { parseJson } from '../support/json.ts';
+import { decodeYaml } from './encoding.ts';
 import type { Source } from './validate.ts';
 import { type KeyPath, parseDocuments, unparsed } from './read.ts';
 
@@ -11,7 +12,7 @@ export interface Manifest extends Source {
   value: Record<string, unknown>;
   kind: string;
   apiVersion: string;
-  /** The file, and the line where that costs nothing to find. */
+  /** The file, and in YAML the line. Finding that is slow. */
   place(): string;
 }
 
@@ -34,14 +35,17 @@ export function filesUnder(path: string): string[] {
 }
 
 /** The objects of a YAML or JSON file, with Lists opened. */
-export function readManifests(text: string, file: string): Manifest[] {
+export function readManifests(bytes: Buffer, file: string): Manifest[] {
+  const text = decodeYaml(bytes, file);
   const json = parseJson(text);
   if (json)
     return objectsIn(
       unparsed(json, () => text, file),
       () => file,
     );
-  return parseDocuments(text, file).flatMap((document) => objectsIn(document, document.locate));
+  return parseDocuments(text, file, 'kubernetes').flatMap((document) =>
+    objectsIn(document, document.locate),
+  );
 }
 
 function objectsIn(source: Source, placeOf: (path: KeyPath) => string): Manifest[] {

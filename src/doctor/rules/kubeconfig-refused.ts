@@ -87,7 +87,8 @@ function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Co
     flaws.push([`${kind} "${entryName}" has no ${field}`, `add "${field}: ${example}" there`]);
   };
   if (cluster && !cluster.server) lacks('cluster', clusterName, 'server', 'https://HOST:6443');
-  if (!user?.as && (user?.['as-groups']?.length || user?.['as-uid'] || user?.['as-user-extra']))
+  const hasExtra = Object.keys(user?.['as-user-extra'] ?? {}).length > 0;
+  if (!user?.as && (user?.['as-groups']?.length || user?.['as-uid'] || hasExtra))
     lacks('user', userName, 'as', 'USER');
   const exec = user?.exec;
   if (exec && !exec.command) lacks('the exec of user', userName, 'command', 'PROGRAM');

@@ -13,6 +13,7 @@ export const unloadableFile: Rule = {
   defers: true,
   *check(scene) {
     for (const file of scene.files) {
+      if (file.kubeconfig) yield* file.holders.flatMap(checkEmbedded);
       const uses = file.uses.filter(
         ({ purpose }) => WANTS_CERTIFICATE.has(purpose) || WANTS_KEY.has(purpose),
       );
@@ -35,12 +36,29 @@ export const unloadableFile: Rule = {
   },
 };
 
+function checkEmbedded(holder: Holder): Fault[] {
+  const { owner, name, field } = holder.embedded!;
+  const cause = holder.encoding === 'der' ? 'is DER, not PEM' : describeSkippedBlock(holder);
+  if (!cause) return [];
+  const message = `${field} of ${owner} "${name}": ${cause}`;
+  const fix = 'decode the value with base64 -d, make it plain PEM, and encode it again';
+  return [{ severity: 'error', at: holder.file, message, fix }];
+}
+
+function describeSkippedBlock({ bytes, blocks }: Holder): string | undefined {
+  const skipped = blocks.find(({ start }) => start > 0 && bytes[start - 1] !== 0x0a);
+  return (
+    skipped &&
+    `line ${skipped.line} has a byte order mark or other text before "-----BEGIN", so Go skips the block`
+  );
+}
+
 function holds(holder: Holder | undefined, { purpose }: Use): boolean {
   return !!(WANTS_KEY.has(purpose) ? holder?.keys : holder?.certificates)?.length;
 }
 
 function flawOf(holder: Holder, isInstalled: boolean): Pick<Fault, 'message' | 'fix'> | undefined {
-  const { file, keys, encoding, base64, bytes, blocks } = holder;
+  const { file, keys, encoding, base64 } = holder;
   const path = operand(file);
   // Through a variable, which keeps the file's mode and leaves no second copy of a key.
   const rewrite = (message: string, ...filter: string[]): Pick<Fault, 'message' | 'fix'> => ({
@@ -64,13 +82,7 @@ function flawOf(holder: Holder, isInstalled: boolean): Pick<Fault, 'message' | '
       'der',
       '-in',
     );
-  const indented = blocks.find(({ start }) => start > 0 && bytes[start - 1] !== 0x0a);
-  return (
-    indented &&
-    rewrite(
-      `line ${indented.line} has a byte order mark or other text before "-----BEGIN", so Go skips the block`,
-      'sed',
-      's/^.*-----BEGIN/-----BEGIN/; s/^[[:space:]]*//',
-    )
-  );
+  const skipped = describeSkippedBlock(holder);
+  if (!skipped) return undefined;
+  return rewrite(skipped, 'sed', 's/^.*-----BEGIN/-----BEGIN/; s/^[[:space:]]*//');
 }

@@ -198,7 +198,7 @@ async function applyConfigFlag(scanner: Scanner, component: Component): Promise<
   // etcd's file has no kind by which the scan would know it.
   const { documents } = file.documents
     ? file
-    : (await import('../scan/documents.ts')).readDocuments(file.bytes.toString(), file.path, true);
+    : (await import('../scan/documents.ts')).readDocuments(file.bytes, file.path, true);
   const value = documents?.[0]?.value;
   if (isRecord(value)) applyConfig(component, file, value);
 }

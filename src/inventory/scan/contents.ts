@@ -3,6 +3,7 @@ import type { Kubeconfig } from '../../kubeconfig/read.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { located, PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
+import { yamlEncoding } from '../../yaml/encoding.ts';
 import type { SourceDocument } from '../../yaml/read.ts';
 import { isDer } from '../../x509/pem.ts';
 import { type Blocks, readBlocks } from './blocks.ts';
@@ -52,8 +53,9 @@ export class ContentReader {
     const shareable = contents.kind === 'credentials' || contents.kind === 'kubeconfig';
     if (shareable && contents.errors.length === 0) this.#files.set(identity, contents);
     if (contents.kind !== 'other' || contents.errors.length > 0 || !promised) return contents;
-    const isUtf16 = /^(\xFF\xFE|\xFE\xFF)/.test(identity);
-    if (!isUtf16 && !CREDENTIAL_NAME.test(name)) return contents;
+    // Kubernetes reads UTF-16 in YAML alone.
+    const isMisencoded = yamlEncoding(bytes) !== 'utf-8' && !/\.ya?ml$/.test(name);
+    if (!isMisencoded && !CREDENTIAL_NAME.test(name)) return contents;
     return { ...contents, errors: [unrecognized(bytes, path)] };
   }
 
@@ -62,9 +64,11 @@ export class ContentReader {
     const isBinary = isDer(bytes) || bytes.subarray(0, 512).includes(0);
     const text = isBinary ? '' : decodeText(bytes);
     const hasPem = PEM_LINE.test(text);
-    if (!hasPem && DOCUMENT.test(text))
+    const encoding = yamlEncoding(bytes);
+    const yaml = encoding === 'utf-8' ? text : new TextDecoder(encoding).decode(bytes);
+    if (!hasPem && DOCUMENT.test(yaml))
       return {
-        ...(await this.#readDocuments(text, path, promised)),
+        ...(await this.#readDocuments(bytes, path, promised)),
         bytes,
       };
 
@@ -80,12 +84,12 @@ export class ContentReader {
   }
 
   async #readDocuments(
-    text: string,
+    content: Buffer,
     path: string,
     promised: boolean,
   ): Promise<Omit<Contents, 'bytes'>> {
     this.#documents ??= await import('./documents.ts');
-    const { fields, ...contents } = this.#documents.readDocuments(text, path, promised);
+    const { fields, ...contents } = this.#documents.readDocuments(content, path, promised);
     const parts = fields.flatMap(({ embedded, bytes, base64, required }) => {
       const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () => readBlocks(bytes));
       const place = (): string => `${path} (${fieldOf({ embedded })})`;
@@ -119,7 +123,7 @@ export function unrecognized(bytes: Buffer, place: string): PkiError {
   const failure = (cause: string, hint?: string): PkiError =>
     new PkiError('UNRECOGNIZED_INPUT', `${place}: ${cause}`, { hint });
   if (bytes.length === 0) return failure('is empty');
-  if (['fffe', 'feff'].includes(bytes.toString('hex', 0, 2))) {
+  if (yamlEncoding(bytes) !== 'utf-8') {
     return failure('is saved as UTF-16', 'convert it: iconv -f UTF-16 -t UTF-8');
   }
   return failure('holds no certificate, key, kubeconfig or token');

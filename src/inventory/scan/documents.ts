@@ -9,8 +9,8 @@ import {
 } from '../../kubeconfig/read.ts';
 import { isRecord } from '../../support/collections.ts';
 import { located, PkiError } from '../../support/errors.ts';
-import { decodeText } from '../../support/files.ts';
 import { parseJson } from '../../support/json.ts';
+import { decodeYaml, yamlEncoding } from '../../yaml/encoding.ts';
 import { checkWords } from '../../yaml/limits.ts';
 import { type KeyPath, parseDocuments, type SourceDocument, unparsed } from '../../yaml/read.ts';
 import type { Contents } from './contents.ts';
@@ -40,13 +40,12 @@ export interface KubernetesObject {
 /** Above the Secrets of a cluster with 20,000 of them. */
 const MAX_WORDS = 3_000_000;
 const TREE_LIMITS = { words: 400_000, mebibytes: 8, hint: 'give it as JSON: kubectl get -o json' };
+const SAYS_KUBECONFIG = /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m;
 
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
-export function readDocuments(text: string, path: string, promised: boolean): Documents {
-  const saysKubeconfig = (): boolean =>
-    /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m.test(text);
+export function readDocuments(bytes: Buffer, path: string, promised: boolean): Documents {
   try {
-    const documents = parse(text, path);
+    const documents = parse(decodeYaml(bytes, path), path);
     const first = documents.find(({ value }) => value !== null);
     if (first && isMeantAsKubeconfig(first.value))
       return readKubeconfig(first, documents.indexOf(first));
@@ -58,7 +57,8 @@ export function readDocuments(text: string, path: string, promised: boolean): Do
     };
   } catch (error) {
     if (!(error instanceof PkiError)) throw error;
-    if (saysKubeconfig()) return { kind: 'kubeconfig', fields: [], errors: [error] };
+    const text = new TextDecoder(yamlEncoding(bytes)).decode(bytes);
+    if (SAYS_KUBECONFIG.test(text)) return { kind: 'kubeconfig', fields: [], errors: [error] };
     // A folder may hold templates and prose that only look like manifests.
     const matters = promised || (/\.(ya?ml|json)$/.test(path) && !text.includes('{{'));
     return { kind: 'other', fields: [], errors: matters ? [error] : [] };
@@ -78,7 +78,7 @@ const isMeantAsKubeconfig = (value: unknown): boolean =>
 
 /** The same kubeconfig, found again at another path. */
 export function movedTo({ data, source }: Kubeconfig, bytes: Buffer, path: string): Kubeconfig {
-  return { data, source: unparsed(source.value, () => decodeText(bytes), path) };
+  return { data, source: unparsed(source.value, () => decodeYaml(bytes, path), path) };
 }
 
 function readKubeconfig(source: SourceDocument, document: number): Documents {

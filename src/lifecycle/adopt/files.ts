@@ -12,6 +12,7 @@ import { unique } from '../../support/collections.ts';
 import { PkiError, unlessDamaged } from '../../support/errors.ts';
 import { decodeText, readIfPresent } from '../../support/files.ts';
 import { option } from '../../support/wording.ts';
+import { decodeYaml } from '../../yaml/encoding.ts';
 import { parseDocument } from '../../yaml/read.ts';
 
 // The API server's files that hold no certificate, but that an adopted cluster relies on.
@@ -44,7 +45,7 @@ export function encryptionOf(
     ),
   );
   if (!file) return undefined;
-  const { value } = parseDocument(decodeText(file.bytes), file.path);
+  const { value } = parseDocument(decodeYaml(file.bytes, file.path), file.path, 'api-server');
   const entries = v.is(configurationSchema, value) ? value.resources : [];
   const setting = {
     resources: unique(entries.flatMap(({ resources }) => resources)),

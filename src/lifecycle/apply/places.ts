@@ -34,9 +34,9 @@ export function readPlace(cluster: Cluster, place: Place): Held {
       key: draft.readText(`${place.stem}.key`),
     });
   }
-  const text = draft.readText(place.path);
+  const bytes = draft.read(place.path);
   const read = (): Held => {
-    const kubeconfig = parseKubeconfig(text!, place.path);
+    const kubeconfig = parseKubeconfig(bytes!, place.path);
     const own = kubeconfig.data.contexts.find(
       ({ name }) => name === `${place.userName}@${cluster.name}`,
     );
@@ -48,7 +48,7 @@ export function readPlace(cluster: Cluster, place: Place): Held {
       key: embeddedItem(user, 'client-key')?.toString(),
     });
   };
-  return (text === undefined ? undefined : unlessDamaged(read)) ?? {};
+  return (bytes && unlessDamaged(read)) ?? {};
 }
 
 export function withParsed(held: Held): Held {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readManifests } from '../../yaml/manifests.ts';
-import { readText } from '../../support/files.ts';
+import { readBytes } from '../../support/files.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../../tokens/bootstrap.ts';
 
 export const TOKENS_FOLDER = 'tokens';
@@ -16,7 +16,7 @@ export function tokenFilesIn(folder: string): string[] {
 
 export function secretsIn(files: string[]): (BootstrapSecret & { path: string })[] {
   return files.flatMap((path) =>
-    readManifests(readText(path), path).flatMap(({ value }) => {
+    readManifests(readBytes(path), path).flatMap(({ value }) => {
       const secret = readBootstrapSecret(value);
       return secret ? [{ ...secret, path }] : [];
     }),

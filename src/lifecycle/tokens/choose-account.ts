@@ -3,7 +3,7 @@ import { option, suggest } from '../../support/wording.ts';
 import { readManifests } from '../../yaml/manifests.ts';
 import { isLabel, isObjectName } from '../../cluster/config/values.ts';
 import { PkiError } from '../../support/errors.ts';
-import { readText } from '../../support/files.ts';
+import { readBytes } from '../../support/files.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { abridge, shellWord } from '../../support/text.ts';
 import { invalid, validate } from '../../yaml/validate.ts';
@@ -48,7 +48,7 @@ const accountSchema = v.object({
 
 /** The one ServiceAccount in `file` that `wanted` allows, completed from `wanted`. */
 function accountIn(file: string, wanted: Partial<ServiceAccountName>): Partial<ServiceAccountName> {
-  const all = readManifests(readText(file), file)
+  const all = readManifests(readBytes(file), file)
     .filter(({ kind }) => kind === 'ServiceAccount')
     .map((source) => ({ source, ...validate(accountSchema, source, 'INVALID_MANIFEST').metadata }));
   const matches = all.filter(

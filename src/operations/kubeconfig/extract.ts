@@ -61,7 +61,6 @@ export async function extractKubeconfig(options: ExtractOptions): Promise<Extrac
 /** Certificates alone, for a file that anyone may read: a kubelet keeps its key in the same PEM. */
 function certificatesOf(entry: Defined, item: PemItem): string | undefined {
   const bytes = itemOf(entry, item);
-  return (
-    bytes && at(`${placeOf(entry)}: ${item}`, () => certificatePem(...readCertificates(bytes)))
-  );
+  const place = (): string => `${placeOf(entry)}: ${item}`;
+  return bytes && at(place, () => certificatePem(...readCertificates(bytes)));
 }
