@@ -10,11 +10,10 @@ import { parseDocument } from '../yaml/read.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { readCertificateFile } from '../x509/key-files.ts';
 import { AUTHORIZATION_MODES, type AuthorizationMode } from './authorize.ts';
+import { type ComponentFlags, flagList, flagValue } from '../kubernetes/flags.ts';
 
-/** An API server's flags, as far as they are known. */
-export interface ServerFlags {
-  /** Each value of a flag, named without its dashes; a path is one that can be opened here. */
-  values(name: string): string[];
+/** An API server's flags, as far as they are known. A path is one that can be opened here. */
+export interface ServerFlags extends ComponentFlags {
   /** Whether a flag that has no value here is known to be unset. */
   isComplete: boolean;
 }
@@ -44,13 +43,8 @@ const authenticationSchema = v.object({
 });
 const authorizationSchema = v.object({ authorizers: listOf({ type: v.string() }) });
 
-const lastOf = (flags: ServerFlags, name: string): string | undefined =>
-  flags.values(name).at(-1) || undefined;
-const commaSeparated = (flags: ServerFlags, name: string): string[] =>
-  flags.values(name).flatMap((value) => value.split(','));
-
 function isOn(flags: ServerFlags, name: string, byDefault: boolean): boolean {
-  const value = flags.values(name).at(-1);
+  const value = flagValue(flags, name);
   return value === undefined ? byDefault : !/^(0|f|false)$/i.test(value);
 }
 
@@ -61,8 +55,8 @@ function readConfig<S extends v.GenericSchema>(schema: S, path: string): v.Infer
 
 /** Nothing if they are not known. */
 export function authorizationModesOf(flags: ServerFlags): AuthorizationMode[] | undefined {
-  const config = lastOf(flags, 'authorization-config');
-  const listed = commaSeparated(flags, 'authorization-mode');
+  const config = flagValue(flags, 'authorization-config');
+  const listed = flagList(flags, 'authorization-mode');
   const names =
     listed.length === 0 && config
       ? readConfig(authorizationSchema, config).authorizers.map(({ type }) => type)
@@ -83,18 +77,18 @@ export async function readAuthenticators(
   { forTokens }: { forTokens: boolean },
 ): Promise<Authenticators> {
   const fromFile = <T>(name: string, read: (path: string) => T): T | undefined => {
-    const path = lastOf(flags, name);
+    const path = flagValue(flags, name);
     return path === undefined ? undefined : read(path);
   };
   const config = fromFile('authentication-config', (path) =>
     readConfig(authenticationSchema, path),
   );
-  const keyFiles = forTokens ? flags.values('service-account-key-file') : [];
+  const keyFiles = (forTokens && flags.get('service-account-key-file')) || [];
   const keys = await Promise.all(
     keyFiles.map((path) => readVerificationKeys(readBytes(path), path)),
   );
-  const issuers = flags.values('service-account-issuer');
-  const audiences = commaSeparated(flags, 'api-audiences');
+  const issuers = flags.get('service-account-issuer') ?? [];
+  const audiences = flagList(flags, 'api-audiences');
 
   // Rather than let everyone do everything, the API server then turns anonymous requests off.
   const allowsAll = authorizationModesOf(flags)?.includes('AlwaysAllow');
@@ -118,10 +112,10 @@ export async function readAuthenticators(
     audiences: audiences.length > 0 ? audiences : issuers,
     bootstrapTokens: isOn(flags, 'enable-bootstrap-token-auth', !flags.isComplete),
     oidcIssuers: [
-      ...flags.values('oidc-issuer-url'),
+      ...(flags.get('oidc-issuer-url') ?? []),
       ...(config?.jwt ?? []).map(({ issuer }) => issuer.url),
     ],
-    tokenWebhook: lastOf(flags, 'authentication-token-webhook-config-file') !== undefined,
+    tokenWebhook: flagValue(flags, 'authentication-token-webhook-config-file') !== undefined,
     anonymousPaths: enabled && !allowsAll ? paths : [],
   };
 }

@@ -3,10 +3,10 @@ import { openCluster } from '../cluster/cluster.ts';
 import { nodesWith } from '../cluster/config/config.ts';
 import { componentFlags } from '../cluster/wanted/flags.ts';
 import { nodeFile } from '../cluster/layout.ts';
-import type { ServerFlags } from './api-server.ts';
+import type { ComponentFlags } from '../kubernetes/flags.ts';
 
 /** What `pki flags` gives the first control plane's API server, with its bundle where it lies. */
-export function apiServerFlags(dir: string): ServerFlags['values'] {
+export function apiServerFlags(dir: string): ComponentFlags['get'] {
   const cluster = openCluster(dir);
   const node = nodesWith(cluster.config, 'control-plane')[0];
   const flags = node ? componentFlags(cluster, node, 'kube-apiserver') : {};

@@ -44,7 +44,7 @@ export async function findServer(
     dir,
     isClusterFolder: false,
     isComplete: server !== undefined && server.runBy !== 'assumed',
-    values: server ? (name) => valuesOf(server, name) : evidentFlags(inventory, dir),
+    get: server ? (name) => valuesOf(server, name) : evidentFlags(inventory, dir),
   };
 }
 
@@ -61,7 +61,7 @@ function folderAround(file: string): string | undefined {
 
 async function inClusterFolder(dir: string): Promise<FoundServer> {
   const { apiServerFlags } = await import('./cluster-flags.ts');
-  return { dir, isClusterFolder: true, isComplete: true, values: apiServerFlags(dir) };
+  return { dir, isClusterFolder: true, isComplete: true, get: apiServerFlags(dir) };
 }
 
 function valuesOf(server: Component, name: string): string[] {
@@ -81,7 +81,7 @@ function valuesOf(server: Component, name: string): string[] {
 }
 
 /** Where nothing says how the API server is run, a folder's only CA and only token file are its. */
-function evidentFlags({ certificates, files }: Inventory, dir: string): ServerFlags['values'] {
+function evidentFlags({ certificates, files }: Inventory, dir: string): ServerFlags['get'] {
   if (certificates.length === 0) {
     throw new PkiError(
       'NOT_A_CLUSTER',

@@ -55,9 +55,9 @@ export class Setting {
     this.found = found;
     this.flags = {
       isComplete: found?.isComplete ?? false,
-      values(name) {
+      get(name) {
         const values = [given[name] ?? []].flat();
-        return values.length > 0 ? values : (found?.values(name) ?? []);
+        return values.length > 0 ? values : found?.get(name);
       },
     };
   }
@@ -107,7 +107,7 @@ export class Setting {
     }
     if (!policy.abac && modes.includes('ABAC')) {
       const { abac, warnings } = loadPolicy(
-        this.flags.values('authorization-policy-file').slice(-1),
+        this.flags.get('authorization-policy-file')?.slice(-1) ?? [],
       );
       policy.abac = abac;
       policy.warnings.push(...warnings);

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { IssuerName } from '../profiles/schema.ts';
+import { PLAIN_SYSTEMD } from '../distributions/systemd.ts';
 
 // Where things lie in a cluster folder. Paths are relative to it.
 
@@ -24,7 +25,7 @@ export function authorityFiles(
 
 export const SERVICE_ACCOUNT_KEY = 'ca/sa.key';
 export const SERVICE_ACCOUNT_PUBLIC_KEYS = 'ca/sa.pub';
-export const DEFAULT_INSTALL_DIR = '/etc/kubernetes';
+export const DEFAULT_INSTALL_DIR = PLAIN_SYSTEMD.configDir;
 export const BUILT_IN_USERS = ['admin', 'super-admin', 'bootstrap-kubelet'];
 export const PUBLIC_MODE = 0o644;
 

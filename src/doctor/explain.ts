@@ -15,6 +15,7 @@ import { RULES } from './rules/index.ts';
 import { folderOf, type Scene } from './scene.ts';
 import { adviceFor, type Symptom, SYMPTOMS } from './symptoms.ts';
 import { describe } from './words.ts';
+import { ETCD_PEER_PORT, ETCD_PORT, KUBELET_PORT } from '../kubernetes/ports.ts';
 
 /** Far above any log line, with the lines around it. */
 export const MAX_ERROR_LENGTH = 64 * 1024;
@@ -157,7 +158,11 @@ function dialledHost(text: string): string | undefined {
 /** Go lists the names that the certificate does have, which picks it out among the servers. */
 function lackingHost(scene: Scene, text: string, host: string): Fault[] {
   const listed = /certificate is valid for (.*?), not /.exec(text)?.[1]?.split(', ') ?? [];
-  const roleByPort = { ':2379': 'etcd-server', ':2380': 'etcd-peer', ':10250': 'kubelet-server' };
+  const roleByPort = {
+    [`:${ETCD_PORT}`]: 'etcd-server',
+    [`:${ETCD_PEER_PORT}`]: 'etcd-peer',
+    [`:${KUBELET_PORT}`]: 'kubelet-server',
+  };
   const role = /DNSNames/.test(text)
     ? 'etcd-peer'
     : (Object.entries(roleByPort).find(([port]) => text.includes(port))?.[1] ?? 'apiserver');

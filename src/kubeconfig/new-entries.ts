@@ -12,6 +12,7 @@ import { checkName, checkServer } from './editor.ts';
 import type { EntryKind } from './load.ts';
 import { type Fields, mapPaths } from './references.ts';
 import { embed } from './write.ts';
+import { API_PORT } from '../kubernetes/ports.ts';
 
 export interface NewContext {
   /** By default, `USER@CLUSTER`. */
@@ -50,7 +51,7 @@ export function readNewEntries(spec: NewContext): NewEntries {
   checkCombination(spec);
   const { server, cert } = spec;
   const { fields: user, identity } = cert ? certificateUser(cert, spec) : otherUser(spec);
-  const cluster = spec.cluster ?? new URL(server!).host.replace(/:6443$/, '');
+  const cluster = spec.cluster ?? new URL(server!).host.replace(new RegExp(`:${API_PORT}$`), '');
   const who = spec.user ?? identity;
   const context =
     spec.name ?? (who?.endsWith(`@${cluster}`) ? who : [who, cluster].filter(Boolean).join('@'));

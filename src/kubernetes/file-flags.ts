@@ -1,6 +1,7 @@
 import { type ComponentName, COMPONENTS } from './components.ts';
 import { type CredentialRole, NODE_CREDENTIALS, type NodeCredentialRole } from './credentials.ts';
 import { type AuthorityName, domainsServedBy, type TrustDomain } from './trust-domains.ts';
+import { KUBERNETES_DIR } from './paths.ts';
 
 // The one table of each component's flags that name files. What `pki flags` writes, what the
 // inventory follows and what a change must restart all come from here.
@@ -186,6 +187,11 @@ export function usualFile(component: ComponentName, flag: string): string {
   const file = fileFlag(component, flag)?.file;
   if (file === undefined) throw new Error(`${component} has no usual file for --${flag}`);
   return file;
+}
+
+/** The same file, as an absolute path on a node. */
+export function usualPath(component: ComponentName, flag: string): string {
+  return `${KUBERNETES_DIR}/${usualFile(component, flag)}`;
 }
 
 /** Whether a running component reads that flag's file again. Others load only at its start. */

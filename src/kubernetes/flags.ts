@@ -1,9 +1,12 @@
-/** A component's flags: every value that each was given, by the flag's name without dashes. */
-export type ComponentFlags = ReadonlyMap<string, readonly string[]>;
+/** A component's flags, by their names without dashes. A `Map` is one. */
+export interface ComponentFlags {
+  /** Every value that the flag was given. */
+  get(name: string): string[] | undefined;
+}
 
-/** A flag's value. Of a flag that is given twice, the last one counts. */
+/** A flag's value. Of a flag that is given twice the last counts, and an empty one is unset. */
 export function flagValue(flags: ComponentFlags, name: string): string | undefined {
-  return flags.get(name)?.at(-1);
+  return flags.get(name)?.at(-1) || undefined;
 }
 
 /** The items of a flag that takes a list with commas, however often it is given. */

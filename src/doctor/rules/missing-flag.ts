@@ -1,10 +1,14 @@
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
+import { usualPath } from '../../kubernetes/file-flags.ts';
 
 const REQUIRED = {
   'service-account-issuer': 'https://kubernetes.default.svc.cluster.local',
-  'service-account-signing-key-file': '/etc/kubernetes/pki/sa.key',
-  'service-account-key-file': '/etc/kubernetes/pki/sa.pub',
+  'service-account-signing-key-file': usualPath(
+    'kube-apiserver',
+    'service-account-signing-key-file',
+  ),
+  'service-account-key-file': usualPath('kube-apiserver', 'service-account-key-file'),
 };
 
 export const missingFlag: Rule = {

@@ -3,6 +3,8 @@ import { isLoopback } from '../../x509/san.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule, Severity } from '../rule.ts';
 import { listOf } from '../words.ts';
+import { usualPath } from '../../kubernetes/file-flags.ts';
+import { KUBELET_READ_ONLY_PORT } from '../../kubernetes/ports.ts';
 
 type Opening = [severity: Severity, message: string, flags: string, inConfig?: string];
 
@@ -66,7 +68,7 @@ function* ofKubelet(kubelet: Component): Iterable<Opening> {
       'authentication.anonymous.enabled to false and authorization.mode to Webhook',
     ];
   }
-  if (setting('read-only-port', '10255', '0') !== '0') {
+  if (setting('read-only-port', String(KUBELET_READ_ONLY_PORT), '0') !== '0') {
     const message = "anyone may read the kubelet's pods on its read-only port";
     yield ['warning', message, '--read-only-port=0', 'readOnlyPort to 0'];
   }
@@ -87,6 +89,6 @@ function* ofEtcd(etcd: Component): Iterable<Opening> {
     `whoever reaches ${url.origin} may read and write etcd, every Secret included`,
     url.protocol === 'http:'
       ? `--listen-client-urls=${listOf(etcd, 'listen-client-urls').join().replaceAll('http:', 'https:')}`
-      : '--client-cert-auth=true --trusted-ca-file=/etc/kubernetes/pki/etcd/ca.crt',
+      : `--client-cert-auth=true --trusted-ca-file=${usualPath('etcd', 'trusted-ca-file')}`,
   ];
 }

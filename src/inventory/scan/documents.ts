@@ -13,8 +13,7 @@ import { parseJson } from '../../support/json.ts';
 import { decodeYaml, yamlEncoding } from '../../yaml/encoding.ts';
 import { checkWords } from '../../yaml/limits.ts';
 import { type KeyPath, parseDocuments, type SourceDocument, unparsed } from '../../yaml/read.ts';
-import type { Contents } from './contents.ts';
-import type { Embedded } from '../model.ts';
+import type { Embedded, InventoryFile } from '../model.ts';
 
 /** A value in a document that may hold certificates or keys. */
 interface Field {
@@ -25,7 +24,9 @@ interface Field {
   required: boolean;
 }
 
-type Documents = Omit<Contents, 'parts' | 'bytes'> & { fields: Field[] };
+type Documents = Pick<InventoryFile, 'kind' | 'kubeconfig' | 'documents' | 'errors'> & {
+  fields: Field[];
+};
 
 /** One Kubernetes object, alone in its document or an item of a List. */
 export interface KubernetesObject {
