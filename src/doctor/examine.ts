@@ -3,13 +3,15 @@ import { inScope } from '../inventory/model.ts';
 import type { Fault, Finding, Rule } from './rule.ts';
 import { RULES } from './rules/index.ts';
 import type { Scene } from './scene.ts';
+import { checkpoint } from '../support/abort.ts';
 
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
 /** Runs the rules. The worst findings come first, and causes before their effects. */
-export function examine(scene: Scene, rules: readonly Rule[] = RULES): Finding[] {
+export async function examine(scene: Scene, rules: readonly Rule[] = RULES): Promise<Finding[]> {
   const findings = new Map<string, Finding>();
   for (const rule of rules) {
+    await checkpoint();
     const faults = [...rule.check(scene)].filter((fault) => isReported(scene, rule, fault));
     for (const fault of faults) {
       const finding = toFinding(rule.id, fault);

@@ -55,16 +55,16 @@ export function recognize(pasted: string): Pasted {
 }
 
 /** The findings that would cause the error, those about a certificate that it names first. */
-export function explain(
+export async function explain(
   scene: Scene,
   { symptom, text }: Pasted,
   all: Finding[],
-): { error: Explanation; findings: Finding[] } {
+): Promise<{ error: Explanation; findings: Finding[] }> {
   const shown = all.filter(({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs');
   // Another fault in the same file may have hidden the one that is asked about.
   const own = RULES.filter(({ id }) => symptom.rules.includes(id));
   const isHidden = scene.blamed.size > 0 && shown.length === 0;
-  const possible = isHidden ? examine({ ...scene, blamed: new Set() }, own) : shown;
+  const possible = isHidden ? await examine({ ...scene, blamed: new Set() }, own) : shown;
   const host = symptom.id === 'wrong-name' ? dialledHost(text) : undefined;
   const findings = host
     ? forHost(scene, text, host, possible)

@@ -48,7 +48,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
   const scene = await readScene(inventory, { now, paths, rootfs });
   if (options.live) await probeEndpoints(scene, onProgress);
 
-  const all = examine(scene);
+  const all = await examine(scene);
   const files = scene.files.filter(({ kind }) => kind !== 'other');
   if (!pasted && all.length === 0 && files.length === 0) {
     throw new PkiError('NOT_FOUND', `${paths.join(', ')}: holds no credential to examine`, {
@@ -56,7 +56,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
     });
   }
   const { findings, error } = pasted
-    ? explain(scene, pasted, all)
+    ? await explain(scene, pasted, all)
     : { findings: all, error: undefined };
   const fired = new Set(findings.map(({ rule }) => rule));
   return {

@@ -3,17 +3,12 @@ import { Describer } from '../inspect/describe.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Item } from '../inspect/items.ts';
 import { inScope } from '../inventory/model.ts';
-import {
-  type FileProblem,
-  plainProblem,
-  type UnfinishedChange,
-  unfinishedChanges,
-} from '../inspect/notices.ts';
+import { type FileProblem, plainProblem, type UnfinishedChange, unfinishedChanges } from '../inspect/notices.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
-import type { Abortable } from '../support/abort.ts';
+import { type Abortable, checkpoint } from '../support/abort.ts';
 import { describeEndpoint } from '../inspect/describe-endpoint.ts';
 import { keySources } from '../inspect/key-sources.ts';
 
@@ -65,6 +60,7 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
   const { items, problems } = describer;
 
   for (const file of inventory.files.filter(inScope)) {
+    await checkpoint();
     const before = items.length + problems.length;
     await describer.describe(file);
     const isSilent = items.length + problems.length === before && file.errors.length === 0;

@@ -15,6 +15,7 @@ import { checkRenewable } from './renewable.ts';
 import { type Reissue, validityOf } from './reissue.ts';
 import { barOf, intendedLifetime } from './standing.ts';
 import { isLive, signersOf } from './tree.ts';
+import { checkpoint } from '../../support/abort.ts';
 
 export interface LeafOptions {
   /** Milliseconds from now. Default: each certificate's own. */
@@ -37,6 +38,7 @@ export async function reissueLeaves(
   const { tree } = reissue;
   const jobs = new Map<FoundCertificate, Job>();
   for (const found of leaves) {
+    await checkpoint();
     const job = await reissue.attempt(found, () => jobFor(reissue, found, options));
     if (job) jobs.set(found, job);
   }

@@ -7,6 +7,7 @@ import { readPemBlocks } from '../../x509/pem.ts';
 import type { Edit } from '../../yaml/edit-model.ts';
 import { type KeyPath, valueAt } from '../../yaml/source.ts';
 import { fieldEdit, withFields } from './embedded.ts';
+import { checkpoint } from '../../support/abort.ts';
 
 /** A change to one file, with the name that the file was reached by and the reason. */
 export interface Rewritten extends Write {
@@ -93,6 +94,7 @@ export class Rewrite {
   async changes(): Promise<Rewritten[]> {
     const changes = [...this.#whole.values()];
     for (const [file, edits] of this.#edits) {
+      await checkpoint();
       if (file.names.some((name) => this.#whole.has(name))) continue;
       const content = await render(file, edits);
       if (content.equals(file.bytes)) continue;
