@@ -1,14 +1,28 @@
 import { execSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { bundleLibrary, bundleProgram } from './bundle.js';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc --emitDeclarationOnly --outDir dist/types', { stdio: 'inherit' });
-rmSync('dist/types/cli', { recursive: true });
+keepPublicDeclarations('dist/types');
 await bundleLibrary('src/index.ts', 'dist/lib');
 writeFileSync('dist/bin/LICENSES.txt', licencesOf(await bundleProgram()));
 await writeSchema();
+
+/** Deletes the declaration files that index.d.ts does not lead to. */
+function keepPublicDeclarations(folder) {
+  const needed = new Set([join(folder, 'index.d.ts')]);
+  for (const file of needed) {
+    const imports = readFileSync(file, 'utf8').matchAll(
+      /(?:from |import\()['"](\.[^'"]+)\.ts['"]/g,
+    );
+    for (const [, stem] of imports) needed.add(join(dirname(file), `${stem}.d.ts`));
+  }
+  for (const name of readdirSync(folder, { recursive: true })) {
+    if (name.endsWith('.d.ts') && !needed.has(join(folder, name))) rmSync(join(folder, name));
+  }
+}
 
 /** The program carries other packages' code, and so must carry their licences. */
 function licencesOf(chunks) {

@@ -3,7 +3,12 @@ import { Describer } from '../inspect/describe.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Item } from '../inspect/items.ts';
 import { inScope } from '../inventory/model.ts';
-import { type FileProblem, plainProblem, type UnfinishedChange, unfinishedChanges } from '../inspect/notices.ts';
+import {
+  type FileProblem,
+  plainProblem,
+  type UnfinishedChange,
+  unfinishedChanges,
+} from '../inspect/notices.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
