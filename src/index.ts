@@ -9,7 +9,6 @@ export type { Passphrase } from './x509/key-files.ts';
 export type { KeyAlgorithm } from './x509/keys.ts';
 export type { IssuerName } from './profiles/schema.ts';
 export type { Component } from './kubernetes/components.ts';
-export type { Restart } from './rollout/restarts.ts';
 export type { ChangeOptions } from './transaction/change-cluster.ts';
 export type { PathOptions } from './transaction/paths.ts';
 
@@ -34,6 +33,7 @@ export {
   renew,
   rotateCA,
   rotateServiceAccountKey,
+  lastRotationRollout,
   history,
   undo,
 } from './library/functions/maintain.ts';
@@ -46,7 +46,23 @@ export type { RenewOptions, RenewResult } from './operations/renew.ts';
 export type { TreeOptions } from './transaction/change-tree.ts';
 export type { RenewedCertificate, SkippedCertificate } from './lifecycle/reissue/reissue.ts';
 export type { RotationStage, RotationStep } from './lifecycle/rotate/state.ts';
-export type { RolloutPhase, RolloutStep } from './lifecycle/rotate/steps.ts';
+export type { SavedRollout } from './lifecycle/rotate/saved-rollout.ts';
+export type {
+  InstallAction,
+  ManualAction,
+  ManualCode,
+  NodeCommand,
+  ObjectReference,
+  PhaseKind,
+  Probe,
+  Rollout,
+  RolloutAction,
+  RolloutPhase,
+  RolloutStep,
+  Runner,
+  StepPlace,
+  StepWords,
+} from './rollout/model.ts';
 export type { HistoryOptions } from './transaction/locate-history.ts';
 export type { HistoryReport } from './operations/history.ts';
 export type { UndoOptions, UndoReport } from './operations/undo.ts';

@@ -1,17 +1,14 @@
 import { dirname } from 'node:path';
 import { planRenewal, type RenewTerms } from '../lifecycle/renew/plan.ts';
 import type { RenewedCertificate, SkippedCertificate } from '../lifecycle/reissue/reissue.ts';
-import {
-  type ChangedFile,
-  listChanges,
-  planRenewalRollout,
-  type RenewalRollout,
-} from '../lifecycle/reissue/rollout.ts';
 import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { count } from '../support/text.ts';
 import { option } from '../support/wording.ts';
 import { changesWithEffects, changeTree, type TreeOptions } from '../transaction/change-tree.ts';
+import { type ChangedFile, listChanges } from '../lifecycle/reissue/rollout.ts';
+import { renewalRollout } from '../lifecycle/renew/rollout.ts';
+import type { Rollout } from '../rollout/model.ts';
 
 /** Durations are written as on the command line, such as `90d`. */
 export interface RenewOptions extends TreeOptions {
@@ -28,11 +25,12 @@ export interface RenewOptions extends TreeOptions {
   caExpiry?: string;
 }
 
-export interface RenewResult extends RenewalRollout {
+export interface RenewResult {
   renewed: RenewedCertificate[];
   /** What needs renewing and could not be renewed. */
   skipped: SkippedCertificate[];
   files: ChangedFile[];
+  rollout: Rollout;
   notes: string[];
   /** The cluster folder, if the paths are one. */
   dir: string | undefined;
@@ -63,7 +61,7 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
       renewed: renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       skipped,
       files: listChanges(tree, files),
-      ...planRenewalRollout(reissue, files),
+      rollout: renewalRollout(reissue, files),
       notes,
       dir: tree.clusterDir && tree.shown(tree.clusterDir),
       root: tree.shown(dirname(tree.stateDir)),

@@ -4,14 +4,19 @@ import { type ChangedFile, listChanges } from '../lifecycle/reissue/rollout.ts';
 import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
-import { planStageRollout } from '../lifecycle/rotate/rollout.ts';
+import { stageRollout } from '../lifecycle/rotate/rollout.ts';
 import {
   nextCommand,
   rotationChange,
   type RotationKind,
   type RotationStep,
 } from '../lifecycle/rotate/state.ts';
-import type { RolloutPhase } from '../lifecycle/rotate/steps.ts';
+import {
+  readSavedRollout,
+  type SavedRollout,
+  savedRolloutChange,
+} from '../lifecycle/rotate/saved-rollout.ts';
+import type { Rollout } from '../rollout/model.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
@@ -60,7 +65,7 @@ export interface RotateResult {
   cutOff: CutOff[];
   /** What `live` found. */
   servers: ServerCheck[];
-  rollout: RolloutPhase[];
+  rollout: Rollout;
   /** For `kubeadm join --discovery-token-ca-cert-hash`: of the cluster CA that will remain. */
   joinHash: string | undefined;
   /** The command to run once all is rolled out. */
@@ -84,6 +89,23 @@ export function rotateServiceAccountKey(
   options: RotateServiceAccountOptions = {},
 ): Promise<RotateResult> {
   return rotate('sa', step, options);
+}
+
+/** The roll-out that the last stage of a rotation returned. Throws `NOT_FOUND` if none was saved. */
+export function lastRotationRollout(
+  kind: RotationKind,
+  options: TreeOptions = {},
+): Promise<SavedRollout> {
+  return changeTree({ ...options, dryRun: true }, { movesKeys: true }, async (tree) => {
+    const saved = readSavedRollout(tree.stateDir, kind);
+    const current = tree.rotations.find((each) => each.kind === kind);
+    // An earlier release took its stages without saving them.
+    if (!saved || (current && current.stage !== saved.stage)) {
+      const what = current ? `the stage "${current.stage}"` : `rotate ${kind}`;
+      throw new PkiError('NOT_FOUND', `${tree.shown(tree.stateDir)}: holds no roll-out of ${what}`);
+    }
+    return { result: saved, changes: { command: `rotate ${kind} show`, summary: '', files: [] } };
+  });
 }
 
 type AnyOptions = RotateCAOptions & RotateServiceAccountOptions;
@@ -135,7 +157,7 @@ async function rotate(
       stage: ongoing?.stage ?? ending,
       files: listChanges(tree, changes),
       reissued: reissue.renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
-      rollout: planStageRollout(tree, { ...stage, changes, where }),
+      rollout: stageRollout(tree, { ...stage, changes }),
       joinHash: joinHashOf(stage),
       next: ongoing && nextCommand(ongoing) + where,
       notes: [
@@ -143,7 +165,15 @@ async function rotate(
         ...reissue.skipped.map(({ path, reason }) => `${path}: not reissued: ${reason}`),
       ],
     };
-    const files = [...changes, rotationChange(tree.stateDir, kind, ongoing)];
+    const saved = savedRolloutChange(tree.stateDir, {
+      kind,
+      stage: result.stage,
+      since: tree.now.toISOString(),
+      workingDir: process.cwd(),
+      rollout: result.rollout,
+      next: result.next,
+    });
+    const files = [...changes, rotationChange(tree.stateDir, kind, ongoing), saved];
     const undoHint = ongoing
       ? `servers may have taken this stage; the safe way back is: ${pkiCommand({}, `rotate ${kind} abort`)}`
       : `to replace it once more: ${pkiCommand({}, `rotate ${kind} start`)}`;

@@ -1,4 +1,4 @@
-import type { Component } from '../kubernetes/components.ts';
+import type { ComponentName } from '../kubernetes/components.ts';
 
 /** What a change asks of the nodes, the cluster and people: phases, to take in order. */
 export type Rollout = RolloutPhase[];
@@ -49,18 +49,18 @@ export interface NodeCommand {
 export type RolloutAction =
   | InstallAction
   /** With `killAfterSeconds`, the process gets only that long to end its requests. */
-  | { action: 'restart'; component: Component; runner: Runner; killAfterSeconds?: number }
-  | { action: 'stop' | 'start'; component: Component; runner: Runner }
+  | { action: 'restart'; component: ComponentName; runner: Runner; killAfterSeconds?: number }
+  | { action: 'stop' | 'start'; component: ComponentName; runner: Runner }
   /** Nothing to do: the component reads the new files by itself. */
-  | { action: 'reload'; component: Component }
-  | { action: 'await-ready'; component: Component; probe: Probe; timeoutSeconds: number }
+  | { action: 'reload'; component: ComponentName }
+  | { action: 'await-ready'; component: ComponentName; probe: Probe; timeoutSeconds: number }
   /** Takes the node's API server out of the load balancer, or returns it. */
   | { action: 'drain' | 'undrain' }
   | { action: 'move-leader'; onlyIf: 'leader'; holdRequests: boolean; settleSeconds: number }
   /** Points a flag, named without dashes, at another file in the folder of its present one. */
-  | { action: 'set-flag'; component: Component; flag: string; file: string }
+  | { action: 'set-flag'; component: ComponentName; flag: string; file: string }
   /** Gives components the flags that `pki flags` prints. `set-up` also starts them for the first time. */
-  | { action: 'update-flags' | 'set-up'; components: Component[] }
+  | { action: 'update-flags' | 'set-up'; components: ComponentName[] }
   /** Deletes what a kubelet got for its token, so that it asks again. */
   | { action: 'rejoin'; deletions: string[] }
   /** Changed files that no known component reads, such as people's kubeconfigs. */
@@ -91,7 +91,7 @@ export interface ManualAction {
   action: 'manual';
   code: ManualCode;
   text: string;
-  component?: Component;
+  component?: ComponentName;
   files?: string[];
   /** Does the work, once a person has decided on it. */
   command?: string;

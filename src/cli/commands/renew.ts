@@ -1,5 +1,5 @@
 import { renew, type RenewResult } from '../../operations/renew.ts';
-import { unique } from '../../support/collections.ts';
+import { hookEnvironment } from '../../rollout/hook.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
 import { offerRefresh, treeFlags, treeOptions } from '../options/tree.ts';
@@ -20,7 +20,7 @@ export default defineCommand({
     'ca-expiry': { value: 'DURATION', describe: "The CAs' new lifetime (default: their own)" },
     exec: {
       value: 'CMD',
-      describe: 'Run this shell command after a change; $PKI_RESTART names what to restart',
+      describe: 'Run this shell command after a change; $PKI_RESTART_SCRIPT holds the restarts',
     },
     ...treeFlags,
   },
@@ -50,12 +50,11 @@ export default defineCommand({
   },
 });
 
-async function runAfter(command: string, { restarts }: RenewResult, json: boolean): Promise<void> {
+async function runAfter(command: string, { rollout }: RenewResult, json: boolean): Promise<void> {
   const { spawnSync } = await import('node:child_process');
-  const components = unique(restarts.filter(({ needed }) => needed).map((each) => each.component));
   const { status, signal, error } = spawnSync(command, {
     shell: true,
-    env: { ...process.env, PKI_RESTART: components.join(' '), PKI_PASSPHRASE: undefined },
+    env: { ...process.env, ...hookEnvironment(rollout), PKI_PASSPHRASE: undefined },
     // Standard output stays one JSON document.
     stdio: ['inherit', json ? 2 : 'inherit', 'inherit'],
   });

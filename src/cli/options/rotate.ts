@@ -1,8 +1,13 @@
-import type { RotateOptions, RotateResult } from '../../operations/rotate.ts';
+import type { RotationKind } from '../../lifecycle/rotate/state.ts';
+import {
+  lastRotationRollout,
+  type RotateOptions,
+  type RotateResult,
+} from '../../operations/rotate.ts';
 import type { ExitCode, FlagValues } from '../command.ts';
 import type { Terminal } from '../terminal.ts';
 import { treeFlags, treeOptions } from './tree.ts';
-import { showStage } from '../views/rotate.ts';
+import { showSavedRollout, showStage } from '../views/rotate.ts';
 
 /** The flags of both rotations. */
 export const rotateFlags = {
@@ -33,4 +38,16 @@ export function reportStage(
   if (flags.json) terminal.json(result);
   else showStage(result, terminal, flags.verbose);
   return result.refused ? 1 : 0;
+}
+
+/** `show`, which changes nothing. */
+export async function reportSavedRollout(
+  kind: RotationKind,
+  flags: FlagValues<typeof rotateFlags>,
+  paths: string[],
+  terminal: Terminal,
+): Promise<void> {
+  const saved = await lastRotationRollout(kind, treeOptions(flags, paths, terminal));
+  if (flags.json) terminal.json(saved);
+  else showSavedRollout(saved, terminal, flags.verbose);
 }

@@ -1,16 +1,19 @@
 import { join } from 'node:path';
 import { splitNodeFile } from '../../cluster/layout.ts';
 import type { ApplyResult } from '../../operations/apply.ts';
+import { unique } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count, shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { dirFlag, showApplied, showFiles, showNotes, showSteps } from './apply.ts';
+import { showApplied, showFiles, showNotes } from './apply.ts';
+import { showRollout } from './rollout.ts';
 
 /** After `--config-only`. `flags` are those that the second run needs again. */
 export function showDescribed(result: ApplyResult, flags: string[], terminal: Terminal): void {
   const { dir } = result;
   terminal.line(`Edit ${shellWord(join(dir, 'cluster.yaml'))}, then run:`);
-  terminal.line(`  ${['pki', 'init', ...flags].map(shellWord).join(' ')}${dirFlag(dir)}`);
+  terminal.line(`  ${pkiCommand({ dir }, 'init', ...flags)}`);
   showNotes(result, terminal);
 }
 
@@ -30,16 +33,16 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
   if (isAdopted) {
     const kept = issued.filter(({ reason }) => reason === 'imported').length;
     terminal.paragraph(
-      `The CAs and ${kept} of these are the cluster's own, unchanged, so nothing needs installing or restarting. Check the result with: pki doctor${dirFlag(dir) && ` ${shellWord(dir)}`}`,
+      `The CAs and ${kept} of these are the cluster's own, unchanged, so nothing needs installing or restarting. Check the result with: ${pkiCommand({ paths: [dir] }, 'doctor')}`,
     );
-  } else {
-    showSteps(firstSteps(result), terminal);
   }
+  showRollout(result.rollout, terminal);
   showNotes(result, terminal);
 }
 
 function showFolder(result: ApplyResult, terminal: Terminal): void {
-  const { dir, files, issued, install } = result;
+  const { dir, files, issued } = result;
+  const nodes = unique(files.flatMap(({ path }) => splitNodeFile(path)?.node ?? []));
   terminal.line(
     styled('bold', `Created ${join(dir, '/')}`),
     ` for ${result.name} at ${result.endpoint}`,
@@ -49,7 +52,7 @@ function showFolder(result: ApplyResult, terminal: Terminal): void {
     [
       ['cluster.yaml', 'edit it, then run pki apply'],
       ['ca/', 'the CAs and the service-account key: back these up'],
-      ['nodes/', abridge(install)],
+      ['nodes/', abridge(nodes)],
       ['users/', abridge(users, 3)],
       ['resources/', 'the bindings that these identities need'],
     ],
@@ -60,26 +63,4 @@ function showFolder(result: ApplyResult, terminal: Terminal): void {
   terminal.line(
     `${count(issued.length, 'certificate')}, the first to expire on ${formatDate(firstEnd)}.`,
   );
-}
-
-function firstSteps({ dir, files, install, prepare }: ApplyResult): string[][] {
-  const inFolder = (path: string): string => shellWord(join(dir, path));
-  const serving = files.find(({ path }) => path.endsWith('/pki/apiserver.crt'));
-  const node = splitNodeFile(serving?.path ?? '')?.node ?? install[0];
-  return [
-    [
-      "Unpack each node's bundle in its /etc/kubernetes:",
-      `  pki export node ${node}${dirFlag(dir)}`,
-    ],
-    [
-      'Start each component with its flags:',
-      `  pki flags kube-apiserver --node ${node}${dirFlag(dir)}`,
-    ],
-    [
-      'Bind the roles; from then on, use users/admin.conf:',
-      ...prepare.map((command) => `  ${command}`),
-      `  kubectl --kubeconfig ${inFolder('users/super-admin.conf')} \\`,
-      `    apply -f ${inFolder('resources')}`,
-    ],
-  ];
 }

@@ -4,7 +4,8 @@ import { groupBy } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count, shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { installStep, MOST_ROWS, restartSteps, showRows, showSteps } from './apply.ts';
+import { showRows } from './apply.ts';
+import { showRollout } from './rollout.ts';
 
 /** What was renewed and until when, what was not and why, then what to restart. */
 export function showRenewed(result: RenewResult, terminal: Terminal, verbose: boolean): void {
@@ -39,7 +40,7 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
     terminal.line(skipped.length > 0 ? 'Nothing was renewed.' : 'Nothing to renew.');
   }
   showSkipped(skipped, terminal, verbose);
-  showSteps(stepsOf(result), terminal);
+  showRollout(result.rollout, terminal, verbose);
   const cutShort = renewed.filter((certificate) => certificate.cutShort);
   if (cutShort[0]) {
     const some = count(cutShort.length, 'certificate ends', 'certificates end');
@@ -59,49 +60,4 @@ function showSkipped(skipped: SkippedCertificate[], terminal: Terminal, verbose:
     showRows(rows, terminal, verbose, { indent: '  ' });
     if (group[0]!.fix) terminal.paragraph(group[0]!.fix, '  Next: ');
   }
-}
-
-function stepsOf({
-  renewed,
-  install,
-  restarts,
-  handOut,
-  resources,
-  clusterInfo,
-  deadline,
-  dir,
-}: RenewResult): string[][] {
-  const by = (date: string): string =>
-    new Date(date) < new Date() ? 'now' : `by ${formatDate(date)}`;
-  const steps = [
-    ...(install.length > 0 ? [installStep(install, dir!, `, ${by(deadline!)}`)] : []),
-    ...restartSteps(restarts, (needed) => ` ${by(needed.map((restart) => restart.by).sort()[0]!)}`),
-  ];
-  if (resources) {
-    steps.push([
-      `Apply the Secrets, and restart their pods, ${by(deadline!)}:`,
-      `  kubectl apply -f ${shellWord(`${dir}/resources`)}`,
-    ]);
-  }
-  if (clusterInfo)
-    steps.push([
-      'Publish the CA for nodes that join:',
-      `  kubectl apply -f ${shellWord(clusterInfo)}`,
-    ]);
-  if (handOut.length > 0) {
-    steps.push([
-      `Hand these out, and restart what reads them, ${by(deadline!)}:`,
-      ...handOut.slice(0, MOST_ROWS).map((path) => `  ${path}`),
-      ...(handOut.length > MOST_ROWS ? ['  ... and more; --json lists all'] : []),
-    ]);
-  }
-  const caEnds = renewed.filter(({ isCA }) => isCA).map(({ replaces }) => replaces.notAfter);
-  if (caEnds.length > 0) {
-    steps.push([
-      `Replace the old CA wherever else it is trusted, ${by(caEnds.sort()[0]!)}:`,
-      '  on other nodes, in kubeconfigs, in cluster-info and in caBundles;',
-      '  then restart the pods that call the API server',
-    ]);
-  }
-  return steps;
 }

@@ -1,11 +1,13 @@
 import type { CutOff } from '../../lifecycle/rotate/gate.ts';
-import type { RolloutPhase } from '../../lifecycle/rotate/steps.ts';
+import type { SavedRollout } from '../../lifecycle/rotate/saved-rollout.ts';
 import type { RotateResult } from '../../operations/rotate.ts';
 import { summaryOf } from '../../lifecycle/rotate/outcome.ts';
 import { groupBy } from '../../support/collections.ts';
-import { abridge, count } from '../../support/text.ts';
+import { count } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showRows } from './apply.ts';
+import { formatDate } from '../../support/duration.ts';
+import { showRollout } from './rollout.ts';
 
 const CUT_OFF: Record<CutOff['source'], [heading: string, fix: string]> = {
   file: ['In the files', 'move them with pki renew on the same PATHs, and roll that out'],
@@ -42,17 +44,14 @@ export function showStage(result: RotateResult, terminal: Terminal, verbose: boo
   terminal.line(
     styled('bold', dryRun ? `Would change ${counts}. Nothing was written.` : `Changed ${counts}.`),
   );
-  terminal.paragraph(`For ${summaryOf(result)}. Roll that out in this order:`);
-  rollout.forEach((phase, i) => showPhase(phase, i + 1, terminal, verbose));
+  terminal.paragraph(`For ${summaryOf(result)}.`);
+  showRollout(rollout, terminal, verbose);
   if (joinHash) {
     terminal.line();
     terminal.line('The CA hash for kubeadm join:');
     terminal.line(`  ${joinHash}`);
   }
-  if (next) {
-    terminal.line();
-    terminal.line(styled('bold', 'Only then: '), next);
-  }
+  showNextStage(next, terminal);
   for (const note of result.notes) terminal.warn(note);
 }
 
@@ -82,28 +81,17 @@ function showChecks(
   }
 }
 
-function showPhase(
-  { title, nodes, oneAtATime, steps }: RolloutPhase,
-  number: number,
-  terminal: Terminal,
-  verbose: boolean,
-): void {
+/** The roll-out of the last stage, once more. */
+export function showSavedRollout(saved: SavedRollout, terminal: Terminal, verbose: boolean): void {
+  terminal.line(`Stage "${saved.stage}" since ${formatDate(saved.since)}.`);
+  if (saved.workingDir !== process.cwd())
+    terminal.line(`The paths in these steps start from ${saved.workingDir}.`);
+  showRollout(saved.rollout, terminal, verbose);
+  showNextStage(saved.next, terminal);
+}
+
+function showNextStage(command: string | undefined, terminal: Terminal): void {
+  if (!command) return;
   terminal.line();
-  terminal.line(styled('bold', `${number}. ${title}${oneAtATime ? ', one at a time' : ''}`));
-  if (nodes.length > 0) terminal.paragraph(`On ${abridge(nodes, verbose ? Infinity : 6)}:`, '   ');
-  for (const { text, command, files = [] } of steps) {
-    terminal.paragraph(text, '   - ');
-    showRows(
-      files.map((file) => [file]),
-      terminal,
-      verbose,
-      { indent: '       ' },
-    );
-    if (command)
-      terminal.line(
-        '       ',
-        styled('dim', '$ '),
-        nodes.length === 1 ? command.replace(/ NODE\b/, () => ` ${nodes[0]}`) : command,
-      );
-  }
+  terminal.line(styled('bold', 'Only then: '), command);
 }

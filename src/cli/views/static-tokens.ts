@@ -3,6 +3,7 @@ import { abridge } from '../../support/text.ts';
 import { Terminal } from '../terminal.ts';
 import { showApplied } from './apply.ts';
 import { showReport } from './tokens.ts';
+import { showRollout } from './rollout.ts';
 
 /** New tokens have standard output to themselves, so that a script can take them. */
 export function showStaticEdit(
@@ -17,7 +18,10 @@ export function showStaticEdit(
       issued.length > 0 && !dryRun ? new Terminal({ stdout: stderr, stderr, env }) : terminal;
     const users = abridge([...issued, ...removed].map(({ user }) => user));
     if (applied) showApplied({ ...applied, dryRun }, notes);
-    else notes.line(`${dryRun ? 'Would write' : 'Wrote'} ${report.file}`);
+    else {
+      notes.line(`${dryRun ? 'Would write' : 'Wrote'} ${report.file}`);
+      showRollout(report.rollout, notes);
+    }
     if (dryRun)
       return notes.line(`Would ${issued.length > 0 ? 'make a' : 'remove the'} token for ${users}.`);
     notes.line();

@@ -89,7 +89,9 @@ function showRotation(
 ): void {
   const subject = kind === 'sa' ? 'service-account key' : `CA (${authorities.join(', ')})`;
   terminal.line(styled('yellow', `Rotation in progress: ${subject}`));
-  terminal.line(`  Stage "${stage}" since ${formatDate(since)}. Once it is rolled out:`);
+  terminal.line(`  Stage "${stage}" since ${formatDate(since)}. To see its roll-out:`);
+  terminal.line(`  ${suggest(`rotate ${kind} show`)}`);
+  terminal.line('  Once that is done:');
   terminal.line(`  ${next}`);
 }
 

@@ -3,9 +3,9 @@ import type { BootstrapTokenReport } from '../../lifecycle/tokens/bootstrap.ts';
 import type { StaticTokenSummary } from '../../operations/token/static.ts';
 import type { TokenVerdict } from '../../operations/token/service-account-verify.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
-import { shellWord } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { groupsCell, heading } from './cells.ts';
+import { showRollout } from './rollout.ts';
 
 /** Shows a report's warnings, and then the report: as JSON, or through `showText`. */
 export function showReport(
@@ -64,10 +64,8 @@ export function showBootstrapToken(report: BootstrapTokenReport, terminal: Termi
     [styled('dim', 'Expires'), describeExpiry(report.expires)],
     ...report.caCertHashes.map((hash) => [styled('dim', 'CA hash'), hash]),
   ]);
+  showRollout(report.rollout, terminal);
   terminal.line();
-  terminal.line('The token works once the cluster has its Secret:');
-  terminal.line(`  kubectl apply -f ${shellWord(files.secret)} \\`);
-  terminal.line(`    -f ${shellWord(files.clusterInfo)}`);
   terminal.line('Then give a kubelet the kubeconfig or, in a cluster that kubeadm runs:');
   terminal.line(`  ${report.joinCommand}`);
 }

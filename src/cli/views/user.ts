@@ -9,8 +9,9 @@ import type { RemoveUserResult } from '../../operations/user/remove.ts';
 import { formatDate } from '../../support/duration.ts';
 import { shellWord } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
-import { dirFlag, showApplied } from './apply.ts';
+import { showApplied } from './apply.ts';
 import { heading } from './cells.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 
 const STATE_STYLES = {
   valid: 'green',
@@ -92,6 +93,6 @@ export function showUserRemoved(result: RemoveUserResult, terminal: Terminal): v
   if (kept.length > 0) terminal.line('In cluster.yaml, that is:');
   for (const role of kept) terminal.line('  ', role);
   terminal.line(
-    `To end it sooner, replace the CA: pki rotate ca start --issuer cluster${dirFlag(dir)}`,
+    `To end it sooner, replace the CA: ${pkiCommand({ dir }, 'rotate ca start', '--issuer', 'cluster')}`,
   );
 }

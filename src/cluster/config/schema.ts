@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
 import { mapping } from '../../yaml/validate.ts';
 import { bindingSchema, rolesSchema, userSchema } from './schema/access.ts';
 import { admissionSchema } from './schema/admission.ts';
@@ -32,6 +33,17 @@ export const CLUSTER_KEY_ALGORITHMS = [
 
 const keyAlgorithm = choice(CLUSTER_KEY_ALGORITHMS);
 
+/** A name for any of a node's components. */
+const byComponent = (about: string, pattern: RegExp, example: string) => {
+  const name = v.pipe(v.string(), v.regex(pattern, `must be a name such as ${example}`));
+  const entries = COMPONENTS.map((component) => [component, v.optional(name)]);
+  const names = Object.fromEntries(entries) as Record<
+    ComponentName,
+    v.OptionalSchema<typeof name, undefined>
+  >;
+  return optional(about, mapping(names));
+};
+
 const nodeSchema = mapping({
   name: required("The kubelet's name for the node.", parsed(parseDomainName)),
   addresses: preset('Its IP addresses and host names.', list(parsed(parseAddress)), []),
@@ -42,6 +54,21 @@ const nodeSchema = mapping({
     'certificate',
   ),
   extraSANs: preset('More names for the serving certificates of this node.', hosts, []),
+  runner: preset(
+    'Whether its control plane runs as systemd units, or as static pods.',
+    choice(['systemd', 'static-pods']),
+    'systemd',
+  ),
+  units: byComponent(
+    'The systemd unit of each component that has one, where it is not the usual one.',
+    /^\w[\w:.@\\-]*$/,
+    'etcd-member.service',
+  ),
+  manifests: byComponent(
+    'The file in /etc/kubernetes/manifests of each static pod, where it is not the usual one.',
+    /^[^./][^/]*$/,
+    'etcd.manifest',
+  ),
 });
 
 const serviceAccountSchema = mapping({

@@ -1,8 +1,9 @@
-import { restartCommand } from '../../rollout/restarts.ts';
+import { restartAction } from '../../rollout/node-actions.ts';
+import { foundRunner } from '../../rollout/runners.ts';
+import { shellCommand } from '../../rollout/shell.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';
-import type { Component } from '../../inventory/model.ts';
 import { type End, leafOf } from '../clusters.ts';
 import { covers, httpsHost } from '../hosts.ts';
 import { type Endpoint, endpointsOf } from '../live.ts';
@@ -62,9 +63,10 @@ function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): str
 }
 
 function restart({ use, node }: End): Fix {
-  const { name, runBy, unit }: Partial<Component> = use?.component ?? {};
-  if (runBy === 'systemd') return { run: restartCommand(name!, { unit: unit! }) };
-  if (runBy === 'static-pod') return { run: restartCommand(name!, runBy) };
+  const component = use?.component;
+  const name = component?.name;
+  if (component?.runBy === 'systemd' || component?.runBy === 'static-pod')
+    return { run: shellCommand(restartAction(component.name, foundRunner(component)))! };
   const install = node?.clusterDir ? `install the bundle (pki export node ${node.name}) and ` : '';
   return `${install}restart ${name ?? 'the server'}`;
 }

@@ -1,6 +1,7 @@
-import type { RotationStep } from '../../lifecycle/rotate/state.ts';
+import type { RotationKind, RotationStep } from '../../lifecycle/rotate/state.ts';
 import { renew as renewOperation } from '../../operations/renew.ts';
 import {
+  lastRotationRollout as lastRotationRolloutOperation,
   rotateCA as rotateCAOperation,
   rotateServiceAccountKey as rotateServiceAccountKeyOperation,
 } from '../../operations/rotate.ts';
@@ -37,6 +38,12 @@ export const rotateServiceAccountKey = guardWithArgument(
   rotateServiceAccountKeyOperation,
   ['step', STEP],
   { ...ROTATE, key: string },
+);
+
+export const lastRotationRollout = guardWithArgument(
+  lastRotationRolloutOperation,
+  ['kind', oneOf<RotationKind>(['ca', 'sa'])],
+  TREE,
 );
 
 export const history = guardSync(historyOperation, HISTORY);

@@ -115,5 +115,6 @@ export function firstNode({ node }: KubeadmSettings): object {
     addresses: [node.address],
     roles: node.hasEtcd ? ['control-plane', 'etcd'] : ['control-plane'],
     extraSANs: node.extraSANs.length > 0 ? node.extraSANs : undefined,
+    runner: 'static-pods',
   };
 }

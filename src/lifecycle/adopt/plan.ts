@@ -25,6 +25,7 @@ import { firstFile } from '../apply/credentials.ts';
 import type { Held } from '../apply/places.ts';
 import { planNewCluster } from '../apply/new-authorities.ts';
 import { draftClusterFile } from '../apply/new-folder.ts';
+import { requestsRollout } from '../apply/rollout.ts';
 
 export interface AdoptionOptions extends ApplyPlanOptions {
   from: string[];
@@ -132,7 +133,8 @@ async function planFromTree(
     ...leftBehind(inventory, placed, plan),
     ...plan.notes.filter((note) => !aboutNewKey.includes(note)),
   ];
-  return { ...plan, notes };
+  // The nodes already run with these credentials.
+  return { ...plan, rollout: requestsRollout(cluster, plan.requests), notes };
 }
 
 function pairOf(inventory: Inventory, leaf: FoundCertificate): Held | undefined {

@@ -16,6 +16,7 @@ import {
   type FoundNode,
   namesIn,
 } from './nodes.ts';
+import { hasStaticPods, runnerSettings } from '../../rollout/runners.ts';
 
 type Settings = Record<string, unknown>;
 
@@ -41,6 +42,7 @@ export function inferSettings(
 ): Settings {
   const [server] = apiServersOf(inventory);
   const planes = found.nodes.filter(({ leaves }) => leaves.has('apiserver'));
+  const usesPods = planes.some(({ place }) => hasStaticPods(place?.components ?? []));
   const entry = clusterEntry(inventory, found);
   const endpoint = urlOf((stated.endpoint as string | undefined) ?? entry?.server);
   const ranges =
@@ -73,6 +75,7 @@ export function inferSettings(
         roles: node.roles,
         join: hasTokens && bootstraps(node) ? 'token' : undefined,
         extraSANs: orNothing(extrasOf(node).filter((name) => !common.includes(name))),
+        ...(node.place?.components.length ? runnerSettings(node.place.components, usesPods) : {}),
       };
     }),
     extraSANs: orNothing(extraSANs),

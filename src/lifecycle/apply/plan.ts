@@ -10,9 +10,10 @@ import {
 import type { DraftChange } from '../../cluster/draft.ts';
 import { encryptionNotes } from '../../cluster/wanted/encryption.ts';
 import { wantedFiles } from '../../cluster/wanted/files.ts';
-import { authorityFiles, splitNodeFile } from '../../cluster/layout.ts';
+import { authorityFiles } from '../../cluster/layout.ts';
 import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
+import type { Rollout } from '../../rollout/model.ts';
 import { STATE_FOLDER } from '../../store/layout.ts';
 import { readRecord, type RecordEntry } from '../../store/record.ts';
 import { sameBytes } from '../../support/bytes.ts';
@@ -24,11 +25,10 @@ import type { Passphrase } from '../../x509/key-files.ts';
 import { CredentialPlanner, type IssuedCredential, type RetiredCredential } from './credentials.ts';
 import type { Held } from './places.ts';
 import { planRemovals } from './removals.ts';
-import { planRollout, type Rollout } from './rollout.ts';
-import { type ResourceSteps, resourceSteps } from './resource-steps.ts';
+import { draftRollout, requestsRollout } from './rollout.ts';
 import { draftLeafRequest, pendingFiles, takeImported } from '../outside-ca/leaf-requests.ts';
 
-export interface ApplyPlan extends Rollout, ResourceSteps {
+export interface ApplyPlan {
   dir: string;
   name: string;
   endpoint: string;
@@ -37,6 +37,7 @@ export interface ApplyPlan extends Rollout, ResourceSteps {
   retired: RetiredCredential[];
   /** With `externalCA`, the requests that the outside CA has yet to sign. */
   requests: string[];
+  rollout: Rollout;
   notes: string[];
 }
 
@@ -105,7 +106,8 @@ export async function planApply(
   const inUse = new Set(Object.values(checked).map(([, sha256]) => sha256));
   const removals = planRemovals(cluster, paths, inUse);
   const files = draft.changes().sort(byPath);
-  const { flags, ...rollout } = planRollout(cluster, files);
+  const [issued, requests] = [planner.issued.sort(byPath), planner.requests.sort()];
+  const { flags, rollout } = draftRollout(cluster, issued, requests);
 
   const terms: Applied['terms'] = {
     ...Object.fromEntries(
@@ -125,15 +127,13 @@ export async function planApply(
   return {
     ...barePlan(cluster),
     files,
-    requests: planner.requests.sort(),
-    issued: planner.issued.sort(byPath),
+    requests,
+    issued,
     retired: [...planner.retire(inUse), ...removals.retired].sort(byPath),
-    ...rollout,
-    ...resourceSteps(cluster, files),
+    rollout,
     notes: [
       ...removals.notes,
       ...encryptionNotes(cluster),
-      ...movedMemberNotes(planner.issued),
       ...leftUndone(
         cluster,
         terms,
@@ -144,19 +144,20 @@ export async function planApply(
   };
 }
 
-/** The draft's files, with nothing to do on any node. */
-export function barePlan({ draft, name, config }: Cluster): ApplyPlan {
-  const nothing = {
+/** The draft's files, with nothing to do on any node. `requests` wait for an outside CA. */
+export function barePlan(cluster: Cluster, requests: string[] = []): ApplyPlan {
+  const { draft, name, config } = cluster;
+  return {
+    dir: draft.dir,
+    name,
+    endpoint: config.endpoint,
+    files: draft.changes(),
     issued: [],
     retired: [],
-    install: [],
-    restarts: [],
-    prepare: [],
-    deletions: [],
-    requests: [],
+    requests,
+    rollout: requestsRollout(cluster, requests),
     notes: [],
   };
-  return { dir: draft.dir, name, endpoint: config.endpoint, files: draft.changes(), ...nothing };
 }
 
 /** No node's files can be complete until the outside CAs' own certificates are known. */
@@ -169,7 +170,7 @@ async function planFirstRequests(cluster: Cluster, options: ApplyPlanOptions): P
   const unsigned = credentials
     .map(pendingFiles)
     .filter(({ certificate }) => !cluster.draft.read(certificate));
-  return { ...barePlan(cluster), requests: unsigned.map(({ request }) => request).sort() };
+  return barePlan(cluster, unsigned.map(({ request }) => request).sort());
 }
 
 const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
@@ -180,15 +181,6 @@ function remember({ draft, applied }: Cluster, next: Applied): void {
     JSON.stringify([name, files, terms, flags, tokens]);
   if (draft.changes().length === 0 && essence(next) === essence(applied)) return;
   draft.write(APPLIED_FILE, `${JSON.stringify(next)}\n`, 'bookkeeping');
-}
-
-/** etcd keeps its members' addresses in its own data, and the new certificate lacks the old one. */
-function movedMemberNotes(issued: IssuedCredential[]): string[] {
-  return issued.flatMap(({ path, reason }) => {
-    const { node, file } = splitNodeFile(path) ?? {};
-    if (file !== 'pki/etcd/peer.crt' || !reason.includes('drops ')) return [];
-    return `if etcd on ${node} has moved, tell its peers (etcdctl member update), and restart it with its new URLs`;
-  });
 }
 
 /** What a reader of cluster.yaml might expect of `apply`, but is the job of another command. */

@@ -1,74 +1,137 @@
+import { resolve, sep } from 'node:path';
 import { type Applied, digestOf } from '../../cluster/applied.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { type Component, componentsOn } from '../../kubernetes/components.ts';
-import type { DraftChange } from '../../cluster/draft.ts';
+import type { NodeConfig } from '../../cluster/config/schema.ts';
+import { DEFAULT_INSTALL_DIR, splitNodeFile, userFile } from '../../cluster/layout.ts';
+import { unlistedNamespaces } from '../../cluster/resources/namespaces.ts';
 import { componentFlags, formatFlags } from '../../cluster/wanted/flags.ts';
-import { splitNodeFile } from '../../cluster/layout.ts';
-import { getOrAdd } from '../../support/collections.ts';
-import { type ChangedUse, type Restart, restartsFor } from '../../rollout/restarts.ts';
+import { type ComponentName, componentsOn } from '../../kubernetes/components.ts';
+import { applicable } from '../../rollout/actions.ts';
+import type { ComponentFacts, NodeFacts, NodeFileChange } from '../../rollout/facts.ts';
+import type { Rollout, RolloutAction } from '../../rollout/model.ts';
+import { planRollout } from '../../rollout/plan.ts';
+import { configuredProbe } from '../../rollout/probes.ts';
+import { resourceActions } from '../../rollout/resources.ts';
+import { configuredRunner } from '../../rollout/runners.ts';
+import type { FileChange } from '../../store/changes.ts';
+import { groupBy } from '../../support/collections.ts';
+import { count } from '../../support/text.ts';
+import type { IssuedCredential } from './credentials.ts';
 
-/** What a change to the folder asks of the nodes. */
-export interface Rollout {
-  /** The nodes whose bundle is new or changed, and must be installed. */
-  install: string[];
-  /** `flagsChanged` where `pki flags` now prints something else. */
-  restarts: (Restart & { flagsChanged: boolean })[];
-}
+const SECRET_MODE = 0o600;
 
-type ChangedFiles = Map<string, DraftChange['action']>;
-
-export function planRollout(
+/** What a draft asks of the nodes and the cluster, and the digests of the flags to remember. */
+export function draftRollout(
   cluster: Cluster,
-  changes: DraftChange[],
-): Rollout & { flags: Applied['flags'] } {
-  const { applied, config } = cluster;
-  const changedOn = changesByNode(changes);
+  issued: IssuedCredential[],
+  requests: string[],
+): { rollout: Rollout; flags: Applied['flags'] } {
+  const { applied, config, draft } = cluster;
+  const start = resolve(draft.dir).length + sep.length;
+  const changes = draft.files().map((change) => ({ ...change, path: change.path.slice(start) }));
+  const changesOn = groupBy(changes, ({ path }) => splitNodeFile(path)?.node);
   const known = new Set(applied.files.map((path) => splitNodeFile(path)?.node));
   const flags: Applied['flags'] = {};
-  const uses: ChangedUse[] = [];
-  const reflagged = new Set<string>();
-  for (const node of config.nodes) {
-    const changed = changedOn.get(node.name);
-    // A worker's flags change only with its files, and a new node has nothing running.
-    const isWorker = node.roles.every((role) => role === 'worker');
-    const isNew =
-      !known.has(node.name) &&
-      [...(changed?.values() ?? [])].every((action) => action === 'created');
-    if (isWorker && (isNew || !changed)) continue;
-    for (const component of componentsOn(node)) {
-      const own = componentFlags(cluster, node, component);
-      const id = `${node.name} ${component}`;
-      const digest = digestOf(formatFlags(own));
-      if (!isWorker) flags[id] = digest;
-      if (isNew) continue;
-      const isReflagged =
-        (applied.flags[id] ?? digest) !== digest || changesJoin(component, changed);
-      if (isReflagged) reflagged.add(id);
-      for (const [flag, value] of Object.entries(own)) {
-        const isStale = typeof value === 'object' && 'file' in value && changed?.has(value.file);
-        if (isReflagged || isStale) uses.push({ node: node.name, component, flag });
-      }
-    }
-  }
-  const restarts = restartsFor(uses).map((restart) => ({
-    ...restart,
-    flagsChanged: reflagged.has(`${restart.node} ${restart.component}`),
-  }));
-  const install = config.nodes.map(({ name }) => name).filter((name) => changedOn.has(name));
-  return { install, restarts, flags };
+  const nodes = config.nodes.flatMap((node): NodeFacts[] => {
+    const own = changesOn.get(node.name) ?? [];
+    // A worker's flags change only with its files.
+    if (own.length === 0 && isWorker(node)) return [];
+    const isNew = !known.has(node.name) && own.length > 0 && own.every(({ expected }) => !expected);
+    const files = own.map((change) => nodeFileChange(splitNodeFile(change.path)!.file, change));
+    return [
+      {
+        name: node.name,
+        isNew,
+        files: {
+          from: 'bundle',
+          folder: draft.shown(`nodes/${node.name}`),
+          targetFolder: DEFAULT_INSTALL_DIR,
+          changes: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
+        },
+        components: componentsOn(node).flatMap((name) =>
+          componentFacts(cluster, node, name, isNew ? undefined : own, flags),
+        ),
+      },
+    ];
+  });
+  const resources = resourceActions({
+    folder: draft.shown('resources'),
+    changes: changes.filter(({ path }) => path.startsWith('resources/')),
+    unlistedNamespaces: unlistedNamespaces(config),
+    // In a new cluster, admin.conf has no rights until these are applied.
+    kubeconfig: applied.files.length === 0 ? draft.shown(userFile('super-admin')) : undefined,
+  });
+  const first = applicable(signingActions(cluster, requests), movedMemberActions(issued));
+  const rollout = planRollout({
+    place: { dir: draft.dir },
+    nodes,
+    once: { first, cluster: resources },
+  });
+  return { rollout, flags };
 }
 
-function changesByNode(changes: DraftChange[]): Map<string, ChangedFiles> {
-  const byNode = new Map<string, ChangedFiles>();
-  for (const { path, action } of changes) {
-    const { node, file } = splitNodeFile(path) ?? {};
-    if (node && file) getOrAdd(byNode, node, () => new Map()).set(file, action);
-  }
-  return byNode;
+/** The roll-out of a change that waits for an outside CA, and reaches no node. */
+export function requestsRollout(cluster: Cluster, requests: string[]): Rollout {
+  const place = { dir: cluster.draft.dir };
+  return planRollout({ place, once: { first: signingActions(cluster, requests) } });
+}
+
+const isWorker = ({ roles }: NodeConfig): boolean => roles.every((role) => role === 'worker');
+
+/** `changes` is undefined for a new node. Adds the component's digest to `digests`. */
+function componentFacts(
+  cluster: Cluster,
+  node: NodeConfig,
+  name: ComponentName,
+  changes: FileChange[] | undefined,
+  digests: Applied['flags'],
+): ComponentFacts[] {
+  const flags = changes || !isWorker(node) ? componentFlags(cluster, node, name) : {};
+  const id = `${node.name} ${name}`;
+  if (!isWorker(node)) digests[id] = digestOf(formatFlags(flags));
+  const runner = configuredRunner(node, name);
+  if (!runner) return [];
+  if (!changes) return [{ name, runner, changedFileFlags: [] }];
+
+  const changed = new Set(changes.map(({ path }) => splitNodeFile(path)!.file));
+  const changedFileFlags = Object.entries(flags)
+    .filter(([, value]) => typeof value === 'object' && 'file' in value && changed.has(value.file))
+    .map(([flag]) => flag);
+  const before = cluster.applied.flags[id] ?? digests[id];
+  const hasNewFlags = (!isWorker(node) && before !== digests[id]) || changesJoin(name, changes);
+  const probe = configuredProbe(cluster.config, node, name);
+  return [{ name, runner, changedFileFlags, hasNewFlags, probe }];
+}
+
+export function nodeFileChange(path: string, { content, mode }: FileChange): NodeFileChange {
+  return { path, mode: content === null ? undefined : (mode ?? SECRET_MODE) & 0o777 };
 }
 
 /** The kubelet's flags change when its bootstrap kubeconfig comes or goes. */
-function changesJoin(component: Component, changed: ChangedFiles | undefined): boolean {
-  const action = changed?.get('bootstrap-kubelet.conf');
-  return component === 'kubelet' && (action === 'created' || action === 'deleted');
+export function changesJoin(component: ComponentName, changes: FileChange[]): boolean {
+  const comesOrGoes = ({ path, content, expected }: FileChange): boolean =>
+    path.endsWith('/bootstrap-kubelet.conf') && (content === null || !expected);
+  return component === 'kubelet' && changes.some(comesOrGoes);
+}
+
+function signingActions({ draft }: Cluster, requests: string[]): RolloutAction[] {
+  return applicable(
+    requests.length > 0 && {
+      action: 'manual',
+      code: 'sign-requests',
+      text: `Have ${count(requests.length, 'request')} signed, then give the certificates to pki ca import`,
+      files: requests.map((path) => draft.shown(path)),
+    },
+  );
+}
+
+/** etcd keeps its members' addresses in its own data, and the new certificate lacks the old one. */
+function movedMemberActions(issued: IssuedCredential[]): RolloutAction[] {
+  return issued
+    .filter(({ path, reason }) => path.endsWith('/pki/etcd/peer.crt') && reason.includes('drops '))
+    .map(({ path }) => ({
+      action: 'manual',
+      code: 'move-etcd-member',
+      text: `If etcd on ${splitNodeFile(path)!.node} has moved, tell its peers (etcdctl member update), and give it its new URLs`,
+    }));
 }

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
 import { openCluster } from '../../cluster/cluster.ts';
 import { formatDate } from '../../support/duration.ts';
-import { abridge } from '../../support/text.ts';
-import { suggest } from '../../support/wording.ts';
 import type { Reissue } from './reissue.ts';
 import type { Rewritten } from './rewrite.ts';
 import { fileAt } from './tree.ts';
@@ -30,14 +28,6 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
     notes.push(`${draft.shown(path)}: issued as pki apply would (${reason})`);
   for (const { path, notAfter } of applied.retired)
     notes.push(`${draft.shown(path)}: no longer wanted, but valid until ${formatDate(notAfter)}`);
-  // The next `apply` will find nothing to do, so what it would have asked for must be said now.
-  for (const command of applied.deletions)
-    notes.push(`dropped from cluster.yaml, and in force until you run: ${command}`);
-  const reflagged = applied.restarts.filter(({ flagsChanged }) => flagsChanged);
-  if (reflagged.length > 0) {
-    const places = abridge(reflagged.map(({ node, component }) => `${component} on ${node}`));
-    notes.push(`${places}: restart with the new output of ${suggest('flags', 'COMPONENT')}`);
-  }
 
   const own = new Map(changes.map((change) => [change.name, change]));
   const reasons = new Map(

@@ -1,15 +1,24 @@
 import type { FoundCertificate } from '../../inventory/model.ts';
-import { type Authority, type ComponentName, COMPONENTS } from '../../kubernetes/settings.ts';
-import { formatDate, HOUR } from '../../support/duration.ts';
-import { shellWord } from '../../support/text.ts';
+import type { ComponentName } from '../../kubernetes/components.ts';
+import { componentsReachedBy } from '../../kubernetes/file-flags.ts';
+import { applicable } from '../../rollout/actions.ts';
+import type { RolloutFacts } from '../../rollout/facts.ts';
+import type { Rollout, RolloutAction } from '../../rollout/model.ts';
+import { planRollout } from '../../rollout/plan.ts';
+import { pkiCommand } from '../../support/command-line.ts';
+import { HOUR } from '../../support/duration.ts';
 import type { Rewritten } from '../reissue/rewrite.ts';
-import { changedClusterInfo, filesToHandOut } from '../reissue/rollout.ts';
+import {
+  changedClusterInfo,
+  clusterActions,
+  handOutActions,
+  treePlace,
+} from '../reissue/rollout.ts';
 import type { Tree } from '../reissue/tree.ts';
 import { mayVoidTokens } from './ca/choice.ts';
 import type { FlagChange } from './files.ts';
-import { tokenNodes } from './gate.ts';
+import { stageNodeFacts, unknownNodeActions } from './node-facts.ts';
 import type { Rotation } from './state.ts';
-import { dirWords, nodePhases, type RolloutPhase, type RolloutStep } from './steps.ts';
 
 /** What a stage does: trusts a second key, changes which one signs, or drops the other. */
 export type Move = 'trust' | 'sign' | 'drop';
@@ -22,147 +31,138 @@ export interface StageFacts {
   flags: FlagChange[];
   /** The certificates that were left to their kubelets. */
   rotating: FoundCertificate[];
-  /** The PATHs, as words of a command. */
-  where: string;
 }
+
+type OnceActions = NonNullable<RolloutFacts['once']>;
 
 /** A kubelet replaces a pod's token at 80% of its life, which is an hour unless the pod asks for more. */
 const TOKEN_REFRESH = HOUR;
 
-const REACH: Record<Authority, readonly ComponentName[]> = {
-  cluster: COMPONENTS.slice(1),
-  etcd: ['etcd', 'kube-apiserver'],
-  'front-proxy': ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'],
-};
-
-const once = (title: string, steps: (RolloutStep | false)[]): RolloutPhase[] => {
-  const kept = steps.filter((step) => step !== false);
-  return kept.length > 0 ? [{ title, nodes: [], oneAtATime: false, steps: kept }] : [];
-};
-const inCluster = (text: string, command?: string): RolloutStep => ({
-  action: 'update-cluster',
-  text,
-  command,
-});
-
-/** All that a stage asks of the cluster, in the order that fails no request. */
-export function planStageRollout(tree: Tree, facts: StageFacts): RolloutPhase[] {
-  return facts.rotation.kind === 'ca' ? forAuthorities(tree, facts) : forTokenKey(tree, facts);
+/** All that a stage asks of the cluster. */
+export function stageRollout(tree: Tree, stage: StageFacts): Rollout {
+  const isCA = stage.rotation.kind === 'ca';
+  const nodes = stageNodeFacts(tree, stage);
+  const once = {
+    ...(isCA ? authorityActions(tree, stage) : tokenKeyActions(tree, stage)),
+    'unknown-nodes': unknownNodeActions(tree, nodes, reachedComponents(stage), stage.flags),
+  };
+  return planRollout({ place: treePlace(tree), nodes, once, isRotation: true });
 }
 
-function forAuthorities(tree: Tree, facts: StageFacts): RolloutPhase[] {
-  const { move, rotation, changes, flags, rotating, where } = facts;
-  const parts = rotation.keys.flatMap(({ authorities }) => authorities);
-  const isCluster = parts.includes('cluster');
-  const rejoining = new Set(isCluster ? tokenNodes(tree) : []);
-  const reaches = parts.flatMap((part) => REACH[part]);
-  const files = filesToHandOut(tree, changes);
-  const resources = tree.clusterDir && `${tree.clusterDir}/resources`;
-  const clusterInfo = changedClusterInfo(tree, changes);
-  const trust = move === 'drop' ? 'the remaining CA alone' : 'both CAs';
-  const isTrust = move !== 'sign';
-  return [
-    ...once('First', [
-      move !== 'drop' &&
-        rotation.stage !== 'reverted' &&
-        mayVoidTokens(tree, rotation) && {
-          action: 'check',
-          text: "Nothing here says which key signs service-account tokens. If the API server's --service-account-signing-key-file is a CA's or a certificate's key, switch voids every token: abort, and separate it first",
-          command: `pki rotate sa start${where} --key FILE`,
-        },
-    ]),
-    ...nodePhases(tree, changes, { flags, rejoining, reaches }),
-    ...once('Clients', [
-      files.length > 0 && {
-        action: 'update-clients',
-        text: 'Replace every copy of these, and restart what reads them',
-        files,
-      },
-      rotating.length > 0 && {
-        action: 'renew-kubelets',
-        text: 'These are left to their kubelets, which may take months to renew them. To move them now, renew them, copy them to their nodes and restart the kubelets',
-        command: `pki renew${where}`,
-        files: rotating.map(({ copies }) => copies[0]!.file.path),
-      },
-      isCluster &&
-        !tree.clusterDir && {
-          action: 'update-clients',
-          text: isTrust
-            ? `Give ${trust} to every node and kubeconfig that is not among the PATHs, self-rotating kubelets too (ca.crt and kubelet.conf). Never start a second rotation there`
-            : 'Move the kubelets and users that are not among the PATHs: bring their files here, and add them as PATHs',
-          command: move === 'drop' ? undefined : `pki renew${where} OTHER_PATH...`,
-          files: [],
-        },
-    ]),
-    ...once('Inside the cluster', [
-      changes.some(({ name }) => name.startsWith(`${resources}/`)) &&
-        inCluster(
-          'Apply the changed resources; restart the pods that mount those Secrets',
-          `kubectl apply -f ${shellWord(tree.shown(resources!))}`,
-        ),
-      isCluster &&
-        inCluster(
-          'If nodes join by bootstrap token, publish cluster-info anew: they find the CA in it',
-          clusterInfo
-            ? `kubectl apply -f ${shellWord(clusterInfo)}`
-            : tree.clusterDir
-              ? `pki token bootstrap create${dirWords(tree)}`
-              : 'kubeadm init phase bootstrap-token',
-        ),
-      isCluster &&
-        inCluster(
-          isTrust
-            ? `Put ${trust} in each caBundle that holds this CA: webhooks, APIServices and CRD conversions`
-            : 'Reissue what the cluster signed by CertificateSigningRequest: for webhooks, kubelet servers and users',
-          isTrust
-            ? 'kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations,apiservices,crds -o yaml | pki inspect -'
-            : 'kubectl get csr',
-        ),
-      isCluster &&
-        move === 'trust' &&
-        inCluster(
-          'Once the kube-root-ca.crt ConfigMaps hold both CAs, restart every pod that calls the API server, kube-proxy and CoreDNS too',
-          'kubectl rollout restart daemonset,deployment,statefulset -n NAMESPACE',
-        ),
-      move === 'drop' &&
-        (isCluster || parts.includes('front-proxy')) &&
-        inCluster(
-          'Have the API server publish its client CAs anew; it only ever adds to them',
-          'kubectl -n kube-system delete configmap extension-apiserver-authentication',
-        ),
-      isTrust &&
-        parts.includes('front-proxy') &&
-        inCluster('Restart aggregated API servers, such as metrics-server'),
-    ]),
-  ];
+function reachedComponents({ rotation, move }: StageFacts): ComponentName[] {
+  if (rotation.kind === 'ca')
+    return componentsReachedBy(...rotation.keys.flatMap(({ authorities }) => authorities));
+  return move === 'sign' ? ['kube-apiserver', 'kube-controller-manager'] : ['kube-apiserver'];
 }
 
-function forTokenKey(tree: Tree, { move, rotation, changes, flags }: StageFacts): RolloutPhase[] {
-  const reaches: ComponentName[] =
-    move === 'sign' ? ['kube-apiserver', 'kube-controller-manager'] : ['kube-apiserver'];
-  const nodes = nodePhases(tree, changes, { flags, rejoining: new Set(), reaches });
-  const publish = once('Outside the cluster', [
-    move !== 'sign' && {
-      action: 'update-clients',
-      text: 'If you publish the keys for OpenID Connect, publish them again',
-      command: `pki export jwks${tree.clusterDir ? dirWords(tree) : ''}`,
-      files: [],
+function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
+  const { move, rotation, changes, rotating } = stage;
+  const roles = rotation.keys.flatMap(({ authorities }) => authorities);
+  const [isCluster, isFrontProxy] = [roles.includes('cluster'), roles.includes('front-proxy')];
+  const trusted = move === 'drop' ? 'the remaining CA alone' : 'both CAs';
+  const changesTrust = move !== 'sign';
+  const first = applicable(
+    move !== 'drop' &&
+      rotation.stage !== 'reverted' &&
+      mayVoidTokens(tree, rotation) && {
+        action: 'manual',
+        code: 'check-token-key',
+        text: "Nothing here says which key signs service-account tokens. If the API server's --service-account-signing-key-file is a CA's or a certificate's key, switch voids every token: abort, and first separate that key with pki rotate sa start --key",
+      },
+  );
+  const clients = applicable(
+    handOutActions(tree, changes),
+    rotating.length > 0 && {
+      action: 'manual',
+      code: 'renew-kubelets',
+      text: 'These are left to their kubelets, which may take months to renew them. To move them now, renew them, copy them to their nodes and restart the kubelets',
+      command: pkiCommand(treePlace(tree), 'renew'),
+      files: rotating.map(({ copies }) => copies[0]!.file.path),
     },
-  ]);
+    isCluster &&
+      !tree.clusterDir && {
+        action: 'manual',
+        code: changesTrust ? 'trust-elsewhere' : 'move-other-holders',
+        text: changesTrust
+          ? `Give ${trusted} to every node and kubeconfig that is not among the PATHs, self-rotating kubelets too (ca.crt and kubelet.conf). Never start a second rotation there`
+          : 'Move the kubelets and users that are not among the PATHs: bring their files here, and run pki renew on them and these PATHs together',
+      },
+  );
+  const cluster = applicable(
+    clusterActions(tree, changes),
+    isCluster &&
+      changesTrust &&
+      !changedClusterInfo(tree, changes) && {
+        action: 'manual',
+        code: 'publish-cluster-info',
+        text: `If nodes join by bootstrap token, put ${trusted} in the kubeconfig of the ConfigMap cluster-info. The controller manager signs it again`,
+        listCommand: 'kubectl -n kube-public get configmap cluster-info -o yaml',
+      },
+    isCluster &&
+      changesTrust && {
+        action: 'manual',
+        code: 'update-ca-bundles',
+        text: `Put ${trusted} in each caBundle that holds this CA: webhooks, APIServices and CRD conversions`,
+        listCommand:
+          'kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations,apiservices,crds -o yaml | pki inspect -',
+      },
+    isCluster &&
+      !changesTrust && {
+        action: 'manual',
+        code: 'reissue-signed-requests',
+        text: 'Reissue what the cluster signed by CertificateSigningRequest: for webhooks, kubelet servers and users',
+        listCommand: 'kubectl get csr',
+      },
+    isCluster &&
+      move === 'trust' && {
+        action: 'manual',
+        code: 'restart-pods',
+        text: 'Once the kube-root-ca.crt ConfigMaps hold both CAs, restart every pod that calls the API server, kube-proxy and CoreDNS too',
+        listCommand: 'kubectl get daemonsets,deployments,statefulsets -A',
+      },
+    // The API server only ever adds to the client CAs that it publishes there, and makes it anew.
+    move === 'drop' &&
+      (isCluster || isFrontProxy) && {
+        action: 'delete-object',
+        object: {
+          kind: 'ConfigMap',
+          name: 'extension-apiserver-authentication',
+          namespace: 'kube-system',
+        },
+      },
+    changesTrust &&
+      isFrontProxy && {
+        action: 'manual',
+        code: 'restart-aggregated-servers',
+        text: 'Restart aggregated API servers, such as metrics-server',
+      },
+  );
+  return { first, clients, cluster };
+}
+
+function tokenKeyActions(tree: Tree, { move, rotation, changes }: StageFacts): OnceActions {
+  const clients = applicable(
+    move !== 'sign' && {
+      action: 'manual',
+      code: 'publish-jwks',
+      text: 'If you publish the keys for OpenID Connect, publish them again',
+      command: tree.clusterDir && pkiCommand(treePlace(tree), 'export jwks'),
+    },
+  );
+  const cluster = clusterActions(tree, changes);
   // Until a switch, the new key has signed nothing.
-  if (rotation.stage === 'started') return [...nodes, ...publish];
+  if (rotation.stage === 'started') return { clients, cluster };
 
   const until = new Date(+new Date(rotation.since) + TOKEN_REFRESH);
-  const tokens = once(move === 'drop' ? 'First' : 'Before the next stage', [
-    until > tree.now && {
-      action: 'wait',
-      until: until.toISOString(),
-      text: `Wait for pods to get new tokens: one hour from the last API server's restart, so ${formatDate(until)} at the earliest. A pod that asks for longer tokens takes up to a day, and one that reads its token only once must restart`,
+  const tokens: RolloutAction[] = applicable(
+    until > tree.now && { action: 'wait', reason: 'token-refresh', until: until.toISOString() },
+    {
+      action: 'manual',
+      code: 'replace-legacy-tokens',
+      text: 'Legacy tokens in Secrets never refresh, nor do those from kubectl create token: make each anew, and hand it out',
+      listCommand:
+        'kubectl get secrets -A --field-selector type=kubernetes.io/service-account-token',
     },
-    inCluster(
-      'Legacy tokens in Secrets never refresh, nor do those from kubectl create token: make each anew, and hand it out',
-      'kubectl get secrets -A --field-selector type=kubernetes.io/service-account-token',
-    ),
-  ]);
-  return move === 'drop' ? [...tokens, ...nodes, ...publish] : [...nodes, ...tokens];
+  );
+  return { clients, cluster, [move === 'drop' ? 'first' : 'last']: tokens };
 }

@@ -24,6 +24,8 @@ import { discoveryHashes } from '../../tokens/cluster-info.ts';
 import { tokenFilesIn } from './bootstrap-files.ts';
 import type { ClusterAddress } from './settings.ts';
 import { workingTokens, renderClusterInfo } from './cluster-info.ts';
+import type { Rollout } from '../../rollout/model.ts';
+import { planRollout } from '../../rollout/plan.ts';
 
 /** The group that a kubeadm cluster lets join. Ours binds the wider `system:bootstrappers`. */
 const KUBEADM_GROUP = `${BOOTSTRAP_GROUP}:kubeadm:default-node-token`;
@@ -39,6 +41,8 @@ export interface BootstrapTokenReport {
   caCertHashes: string[];
   joinCommand: string | undefined;
   files: { secret: string; kubeconfig: string; clusterInfo: string };
+  /** The token works once this is done. */
+  rollout: Rollout;
   warnings: string[];
 }
 
@@ -121,6 +125,10 @@ export function planToken(
     caCertHashes,
     joinCommand: dryRun ? undefined : joinCommand(server, text, caCertHashes),
     files: paths,
+    rollout: planRollout({
+      place: {},
+      once: { cluster: [{ action: 'apply-manifests', paths: [paths.secret, paths.clusterInfo] }] },
+    }),
     warnings: warningsFor(token, config),
   };
   return { files, report };

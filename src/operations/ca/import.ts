@@ -15,6 +15,7 @@ import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+import { successorRollout } from '../../lifecycle/outside-ca/rollout.ts';
 
 export interface ImportOptions extends ChangeOptions {
   /** Files or folders with the signed certificates and their chain up to the root, in any order. */
@@ -45,7 +46,8 @@ export async function importCertificates(options: ImportOptions): Promise<Import
     const unclaimed = delivery.unclaimed();
     if (unclaimed.length > 0)
       plan.notes.push(`not imported, as no request has their keys: ${abridge(unclaimed)}`);
-    return { ...plan, authorities };
+    const rollout = [...plan.rollout, ...successorRollout(draft.dir, authorities)];
+    return { ...plan, rollout, authorities };
   });
   if (!options.dryRun) makePrivate(result.dir);
   return result;
@@ -71,7 +73,10 @@ async function planAfterImport(
     .map(nextAuthorityFiles)
     .filter(({ key }) => draft.read(key));
   if (awaited.length > 0)
-    return { ...barePlan(cluster), requests: awaited.map(({ request }) => request) };
+    return barePlan(
+      cluster,
+      awaited.map(({ request }) => request),
+    );
   // A CA that was never asked for signs itself.
   return planNewCluster(cluster, options);
 }

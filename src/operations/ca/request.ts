@@ -36,6 +36,6 @@ export function requestCertificates(options: RequestOptions = {}): Promise<Apply
       for (const issuer of issuers)
         requests.push(await draftAuthorityRequest(cluster, issuer, options));
     if (!cluster.applied.name) draftGitignore(draft);
-    return { ...barePlan(cluster), requests };
+    return barePlan(cluster, requests);
   });
 }

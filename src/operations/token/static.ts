@@ -29,6 +29,8 @@ import {
   summarize,
   trapWarnings,
 } from '../../lifecycle/tokens/static.ts';
+import type { Rollout } from '../../rollout/model.ts';
+import { tokenFileRollout } from '../../lifecycle/tokens/rollout.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */
@@ -45,6 +47,8 @@ export interface StaticTokenReport {
   /** The `file` that was edited; or for a cluster folder, all that was `applied`. */
   file?: string;
   applied?: ApplyPlan;
+  /** Until this is done, the API servers take the tokens that they had before. */
+  rollout: Rollout;
   warnings: string[];
 }
 
@@ -121,10 +125,8 @@ async function editTokens(
       const edited = edit(before, cluster);
       change.summary = summarize(edited);
       writeTokenFile(cluster, edited.content, `${verb} ${change.summary}`);
-      return {
-        ...reportOf(edited, before.file, dryRun),
-        applied: await planApply(cluster, options),
-      };
+      const applied = await planApply(cluster, options);
+      return { ...reportOf(edited, before.file, dryRun), applied, rollout: applied.rollout };
     });
   }
 
@@ -134,7 +136,11 @@ async function editTokens(
     const bytes = creates ? readIfPresent(path) : readBytes(path);
     const edited = edit(readTokenFile(bytes ?? '', path));
     const files = [{ path: resolve(path), content: edited.content, expected: bytes ?? null }];
-    const result = { ...reportOf(edited, path, dryRun), file: path };
+    const result = {
+      ...reportOf(edited, path, dryRun),
+      file: path,
+      rollout: tokenFileRollout(path),
+    };
     result.warnings.push(...exposureWarnings([path]));
     return { changes: { command, summary: summarize(edited), files }, result };
   });
@@ -153,7 +159,7 @@ function reportOf(
   { content, issued, removed }: StaticEdit,
   path: string,
   dryRun: boolean,
-): StaticTokenReport {
+): Omit<StaticTokenReport, 'rollout'> {
   const masters = issued.filter(({ groups }) => groups.includes(MASTERS)).map(({ user }) => user);
   const warnings = trapWarnings(parseTokenFile(content, path));
   if (masters.length > 0) {

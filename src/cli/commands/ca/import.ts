@@ -2,7 +2,7 @@ import { importCertificates } from '../../../operations/ca/import.ts';
 import { formatDate } from '../../../support/duration.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
-import { dirFlag, showApplied } from '../../views/apply.ts';
+import { showApplied } from '../../views/apply.ts';
 import { showInitialized } from '../../views/init.ts';
 
 export default defineCommand({
@@ -14,7 +14,7 @@ export default defineCommand({
   async run(flags, paths, terminal) {
     const result = await importCertificates({ ...changeOptions(flags, terminal), paths });
     if (flags.json) return terminal.json(result);
-    const { authorities, files, dir } = result;
+    const { authorities, files } = result;
     for (const { issuer, as, notAfter } of authorities)
       terminal.line(
         `The ${as === 'successor' ? 'new ' : ''}${issuer} CA is valid until ${formatDate(notAfter)}.`,
@@ -22,11 +22,5 @@ export default defineCommand({
     if (files.some(({ path, action }) => path === 'resources/admins.yaml' && action === 'created'))
       return showInitialized(result, terminal);
     showApplied(result, terminal);
-    const issuers = authorities.filter(({ as }) => as === 'successor').map(({ issuer }) => issuer);
-    if (issuers.length === 0) return;
-    terminal.line();
-    terminal.line('The present CA still signs. To bring in the new one:');
-    const choices = issuers.length === 3 ? [''] : issuers.map((issuer) => ` --issuer ${issuer}`);
-    for (const choice of choices) terminal.line(`  pki rotate ca start${choice}${dirFlag(dir)}`);
   },
 });

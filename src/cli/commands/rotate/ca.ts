@@ -2,15 +2,20 @@ import type { RotationStep } from '../../../lifecycle/rotate/state.ts';
 import { rotateCA } from '../../../operations/rotate.ts';
 import { ISSUERS } from '../../../profiles/schema.ts';
 import { defineCommand } from '../../command.ts';
-import { reportStage, rotateFlags, rotateOptions } from '../../options/rotate.ts';
+import {
+  reportSavedRollout,
+  reportStage,
+  rotateFlags,
+  rotateOptions,
+} from '../../options/rotate.ts';
 import { offerRefresh } from '../../options/tree.ts';
 
 export default defineCommand({
-  operands: 'start|switch|finish|abort [PATH...]',
+  operands: 'start|switch|finish|abort|show [PATH...]',
   details:
     'start trusts old and new; switch signs with the new and reissues every certificate, on new ' +
     'keys; finish drops the old. abort goes back, after switch in two runs. Each stage prints its ' +
-    'roll-out: complete that before the next. Exits 1 if a stage would cut something off.',
+    'roll-out: complete that before the next; show prints it again. Exits 1 if a stage would cut something off.',
   flags: {
     issuer: { value: 'CA', choices: ISSUERS, describe: 'Replace this CA alone (default: all)' },
     'ca-expiry': {
@@ -36,6 +41,7 @@ export default defineCommand({
     ['pki rotate ca start /etc/kubernetes --issuer etcd', "Begin with a kubeadm node's etcd CA"],
   ],
   async run(flags, [step, ...paths], terminal) {
+    if (step === 'show') return reportSavedRollout('ca', flags, paths, terminal);
     const options = rotateOptions(flags, paths, terminal);
     const result = await rotateCA(step as RotationStep, {
       ...options,

@@ -1,7 +1,12 @@
 import type { RotationStep } from '../../../lifecycle/rotate/state.ts';
 import { rotateServiceAccountKey } from '../../../operations/rotate.ts';
 import { defineCommand } from '../../command.ts';
-import { reportStage, rotateFlags, rotateOptions } from '../../options/rotate.ts';
+import {
+  reportSavedRollout,
+  reportStage,
+  rotateFlags,
+  rotateOptions,
+} from '../../options/rotate.ts';
 
 const OTHER_NAMES = new Map([
   ['publish', 'start'],
@@ -10,11 +15,12 @@ const OTHER_NAMES = new Map([
 ]);
 
 export default defineCommand({
-  operands: 'start|switch|finish|abort [PATH...]',
+  operands: 'start|switch|finish|abort|show [PATH...]',
   details:
     'start (or publish) has the API servers accept a new key; switch (promote) signs tokens with ' +
     'it; finish (retire) drops the old. abort goes back, after switch in two runs. A CA or TLS key ' +
-    'that also signs tokens is left as it is, and the tokens get a key of their own.',
+    'that also signs tokens is left as it is, and the tokens get a key of their own. show prints ' +
+    "the last stage's roll-out again.",
   flags: {
     key: {
       value: 'FILE',
@@ -29,6 +35,7 @@ export default defineCommand({
     ['pki rotate sa start certs --key certs/ca-key.pem', 'Stop signing tokens with the CA key'],
   ],
   async run(flags, [typed, ...paths], terminal) {
+    if (typed === 'show') return reportSavedRollout('sa', flags, paths, terminal);
     const step = (OTHER_NAMES.get(typed!) ?? typed) as RotationStep;
     const options = { ...rotateOptions(flags, paths, terminal), key: flags.key };
     return reportStage(await rotateServiceAccountKey(step, options), flags, terminal);

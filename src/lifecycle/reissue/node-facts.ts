@@ -1,0 +1,122 @@
+import { dirname, join, relative } from 'node:path';
+import { APPLIED_FILE, type Applied } from '../../cluster/applied.ts';
+import { DEFAULT_INSTALL_DIR } from '../../cluster/layout.ts';
+import type { ClusterNode, Component, Use } from '../../inventory/model.ts';
+import { hostnameOf } from '../../inventory/roles.ts';
+import { isWithin, Places } from '../../inventory/scan/places.ts';
+import type { ComponentFacts, NodeFacts, NodeFiles } from '../../rollout/facts.ts';
+import { configuredProbe, foundProbe } from '../../rollout/probes.ts';
+import { configuredRunner, foundRunner } from '../../rollout/runners.ts';
+import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
+import { unlessDamaged } from '../../support/errors.ts';
+import { changesJoin, nodeFileChange } from '../apply/rollout.ts';
+import type { Rewritten } from './rewrite.ts';
+import { clusterOf } from './standing.ts';
+import type { Tree } from './tree.ts';
+
+/**
+ * The nodes that a change to a tree reaches, and what it means for their components.
+ * `uses` are the flags whose credentials changed.
+ */
+export function treeNodeFacts(
+  tree: Tree,
+  changes: Rewritten[],
+  uses: Use[],
+): Map<ClusterNode, NodeFacts> {
+  const nodes = tree.inventory.nodes.filter(
+    (node) => node.clusterDir || node.components.length > 0,
+  );
+  const changesOn = changesByNode(nodes, changes);
+  const usesBy = groupBy(uses, ({ component }) => component);
+  const reached = nodes.filter(
+    (node) => changesOn.has(node) || node.components.some((component) => usesBy.has(component)),
+  );
+  const names = nodeNames(reached);
+  // A folder's certificates can be renewed even while its cluster.yaml is damaged.
+  const config = reached.length > 0 ? unlessDamaged(() => clusterOf(tree))?.config : undefined;
+  const configured = new Map(config?.nodes.map((node) => [node.name, node]));
+  const reflagged = reflaggedComponents(tree, changes);
+  const places = new Places(undefined);
+
+  const componentFacts = (component: Component, own: Rewritten[]): ComponentFacts[] => {
+    const { name, node, runBy, source } = component;
+    const flags = (usesBy.get(component) ?? []).map(({ flag }) => flag);
+    // `pki flags` has the API server verify kubelets by this file too, which it reads only once.
+    if (runBy === 'assumed' && name === 'kube-apiserver' && flags.includes('client-ca-file'))
+      flags.push('kubelet-certificate-authority');
+    const common = { name, changedFileFlags: unique(flags).sort() };
+    if (!node.clusterDir) {
+      const isReconfigured = own.some(
+        ({ file }) => file && (file === source || (runBy === 'systemd' && !file.holders.length)),
+      );
+      const runner = foundRunner(component);
+      return [{ ...common, isReconfigured, runner, probe: foundProbe(component) }];
+    }
+    const settings = configured.get(node.name);
+    if (!settings) return [{ ...common, runner: undefined }];
+    const runner = configuredRunner(settings, name);
+    const hasNewFlags = reflagged.has(`${node.name} ${name}`) || changesJoin(name, own);
+    const probe = configuredProbe(config!, settings, name);
+    return runner ? [{ ...common, runner, hasNewFlags, probe }] : [];
+  };
+  return new Map(
+    reached.map((node) => {
+      const own = changesOn.get(node) ?? [];
+      const components = node.components.flatMap((component) => componentFacts(component, own));
+      const files = nodeFiles(tree, node, own, places);
+      return [node, { name: names.get(node)!, files, components }];
+    }),
+  );
+}
+
+/** A name for each node that no other has: the one that Kubernetes knows it by, if it can be. */
+function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
+  const hosts = nodes.map((node) => hostnameOf(node) ?? node.name);
+  const areDistinct = unique(hosts).length === hosts.length;
+  return new Map(nodes.map((node, i) => [node, areDistinct ? hosts[i]! : node.name]));
+}
+
+function changesByNode(nodes: ClusterNode[], changes: Rewritten[]): Map<ClusterNode, Rewritten[]> {
+  const byFolder = new Map(nodes.map((node) => [node.dir, node]));
+  const nodeAround = (path: string): ClusterNode | undefined =>
+    byFolder.get(path) ?? (dirname(path) === path ? undefined : nodeAround(dirname(path)));
+  const byNode = new Map<ClusterNode, Rewritten[]>();
+  for (const change of changes) {
+    // The inventory does not hold a file that is new.
+    const node = change.file ? change.file.node : nodeAround(change.name);
+    if (node) getOrAdd(byNode, node, () => []).push(change);
+  }
+  return byNode;
+}
+
+function nodeFiles(tree: Tree, node: ClusterNode, own: Rewritten[], places: Places): NodeFiles {
+  const { root, copy } = node.clusterDir ? { copy: node.dir } : places.machineOf(node.dir);
+  if (root === '') return { from: 'in-place' };
+  const folder = root ?? copy;
+  if (folder === undefined || !own.every(({ name }) => isWithin(name, folder)))
+    return { from: 'unknown', paths: own.map(({ name }) => tree.shown(name)).sort() };
+  const changes = own.map((change) => {
+    // What a link leads to is what changed.
+    const path = isWithin(change.path, folder) ? change.path : change.name;
+    return nodeFileChange(relative(folder, path), {
+      ...change,
+      mode: change.file?.mode ?? change.mode,
+    });
+  });
+  return {
+    from: node.clusterDir ? 'bundle' : 'copy',
+    folder: tree.shown(folder),
+    targetFolder: root === undefined ? DEFAULT_INSTALL_DIR : '/',
+    changes: changes.sort((a, b) => (a.path < b.path ? -1 : 1)),
+  };
+}
+
+/** Each as `node component`. A change to CAs also applies what was pending in cluster.yaml. */
+function reflaggedComponents({ clusterDir }: Tree, changes: Rewritten[]): Set<string> {
+  const path = clusterDir && join(clusterDir, APPLIED_FILE);
+  const change = changes.find(({ name }) => name === path);
+  const [before, after] = [change?.expected, change?.content].map((content) =>
+    content ? ((JSON.parse(Buffer.from(content).toString()) as Partial<Applied>).flags ?? {}) : {},
+  );
+  return new Set(Object.keys(before!).filter((id) => before![id] !== after![id]));
+}

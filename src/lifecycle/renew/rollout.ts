@@ -1,0 +1,52 @@
+import type { ClusterNode, Holder } from '../../inventory/model.ts';
+import { applicable } from '../../rollout/actions.ts';
+import type { Rollout } from '../../rollout/model.ts';
+import { planRollout } from '../../rollout/plan.ts';
+import { formatDate, timestamp } from '../../support/duration.ts';
+import { treeNodeFacts } from '../reissue/node-facts.ts';
+import type { Reissue } from '../reissue/reissue.ts';
+import type { Rewritten } from '../reissue/rewrite.ts';
+import { clusterActions, handOutActions, treePlace } from '../reissue/rollout.ts';
+
+/** What a renewal asks of the nodes, the clients and the cluster, and by when. */
+export function renewalRollout(reissue: Reissue, changes: Rewritten[]): Rollout {
+  const { tree, rewrite, renewed } = reissue;
+  if (changes.length === 0) return [];
+  // A bundle that catches up with a rotation replaces nothing, and is wanted at once.
+  const by = renewed.map(({ replaces }) => replaces.notAfter).sort()[0] ?? tree.now.toISOString();
+  const holders = rewrite.holders();
+  const expiries = firstExpiries(reissue, holders);
+  const uses = holders.flatMap((holder) => holder.uses);
+  const nodes = Array.from(treeNodeFacts(tree, changes, uses), ([node, facts]) => {
+    const expiry = expiries.get(node);
+    return { ...facts, by: expiry === undefined ? by : timestamp(expiry) };
+  });
+  const [caExpiry] = renewed
+    .flatMap(({ isCA, replaces }) => (isCA ? replaces.notAfter : []))
+    .sort();
+  const last = applicable(
+    caExpiry !== undefined && {
+      action: 'manual',
+      code: 'trust-elsewhere',
+      text: `Before ${formatDate(caExpiry)}, replace the old CA wherever else it is trusted: on other nodes, in kubeconfigs, in cluster-info and in caBundles. Then restart the pods that call the API server`,
+    },
+  );
+  const once = {
+    clients: handOutActions(tree, changes),
+    cluster: clusterActions(tree, changes),
+    last,
+  };
+  return planRollout({ place: treePlace(tree), nodes, once, by });
+}
+
+/** When the first of the replaced certificates that a node's components have loaded expires. */
+function firstExpiries({ successors }: Reissue, holders: Holder[]): Map<ClusterNode, number> {
+  const expiries = new Map<ClusterNode, number>();
+  for (const { certificates, uses } of holders) {
+    const replaced = certificates.filter(({ found }) => successors.has(found));
+    for (const node of uses.flatMap(({ component }) => component?.node ?? []))
+      for (const { certificate } of replaced)
+        expiries.set(node, Math.min(+certificate.notAfter, expiries.get(node) ?? Infinity));
+  }
+  return expiries;
+}

@@ -1,0 +1,121 @@
+import { posix } from 'node:path';
+import { type ComponentName, COMPONENTS } from '../kubernetes/components.ts';
+import { reloadsFile } from '../kubernetes/file-flags.ts';
+import { KUBELET_CERT_DIR, KUBELET_CLIENT_LINK, KUBERNETES_DIR } from '../kubernetes/paths.ts';
+import { applicable } from './actions.ts';
+import type { ComponentFacts, NodeFacts } from './facts.ts';
+import type { RolloutAction, Runner } from './model.ts';
+
+const READY_TIMEOUT_SECONDS = 180;
+/** An API server that is told to stop waits for its open watches, which never end. */
+const API_SERVER_GRACE_SECONDS = 2;
+const KUBELET_CREDENTIALS = [
+  `${KUBERNETES_DIR}/kubelet.conf`,
+  `${KUBELET_CERT_DIR}/${KUBELET_CLIENT_LINK}`,
+];
+
+/** What to do on each of some nodes, which differ only in their names and folders. */
+export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAction[] {
+  const { isNew, rejoins } = group[0]!;
+  const components = COMPONENTS.flatMap(
+    (name) => group[0]!.components.find((component) => component.name === name) ?? [],
+  );
+  const install = installAction(group);
+  if (isNew)
+    return applicable(install, {
+      action: 'set-up',
+      components: components.map(({ name }) => name),
+    });
+
+  const mustRestart = (component: ComponentFacts): boolean =>
+    Boolean(component.isReconfigured || component.hasNewFlags || component.repointed?.length) ||
+    component.changedFileFlags.some((flag) => isRotation || !reloadsFile(component.name, flag));
+  const restarting = new Set(components.filter(mustRestart).map(({ name }) => name));
+  const server = components.find(({ name }) => name === 'kube-apiserver');
+  // An API server is lost with the etcd member beside it.
+  const isDrained = isRotation && (restarting.has('etcd') || restarting.has('kube-apiserver'));
+  const drained = isDrained && server?.runner ? { ...server, runner: server.runner } : undefined;
+  const reflagged = components.filter(({ hasNewFlags }) => hasNewFlags).map(({ name }) => name);
+
+  const actionsFor = (component: ComponentFacts): RolloutAction[] => {
+    const { name, runner, changedFileFlags } = component;
+    if (name === drained?.name) {
+      const start = { action: 'start', component: name, runner: drained.runner } as const;
+      return applicable(start, readiness(component), { action: 'undrain' });
+    }
+    if (!restarting.has(name))
+      return applicable(changedFileFlags.length > 0 && { action: 'reload', component: name });
+    return applicable(
+      name === 'etcd' &&
+        isRotation && {
+          action: 'move-leader',
+          onlyIf: 'leader',
+          holdRequests: true,
+          settleSeconds: 0.5,
+        },
+      name === 'kubelet' && rejoins && { action: 'rejoin', deletions: KUBELET_CREDENTIALS },
+      restartAction(name, runner),
+      readiness(component),
+    );
+  };
+  return applicable(
+    drained && [
+      { action: 'drain' },
+      { action: 'stop', component: drained.name, runner: drained.runner },
+    ],
+    install,
+    reflagged.length > 0 && { action: 'update-flags', components: reflagged },
+    ...components.map(({ name, repointed = [] }) =>
+      repointed.map((change) => ({ action: 'set-flag' as const, component: name, ...change })),
+    ),
+    ...components.map(actionsFor),
+  );
+}
+
+export function restartAction(component: ComponentName, runner: Runner | undefined): RolloutAction {
+  if (!runner) {
+    const text = `Restart ${component}. The files do not say how it is run`;
+    return { action: 'manual', code: 'restart-component', component, text };
+  }
+  // systemd has its own time limit.
+  const lingers = component === 'kube-apiserver' && runner.kind === 'static-pod';
+  const limit = lingers ? { killAfterSeconds: API_SERVER_GRACE_SECONDS } : {};
+  return { action: 'restart', component, runner, ...limit };
+}
+
+/** The next node may go down only once this one serves again. */
+function readiness({ name: component, probe }: ComponentFacts): RolloutAction | undefined {
+  if (component !== 'etcd' && component !== 'kube-apiserver') return undefined;
+  if (probe)
+    return { action: 'await-ready', component, probe, timeoutSeconds: READY_TIMEOUT_SECONDS };
+  const text = `Wait until ${component} is healthy. The files do not say how to ask it`;
+  return { action: 'manual', code: 'check-health', component, text };
+}
+
+function installAction(group: NodeFacts[]): RolloutAction | undefined {
+  const { files } = group[0]!;
+  if (files.from === 'in-place') return undefined;
+  if (files.from === 'unknown') {
+    return {
+      action: 'manual',
+      code: 'copy-files',
+      text: "Make the node's files match these, unless they were changed in place",
+      files: group.flatMap((node) => ('paths' in node.files ? node.files.paths : [])),
+    };
+  }
+  const { from, targetFolder, changes } = files;
+  if (changes.length === 0) return undefined;
+  const onNode = (path: string): string => posix.join(targetFolder, path);
+  return {
+    action: 'install',
+    from,
+    sources: group.flatMap(({ name: node, files: own }) =>
+      'folder' in own ? { node, folder: own.folder } : [],
+    ),
+    targetFolder,
+    files: changes.flatMap(({ path, mode }) =>
+      mode === undefined ? [] : { source: path, target: onNode(path), mode },
+    ),
+    deletions: changes.filter(({ mode }) => mode === undefined).map(({ path }) => onNode(path)),
+  };
+}

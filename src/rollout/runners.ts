@@ -1,0 +1,62 @@
+import { basename, posix } from 'node:path';
+import type { NodeConfig } from '../cluster/config/schema.ts';
+import { KUBEADM } from '../distributions/kubeadm.ts';
+import type { Component as FoundComponent } from '../inventory/model.ts';
+import type { ComponentName } from '../kubernetes/components.ts';
+import type { Runner } from './model.ts';
+
+/** How cluster.yaml says that a node runs its components. */
+export type RunnerSettings = Pick<NodeConfig, 'runner'> &
+  Partial<Pick<NodeConfig, 'units' | 'manifests'>>;
+
+const usualManifest = (component: ComponentName): string => `${component}.yaml`;
+const staticPod = (manifest: string): Runner => ({
+  kind: 'static-pod',
+  manifest: posix.resolve(KUBEADM.manifestDir, manifest),
+});
+const service = (unit: string): Runner => ({
+  kind: 'systemd',
+  unit: unit.replace(/\.service$/, ''),
+});
+
+/** None for kube-proxy beside static pods: it is a DaemonSet there, and reads no file of the node. */
+export function configuredRunner(
+  { runner, units = {}, manifests = {} }: RunnerSettings,
+  component: ComponentName,
+): Runner | undefined {
+  const [unit, manifest] = [units[component], manifests[component]];
+  if (unit) return service(unit);
+  if (manifest) return staticPod(manifest);
+  if (runner === 'systemd' || component === 'kubelet') return service(component);
+  return component === 'kube-proxy' ? undefined : staticPod(usualManifest(component));
+}
+
+/** For a node outside a cluster folder. Without a manifest or a unit, kubeadm's file names mean kubeadm's ways. */
+export function foundRunner({ name, runBy, unit, source }: FoundComponent): Runner {
+  if (runBy === 'static-pod') return staticPod(basename(source!.path));
+  const isKubeadmPod = runBy === 'assumed' && KUBEADM.launch(name) === 'static-pod';
+  return isKubeadmPod ? staticPod(usualManifest(name)) : service(unit ?? name);
+}
+
+/** Whether any of these components is a static pod. */
+export const hasStaticPods = (components: FoundComponent[]): boolean =>
+  components.some((component) => foundRunner(component).kind === 'static-pod');
+
+/** The fewest settings with which cluster.yaml gives `components` the runners that they have. */
+export function runnerSettings(
+  components: FoundComponent[],
+  isStaticPodCluster: boolean,
+): Partial<RunnerSettings> {
+  const isWorker = components.every(({ name }) => name === 'kubelet');
+  const usesPods = hasStaticPods(components) || (isWorker && isStaticPodCluster);
+  const runner = usesPods ? 'static-pods' : 'systemd';
+  const settings: Partial<RunnerSettings> = usesPods ? { runner } : {};
+  for (const component of components) {
+    const { name } = component;
+    const found = foundRunner(component);
+    if (JSON.stringify(found) === JSON.stringify(configuredRunner({ runner }, name))) continue;
+    if (found.kind === 'systemd') (settings.units ??= {})[name] = found.unit;
+    else (settings.manifests ??= {})[name] = posix.basename(found.manifest);
+  }
+  return settings;
+}

@@ -1,0 +1,124 @@
+import { posix } from 'node:path';
+import type { ComponentName } from '../kubernetes/components.ts';
+import { pathWord, pkiCommand, type Place, shellLine } from '../support/command-line.ts';
+import type { InstallAction, NodeCommand, Probe, RolloutAction } from './model.ts';
+
+/** The line for a POSIX shell that does an action, if one does, and is the same on every node. */
+export function shellCommand(step: RolloutAction): string | undefined {
+  switch (step.action) {
+    case 'restart':
+      if (step.runner.kind === 'systemd')
+        return shellLine(['systemctl', 'restart', step.runner.unit]);
+      return signalStaticPod(step.component, step.killAfterSeconds);
+    case 'stop':
+    case 'start':
+      if (step.runner.kind === 'systemd')
+        return shellLine(['systemctl', step.action, step.runner.unit]);
+      return moveManifest(step.action, step.component, step.runner.manifest);
+    case 'await-ready': {
+      const loop = `until ${probeCommand(step.probe)}; do sleep 1; done`;
+      return shellLine(['timeout', `${step.timeoutSeconds}`, 'sh', '-c', loop]);
+    }
+    case 'rejoin':
+      return shellLine(['rm', '-f', ...step.deletions]);
+    case 'ensure-namespace':
+      return ['get', 'create']
+        .map((verb) => kubectl(step.kubeconfig, verb, 'namespace', step.name))
+        .join(' || ');
+    case 'apply-manifests':
+      return kubectl(step.kubeconfig, 'apply', ...step.paths.flatMap((p) => ['-f', pathWord(p)]));
+    case 'delete-object': {
+      const { kind, name, namespace } = step.object;
+      const scope = namespace ? ['-n', namespace] : [];
+      return kubectl(undefined, 'delete', kind.toLowerCase(), name, ...scope, '--ignore-not-found');
+    }
+    case 'manual':
+      return step.command;
+    default:
+      return undefined;
+  }
+}
+
+/** The lines of an action that name the node. */
+export function nodeCommands(
+  step: RolloutAction,
+  nodes: string[],
+  place: Place,
+): NodeCommand[] | undefined {
+  if (step.action === 'install')
+    return step.sources.flatMap((source) => installCommands(step, source, place));
+  if (step.action !== 'update-flags' && step.action !== 'set-up') return undefined;
+  return nodes.flatMap((node) =>
+    step.components.map((component): NodeCommand => ({
+      node,
+      on: 'local',
+      command: pkiCommand(place, 'flags', component, '--node', node),
+    })),
+  );
+}
+
+const kubectl = (kubeconfig: string | undefined, ...words: string[]): string =>
+  shellLine(['kubectl', ...(kubeconfig ? ['--kubeconfig', pathWord(kubeconfig)] : []), ...words]);
+
+function installCommands(
+  { from, targetFolder, files, deletions }: InstallAction,
+  { node, folder }: InstallAction['sources'][number],
+  place: Place,
+): NodeCommand[] {
+  const removal = deletions.length > 0 ? [['rm', '-f', ...deletions]] : [];
+  if (files.length === 0) return [{ node, on: 'node', command: shellLine(...removal) }];
+  // The name of a copied node may be a path.
+  const archive = pathWord(`${node.replaceAll('/', '_')}.tar.gz`);
+  const sources = files.map(({ source }) => pathWord(source));
+  const pack =
+    from === 'bundle'
+      ? pkiCommand(place, 'export node', node, '--overwrite')
+      : `(${shellLine(['umask', '077'], ['tar', '-czf', archive, '-C', pathWord(folder), ...sources])})`;
+  // With -o the files belong to root, and not to whoever made the archive.
+  const unpack = ['tar', '-xpof', archive, '-C', targetFolder];
+  return [
+    { node, on: 'local', command: pack },
+    { node, on: 'node', command: shellLine(['mkdir', '-p', targetFolder], unpack, ...removal) },
+  ];
+}
+
+/**
+ * Arguments for grep that match the processes of a static pod's container, with no need of crictl.
+ * The kubelet mounts a file from the pod's folder in each. Only a static pod's UID has no dashes.
+ */
+const containerMounts = (component: ComponentName): string =>
+  `"/pods/[0-9a-f]{32}/containers/${component}/" /proc/[0-9]*/mountinfo`;
+
+/** Deleting a static pod with kubectl removes only its mirror. The kubelet restarts one that ends. */
+function signalStaticPod(component: ComponentName, killAfterSeconds: number | undefined): string {
+  const find = `p=$(grep -lsE ${containerMounts(component)} | cut -d/ -f3)`;
+  const wait =
+    killAfterSeconds === undefined
+      ? 'while kill -0 $p 2>/dev/null; do sleep 1; done'
+      : `sleep ${killAfterSeconds} && { kill -9 $p 2>/dev/null || true; }`;
+  // Unlike sh and bash, zsh would not split a bare $p into words.
+  return shellLine(['sh', '-c', `${find}; kill $p && ${wait}`]);
+}
+
+function moveManifest(verb: 'stop' | 'start', component: ComponentName, manifest: string): string {
+  // The kubelet ignores a manifest whose name starts with a dot.
+  const hidden = posix.join(posix.dirname(manifest), `.${posix.basename(manifest)}`);
+  if (verb === 'stop') {
+    const wait = `while grep -qsE ${containerMounts(component)}; do sleep 1; done`;
+    return `${shellLine(['mv', manifest, hidden])} && ${wait}`;
+  }
+  // A manifest that was installed meanwhile is the newer one.
+  const restore = `${shellLine(['test', '-e', manifest])} || ${shellLine(['mv', hidden, manifest])}`;
+  return `{ ${restore}; } && ${shellLine(['rm', '-f', hidden])}`;
+}
+
+function probeCommand({ url, address, ca, certificate, key }: Probe): string {
+  const host = address?.includes(':') ? `[${address}]` : address;
+  const route = [
+    '--noproxy',
+    new URL(url).hostname,
+    ...(host ? ['--connect-to', `::${host}:`] : []),
+  ];
+  const tls = ['--cacert', ca, '--cert', certificate, '--key', key];
+  return shellLine(['curl', '-fs', '-m', '5', ...route, ...tls, url]);
+}
