@@ -19,7 +19,7 @@ const READ_TREE: PlaceParts = ['paths', 'dir', 'rootfs'];
 const CHANGE_TREE: PlaceParts = [...READ_TREE, 'stateDir', 'kubeconfig'];
 const HISTORY: PlaceParts = ['paths', 'dir', 'stateDir'];
 const TOKEN_FILE: PlaceParts = ['file', 'dir', 'stateDir'];
-const ACCESS: PlaceParts = ['dir', 'rootfs', 'kubeconfig'];
+const ACCESS: PlaceParts = ['dir', 'rootfs'];
 
 /** The commands that may be suggested, and the parts of a place that each takes. */
 export const PLACE_PARTS = {
