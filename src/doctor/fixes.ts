@@ -13,19 +13,13 @@ import { keyBeside } from '../inventory/pairing.ts';
 import { isWithin, KUBERNETES_DIR } from '../inventory/scan/places.ts';
 import { nextStageCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
 import { unique } from '../support/collections.ts';
-import { pathWord, pkiArgv, pkiCommand } from '../support/command-line.ts';
-import { shellWord } from '../support/text.ts';
+import { pathWord, pkiArgv, pkiCommand, shellLine } from '../support/command-line.ts';
 import { allowsUsage } from '../x509/certificate.ts';
 import type { TlsUsage } from '../x509/chain-defects.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
 import { parseSan } from '../x509/san.ts';
 import type { Command, Fix } from './rule.ts';
 import { caKeys, type ClusterFolder, folderOf, type Scene } from './scene.ts';
-
-/** A line for a shell. Each list is one command, and runs only if the one before succeeded. */
-export function shell(...commands: string[][]): string {
-  return commands.map((words) => words.map(shellWord).join(' ')).join(' && ');
-}
 
 /** A file's path as an operand, which no command takes for a flag. */
 export const operand = ({ path }: { path: string }): string => pathWord(path);
@@ -88,7 +82,7 @@ export const kubectlConfig = (file: InventoryFile, ...words: string[]): string[]
 
 export function trustInKubeconfig(file: InventoryFile, name: string, ca: InventoryFile): Command {
   const flags = [`--certificate-authority=${ca.path}`, '--embed-certs'];
-  return changing(file, shell(kubectlConfig(file, 'set-cluster', name, ...flags)));
+  return changing(file, shellLine(kubectlConfig(file, 'set-cluster', name, ...flags)));
 }
 
 /** What is to differ in a certificate. All else that Kubernetes reads in it stays. */
@@ -121,7 +115,7 @@ export function reissue(scene: Scene, copy: CertificateCopy, amendment: Amendmen
   const commands = install(scene, copy, issue);
   return commands
     ? changing(file, commands)
-    : `put what this writes in ${holder.embedded!.name}: ${shell([...issue, '--out', 'new'])}`;
+    : `put what this writes in ${holder.embedded!.name}: ${shellLine([...issue, '--out', 'new'])}`;
 }
 
 function identityFlags({ certificate }: CertificateCopy, amendment: Amendment): string[] {
@@ -179,10 +173,10 @@ function install(scene: Scene, copy: CertificateCopy, issue: string[]): string |
       ...pair,
       '--embed-certs',
     );
-    return shell(write, embed, cleanUp);
+    return shellLine(write, embed, cleanUp);
   }
   if (keyFile === file)
-    return `${shell(write, ['cat', newCertificate, newKey])} > ${shell([path], cleanUp)}`;
+    return `${shellLine(write, ['cat', newCertificate, newKey])} > ${shellLine([path], cleanUp)}`;
 
   const stem = path.replace(/\.\w+$/, '');
   const keyPath = keyFile
@@ -190,12 +184,12 @@ function install(scene: Scene, copy: CertificateCopy, issue: string[]): string |
     : `${stem}${path.endsWith('.pem') ? '-key.pem' : '.key'}`;
   if (keyFile?.uses.some(({ purpose }) => purpose.startsWith('token-'))) {
     // A new key would void every service-account token.
-    const request = shell(['openssl', 'req', '-new', '-key', keyPath, '-subj', '/CN=request']);
-    return `${request} | ${shell([...write, '--csr', '-'], ['mv', newCertificate, path])}`;
+    const request = shellLine(['openssl', 'req', '-new', '-key', keyPath, '-subj', '/CN=request']);
+    return `${request} | ${shellLine([...write, '--csr', '-'], ['mv', newCertificate, path])}`;
   }
   if (path === `${stem}.crt` && keyPath === `${stem}.key`)
-    return shell([...issue, '--out', stem, '--overwrite']);
-  return shell(write, ['mv', newKey, keyPath], ['mv', newCertificate, path]);
+    return shellLine([...issue, '--out', stem, '--overwrite']);
+  return shellLine(write, ['mv', newKey, keyPath], ['mv', newCertificate, path]);
 }
 
 /** The file in which a program looks for the key of a holder's certificate. */

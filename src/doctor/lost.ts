@@ -1,5 +1,6 @@
 import type { InventoryFile, Use } from '../inventory/model.ts';
-import { operand, shell } from './fixes.ts';
+import { shellLine } from '../support/command-line.ts';
+import { operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
 
 /** The roles that kubeadm has a phase for, under the same names. */
@@ -22,7 +23,7 @@ function publicKeyOf(use: Use, file: InventoryFile | undefined): Fix | undefined
   if (!isSole || !use.written!.endsWith('.pub') || file?.bytes.length) return undefined;
   const out = operand(file ?? { path: use.path! });
   return {
-    run: shell(['openssl', 'pkey', '-pubout', '-in', operand(signer.file), '-out', out]),
+    run: shellLine(['openssl', 'pkey', '-pubout', '-in', operand(signer.file), '-out', out]),
     next: `restart ${component!.name}`,
   };
 }

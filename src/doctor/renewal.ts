@@ -4,11 +4,11 @@ import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
 import { isKubeletsOwn } from '../inventory/roles.ts';
 import { type Evidence, successorOf } from '../lifecycle/reissue/successor.ts';
 import type { RotationStage } from '../lifecycle/rotate/state.ts';
-import { pkiCommand } from '../support/command-line.ts';
+import { pkiCommand, shellLine } from '../support/command-line.ts';
 import { memoized } from '../support/memoized.ts';
 import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
-import { changing, keyFileOf, operand, shell } from './fixes.ts';
+import { changing, keyFileOf, operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
 import { caKeys, folderOf, type Scene } from './scene.ts';
 
@@ -29,7 +29,7 @@ export function renewal(scene: Scene, copy: CertificateCopy, ...flags: string[])
   const { certificate, file, holder } = copy;
   if (isKubeletsOwn(copy)) {
     const files = [file, keyFileOf(scene, holder) ?? []].flat();
-    return changing(file, shell(['rm', ...files.map(operand)]));
+    return changing(file, shellLine(['rm', ...files.map(operand)]));
   }
   const command = pkiCommand(scene, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
   const isRoot = certificate.isCA && isSelfSigned(certificate);

@@ -5,6 +5,7 @@ import { unique } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count, shellWord } from '../../support/text.ts';
+import { suggest } from '../../support/wording.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showApplied, showFiles, showNotes } from './apply.ts';
 import { showRollout } from './rollout.ts';
@@ -33,8 +34,9 @@ export function showInitialized(result: ApplyResult, terminal: Terminal): void {
   if (isAdopted) {
     const kept = issued.filter(({ reason }) => reason === 'imported').length;
     terminal.paragraph(
-      `The CAs and ${kept} of these are the cluster's own, unchanged, so nothing needs installing or restarting. Check the result with: ${pkiCommand({ paths: [dir] }, 'doctor')}`,
+      `The CAs and ${kept} of these are the cluster's own, unchanged, so nothing needs installing or restarting.`,
     );
+    terminal.line(`Check the result with: ${pkiCommand({ paths: [dir] }, 'doctor')}`);
   }
   showRollout(result.rollout, terminal);
   showNotes(result, terminal);
@@ -50,7 +52,7 @@ function showFolder(result: ApplyResult, terminal: Terminal): void {
   const users = files.flatMap(({ path }) => /^users\/(.+)/.exec(path)?.[1] ?? []);
   terminal.table(
     [
-      ['cluster.yaml', 'edit it, then run pki apply'],
+      ['cluster.yaml', `edit it, then run ${suggest('apply')}`],
       ['ca/', 'the CAs and the service-account key: back these up'],
       ['nodes/', abridge(nodes)],
       ['users/', abridge(users, 3)],

@@ -1,8 +1,10 @@
 import type { SkippedCertificate } from '../../lifecycle/reissue/reissue.ts';
 import type { RenewResult } from '../../operations/renew.ts';
 import { groupBy } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
-import { count, shellWord } from '../../support/text.ts';
+import { count } from '../../support/text.ts';
+import { currentPlace } from '../../support/wording.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showRows } from './apply.ts';
 import { showRollout } from './rollout.ts';
@@ -35,7 +37,10 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
     terminal.line(
       styled('bold', dryRun ? `Would renew ${what}. Nothing was written.` : `Renewed ${what}.`),
     );
-    if (!dryRun) terminal.line(`To take it back: pki undo ${shellWord(result.root)}`);
+    if (!dryRun)
+      terminal.line(
+        `To take it back: ${pkiCommand({ paths: [result.root], stateDir: currentPlace().stateDir }, 'undo')}`,
+      );
   } else {
     terminal.line(skipped.length > 0 ? 'Nothing was renewed.' : 'Nothing to renew.');
   }

@@ -3,23 +3,33 @@ import type { SavedRollout } from '../../lifecycle/rotate/saved-rollout.ts';
 import type { RotateResult } from '../../operations/rotate.ts';
 import { summaryOf } from '../../lifecycle/rotate/outcome.ts';
 import { groupBy } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { count } from '../../support/text.ts';
+import { currentPlace, suggest } from '../../support/wording.ts';
+import { pathsOrDefault } from '../../transaction/paths.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showRows } from './apply.ts';
 import { formatDate } from '../../support/duration.ts';
 import { showRollout } from './rollout.ts';
 
-const CUT_OFF: Record<CutOff['source'], [heading: string, fix: string]> = {
-  file: ['In the files', 'move them with pki renew on the same PATHs, and roll that out'],
+/** With PATHs, even for a cluster folder, since --dir would let the user add none. */
+function renewOnPaths(): string {
+  const place = currentPlace();
+  const paths = place.paths?.length ? place.paths : pathsOrDefault(place);
+  return pkiCommand({ ...place, paths }, 'renew');
+}
+
+const cutOffAdvice = (): Record<CutOff['source'], [heading: string, fix: string]> => ({
+  file: ['In the files', `move them with ${suggest('renew')}, and roll that out`],
   record: [
     'Issued earlier, and kept elsewhere',
-    'add each as a PATH to pki renew, or issue it again; pki ca revoke gives one up',
+    `add each as a PATH to ${renewOnPaths()}, or issue it again; ${suggest('ca revoke', 'CERTIFICATE')} gives one up`,
   ],
   kubelet: [
     'Kept by kubelets',
-    'move a file with pki renew; for a node, have its kubelet join again, then name it with --rejoined or give its kubelet-client-current.pem as a PATH',
+    `add a file as a PATH to ${renewOnPaths()}; for a node, have its kubelet join again, then name it with --rejoined or give its kubelet-client-current.pem as a PATH`,
   ],
-};
+});
 
 /** What a stage changed, and its roll-out; or why it was refused. */
 export function showStage(result: RotateResult, terminal: Terminal, verbose: boolean): void {
@@ -68,7 +78,7 @@ function showChecks(
   terminal.table(rows);
   if (servers.length > 0) terminal.line();
   for (const [source, group] of groupBy(cutOff, (each) => each.source)) {
-    const [heading, fix] = CUT_OFF[source];
+    const [heading, fix] = cutOffAdvice()[source];
     terminal.line(styled('red', refused ? 'Would be cut off. ' : 'Cut off. '), `${heading}:`);
     showRows(
       group.map(({ path, subject }) => [path, subject]),

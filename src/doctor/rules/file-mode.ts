@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import type { InventoryFile } from '../../inventory/model.ts';
 import { groupBy } from '../../support/collections.ts';
-import { operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { operand } from '../fixes.ts';
 import type { Rule, Severity } from '../rule.ts';
 import { folderOf } from '../scene.ts';
 
@@ -36,7 +37,7 @@ export const fileMode: Rule = {
           severity,
           at: file,
           message: `has mode ${file.mode.toString(8)}, which lets ${lets}`,
-          fix: { run: shell(command) },
+          fix: { run: shellLine(command) },
         };
       }
     }

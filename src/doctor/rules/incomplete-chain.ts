@@ -1,5 +1,6 @@
+import { shellLine } from '../../support/command-line.ts';
 import { leafOf } from '../clusters.ts';
-import { applyFor, changing, fileOf, operand, shell } from '../fixes.ts';
+import { applyFor, changing, fileOf, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { trustFaults } from '../trust.ts';
 import { describe, within } from '../words.ts';
@@ -13,7 +14,8 @@ export const incompleteChain: Rule = {
       const { holder, file } = leafOf(end);
       const source = holder.embedded ? undefined : fileOf(missing);
       const message = `${channel.verifier} cannot verify it without ${describe(missing.certificate)}, which it does not carry`;
-      const append = source && `${shell(['cat', operand(source)])} >> ${shell([operand(file)])}`;
+      const append =
+        source && `${shellLine(['cat', operand(source)])} >> ${shellLine([operand(file)])}`;
       yield {
         severity: 'error',
         at: file,

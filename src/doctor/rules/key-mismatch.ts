@@ -1,6 +1,7 @@
 import type { CertificateCopy, KeyCopy } from '../../inventory/model.ts';
 import { certificatesFor, keyBeside, keysFor } from '../../inventory/pairing.ts';
-import { applyFor, changing, keyFileOf, operand, reissue, repoint, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { applyFor, changing, keyFileOf, operand, reissue, repoint } from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
 import { unpairedCopies, type Scene } from '../scene.ts';
 import { describe, within } from '../words.ts';
@@ -48,7 +49,7 @@ function fixFor(scene: Scene, copy: CertificateCopy, wrong: KeyCopy): Fix {
     return canRepoint ? repoint(declared, right) : `name ${right?.path ?? 'its own key'} instead`;
   }
   if (right && !wrong.holder.embedded && wrong.file !== copy.file)
-    return changing(copy.file, shell(['cp', '-b', operand(right), operand(wrong.file)]));
+    return changing(copy.file, shellLine(['cp', '-b', operand(right), operand(wrong.file)]));
   return copy.certificate.isCA
     ? "restore the CA's key from a backup, or from another control plane"
     : reissue(scene, copy);

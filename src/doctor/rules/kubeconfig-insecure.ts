@@ -1,5 +1,6 @@
+import { shellLine } from '../../support/command-line.ts';
 import { contextsOf, leafOf, sitesOf } from '../clusters.ts';
-import { applyFor, changing, kubectlConfig, shell, trustInKubeconfig } from '../fixes.ts';
+import { applyFor, changing, kubectlConfig, trustInKubeconfig } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const kubeconfigInsecure: Rule = {
@@ -26,7 +27,9 @@ export const kubeconfigInsecure: Rule = {
         };
       } else if (/^http:\/\//i.test(cluster?.server ?? '') && context.client) {
         const server = URL.parse(cluster!.server!)?.host ?? 'HOST:6443';
-        const fix = shell(kubectlConfig(file, 'set-cluster', name, `--server=https://${server}`));
+        const fix = shellLine(
+          kubectlConfig(file, 'set-cluster', name, `--server=https://${server}`),
+        );
         yield {
           severity: 'error',
           at: file,

@@ -1,7 +1,8 @@
 import type { InventoryFile } from '../../inventory/model.ts';
 import { groupBy } from '../../support/collections.ts';
+import { shellLine } from '../../support/command-line.ts';
 import { type Context, contextsOf } from '../clusters.ts';
-import { changing, kubectlConfig, shell } from '../fixes.ts';
+import { changing, kubectlConfig } from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
 
 type Flaw = [message: string, fix: Fix];
@@ -28,7 +29,7 @@ export const kubeconfigRefused: Rule = {
 };
 
 const edit = (file: InventoryFile, ...words: string[]): Fix =>
-  changing(file, shell(kubectlConfig(file, ...words)));
+  changing(file, shellLine(kubectlConfig(file, ...words)));
 
 function flawsOfFile(file: InventoryFile): Flaw[] {
   const { data } = file.kubeconfig!;

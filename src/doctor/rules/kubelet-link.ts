@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
-import { operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const kubeletLink: Rule = {
@@ -15,7 +16,9 @@ export const kubeletLink: Rule = {
         severity: 'warning',
         at: file,
         message: 'is a regular file, where the kubelet expects a link',
-        fix: { run: shell(['mv', path, join(dirname(path), dated)], ['ln', '-s', dated, path]) },
+        fix: {
+          run: shellLine(['mv', path, join(dirname(path), dated)], ['ln', '-s', dated, path]),
+        },
       };
     }
   },

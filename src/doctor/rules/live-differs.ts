@@ -1,6 +1,8 @@
+import { KUBERNETES_DIR } from '../../inventory/scan/places.ts';
 import { restartAction } from '../../rollout/node-actions.ts';
 import { foundRunner } from '../../rollout/runners.ts';
 import { shellCommand } from '../../rollout/shell.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';
@@ -42,7 +44,9 @@ export const liveDiffers: Rule = {
         severity: refusal ? 'error' : 'warning',
         at: expected?.holder.file ?? source,
         message: `${url} serves ${other}${refusal ? `, and ${refusal}` : ''}: ${what}`,
-        fix: expected ? restart(expected) : "run pki doctor on that server's /etc/kubernetes too",
+        fix: expected
+          ? restart(expected)
+          : `on that server, run: ${pkiCommand({ paths: [KUBERNETES_DIR] }, 'doctor')}`,
       };
     }
   },
@@ -67,6 +71,8 @@ function restart({ use, node }: End): Fix {
   const name = component?.name;
   if (component?.runBy === 'systemd' || component?.runBy === 'static-pod')
     return { run: shellCommand(restartAction(component.name, foundRunner(component)))! };
-  const install = node?.clusterDir ? `install the bundle (pki export node ${node.name}) and ` : '';
+  const install = node?.clusterDir
+    ? `install the bundle (${pkiCommand({ dir: node.clusterDir }, 'export node', node.name)}) and `
+    : '';
   return `${install}restart ${name ?? 'the server'}`;
 }

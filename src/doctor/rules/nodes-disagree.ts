@@ -1,7 +1,8 @@
 import { tokenKeys } from '../../inventory/pairing.ts';
 import type { ClusterNode, InventoryFile } from '../../inventory/model.ts';
 import { groupBy } from '../../support/collections.ts';
-import { applyFor, changing, operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { applyFor, changing, operand } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
 import { folderOf, type Scene } from '../scene.ts';
 import { trustFaults } from '../trust.ts';
@@ -61,7 +62,7 @@ function* strayTokenKeys(scene: Scene, strangers: Set<ClusterNode>): Iterable<Fa
           applyFor(scene, signer.file) ??
           (isShared
             ? 'give every API server both public keys, with --service-account-key-file'
-            : changing(signer.file, shell(...copies))),
+            : changing(signer.file, shellLine(...copies))),
       };
     }
   }

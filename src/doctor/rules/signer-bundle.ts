@@ -1,4 +1,5 @@
-import { applyFor, operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { applyFor, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const signerBundle: Rule = {
@@ -17,7 +18,7 @@ export const signerBundle: Rule = {
         at: file,
         message: `holds ${certificates.length} certificates, but is the controller manager's --${flag}`,
         fix: applyFor(scene, file) ?? {
-          run: shell(['openssl', 'x509', '-in', path, '-out', alone(path)]),
+          run: shellLine(['openssl', 'x509', '-in', path, '-out', alone(path)]),
           next: `in ${component!.source.path}, set --${flag}=${alone(written!)}`,
         },
       };

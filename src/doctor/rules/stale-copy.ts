@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { CertificateCopy } from '../../inventory/model.ts';
-import { pkiCommand } from '../../support/command-line.ts';
+import { pkiCommand, shellLine } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
-import { applyFor, changing, keyFileOf, operand, shell } from '../fixes.ts';
+import { applyFor, changing, keyFileOf, operand } from '../fixes.ts';
 import { replacementFor } from '../renewal.ts';
 import type { Fix, Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
@@ -36,7 +36,7 @@ function refresh(scene: Scene, stale: CertificateCopy, successor: CertificateCop
   const isBare = ({ holder, file }: CertificateCopy): boolean =>
     !holder.embedded && keyFileOf(scene, holder) !== file;
   if (isSameKey && isBare(stale) && isBare(successor))
-    return changing(stale.file, shell(['cp', operand(successor.file), operand(stale.file)]));
+    return changing(stale.file, shellLine(['cp', operand(successor.file), operand(stale.file)]));
   if (!stale.file.kubeconfig) return { run: pkiCommand(scene, 'renew') };
   const others = scene.paths.filter((path) => !stale.file.names.includes(resolve(path)));
   // With no PATH left, the command would turn to the default cluster folder.

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { groupBy } from '../../support/collections.ts';
-import { operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const strayManifest: Rule = {
@@ -24,7 +25,7 @@ export const strayManifest: Rule = {
           severity: 'error',
           at: stray,
           message: `describes the same ${name} pod as ${basename(kept!.path)}`,
-          fix: { run: shell(['mv', operand(stray), hidden]) },
+          fix: { run: shellLine(['mv', operand(stray), hidden]) },
         };
       }
     }

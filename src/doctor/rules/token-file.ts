@@ -1,9 +1,9 @@
 import type { InventoryFile } from '../../inventory/model.ts';
-import { pkiCommand } from '../../support/command-line.ts';
+import { pkiCommand, shellLine } from '../../support/command-line.ts';
 import { parseTokenFile } from '../../tokens/token-file.ts';
 import { groupBy } from '../../support/collections.ts';
 import { count } from '../../support/text.ts';
-import { changing, operand, shell } from '../fixes.ts';
+import { changing, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { folderOf, type Scene } from '../scene.ts';
 
@@ -31,7 +31,9 @@ export const tokenFile: Rule = {
           at: file,
           kind,
           message: `line ${line}${more}: ${message}`,
-          fix: isScripted ? changing(file, shell(['sed', '-i', script, operand(file)])) : advice,
+          fix: isScripted
+            ? changing(file, shellLine(['sed', '-i', script, operand(file)]))
+            : advice,
         };
       }
     }

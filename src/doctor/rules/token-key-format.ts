@@ -1,6 +1,7 @@
 import type { Block } from '../../inventory/scan/blocks.ts';
+import { shellLine } from '../../support/command-line.ts';
 import { algorithmOf } from '../../x509/keys.ts';
-import { rotate, operand, shell } from '../fixes.ts';
+import { rotate, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { settingOf } from '../words.ts';
 
@@ -34,7 +35,7 @@ export const tokenKeyFormat: Rule = {
         at: file,
         message: `holds ${skipped[0]}, which ${settingOf(use)} passes over`,
         fix: {
-          run: shell(['openssl', ...read, '-pubout', '-in', path, '-out', `${path}.pub`]),
+          run: shellLine(['openssl', ...read, '-pubout', '-in', path, '-out', `${path}.pub`]),
           next: `in ${component!.source?.path ?? 'its flags'}, set --${flag}=${written}.pub`,
         },
       };

@@ -2,7 +2,8 @@ import { dirname } from 'node:path';
 import type { Holder } from '../../inventory/model.ts';
 import { publicKeysIn, tokenKeys } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
-import { applyFor, changing, editFlags, operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { applyFor, changing, editFlags, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const tokenKeyMismatch: Rule = {
@@ -21,7 +22,7 @@ export const tokenKeyMismatch: Rule = {
         const { file, blocks, uses } = holders[0]!;
         const server = uses.find(({ purpose }) => purpose === 'token-verifying')?.component;
         const isPublic = blocks.every(({ kind }) => kind === 'public-key');
-        const extract = shell(['openssl', 'pkey', '-pubout', '-in', operand(signer.file)]);
+        const extract = shellLine(['openssl', 'pkey', '-pubout', '-in', operand(signer.file)]);
         const add = `add --service-account-key-file=${signer.uses[0]?.written ?? signer.file.path}`;
         yield {
           severity: 'error',
@@ -32,7 +33,7 @@ export const tokenKeyMismatch: Rule = {
             applyFor(scene, file) ??
             applyFor(scene, signer.file) ??
             (isPublic
-              ? changing(file, `${extract} >> ${shell([operand(file)])}`)
+              ? changing(file, `${extract} >> ${shellLine([operand(file)])}`)
               : server?.source
                 ? editFlags(server, add)
                 : `give the API server that key too: ${add}`),

@@ -1,5 +1,6 @@
 import type { Holder, Use } from '../../inventory/model.ts';
-import { applyFor, changing, operand, shell } from '../fixes.ts';
+import { shellLine } from '../../support/command-line.ts';
+import { applyFor, changing, operand } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
 import { folderOf } from '../scene.ts';
 import { settingOf } from '../words.ts';
@@ -63,7 +64,10 @@ function flawOf(holder: Holder, isInstalled: boolean): Pick<Fault, 'message' | '
   // Through a variable, which keeps the file's mode and leaves no second copy of a key.
   const rewrite = (message: string, ...filter: string[]): Pick<Fault, 'message' | 'fix'> => ({
     message,
-    fix: changing(file, `pem=$(${shell([...filter, path])}) && echo "$pem" > ${shell([path])}`),
+    fix: changing(
+      file,
+      `pem=$(${shellLine([...filter, path])}) && echo "$pem" > ${shellLine([path])}`,
+    ),
   });
   if (base64) return rewrite('is in base64, not PEM', 'base64', '-d');
   if (keys[0]?.key.encrypted && isInstalled)

@@ -2,17 +2,10 @@ import { issuerOf } from '../../inventory/chains.ts';
 import { type Holder, type InventoryFile, mainCopy } from '../../inventory/model.ts';
 import { matchesBeside } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
+import { shellLine } from '../../support/command-line.ts';
 import { abridge } from '../../support/text.ts';
 import { type End, leafOf } from '../clusters.ts';
-import {
-  applyFor,
-  changing,
-  fileOf,
-  operand,
-  repoint,
-  shell,
-  trustInKubeconfig,
-} from '../fixes.ts';
+import { applyFor, changing, fileOf, operand, repoint, trustInKubeconfig } from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
 import type { Scene } from '../scene.ts';
 import { trustFaults } from '../trust.ts';
@@ -95,12 +88,12 @@ function restore(scene: Scene, holder: Holder, refused: End): Fix {
       : `copy certificate-authority-data from ${mainCopy(issuer).file.path}`;
 
   const target = operand(holder.file);
-  if (source) return changing(holder.file, shell(['cp', '-b', operand(source), target]));
+  if (source) return changing(holder.file, shellLine(['cp', '-b', operand(source), target]));
   const { file, holder: copy } = mainCopy(issuer);
   if (copy.embedded?.field !== 'certificate-authority-data')
     return `take the CA from ${file.path}, and put it here`;
   const query = `jsonpath={.clusters[${copy.embedded.keyPath[1]}].cluster.certificate-authority-data}`;
   const view = ['kubectl', 'config', 'view', '--raw', `--kubeconfig=${file.path}`, '-o', query];
-  const extract = `ca=$(${shell(view)}) && echo "$ca" | base64 -d > ${shell([target])}`;
+  const extract = `ca=$(${shellLine(view)}) && echo "$ca" | base64 -d > ${shellLine([target])}`;
   return changing(holder.file, extract);
 }
