@@ -3,4 +3,3 @@ import type { CredentialRole as Role } from './credentials.ts';
 
 export { COMPONENTS } from './components.ts';
 export type { ComponentName, Role };
-export type { UsualAuthority as Authority } from './trust-domains.ts';

@@ -1,4 +1,4 @@
-import type { Authority } from '../kubernetes/settings.ts';
+import { type AuthorityName, servesAs } from '../kubernetes/trust-domains.ts';
 import type { RenewedCertificate } from '../lifecycle/reissue/reissue.ts';
 import { type ChangedFile, listChanges } from '../lifecycle/reissue/rollout.ts';
 import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
@@ -39,7 +39,7 @@ export interface RotateOptions extends TreeOptions, LiveOptions {
 
 export interface RotateCAOptions extends RotateOptions {
   /** For `start`: the one CA to replace. Default: all. */
-  issuer?: Authority;
+  issuer?: AuthorityName;
   /** For `start`: the new CAs' lifetime, such as `10y`. Default: cluster.yaml's, or the old CA's. */
   caExpiry?: string;
   /** Nodes with `join: token` whose kubelets have joined again since the last stage, or `all`. */
@@ -59,7 +59,7 @@ export interface RotateResult {
   /** The stage was not taken, for `cutOff` or for `servers` that are not ready. Nothing was written. */
   refused: boolean;
   /** The keys in play, by the SHA-256 of their public halves. */
-  keys: { authorities: Authority[]; from: string; to: string }[];
+  keys: { authorities: AuthorityName[]; from: string; to: string }[];
   files: ChangedFile[];
   reissued: RenewedCertificate[];
   cutOff: CutOff[];
@@ -201,8 +201,8 @@ function checkUsage(step: RotationStep, options: AnyOptions): void {
 }
 
 /** After `start`, `--issuer` can only confirm what is being replaced. */
-function checkIssuer(issuer: Authority | undefined, { rotation: { keys } }: Stage): void {
-  if (!issuer || keys.every(({ authorities }) => authorities.includes(issuer))) return;
+function checkIssuer(issuer: AuthorityName | undefined, { rotation: { keys } }: Stage): void {
+  if (!issuer || keys.every(({ authorities }) => servesAs(authorities, issuer))) return;
   const parts = keys.flatMap(({ authorities }) => authorities).join(', ');
   throw new PkiError(
     'ROTATION_STAGE',

@@ -7,7 +7,7 @@ import {
 } from '../../operations/rotate.ts';
 import { history as historyOperation } from '../../operations/history.ts';
 import { undo as undoOperation } from '../../operations/undo.ts';
-import { ISSUERS } from '../../profiles/schema.ts';
+import { AUTHORITY_NAMES } from '../../kubernetes/trust-domains.ts';
 import { guard, guardSync, guardWithArgument } from '../guard.ts';
 import { boolean, oneOf, signal, string, strings } from '../rules.ts';
 import { CHANGE, onProgress, PATHS } from '../shared-options.ts';
@@ -29,7 +29,7 @@ export const renew = guard(renewOperation, {
 
 export const rotateCA = guardWithArgument(rotateCAOperation, ['step', STEP], {
   ...ROTATE,
-  issuer: oneOf(ISSUERS),
+  issuer: oneOf(AUTHORITY_NAMES),
   caExpiry: string,
   rejoined: strings,
 });

@@ -32,7 +32,6 @@ export async function draftAdoptedAuthorities(
   inventory: Inventory,
   passphrase?: Passphrase,
 ): Promise<string[]> {
-  refuseSeparateAuthorities(inventory);
   const main = mainAuthorities(inventory);
   const notes: string[] = [];
   for (const issuer of ISSUERS) {
@@ -64,7 +63,8 @@ export function refuseSeparateAuthorities(inventory: Inventory): void {
   if (!split) return;
   const cas = inventory.certificates
     .filter((found) => found.domains && servesAs(found.domains, split))
-    .map((found) => `${mainCopy(found).file.path} (${authoritiesOf(found).join(', ')})`);
+    .map((found) => `${mainCopy(found).file.path} (${authoritiesOf(found).join(', ')})`)
+    .sort();
   throw new PkiError(
     'AMBIGUOUS',
     `a cluster folder has one ${split} CA, but these files keep several apart: ${cas.join(', ')}`,

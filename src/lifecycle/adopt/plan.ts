@@ -13,7 +13,11 @@ import { abridge } from '../../support/text.ts';
 import { option } from '../../support/wording.ts';
 import { certificatePem } from '../../x509/certificate.ts';
 import { privateKeyPem } from '../../x509/keys.ts';
-import { draftAdoptedAuthorities, draftAdoptedTokenKey } from './authorities.ts';
+import {
+  draftAdoptedAuthorities,
+  draftAdoptedTokenKey,
+  refuseSeparateAuthorities,
+} from './authorities.ts';
 import { encryptionOf, tokenFileOf } from './files.ts';
 import { firstNode, type KubeadmSettings, readKubeadmSettings, treeOf } from './kubeadm.ts';
 import { findLeaves, type FoundLeaves, leavesByNode } from './nodes.ts';
@@ -48,6 +52,7 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
   const inventory = await readInventory(trees, { rootfs: options.rootfs });
   const fault = inventory.problems.find(({ kind }) => kind === 'unreadable');
   if (fault) throw new PkiError('FILE_UNREADABLE', fault.message, { hint: fault.hint });
+  refuseSeparateAuthorities(inventory);
   const found = findLeaves(inventory);
   const known = { ...stated(kubeadm?.settings ?? {}), ...stated(options.settings) };
   const cluster = describe(draft, options, () => {

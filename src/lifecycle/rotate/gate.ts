@@ -9,6 +9,7 @@ import { isSignedByOneOf } from '../reissue/select.ts';
 import { barOf, clusterOf } from '../reissue/standing.ts';
 import { isLive, recordedPath, type Tree } from '../reissue/tree.ts';
 import { partsOf, type Rotation } from './state.ts';
+import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** A certificate that stops working when the CA that signed it is dropped. */
 export interface CutOff {
@@ -98,7 +99,7 @@ function joinedByToken(
   moved: FoundCertificate[],
   rejoined: string[],
 ): CutOff[] {
-  const cluster = keys.find(({ authorities }) => authorities.includes('cluster'));
+  const cluster = keys.find(({ authorities }) => servesAs(authorities, 'cluster-client'));
   if (stage === 'started' || !cluster || rejoined.includes('all')) return [];
   const kept = new Set([partsOf(cluster, stage).signing]);
   const shown = moved

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Inventory } from '../../inventory/model.ts';
-import type { Authority } from '../../kubernetes/settings.ts';
+import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
 import { suggest } from '../../support/wording.ts';
 import { nextStageCommand, readRotations, type RotationKind, type RotationStage } from './state.ts';
 
@@ -11,7 +11,7 @@ export interface RotationInProgress {
   since: string;
   folder: string;
   /** The CAs that are being replaced; none for the service-account key. */
-  authorities: Authority[];
+  authorities: AuthorityName[];
   /** The command to run once this stage is rolled out. */
   next: string;
 }

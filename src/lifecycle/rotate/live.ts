@@ -2,7 +2,8 @@ import { API_PORT, ETCD_PORT, httpsUrl } from '../../cluster/config/values.ts';
 import { flagOf, type FoundCertificate } from '../../inventory/model.ts';
 import { keyOf } from '../../inventory/pairing.ts';
 import { rolesOf } from '../../inventory/roles.ts';
-import type { Authority, Role } from '../../kubernetes/settings.ts';
+import type { Role } from '../../kubernetes/settings.ts';
+import { type AuthorityName, servesAs, type TrustDomain } from '../../kubernetes/trust-domains.ts';
 import { type ProbeRequest, probeRequest } from '../../remote/request.ts';
 import { originOf, probeTls } from '../../remote/tls.ts';
 import { unique } from '../../support/collections.ts';
@@ -40,6 +41,11 @@ type Check = (url: string) => Promise<[ready: boolean, finding: string]>;
 
 const PROBE_USER = 'pki-rotation-check';
 
+// A probe of a server's client port shows which clients it accepts, and what it serves. It cannot
+// show what the server's own clients trust, or what etcd's peers do among themselves.
+const SEEN_BY_ACCEPTING: TrustDomain[] = ['cluster-client', 'etcd-client', 'front-proxy'];
+const SEEN_BY_SERVING: TrustDomain[] = ['cluster-server', 'etcd-server'];
+
 /**
  * Whether the running servers took the present stage. Before a key signs, they must accept it;
  * before one is dropped, they must use the other.
@@ -66,11 +72,11 @@ export async function checkServers(
       );
     for (const part of key.authorities) {
       const [ca, name] = [authorityOn(tree, keyId), `the ${age} ${part} CA`];
-      // The front proxy's CA signs no server.
-      if (move === 'drop' && part === 'front-proxy') continue;
+      const visible = move === 'sign' ? SEEN_BY_ACCEPTING : SEEN_BY_SERVING;
+      if (!visible.some((domain) => servesAs([part], domain))) continue;
       const client = await clientUnder(reissue, ca, part);
       run(
-        part === 'etcd' ? 'etcd' : 'kube-apiserver',
+        servesAs([part], 'etcd') ? 'etcd' : 'kube-apiserver',
         move === 'sign' ? accepts(client, part, name) : servesUnder(ca, client, name),
       );
     }
@@ -134,7 +140,7 @@ const withRole = ({ inventory, now }: Tree, role: Role): FoundCertificate[] =>
 async function clientUnder(
   reissue: Reissue,
   ca: FoundCertificate,
-  part: Authority,
+  part: AuthorityName,
 ): Promise<Client> {
   const { pem, publicKey } = await generateKey('ecdsa-p256');
   // The API server takes a front proxy by its name.
@@ -155,7 +161,7 @@ async function clientUnder(
 }
 
 const accepts =
-  (client: Client, part: Authority, name: string): Check =>
+  (client: Client, part: AuthorityName, name: string): Check =>
   async (url) => {
     const headers = part === 'front-proxy' ? { 'X-Remote-User': PROBE_USER } : undefined;
     const { status } = await probeRequest(url, { path: '/version', client, headers });

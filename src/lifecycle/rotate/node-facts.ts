@@ -8,6 +8,7 @@ import type { Tree } from '../reissue/tree.ts';
 import type { FlagChange } from './files.ts';
 import { tokenNodes } from './gate.ts';
 import type { Rotation } from './state.ts';
+import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** kubeadm's controller manager signs with ca.crt, and exits when that file holds two CAs. */
 const SIGNER_FLAG = { flag: 'cluster-signing-cert-file', file: 'ca-signer.crt' };
@@ -18,7 +19,7 @@ export function stageNodeFacts(
   stage: { rotation: Rotation; move: string; changes: Rewritten[]; flags: FlagChange[] },
 ): NodeFacts[] {
   const { rotation, move, changes } = stage;
-  const isCluster = rotation.keys.some(({ authorities }) => authorities.includes('cluster'));
+  const isCluster = rotation.keys.some(({ authorities }) => servesAs(authorities, 'cluster'));
   const rejoining = new Set(isCluster ? tokenNodes(tree) : []);
   const uses = changes.flatMap(({ file }) =>
     file ? [file, ...file.holders].flatMap((part) => part.uses) : [],

@@ -1,4 +1,4 @@
-import type { Authority } from '../../kubernetes/settings.ts';
+import { type AuthorityName, servesAs } from '../../kubernetes/trust-domains.ts';
 import type { Stage } from './plan.ts';
 import { partsOf, type RotationStage } from './state.ts';
 
@@ -18,7 +18,7 @@ export function summaryOf({
   keys,
   stage,
 }: {
-  keys: { authorities: Authority[] }[];
+  keys: { authorities: AuthorityName[] }[];
   stage: StageReached;
 }): string {
   const parts = keys.flatMap(({ authorities }) => authorities);
@@ -27,6 +27,6 @@ export function summaryOf({
 }
 
 export function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {
-  const key = keys.find(({ authorities }) => authorities.includes('cluster'));
+  const key = keys.find(({ authorities }) => servesAs(authorities, 'cluster-server'));
   return key && `sha256:${move === 'trust' ? key.to : partsOf(key, stage).signing}`;
 }

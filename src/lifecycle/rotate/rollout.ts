@@ -19,6 +19,7 @@ import { mayVoidTokens } from './ca/choice.ts';
 import type { FlagChange } from './files.ts';
 import { stageNodeFacts, unknownNodeActions } from './node-facts.ts';
 import type { Rotation } from './state.ts';
+import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** What a stage does: trusts a second key, changes which one signs, or drops the other. */
 export type Move = 'trust' | 'sign' | 'drop';
@@ -58,7 +59,7 @@ function reachedComponents({ rotation, move }: StageFacts): ComponentName[] {
 function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
   const { move, rotation, changes, rotating } = stage;
   const roles = rotation.keys.flatMap(({ authorities }) => authorities);
-  const [isCluster, isFrontProxy] = [roles.includes('cluster'), roles.includes('front-proxy')];
+  const [isCluster, isFrontProxy] = [servesAs(roles, 'cluster'), roles.includes('front-proxy')];
   const trusted = move === 'drop' ? 'the remaining CA alone' : 'both CAs';
   const changesTrust = move !== 'sign';
   const first = applicable(

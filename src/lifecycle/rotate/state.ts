@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Authority } from '../../kubernetes/settings.ts';
+import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
 import type { FileChange } from '../../store/changes.ts';
 import { damaged } from '../../store/layout.ts';
 import type { CommandName } from '../../support/command-line.ts';
@@ -19,7 +19,7 @@ export type RotationStage = 'started' | 'switched' | 'reverted';
 /** One key that is being replaced. Paths are relative to the folder that holds the state. */
 export interface RotatedKey {
   /** The parts that the CA plays; none for the service-account key. */
-  authorities: Authority[];
+  authorities: AuthorityName[];
   /** The SHA-256 of each SubjectPublicKeyInfo, in hex. */
   from: string;
   to: string;

@@ -1,6 +1,6 @@
 import type { RotationStep } from '../../../lifecycle/rotate/state.ts';
 import { rotateCA } from '../../../operations/rotate.ts';
-import { ISSUERS } from '../../../profiles/schema.ts';
+import { AUTHORITY_NAMES } from '../../../kubernetes/trust-domains.ts';
 import { defineCommand } from '../../command.ts';
 import {
   reportSavedRollout,
@@ -17,7 +17,11 @@ export default defineCommand({
     'keys; finish drops the old. abort goes back, after switch in two runs. Each stage prints its ' +
     'roll-out: complete that before the next; show prints it again. Exits 1 if a stage would cut something off.',
   flags: {
-    issuer: { value: 'CA', choices: ISSUERS, describe: 'Replace this CA alone (default: all)' },
+    issuer: {
+      value: 'CA',
+      choices: AUTHORITY_NAMES,
+      describe: 'Replace this CA alone (default: all)',
+    },
     'ca-expiry': {
       value: 'DURATION',
       describe: "The new CAs' lifetime (default: cluster.yaml's, or the old CA's)",

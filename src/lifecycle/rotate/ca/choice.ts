@@ -1,8 +1,13 @@
 import type { FoundCertificate } from '../../../inventory/model.ts';
 import { keyOf, tokenKeys } from '../../../inventory/pairing.ts';
 import { authoritiesOf, rolesOf } from '../../../inventory/roles.ts';
-import type { Authority } from '../../../kubernetes/settings.ts';
-import { groupBy, unique } from '../../../support/collections.ts';
+import {
+  type AuthorityName,
+  authorityNames,
+  domainsServedBy,
+  servesAs,
+} from '../../../kubernetes/trust-domains.ts';
+import { groupBy } from '../../../support/collections.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { option, suggest } from '../../../support/wording.ts';
 import { keyIdOf } from '../../reissue/issuance.ts';
@@ -10,18 +15,17 @@ import { homeOf, signsTokens } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { casOf, isLive, type Tree } from '../../reissue/tree.ts';
 import { isWaitingFile, type Rotation } from '../state.ts';
-import { domainsServedBy, usualAuthority } from '../../../kubernetes/trust-domains.ts';
 
 /** A CA that signs, with the parts that it plays. */
 export interface Outgoing {
   ca: FoundCertificate;
-  authorities: Authority[];
+  authorities: AuthorityName[];
 }
 
 /** The CAs that a rotation is to replace: those of the cluster whose keys are at hand. */
 export function chooseAuthorities(
   { tree, notes }: Reissue,
-  issuer: Authority | undefined,
+  issuer: AuthorityName | undefined,
 ): Outgoing[] {
   const hasFile = ({ copies }: FoundCertificate): boolean =>
     copies.some(
@@ -38,7 +42,7 @@ export function chooseAuthorities(
     ).values(),
     (twins): Outgoing => ({
       ca: twins[0]!,
-      authorities: unique(domainsServedBy(...twins.flatMap(authoritiesOf)).map(usualAuthority)),
+      authorities: authorityNames(domainsServedBy(...twins.flatMap(authoritiesOf))),
     }),
   );
   const hasKey = ({ ca }: Outgoing): boolean => keyOf(tree.inventory, ca).state !== 'absent';
@@ -48,7 +52,7 @@ export function chooseAuthorities(
     known.length > 0
       ? known
       : all.filter(hasKey).map(({ ca }): Outgoing => ({ ca, authorities: ['cluster'] }));
-  const wanted = playing.filter(({ authorities }) => !issuer || authorities.includes(issuer));
+  const wanted = playing.filter(({ authorities }) => !issuer || servesAs(authorities, issuer));
   if (wanted.length === 0) {
     const what = issuer ? `no ${issuer} CA` : 'no CA';
     throw new PkiError('CA_MISSING', `${tree.paths.join(', ')}: holds ${what}`, {
@@ -61,7 +65,7 @@ export function chooseAuthorities(
     notes.push(`${homeOf(each.ca)}: not rotated, as its key is not at hand`);
   for (const { ca, authorities } of chosen) {
     const rival = chosen.find(
-      (other) => other.ca !== ca && other.authorities.some((part) => authorities.includes(part)),
+      (other) => other.ca !== ca && other.authorities.some((part) => servesAs(authorities, part)),
     );
     if (rival) {
       throw new PkiError(
@@ -72,7 +76,7 @@ export function chooseAuthorities(
         },
       );
     }
-    if (issuer && authorities.length > 1)
+    if (issuer && authorities.some((name) => !name.startsWith(issuer)))
       notes.push(
         `${homeOf(ca)}: one CA serves as ${authorities.join(' and ')}, and is replaced as all`,
       );
@@ -104,7 +108,7 @@ export function hidesTokenKey({ inventory, clusterDir }: Tree): boolean {
 
 /** In clusters built by hand, the cluster CA's key or the API server's often signs tokens too. */
 export const mayVoidTokens = (tree: Tree, { keys }: Pick<Rotation, 'keys'>): boolean =>
-  keys.some(({ authorities }) => authorities.includes('cluster')) && hidesTokenKey(tree);
+  keys.some(({ authorities }) => servesAs(authorities, 'cluster')) && hidesTokenKey(tree);
 
 /** Has the user say, once in a rotation, that none of the keys that it replaces signs tokens. */
 export function vouchForTokenKey(tree: Tree, rotation: Rotation, force: boolean): Rotation {

@@ -1,6 +1,11 @@
 import { dirname } from 'node:path';
 import type { FoundCertificate, KeyCopy } from '../../../inventory/model.ts';
-import type { Authority } from '../../../kubernetes/settings.ts';
+import {
+  type AuthorityName,
+  domainsServedBy,
+  servesAs,
+  usualAuthority,
+} from '../../../kubernetes/trust-domains.ts';
 import { specFor } from '../../../profiles/identity.ts';
 import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
@@ -27,7 +32,7 @@ import { isWaitingFile, type RotatedKey } from '../state.ts';
 import { retrust, separateSigner, writeSigner } from './trust.ts';
 
 export interface StartOptions {
-  issuer?: Authority;
+  issuer?: AuthorityName;
   /** Of the new CAs, in milliseconds. */
   lifetime?: number;
 }
@@ -137,7 +142,10 @@ async function makeSuccessor(
   const cluster = clusterOf(tree);
   let pem: string, spec: CertificateSpec;
   if (cluster) {
-    const { identity, key } = await newAuthorityKey(cluster, authorities[0]!);
+    const { identity, key } = await newAuthorityKey(
+      cluster,
+      usualAuthority(domainsServedBy(...authorities)[0]!),
+    );
     pem = key.pem;
     spec = specFor(
       identity,
@@ -191,7 +199,7 @@ function offerSigner(
   const { inventory, clusterDir } = reissue.tree;
   const component = 'kube-controller-manager';
   const isKnown = inventory.uses.some((use) => use.component?.name === component && use.file);
-  if (clusterDir || isKnown || !key.authorities.includes('cluster')) return [];
+  if (clusterDir || isKnown || !servesAs(key.authorities, 'cluster-client')) return [];
   const file = writeSigner(reissue, folder, key, signer);
   return [{ component, flag: 'cluster-signing-cert-file', file }];
 }
