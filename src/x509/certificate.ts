@@ -47,10 +47,33 @@ export interface Certificate extends Signed {
   authoritySerial: string | undefined;
 }
 
+/** All that a certificate says before it is signed. */
+export type CertificateFields = Omit<Certificate, 'der' | 'sha256' | 'signature'>;
+
 /** Decodes one certificate from DER. Checks no signature and no date. */
 export function parseCertificate(der: Buffer): Certificate {
+  return orInvalid(() => {
+    const { body, signatureAlgorithm, signature } = decodeEnvelope(der);
+    return withSignature(decodeBody(body, signatureAlgorithm), der, signature);
+  });
+}
+
+/** Decodes the part of a certificate that is to be signed. */
+export function parseCertificateBody(body: Buffer, signatureAlgorithm: string): CertificateFields {
+  return orInvalid(() => decodeBody(body, signatureAlgorithm));
+}
+
+export function withSignature(
+  fields: CertificateFields,
+  der: Buffer,
+  signature: Buffer,
+): Certificate {
+  return { ...fields, der, signature, sha256: hash('sha256', der) };
+}
+
+function orInvalid<T>(decode: () => T): T {
   try {
-    return decodeCertificate(der);
+    return decode();
   } catch (cause) {
     throw new PkiError('INVALID_CERTIFICATE', `not a valid certificate: ${reasonOf(cause)}`, {
       cause,
@@ -58,8 +81,7 @@ export function parseCertificate(der: Buffer): Certificate {
   }
 }
 
-function decodeCertificate(der: Buffer): Certificate {
-  const { body, signatureAlgorithm, signature } = decodeEnvelope(der);
+function decodeBody(body: Buffer, signatureAlgorithm: string): CertificateFields {
   const fields = new Element(body).children();
   const version = fields[0]?.tag === TAG.explicit ? (fields.shift()!.content[2] ?? 0) + 1 : 1;
   const [serial, , issuer, validity, subject, key, ...optional] = fields;
@@ -77,11 +99,8 @@ function decodeCertificate(der: Buffer): Certificate {
   const authority = read(EXTENSION.authorityKeyId, (value) => new Element(value).children());
   const authoritySerial = authority?.find(({ tag }) => tag === TAG.implicit + 2);
   return {
-    der,
     body,
     signatureAlgorithm,
-    signature,
-    sha256: hash('sha256', der),
     version,
     serial: formatSerial(required(serial, TAG.integer).content),
     subject: decodeName(subject),

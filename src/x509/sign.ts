@@ -1,12 +1,23 @@
 import { hash, randomBytes } from 'node:crypto';
 import { MINUTE } from '../support/duration.ts';
-import { type Certificate, parseCertificate } from './certificate.ts';
+import {
+  type Certificate,
+  type CertificateFields,
+  parseCertificateBody,
+  withSignature,
+} from './certificate.ts';
 import { checkIssuance } from './chain-refusal.ts';
 import { encode, encodeInteger, encodeTime, sequence, TAG } from './der.ts';
 import { encodeExtensions, EXTENSION, type Extension } from './extensions.ts';
 import { keyBits } from './keys.ts';
 import { type Name } from './name.ts';
-import { algorithmIdentifier, checkSigningKey, encodeEnvelope, signBody } from './signature.ts';
+import {
+  algorithmIdentifier,
+  checkSigningKey,
+  encodeEnvelope,
+  signatureAlgorithmFor,
+  signBody,
+} from './signature.ts';
 import type { Signer } from './signer.ts';
 
 /** So that a machine with a slower clock takes a new certificate at once. */
@@ -41,7 +52,7 @@ export interface Issuer extends IssuerChain {
 
 /** A certificate that has passed every check, and lacks only its signature. */
 export interface PreparedCertificate {
-  fields: Omit<Certificate, 'der' | 'sha256' | 'signature'>;
+  fields: CertificateFields;
   /** The public key of whoever must sign it. */
   issuerKey: Buffer;
   /** The issuer ends before the lifetime does. */
@@ -77,7 +88,7 @@ export function prepareCertificate(
     spec.publicKey,
     encode(TAG.explicit + 3, encodeExtensions(withKeyIdentifiers(spec, issuer))),
   );
-  const fields = parseCertificate(encodeEnvelope(body, algorithm, Buffer.alloc(0)));
+  const fields = parseCertificateBody(body, signatureAlgorithmFor(issuerKey));
   if (issuer) checkIssuance([issuer, ...above], fields, { now, isSignerTrusted: !isTrustUnknown });
   // A CA and its leaf, made in one run with one lifetime, differ by the rounding to seconds.
   return { fields, issuerKey, cutShort: wantedEnd - end >= 1000 };
@@ -90,7 +101,7 @@ export async function signPrepared(
   checkSigningKey(signer, issuerKey);
   const signature = await signBody(signer, fields.body);
   const der = encodeEnvelope(fields.body, algorithmIdentifier(issuerKey), signature);
-  return { ...fields, der, signature, sha256: hash('sha256', der) };
+  return withSignature(fields, der, signature);
 }
 
 /** Both steps at once, for a caller with nothing to check between them. */

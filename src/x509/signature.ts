@@ -30,7 +30,7 @@ const ALGORITHMS: Record<string, string> = {
 const NAMES = new Map(Object.entries(ALGORITHMS).map(([name, oid]) => [oid, name]));
 
 /** The hash grows with the key, as in cfssl. */
-const algorithmFor = memoized((publicKey: Buffer): string => {
+export const signatureAlgorithmFor = memoized((publicKey: Buffer): string => {
   const algorithm = algorithmOf(publicKey);
   if (algorithm === 'ed25519') return algorithm;
   const [, family, size] = /^(ecdsa|rsa)-p?(\d+)$/.exec(algorithm) ?? [];
@@ -41,10 +41,10 @@ const algorithmFor = memoized((publicKey: Buffer): string => {
 });
 
 /** The DER of the signature algorithm that a key signs with. */
-export function algorithmIdentifier(publicKey: Buffer): Buffer {
-  const name = algorithmFor(publicKey);
+export const algorithmIdentifier = memoized((publicKey: Buffer): Buffer => {
+  const name = signatureAlgorithmFor(publicKey);
   return sequence(encodeOid(ALGORITHMS[name]!), ...(name.startsWith('rsa') ? [NULL] : []));
-}
+});
 
 export function encodeEnvelope(body: Buffer, algorithm: Buffer, signature: Buffer): Buffer {
   return sequence(body, algorithm, bitString(signature));
@@ -54,7 +54,7 @@ const provenSigners = new WeakSet<Signer>();
 
 /** Makes every signature on a certificate, a request or a revocation list. */
 export async function signBody(signer: Signer, body: Buffer): Promise<Buffer> {
-  const signatureAlgorithm = algorithmFor(signer.publicKey);
+  const signatureAlgorithm = signatureAlgorithmFor(signer.publicKey);
   const signature = await signer.sign(body, signatureAlgorithm.split('-')[1]);
   // A signer only claims its public key, so its first signature has to prove the claim.
   if (provenSigners.has(signer)) return signature;
