@@ -32,8 +32,8 @@ interface Entries {
   user: UserEntry;
   context: ContextEntry;
 }
-export type EntryKind = keyof Entries;
-export const ENTRY_KINDS = ['cluster', 'user', 'context'] as const satisfies EntryKind[];
+export const ENTRY_KINDS = ['cluster', 'user', 'context'] as const;
+export type EntryKind = (typeof ENTRY_KINDS)[number];
 
 /** An entry, and where it is written. */
 export interface Defined<K extends EntryKind = EntryKind> {

@@ -1,8 +1,9 @@
 import { openCluster } from '../cluster/cluster.ts';
-import { type ApplyPlan, planApply } from '../lifecycle/apply/plan.ts';
+import { planApply } from '../lifecycle/apply/plan.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
+import { type FolderChange, reportFolderChange } from '../transaction/folder-change.ts';
 
-export interface ApplyResult extends ApplyPlan {
+export interface ApplyResult extends FolderChange {
   dryRun: boolean;
 }
 
@@ -11,7 +12,7 @@ export interface ApplyResult extends ApplyPlan {
  * replaces a CA or the service-account key: if one is gone, throws `CA_MISSING` or `KEY_MISSING`.
  */
 export function apply(options: ChangeOptions = {}): Promise<ApplyResult> {
-  return changeCluster(options, { command: 'apply' }, (draft) =>
-    planApply(openCluster(draft), options),
+  return changeCluster(options, { command: 'apply' }, async (draft) =>
+    reportFolderChange(await planApply(openCluster(draft), options)),
   );
 }

@@ -3,8 +3,9 @@ import { type CfsslCommand, COMMANDS, LEFT_OUT } from '../cfssl/commands.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import type { Passphrase } from '../x509/key-files.ts';
+import type { Abortable } from '../support/abort.ts';
 
-export interface CfsslOptions {
+export interface CfsslOptions extends Abortable {
   /** cfssl's arguments, such as `['gencert', '-initca', 'ca-csr.json']`. */
   args: readonly string[];
   /** For `env:NAME` and `CFSSL_CA_PK_PASSWORD`. Default: this process's. */

@@ -1,7 +1,6 @@
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import type { Draft } from '../cluster/draft.ts';
-import type { Role } from '../cluster/config/schema.ts';
 import { type ApplyPlan, barePlan } from '../lifecycle/apply/plan.ts';
 import { planNewCluster } from '../lifecycle/apply/new-authorities.ts';
 import {
@@ -14,12 +13,14 @@ import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import type { ApplyResult } from './apply.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
+import { reportFolderChange } from '../transaction/folder-change.ts';
+import type { NodeRole } from '../kubernetes/components.ts';
 
 export interface NodeOptions {
   name: string;
   addresses?: string[];
   /** Default: `['worker']`. */
-  roles?: Role[];
+  roles?: NodeRole[];
   join?: 'certificate' | 'token';
 }
 
@@ -50,8 +51,8 @@ const SINGLE_NODE: NodeOptions = {
  * every credential. Throws `ALREADY_INITIALIZED` if the folder holds credentials.
  */
 export async function init(options: InitOptions = {}): Promise<ApplyResult> {
-  const result = await changeCluster(options, { command: 'init' }, (draft) =>
-    planInit(draft, options),
+  const result = await changeCluster(options, { command: 'init' }, async (draft) =>
+    reportFolderChange(await planInit(draft, options)),
   );
   if (!options.dryRun) makePrivate(result.dir);
   return result;

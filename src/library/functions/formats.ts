@@ -10,7 +10,7 @@ import {
 import { cfssl as cfsslOperation } from '../../operations/cfssl.ts';
 import { cfssljson as cfssljsonOperation } from '../../operations/cfssljson.ts';
 import { guard } from '../guard.ts';
-import { boolean, date, namedStrings, required, string, strings } from '../rules.ts';
+import { boolean, date, namedStrings, required, string, strings, signal } from '../rules.ts';
 import { CHANGE, OUTPUT, passphrase } from '../shared-options.ts';
 
 const PAIR = {
@@ -81,6 +81,7 @@ export const cfssl = guard(cfsslOperation, {
   env: namedStrings<Record<string, string | undefined>>(),
   passphrase,
   now: date,
+  signal,
 });
 
 export const cfssljson = guard(cfssljsonOperation, {

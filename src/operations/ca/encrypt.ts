@@ -1,5 +1,4 @@
 import { openCluster } from '../../cluster/cluster.ts';
-import type { DraftChange } from '../../cluster/draft.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import { inScope } from '../../inventory/model.ts';
 import { keysFor } from '../../inventory/pairing.ts';
@@ -12,9 +11,10 @@ import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import type { PrivateKey } from '../../x509/keys.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+import type { ChangedFile } from '../../lifecycle/reissue/rollout.ts';
 
 export interface KeyProtectionResult {
-  files: DraftChange[];
+  files: ChangedFile[];
   dryRun: boolean;
 }
 

@@ -16,6 +16,7 @@ import { suggest } from '../../support/wording.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import { successorRollout } from '../../lifecycle/outside-ca/rollout.ts';
+import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface ImportOptions extends ChangeOptions {
   /** Files or folders with the signed certificates and their chain up to the root, in any order. */
@@ -47,7 +48,7 @@ export async function importCertificates(options: ImportOptions): Promise<Import
     if (unclaimed.length > 0)
       plan.notes.push(`not imported, as no request has their keys: ${abridge(unclaimed)}`);
     const rollout = [...plan.rollout, ...successorRollout(draft.dir, authorities)];
-    return { ...plan, rollout, authorities };
+    return { ...reportFolderChange(plan), rollout, authorities };
   });
   if (!options.dryRun) makePrivate(result.dir);
   return result;

@@ -1,6 +1,6 @@
 import { openCluster } from '../../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
-import { type ApplyPlan, barePlan } from '../../lifecycle/apply/plan.ts';
+import { barePlan } from '../../lifecycle/apply/plan.ts';
 import { draftAuthorityRequest, draftRenewalRequests } from '../../lifecycle/outside-ca/request.ts';
 import { draftGitignore } from '../../lifecycle/apply/new-folder.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
@@ -8,6 +8,7 @@ import { PkiError } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
+import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface RequestOptions extends ChangeOptions {
   /** Default: all three. */
@@ -22,7 +23,7 @@ export interface RequestOptions extends ChangeOptions {
  */
 export function requestCertificates(options: RequestOptions = {}): Promise<ApplyResult> {
   const change = { command: 'ca request', summary: 'requests written' };
-  return changeCluster(options, change, async (draft): Promise<ApplyPlan> => {
+  return changeCluster(options, change, async (draft) => {
     if (!draft.read(CLUSTER_FILE)) {
       throw new PkiError('NOT_A_CLUSTER', `${draft.shown(CLUSTER_FILE)}: no such file`, {
         hint: `describe the cluster first: ${suggest('init', '--config-only')}`,
@@ -36,6 +37,6 @@ export function requestCertificates(options: RequestOptions = {}): Promise<Apply
       for (const issuer of issuers)
         requests.push(await draftAuthorityRequest(cluster, issuer, options));
     if (!cluster.applied.name) draftGitignore(draft);
-    return barePlan(cluster, requests);
+    return reportFolderChange(barePlan(cluster, requests));
   });
 }

@@ -3,6 +3,7 @@ import { planApply } from '../../lifecycle/apply/plan.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import { type RevokedCertificate, draftRevocations } from '../../lifecycle/ca-keys/revoke.ts';
+import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface RevokeOptions extends ChangeOptions {
   /** Each a certificate's file or kubeconfig, or a serial or SHA-256 in the issuance record. */
@@ -25,7 +26,7 @@ export function revoke(options: RevokeOptions): Promise<RevokeResult> {
     async (draft) => {
       const cluster = openCluster(draft);
       const revoked = await draftRevocations(cluster, options.certificates, { ...options, now });
-      return { ...(await planApply(cluster, options)), revoked };
+      return { ...reportFolderChange(await planApply(cluster, options)), revoked };
     },
   );
 }

@@ -12,7 +12,7 @@ import { didYouMean } from '../../support/suggest.ts';
 import { option } from '../../support/wording.ts';
 import { pathsOrDefault } from '../../transaction/paths.ts';
 
-interface SystemdOutput extends OutputOptions {
+export interface SystemdOutput extends OutputOptions {
   /** The cluster folder. */
   dir?: string;
   /** The folder to write in. Default: nowhere. */

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { MASTERS } from '../../access/model.ts';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
 import { writeTokenFile } from '../../cluster/wanted/static-tokens.ts';
-import { type ApplyPlan, planApply } from '../../lifecycle/apply/plan.ts';
+import { planApply } from '../../lifecycle/apply/plan.ts';
 import { transact } from '../../store/store.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -31,6 +31,7 @@ import {
 } from '../../lifecycle/tokens/static.ts';
 import type { Rollout } from '../../rollout/model.ts';
 import { tokenFileRollout } from '../../lifecycle/tokens/rollout.ts';
+import { type FolderChange, reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */
@@ -46,7 +47,7 @@ export interface StaticTokenReport {
   removed: Account[];
   /** The `file` that was edited; or for a cluster folder, all that was `applied`. */
   file?: string;
-  applied?: ApplyPlan;
+  applied?: FolderChange;
   /** Until this is done, the API servers take the tokens that they had before. */
   rollout: Rollout;
   warnings: string[];
@@ -125,7 +126,7 @@ async function editTokens(
       const edited = edit(before, cluster);
       change.summary = summarize(edited);
       writeTokenFile(cluster, edited.content, `${verb} ${change.summary}`);
-      const applied = await planApply(cluster, options);
+      const applied = reportFolderChange(await planApply(cluster, options));
       return { ...reportOf(edited, before.file, dryRun), applied, rollout: applied.rollout };
     });
   }

@@ -6,6 +6,7 @@ import { heldRoles } from '../../access/user-access.ts';
 import { describeUser, type UserSummary } from '../../access/describe-user.ts';
 import { warningsFor } from '../../access/new-user-warnings.ts';
 import { type NewUser, draftNewUser, entryFor } from '../../lifecycle/users/add.ts';
+import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface AddUserOptions extends ChangeOptions, NewUser {}
 
@@ -29,7 +30,7 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
       const plan = await planApply(cluster, options);
       const user = describeUser(cluster, name, heldRoles(cluster));
       plan.notes.push(...warningsFor(cluster, options));
-      return { ...plan, user };
+      return { ...reportFolderChange(plan), user };
     },
   );
 }

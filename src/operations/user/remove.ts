@@ -10,6 +10,7 @@ import {
   liveCertificates,
 } from '../../access/user-access.ts';
 import { draftUserRemoval } from '../../lifecycle/users/remove.ts';
+import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface RemoveUserOptions extends ChangeOptions {
   name: string;
@@ -44,6 +45,6 @@ export function removeUser(options: RemoveUserOptions): Promise<RemoveUserResult
         `authorization.abac in cluster.yaml still names "${name}" or a group of theirs`,
       );
     }
-    return { ...plan, user: name, remaining };
+    return { ...reportFolderChange(plan), user: name, remaining };
   });
 }
