@@ -9,6 +9,7 @@ import { freePort, waitFor } from '../harness/processes.ts';
 import { describeWith, KUBERNETES, program } from '../harness/programs.ts';
 import { clusterWith, reconfigure } from './folder.ts';
 import { callerOf, pairAt, serveJson } from './json-server.ts';
+import { commandsIn } from '../rollout/support.ts';
 
 const SOON = { timeout: 30_000 };
 
@@ -242,7 +243,7 @@ describeWith(KUBERNETES, 'admission and storage in a real API server', () => {
 
   test('what is dropped from cluster.yaml comes with the commands that delete it', async () => {
     settings = { ...settings, servers: [], namespaces: settings.namespaces.slice(0, 1) };
-    const { deletions } = await reconfigure(dir, settings);
+    const deletions = commandsIn(await reconfigure(dir, settings), 'delete-object');
     const deleted = [];
     for (const command of deletions) {
       deleted.push(

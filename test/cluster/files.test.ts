@@ -6,6 +6,7 @@ import { flags } from '../../src/operations/flags.ts';
 import { credentialOf } from '../harness/client.ts';
 import { changedFiles, pkiOk, read, snapshot } from '../harness/pki.ts';
 import { BASE, clusterWith, configure, objectsIn, reconfigure } from './folder.ts';
+import { stepsIn } from '../rollout/support.ts';
 
 const url = 'https://hooks.example.com/review';
 const EVERYTHING = {
@@ -91,8 +92,8 @@ describe('with every section', () => {
       ['admission', 'imagePolicyWebhook'],
     ]) {
       moved[section] = { ...moved[section], [key]: { url: `${url}/2` } };
-      expect((await reconfigure(dir, moved)).restarts).toMatchObject([
-        { component: 'kube-apiserver', needed: true },
+      expect(stepsIn(await reconfigure(dir, moved), 'restart', 'reload')).toMatchObject([
+        { component: 'kube-apiserver', action: 'restart' },
       ]);
     }
   });

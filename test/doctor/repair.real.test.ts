@@ -199,7 +199,7 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
         {
           rule: 'live-differs',
           path: p.at('pki/etcd/server.crt'),
-          fix: expect.stringMatching(/crictl stop.*etcd/),
+          fix: expect.stringMatching(/containers\/etcd.*kill/),
         },
         { rule: 'live-differs', path: p.at('pki/apiserver.crt'), severity: 'warning' },
       ]);

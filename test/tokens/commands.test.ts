@@ -13,6 +13,7 @@ import { encryptedKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { clusterWith } from '../cluster/folder.ts';
 import { credentialOf } from '../harness/client.ts';
 import { changedFiles, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
+import { stepsIn } from '../rollout/support.ts';
 
 const A = 'a'.repeat(32);
 const B = 'b'.repeat(32);
@@ -116,12 +117,12 @@ describe('pki token static, in a cluster folder', () => {
   it('edits every control plane, and no other file', async () => {
     const { dir, env } = newCluster();
     const before = files(dir);
-    const { issued, applied } = await pkiJson(['token', 'static', 'add', 'dodo'], { env });
+    const { issued, rollout } = await pkiJson(['token', 'static', 'add', 'dodo'], { env });
     const copies = ['nodes/cp-1/token.csv', 'nodes/cp-2/token.csv'];
     expect(changedFiles(before, files(dir))).toEqual(copies);
     for (const copy of copies) expect(read(dir, copy)).toContain(`${issued[0].token},dodo,`);
-    expect(applied.restarts).toMatchObject(
-      ['cp-1', 'cp-2'].map((node) => ({ node, component: 'kube-apiserver', needed: true })),
+    expect(stepsIn({ rollout }, 'restart')).toMatchObject(
+      ['cp-1', 'cp-2'].map((node) => ({ node, component: 'kube-apiserver' })),
     );
     expect((await pkiJson(['apply'], { env })).files).toEqual([]);
     const { tokens } = await pkiJson(['token', 'static', 'list'], { env });

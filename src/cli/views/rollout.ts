@@ -24,15 +24,15 @@ export function showRollout(rollout: Rollout, terminal: Terminal, verbose: boole
 function phaseHeading({ title, nodes, oneAtATime, by }: RolloutPhase, verbose: boolean): string {
   const parts = [
     nodes.length > 0 ? `On ${abridge(nodes, verbose ? Infinity : 4)}` : title,
-    oneAtATime && nodes.length > 1 && 'one at a time',
+    oneAtATime && nodes.length > 1 && 'one node at a time, through all its steps',
     by && (new Date(by) < new Date() ? 'now' : `by ${formatDate(by)}`),
   ];
   return `${parts.filter(Boolean).join(', ')}:`;
 }
 
 function showStep(step: RolloutStep, terminal: Terminal, verbose: boolean): void {
-  const showCommand = (on: RolloutStep['on'], command: string): void =>
-    terminal.line(DETAIL, styled('dim', on === 'node' ? '# ' : '$ '), command);
+  const showCommand = (on: RolloutStep['on'], command: string, node: string = ''): void =>
+    terminal.line(DETAIL, styled('dim', on === 'node' ? `${node}# ` : '$ '), command);
   const showRest = (what: string): void =>
     terminal.line(DETAIL, `... and ${what}; --json lists all`);
 
@@ -48,7 +48,7 @@ function showStep(step: RolloutStep, terminal: Terminal, verbose: boolean): void
 
   const byNode = [...groupBy(step.nodeCommands ?? [], ({ node }) => node).values()];
   const shown = verbose ? byNode : firstNodes(byNode);
-  for (const { on, command } of shown.flat()) showCommand(on, command);
+  for (const { on, command, node } of shown.flat()) showCommand(on, command, node);
   if (shown.length < byNode.length)
     showRest(`the same for ${count(byNode.length - shown.length, 'more node')}`);
 }

@@ -10,6 +10,7 @@ import { userOf } from '../../../src/x509/name.ts';
 import { certificateAt, CONTROL_PLANE, editCluster, newCluster } from '../../harness/cluster.ts';
 import { execOk, pkiOk, read, tempDir } from '../../harness/pki.ts';
 import { describeWith, program } from '../../harness/programs.ts';
+import { installedNodes } from '../../rollout/support.ts';
 
 const NEW_KEY = '-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes';
 const SERVICE = 'kubernetes,kubernetes.default,kubernetes.default.svc.cluster';
@@ -68,7 +69,7 @@ describeWith(['openssl'], 'pki init --from, on a flat folder for several nodes',
         certificateAt(tree, 'w2.crt').sha256,
       );
     editCluster(dir, ({ nodes }) => nodes.push({ name: 'w3', addresses: ['10.0.0.23'] }));
-    expect((await apply({ dir })).install).toEqual(['w3']);
+    expect(installedNodes(await apply({ dir }))).toEqual(['w3']);
     expect(namesAt(dir, 'nodes/w3/kubelet.conf')).toEqual(['w3', '10.0.0.23']);
     expect(userOf(certificateAt(dir, 'nodes/w3/kubelet.conf').subject)).toBe('system:node:w3');
   });

@@ -7,6 +7,7 @@ import { flags } from '../../../src/operations/flags.ts';
 import { readRecord } from '../../../src/store/record.ts';
 import { certificateAt, CONTROL_PLANE, editCluster, newCluster } from '../../harness/cluster.ts';
 import { changedFiles, execOk, pki, pkiOk, read, snapshot } from '../../harness/pki.ts';
+import { stepsIn } from '../../rollout/support.ts';
 
 const WORKER = { name: 'w-1', addresses: ['10.0.0.2'] };
 const twoNodes = (settings) => newCluster({ nodes: [CONTROL_PLANE, WORKER], ...settings });
@@ -19,11 +20,9 @@ async function change(dir, edit) {
   const changed = changedFiles(before, snapshot(dir, { state: false }));
   expect(result.files.map(({ path }) => path)).toEqual(changed);
   const settled = snapshot(dir);
-  expect(await apply({ dir })).toMatchObject({ files: [], issued: [], restarts: [] });
+  expect(await apply({ dir })).toMatchObject({ files: [], issued: [], rollout: [] });
   expect(snapshot(dir)).toEqual(settled);
-  const restarts = result.restarts
-    .filter(({ needed }) => needed)
-    .map(({ node, component }) => `${node} ${component}`);
+  const restarts = stepsIn(result, 'restart').map(({ node, component }) => `${node} ${component}`);
   return { ...result, changed, needed: restarts };
 }
 
@@ -42,7 +41,7 @@ describe('pki apply', () => {
     const dir = await twoNodes({ name: 'prod' });
     expect((await change(dir, () => {})).changed).toEqual([]);
     fs.rmSync(join(dir, '.pki'), { recursive: true });
-    expect(await change(dir, () => {})).toMatchObject({ changed: [], restarts: [] });
+    expect(await change(dir, () => {})).toMatchObject({ changed: [], rollout: [] });
   });
 
   it('adds a node, and touches no other', async () => {
@@ -56,8 +55,8 @@ describe('pki apply', () => {
     expect(result.files).toEqual([
       { path: 'nodes/cp-1/pki/apiserver.crt', action: 'updated', reason: 'adds api.example' },
     ]);
-    expect(result.restarts).toMatchObject([
-      { node: 'cp-1', component: 'kube-apiserver', needed: false },
+    expect(stepsIn(result, 'restart', 'reload')).toMatchObject([
+      { node: 'cp-1', component: 'kube-apiserver', action: 'reload' },
     ]);
   });
 
@@ -75,11 +74,14 @@ describe('pki apply', () => {
 
   it('says that etcd must be told of a member that moves, but not of an added address', async () => {
     const dir = await twoNodes();
-    expect((await change(dir, ({ nodes }) => nodes[0].addresses.push('10.0.0.8'))).notes).toEqual(
-      [],
-    );
-    const { notes } = await change(dir, ({ nodes }) => (nodes[0].addresses[1] = '10.0.0.9'));
-    expect(notes).toEqual([expect.stringMatching(/etcd on cp-1 .*etcdctl member update/)]);
+    const manual = async (edit) => stepsIn(await change(dir, edit), 'manual');
+    expect(await manual(({ nodes }) => nodes[0].addresses.push('10.0.0.8'))).toEqual([]);
+    expect(await manual(({ nodes }) => (nodes[0].addresses[1] = '10.0.0.9'))).toMatchObject([
+      {
+        code: 'move-etcd-member',
+        text: expect.stringMatching(/etcd on cp-1 .*etcdctl member update/),
+      },
+    ]);
   });
 
   it('repoints kubeconfigs at a new endpoint, keeping certificates and edits', async () => {
@@ -106,9 +108,10 @@ describe('pki apply', () => {
 
   it('says when flags change though no file of the node does', async () => {
     const result = await change(await twoNodes(), ({ nodes }) => (nodes[1].join = 'token'));
-    expect(result.restarts).toMatchObject([
-      { node: 'cp-1', component: 'kube-apiserver', needed: true, flagsChanged: true },
-      { node: 'w-1', component: 'kubelet', needed: true, flagsChanged: true },
+    expect(result.needed).toEqual(['cp-1 kube-apiserver', 'w-1 kubelet']);
+    expect(stepsIn(result, 'update-flags')).toMatchObject([
+      { node: 'cp-1', components: ['kube-apiserver'] },
+      { node: 'w-1', components: ['kubelet'] },
     ]);
   });
 

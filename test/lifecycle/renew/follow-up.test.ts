@@ -11,10 +11,9 @@ import { addUser } from '../../../src/operations/user/add.ts';
 import { editCluster } from '../../harness/cluster.ts';
 import { pkiOk, read } from '../../harness/pki.ts';
 import { clusterFolder, daysAgo } from '../reissue/support.ts';
+import { commandsIn, stepsIn } from '../../rollout/support.ts';
 
 const INFO = 'tokens/cluster-info.yaml';
-const commandsOf = ({ rollout }) =>
-  rollout.flatMap(({ steps }) => steps.flatMap(({ command }) => command ?? []));
 
 function expectCurrentInfo(dir, token, server) {
   const { kubeconfig, ...signatures } = parseAllDocuments(read(dir, INFO))[0].toJS().data;
@@ -40,7 +39,7 @@ describe(INFO, () => {
     for (const step of ['start', 'switch', 'finish']) {
       const result = await rotateCA(step, { dir });
       expectCurrentInfo(dir, token, server);
-      expect(commandsOf(result)).toContain(`kubectl apply -f ${join(dir, INFO)}`);
+      expect(commandsIn(result)).toContain(`kubectl apply -f ${join(dir, INFO)}`);
     }
   });
 
@@ -78,7 +77,7 @@ describe(INFO, () => {
 it('rotate sa names its own folder in the command that publishes the keys', async () => {
   const dir = await clusterFolder();
   const result = await rotateServiceAccountKey('start', { dir });
-  expect(commandsOf(result)).toContain(`pki export jwks --dir ${dir}`);
+  expect(commandsIn(result)).toContain(`pki export jwks --dir ${dir}`);
 });
 
 it.each([
@@ -88,12 +87,16 @@ it.each([
   const dir = await clusterFolder();
   await addUser({ dir, name: 'ada', clusterRoles: ['view'], clusterWide: true });
   editCluster(dir, (config) => (config.users = [{ name: 'dodo' }]));
-  expect((await change(dir)).notes.join('\n')).toMatch(/kubectl delete clusterrolebinding \S*ada/);
+  expect(commandsIn(await change(dir)).join('\n')).toMatch(
+    /kubectl delete clusterrolebinding \S*ada/,
+  );
 });
 
 it('a stage that applies an edit says which flags it changes', async () => {
   const dir = await clusterFolder();
   editCluster(dir, (config) => (config.encryption = true));
-  const { notes } = await rotateServiceAccountKey('start', { dir });
-  expect(notes.join('\n')).toMatch(/kube-apiserver on cp-1.*pki flags/);
+  const result = await rotateServiceAccountKey('start', { dir });
+  expect(stepsIn(result, 'update-flags')).toMatchObject([
+    { node: 'cp-1', components: ['kube-apiserver'] },
+  ]);
 });

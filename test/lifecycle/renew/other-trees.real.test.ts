@@ -24,6 +24,7 @@ import {
   opensslIn,
   trustedBy,
 } from '../reissue/support.ts';
+import { handedOut, stepsIn } from '../../rollout/support.ts';
 
 const files = (dir) => snapshot(dir, { state: false });
 
@@ -230,14 +231,14 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
 
   it('renews kubelet.conf too, and names the static pods to restart', async () => {
     const dir = nodeOf(first);
-    const { files, restarts } = await renew({ paths: [dir], now: inDays(300) });
+    const result = await renew({ paths: [dir], now: inDays(300) });
+    const { files } = result;
     expect(files.map(({ path }) => path)).toContain(join(dir, 'kubelet.conf'));
     expect(files).toHaveLength(12);
-    expect(restarts).toContainEqual(
+    expect(stepsIn(result, 'restart')).toContainEqual(
       expect.objectContaining({
         node: 'cp-1',
-        needed: true,
-        command: "crictl stop $(crictl ps -q --name '^kube-scheduler$')",
+        runner: { kind: 'static-pod', manifest: '/etc/kubernetes/manifests/kube-scheduler.yaml' },
       }),
     );
   });
@@ -392,7 +393,7 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
 
     const { command } = rollout
       .flatMap(({ steps }) => steps)
-      .find(({ action }) => action === 'renew-kubelets');
+      .find(({ code }) => code === 'renew-kubelets');
     expect((await pki(command.split(' ').slice(1))).code).toBe(0);
     expect((await rotateCA('finish', { paths })).stage).toBe('finished');
     expect(isSignedBy(certificateIn(current), certificateIn(dir, 'pki/ca.crt'))).toBe(true);
@@ -446,7 +447,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat folder made with cfssl',
 
   it('gets one new pair for a file and the kubeconfig that embeds it', async () => {
     const dir = copyOf(made);
-    const { handOut } = await renew({ paths: [dir], all: true, rekey: true });
+    const handOut = handedOut(await renew({ paths: [dir], all: true, rekey: true }));
     expect(read(dir, 'admin-key.pem')).not.toBe(read(made, 'admin-key.pem'));
     expect(credentialOf(join(dir, 'admin.kubeconfig'))).toMatchObject({
       cert: read(dir, 'admin.pem'),
@@ -490,7 +491,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat folder made with cfssl',
     });
     const { rollout } = await rotateCA('start', { paths, force: true });
     expect(rollout[0].steps).toMatchObject([
-      { action: 'check', text: expect.stringContaining('voids every token') },
+      { code: 'check-token-key', text: expect.stringContaining('voids every token') },
     ]);
     expect(rollout[1].steps).toContainEqual(
       expect.objectContaining({

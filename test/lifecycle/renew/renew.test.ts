@@ -24,6 +24,7 @@ import {
   trustedBy,
   withEveryKindOfCopy,
 } from '../reissue/support.ts';
+import { handedOut, installedNodes, stepsIn } from '../../rollout/support.ts';
 
 const SERVER = 'nodes/cp-1/pki/apiserver.crt';
 const dueFolder = (settings) => clusterFolder(settings, { now: daysAgo(300) });
@@ -237,20 +238,21 @@ describe('renew in a cluster folder', () => {
   it('says what to restart, where, how and by when, and runs --exec', async () => {
     const dir = await dueFolder();
     const end = certificateIn(dir, SERVER).notAfter.toISOString();
-    const { restarts, install, handOut } = await renew({ dir, dryRun: true });
-    expect(install).toEqual(['cp-1', 'worker-1']);
-    expect(handOut).toContain(join(dir, 'users/dodo.conf'));
-    expect(restarts).toContainEqual({
-      node: 'cp-1',
-      component: 'kube-scheduler',
-      needed: true,
-      command: 'systemctl restart kube-scheduler',
-      by: end.replace('.000', ''),
-    });
-    expect(restarts.find(({ component }) => component === 'etcd').needed).toBe(false);
+    const result = await renew({ dir, dryRun: true });
+    expect(installedNodes(result)).toEqual(['cp-1', 'worker-1']);
+    expect(handedOut(result)).toContain(join(dir, 'users/dodo.conf'));
+    expect(stepsIn(result, 'restart')).toContainEqual(
+      expect.objectContaining({
+        node: 'cp-1',
+        component: 'kube-scheduler',
+        command: 'systemctl restart kube-scheduler',
+        by: end.replace('.000', ''),
+      }),
+    );
+    expect(stepsIn(result, 'reload')).toMatchObject([{ component: 'etcd' }]);
 
     const stdout = await pkiOk(['renew', dir, '--exec', 'echo "ran: $PKI_RESTART"']);
-    expect(stdout).toContain(`On worker-1, restart by ${end.slice(0, 10)}`);
+    expect(stdout).toContain(`On worker-1, by ${end.slice(0, 10)}`);
     expect(stdout).toMatch(
       /ran: kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy\n$/,
     );

@@ -94,7 +94,7 @@ describe('rotate ca', () => {
     const { rollout } = await rotateCA('start', { dir, issuer: 'etcd' });
     expect(rollout).toHaveLength(1);
     expect(rollout[0].steps.map(({ action }) => action).join(' ')).toBe(
-      'drain stop install move-leader restart start undrain',
+      'drain stop install move-leader restart await-ready start await-ready undrain',
     );
     await expect(rotateCA('switch', { dir, issuer: 'cluster' })).rejects.toMatchObject({
       code: 'ROTATION_STAGE',
@@ -110,7 +110,7 @@ describe('rotate ca', () => {
     const stdout = await pkiOk(['rotate', 'ca', 'start', '--dir', dir, '--dry-run']);
     expect(snapshot(dir)).toEqual(before);
     expect(stdout).toMatch(
-      /Control planes, one at a time\n +On cp-1:[^]*Nodes\n +On worker-1:[^]*users\/dodo.conf[^]*kubectl apply -f [^]*cluster-info[^]*caBundle[^]*sha256:\w{64}/,
+      /1\. On cp-1:[^]*2\. On worker-1:[^]*users\/dodo.conf[^]*kubectl apply -f [^]*cluster-info[^]*caBundle[^]*sha256:\w{64}/,
     );
   });
 

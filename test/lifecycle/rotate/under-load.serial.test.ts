@@ -18,6 +18,16 @@ const SLOW = { timeout: 180_000 };
 // On a busy machine, a member that is slow to answer must not pass for a dead one.
 const PATIENT_ETCD = ['--pre-vote=true', '--heartbeat-interval=500', '--election-timeout=10000'];
 
+const NOT_IN_THIS_CLUSTER = [
+  'publish-cluster-info',
+  'publish-jwks',
+  'reissue-signed-requests',
+  'replace-legacy-tokens',
+  'restart-aggregated-servers',
+  'restart-pods',
+  'update-ca-bundles',
+];
+
 async function install(node, clusterDir) {
   const file = join(tempDir(), 'bundle.tar.gz');
   await pkiOk(['export', 'node', node.name, '--dir', clusterDir, '--out', file]);
@@ -165,17 +175,24 @@ describeWith(KUBERNETES, 'three control planes under load', () => {
         start: ({ component }, node) => node[component].start(SLOW),
         // These nodes run etcd and the API server alone.
         restart: ({ component }, node) => node[component]?.restart({ graceful: true, ...SLOW }),
-        async 'move-leader'(_, node) {
+        async 'move-leader'({ settleSeconds }, node) {
           if (!(await memberOf(node)).leads) return;
           const { id } = await memberOf(nodes.find((other) => other !== node));
           await balancer.holding(() => etcdctl(node, 'move-leader', id));
-          await sleep(500);
+          await sleep(settleSeconds * 1000);
           leaderMoves++;
         },
         'update-clients': () => clients.takeFiles(),
         // What the kubelet does for each pod in the time to wait.
         wait: () => clients.refreshToken(),
-        'update-cluster': () => {},
+        // `start` and `restart` have waited, on the ports that these servers really have.
+        'await-ready': () => {},
+        async 'delete-object'({ object: { kind, name, namespace } }) {
+          const path = `/api/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
+          await clients.ok({ method: 'DELETE', path });
+        },
+        // This cluster has no pods, webhooks or joining nodes for a person to look after.
+        manual: ({ code }) => expect(NOT_IN_THIS_CLUSTER).toContain(code),
       };
       const servers = nodes.flatMap((node) => ['--server', node['kube-apiserver'].url]);
       const members = nodes.flatMap((node) => ['--etcd-server', node.etcd.url]);

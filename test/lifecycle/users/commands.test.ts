@@ -25,6 +25,7 @@ import {
   snapshot,
   tempDir,
 } from '../../harness/pki.ts';
+import { stepsIn } from '../../rollout/support.ts';
 
 const DAY = 86_400_000;
 const certificateOf = (dir, name) =>
@@ -146,7 +147,7 @@ nodes:
     'lists a new namespace beside %j',
     async (namespaces) => {
       const dir = await clusterWith({ namespaces });
-      const { prepare } = await addUser({
+      const added = await addUser({
         dir,
         name: 'a',
         namespaces: ['new'],
@@ -156,7 +157,10 @@ nodes:
       const names = objectsIn(dir, 'resources/00-namespaces.yaml').map(
         ({ metadata }) => metadata.name,
       );
-      expect([names, prepare]).toEqual([namespaces ? ['old', 'new'] : ['new'], []]);
+      expect([names, stepsIn(added, 'ensure-namespace')]).toEqual([
+        namespaces ? ['old', 'new'] : ['new'],
+        [],
+      ]);
     },
   );
 
@@ -425,10 +429,10 @@ kiwi         YYYY-MM-DD  valid       -
   test('a binding that only moves to another file, or a role that narrows, is not deleted', async () => {
     const grant = (verbs) => ({ rules: { verbs, resources: 'pods' }, clusterWide: true });
     const dir = await clusterWith({ bindings: [{ users: 'dodo', ...grant('*') }] });
-    const { deletions } = await reconfigure(dir, {
+    const result = await reconfigure(dir, {
       users: [{ name: 'dodo', grants: grant('get') }],
     });
-    expect(deletions).toEqual([]);
+    expect(stepsIn(result, 'delete-object')).toEqual([]);
     expect(objectsIn(dir, 'resources/user-dodo.yaml')[0].rules[0].verbs).toEqual(['get']);
   });
 });
