@@ -5,6 +5,7 @@ import { applySplices } from '../support/splices.ts';
 import { withLineFeeds } from './block-entries.ts';
 import { adaptItemText } from './copied-items.ts';
 import { applyToValue, type Edit, END } from './edit-model.ts';
+import { breaksBetweenBrackets } from './go-scalars.ts';
 import { type Collection, Reprinter } from './reprint.ts';
 import type { Dialect, KeyPath } from './source.ts';
 import { parseTrees } from './tree.ts';
@@ -100,8 +101,9 @@ function createNode(value: unknown): yaml.Node {
   const node = yaml.parseDocument(renderYaml(value)).contents!;
   yaml.visit(node, {
     Scalar(_, scalar) {
-      // The node may go between brackets, where Go ends a word at a question mark.
-      if (scalar.type === 'PLAIN' && scalar.source!.includes('?')) scalar.type = 'QUOTE_DOUBLE';
+      if (scalar.type === 'PLAIN' && breaksBetweenBrackets(scalar.source!)) {
+        scalar.type = 'QUOTE_DOUBLE';
+      }
     },
   });
   return node;

@@ -21,6 +21,8 @@ const DECIMAL = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
 export function readGoScalar(word: string): string | number | boolean | null {
   if (WORDS.has(word)) return WORDS.get(word)!;
   if (!/^([-+\d]|\.\d)/.test(word)) return word;
+  // After a leading point, an underscore must stand between digits.
+  if (word.startsWith('.') && /(?<!\d)_|_(?!\d)/.test(word)) return word;
   // Go also takes a sign after the prefix of a binary number.
   const digits = word.replaceAll('_', '').replace(/^0b([-+])/, '$10b');
   const [, sign, integer] = INTEGER.exec(digits) ?? [];
@@ -29,4 +31,9 @@ export function readGoScalar(word: string): string | number | boolean | null {
     if (size <= 2 ** 64) return sign === '-' ? 0 - size : size;
   }
   return DECIMAL.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) : word;
+}
+
+/** Whether Go takes a part of the word for syntax between `[]` or `{}`, where the standard does not. */
+export function breaksBetweenBrackets(word: string): boolean {
+  return word.includes('?') || word.startsWith(':');
 }

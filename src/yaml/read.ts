@@ -5,6 +5,7 @@ import {
   type Event,
   EVENT_ID,
   FAILSAFE_SCHEMA,
+  mapTag,
   NOT_RESOLVED,
   parseEvents,
   YAMLException,
@@ -23,15 +24,21 @@ const MAX_WORDS = 5_000_000;
 /** A line's number is not worth more than a few seconds. */
 const LINE_LIMITS: TreeLimits = { words: 400_000, mebibytes: 16, hint: '' };
 
+/** What Go would refuse fails here, and the tree's parser then says where and why. */
 const GO_SCHEMA = FAILSAFE_SCHEMA.withTags(
   defineScalarTag('!go', {
     implicit: true,
     identify: () => false,
     resolve(word) {
       const value = readGoScalar(word);
+      if (typeof value === 'number' && !Number.isFinite(value)) throw new YAMLException('not JSON');
       return value === word ? NOT_RESOLVED : value;
     },
   }),
+  {
+    ...mapTag,
+    addPair: (map, key, value) => (key === null ? 'no key' : mapTag.addPair(map, key, value)),
+  } satisfies typeof mapTag,
 );
 
 /** Every document in `text`. Errors name the line, but never quote it: it may hold a secret. */
@@ -63,14 +70,14 @@ export function parseWithEvents(
         // With this option, the last of a repeated key counts.
         json: dialect === 'kubernetes',
       });
-      return { documents: withLazyLines(values, () => text, file), events };
+      return { documents: withLazyLines(values, () => text, file, dialect), events };
     }
   } catch (error) {
     // js-yaml is stricter than Kubernetes, as about the indent of a closing bracket.
     if (!(error instanceof YAMLException)) throw error;
   }
   const values = parseTrees(text, file, dialect, limits).map(({ value }) => value);
-  return { documents: withLazyLines(values, () => text, file), events };
+  return { documents: withLazyLines(values, () => text, file, dialect), events };
 }
 
 /** Aliases need a bound on what they multiply to. Tags, directives and `<<` change the meaning. */
@@ -94,14 +101,19 @@ export function parseDocument(text: string, file: string, dialect?: Dialect): So
 
 /** A document whose value is known, and which is parsed only for an error's line. */
 export function unparsed(value: unknown, text: () => string, file: string): SourceDocument {
-  return withLazyLines([value], text, file)[0]!;
+  return withLazyLines([value], text, file, 'kubernetes')[0]!;
 }
 
-function withLazyLines(values: unknown[], text: () => string, file: string): SourceDocument[] {
+function withLazyLines(
+  values: unknown[],
+  text: () => string,
+  file: string,
+  dialect: Dialect,
+): SourceDocument[] {
   let located: SourceDocument[] | undefined;
   const findLines = (): SourceDocument[] => {
     // A text that is too large is named without a line.
-    const trees = unlessDamaged(() => parseTrees(text(), file, 'kubernetes', LINE_LIMITS)) ?? [];
+    const trees = unlessDamaged(() => parseTrees(text(), file, dialect, LINE_LIMITS)) ?? [];
     return values.length === 1 ? trees.filter(({ value }) => value !== null) : trees;
   };
   return values.map((value, index) => ({

@@ -100,7 +100,12 @@ function applyDialect(
   locate: (node: Node) => string,
 ): void {
   const { isCollection, isPair, isScalar } = loadYaml();
-  if (isScalar(node) && dialect !== 'pki') readAsGo(node);
+  if (isScalar(node) && dialect !== 'pki') {
+    readAsGo(node);
+    if (typeof node.value === 'number' && !Number.isFinite(node.value)) {
+      throw refusedByGo(locate(node), 'a number that is not finite');
+    }
+  }
   if (!isCollection(node)) return;
   if (depth > MAX_NESTING) {
     throw new PkiError('INPUT_TOO_LARGE', `${locate(node)}: nested over ${MAX_NESTING} deep`);
@@ -110,13 +115,23 @@ function applyDialect(
     for (const child of isPair(item) ? [item.key, item.value] : [item]) {
       applyDialect(child, depth + 1, dialect, locate);
     }
-    if (dialect === 'kubernetes' || !isPair(item) || !isScalar(item.key)) continue;
+    if (!isPair(item)) continue;
     const { key } = item;
+    if (dialect !== 'pki' && (isCollection(key) || (isScalar(key) && key.value === null))) {
+      throw refusedByGo(locate(key), 'a key that is null, a list or a mapping');
+    }
+    if (dialect === 'kubernetes' || !isScalar(key)) continue;
     if (seen.has(key.value)) {
       throw new PkiError('INVALID_SYNTAX', `${locate(key)}: the key "${key.source}" is repeated`);
     }
     seen.add(key.value);
   }
+}
+
+function refusedByGo(place: string, what: string): PkiError {
+  return new PkiError('INVALID_SYNTAX', `${place}: ${what}, which Kubernetes refuses too`, {
+    hint: 'if it is meant as text, put it in quotes',
+  });
 }
 
 function readAsGo(scalar: Scalar): void {

@@ -6,7 +6,7 @@ import {
   type ScalarLayout,
   strTag,
 } from 'js-yaml';
-import { readGoScalar } from './go-scalars.ts';
+import { breaksBetweenBrackets, readGoScalar } from './go-scalars.ts';
 
 const OPTIONS: DumpOptions = {
   lineWidth: -1,
@@ -19,8 +19,8 @@ const OPTIONS: DumpOptions = {
 function quoteForGo(layout: ScalarLayout): void {
   const { tag, value } = layout.node;
   if (layout.style !== SCALAR_STYLE.PLAIN || tag !== strTag.tagName) return;
-  const endsEarly = layout.flowOnly && value.includes('?');
-  if (endsEarly || readGoScalar(value) !== value) layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
+  const breaks = layout.flowOnly && breaksBetweenBrackets(value);
+  if (breaks || readGoScalar(value) !== value) layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
 }
 
 /** A CEL expression full of double quotes is easier to read within single ones. */
@@ -41,5 +41,5 @@ export function renderCompactYaml(value: unknown): string {
 
 /** Whether `text` stays itself without quotes, also between brackets. */
 export function needsNoQuotes(text: string): boolean {
-  return !/[?,[\]{}]/.test(text) && renderYaml(text) === `${text}\n`;
+  return !/[,[\]{}]/.test(text) && !breaksBetweenBrackets(text) && renderYaml(text) === `${text}\n`;
 }

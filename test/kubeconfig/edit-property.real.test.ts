@@ -1,9 +1,11 @@
 import fc from 'fast-check';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Document, visit } from 'yaml';
 import * as edit from '../../src/operations/kubeconfig/edit.ts';
 import { undo } from '../../src/operations/undo.ts';
+import { withRemarks } from '../yaml/layouts.ts';
 import { execOk, read, snapshot, tempDir } from '../harness/pki.ts';
 import { describeWith, program } from '../harness/programs.ts';
 
@@ -11,7 +13,21 @@ afterEach(() => vi.unstubAllEnvs());
 
 const KINDS = ['cluster', 'user', 'context'];
 const PLAIN = ['a', 'b', 'a-2'];
-const AWKWARD = ['yes', 'off', '010', '1_000', '1e3', '~', 'null', '<<', '=', '2030-01-01', '1:30'];
+const AWKWARD = [
+  'yes',
+  'off',
+  '010',
+  '1_000',
+  '1e3',
+  '~',
+  'null',
+  '<<',
+  '=',
+  '2030-01-01',
+  '1:30',
+  '0X1F',
+  '1_e3',
+];
 const SPICY = [
   'arn:aws:eks/x',
   'a #b',
@@ -82,7 +98,7 @@ const config = fc
   }));
 const pick = (items, index) => items[index % items.length];
 
-function asYaml(value, options) {
+function asYaml(value, { remarks, ...options }) {
   const document = new Document(value, { aliasDuplicateObjects: options.anchors ?? false });
   visit(document, {
     Scalar(_, scalar) {
@@ -96,7 +112,7 @@ function asYaml(value, options) {
       map.flow = options.flow && path.length > 1;
     },
   });
-  return `# a remark\n${document.toString(options)}`;
+  return `# a remark\n${withRemarks(document.toString(options), remarks)}`;
 }
 
 /** With equal entries as one object, which YAML writes as an anchor and its aliases. */
@@ -109,13 +125,24 @@ function shared(value) {
 }
 
 const STYLES = {
-  kubectl: (value) => asYaml(value, { indentSeq: false }),
-  windows: (value) => `\uFEFF${asYaml(value, {}).replaceAll('\n', '\r\n')}`,
-  flow: (value) => asYaml(value, { flow: true }),
-  anchors: (value) => asYaml(shared(value), { anchors: true }),
+  block: asYaml,
+  windows: (value, layout) => `\uFEFF${asYaml(value, layout).replaceAll('\n', '\r\n')}`,
+  powershell: (value, layout) => STYLES.windows(value, layout),
+  flow: (value, layout) => asYaml(value, { ...layout, flow: true, lineWidth: 0 }),
+  anchors: (value, layout) => asYaml(shared(value), { ...layout, anchors: true }),
+  repeated: (value, layout) => `current-context: hidden\nusers: []\n${asYaml(value, layout)}`,
   json: (value) => JSON.stringify(value, null, 4),
 };
-const file = fc.record({ value: config, style: fc.constantFrom(...Object.keys(STYLES)) });
+const encodingFor = (style) => (style === 'powershell' ? 'utf16le' : 'utf8');
+const file = fc.record({
+  value: config,
+  style: fc.constantFrom(...Object.keys(STYLES)),
+  layout: fc.record({
+    indent: fc.constantFrom(2, 3, 4),
+    indentSeq: fc.boolean(),
+    remarks: fc.array(fc.nat(11), { minLength: 7, maxLength: 13 }),
+  }),
+});
 
 /** What kubectl makes of some files: each kind's entries by name, and the current context. */
 async function view(paths) {
@@ -238,7 +265,8 @@ describeWith(
     test.each(Object.keys(EDITS))('%s', async (command) => {
       const property = fc.asyncProperty(input, async ({ target, other, twoFiles, ...choices }) => {
         const secrets = tempDir({ ca: 'a CA', key: 'a key', token: 'on\n' });
-        const render = ({ value, style }) => STYLES[style](value).replaceAll('DIR', secrets);
+        const render = ({ value, style, layout }) =>
+          Buffer.from(STYLES[style](value, layout).replaceAll('DIR', secrets), encodingFor(style));
         const dir = tempDir({
           target: render(target),
           source: render(other),
@@ -256,7 +284,7 @@ describeWith(
           source: join(dir, 'source'),
         });
         expect(await view(paths)).toEqual(state);
-        expect(read(dir, 'target')).toMatch(
+        expect(readFileSync(paths[0], encodingFor(target.style))).toMatch(
           target.style === 'json' ? /^{\n {4}"[^]*x-unknown/ : /# a remark[^]*x-unknown/,
         );
 
