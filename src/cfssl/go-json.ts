@@ -3,7 +3,7 @@ import { isRecord } from '../support/collections.ts';
 import type { ErrorCode } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { invalid, type Source } from '../yaml/validate.ts';
-import type { KeyPath } from '../yaml/read.ts';
+import type { KeyPath } from '../yaml/source.ts';
 import type { Warn } from './call.ts';
 
 /** The parts of a schema that say which keys it takes. */

@@ -6,7 +6,8 @@ import { readBytes } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
 import { invalid, validate } from '../yaml/validate.ts';
-import { parseDocument, type SourceDocument } from '../yaml/read.ts';
+import { parseDocument } from '../yaml/read.ts';
+import type { SourceDocument } from '../yaml/source.ts';
 
 // Loose, like kubectl: unknown fields pass, and null stands for absent.
 const text = v.nullish(v.string());

@@ -1,6 +1,6 @@
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { isRecord } from '../support/collections.ts';
-import type { KeyPath } from '../yaml/read.ts';
+import type { KeyPath } from '../yaml/source.ts';
 import type { EntryKind } from './load.ts';
 import type { PemItem } from './read.ts';
 

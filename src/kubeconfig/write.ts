@@ -1,4 +1,4 @@
-import { renderYaml } from '../yaml/read.ts';
+import { renderYaml } from '../yaml/write.ts';
 import type { UserEntry } from './read.ts';
 
 /** A kubeconfig of one context. */

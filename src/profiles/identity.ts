@@ -2,7 +2,7 @@ import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { invalid } from '../yaml/validate.ts';
-import type { KeyPath } from '../yaml/read.ts';
+import type { KeyPath } from '../yaml/source.ts';
 import {
   buildExtensions,
   crlDistributionPoint,

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { unique } from '../support/collections.ts';
-import { renderYaml } from '../yaml/read.ts';
+import { renderYaml } from '../yaml/write.ts';
 import { type Certificate, certificatePem } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 import type { BootstrapToken } from './bootstrap.ts';

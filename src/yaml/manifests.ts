@@ -5,7 +5,8 @@ import { PkiError, reasonOf } from '../support/errors.ts';
 import { parseJson } from '../support/json.ts';
 import { decodeYaml } from './encoding.ts';
 import type { Source } from './validate.ts';
-import { type KeyPath, parseDocuments, unparsed } from './read.ts';
+import { parseDocuments, unparsed } from './read.ts';
+import type { KeyPath } from './source.ts';
 
 /** One Kubernetes object of a manifest. */
 export interface Manifest extends Source {

@@ -4,7 +4,7 @@ import { builtInResources } from '../../src/kubernetes/api-resources.ts';
 import { authorize } from '../../src/access/authorize.ts';
 import { loadPolicy } from '../../src/access/policy.ts';
 import { listPermissions } from '../../src/operations/can-i.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { credentialOf } from '../harness/client.ts';
 import { startControlPlane } from '../harness/control-plane.ts';
 import { pki } from '../harness/pki.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { canI } from '../../src/operations/can-i.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { pki, tempDir } from '../harness/pki.ts';
 import { abacLine, binding, fileWith, kubeconfigWith, nodeWith, role } from './files.ts';
 

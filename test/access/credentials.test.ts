@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { whoami } from '../../src/operations/whoami.ts';
 import { journalPath, PHASES } from '../../src/store/layout.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { credentialOf } from '../harness/client.ts';
 import { pki, pkiOk, read, tempDir } from '../harness/pki.ts';

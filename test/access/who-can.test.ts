@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { whoCan } from '../../src/operations/who-can.ts';
 import { YEAR } from '../../src/support/duration.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { pki, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
 import { binding, fileWith, role } from './files.ts';
 

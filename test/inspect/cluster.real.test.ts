@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { createRequest } from '../../src/x509/request.ts';
 import { startControlPlane } from '../harness/control-plane.ts';

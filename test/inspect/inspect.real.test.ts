@@ -5,7 +5,7 @@ import { createServer, rootCertificates } from 'node:tls';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { inspect } from '../../src/operations/inspect.ts';
 import { probeTls } from '../../src/remote/tls.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import {
   exec,
   execOk,

@@ -6,7 +6,7 @@ import { rotationChange } from '../../src/lifecycle/rotate/state.ts';
 import { status } from '../../src/operations/status/status.ts';
 import { journalPath } from '../../src/store/layout.ts';
 import { DAY } from '../../src/support/duration.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { exec, execOk, pki, pkiJson, pkiOk, PROJECT, snapshot, tempDir } from '../harness/pki.ts';
 import { describeWith, program } from '../harness/programs.ts';
 import { kubeadmTree } from '../harness/trees.ts';

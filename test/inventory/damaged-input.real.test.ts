@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { toPem } from '../../src/x509/pem.ts';
 import { exec, PROGRAM, tempDir } from '../harness/pki.ts';
 import { describeWith } from '../harness/programs.ts';

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DAY } from '../../src/support/duration.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { certificatePem } from '../../src/x509/certificate.ts';
 import { buildExtensions } from '../../src/x509/extensions.ts';
 import { generateKey, readPrivateKey } from '../../src/x509/keys.ts';

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { parseDocument, parseDocuments, renderYaml } from '../../src/yaml/read.ts';
+import { parseDocument, parseDocuments } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { parseTrees } from '../../src/yaml/tree.ts';
 
 const word = fc.constantFrom(

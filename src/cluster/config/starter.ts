@@ -1,6 +1,6 @@
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
-import { renderCompactYaml, renderYaml } from '../../yaml/read.ts';
+import { renderCompactYaml, renderYaml } from '../../yaml/write.ts';
 
 /** The commented cluster.yaml that `init` writes, holding `settings`. */
 export function renderStarter(settings: Record<string, unknown>): string {

@@ -1,5 +1,5 @@
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import { type Cluster, nodePlaceholders, subjectOf } from '../cluster.ts';
 import { namespaceResources } from './namespaces.ts';
 import { rbacResources, subject } from './rbac.ts';

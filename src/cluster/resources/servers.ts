@@ -1,6 +1,6 @@
 import { embed } from '../../kubeconfig/write.ts';
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Draft } from '../draft.ts';

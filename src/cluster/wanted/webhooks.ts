@@ -3,7 +3,7 @@ import { embed } from '../../kubeconfig/write.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { readIfPresent } from '../../support/files.ts';
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import { certificatePem, readCertificates } from '../../x509/certificate.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';

@@ -4,7 +4,7 @@ import { getOrAdd } from '../../support/collections.ts';
 import { located, PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
 import { yamlEncoding } from '../../yaml/encoding.ts';
-import type { SourceDocument } from '../../yaml/read.ts';
+import type { SourceDocument } from '../../yaml/source.ts';
 import { isDer } from '../../x509/pem.ts';
 import { type Blocks, readBlocks } from './blocks.ts';
 import { type Embedded, fieldOf, type FileKind } from '../model.ts';

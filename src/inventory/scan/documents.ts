@@ -12,7 +12,8 @@ import { located, PkiError } from '../../support/errors.ts';
 import { parseJson } from '../../support/json.ts';
 import { decodeYaml, yamlEncoding } from '../../yaml/encoding.ts';
 import { checkWords } from '../../yaml/limits.ts';
-import { type KeyPath, parseDocuments, type SourceDocument, unparsed } from '../../yaml/read.ts';
+import { parseDocuments, unparsed } from '../../yaml/read.ts';
+import type { KeyPath, SourceDocument } from '../../yaml/source.ts';
 import type { Embedded, InventoryFile } from '../model.ts';
 
 /** A value in a document that may hold certificates or keys. */

@@ -9,7 +9,7 @@ import { unique } from '../../support/collections.ts';
 import { parseLifetime, SECOND } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { shellWord } from '../../support/text.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import {
   BOOTSTRAP_GROUP,
   BOOTSTRAP_USAGES,

@@ -7,7 +7,7 @@ import type { Tree } from '../reissue/tree.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { readIfPresent } from '../../support/files.ts';
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import { bootstrapRefusal, type BootstrapToken } from '../../tokens/bootstrap.ts';
 import { clusterInfo } from '../../tokens/cluster-info.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';

@@ -7,7 +7,7 @@ import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { at } from '../../support/errors.ts';
 import { option } from '../../support/wording.ts';
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import { certificatePem, isSelfSigned } from '../../x509/certificate.ts';
 import { privateKeyPem } from '../../x509/keys.ts';
 

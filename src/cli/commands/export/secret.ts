@@ -1,6 +1,6 @@
 import { exportSecret } from '../../../operations/export/secret.ts';
 import { shellWord } from '../../../support/text.ts';
-import { renderYaml } from '../../../yaml/read.ts';
+import { renderYaml } from '../../../yaml/write.ts';
 import { defineCommand } from '../../command.ts';
 import { PAIR_SOURCES, pairFlags, pairOptions, wrote } from '../../options/export.ts';
 
