@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
-import type { Component, Inventory } from '../inventory/model.ts';
+import type { Inventory, RunningComponent } from '../inventory/model.ts';
 import { clusterAround } from '../inventory/scan/places.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
@@ -64,7 +64,7 @@ async function inClusterFolder(dir: string): Promise<FoundServer> {
   return { dir, isClusterFolder: true, isComplete: true, get: apiServerFlags(dir) };
 }
 
-function valuesOf(server: Component, name: string): string[] {
+function valuesOf(server: RunningComponent, name: string): string[] {
   const uses = server.uses.filter((use) => use.flag === name && !use.entry);
   if (uses.length === 0) return server.flags.get(name) ?? [];
   return uses.map(({ file, path, written }) => {

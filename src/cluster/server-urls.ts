@@ -1,4 +1,5 @@
-import { type Component, flagOf } from '../inventory/model.ts';
+import type { RunningComponent } from '../inventory/model.ts';
+import { flagValue } from '../kubernetes/flags.ts';
 import { API_PORT, ETCD_PORT, KUBELET_PORT } from '../kubernetes/ports.ts';
 import type { ClusterConfig } from './config/config.ts';
 import type { NodeConfig } from './config/schema.ts';
@@ -27,12 +28,14 @@ export function configuredUrls(config: ClusterConfig, node: NodeConfig, server: 
 }
 
 /** Where a server's own flags say that it is reached. */
-export function advertisedUrls(component: Component): string[] {
+export function advertisedUrls(component: RunningComponent): string[] {
   const server = component.name as Server;
   const host =
-    flagOf(component, 'advertise-address') ?? flagOf(component, 'node-ip')?.split(',')[0];
-  const port = flagOf(component, server === 'kubelet' ? 'port' : 'secure-port') ?? PORTS[server];
+    flagValue(component.flags, 'advertise-address') ??
+    flagValue(component.flags, 'node-ip')?.split(',')[0];
+  const port =
+    flagValue(component.flags, server === 'kubelet' ? 'port' : 'secure-port') ?? PORTS[server];
   if (host) return [httpsUrl(host, port)];
-  const urls = flagOf(component, 'advertise-client-urls')?.split(',') ?? [];
+  const urls = flagValue(component.flags, 'advertise-client-urls')?.split(',') ?? [];
   return urls.filter((url) => url.startsWith('https:'));
 }

@@ -1,7 +1,7 @@
 import { serialMatcher } from '../inventory/lookup.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
 import { rolesOf } from '../inventory/roles.ts';
-import type { Role } from '../kubernetes/settings.ts';
+import type { CredentialRole } from '../kubernetes/credentials.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
@@ -169,7 +169,7 @@ function lackingHost(scene: Scene, text: string, host: string): Fault[] {
   const servers = scene.certificates.filter(({ certificate }) =>
     listed.length > 0 ? listed.every((name) => covers(certificate, name)) : !certificate.isCA,
   );
-  const inRole = servers.filter(({ found }) => rolesOf(found).includes(role as Role));
+  const inRole = servers.filter(({ found }) => rolesOf(found).includes(role as CredentialRole));
   const isExact = ({ certificate: { sans } }: CertificateCopy): boolean =>
     ['dns', 'ip'].some((type) => sans.filter((san) => san.type === type).length === listed.length);
   const suspects = listed.length > 0 ? servers.filter(isExact) : inRole.length < 10 ? inRole : [];

@@ -2,15 +2,16 @@ import { basename, dirname, join, relative } from 'node:path';
 import { issuerOf } from '../inventory/chains.ts';
 import {
   type CertificateCopy,
-  type Component,
   type FoundCertificate,
   type Holder,
   type InventoryFile,
-  type Use,
   mainCopy,
+  type RunningComponent,
+  type Use,
 } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { isWithin, KUBERNETES_DIR } from '../inventory/scan/places.ts';
+import { isWithin } from '../inventory/scan/places.ts';
+import { KUBERNETES_DIR } from '../kubernetes/paths.ts';
 import { nextStageCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
 import { unique } from '../support/collections.ts';
 import { pathWord, pkiArgv, pkiCommand, shellLine } from '../support/command-line.ts';
@@ -54,7 +55,7 @@ export function changing(file: InventoryFile, run: string): Command {
 }
 
 /** In words, since an editor that leaves a temporary file in manifests/ starts a second pod. */
-export function editFlags({ name, source, runBy }: Component, edit: string): string {
+export function editFlags({ name, source, runBy }: RunningComponent, edit: string): string {
   const restart = runBy === 'static-pod' ? '' : `, then restart ${name}`;
   return `in ${source!.path}, ${edit}${restart}`;
 }

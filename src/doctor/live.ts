@@ -1,6 +1,8 @@
-import { flagOf, inScope, type InventoryFile } from '../inventory/model.ts';
+import { inScope, type InventoryFile } from '../inventory/model.ts';
+import { flagList, flagValue } from '../kubernetes/flags.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { API_PORT, ETCD_PORT, httpsUrl } from '../cluster/config/values.ts';
+import { httpsUrl } from '../cluster/config/values.ts';
+import { API_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import { originOf, type ProbeOptions, probeTls } from '../remote/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
 import { SECOND } from '../support/duration.ts';
@@ -20,7 +22,6 @@ import {
 } from './clusters.ts';
 import { httpsHost } from './hosts.ts';
 import { folderOf, type Scene } from './scene.ts';
-import { listOf } from './words.ts';
 
 /** An address to ask, and what on disk says what it should serve. */
 export interface Endpoint {
@@ -77,15 +78,16 @@ function listeners(scene: Scene, site: Site): Endpoint[] {
     const name = component.name as keyof typeof PORTS;
     const host =
       addresses.get(own.node!.name) ??
-      flagOf(component, 'advertise-address') ??
-      flagOf(component, 'node-ip')?.split(',')[0];
+      flagValue(component.flags, 'advertise-address') ??
+      flagValue(component.flags, 'node-ip')?.split(',')[0];
     const isEndpoint = name === 'kube-apiserver' && config && httpsHost(config.endpoint) === host;
-    const port = flagOf(component, name === 'kubelet' ? 'port' : 'secure-port') ?? PORTS[name];
+    const port =
+      flagValue(component.flags, name === 'kubelet' ? 'port' : 'secure-port') ?? PORTS[name];
     const urls = isEndpoint
       ? [config.endpoint]
       : host
         ? [httpsUrl(host, port)]
-        : listOf(component, 'advertise-client-urls');
+        : flagList(component.flags, 'advertise-client-urls');
     const source = component.source ?? own.holder.file;
     return urls
       .filter(httpsHost)

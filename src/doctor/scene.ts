@@ -4,12 +4,12 @@ import { isSuperseded } from '../inventory/roles.ts';
 import {
   type CertificateCopy,
   type ClusterNode,
-  type Component,
   type FoundCertificate,
   inScope,
   type Inventory,
   type InventoryFile,
   mainCopy,
+  type RunningComponent,
 } from '../inventory/model.ts';
 import { keyOf, matchesBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/scan/places.ts';
@@ -33,7 +33,7 @@ export interface Scene {
   /** Of each certificate in `files`, the copy to speak of. */
   certificates: CertificateCopy[];
   /** Those whose flags are known, and not guessed from file names. */
-  components: Component[];
+  components: RunningComponent[];
   folders: ClusterFolder[];
   /** By SHA-256. */
   record: Map<string, RecordEntry>;
@@ -94,8 +94,9 @@ export async function readScene(
 }
 
 /** Less the old manifests that each `kubeadm upgrade` keeps, outside the folder that is run. */
-export function runningOn({ components }: ClusterNode): Component[] {
-  const isRun = ({ source }: Component): boolean => /\/manifests\/[^/]+$/.test(source!.names[0]!);
+export function runningOn({ components }: ClusterNode): RunningComponent[] {
+  const isRun = ({ source }: RunningComponent): boolean =>
+    /\/manifests\/[^/]+$/.test(source!.names[0]!);
   const pods = components.filter(({ runBy }) => runBy === 'static-pod');
   if (!pods.some(isRun)) return components;
   return components.filter((component) => component.runBy !== 'static-pod' || isRun(component));

@@ -1,4 +1,4 @@
-import type { Component, Holder, Use } from '../inventory/model.ts';
+import type { Holder, Use } from '../inventory/model.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { formatName, type Name, userOf } from '../x509/name.ts';
 
@@ -17,9 +17,4 @@ export function within({ embedded }: Holder, text: string): string {
 /** Such as `kube-apiserver --etcd-cafile`, or `certificate-authority of "prod"`. */
 export function settingOf({ component, flag, entry }: Use): string {
   return component && !entry ? `${component.name} --${flag}` : `${flag} of "${entry!.name}"`;
-}
-
-/** The values of a flag that takes a list, however often it is given. */
-export function listOf(component: Component, flag: string): string[] {
-  return (component.flags.get(flag) ?? []).flatMap((value) => value.split(',')).filter(Boolean);
 }

@@ -2,17 +2,12 @@ import { isIP } from 'node:net';
 import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import type { Cluster } from '../cluster/cluster.ts';
-import { type Component, componentsOn } from '../kubernetes/components.ts';
+import { type ComponentName, componentsOn } from '../kubernetes/components.ts';
 import { nodesWith } from '../cluster/config/config.ts';
-import { componentFlags, type ComponentFlags, formatFlags } from '../cluster/wanted/flags.ts';
+import { componentFlags, type WantedFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import type { NodeConfig } from '../cluster/config/schema.ts';
-import {
-  API_PORT,
-  endpointHost,
-  ETCD_PEER_PORT,
-  ETCD_PORT,
-  httpsUrl,
-} from '../cluster/config/values.ts';
+import { endpointHost, httpsUrl } from '../cluster/config/values.ts';
+import { API_PORT, ETCD_PEER_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import { fillTemplate } from '../yaml/template.ts';
 import { renderYaml } from '../yaml/read.ts';
 import { type SystemdFile, unitFile } from './unit-file.ts';
@@ -31,12 +26,12 @@ interface Service {
   /** Tells systemd when it is ready. */
   notifies?: boolean;
   /** What it needs to run, beyond the security flags. */
-  flags(cluster: Cluster, node: NodeConfig): ComponentFlags;
+  flags(cluster: Cluster, node: NodeConfig): WantedFlags;
 }
 
-const onLoopback = (): ComponentFlags => ({ 'bind-address': '127.0.0.1' });
+const onLoopback = (): WantedFlags => ({ 'bind-address': '127.0.0.1' });
 
-const SERVICES: Record<Component, Service> = {
+const SERVICES: Record<ComponentName, Service> = {
   etcd: { description: 'etcd', notifies: true, flags: etcdMembership },
   'kube-apiserver': {
     description: 'Kubernetes API server',
@@ -109,7 +104,7 @@ function securePort({ config }: Cluster, node: NodeConfig): string {
   return isSelf ? new URL(config.endpoint).port || '443' : `${API_PORT}`;
 }
 
-function etcdMembership({ config, name }: Cluster, node: NodeConfig): ComponentFlags {
+function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlags {
   const address = node.addresses[0]!;
   const peerUrl = ({ addresses }: NodeConfig): string => httpsUrl(addresses[0]!, ETCD_PEER_PORT);
   // etcd binds no host name. The API server beside it calls it on loopback.

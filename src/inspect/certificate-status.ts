@@ -22,7 +22,7 @@ import {
   mainCopy,
 } from '../inventory/model.ts';
 import { authoritiesOf, isSelfRotating, rolesOf } from '../inventory/roles.ts';
-import type { Role } from '../kubernetes/settings.ts';
+import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
 export interface CertificateStatus extends Place, CertificateSummary {
@@ -35,7 +35,7 @@ export interface CertificateStatus extends Place, CertificateSummary {
   limitedBy: string | undefined;
   /** When it is, or was, due. */
   dueAt: string;
-  roles: Role[];
+  roles: CredentialRole[];
   authorities: AuthorityName[];
   /** The cluster folder's node that holds it, unless there are several. */
   node: string | undefined;

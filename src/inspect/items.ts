@@ -1,7 +1,8 @@
 import type { CertificateSummary } from '../x509/certificate.ts';
 import type { ExtensionSummary } from '../x509/extension-text.ts';
 import type { ExpiryState } from '../inventory/expiry.ts';
-import type { ComponentName, Role } from '../kubernetes/settings.ts';
+import type { ComponentName } from '../kubernetes/components.ts';
+import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
 /** Where an item is. */
@@ -21,7 +22,7 @@ export interface CertificateItem extends Place, CertificateSummary {
   kind: 'certificate';
   state: ExpiryState;
   /** What a leaf is for, and which CA a CA is. */
-  roles: Role[];
+  roles: CredentialRole[];
   authorities: AuthorityName[];
   keyAlgorithm: string;
   signatureAlgorithm: string;

@@ -10,13 +10,13 @@ import type { Origin } from './scan/collector.ts';
 import { findComponents } from './components/components.ts';
 import {
   type ClusterNode,
-  flagOf,
   inScope,
   type Inventory,
   type InventoryFile,
   type Problem,
   type Use,
 } from './model.ts';
+import { flagValue } from '../kubernetes/flags.ts';
 import { clusterAround, isWithin, Places } from './scan/places.ts';
 import { Scanner } from './scan/scan.ts';
 import { DISTRIBUTIONS } from '../distributions/distributions.ts';
@@ -222,7 +222,7 @@ function isDangling(use: Use): boolean {
   if (component?.name !== 'kubelet' || use.purpose !== 'kubeconfig') return true;
   if (flag === 'bootstrap-kubeconfig') return false;
   return (
-    !flagOf(component, 'bootstrap-kubeconfig') ||
+    !flagValue(component.flags, 'bootstrap-kubeconfig') ||
     !component.uses.some((other) => other.purpose === 'kubeconfig' && other.file)
   );
 }

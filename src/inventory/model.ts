@@ -7,7 +7,7 @@ import type { Block, Encoding, StoredKey } from './scan/blocks.ts';
 import type { Distribution } from '../distributions/model.ts';
 import type { ComponentName } from '../kubernetes/components.ts';
 import type { Purpose } from '../kubernetes/file-flags.ts';
-import type { Role } from '../kubernetes/settings.ts';
+import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { TrustDomain } from '../kubernetes/trust-domains.ts';
 
 /** What is on disk, and what belongs together. */
@@ -144,11 +144,11 @@ export interface ClusterNode {
   dir: string;
   /** The cluster folder, if this is one of its bundles. */
   clusterDir: string | undefined;
-  components: Component[];
+  components: RunningComponent[];
   files: InventoryFile[];
 }
 
-export interface Component {
+export interface RunningComponent {
   name: ComponentName;
   node: ClusterNode;
   /** `assumed`: nothing says how it is run, so its flags are guessed from the files' names. */
@@ -174,7 +174,7 @@ export interface Component {
 export interface Use {
   purpose: Purpose;
   /** None for a kubeconfig's own field, which is listed again for each component that reads it. */
-  component: Component | undefined;
+  component: RunningComponent | undefined;
   /** Without dashes: the component's flag, else the kubeconfig's field. */
   flag: string;
   /** The kubeconfig entry that it is, or that the flag leads through. */
@@ -183,7 +183,7 @@ export interface Use {
   domain?: TrustDomain;
   /** Whether CAs that are not the cluster's own are often trusted here too. */
   mayHoldOtherCAs?: boolean;
-  role?: Role;
+  role?: CredentialRole;
   /** The path as written, and what that is on this machine. None if the value is embedded. */
   written?: string;
   path?: string;
@@ -217,10 +217,6 @@ export const mainCopy = memoized(({ copies }: FoundCertificate): CertificateCopy
     (rank(copy) - rank(best) || copy.file.path.length - best.file.path.length) < 0 ? copy : best,
   );
 });
-
-/** The value that counts: the last. */
-export const flagOf = (component: Component, flag: string): string | undefined =>
-  component.flags.get(flag)?.at(-1);
 
 /** Where in its file an embedded value is, such as `user admin: client-certificate-data`. */
 export const fieldOf = ({ embedded }: Pick<Holder, 'embedded'>): string | undefined =>

@@ -4,17 +4,16 @@ import { memoized } from '../support/memoized.ts';
 import { allowsUsage, type Certificate } from '../x509/certificate.ts';
 import { mayBeCA } from '../x509/chain.ts';
 import { groupsOf, userOf } from '../x509/name.ts';
-import {
-  type CertificateCopy,
-  type ClusterNode,
-  flagOf,
-  type FoundCertificate,
-  type InventoryFile,
-  type Use,
+import type {
+  CertificateCopy,
+  ClusterNode,
+  FoundCertificate,
+  InventoryFile,
+  Use,
 } from './model.ts';
+import { flagValue } from '../kubernetes/flags.ts';
 import { DISTRIBUTIONS } from '../distributions/distributions.ts';
-import { roleByUserName } from '../kubernetes/credentials.ts';
-import type { Role } from '../kubernetes/settings.ts';
+import { type CredentialRole, roleByUserName } from '../kubernetes/credentials.ts';
 import {
   AUTHORITY_NAMES,
   type AuthorityName,
@@ -65,13 +64,13 @@ function authorityByPath(path: string): AuthorityName | undefined {
 }
 
 /** What a leaf is for: by the flags that name it, else by who it says it is. None for a CA. */
-export const rolesOf = memoized((found: FoundCertificate): Role[] => {
+export const rolesOf = memoized((found: FoundCertificate): CredentialRole[] => {
   if (found.certificate.isCA) return [];
   const declared = unique(usesOf(found).flatMap(({ role }) => role ?? []));
   return declared.length > 0 ? declared : [roleByIdentity(found.certificate)];
 });
 
-export function roleByIdentity(certificate: Certificate): Role {
+export function roleByIdentity(certificate: Certificate): CredentialRole {
   const user = userOf(certificate.subject);
   const groups = groupsOf(certificate.subject);
   const serves =
@@ -91,7 +90,7 @@ export function roleByIdentity(certificate: Certificate): Role {
 export function hostnameOf(node: ClusterNode): string | undefined {
   if (node.clusterDir) return node.name;
   const uses = node.components.flatMap((component) => component.uses);
-  const userIn = (wanted: Role): string | undefined => {
+  const userIn = (wanted: CredentialRole): string | undefined => {
     const copy = uses.find(({ role, holder }) => role === wanted && holder)?.holder!
       .certificates[0];
     return copy && userOf(copy.certificate.subject);
@@ -109,7 +108,10 @@ export function isSelfRotating({ names, realPath, node }: InventoryFile): boolea
   const kubelet = node?.components.find(({ name, source }) => name === 'kubelet' && source);
   const setting =
     kubelet &&
-    flagOf(kubelet, kind === 'client' ? 'rotate-certificates' : 'rotate-server-certificates');
+    flagValue(
+      kubelet.flags,
+      kind === 'client' ? 'rotate-certificates' : 'rotate-server-certificates',
+    );
   // Without the kubelet's configuration file, only a flag that says so turns it off.
   return setting ? setting === 'true' : !kubelet?.config;
 }

@@ -8,7 +8,6 @@ export const COMPONENTS = [
   'kube-proxy',
 ] as const;
 export type ComponentName = (typeof COMPONENTS)[number];
-export type Component = ComponentName;
 
 export const NODE_ROLES = ['control-plane', 'etcd', 'worker'] as const;
 export type NodeRole = (typeof NODE_ROLES)[number];

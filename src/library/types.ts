@@ -52,7 +52,11 @@ export type { ContextSettings } from '../kubeconfig/edits.ts';
 export type { EntryKind, KubeconfigChoice } from '../kubeconfig/load.ts';
 export type { NewContext } from '../kubeconfig/new-entries.ts';
 export type { PemItem } from '../kubeconfig/read.ts';
-export type { Component, ComponentName, NodeRole } from '../kubernetes/components.ts';
+export type {
+  ComponentName as Component,
+  ComponentName,
+  NodeRole,
+} from '../kubernetes/components.ts';
 export type { CredentialRole, NodeCredentialRole } from '../kubernetes/credentials.ts';
 export type { AuthorityName, TrustDomain, UsualAuthority } from '../kubernetes/trust-domains.ts';
 export type { IssuedCredential, RetiredCredential } from '../lifecycle/apply/credentials.ts';

@@ -1,5 +1,5 @@
 import { findNode, openCluster } from '../cluster/cluster.ts';
-import { type Component, COMPONENTS, componentsOn } from '../kubernetes/components.ts';
+import { type ComponentName, COMPONENTS, componentsOn } from '../kubernetes/components.ts';
 import { componentFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
@@ -7,7 +7,7 @@ import { option } from '../support/wording.ts';
 
 export interface FlagsOptions {
   dir?: string;
-  component: Component;
+  component: ComponentName;
   /** May be left out if just one node runs the component. */
   node?: string;
   /** Where the node's bundle is installed. Default: `/etc/kubernetes`. */

@@ -4,7 +4,8 @@ import type { NodeConfig } from '../cluster/config/schema.ts';
 import { httpsUrl } from '../cluster/config/values.ts';
 import { DEFAULT_INSTALL_DIR } from '../cluster/layout.ts';
 import { apiServerPort } from '../cluster/server-urls.ts';
-import { type Component as FoundComponent, flagOf } from '../inventory/model.ts';
+import type { RunningComponent } from '../inventory/model.ts';
+import { flagValue } from '../kubernetes/flags.ts';
 import type { ComponentName } from '../kubernetes/components.ts';
 import { API_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import type { Probe } from './model.ts';
@@ -42,9 +43,9 @@ export function configuredProbe(
 }
 
 /** The same from a manifest or a unit. None if its flags do not say enough. */
-export function foundProbe(component: FoundComponent): Probe | undefined {
+export function foundProbe(component: RunningComponent): Probe | undefined {
   if (component.runBy === 'assumed') return undefined;
-  const flag = (name: string): string | undefined => flagOf(component, name);
+  const flag = (name: string): string | undefined => flagValue(component.flags, name);
   const files = (...flags: string[]): Credentials | undefined => {
     const [ca, certificate, key] = flags.map((name) => pathOnNode(component, flag(name)));
     return ca && certificate && key ? { ca, certificate, key } : undefined;
@@ -67,7 +68,7 @@ export function foundProbe(component: FoundComponent): Probe | undefined {
 }
 
 /** A static pod's flags name paths inside its container. */
-function pathOnNode({ mounts }: FoundComponent, written: string | undefined): string | undefined {
+function pathOnNode({ mounts }: RunningComponent, written: string | undefined): string | undefined {
   if (!written?.startsWith('/')) return undefined;
   const mount = mounts?.find(({ mountPath }) => `${written}/`.startsWith(`${mountPath}/`));
   return mount ? mount.hostPath + written.slice(mount.mountPath.length) : written;

@@ -1,7 +1,7 @@
 import { basename, posix } from 'node:path';
 import type { NodeConfig } from '../cluster/config/schema.ts';
 import { KUBEADM } from '../distributions/kubeadm.ts';
-import type { Component as FoundComponent } from '../inventory/model.ts';
+import type { RunningComponent } from '../inventory/model.ts';
 import type { ComponentName } from '../kubernetes/components.ts';
 import type { Runner } from './model.ts';
 
@@ -32,19 +32,19 @@ export function configuredRunner(
 }
 
 /** For a node outside a cluster folder. Without a manifest or a unit, kubeadm's file names mean kubeadm's ways. */
-export function foundRunner({ name, runBy, unit, source }: FoundComponent): Runner {
+export function foundRunner({ name, runBy, unit, source }: RunningComponent): Runner {
   if (runBy === 'static-pod') return staticPod(basename(source!.path));
   const isKubeadmPod = runBy === 'assumed' && KUBEADM.launch(name) === 'static-pod';
   return isKubeadmPod ? staticPod(usualManifest(name)) : service(unit ?? name);
 }
 
 /** Whether any of these components is a static pod. */
-export const hasStaticPods = (components: FoundComponent[]): boolean =>
+export const hasStaticPods = (components: RunningComponent[]): boolean =>
   components.some((component) => foundRunner(component).kind === 'static-pod');
 
 /** The fewest settings with which cluster.yaml gives `components` the runners that they have. */
 export function runnerSettings(
-  components: FoundComponent[],
+  components: RunningComponent[],
   isStaticPodCluster: boolean,
 ): Partial<RunnerSettings> {
   const isWorker = components.every(({ name }) => name === 'kubelet');

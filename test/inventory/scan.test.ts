@@ -10,7 +10,8 @@ import {
   isTrustedBy,
 } from '../../src/inventory/chains.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
-import { flagOf, inScope } from '../../src/inventory/model.ts';
+import { inScope } from '../../src/inventory/model.ts';
+import { flagValue } from '../../src/kubernetes/flags.ts';
 import { keyOf, matchesBeside, tokenKeys } from '../../src/inventory/pairing.ts';
 import { authoritiesOf, isSelfRotating, isSuperseded, rolesOf } from '../../src/inventory/roles.ts';
 import { renderYaml } from '../../src/yaml/read.ts';
@@ -151,7 +152,7 @@ describe('a worker', () => {
       const [kubelet, ...others] = inventory.nodes.flatMap(({ components }) => components);
       expect([kubelet.runBy, kubelet.unit, others]).toEqual(['systemd', 'kubelet.service', []]);
       const flags = ['v', 'read-only-port', 'node-ip', 'client-ca-file'].map((flag) =>
-        flagOf(kubelet, flag),
+        flagValue(kubelet.flags, flag),
       );
       expect(flags).toEqual([undefined, '0', '10.0.0.7', '/etc/kubernetes/pki/ca.crt']);
       const file = fileAt(inventory, 'kubelet-client-current.pem');

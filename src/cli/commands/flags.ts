@@ -1,4 +1,4 @@
-import { type Component, COMPONENTS } from '../../kubernetes/components.ts';
+import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
 import { flags as componentFlags } from '../../operations/flags.ts';
 import { defineCommand } from '../command.ts';
 import { dir, installDir, json } from '../options/flags.ts';
@@ -17,7 +17,7 @@ export default defineCommand({
   async run(flags, [component], terminal) {
     warnIfUnfinished(flags.dir, terminal);
     const options = { dir: flags.dir, node: flags.node, installDir: flags['install-dir'] };
-    const lines = componentFlags({ ...options, component: component as Component });
+    const lines = componentFlags({ ...options, component: component as ComponentName });
     if (flags.json) terminal.json({ flags: lines });
     else for (const line of lines) terminal.line(line);
   },

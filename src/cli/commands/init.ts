@@ -1,4 +1,4 @@
-import type { Role } from '../../cluster/config/schema.ts';
+import type { NodeRole } from '../../kubernetes/components.ts';
 import { init, type NodeOptions } from '../../operations/init.ts';
 import { pathWord } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -41,7 +41,7 @@ export default defineCommand({
     ['pki init --from /etc/kubernetes', "Adopt a kubeadm cluster's CAs and identities"],
   ],
   async run(flags, _, terminal) {
-    const stacked: Role[] = flags.etcd.length > 0 ? [] : ['etcd'];
+    const stacked: NodeRole[] = flags.etcd.length > 0 ? [] : ['etcd'];
     const nodes = [
       ...flags['control-plane'].map((text) =>
         parseNode('control-plane', text, ['control-plane', ...stacked]),
@@ -69,7 +69,7 @@ export default defineCommand({
   },
 });
 
-function parseNode(flag: string, text: string, roles?: Role[]): NodeOptions {
+function parseNode(flag: string, text: string, roles?: NodeRole[]): NodeOptions {
   const [, name, addresses] = /^([^=]+)=(.+)$/.exec(text) ?? [];
   if (name && addresses) return { name, addresses: addresses.split(','), roles };
   throw new PkiError('USAGE', `--${flag}: "${text}" is not ${NODE}`, {

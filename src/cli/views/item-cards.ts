@@ -7,7 +7,7 @@ import type {
   KubeconfigItem,
   SecretsFileItem,
 } from '../../inspect/items.ts';
-import type { Role } from '../../kubernetes/settings.ts';
+import type { CredentialRole } from '../../kubernetes/credentials.ts';
 import { pathWord, pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count } from '../../support/text.ts';
@@ -24,7 +24,7 @@ import {
   type ViewOptions,
 } from './facts.ts';
 
-const PURPOSES: Record<Role, string> = {
+const PURPOSES: Record<CredentialRole, string> = {
   admin: 'an administrator',
   'super-admin': 'an administrator whom no rule restrains',
   apiserver: 'the API server, serving',

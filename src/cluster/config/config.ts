@@ -4,9 +4,11 @@ import type { PkiError } from '../../support/errors.ts';
 import { invalid, type Source, validate } from '../../yaml/validate.ts';
 import type { KeyPath } from '../../yaml/read.ts';
 import { BUILT_IN_USERS } from '../layout.ts';
-import { clusterSchema, type NodeConfig, type Role } from './schema.ts';
+import { clusterSchema, type NodeConfig } from './schema.ts';
+import type { NodeRole } from '../../kubernetes/components.ts';
 import { caselessFile } from './schema/access.ts';
-import { API_PORT, httpsUrl } from './values.ts';
+import { httpsUrl } from './values.ts';
+import { API_PORT } from '../../kubernetes/ports.ts';
 
 type Settings = v.InferOutput<typeof clusterSchema>;
 
@@ -47,7 +49,7 @@ export function parseClusterConfig(source: Source): ClusterConfig {
   };
 }
 
-export function nodesWith({ nodes }: Pick<Settings, 'nodes'>, role: Role): NodeConfig[] {
+export function nodesWith({ nodes }: Pick<Settings, 'nodes'>, role: NodeRole): NodeConfig[] {
   return nodes.filter(({ roles }) => roles.includes(role));
 }
 

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
+import { type ComponentName, COMPONENTS, NODE_ROLES } from '../../kubernetes/components.ts';
 import { mapping } from '../../yaml/validate.ts';
 import { bindingSchema, rolesSchema, userSchema } from './schema/access.ts';
 import { admissionSchema } from './schema/admission.ts';
@@ -22,7 +22,6 @@ import { namespacesSchema } from './schema/namespaces.ts';
 import { serversSchema } from './schema/servers.ts';
 import { parseAddress, parseCidr, parseDomainName, parseEndpoint } from './values.ts';
 
-export const ROLES = ['control-plane', 'etcd', 'worker'] as const;
 export const CLUSTER_KEY_ALGORITHMS = [
   'ecdsa-p256',
   'ecdsa-p384',
@@ -47,7 +46,7 @@ const byComponent = (about: string, pattern: RegExp, example: string) => {
 const nodeSchema = mapping({
   name: required("The kubelet's name for the node.", parsed(parseDomainName)),
   addresses: preset('Its IP addresses and host names.', list(parsed(parseAddress)), []),
-  roles: preset('What it runs.', filledList(choice(ROLES)), ['worker']),
+  roles: preset('What it runs.', filledList(choice(NODE_ROLES)), ['worker']),
   join: preset(
     'Whether its kubelet is given a certificate, or a token to ask for one.',
     choice(['certificate', 'token']),
@@ -121,4 +120,3 @@ export const clusterSchema = mapping({
 
 export type NodeConfig = v.InferOutput<typeof nodeSchema>;
 export type UserConfig = v.InferOutput<typeof userSchema>;
-export type Role = (typeof ROLES)[number];

@@ -2,6 +2,7 @@ import ipaddr from 'ipaddr.js';
 import { PkiError } from '../../support/errors.ts';
 import { isSoundAlgorithm, algorithmOf, publicKeyObject, publicKeyOf } from '../../x509/keys.ts';
 import { canonicalAddress, parseSan } from '../../x509/san.ts';
+import { API_PORT } from '../../kubernetes/ports.ts';
 
 // Readers for single values of cluster.yaml. Each returns the value's one spelling.
 
@@ -108,10 +109,6 @@ export function firstAddress(cidr: string): string {
 export function httpsUrl(host: string, port: number | string): string {
   return `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
 }
-
-export const API_PORT = 6443;
-export const ETCD_PORT = 2379;
-export const ETCD_PEER_PORT = 2380;
 
 /** An https URL; or as kubeadm takes it, a host with a port that defaults to 6443. */
 export function parseEndpoint(text: string): string {

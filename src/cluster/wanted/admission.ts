@@ -6,7 +6,7 @@ import { digestOf } from '../applied.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
 import type { ClusterConfig } from '../config/config.ts';
-import type { ComponentFlags } from './flag-values.ts';
+import type { WantedFlags } from './flag-values.ts';
 import { published, type WantedFile } from './wanted-file.ts';
 import { trustedPem, webhookKubeconfig } from './webhooks.ts';
 
@@ -14,7 +14,7 @@ const CONFIGURATION = 'admission.yaml';
 const WEBHOOK = 'image-policy-webhook.kubeconfig';
 const RETRY_BACKOFF_MS = 500;
 
-export function admissionFlags({ config }: Cluster): ComponentFlags {
+export function admissionFlags({ config }: Cluster): WantedFlags {
   const { enable, disable, imagePolicyWebhook } = config.admission;
   const isConfigured = Object.keys(configurations(config)).length > 0;
   return {

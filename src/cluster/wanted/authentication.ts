@@ -2,7 +2,7 @@ import { fillTemplate } from '../../yaml/template.ts';
 import { renderYaml } from '../../yaml/read.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
-import { type ComponentFlags, file, goDuration } from './flag-values.ts';
+import { type WantedFlags, file, goDuration } from './flag-values.ts';
 import type { OidcConfig } from '../config/schema/authentication.ts';
 import { staticTokens, TOKEN_FILE } from './static-tokens.ts';
 import { published, type WantedFile } from './wanted-file.ts';
@@ -20,7 +20,7 @@ const MINIMAL_PATHS = [
   '/api/v1/namespaces/kube-public/configmaps/cluster-info',
 ];
 
-export function authenticationFlags(cluster: Cluster): ComponentFlags {
+export function authenticationFlags(cluster: Cluster): WantedFlags {
   const { bootstrapTokens, webhook } = cluster.config.authentication;
   return {
     'authentication-config': file(CONFIGURATION),

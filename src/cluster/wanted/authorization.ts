@@ -1,6 +1,6 @@
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
-import { type ComponentFlags, file, goDuration } from './flag-values.ts';
+import { type WantedFlags, file, goDuration } from './flag-values.ts';
 import { published, type WantedFile } from './wanted-file.ts';
 import { webhookKubeconfig } from './webhooks.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
@@ -8,7 +8,7 @@ import { usualFile } from '../../kubernetes/file-flags.ts';
 const POLICY = usualFile('kube-apiserver', 'authorization-policy-file');
 const WEBHOOK = 'authorization-webhook.kubeconfig';
 
-export function authorizationFlags({ config }: Cluster): ComponentFlags {
+export function authorizationFlags({ config }: Cluster): WantedFlags {
   const { order, abac, webhook } = config.authorization;
   return {
     'authorization-mode': order.join(','),

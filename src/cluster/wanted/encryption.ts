@@ -8,7 +8,7 @@ import { parseDocument, renderYaml } from '../../yaml/read.ts';
 import type { Cluster } from '../cluster.ts';
 import { nodesWith } from '../config/config.ts';
 import type { Draft } from '../draft.ts';
-import { type ComponentFlags, file } from './flag-values.ts';
+import { type WantedFlags, file } from './flag-values.ts';
 import { nodeFile } from '../layout.ts';
 import type { EncryptionConfig } from '../config/schema/encryption.ts';
 import type { WantedFile } from './wanted-file.ts';
@@ -48,7 +48,7 @@ function wasInUse({ config, draft, applied }: Cluster): boolean {
   );
 }
 
-export function encryptionFlags(cluster: Cluster): ComponentFlags {
+export function encryptionFlags(cluster: Cluster): WantedFlags {
   const isOn =
     cluster.config.encryption || cluster.draft.read(ENCRYPTION_FILE) || wasInUse(cluster);
   return { 'encryption-provider-config': isOn ? file(COPY) : undefined };

@@ -12,7 +12,7 @@ interface BundleFile {
 /** A list is the values of a flag that is given several times. */
 export type FlagValue = string | string[] | BundleFile;
 /** By name, without the dashes. One that is `undefined` is left out. */
-export type ComponentFlags = Record<string, FlagValue | undefined>;
+export type WantedFlags = Record<string, FlagValue | undefined>;
 
 export const file = (path: string): BundleFile => ({ file: path });
 
@@ -21,7 +21,7 @@ export const goDuration = (milliseconds: number | undefined): string | undefined
   milliseconds === undefined ? undefined : `${Math.round(milliseconds) / 1000}s`;
 
 /** `--flag=value` each, with the files under `installDir`. */
-export function formatFlags(flags: ComponentFlags, installDir?: string): string[] {
+export function formatFlags(flags: WantedFlags, installDir?: string): string[] {
   const given = Object.entries(flags).flatMap(([name, value = []]) =>
     [value].flat().map((one) => ({ name, value: one })),
   );

@@ -7,19 +7,20 @@ import type { ComponentName } from '../../kubernetes/components.ts';
 import { fileFlag, usualFile } from '../../kubernetes/file-flags.ts';
 import { nodesWith, signsOnNodes } from '../config/config.ts';
 import { encryptionFlags } from './encryption.ts';
-import { type ComponentFlags, file } from './flag-values.ts';
+import { type WantedFlags, file } from './flag-values.ts';
 import { authorityFiles } from '../layout.ts';
 import type { NodeConfig } from '../config/schema.ts';
-import { ETCD_PORT, httpsUrl } from '../config/values.ts';
+import { httpsUrl } from '../config/values.ts';
+import { ETCD_PORT } from '../../kubernetes/ports.ts';
 
-export { type ComponentFlags, type FlagValue, formatFlags } from './flag-values.ts';
+export { type WantedFlags, type FlagValue, formatFlags } from './flag-values.ts';
 
 /** These flags of a component, each with the file that the table gives it. */
-function files(component: ComponentName, ...flags: string[]): ComponentFlags {
+function files(component: ComponentName, ...flags: string[]): WantedFlags {
   return Object.fromEntries(flags.map((flag) => [flag, file(usualFile(component, flag))]));
 }
 
-const preferredFile = (component: ComponentName, flag: string): ComponentFlags => ({
+const preferredFile = (component: ComponentName, flag: string): WantedFlags => ({
   [flag]: file(fileFlag(component, flag)!.preferredFile!),
 });
 
@@ -28,18 +29,14 @@ export function componentFlags(
   cluster: Cluster,
   node: NodeConfig,
   component: ComponentName,
-): ComponentFlags {
+): WantedFlags {
   return BUILDERS[component](cluster, node);
 }
 
-const serving = (component: ComponentName): ComponentFlags =>
+const serving = (component: ComponentName): WantedFlags =>
   files(component, 'tls-cert-file', 'tls-private-key-file', 'client-ca-file');
 
-const frontProxy = (
-  cluster: Cluster,
-  node: NodeConfig,
-  component: ComponentName,
-): ComponentFlags => ({
+const frontProxy = (cluster: Cluster, node: NodeConfig, component: ComponentName): WantedFlags => ({
   ...files(component, 'requestheader-client-ca-file'),
   'requestheader-allowed-names': [
     subjectOf(cluster, 'front-proxy-client', nodePlaceholders(node)).user,
@@ -51,7 +48,7 @@ const frontProxy = (
 });
 
 /** What the controller manager and the scheduler share: the API server judges their callers. */
-function controller(cluster: Cluster, node: NodeConfig, component: ComponentName): ComponentFlags {
+function controller(cluster: Cluster, node: NodeConfig, component: ComponentName): WantedFlags {
   const kubeconfig = file(usualFile(component, 'kubeconfig'));
   return {
     kubeconfig,
@@ -73,7 +70,7 @@ function etcdServers({ config }: Cluster, node: NodeConfig): string | undefined 
 const jwksUri = (issuer: string): string | undefined =>
   isDiscoverable(issuer) ? jwksUriOf(issuer) : undefined;
 
-const BUILDERS: Record<ComponentName, (cluster: Cluster, node: NodeConfig) => ComponentFlags> = {
+const BUILDERS: Record<ComponentName, (cluster: Cluster, node: NodeConfig) => WantedFlags> = {
   etcd({ draft }) {
     const hasCrl = draft.read(authorityFiles('etcd').crl) !== undefined;
     return {

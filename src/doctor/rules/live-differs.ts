@@ -1,4 +1,4 @@
-import { KUBERNETES_DIR } from '../../inventory/scan/places.ts';
+import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
 import { restartAction } from '../../rollout/node-actions.ts';
 import { foundRunner } from '../../rollout/runners.ts';
 import { shellCommand } from '../../rollout/shell.ts';

@@ -1,4 +1,4 @@
-import { KUBERNETES_DIR } from '../../inventory/scan/places.ts';
+import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { endpointsOf } from '../live.ts';

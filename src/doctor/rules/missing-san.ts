@@ -1,5 +1,6 @@
 import { firstAddress, parseCidr } from '../../cluster/config/values.ts';
-import { flagOf, type Holder } from '../../inventory/model.ts';
+import type { Holder } from '../../inventory/model.ts';
+import { flagList, flagValue } from '../../kubernetes/flags.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
@@ -8,7 +9,6 @@ import { type End, leafOf, type Site, sitesOf } from '../clusters.ts';
 import { reissue, soundHost } from '../fixes.ts';
 import { covers, httpsHost } from '../hosts.ts';
 import type { Rule } from '../rule.ts';
-import { listOf } from '../words.ts';
 
 /** A name that a server is called by. One that is `optional` has no known caller. */
 interface Need {
@@ -43,7 +43,7 @@ export const missingSan: Rule = {
 function among(servers: End[], host: string, callers: Set<End['node']>): End[] {
   const owner = servers.find((end) => covers(leafOf(end).certificate, host));
   if (!owner) return servers;
-  const address = owner.use && flagOf(owner.use.component!, 'advertise-address');
+  const address = owner.use && flagValue(owner.use.component!.flags, 'advertise-address');
   return address === host ? [] : servers.filter(({ node }) => callers.has(node));
 }
 
@@ -63,7 +63,7 @@ function* dialled({ contexts, apiServers }: Site): Iterable<Need> {
 
 function* inCluster({ apiServers }: Site): Iterable<Need> {
   for (const end of apiServers) {
-    const ranges = end.use ? listOf(end.use.component!, 'service-cluster-ip-range') : [];
+    const ranges = end.use ? flagList(end.use.component!.flags, 'service-cluster-ip-range') : [];
     for (const [index, range] of ranges.entries()) {
       const host = unlessDamaged(() => firstAddress(parseCidr(range)));
       if (host) yield { end, host, why: `the service address in ${range}`, optional: index > 0 };
@@ -74,7 +74,7 @@ function* inCluster({ apiServers }: Site): Iterable<Need> {
 
 function* ofEtcd(site: Site): Iterable<Need> {
   const hostsIn = ({ use }: End, flag: string): string[] =>
-    unique(listOf(use!.component!, flag).flatMap((url) => httpsHost(url) ?? []));
+    unique(flagList(use!.component!.flags, flag).flatMap((url) => httpsHost(url) ?? []));
   const servers = site.ends('etcd', 'cert-file');
   for (const client of site.ends('kube-apiserver', 'etcd-cafile')) {
     // Any other address may be that of a member whose files are not here.

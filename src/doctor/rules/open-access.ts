@@ -1,8 +1,8 @@
-import { type Component, flagOf } from '../../inventory/model.ts';
+import type { RunningComponent } from '../../inventory/model.ts';
+import { flagList, flagValue } from '../../kubernetes/flags.ts';
 import { isLoopback } from '../../x509/san.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule, Severity } from '../rule.ts';
-import { listOf } from '../words.ts';
 import { usualPath } from '../../kubernetes/file-flags.ts';
 import { KUBELET_READ_ONLY_PORT } from '../../kubernetes/ports.ts';
 
@@ -32,17 +32,17 @@ export const openAccess: Rule = {
   },
 };
 
-function* ofApiServer(server: Component): Iterable<Opening> {
+function* ofApiServer(server: RunningComponent): Iterable<Opening> {
   if (server.flags.has('authorization-config')) return;
-  const modes = listOf(server, 'authorization-mode');
+  const modes = flagList(server.flags, 'authorization-mode');
   const plugins = [
-    ...listOf(server, 'enable-admission-plugins'),
-    ...listOf(server, 'admission-control'),
+    ...flagList(server.flags, 'enable-admission-plugins'),
+    ...flagList(server.flags, 'admission-control'),
   ];
   if (modes.length === 0 || modes.includes('AlwaysAllow')) {
     yield ['error', 'the API server lets every user do anything', '--authorization-mode=Node,RBAC'];
   } else if (modes.includes('Node') && !plugins.includes('NodeRestriction')) {
-    const wanted = [...listOf(server, 'enable-admission-plugins'), 'NodeRestriction'];
+    const wanted = [...flagList(server.flags, 'enable-admission-plugins'), 'NodeRestriction'];
     yield [
       'warning',
       'each kubelet may change every node and pod',
@@ -51,11 +51,11 @@ function* ofApiServer(server: Component): Iterable<Opening> {
   }
 }
 
-function* ofKubelet(kubelet: Component): Iterable<Opening> {
+function* ofKubelet(kubelet: RunningComponent): Iterable<Opening> {
   // The flags' defaults are open and the configuration file's closed. One that was not read may say anything.
   if (!kubelet.config && kubelet.flags.has('config')) return;
   const setting = (flag: string, open: string, closed: string): string =>
-    flagOf(kubelet, flag) ?? (kubelet.config ? closed : open);
+    flagValue(kubelet.flags, flag) ?? (kubelet.config ? closed : open);
   const isAnonymous = setting('anonymous-auth', 'true', 'false') === 'true';
   if (setting('authorization-mode', 'AlwaysAllow', 'Webhook') === 'AlwaysAllow') {
     const who = isAnonymous
@@ -74,10 +74,12 @@ function* ofKubelet(kubelet: Component): Iterable<Opening> {
   }
 }
 
-function* ofEtcd(etcd: Component): Iterable<Opening> {
+function* ofEtcd(etcd: RunningComponent): Iterable<Opening> {
   if (!etcd.config && etcd.flags.has('config-file')) return;
-  const urls = listOf(etcd, 'listen-client-urls').flatMap((url) => URL.parse(url) ?? []);
-  const isChecked = flagOf(etcd, 'trusted-ca-file') || flagOf(etcd, 'client-cert-auth') === 'true';
+  const urls = flagList(etcd.flags, 'listen-client-urls').flatMap((url) => URL.parse(url) ?? []);
+  const isChecked =
+    flagValue(etcd.flags, 'trusted-ca-file') ||
+    flagValue(etcd.flags, 'client-cert-auth') === 'true';
   const open = urls.filter(
     ({ protocol }) => protocol === 'http:' || (protocol === 'https:' && !isChecked),
   );
@@ -88,7 +90,7 @@ function* ofEtcd(etcd: Component): Iterable<Opening> {
     exposed ? 'error' : 'warning',
     `whoever reaches ${url.origin} may read and write etcd, every Secret included`,
     url.protocol === 'http:'
-      ? `--listen-client-urls=${listOf(etcd, 'listen-client-urls').join().replaceAll('http:', 'https:')}`
+      ? `--listen-client-urls=${flagList(etcd.flags, 'listen-client-urls').join().replaceAll('http:', 'https:')}`
       : `--client-cert-auth=true --trusted-ca-file=${usualPath('etcd', 'trusted-ca-file')}`,
   ];
 }

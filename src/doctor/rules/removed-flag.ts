@@ -1,4 +1,4 @@
-import type { ComponentName } from '../../kubernetes/settings.ts';
+import type { ComponentName } from '../../kubernetes/components.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 

@@ -1,7 +1,7 @@
 import { REMOVED_PLUGINS } from '../../kubernetes/admission-plugins.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { listOf } from '../words.ts';
+import { flagList } from '../../kubernetes/flags.ts';
 
 const FLAGS = ['enable-admission-plugins', 'disable-admission-plugins', 'admission-control'];
 
@@ -11,7 +11,7 @@ export const removedPlugin: Rule = {
   *check({ components }) {
     for (const component of components.filter(({ name }) => name === 'kube-apiserver')) {
       for (const flag of FLAGS) {
-        const plugins = listOf(component, flag);
+        const plugins = flagList(component.flags, flag);
         const kept = plugins.filter((name) => !Object.hasOwn(REMOVED_PLUGINS, name));
         for (const plugin of plugins.filter((name) => Object.hasOwn(REMOVED_PLUGINS, name))) {
           yield {

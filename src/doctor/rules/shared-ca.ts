@@ -6,7 +6,8 @@ import { type End, sitesOf } from '../clusters.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { trustFaults } from '../trust.ts';
-import { describe, listOf } from '../words.ts';
+import { describe } from '../words.ts';
+import { flagList } from '../../kubernetes/flags.ts';
 
 export const sharedCA: Rule = {
   id: 'shared-ca',
@@ -34,7 +35,8 @@ export const sharedCA: Rule = {
       const at = mainCopy(found).file;
       const name = describe(found.certificate);
       const proxy = ends.get('front-proxy')?.use?.component;
-      const isOpen = proxy?.source && listOf(proxy, 'requestheader-allowed-names').length === 0;
+      const isOpen =
+        proxy?.source && flagList(proxy.flags, 'requestheader-allowed-names').length === 0;
       if (isOpen) {
         yield {
           severity: 'error',

@@ -1,13 +1,14 @@
 import { basename } from 'node:path';
-import { type CertificateCopy, flagOf } from '../../inventory/model.ts';
-import type { Role } from '../../kubernetes/settings.ts';
+import type { CertificateCopy } from '../../inventory/model.ts';
+import { flagList, flagValue } from '../../kubernetes/flags.ts';
+import type { CredentialRole } from '../../kubernetes/credentials.ts';
 import { resolveIdentity } from '../../profiles/identity.ts';
 import { Profiles } from '../../profiles/load.ts';
 import { groupsOf, userOf } from '../../x509/name.ts';
 import { type Amendment, reissue } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { leadingCopies } from '../scene.ts';
-import { listOf, within } from '../words.ts';
+import { within } from '../words.ts';
 
 /** The roles whose names Kubernetes' own bindings and authorizers know. */
 const BOUND_ROLES = new Set<string>([
@@ -61,11 +62,12 @@ function asComponent(copy: CertificateCopy, profiles: Profiles): Wanted | undefi
   const named = /^(?:kube-(controller-manager|scheduler)|(kube-proxy))\.kubeconfig$/.exec(
     clients.length > 0 ? basename(file.path) : '',
   );
-  const role = use?.role ?? ((named?.[1] ?? named?.[2]) as Role | undefined);
+  const role = use?.role ?? ((named?.[1] ?? named?.[2]) as CredentialRole | undefined);
   if (!role) return undefined;
   const node =
     (use &&
-      (flagOf(use.component!, 'hostname-override') ?? (file.node?.clusterDir && file.node.name))) ||
+      (flagValue(use.component!.flags, 'hostname-override') ??
+        (file.node?.clusterDir && file.node.name))) ||
     userOf(certificate.subject)?.replace(/^system:node:/, '') ||
     'NAME';
   const name = {
@@ -76,7 +78,7 @@ function asComponent(copy: CertificateCopy, profiles: Profiles): Wanted | undefi
 
 function asProxy({ holder, certificate }: CertificateCopy): Wanted | undefined {
   const server = holder.uses.find(({ role }) => role === 'front-proxy-client')?.component;
-  const allowed = server ? listOf(server, 'requestheader-allowed-names') : [];
+  const allowed = server ? flagList(server.flags, 'requestheader-allowed-names') : [];
   if (allowed.length === 0 || allowed.includes(userOf(certificate.subject)!)) return undefined;
   return { user: allowed[0]!, groups: [], who: 'the front proxy' };
 }

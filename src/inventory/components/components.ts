@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { getOrAdd, isRecord } from '../../support/collections.ts';
 import type { Origin } from '../scan/collector.ts';
-import { type ClusterNode, type Component, flagOf, type InventoryFile } from '../model.ts';
+import type { ClusterNode, InventoryFile, RunningComponent } from '../model.ts';
+import { flagValue } from '../../kubernetes/flags.ts';
 import { isWithin } from '../scan/places.ts';
 import type { Scanner } from '../scan/scan.ts';
 import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
@@ -10,7 +11,7 @@ import { FILE_FLAGS } from '../../kubernetes/file-flags.ts';
 import { assumeUsualFiles } from './assumed.ts';
 import { readService, splitWords, UNIT_FOLDERS, unitOf } from './systemd.ts';
 
-type Flags = Component['flags'];
+type Flags = RunningComponent['flags'];
 
 const CONFIG_KINDS: Record<string, ComponentName> = {
   KubeletConfiguration: 'kubelet',
@@ -76,7 +77,7 @@ export function originFrom(
 /** What a path among a component's flags is on this machine. */
 export function locateFlag(
   scanner: Scanner,
-  component: Component,
+  component: RunningComponent,
   written: string,
 ): string | undefined {
   const mount = component.mounts?.find(({ mountPath }) => isWithin(written, mountPath));
@@ -190,8 +191,8 @@ function programOf(
   return { name, flags };
 }
 
-async function applyConfigFlag(scanner: Scanner, component: Component): Promise<void> {
-  const written = flagOf(component, component.name === 'etcd' ? 'config-file' : 'config');
+async function applyConfigFlag(scanner: Scanner, component: RunningComponent): Promise<void> {
+  const written = flagValue(component.flags, component.name === 'etcd' ? 'config-file' : 'config');
   const path = written && locateFlag(scanner, component, written);
   const file = path && (await scanner.addFile(path, originFrom(component.source, component.node)));
   if (!file) return;
@@ -204,7 +205,7 @@ async function applyConfigFlag(scanner: Scanner, component: Component): Promise<
 }
 
 function applyConfig(
-  component: Component,
+  component: RunningComponent,
   file: InventoryFile,
   value: Record<string, unknown>,
 ): void {
@@ -237,7 +238,7 @@ function addConfigured(node: ClusterNode, source: InventoryFile): void {
     return;
   const name = CONFIG_KINDS[value.kind]!;
   if (node.components.some((component) => component.name === name)) return;
-  const component: Component = {
+  const component: RunningComponent = {
     name,
     node,
     runBy: 'config-file',

@@ -2,7 +2,8 @@ import { dirname, join } from 'node:path';
 import type { PemItem } from '../../kubeconfig/read.ts';
 import type { Origin } from '../scan/collector.ts';
 import { locateFlag, originFrom } from './components.ts';
-import { type Component, flagOf, type Holder, type InventoryFile, type Use } from '../model.ts';
+import type { Holder, InventoryFile, RunningComponent, Use } from '../model.ts';
+import { flagValue } from '../../kubernetes/flags.ts';
 import type { Scanner } from '../scan/scan.ts';
 import { FILE_FLAGS, type FileFlag, type Purpose } from '../../kubernetes/file-flags.ts';
 import {
@@ -73,7 +74,7 @@ export class Linker {
     }
   }
 
-  async linkComponent(component: Component): Promise<void> {
+  async linkComponent(component: RunningComponent): Promise<void> {
     const rows = FILE_FLAGS[component.name];
     for (const row of rows) {
       const values = component.flags.get(row.flag) ?? [];
@@ -91,7 +92,7 @@ export class Linker {
   }
 
   async #useOf(
-    component: Component,
+    component: RunningComponent,
     { flag, purpose, domain, mayHoldOtherCAs, role }: FileFlag,
     written: string,
   ): Promise<Use> {
@@ -131,8 +132,8 @@ export class Linker {
   }
 
   /** What the kubelet makes for itself. None of it has to exist yet. */
-  async #linkCertDir(component: Component): Promise<void> {
-    const folder = flagOf(component, 'cert-dir') ?? KUBELET_CERT_DIR;
+  async #linkCertDir(component: RunningComponent): Promise<void> {
+    const folder = flagValue(component.flags, 'cert-dir') ?? KUBELET_CERT_DIR;
     const link = async (name: string, row: Omit<FileFlag, 'flag'>): Promise<Use | undefined> => {
       const use = await this.#useOf(component, { ...row, flag: 'cert-dir' }, join(folder, name));
       return use.file && this.#register(use);
@@ -142,8 +143,8 @@ export class Linker {
       domain: 'cluster-client',
       role: 'kubelet-client',
     });
-    if (flagOf(component, 'tls-cert-file')) return;
-    if (flagOf(component, 'rotate-server-certificates') === 'true') {
+    if (flagValue(component.flags, 'tls-cert-file')) return;
+    if (flagValue(component.flags, 'rotate-server-certificates') === 'true') {
       await link(KUBELET_SERVER_LINK, {
         purpose: 'serving',
         domain: 'cluster-server',

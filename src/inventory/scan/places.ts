@@ -4,8 +4,6 @@ import { getOrAdd } from '../../support/collections.ts';
 import { DISTRIBUTIONS } from '../../distributions/distributions.ts';
 import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
 
-export { KUBERNETES_DIR };
-
 const NODE_DIRS = DISTRIBUTIONS.flatMap(({ credentialDirs, otherDirs }) => [
   ...credentialDirs,
   ...otherDirs,

@@ -1,5 +1,4 @@
-import { ROLES } from '../../cluster/config/schema.ts';
-import { COMPONENTS } from '../../kubernetes/components.ts';
+import { COMPONENTS, NODE_ROLES } from '../../kubernetes/components.ts';
 import { init as initOperation, type NodeOptions } from '../../operations/init.ts';
 import { apply as applyOperation } from '../../operations/apply.ts';
 import {
@@ -17,7 +16,7 @@ import { CHANGE } from '../shared-options.ts';
 const NODE = object<NodeOptions>({
   name: required(string),
   addresses: strings,
-  roles: arrayOf(oneOf(ROLES)),
+  roles: arrayOf(oneOf(NODE_ROLES)),
   join: oneOf(['certificate', 'token']),
 });
 const CERTIFICATE = {

@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { encryptionSchema } from '../../cluster/config/schema/encryption.ts';
 import {
-  type Component,
   inScope,
   type Inventory,
   type InventoryFile,
+  type RunningComponent,
 } from '../../inventory/model.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError, unlessDamaged } from '../../support/errors.ts';
@@ -19,7 +19,10 @@ import { parseDocument } from '../../yaml/read.ts';
 
 type File = Pick<InventoryFile, 'path' | 'bytes'>;
 
-export function tokenFileOf(inventory: Inventory, server: Component | undefined): File | undefined {
+export function tokenFileOf(
+  inventory: Inventory,
+  server: RunningComponent | undefined,
+): File | undefined {
   return fileFor(server, 'token-auth-file', () =>
     inventory.files.filter((file) => inScope(file) && file.kind === 'token-file'),
   );
@@ -37,7 +40,7 @@ const configurationSchema = v.object({
 /** The EncryptionConfiguration, and what cluster.yaml should say for it. */
 export function encryptionOf(
   inventory: Inventory,
-  server: Component | undefined,
+  server: RunningComponent | undefined,
 ): { file: File; setting: unknown } | undefined {
   const file = fileFor(server, 'encryption-provider-config', () =>
     documentsBeside(inventory).filter(({ bytes }) =>
@@ -66,7 +69,7 @@ function documentsBeside({ files }: Inventory): File[] {
 
 /** The file that `flag` names; if the API server's flags are unknown, the one candidate. */
 function fileFor(
-  server: Component | undefined,
+  server: RunningComponent | undefined,
   flag: string,
   candidates: () => File[],
 ): File | undefined {

@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as v from 'valibot';
-import { API_PORT, httpsUrl } from '../../cluster/config/values.ts';
+import { httpsUrl } from '../../cluster/config/values.ts';
+import { API_PORT } from '../../kubernetes/ports.ts';
 import { isRecord, unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';

@@ -1,10 +1,7 @@
-import type { NodeConfig, Role } from '../../cluster/config/schema.ts';
-import {
-  type ClusterNode,
-  flagOf,
-  type FoundCertificate,
-  type Inventory,
-} from '../../inventory/model.ts';
+import type { NodeConfig } from '../../cluster/config/schema.ts';
+import type { NodeRole } from '../../kubernetes/components.ts';
+import type { ClusterNode, FoundCertificate, Inventory } from '../../inventory/model.ts';
+import { flagValue } from '../../kubernetes/flags.ts';
 import { hostnameOf, isSuperseded, rolesOf, usesOf } from '../../inventory/roles.ts';
 import { getOrAdd, unique } from '../../support/collections.ts';
 import { allowsUsage, type Certificate, isSelfSigned } from '../../x509/certificate.ts';
@@ -19,7 +16,7 @@ export interface FoundNode {
   name: string;
   /** False in a flat folder, which does not say whose its control plane's leaves are. */
   isNamed: boolean;
-  roles: Role[];
+  roles: NodeRole[];
   addresses: string[];
   leaves: Leaves;
   place: ClusterNode | undefined;
@@ -87,7 +84,7 @@ const nodeNamedBy = ({ subject }: Certificate): string | undefined =>
 const serves = (certificate: Certificate): boolean =>
   certificate.sans.length > 0 && allowsUsage(certificate, 'server auth');
 
-function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): Role[] {
+function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): NodeRole[] {
   // In a flat folder, the API server's certificate is usually etcd's as well.
   const sharesWithEtcd = !hasEtcdLeaves && !leaves.has('apiserver-etcd-client');
   if (leaves.has('apiserver'))
@@ -100,7 +97,7 @@ function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): Role[] {
 
 function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
   const advertised = place?.components.flatMap(
-    (component) => canonicalAddress(flagOf(component, 'advertise-address') ?? '') ?? [],
+    (component) => canonicalAddress(flagValue(component.flags, 'advertise-address') ?? '') ?? [],
   );
   if (advertised?.length && leaves.has('apiserver')) return advertised;
   const served = addressesIn(leaves.get('apiserver'));

@@ -1,11 +1,7 @@
 import { CLUSTER_KEY_ALGORITHMS } from '../../cluster/config/schema.ts';
 import { endpointHost, firstAddress, parseEndpoint } from '../../cluster/config/values.ts';
-import {
-  type Component,
-  flagOf,
-  type Inventory,
-  type InventoryFile,
-} from '../../inventory/model.ts';
+import type { Inventory, InventoryFile, RunningComponent } from '../../inventory/model.ts';
+import { flagValue } from '../../kubernetes/flags.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { isLoopback } from '../../x509/san.ts';
 import { encryptionOf, tokenFileOf } from './files.ts';
@@ -23,7 +19,7 @@ type Settings = Record<string, unknown>;
 const DEFAULT_SERVICE_RANGE = '10.96.0.0/12';
 
 /** Those whose real flags are among the files. */
-export function apiServersOf({ nodes }: Inventory): Component[] {
+export function apiServersOf({ nodes }: Inventory): RunningComponent[] {
   return nodes
     .flatMap(({ components }) => components)
     .filter(({ name, runBy }) => name === 'kube-apiserver' && runBy !== 'assumed');
@@ -46,7 +42,7 @@ export function inferSettings(
   const entry = clusterEntry(inventory, found);
   const endpoint = urlOf((stated.endpoint as string | undefined) ?? entry?.server);
   const ranges =
-    (server && flagOf(server, 'service-cluster-ip-range')?.split(',')) ??
+    (server && flagValue(server.flags, 'service-cluster-ip-range')?.split(',')) ??
     (stated.serviceCIDR as string[] | undefined) ??
     guessRanges(planes[0], endpoint);
   const dnsDomain = dnsDomainIn(servedBy(planes[0]));
@@ -159,7 +155,7 @@ const bootstraps = ({ leaves, place }: FoundNode): boolean =>
     uses.some(({ flag, file }) => flag === 'bootstrap-kubeconfig' && file),
   );
 
-function serviceAccountOf(server: Component | undefined): Settings | undefined {
+function serviceAccountOf(server: RunningComponent | undefined): Settings | undefined {
   const issuers = server?.flags.get('service-account-issuer');
   if (!issuers) return undefined;
   const audiences = server!.flags.get('api-audiences')?.flatMap((list) => list.split(','));

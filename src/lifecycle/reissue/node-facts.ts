@@ -1,7 +1,7 @@
 import { dirname, join, relative } from 'node:path';
 import { APPLIED_FILE, type Applied } from '../../cluster/applied.ts';
 import { DEFAULT_INSTALL_DIR } from '../../cluster/layout.ts';
-import type { ClusterNode, Component, Use } from '../../inventory/model.ts';
+import type { ClusterNode, RunningComponent, Use } from '../../inventory/model.ts';
 import { hostnameOf } from '../../inventory/roles.ts';
 import { isWithin, Places } from '../../inventory/scan/places.ts';
 import type { ComponentFacts, NodeFacts, NodeFiles } from '../../rollout/facts.ts';
@@ -38,12 +38,9 @@ export function treeNodeFacts(
   const reflagged = reflaggedComponents(tree, changes);
   const places = new Places(undefined);
 
-  const componentFacts = (component: Component, own: Rewritten[]): ComponentFacts[] => {
+  const componentFacts = (component: RunningComponent, own: Rewritten[]): ComponentFacts[] => {
     const { name, node, runBy, source } = component;
     const flags = (usesBy.get(component) ?? []).map(({ flag }) => flag);
-    // `pki flags` has the API server verify kubelets by this file too, which it reads only once.
-    if (runBy === 'assumed' && name === 'kube-apiserver' && flags.includes('client-ca-file'))
-      flags.push('kubelet-certificate-authority');
     const common = { name, changedFileFlags: unique(flags).sort() };
     if (!node.clusterDir) {
       const isReconfigured = own.some(

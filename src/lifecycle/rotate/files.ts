@@ -6,7 +6,7 @@ import {
   type KeyCopy,
   type Use,
 } from '../../inventory/model.ts';
-import type { ComponentName } from '../../kubernetes/settings.ts';
+import type { ComponentName } from '../../kubernetes/components.ts';
 import { PkiError } from '../../support/errors.ts';
 import { memoized } from '../../support/memoized.ts';
 import { keyFingerprint, type PrivateKey, privateKeyPem } from '../../x509/keys.ts';

@@ -1,8 +1,10 @@
-import { API_PORT, ETCD_PORT, httpsUrl } from '../../cluster/config/values.ts';
-import { flagOf, type FoundCertificate } from '../../inventory/model.ts';
+import { httpsUrl } from '../../cluster/config/values.ts';
+import { API_PORT, ETCD_PORT } from '../../kubernetes/ports.ts';
+import type { FoundCertificate } from '../../inventory/model.ts';
+import { flagValue } from '../../kubernetes/flags.ts';
 import { keyOf } from '../../inventory/pairing.ts';
 import { rolesOf } from '../../inventory/roles.ts';
-import type { Role } from '../../kubernetes/settings.ts';
+import type { CredentialRole } from '../../kubernetes/credentials.ts';
 import { type AuthorityName, servesAs, type TrustDomain } from '../../kubernetes/trust-domains.ts';
 import { type ProbeRequest, probeRequest } from '../../remote/request.ts';
 import { originOf, probeTls } from '../../remote/tls.ts';
@@ -121,17 +123,17 @@ function configuredUrls(tree: Tree, name: 'etcd' | 'kube-apiserver'): string[] {
   return components
     .filter((component) => component.name === name)
     .flatMap((component) => {
-      const host = flagOf(component, 'advertise-address');
-      if (host) return httpsUrl(host, flagOf(component, 'secure-port') ?? API_PORT);
+      const host = flagValue(component.flags, 'advertise-address');
+      if (host) return httpsUrl(host, flagValue(component.flags, 'secure-port') ?? API_PORT);
       return (
-        flagOf(component, 'advertise-client-urls')
+        flagValue(component.flags, 'advertise-client-urls')
           ?.split(',')
           .filter((url) => url.startsWith('https:')) ?? []
       );
     });
 }
 
-const withRole = ({ inventory, now }: Tree, role: Role): FoundCertificate[] =>
+const withRole = ({ inventory, now }: Tree, role: CredentialRole): FoundCertificate[] =>
   inventory.certificates.filter(
     (found) => found.certificate.notAfter > now && rolesOf(found).includes(role),
   );
