@@ -53,9 +53,7 @@ function isWellFormed({ type, base }: Subtree): boolean {
 export function forbiddenName(ca: Certificate, names: readonly San[]): San | undefined {
   const constraints = unlessMalformed(() => readNameConstraints(ca));
   if (!constraints) return undefined;
-  const [permitted, excluded] = [constraints.permitted, constraints.excluded];
-  // Go takes constraints that are all of other kinds for none.
-  if ([...permitted, ...excluded].every(({ type }) => type === 'other')) return undefined;
+  const { permitted, excluded } = constraints;
   return names.find((name) => {
     if (name.type === 'other') return false;
     const isSameKind = ({ type }: Subtree): boolean => type === name.type;

@@ -95,7 +95,7 @@ export const KUBEADM_CASES = [
   ['kubeconfig-refused', 'error', 'admin.conf', /no interactiveMode/, (p) => p.edit('admin.conf', /^( *)client-key-data/m, '$1exec: {apiVersion: client.authentication.k8s.io/v1, command: x}\n$&'), manual],
   ['invalid-ca', 'error', 'pki/middle.crt', /leaves out "server auth"/, async (p) => { await underIntermediate(p, { usages: ['cert sign', 'client auth'] }); }, manual],
   ['invalid-ca', 'error', 'pki/etcd/ca.crt', /leaves out "client auth"/, (p) => p.sign('pki/etcd/ca', { usages: ['cert sign', 'server auth'], days: 3650 }), { rotates: 'ca' }],
-  ['invalid-ca', 'error', 'pki/leaf.crt', /is not a CA/, async (p) => { await p.sign('pki/leaf', { ca: 'pki/ca', cn: 'leaf', usages: ['client auth'] }); await p.sign('pki/apiserver', { ca: 'pki/leaf', as: () => ({ isCA: true, keyUsages: undefined }) }); }, manual],
+  ['invalid-ca', 'error', 'pki/leaf.crt', /is not a CA/, async (p) => { await p.sign('pki/leaf', { ca: 'pki/ca', cn: 'leaf', usages: ['client auth'] }); await p.sign('pki/apiserver', { ca: 'pki/leaf', as: () => ({ isCA: true, keyUsages: undefined, extendedUsages: undefined }) }); }, manual],
   ['name-constraints', 'error', 'pki/apiserver.crt', /"CN=middle" has name constraints that forbid kubernetes$/, underConstraints, manual],
   ['missing-file', 'error', API_YAML, /sa.pub does not exist/, (p) => p.remove('pki/sa.pub')],
   ['damaged-file', 'error', 'pki/sa.pub', /is empty/, (p) => p.write('pki/sa.pub', '')],

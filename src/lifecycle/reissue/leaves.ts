@@ -1,3 +1,4 @@
+import { pathsAbove } from '../../inventory/issuer-paths.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { keyBeside, keysFor } from '../../inventory/pairing.ts';
 import { getOrAdd, groupBy, mapConcurrently } from '../../support/collections.ts';
@@ -79,7 +80,12 @@ async function jobFor(
   const { certificate: old } = found;
   const [issuer] = signersOf(tree, old);
   if (!issuer) {
-    if (!isSelfSigned(old)) throw unknownIssuer(found);
+    if (!isSelfSigned(old)) {
+      // What signed it may be at hand and be no CA, which is the cause to name.
+      const [path] = pathsAbove(tree.inventory, old);
+      if (path) checkRenewable(reissue, old, path.cas[0]!);
+      throw unknownIssuer(found);
+    }
     const signer = { key: await signingKeyOf(tree, found) };
     return { signer, validity: validityOf(old, tree.now, options.lifetime) };
   }
