@@ -8,6 +8,7 @@ endpoint: https://api.prod.example:6443
 
 # roles: control-plane, etcd, worker (the default).
 # join: certificate (the default), or token for TLS bootstrap.
+# runner: systemd (the default), or static-pods as with kubeadm.
 nodes: []
 
 # Each gets users/NAME.conf; pki user add writes them here.

@@ -7,6 +7,8 @@ import type { Progress } from '../support/progress.ts';
 import { type ChangeReport, describeChange } from '../inspect/past-changes.ts';
 import { type HistoryOptions, locateHistory } from '../transaction/locate-history.ts';
 import type { Abortable } from '../support/abort.ts';
+import type { Rollout } from '../rollout/model.ts';
+import { undoRollout } from '../rollout/undo.ts';
 
 export interface UndoOptions extends HistoryOptions, Abortable {
   dryRun?: boolean;
@@ -20,6 +22,7 @@ export interface UndoReport {
   undone: ChangeReport | undefined;
   /** Instead: the command of an interrupted change, which was the last one and is now gone. */
   discarded: string | undefined;
+  rollout: Rollout;
 }
 
 const NOTHING: ChangeSet = { command: 'undo', summary: '', files: [] };
@@ -40,7 +43,13 @@ export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
     dryRun: options.dryRun ?? false,
     undone: undefined,
     discarded: undefined,
+    rollout: [],
   };
+  const reportUndone = (undone: ChangeReport): UndoReport => ({
+    ...none,
+    undone,
+    rollout: undoRollout(undone.command),
+  });
   return transact<UndoReport>(stateDir, { ...options, kubeconfigs }, async (recovery) => {
     // Whoever runs undo after a crash means the change that crashed, not the one before it.
     if (recovery?.outcome === 'discarded' && recovery.command !== 'undo') {
@@ -49,9 +58,9 @@ export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
     if (recovery?.outcome === 'completed' && recovery.command === 'undo') {
       const [last, ...earlier] = readHistory(stateDir);
       const past = earlier.find(({ header }) => header.id === last?.header.undoes);
-      return { changes: NOTHING, result: { ...none, undone: past && describeChange(past) } };
+      return { changes: NOTHING, result: past ? reportUndone(describeChange(past)) : none };
     }
     const { past, undo: changes } = planUndo(where);
-    return { changes, result: { ...none, undone: describeChange(past) } };
+    return { changes, result: reportUndone(describeChange(past)) };
   });
 }

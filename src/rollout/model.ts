@@ -114,6 +114,7 @@ export type ManualCode =
   | 'restart-aggregated-servers'
   | 'restart-component'
   | 'restart-pods'
+  | 'restore-nodes'
   | 'sign-requests'
   | 'trust-elsewhere'
   | 'update-ca-bundles'

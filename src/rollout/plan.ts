@@ -7,7 +7,7 @@ import { describeAction } from './words.ts';
 /** In the order of the phases. */
 const TITLES: Record<PhaseKind, string> = {
   first: 'First',
-  'unknown-nodes': 'Nodes that the files do not name',
+  'unknown-nodes': 'On the nodes',
   'etcd-members': 'etcd members',
   'control-planes': 'Control planes',
   nodes: 'Nodes',

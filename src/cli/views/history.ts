@@ -6,6 +6,7 @@ import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
+import { showRollout } from './rollout.ts';
 
 const FILES_SHOWN = 20;
 const UNDO_ACTIONS = { created: 'removed', replaced: 'restored', deleted: 'restored' };
@@ -43,12 +44,10 @@ export function showUndo(report: UndoReport, verbose: boolean, terminal: Termina
   terminal.paragraph(undone.summary, '  ');
   terminal.line();
   showFiles(undone.files, verbose, terminal);
-  if (dryRun || undone.command.startsWith('kubeconfig')) return;
+  if (dryRun || report.rollout.length === 0) return;
   terminal.line();
-  terminal.paragraph(
-    'If the change had reached a node, install these files there and restart what reads them. ' +
-      'Certificates that it issued stay valid until they expire.',
-  );
+  terminal.paragraph('Certificates that it issued stay valid until they expire.');
+  showRollout(report.rollout, terminal, verbose);
 }
 
 function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {

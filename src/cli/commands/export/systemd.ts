@@ -40,7 +40,7 @@ export default defineCommand({
   examples: [
     ['pki export systemd cp-1 --out units', "cp-1's units and its kubelet's config file"],
     [
-      "pki export systemd --renew-timer --out timer --exec 'systemctl restart kube-apiserver'",
+      'pki export systemd --renew-timer /etc/kubernetes --out timer --exec \'sh -c "$PKI_RESTART_SCRIPT"\'',
       'Renew the cluster folder daily',
     ],
   ],
