@@ -5,7 +5,8 @@ import { shellCommand } from '../../rollout/shell.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
-import { type Certificate, isIssuedBy } from '../../x509/certificate.ts';
+import type { Certificate } from '../../x509/certificate.ts';
+import { chainsToTrusted } from '../../x509/chain.ts';
 import { type End, leafOf } from '../clusters.ts';
 import { covers, httpsHost } from '../hosts.ts';
 import { type Endpoint, endpointsOf } from '../live.ts';
@@ -59,9 +60,7 @@ function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): str
   const host = cluster?.['tls-server-name'] || httpsHost(endpoint.url)!;
   if (cluster?.['insecure-skip-tls-verify']) return undefined;
   const anchors = trust?.holder?.certificates.map(({ certificate }) => certificate);
-  const isTrusted = anchors?.some((ca) =>
-    sent.some((link) => link.sha256 === ca.sha256 || isIssuedBy(link, ca)),
-  );
+  const isTrusted = anchors && chainsToTrusted(sent, anchors).length > 0;
   if (isTrusted === false) return `${endpoint.source.path} does not trust it`;
   return covers(leaf, host) ? undefined : `it is not valid for ${host}`;
 }
