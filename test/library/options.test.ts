@@ -9,6 +9,7 @@ const { addUser, apply, createKubeconfig, history, init, issue, issueMany, rotat
   library;
 const FIRST_ARGUMENTS = {
   issueMany: [[]],
+  lastRotationRollout: ['ca'],
   rotateCA: ['start'],
   rotateServiceAccountKey: ['start'],
 };
