@@ -26,6 +26,7 @@ export interface Distribution {
   manifestDir?: string;
   /** The kubelet's configuration file, if it has a fixed place. */
   kubeletConfig?: string;
+  etcdDataDir?: string;
   launch(component: ComponentName): Launch;
   /** The common names that it gives its CAs. */
   authoritySubjects?: Partial<Record<AuthorityName, RegExp>>;

@@ -9,5 +9,6 @@ export const PLAIN_SYSTEMD = {
   credentialDirs: [KUBERNETES_DIR, '/etc/etcd', '/var/lib/kubernetes'],
   otherDirs: ['/etc/systemd', '/usr/lib/systemd', '/lib/systemd', '/var/lib/kube-proxy'],
   layout: KUBEADM_LAYOUT,
+  etcdDataDir: '/var/lib/etcd',
   launch: (component) => ({ unit: component }),
 } satisfies Distribution;

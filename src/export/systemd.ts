@@ -11,6 +11,7 @@ import { API_PORT, ETCD_PEER_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import { fillTemplate } from '../yaml/template.ts';
 import { renderYaml } from '../yaml/read.ts';
 import { type SystemdFile, unitFile } from './unit-file.ts';
+import { PLAIN_SYSTEMD } from '../distributions/systemd.ts';
 
 /** Where things are on the node. */
 export interface NodeFolders {
@@ -113,7 +114,7 @@ function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlag
   const members = nodesWith(config, 'etcd').map((member) => `${member.name}=${peerUrl(member)}`);
   return {
     name: node.name,
-    'data-dir': '/var/lib/etcd',
+    'data-dir': PLAIN_SYSTEMD.etcdDataDir,
     'listen-client-urls': clientHosts.map((host) => httpsUrl(host, ETCD_PORT)).join(','),
     'advertise-client-urls': httpsUrl(address, ETCD_PORT),
     'listen-peer-urls': httpsUrl(bound, ETCD_PEER_PORT),

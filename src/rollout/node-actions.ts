@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { type ComponentName, COMPONENTS } from '../kubernetes/components.ts';
-import { reloadsFile } from '../kubernetes/file-flags.ts';
-import { KUBELET_CERT_DIR, KUBELET_CLIENT_LINK, KUBERNETES_DIR } from '../kubernetes/paths.ts';
+import { reloadsFile, usualPath } from '../kubernetes/file-flags.ts';
+import { KUBELET_CERT_DIR, KUBELET_CLIENT_LINK } from '../kubernetes/paths.ts';
 import { applicable } from './actions.ts';
 import type { ComponentFacts, NodeFacts } from './facts.ts';
 import type { RolloutAction, Runner } from './model.ts';
@@ -10,7 +10,7 @@ const READY_TIMEOUT_SECONDS = 180;
 /** An API server that is told to stop waits for its open watches, which never end. */
 const API_SERVER_GRACE_SECONDS = 2;
 const KUBELET_CREDENTIALS = [
-  `${KUBERNETES_DIR}/kubelet.conf`,
+  usualPath('kubelet', 'kubeconfig'),
   `${KUBELET_CERT_DIR}/${KUBELET_CLIENT_LINK}`,
 ];
 

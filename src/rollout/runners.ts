@@ -10,9 +10,9 @@ export type RunnerSettings = Pick<NodeConfig, 'runner'> &
   Partial<Pick<NodeConfig, 'units' | 'manifests'>>;
 
 const usualManifest = (component: ComponentName): string => `${component}.yaml`;
-const staticPod = (manifest: string): Runner => ({
+const staticPod = (manifest: string, folder: string = KUBEADM.manifestDir): Runner => ({
   kind: 'static-pod',
-  manifest: posix.resolve(KUBEADM.manifestDir, manifest),
+  manifest: posix.resolve(folder, manifest),
 });
 const service = (unit: string): Runner => ({
   kind: 'systemd',
@@ -31,11 +31,12 @@ export function configuredRunner(
   return component === 'kube-proxy' ? undefined : staticPod(usualManifest(component));
 }
 
-/** For a node outside a cluster folder. Without a manifest or a unit, kubeadm's file names mean kubeadm's ways. */
-export function foundRunner({ name, runBy, unit, source }: RunningComponent): Runner {
+/** For a node outside a cluster folder. Without a manifest or a unit, a distribution's file names mean its ways. */
+export function foundRunner({ name, runBy, unit, source, distribution }: RunningComponent): Runner {
   if (runBy === 'static-pod') return staticPod(basename(source!.path));
-  const isKubeadmPod = runBy === 'assumed' && KUBEADM.launch(name) === 'static-pod';
-  return isKubeadmPod ? staticPod(usualManifest(name)) : service(unit ?? name);
+  const launch = distribution?.launch(name) ?? { unit: unit ?? name };
+  if (launch === 'static-pod') return staticPod(usualManifest(name), distribution!.manifestDir);
+  return service(launch.unit);
 }
 
 /** Whether any of these components is a static pod. */

@@ -9,6 +9,7 @@ import { readText } from '../../support/files.ts';
 import { option } from '../../support/wording.ts';
 import { validate } from '../../yaml/validate.ts';
 import { parseDocuments } from '../../yaml/read.ts';
+import { KUBEADM } from '../../distributions/kubeadm.ts';
 
 /** What a kubeadm configuration says that cluster.yaml has a word for. */
 export interface KubeadmSettings {
@@ -73,7 +74,7 @@ export function readKubeadmSettings(path: string): KubeadmSettings | undefined {
     .map(({ value }) => value);
   const local = advertiseAddress && httpsUrl(advertiseAddress, bindPort || API_PORT);
   return {
-    certificatesDir: cluster.certificatesDir || '/etc/kubernetes/pki',
+    certificatesDir: cluster.certificatesDir || `${KUBEADM.configDir}/pki`,
     node: {
       name: nodeRegistration.name || undefined,
       address: advertiseAddress || undefined,
