@@ -178,7 +178,7 @@ describe('the question', () => {
 
   it.each([
     [{ verb: 'GET' }, 'did you mean "get"?'],
-    [{ resource: 'pods/log' }, '--subresource log'],
+    [{ resource: 'pods/log' }, '`subresource` log'],
     [{ resource: 'nodes' }, 'nodes are not namespaced'],
     [{ resource: 'pdos' }, 'check its spelling'],
     [{ policy: [`${cwd}/abac.jsonl`], authorizationMode: 'RBAC' }, 'the ABAC policy is ignored'],

@@ -37,8 +37,9 @@ describe('the command line', () => {
   });
 
   it('says when renew needs the --within that status was given', async () => {
-    const { stdout } = await pki(['status', await newCluster(), '--within', '2y']);
-    expect(stdout).toContain('Next: pki renew, on the same paths and with the same --within\n');
+    const dir = await newCluster();
+    const { stdout } = await pki(['status', dir, '--within', '2y']);
+    expect(stdout).toContain(`Next: pki renew ${dir} --within 2y\n`);
   });
 });
 

@@ -72,7 +72,7 @@ describeWith(['openssl'], 'files that openssl made', () => {
     'list.bin': [crl],
     p7: [leaf, { subject: 'CN=root', selfSigned: true }, crl],
     'p7.bin': [leaf],
-    'p12.bin': [{ kind: 'other', description: expect.stringContaining('--passphrase-file') }],
+    'p12.bin': [{ kind: 'other', description: expect.stringContaining('`passphrase`') }],
     'root.priv': [key('pkcs8', 'rsa-2048')],
     pkcs1: [key('pkcs1', 'rsa-2048')],
     'pkcs1.bin': [key('pkcs1', 'rsa-2048')],

@@ -54,7 +54,7 @@ not-yet-valid  200d  YYYY-MM-DD  ----------  pki/early.crt
 valid          9y    YYYY-MM-DD  ----------  pki/ca.crt (CA)
 
 4 certificates: 1 valid, 1 due, 1 expired, 1 not yet valid.
-Next: pki renew, on the same paths
+Next: pki renew .
 Check this machine's clock: it says YYYY-MM-DD UTC.
 `);
     expect(code).toBe(1);

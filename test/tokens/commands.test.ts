@@ -293,7 +293,7 @@ describe('pki credential', () => {
     [{ expiry: '61m' }, 'over the limit of 1h'],
     [{ profile: 'ca' }, 'not for a client of the API server'],
     [{ profile: 'front-proxy-client' }, 'not for a client of the API server'],
-    [{ caKey: 'ca.key' }, 'give both --ca-cert and --ca-key'],
+    [{ caKey: 'ca.key' }, 'give both `caCert` and `caKey`'],
     [{ execInfo: '{"apiVersion":"v1alpha1"}' }, 'unknown apiVersion "v1alpha1"'],
   ])('refuses %j', async (options, message) => {
     await expect(execCredential({ dir: original, ...options })).rejects.toThrow(message);

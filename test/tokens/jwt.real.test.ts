@@ -60,11 +60,11 @@ describe('signing', () => {
   });
 
   it.each([
-    [{ name: 'a' }, '--uid is required'],
+    [{ name: 'a' }, '`uid` is required'],
     [{ name: 'ci:a', uid: '1' }, 'cannot name a service account'],
-    [{ name: 'a', uid: '1', expiry: '0' }, '--expiry: "0" is under one second'],
+    [{ name: 'a', uid: '1', expiry: '0' }, '`expiry`: "0" is under one second'],
     [{ from: fileOf(manifest('a', 'x')) }, 'the ServiceAccount has no uid'],
-    [{ from: fileOf(manifest('a', 'x', '1')), uid: '2' }, 'f:1: metadata.uid: differs from --uid'],
+    [{ from: fileOf(manifest('a', 'x', '1')), uid: '2' }, 'f:1: metadata.uid: differs from `uid`'],
     [{ from: fileOf(manifest('a', 'x', '1')), namespace: 'y' }, 'holds no ServiceAccount y'],
   ])('refuses bad input (%#)', async (options, message) => {
     await expect(createServiceAccountToken({ key, ...options })).rejects.toThrow(message);

@@ -248,11 +248,9 @@ describe('pki apply', () => {
   );
 
   it('warns of expired certificates', async () => {
-    const { notes } = await apply({
-      dir: await twoNodes(),
-      now: new Date(Date.now() + 400 * 86400e3),
-    });
-    expect(notes).toEqual(['18 certificates have expired: run pki renew']);
+    const dir = await twoNodes();
+    const { notes } = await apply({ dir, now: new Date(Date.now() + 400 * 86400e3) });
+    expect(notes).toEqual([`18 certificates have expired: run pki renew --dir ${dir}`]);
   });
 
   it('reaches the same files and identities as init, from any earlier description', async () => {

@@ -487,7 +487,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat folder made with cfssl',
     const paths = [copyOf(made)];
     await expect(rotateServiceAccountKey('start', { paths })).rejects.toMatchObject({
       code: 'KEY_MISSING',
-      hint: expect.stringContaining('--key'),
+      hint: expect.stringContaining('`key`'),
     });
     const { rollout } = await rotateCA('start', { paths, force: true });
     expect(rollout[0].steps).toMatchObject([

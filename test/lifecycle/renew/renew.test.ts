@@ -82,7 +82,7 @@ describe('renew in a cluster folder', () => {
     expect(Math.round(lengthOf(certificateIn(dir, 'users/dodo.conf')) / DAY)).toBe(90);
     await expectApplyToChangeNothing(dir);
     const shorter = await renew({ dir, within: '100d', expiry: '1d' });
-    expect([shorter.files, reasons(shorter)]).toEqual([[], ['--expiry would not extend it']]);
+    expect([shorter.files, reasons(shorter)]).toEqual([[], ['`expiry` would not extend it']]);
   });
 
   it.each([
@@ -193,7 +193,8 @@ describe('renew in a cluster folder', () => {
     const [old, before] = [certificateIn(dir, 'ca/ca.crt'), snapshot(dir)];
     const { code, stdout } = await pki(['renew', dir]);
     expect([code, snapshot(dir)]).toEqual([1, before]);
-    expect(stdout).toMatch(/its CA ".*" expired on .*\n[^]*Next: .*pki renew --include-ca/);
+    expect(stdout).toMatch(/its CA ".*" expired on .*\n[^]*Next: /);
+    expect(stdout).toContain(`: pki renew ${dir} --include-ca\n`);
 
     await pkiOk(['renew', dir, '--include-ca']);
     const next = certificateIn(dir, 'ca/ca.crt');
