@@ -1,8 +1,10 @@
+import { fileKeyring } from '../signers/file-keyring.ts';
+import type { Keyring, OpenKey } from '../signers/keyring.ts';
+import { keyInFile, loadKey } from '../signers/load.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
-import { type Passphrase, unlockKey } from '../x509/key-files.ts';
-import type { PrivateKey } from '../x509/keys.ts';
+import type { Passphrase } from '../x509/key-files.ts';
 import type { Issuer } from '../x509/sign.ts';
 
 export type Warn = (message: string) => void;
@@ -48,12 +50,16 @@ export function loadCertificates(call: Call, reference: string): [Certificate, .
   return at(placeOf(reference), () => readCertificates(bytes));
 }
 
-export function loadKey(
+const cfsslKeyring = (call: Call): Keyring =>
+  fileKeyring(call.env.CFSSL_CA_PK_PASSWORD || call.passphrase);
+
+/** A key that no certificate goes with yet. */
+export function openKey(
   call: Call,
   reference: string,
-  bytes: Buffer = readReference(call, reference),
-): Promise<PrivateKey> {
-  return unlockKey(bytes, placeOf(reference), call.env.CFSSL_CA_PK_PASSWORD || call.passphrase);
+  content: Buffer = readReference(call, reference),
+): Promise<OpenKey> {
+  return cfsslKeyring(call).open({ content, place: placeOf(reference) });
 }
 
 export async function loadSigner(
@@ -66,9 +72,8 @@ export async function loadSigner(
     const message = `${placeOf(ca)}: holds ${others.length + 1} certificates, not one`;
     throw new PkiError('AMBIGUOUS', message, { hint: "give the signer's certificate alone" });
   }
-  const key = await loadKey(call, caKey);
-  if (!key.publicKey.equals(certificate.publicKey)) {
-    throw new PkiError('KEY_MISMATCH', `${placeOf(caKey)}: not the key of ${placeOf(ca)}`);
-  }
+  const location = keyInFile(placeOf(caKey), readReference(call, caKey));
+  const owner = { publicKey: certificate.publicKey, path: placeOf(ca) };
+  const key = await loadKey(cfsslKeyring(call), location, owner);
   return { certificate, key };
 }

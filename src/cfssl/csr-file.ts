@@ -5,9 +5,9 @@ import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { parseDocument } from '../yaml/read.ts';
 import { buildExtensions, EXTENSION } from '../x509/extensions.ts';
-import type { PrivateKey } from '../x509/keys.ts';
 import type { Name } from '../x509/name.ts';
 import { createRequest } from '../x509/request.ts';
+import type { Signer } from '../x509/signer.ts';
 import { placeOf, type Warn } from './call.ts';
 import { asGoReads } from './go-json.ts';
 import { hostSans } from './hosts.ts';
@@ -33,7 +33,7 @@ export function claimsOf(file: Profile, warn: Warn): Claims {
 /** A request in PEM. As in Go, an extension that is spelt out replaces the derived one. */
 export function requestFor(
   claims: Claims,
-  key: PrivateKey,
+  key: Signer,
   subject: Name = goName(claims.subject),
 ): Promise<string> {
   const spelt = new Set(claims.extensions.map(({ oid }) => oid));

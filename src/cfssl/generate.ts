@@ -6,14 +6,15 @@ import { decodeText, readBytes } from '../support/files.ts';
 import { invalid } from '../yaml/validate.ts';
 import { certificatePem, isSelfSigned } from '../x509/certificate.ts';
 import { decodeBasicConstraints, EXTENSION } from '../x509/extensions.ts';
-import { generateKey, type PrivateKey, privateKeyPem, readPrivateKey } from '../x509/keys.ts';
+import { generateKey, type PrivateKey, readPrivateKey } from '../x509/keys.ts';
 import { isDer, toPem } from '../x509/pem.ts';
 import { type CertificateRequest, readRequest } from '../x509/request.ts';
 import { BACKDATE, signCertificate, type Issuer } from '../x509/sign.ts';
+import type { Signer } from '../x509/signer.ts';
 import {
   type Call,
   loadCertificates,
-  loadKey,
+  openKey,
   loadSigner,
   operandsOf,
   placeOf,
@@ -66,11 +67,11 @@ export async function gencsr(call: Call): Promise<string> {
     ? { ...certificate, subject: certificate.subject.attributes, extensions: [] }
     : claimsOf(readCsrFile(path!, call.warn), call.warn);
   const bytes = readReference(call, reference);
-  const key = await loadKey(call, reference, bytes);
+  const key = await openKey(call, reference, bytes);
   // A CA's new certificate must carry the very name that its leaves give as their issuer.
   const subject = call.flags.has('cn') ? undefined : certificate?.subject;
   const csr = await requestFor(overridden(claims, flagOverrides(call)), key, subject);
-  return print({ csr, key: isDer(bytes) ? privateKeyPem(key) : decodeText(bytes) });
+  return print({ csr, key: isDer(bytes) ? key.plainPem() : decodeText(bytes) });
 }
 
 export async function sign(call: Call): Promise<string> {
@@ -109,7 +110,7 @@ async function certify(
   profile: SigningProfile,
   call: Call,
   signer?: Issuer,
-  kept?: PrivateKey,
+  kept?: Signer,
 ): Promise<string> {
   const [claims, overrides] = [claimsOf(file, call.warn), flagOverrides(call)];
   const { key, pem } = kept ? { key: kept, pem: undefined } : await newKey(file);
@@ -121,7 +122,7 @@ async function certify(
 async function initCa(file: Profile, call: Call): Promise<string> {
   if (call.flags.has('ca')) call.warn('-ca has no effect with -initca: the new CA signs itself');
   const reference = call.flags.get('ca-key');
-  const kept = reference === undefined ? undefined : await loadKey(call, reference);
+  const kept = reference === undefined ? undefined : await openKey(call, reference);
   const limits = caLimits(call);
   const stated = [file.expiry, file.ca?.expiry, limits?.expiry].filter(
     (span) => span !== undefined,

@@ -1,16 +1,15 @@
 import { existsSync } from 'node:fs';
 import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
+import { isEncrypted } from '../signers/key-file.ts';
+import { loadKey, keyInFile, missingKey, type KeyLocation } from '../signers/load.ts';
 import { isRecord, unique } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
-import { decodeText } from '../support/files.ts';
 import { suggest } from '../support/wording.ts';
 import { parseDocument } from '../yaml/read.ts';
 import { type Certificate, certificatePem, readCertificates } from '../x509/certificate.ts';
 import { chainAbove } from '../x509/chain.ts';
-import { checkKey, missingKey, type Passphrase, unlockKey } from '../x509/key-files.ts';
-import { isEncryptedKey } from '../x509/keys.ts';
 import { readPemBlocks } from '../x509/pem.ts';
-import type { Issuer } from '../x509/sign.ts';
+import type { ChainedIssuer } from '../x509/sign.ts';
 import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';
 import { authorityFiles, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEYS } from './layout.ts';
@@ -28,16 +27,12 @@ export interface Authority {
   /** What a server sends after its own certificate, so that a client can reach the root. */
   servedChain: Certificate[];
   /** Loads the key when first called. */
-  signer(): Promise<Issuer>;
+  signer(): Promise<ChainedIssuer>;
 }
 
 export type Authorities = Record<IssuerName, Authority>;
 
-export function readAuthority(
-  draft: Draft,
-  issuer: IssuerName,
-  passphrase?: Passphrase,
-): Authority {
+export function readAuthority(draft: Draft, issuer: IssuerName): Authority {
   const files = authorityFiles(issuer);
   const trusted = certificatesIn(draft, files.certificate);
   const [certificate] = trusted;
@@ -46,18 +41,12 @@ export function readAuthority(
   const ownChain = chainAbove(certificate, outside);
   const above = unique(trusted.flatMap((own) => chainAbove(own, outside)));
 
-  const load = async (): Promise<Issuer> => {
-    const [path, owner] = [draft.shown(files.key), draft.shown(files.certificate)];
-    const bytes = draft.read(files.key);
-    if (!bytes) throw keptOutside(draft, owner) ?? missingKey(path, owner);
-    const key = await unlockKey(bytes, path, passphrase);
-    return {
-      certificate,
-      above: ownChain,
-      key: checkKey(key, path, { publicKey: certificate.publicKey, path: owner }),
-    };
+  const load = async (): Promise<ChainedIssuer> => {
+    const owner = { publicKey: certificate.publicKey, path: draft.shown(files.certificate) };
+    const key = await loadKey(draft.keyring, authorityKeyLocation(draft, issuer), owner);
+    return { certificate, above: ownChain, key };
   };
-  let signer: Promise<Issuer> | undefined;
+  let signer: Promise<ChainedIssuer> | undefined;
   return {
     certificate,
     trusted,
@@ -74,18 +63,18 @@ export function certificatesIn(draft: Draft, path: string): Certificate[] {
   return bytes ? at(draft.shown(path), () => readCertificates(bytes)) : [];
 }
 
-/** The three CAs, checked as far as they can be without a passphrase. Nothing missing is made anew. */
-export async function readAuthorities(
-  draft: Draft,
-  options: { externalCA: boolean; passphrase?: Passphrase },
-): Promise<Authorities> {
-  const authorities = {} as Authorities;
+/** The three CAs. Nothing missing is made anew. */
+export function readAuthorities(draft: Draft): Authorities {
+  const entries = ISSUERS.map((issuer) => [issuer, readAuthority(draft, issuer)]);
+  return Object.fromEntries(entries) as Authorities;
+}
+
+/** Checks the CAs' keys as far as it can without a passphrase. */
+export async function checkAuthorityKeys(draft: Draft, authorities: Authorities): Promise<void> {
   for (const issuer of ISSUERS) {
-    authorities[issuer] = readAuthority(draft, issuer, options.passphrase);
-    const isLocked = isEncryptedKey(draft.readText(authorityFiles(issuer).key) ?? '');
-    if (!options.externalCA && !isLocked) await authorities[issuer].signer();
+    const location = authorityKeyLocation(draft, issuer);
+    if (location.state !== 'stored' || !isEncrypted(location)) await authorities[issuer].signer();
   }
-  return authorities;
 }
 
 export async function checkServiceAccountPair(draft: Draft): Promise<void> {
@@ -97,10 +86,11 @@ export async function checkServiceAccountPair(draft: Draft): Promise<void> {
     draft.read(SERVICE_ACCOUNT_KEY),
     draft.readText(SERVICE_ACCOUNT_PUBLIC_KEYS),
   ];
-  if (!keyBytes) throw missingKey(keyPath, 'the service accounts');
+  if (!keyBytes) throw missingKey('the service accounts', { place: keyPath });
   if (published === undefined) throw missingAuthority(draft, SERVICE_ACCOUNT_PUBLIC_KEYS);
-  if (isEncryptedKey(decodeText(keyBytes))) return;
-  const { publicKey } = await unlockKey(keyBytes, keyPath);
+  const file = { content: keyBytes, place: keyPath };
+  if (isEncrypted(file)) return;
+  const { publicKey } = await draft.keyring.open(file);
   if (!at(publicPath, () => readPemBlocks(published)).some(({ der }) => der.equals(publicKey))) {
     throw new PkiError('KEY_MISMATCH', `${keyPath}: its public key is not in ${publicPath}`);
   }
@@ -115,12 +105,19 @@ function awaitedAuthority(draft: Draft): PkiError | undefined {
   });
 }
 
-function keptOutside(draft: Draft, ca: string): PkiError | undefined {
-  const { value } = parseDocument(draft.readText(CLUSTER_FILE) ?? '{}', CLUSTER_FILE);
-  if (!isRecord(value) || value.externalCA !== true) return undefined;
-  return new PkiError('KEY_MISSING', `${ca}: with externalCA: true, only its keeper can sign`, {
+export function authorityKeyLocation(draft: Draft, issuer: IssuerName): KeyLocation {
+  const { key } = authorityFiles(issuer);
+  const content = draft.read(key);
+  if (content || !hasExternalCA(draft)) return keyInFile(draft.shown(key), content);
+  return {
+    state: 'external',
     hint: `for a certificate, add its holder to cluster.yaml; ${suggest('apply')} then writes a request`,
-  });
+  };
+}
+
+function hasExternalCA(draft: Draft): boolean {
+  const { value } = parseDocument(draft.readText(CLUSTER_FILE) ?? '{}', CLUSTER_FILE);
+  return isRecord(value) && value.externalCA === true;
 }
 
 function missingAuthority(draft: Draft, path: string): PkiError {

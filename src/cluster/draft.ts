@@ -1,4 +1,6 @@
 import { join, resolve, sep } from 'node:path';
+import type { Keyring } from '../signers/keyring.ts';
+import { previewKeyring } from '../signers/preview-keyring.ts';
 import type { FileChange } from '../store/changes.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import type { RecordEvent } from '../store/record.ts';
@@ -27,14 +29,17 @@ interface Edit {
 export class Draft {
   /** As it was given, for messages. */
   readonly dir: string;
+  readonly keyring: Keyring;
   readonly events: RecordEvent[] = [];
   readonly #prefix: string;
   readonly #onDisk = new Map<string, Buffer | undefined>();
   readonly #edits = new Map<string, Edit>();
   readonly #absentFolders: string[] = [];
 
-  constructor(dir: string) {
+  /** Without a `keyring`, the draft is a preview: it signs nothing, and cannot be stored. */
+  constructor(dir: string, keyring: Keyring = previewKeyring()) {
     this.dir = dir;
+    this.keyring = keyring;
     this.#prefix = join(resolve(dir), sep);
   }
 
@@ -98,6 +103,7 @@ export class Draft {
       content,
       mode,
       precious: isPrecious(path),
+      preview: this.keyring.isPreview,
       expected: this.original(path) ?? null,
     }));
   }

@@ -43,8 +43,7 @@ export const apply = (folder: ClusterFolder): Command => ({
 /** `pki apply`, if the file is a cluster folder's and that would rewrite it. */
 export function applyFor(scene: Scene, file: InventoryFile): Command | undefined {
   const folder = folderOf(scene, file);
-  const isLocked = folder?.refusal?.code === 'KEY_ENCRYPTED';
-  return folder && (isLocked || folder.changes.has(file.names[0]!)) ? apply(folder) : undefined;
+  return folder?.changes.has(file.names[0]!) ? apply(folder) : undefined;
 }
 
 /** `run`, and then a restart of whatever reads the file. */

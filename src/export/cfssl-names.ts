@@ -13,11 +13,10 @@ import {
 import { TOKEN_FILE } from '../cluster/wanted/static-tokens.ts';
 import { embeddedItem, parseKubeconfig, selectContext } from '../kubeconfig/read.ts';
 import { ISSUERS } from '../profiles/schema.ts';
+import type { Keyring } from '../signers/keyring.ts';
 import { SECRET_MODE } from '../store/create-file.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { decodeText } from '../support/files.ts';
-import { type Passphrase, unlockKey } from '../x509/key-files.ts';
-import { privateKeyPem } from '../x509/keys.ts';
 import { type BundleFile, readBundle } from './node.ts';
 
 /** Where the guides' stem is not kubeadm's path with `-` for `/`. */
@@ -85,10 +84,10 @@ function renamed(
 export async function nodeUnderCfsslNames(
   cluster: Cluster,
   node: string,
-  passphrase?: Passphrase,
+  keyring: Keyring,
   pairs: Pairs = new Map(),
 ): Promise<BundleFile[]> {
-  const bundle = await readBundle(cluster, node, passphrase);
+  const bundle = await readBundle(cluster, node, keyring);
   const placeOf = (path: string): string => cluster.draft.shown(nodeFile(node, path));
   return bundle.flatMap((file) => renamed(file, placeOf(file.path), pairs));
 }
@@ -102,7 +101,7 @@ const COMMON = new RegExp(`^(kube-proxy(-key)?\\.\\w+|${TOKEN_FILE})$`);
  */
 export async function clusterUnderCfsslNames(
   cluster: Cluster,
-  passphrase?: Passphrase,
+  keyring: Keyring,
 ): Promise<BundleFile[]> {
   const { config, applied, draft } = cluster;
   const pairs: Pairs = new Map();
@@ -116,7 +115,7 @@ export async function clusterUnderCfsslNames(
       config: { ...config, nodes: [node] },
       applied: { ...applied, files: byNode.get(node.name) ?? [] },
     };
-    for (const file of await nodeUnderCfsslNames(alone, node.name, passphrase, pairs)) {
+    for (const file of await nodeUnderCfsslNames(alone, node.name, keyring, pairs)) {
       const path = nodeFile(node.name, file.path);
       if (config.nodes.length > 1) files.set(path, { ...file, path });
       if ((node === controlPlane && !another) || COMMON.test(file.path)) files.set(file.path, file);
@@ -126,7 +125,7 @@ export async function clusterUnderCfsslNames(
     const [bytes, place] = [draft.read(stored), draft.shown(stored)];
     if (!bytes) continue;
     const content = stored.endsWith('.key')
-      ? Buffer.from(privateKeyPem(await unlockKey(bytes, place, passphrase)))
+      ? Buffer.from((await keyring.open({ content: bytes, place })).plainPem())
       : bytes;
     for (const file of renamed({ path, content }, place, pairs)) files.set(file.path, file);
   }

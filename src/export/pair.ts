@@ -4,20 +4,15 @@ import { clusterDir } from '../cluster/directory.ts';
 import { userFile } from '../cluster/layout.ts';
 import { itemOf, placeOf } from '../kubeconfig/entry-values.ts';
 import { loadKubeconfigs, resolveContext } from '../kubeconfig/load.ts';
+import type { OpenKey, Keyring } from '../signers/keyring.ts';
+import { type KeyLocation, keyAtPath, keyInFile, loadKey } from '../signers/load.ts';
 import { formatDate } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes } from '../support/files.ts';
 import { option } from '../support/wording.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 import { chainAbove } from '../x509/chain.ts';
-import {
-  checkKey,
-  type Passphrase,
-  readCertificateFile,
-  readKeyFile,
-  unlockKey,
-} from '../x509/key-files.ts';
-import type { PrivateKey } from '../x509/keys.ts';
+import { type Passphrase, readCertificateFile } from '../x509/key-files.ts';
 import { isDer } from '../x509/pem.ts';
 
 /** Names a certificate and its key. */
@@ -39,7 +34,7 @@ export interface PairOptions {
 
 export interface Pair {
   path: string;
-  key: PrivateKey;
+  key: OpenKey;
   /** The key's own certificate, then as many of its issuers as were found. */
   certificates: [Certificate, ...Certificate[]];
   warnings: string[];
@@ -48,23 +43,20 @@ export interface Pair {
 interface Found {
   /** The certificate, and others that may be its issuers. */
   certificates: [Certificate, ...Certificate[]];
-  key(): Promise<PrivateKey | undefined>;
+  key(): KeyLocation | undefined;
 }
 
-export async function readPair(options: PairOptions): Promise<Pair> {
-  const { passphrase, now = new Date() } = options;
+export async function readPair(options: PairOptions, keyring: Keyring): Promise<Pair> {
+  const { now = new Date() } = options;
   const path = sourcePath(options);
   const bytes = readBytes(path);
   const isCertificateFile = isDer(bytes) || /^-----BEGIN /m.test(decodeText(bytes));
   const found = await (isCertificateFile ? inFile : inKubeconfig)(path, options);
   const [certificate, ...others] = found.certificates;
   const owner = { publicKey: certificate.publicKey, path };
-  const key = options.key ? await readKeyFile(options.key, owner, passphrase) : await found.key();
-  if (!key) {
-    throw new PkiError('KEY_MISSING', `${path}: its key is not with it`, {
-      hint: `name the key with ${option('key')}`,
-    });
-  }
+  const location = options.key ? keyAtPath(options.key) : found.key();
+  const absent = { state: 'absent', hint: `name it with ${option('key')}` } as const;
+  const key = await loadKey(keyring, location ?? absent, owner);
   const named = options.ca === undefined ? [] : readCertificateFile(options.ca);
   const issuers = chainAbove(certificate, [...named, ...others]);
   if (named.length > 0 && !named.some((ca) => [certificate, ...issuers].some(isSame(ca)))) {
@@ -76,7 +68,7 @@ export async function readPair(options: PairOptions): Promise<Pair> {
   ].filter((warning) => warning !== false);
   return {
     path,
-    key: checkKey(key, path, owner),
+    key,
     certificates: [certificate, ...issuers],
     warnings,
   };
@@ -107,33 +99,28 @@ async function inKubeconfig(path: string, options: PairOptions): Promise<Found> 
   const authorities = trust ? at(placeOf(cluster), () => readCertificates(trust)) : [];
   return {
     certificates: [...at(placeOf(user), () => readCertificates(own)), ...authorities],
-    async key() {
+    key() {
       const bytes = itemOf(user, 'client-key');
-      return bytes && unlockKey(bytes, placeOf(user), options.passphrase);
+      return bytes && keyInFile(placeOf(user), bytes);
     },
   };
 }
 
-async function inFile(path: string, { context, passphrase }: PairOptions): Promise<Found> {
+async function inFile(path: string, { context }: PairOptions): Promise<Found> {
   if (context !== undefined)
     throw new PkiError('USAGE', `${option('context')}: ${path} is no kubeconfig`);
   const own = readCertificateFile(path);
   const { readInventory } = await import('../inventory/inventory.ts');
-  const { keyOf } = await import('../inventory/pairing.ts');
+  const { locateKey } = await import('../inventory/key-location.ts');
   const inventory = await readInventory([path]);
   const nearby = inventory.certificates.map(({ certificate }) => certificate);
   // Of a CA's certificates on one key, the one that lasts.
   const authorities = nearby.filter(({ isCA }) => isCA).sort((a, b) => +b.notAfter - +a.notAfter);
   return {
     certificates: [...own, ...authorities],
-    async key() {
+    key() {
       const found = inventory.certificates[nearby.findIndex(isSame(own[0]))];
-      const held = found && keyOf(inventory, found);
-      if (!held || held.state === 'absent') return undefined;
-      if (held.state === 'unreadable') throw new PkiError('FILE_UNREADABLE', held.reason);
-      const place = held.copy.holder.file.path;
-      const key = await unlockKey(held.copy.key.source, place, passphrase);
-      return checkKey(key, place, { publicKey: own[0].publicKey, path });
+      return found && locateKey(inventory, found);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
@@ -11,8 +11,6 @@ import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import { isSelfSigned } from '../x509/certificate.ts';
-import { chainAbove } from '../x509/chain.ts';
-import { readCertificateFile, readKeyFile } from '../x509/key-files.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 import { checkPrefix } from '../lifecycle/issue/prefix.ts';
 import {
@@ -21,7 +19,10 @@ import {
   type SigningCA,
   type Made,
   signAll,
+  outputPaths,
 } from '../lifecycle/issue/batch.ts';
+import { issuerFromFiles } from '../lifecycle/issue/from-files.ts';
+import { keyringFor } from '../signers/choose.ts';
 
 export interface SigningOptions extends ChangeOptions {
   /** The paths of another CA's certificate and key, to sign with instead of the cluster's. */
@@ -41,6 +42,11 @@ export async function issueMany(
   options: SigningOptions = {},
 ): Promise<IssueResult[]> {
   for (const { out } of requests) checkPrefix(out, options);
+  // A file that is in the way must not cost a signature.
+  const outputs = requests
+    .flatMap(outputPaths)
+    .map((path) => ({ path: resolve(path), content: '' }));
+  await writeOutput(outputs, { ...options, dryRun: true });
   const isOwnCA = options.caCert === undefined && options.caKey === undefined;
   return (isOwnCA ? issueInCluster : issueWithFiles)(requests, options);
 }
@@ -53,7 +59,7 @@ async function issueInCluster(
   const files: FileChange[] = [];
   const { results } = await changeCluster(options, { command: 'issue' }, async (draft) => {
     const load = async (issuer: IssuerName): Promise<SigningCA> => {
-      const authority = readAuthority(draft, issuer, options.passphrase);
+      const authority = readAuthority(draft, issuer);
       return {
         certificate: authority.certificate,
         signer: await authority.signer(),
@@ -63,6 +69,7 @@ async function issueInCluster(
     const loaded = new Map<IssuerName, Promise<SigningCA>>();
     const results = await signAll(requests, options, {
       cluster: openCluster(draft),
+      keyring: draft.keyring,
       caFor: (issuer) => getOrAdd(loaded, issuer, () => load(issuer)),
       take({ result, issuer, files: own }) {
         files.push(...own);
@@ -81,29 +88,30 @@ async function issueWithFiles(
   requests: CertificateOptions[],
   options: SigningOptions,
 ): Promise<IssueResult[]> {
-  const { caCert, caKey, passphrase } = options;
+  const { caCert, caKey } = options;
+  const keyring = keyringFor(options);
   if (caCert === undefined || caKey === undefined || requests.some(({ issuer }) => issuer)) {
     throw new PkiError(
       'USAGE',
       `give either ${option('issuer')}, or both ${option('caCert')} and ${option('caKey')}`,
     );
   }
-  const [certificate, ...others] = readCertificateFile(caCert);
-  const key = await readKeyFile(
-    caKey,
-    { publicKey: certificate.publicKey, path: caCert },
-    passphrase,
-  );
-  const above = chainAbove(certificate, others);
+  const signer = await issuerFromFiles(keyring, caCert, caKey);
+  const { certificate, above } = signer;
   const chain = [certificate, ...above].filter((link) => !isSelfSigned(link));
-  const ca = { certificate, signer: { certificate, key, above, isTrustUnknown: true }, chain };
+  const ca = { certificate, signer: { ...signer, isTrustUnknown: true }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
   let results: IssueResult[] = [];
   await writeOutputFrom(
     2 * requests.length,
     async (add) => {
-      const batch = { cluster, caFor: async () => ca, take: ({ files }: Made) => add(files) };
+      const batch = {
+        cluster,
+        keyring,
+        caFor: async () => ca,
+        take: ({ files }: Made) => add(files),
+      };
       results = await signAll(requests, options, batch);
     },
     options,

@@ -28,7 +28,12 @@ import {
   type TreeOptions,
   whereOf,
 } from '../transaction/change-tree.ts';
-import { type StageReached, summaryOf, joinHashOf } from '../lifecycle/rotate/outcome.ts';
+import {
+  type StageReached,
+  summaryOf,
+  joinHashOf,
+  reportedKeys,
+} from '../lifecycle/rotate/outcome.ts';
 
 export interface RotateOptions extends TreeOptions, LiveOptions {
   /** Goes on although something would be cut off or missed. */
@@ -134,7 +139,7 @@ async function rotate(
         ).checkServers(reissue, before!, move, options)
       : [];
     const refused = !force && (cutOff.length > 0 || servers.some(({ ready }) => !ready));
-    const keys = rotation.keys.map(({ authorities, from, to }) => ({ authorities, from, to }));
+    const keys = reportedKeys(stage);
     const common = { kind, step, refused, keys, cutOff, servers, dryRun };
     const command = `rotate ${kind} ${step}`;
     const where = whereOf(options);

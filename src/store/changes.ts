@@ -11,6 +11,8 @@ export interface FileChange {
   precious?: boolean;
   /** What the plan read here, `null` for no file. Anything else gives `CHANGED_MEANWHILE`. */
   expected?: string | Uint8Array | null;
+  /** Drafted by a preview, so it may hold what nobody signed. The store never writes it. */
+  preview?: boolean;
 }
 
 /** What one command changes: all of it happens, or none. */

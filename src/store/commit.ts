@@ -29,6 +29,7 @@ export async function commit(
   onProgress: Progress | undefined,
 ): Promise<void> {
   const { files, events = [], purge } = changes;
+  if (files.some(({ preview }) => preview)) throw new Error('a preview must never be stored');
   if (files.length === 0 && events.length === 0 && !purge) return;
   await checkpoint();
   const first = !existsSync(join(stateDir, FORMAT_FILE));
@@ -107,6 +108,7 @@ function ownerToServe(stateDir: string, targets: Target[]): Stats | undefined {
 
 function headerFor(stateDir: string, changes: Commit): Header {
   const { command, summary, files, events = [], undoHint, undoes, purge } = changes;
+  if (files.some(({ preview }) => preview)) throw new Error('a preview must never be stored');
   const revokes = events.some(({ event }) => event === 'revoked');
   const undoable = changes.undoable !== false && !purge && !revokes;
   return {

@@ -1,5 +1,6 @@
 import { clusterDir } from '../cluster/directory.ts';
 import { Draft } from '../cluster/draft.ts';
+import { keyringFor } from '../signers/choose.ts';
 import type { ChangeSet } from '../store/changes.ts';
 import { STATE_FOLDER, transact } from '../store/store.ts';
 import type { Progress } from '../support/progress.ts';
@@ -12,7 +13,7 @@ import { pointedAt } from './place.ts';
 export interface ChangeOptions extends Abortable {
   /** The cluster folder. Default: `$PKI_DIR`, `.` if it holds cluster.yaml, else `./cluster`. */
   dir?: string;
-  /** Work out the change, but write nothing. */
+  /** Work out the change, but sign, decrypt and write nothing. */
   dryRun?: boolean;
   /** For encrypted keys in `ca/`. */
   passphrase?: Passphrase;
@@ -27,7 +28,7 @@ export function changeCluster<T extends object>(
   change: Pick<ChangeSet, 'command'> & Partial<Omit<ChangeSet, 'files' | 'events'>>,
   plan: (draft: Draft) => Promise<T>,
 ): Promise<T & { dryRun: boolean }> {
-  const draft = new Draft(clusterDir(options.dir));
+  const draft = new Draft(clusterDir(options.dir), keyringFor(options));
   // Any other paths among the options say what to import, and not where the cluster is.
   return pointedAt({ dir: options.dir }, () =>
     transact(draft.shown(STATE_FOLDER), options, async () => {

@@ -8,6 +8,7 @@ import type { Rewritten } from '../lifecycle/reissue/rewrite.ts';
 import { spreadChanges } from '../lifecycle/reissue/spread.ts';
 import type { Tree } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';
+import { keyringFor } from '../signers/choose.ts';
 import type { ChangeSet } from '../store/changes.ts';
 import { readRecord } from '../store/record.ts';
 import { STATE_FOLDER, transact } from '../store/store.ts';
@@ -34,7 +35,7 @@ export async function changeTree<T>(
   { movesKeys }: { movesKeys: boolean },
   plan: (tree: Tree) => Promise<{ changes: ChangeSet; result: T }>,
 ): Promise<T> {
-  const { rootfs, kubeconfig, passphrase, onProgress } = options;
+  const { rootfs, kubeconfig, onProgress } = options;
   const paths = pathsOrDefault(options);
   if ([...paths, kubeconfig].includes(STANDARD_INPUT))
     throw new PkiError('USAGE', 'standard input cannot be changed in place: name a file');
@@ -42,7 +43,6 @@ export async function changeTree<T>(
     ? (path: string): string => relative('.', path) || '.'
     : (path: string): string => path;
   const absolute = paths.map((path) => located(path, rootfs));
-  let secret: Promise<string | undefined> | undefined;
 
   // A cluster folder says where its state is. Any other tree must be read to tell.
   const around = absolute.map((path) => clusterAround(folderOf(path)));
@@ -88,8 +88,7 @@ export async function changeTree<T>(
       shown,
       // Certificates count in whole seconds.
       now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
-      passphrase: async () =>
-        typeof passphrase === 'function' ? (secret ??= passphrase()) : passphrase,
+      keyring: keyringFor(options),
       onProgress,
     });
   });

@@ -17,6 +17,7 @@ import {
 import { algorithmOf } from './keys.ts';
 import { decodeName, formatName, groupsOf, type Name, userOf } from './name.ts';
 import { isDer, readPemBlocks, toPem } from './pem.ts';
+import { isUnsigned } from './placeholder.ts';
 import { decodeSans, formatSan, type San } from './san.ts';
 import { formatSerial } from './serial.ts';
 import { decodeEnvelope, type Signed, verifySignature } from './signature.ts';
@@ -168,6 +169,7 @@ export interface CertificateSummary {
   user: string | undefined;
   groups: string[];
   sans: string[];
+  /** Empty, as is `sha256`, for a certificate that a dry run would issue. */
   serial: string;
   notBefore: string;
   notAfter: string;
@@ -178,16 +180,17 @@ export interface CertificateSummary {
 }
 
 export function summarizeCertificate(certificate: Certificate): CertificateSummary {
+  const { serial, sha256 } = isUnsigned(certificate) ? { serial: '', sha256: '' } : certificate;
   return {
     subject: formatName(certificate.subject),
     issuer: formatName(certificate.issuer),
     user: userOf(certificate.subject),
     groups: groupsOf(certificate.subject),
     sans: certificate.sans.map(formatSan),
-    serial: certificate.serial,
+    serial,
     notBefore: timestamp(certificate.notBefore),
     notAfter: timestamp(certificate.notAfter),
-    sha256: certificate.sha256,
+    sha256,
     isCA: certificate.isCA,
     extendedUsages: certificate.extendedUsages ?? [],
   };

@@ -1,5 +1,5 @@
 import { at, located, PkiError } from '../support/errors.ts';
-import { readBytes, readIfPresent } from '../support/files.ts';
+import { readBytes } from '../support/files.ts';
 import { type Certificate, readCertificates } from './certificate.ts';
 import { type PrivateKey, readPrivateKey } from './keys.ts';
 
@@ -31,32 +31,4 @@ export async function unlockKey(
   }
   const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
   return at(place, () => readPrivateKey(input, secret));
-}
-
-/** A certificate or public key, and the file that it came from. */
-export interface KeyOwner {
-  publicKey: Buffer;
-  path: string;
-}
-
-/** The key in `path`, which must be `owner`'s. Absent, unreadable, encrypted and wrong all differ. */
-export async function readKeyFile(
-  path: string,
-  owner: KeyOwner,
-  passphrase?: Passphrase,
-): Promise<PrivateKey> {
-  const bytes = readIfPresent(path);
-  if (!bytes) throw missingKey(path, owner.path);
-  return checkKey(await unlockKey(bytes, path, passphrase), path, owner);
-}
-
-export function checkKey(key: PrivateKey, path: string, owner: KeyOwner): PrivateKey {
-  if (key.publicKey.equals(owner.publicKey)) return key;
-  throw new PkiError('KEY_MISMATCH', `${path}: not the key of ${owner.path}`);
-}
-
-export function missingKey(path: string, owner: string): PkiError {
-  return new PkiError('KEY_MISSING', `${path}: the key of ${owner} is missing`, {
-    hint: 'restore it from a backup or a control plane; a new key would lock every holder out',
-  });
 }

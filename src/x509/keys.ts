@@ -99,6 +99,9 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
   throw new PkiError('INVALID_KEY', 'the private key is damaged or of an unknown kind', { cause });
 }
 
+/** The first private key in `input`, as PEM. It is not checked. */
+export const privateKeyText = (input: string | Buffer): string => keyTexts(input)[0]!;
+
 /** The PEM texts that `input` may mean. */
 function keyTexts(input: string | Buffer): string[] {
   if (typeof input !== 'string' && isDer(input)) {

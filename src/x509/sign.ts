@@ -50,6 +50,8 @@ export interface Issuer extends IssuerChain {
   key: Signer;
 }
 
+export type ChainedIssuer = Issuer & Required<Pick<IssuerChain, 'certificate' | 'above'>>;
+
 /** A certificate that has passed every check, and lacks only its signature. */
 export interface PreparedCertificate {
   fields: CertificateFields;

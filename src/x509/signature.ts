@@ -3,6 +3,7 @@ import { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
 import { bitString, decodeOid, Element, encodeOid, NULL, required, sequence, TAG } from './der.ts';
 import { algorithmOf, publicKeyObject } from './keys.ts';
+import { isUnsigned, placeholderSignature } from './placeholder.ts';
 import type { Signer } from './signer.ts';
 
 /** The envelope that certificates, requests and CRLs share. */
@@ -103,6 +104,7 @@ const keyObjectOf = memoized(publicKeyObject);
 
 /** Whether `publicKey` made the signature. Says nothing of whether the algorithm is still safe. */
 export function verifySignature(signed: Signed, publicKey: Buffer): boolean {
+  if (isUnsigned(signed)) return signed.signature.equals(placeholderSignature(publicKey));
   if (!Object.hasOwn(ALGORITHMS, signed.signatureAlgorithm)) return false;
   const [family, hash] = signed.signatureAlgorithm.split('-');
   try {

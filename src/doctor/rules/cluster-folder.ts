@@ -8,7 +8,7 @@ export const clusterFolder: Rule = {
   *check({ folders, blamed }) {
     for (const { path, refusal } of folders) {
       // An expired CA and a locked key have findings of their own.
-      if (!refusal || ['CA_EXPIRED', 'KEY_ENCRYPTED'].includes(refusal.code)) continue;
+      if (!refusal || refusal.code === 'CA_EXPIRED') continue;
       if ([...blamed].some((file) => refusal.message.includes(file.path))) continue;
       const [, file, line, cause] = /^([^\n]+?)(?::(\d+))?: (.*)$/s.exec(refusal.message) ?? [];
       const isNamed = file && (path === '.' || file.startsWith(path));

@@ -1,7 +1,6 @@
 import { join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import { isWithin } from '../../inventory/scan/places.ts';
-import { pkiCommand } from '../../support/command-line.ts';
 import { abridge, count } from '../../support/text.ts';
 import { apply } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
@@ -18,11 +17,6 @@ export const drift: Rule = {
       const description = join(folder.path, CLUSTER_FILE);
       const isWhole = given.some((path) => isWithin(join(folder.dir, CLUSTER_FILE), path));
       const fault = { severity: 'warning', fix: apply(folder) } as const;
-      const hasErrors = [...blamed].some(({ names }) => isWithin(names[0]!, folder.dir));
-      if (folder.refusal?.code === 'KEY_ENCRYPTED' && !hasErrors) {
-        const message = `a certificate has to be issued; ${pkiCommand({ dir: folder.path }, 'apply', '--dry-run')} names it, given the passphrase`;
-        yield { ...fault, at: description, message };
-      }
       const changes = [...folder.changes].filter(
         ([path]) =>
           !explained.has(stemOf(path)) && (isWhole || given.some((each) => isWithin(path, each))),

@@ -6,6 +6,7 @@ import {
   SERVICE_ACCOUNT_PUBLIC_KEYS,
 } from '../../cluster/layout.ts';
 import { chainOf, issuerOf } from '../../inventory/chains.ts';
+import { locateKey, asKeyFile } from '../../inventory/key-location.ts';
 import {
   type FoundCertificate,
   type Holder,
@@ -20,17 +21,18 @@ import { PkiError } from '../../support/errors.ts';
 import { readBytes } from '../../support/files.ts';
 import { option } from '../../support/wording.ts';
 import { certificatePem } from '../../x509/certificate.ts';
-import { checkKey, type Passphrase, unlockKey } from '../../x509/key-files.ts';
-import { privateKeyPem, publicKeyPem } from '../../x509/keys.ts';
-import { protectedLikeOthers } from '../ca-keys/protection.ts';
+import { publicKeyPem } from '../../x509/keys.ts';
+import { draftSigningKey } from '../ca-keys/protection.ts';
 import { isSplit } from '../../inventory/trust-domains.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
+import type { Keyring } from '../../signers/keyring.ts';
+import { loadKey } from '../../signers/load.ts';
+import { protectedLike } from '../../signers/protect.ts';
 
 /** Copies the tree's CAs into `ca/`, and says what it had to decide. */
 export async function draftAdoptedAuthorities(
   cluster: Cluster,
   inventory: Inventory,
-  passphrase?: Passphrase,
 ): Promise<string[]> {
   const main = mainAuthorities(inventory);
   const notes: string[] = [];
@@ -41,7 +43,7 @@ export async function draftAdoptedAuthorities(
       notes.push("etcd has no CA of its own here, so the cluster's goes on signing for it");
     }
     if (trusted.length > 0) {
-      await draftAdoptedAuthority(cluster, inventory, issuer, trusted, passphrase);
+      await draftAdoptedAuthority(cluster, inventory, issuer, trusted);
     } else if (cluster.config.externalCA) {
       throw new PkiError(
         'CA_MISSING',
@@ -109,7 +111,6 @@ async function draftAdoptedAuthority(
   inventory: Inventory,
   issuer: IssuerName,
   trusted: FoundCertificate[],
-  passphrase?: Passphrase,
 ): Promise<void> {
   const latestFirst = trusted.toSorted((a, b) => +b.certificate.notAfter - +a.certificate.notAfter);
   const signer = latestFirst.find((ca) => keyOf(inventory, ca).state !== 'absent') ?? trusted[0]!;
@@ -137,33 +138,22 @@ async function draftAdoptedAuthority(
   if (chains.length > bundle.length)
     draft.write(files.chain, certificatePem(...chains), 'adopted', PUBLIC_MODE);
   if (!config.externalCA)
-    draft.write(files.key, await storedKeyOf(inventory, signer, passphrase), 'adopted');
+    draft.write(files.key, await adoptedKey(draft.keyring, inventory, signer), 'adopted');
 }
 
-async function storedKeyOf(
+/** A CA's key as `ca/` is to hold it: encrypted if it is so in the tree. */
+async function adoptedKey(
+  keyring: Keyring,
   inventory: Inventory,
   ca: FoundCertificate,
-  passphrase?: Passphrase,
-): Promise<string | Buffer> {
-  const key = keyOf(inventory, ca);
+): Promise<string> {
+  const location = locateKey(inventory, ca) ?? {
+    state: 'absent',
+    hint: `give it with another ${option('from')}; or use ${option('configOnly')}, set externalCA: true, and run this again`,
+  };
   const owner = { publicKey: ca.certificate.publicKey, path: mainCopy(ca).file.path };
-  switch (key.state) {
-    case 'present':
-      return privateKeyPem(key.key);
-    case 'encrypted': {
-      const { path } = key.copy.file;
-      checkKey(await unlockKey(key.copy.key.source, path, passphrase), path, owner);
-      return key.copy.key.source;
-    }
-    case 'mismatched':
-      throw new PkiError('KEY_MISMATCH', `${key.copy.file.path}: not the key of ${owner.path}`);
-    case 'unreadable':
-      throw new PkiError('FILE_UNREADABLE', key.reason);
-    case 'absent':
-      throw new PkiError('KEY_MISSING', `${owner.path}: its key is not among the files`, {
-        hint: `give it with another ${option('from')}; or use ${option('configOnly')}, set externalCA: true, and run this again`,
-      });
-  }
+  const key = await loadKey(keyring, location, owner);
+  return protectedLike(keyring, key, location.state === 'stored' ? [location] : []);
 }
 
 const isRead = ({ uses }: Holder): boolean => uses.some(({ component }) => component);
@@ -172,17 +162,19 @@ const isRead = ({ uses }: Holder): boolean => uses.some(({ component }) => compo
 export async function draftAdoptedTokenKey(
   { draft }: Cluster,
   inventory: Inventory,
-  { tokenKey, passphrase }: { tokenKey?: string; passphrase?: Passphrase },
+  { tokenKey }: { tokenKey?: string },
 ): Promise<void> {
   const all = tokenKeys(inventory);
   // As with the CAs, a backup's key has the right name, but no component reads it.
   const inUse = all.filter(({ signs, verifies }) => [...signs, ...verifies].some(isRead));
   const known = inUse.length > 0 ? inUse : all;
   const [signer, rival] = known.filter(({ signs }) => signs.length > 0);
-  const key =
+  const [copy] = signer ? keysFor(inventory, signer.publicKey) : [];
+  const file =
     tokenKey === undefined
-      ? signer && keysFor(inventory, signer.publicKey)[0]?.key.load()
-      : await unlockKey(readBytes(tokenKey), tokenKey, passphrase);
+      ? copy && asKeyFile(copy)
+      : { content: readBytes(tokenKey), place: tokenKey };
+  const key = file && (await draft.keyring.open(file, known[0]?.publicKey));
   const hint = `name it with ${option('tokenKey')}: it is the API server's --service-account-signing-key-file`;
   if (!key)
     throw new PkiError('KEY_MISSING', 'nothing shows which key signs service-account tokens', {
@@ -199,7 +191,6 @@ export async function draftAdoptedTokenKey(
     verifies.some((holder) => isRead(holder) || lists.includes(holder)),
   );
   const published = unique([key, ...accepted].map(({ publicKey }) => publicKeyPem(publicKey)));
-  const stored = await protectedLikeOthers(draft, privateKeyPem(key), passphrase);
-  draft.write(SERVICE_ACCOUNT_KEY, stored, 'adopted');
+  await draftSigningKey(draft, SERVICE_ACCOUNT_KEY, key, 'adopted');
   draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, published.join(''), 'adopted', PUBLIC_MODE);
 }

@@ -112,7 +112,7 @@ async function planFromTree(
   options: AdoptionOptions,
 ): Promise<ApplyPlan> {
   const { draft, config } = described;
-  const decisions = await draftAdoptedAuthorities(described, inventory, options.passphrase);
+  const decisions = await draftAdoptedAuthorities(described, inventory);
   await draftAdoptedTokenKey(described, inventory, options);
   const [server] = apiServersOf(inventory);
   const [tokens, encryption] = [tokenFileOf(inventory, server), encryptionOf(inventory, server)];

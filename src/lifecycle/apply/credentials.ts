@@ -3,9 +3,11 @@ import type { Authorities } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { type Place, placeFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
 import { specFor } from '../../profiles/identity.ts';
-import { groupBy, unique } from '../../support/collections.ts';
+import { prepareThenSign, type SigningJob } from '../../signers/sign-all.ts';
+import { groupBy, unique, mapConcurrently } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { unlessDamaged } from '../../support/errors.ts';
+import type { Progress } from '../../support/progress.ts';
 import {
   type Certificate,
   certificatePem,
@@ -13,8 +15,9 @@ import {
   isIssuedBy,
   summarizeCertificate,
 } from '../../x509/certificate.ts';
-import { algorithmOf, generateKey, readPrivateKey } from '../../x509/keys.ts';
-import { signCertificate } from '../../x509/sign.ts';
+import { algorithmOf, readPrivateKey } from '../../x509/keys.ts';
+import { prepareCertificate } from '../../x509/sign.ts';
+import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
 import { differenceFrom, sameSubject } from './differences.ts';
 import { type Held, kubeconfigUpdate, type Pems, readPlace, writePair } from './places.ts';
 import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
@@ -33,8 +36,23 @@ export interface RetiredCredential extends CertificateSummary {
   path: string;
 }
 
-/** Drafts credentials one by one, leaving alone each that is already right. */
+/** Places that hold the same. */
+interface Copies {
+  places: Place[];
+  held: Held;
+}
+
+/** A credential that needs a new certificate. */
+interface DueCredential {
+  wanted: WantedCredential;
+  copies: Copies[];
+  old: Held;
+  reason: string;
+}
+
+/** `plan` finds what is due, with no CA key, and leaves the rest alone. `issue` then makes it. */
 export class CredentialPlanner {
+  readonly due: DueCredential[] = [];
   readonly issued: IssuedCredential[] = [];
   /** With an outside CA: the requests that it has yet to sign. */
   readonly requests: string[] = [];
@@ -57,7 +75,7 @@ export class CredentialPlanner {
 
   /** `offer` is a pair from elsewhere, to use in place of what is there if it is right. */
   async plan(wanted: WantedCredential, offer?: Held): Promise<void> {
-    const { draft, applied, config } = this.#cluster;
+    const { draft, applied } = this.#cluster;
     const isNew = wanted.places.every((place) =>
       placeFiles(place).every((path) => !draft.read(path)),
     );
@@ -80,16 +98,41 @@ export class CredentialPlanner {
     const candidates = [...offered, ...copies];
     const sound = candidates.find(({ flaw }) => flaw === undefined)?.held;
     const { held: old, flaw } = candidates.find(({ held }) => held.parsed) ?? copies[0]!;
-    if (!sound && config.externalCA) return this.#request(wanted, old);
-    const { certificate, key } = sound
-      ? { certificate: sound.parsed!, key: sound.key }
-      : await this.#issue(wanted, old, flaw!);
-    const reason = !sound ? flaw : sound === offer ? 'imported' : undefined;
-    if (offer && sound === offer) this.#record(wanted, certificate, 'imported', false);
+    if (!sound) return void this.due.push({ wanted, copies, old, reason: flaw! });
+    const reason = sound === offer ? 'imported' : undefined;
+    if (reason) this.#record(wanted, sound.parsed!, reason, false);
+    await this.#install(wanted, copies, { ...sound, parsed: sound.parsed! }, reason);
+  }
 
+  /** Drafts a certificate for all that is due or, with an outside CA, a request. */
+  async issue(onProgress?: Progress): Promise<void> {
+    const { due } = this;
+    if (this.#cluster.config.externalCA) {
+      await mapConcurrently(due, LOCAL_CONCURRENCY, ({ wanted, old }) =>
+        this.#request(wanted, old),
+      );
+      return;
+    }
+    let [prepared, signed] = [0, 0];
+    await prepareThenSign(due, async (credential) => {
+      const job = await this.#prepare(credential, () =>
+        onProgress?.('Certificates', ++signed, due.length),
+      );
+      onProgress?.('Keys', ++prepared, due.length);
+      return job;
+    });
+  }
+
+  /** Puts a certificate and its key in each of a credential's places. */
+  async #install(
+    wanted: WantedCredential,
+    copies: Copies[],
+    { parsed: certificate, certificate: text, key }: Held & { parsed: Certificate },
+    reason: string | undefined,
+  ): Promise<void> {
     const { servedChain } = this.#authorities[wanted.identity.issuer];
     const chain = wanted.identity.usages.includes('server auth') ? servedChain : [];
-    const kept = chain.length === 0 ? sound?.certificate : undefined;
+    const kept = chain.length === 0 ? text : undefined;
     const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
     for (const { places, held } of copies) await this.#write(places, held, pems, reason);
     const displaced = copies.flatMap(({ held }) =>
@@ -147,22 +190,25 @@ export class CredentialPlanner {
       : `the lifetime is now ${formatDuration(wanted.lifetime)}`;
   }
 
-  async #issue(
-    wanted: WantedCredential,
-    old: Held,
-    reason: string,
-  ): Promise<{ certificate: Certificate; key: string | undefined }> {
+  async #prepare(
+    { wanted, copies, old, reason }: DueCredential,
+    onDone: () => void,
+  ): Promise<SigningJob<void>> {
+    const issuer = await this.#authorities[wanted.identity.issuer].signer();
     const { pem, publicKey } =
-      this.#keptKey(wanted, old) ?? (await generateKey(wanted.keyAlgorithm));
-    const authority = this.#authorities[wanted.identity.issuer];
+      this.#keptKey(wanted, old) ??
+      (await this.#cluster.draft.keyring.generate(wanted.keyAlgorithm));
     const spec = specFor(wanted.identity, publicKey, wanted.lifetime);
-    const { certificate, cutShort } = await signCertificate(
-      spec,
-      await authority.signer(),
-      this.#now,
-    );
-    this.#record(wanted, certificate, reason, cutShort);
-    return { certificate, key: pem };
+    const prepared = prepareCertificate(spec, issuer, this.#now);
+    return {
+      prepared,
+      signer: issuer.key,
+      onSigned: async (certificate) => {
+        this.#record(wanted, certificate, reason, prepared.cutShort);
+        await this.#install(wanted, copies, { parsed: certificate, key: pem }, reason);
+        onDone();
+      },
+    };
   }
 
   async #request(wanted: WantedCredential, old: Held): Promise<void> {

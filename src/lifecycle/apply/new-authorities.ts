@@ -8,12 +8,13 @@ import {
 } from '../../cluster/layout.ts';
 import { type Identity, specFor } from '../../profiles/identity.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
+import { newKey } from '../../signers/protect.ts';
 import { certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
-import type { Passphrase } from '../../x509/key-files.ts';
-import { generateKey, type KeyPair, publicKeyPem, readPrivateKey } from '../../x509/keys.ts';
+import { publicKeyPem } from '../../x509/keys.ts';
 import { signCertificate } from '../../x509/sign.ts';
 import { type ApplyPlan, type ApplyPlanOptions, planApply } from './plan.ts';
-import { protectedLikeOthers } from '../ca-keys/protection.ts';
+import { draftSigningKey } from '../ca-keys/protection.ts';
 import { issuedEvent } from '../reissue/issuance.ts';
 
 /** Completes a folder that has never had credentials: makes the keys that it lacks, then applies. */
@@ -24,13 +25,13 @@ export async function planNewCluster(
   const { draft, config } = cluster;
   const serviceAccountKey = draft.read(SERVICE_ACCOUNT_KEY)
     ? undefined
-    : draftServiceAccountKey(cluster, options.passphrase);
+    : draftServiceAccountKey(cluster);
   // Its failure is reported by `planApply`, unless something else fails first.
   serviceAccountKey?.catch(() => {});
   const lacking = config.externalCA
     ? []
     : ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate));
-  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options)));
+  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options.now)));
   return planApply(cluster, { ...options, serviceAccountKey });
 }
 
@@ -47,31 +48,25 @@ export function authorityIdentity(cluster: Cluster, issuer: IssuerName): Identit
 export async function newAuthorityKey(
   cluster: Cluster,
   issuer: IssuerName,
-): Promise<{ identity: Identity; key: KeyPair }> {
+): Promise<{ identity: Identity; key: OpenKey }> {
   const identity = authorityIdentity(cluster, issuer);
-  return { identity, key: await generateKey(identity.keyAlgorithm ?? cluster.config.keyAlgorithm) };
+  const algorithm = identity.keyAlgorithm ?? cluster.config.keyAlgorithm;
+  return { identity, key: await newKey(cluster.draft.keyring, algorithm) };
 }
 
-async function draftAuthority(
-  cluster: Cluster,
-  issuer: IssuerName,
-  { now, passphrase }: { now: Date; passphrase?: Passphrase },
-): Promise<void> {
+async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): Promise<void> {
   const { draft, config } = cluster;
   const { identity, key } = await newAuthorityKey(cluster, issuer);
   const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
-  const { certificate } = await signCertificate(spec, { key: readPrivateKey(key.pem) }, now);
+  const { certificate } = await signCertificate(spec, { key }, now);
   const files = authorityFiles(issuer);
   draft.write(files.certificate, certificatePem(certificate), 'new', PUBLIC_MODE);
-  draft.write(files.key, await protectedLikeOthers(draft, key.pem, passphrase), 'new');
+  await draftSigningKey(draft, files.key, key, 'new');
   draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
 }
 
-async function draftServiceAccountKey(
-  { draft, config }: Cluster,
-  passphrase?: Passphrase,
-): Promise<void> {
-  const { pem, publicKey } = await generateKey(config.serviceAccount.keyAlgorithm);
-  draft.write(SERVICE_ACCOUNT_KEY, await protectedLikeOthers(draft, pem, passphrase), 'new');
-  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(publicKey), 'new', PUBLIC_MODE);
+async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {
+  const key = await newKey(draft.keyring, config.serviceAccount.keyAlgorithm);
+  await draftSigningKey(draft, SERVICE_ACCOUNT_KEY, key, 'new');
+  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(key.publicKey), 'new', PUBLIC_MODE);
 }

@@ -1,5 +1,9 @@
 import { type Applied, APPLIED_FILE, digestOf } from '../../cluster/applied.ts';
-import { checkServiceAccountPair, readAuthorities } from '../../cluster/authorities.ts';
+import {
+  checkServiceAccountPair,
+  readAuthorities,
+  checkAuthorityKeys,
+} from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { nodesWith } from '../../cluster/config/config.ts';
 import {
@@ -14,19 +18,18 @@ import { authorityFiles } from '../../cluster/layout.ts';
 import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import type { Rollout } from '../../rollout/model.ts';
-import { STATE_FOLDER } from '../../store/layout.ts';
-import { readRecord, type RecordEntry } from '../../store/record.ts';
-import { sameBytes } from '../../support/bytes.ts';
+import type { RecordEntry } from '../../store/record.ts';
 import { mapConcurrently } from '../../support/collections.ts';
 import type { Progress } from '../../support/progress.ts';
 import { count } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
-import type { Passphrase } from '../../x509/key-files.ts';
-import { CredentialPlanner, type IssuedCredential, type RetiredCredential } from './credentials.ts';
+import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
+import type { IssuedCredential, RetiredCredential } from './credentials.ts';
 import type { Held } from './places.ts';
 import { planRemovals } from './removals.ts';
 import { draftRollout, requestsRollout } from './rollout.ts';
-import { draftLeafRequest, pendingFiles, takeImported } from '../outside-ca/leaf-requests.ts';
+import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';
+import { planCredentials, draftFiles } from './compare.ts';
 
 export interface ApplyPlan {
   dir: string;
@@ -43,7 +46,6 @@ export interface ApplyPlan {
 
 export interface ApplyPlanOptions {
   now?: Date;
-  passphrase?: Passphrase;
   onProgress?: Progress;
   /** The folder's record, if it has been read. */
   record?: Map<string, RecordEntry>;
@@ -53,16 +55,13 @@ export interface ApplyPlanOptions {
   offer?: (wanted: WantedCredential) => Held | undefined;
 }
 
-/** Enough to keep Node's thread pool busy with keys while the main thread signs. */
-const CREDENTIALS_AT_ONCE = 64;
-
 /** Drafts whatever makes the folder match its cluster.yaml. Writes nothing. */
 export async function planApply(
   cluster: Cluster,
   options: ApplyPlanOptions = {},
 ): Promise<ApplyPlan> {
   const { draft, config } = cluster;
-  const { now = new Date(), passphrase, onProgress } = options;
+  const { now = new Date(), onProgress } = options;
   if (
     config.externalCA &&
     ISSUERS.some((issuer) => !draft.read(authorityFiles(issuer).certificate)) &&
@@ -70,24 +69,12 @@ export async function planApply(
   ) {
     return planFirstRequests(cluster, options);
   }
-  const authorities = await readAuthorities(draft, { externalCA: config.externalCA, passphrase });
+  const authorities = readAuthorities(draft);
+  if (!config.externalCA) await checkAuthorityKeys(draft, authorities);
   const tokens = staticTokens(cluster);
 
-  const credentials = wantedCredentials(cluster);
-  const record = [...(options.record ?? readRecord(draft.shown(STATE_FOLDER))).values()];
-  const revoked = new Set(
-    record.filter(({ state }) => state === 'revoked').map(({ sha256 }) => sha256),
-  );
-  for (const { event, sha256 } of draft.events) if (event === 'revoked') revoked.add(sha256);
-  const planner = new CredentialPlanner(cluster, authorities, revoked, now);
-  let done = 0;
-  await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, async (wanted) => {
-    await planner.plan(
-      wanted,
-      options.offer?.(wanted) ?? (config.externalCA ? takeImported(draft, wanted) : undefined),
-    );
-    onProgress?.('Certificates', ++done, credentials.length);
-  });
+  const { credentials, planner } = await planCredentials(cluster, authorities, { ...options, now });
+  await planner.issue(onProgress);
 
   await options.serviceAccountKey;
   await checkServiceAccountPair(draft);
@@ -96,12 +83,8 @@ export async function planApply(
     ? credentials.flatMap((wanted) => Object.values(pendingFiles(wanted)))
     : [];
   for (const path of waiting) if (draft.read(path)) paths.add(path);
-  for (const { path, content, mode } of wantedFiles(cluster, authorities, tokens)) {
+  for (const path of draftFiles(cluster, wantedFiles(cluster, authorities, tokens)))
     paths.add(path);
-    const present = draft.content(path);
-    if (present !== undefined && sameBytes(present, content)) continue;
-    draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
-  }
   const { checked } = planner;
   const inUse = new Set(Object.values(checked).map(([, sha256]) => sha256));
   const removals = planRemovals(cluster, paths, inUse);
@@ -151,7 +134,7 @@ export function barePlan(cluster: Cluster, requests: string[] = []): ApplyPlan {
     dir: draft.dir,
     name,
     endpoint: config.endpoint,
-    files: draft.changes(),
+    files: draft.changes().sort(byPath),
     issued: [],
     retired: [],
     requests,
@@ -163,7 +146,7 @@ export function barePlan(cluster: Cluster, requests: string[] = []): ApplyPlan {
 /** No node's files can be complete until the outside CAs' own certificates are known. */
 async function planFirstRequests(cluster: Cluster, options: ApplyPlanOptions): Promise<ApplyPlan> {
   const credentials = wantedCredentials(cluster).filter(({ publicKey }) => !publicKey);
-  await mapConcurrently(credentials, CREDENTIALS_AT_ONCE, (wanted) =>
+  await mapConcurrently(credentials, LOCAL_CONCURRENCY, (wanted) =>
     draftLeafRequest(cluster, wanted),
   );
   await options.serviceAccountKey;

@@ -4,18 +4,12 @@ import { nodesWith } from '../../cluster/config/config.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { authorityFiles, isPrecious, nodeFile, SERVICE_ACCOUNT_KEY } from '../../cluster/layout.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
+import { isEncrypted } from '../../signers/key-file.ts';
+import type { KeyFile, OpenKey } from '../../signers/keyring.ts';
+import { protectedLike } from '../../signers/protect.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError, unlessDamaged } from '../../support/errors.ts';
-import { decodeText } from '../../support/files.ts';
-import { option, programOnly } from '../../support/wording.ts';
-import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
-import {
-  encryptedKeyPem,
-  isEncryptedKey,
-  type PrivateKey,
-  privateKeyPem,
-  readPrivateKey,
-} from '../../x509/keys.ts';
+import { readPrivateKey } from '../../x509/keys.ts';
 
 /** The CAs' and the service accounts' keys, those of a rotation included. */
 function signingKeyPaths(draft: Draft): string[] {
@@ -36,46 +30,36 @@ function nodeCopyPaths({ config, applied }: Cluster): string[] {
   return unique([...usual, ...applied.files.filter(isPrecious)]);
 }
 
-async function requirePassphrase(passphrase: Passphrase | undefined): Promise<string> {
-  const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
-  if (secret) return secret;
-  throw new PkiError('USAGE', 'no passphrase was given', {
-    hint: `give it with ${option('passphrase')}${programOnly(', or in PKI_PASSPHRASE')}`,
-  });
+export function draftKeyFile(draft: Draft, path: string): KeyFile {
+  return { content: draft.read(path)!, place: draft.shown(path) };
 }
 
-/** A new key as `ca/` should hold it: encrypted, with the same passphrase, if the others are. */
-export async function protectedLikeOthers(
+/** Drafts a key in `ca/`: encrypted, with the same passphrase, if the others there are. */
+export async function draftSigningKey(
   draft: Draft,
-  pem: string,
-  passphrase?: Passphrase,
-): Promise<string> {
-  const locked = signingKeyPaths(draft).find((path) => isEncryptedKey(draft.readText(path) ?? ''));
-  if (!locked) return pem;
-  await unlockKey(draft.read(locked)!, draft.shown(locked), passphrase);
-  return encryptedKeyPem(readPrivateKey(pem), await requirePassphrase(passphrase));
+  path: string,
+  key: OpenKey,
+  reason: string,
+): Promise<void> {
+  const others = signingKeyPaths(draft).map((other) => draftKeyFile(draft, other));
+  draft.write(path, await protectedLike(draft.keyring, key, others), reason);
 }
 
 /** Encrypts or decrypts the keys in `ca/`, and the nodes' copies of them. Returns those keys. */
-export async function draftKeyProtection(
-  cluster: Cluster,
-  encrypt: boolean,
-  passphrase?: Passphrase,
-): Promise<PrivateKey[]> {
+export async function draftKeyProtection(cluster: Cluster, encrypt: boolean): Promise<OpenKey[]> {
   const { draft } = cluster;
   const paths = signingKeyPaths(draft);
   if (paths.length === 0) throw new PkiError('KEY_MISSING', `${draft.shown('ca')}: holds no key`);
   const reason = encrypt ? 'encrypted' : 'decrypted';
   const copies = nodeCopyPaths(cluster);
-  const convert = async (key: PrivateKey): Promise<string> =>
-    encrypt ? encryptedKeyPem(key, await requirePassphrase(passphrase)) : privateKeyPem(key);
-  const keys: PrivateKey[] = [];
+  const keys: OpenKey[] = [];
   for (const path of paths) {
     // One that is encrypted already is opened too, so that all end up under one passphrase.
     const before = draft.read(path)!;
-    const key = await unlockKey(before, draft.shown(path), passphrase);
-    const isDone = isEncryptedKey(decodeText(before)) === encrypt;
-    const after = isDone ? before : await convert(key);
+    const file = draftKeyFile(draft, path);
+    const key = await draft.keyring.open(file);
+    const isDone = isEncrypted(file) === encrypt;
+    const after = isDone ? before : encrypt ? await key.encryptedPem() : key.plainPem();
     const isCopy = (content: Buffer | undefined): boolean =>
       !!content && (content.equals(before) || holdsPlainKey(content, [key]));
     for (const place of [path, ...copies.filter((copy) => isCopy(draft.read(copy)))])
@@ -85,7 +69,7 @@ export async function draftKeyProtection(
   return keys;
 }
 
-export function holdsPlainKey(content: Buffer, keys: PrivateKey[]): boolean {
+export function holdsPlainKey(content: Buffer, keys: OpenKey[]): boolean {
   const publicKey = unlessDamaged(() => readPrivateKey(content).publicKey);
   return publicKey !== undefined && keys.some((key) => key.publicKey.equals(publicKey));
 }

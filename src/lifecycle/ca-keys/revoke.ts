@@ -6,11 +6,11 @@ import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { type IssuedCertificate, readRecord } from '../../store/record.ts';
 import { PkiError, at } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
-import type { Passphrase } from '../../x509/key-files.ts';
 import { existsSync } from 'node:fs';
 import type { Draft } from '../../cluster/draft.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import { fingerprintMatcher, serialMatcher } from '../../inventory/lookup.ts';
+import { externalCARefusal } from '../../signers/load.ts';
 import { STATE_FOLDER } from '../../store/layout.ts';
 import { isIssuedBy, summarizeCertificate } from '../../x509/certificate.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
@@ -28,17 +28,16 @@ export interface RevokedCertificate {
 export async function draftRevocations(
   cluster: Cluster,
   certificates: string[],
-  { passphrase, now }: { passphrase?: Passphrase; now: Date },
+  { now }: { now: Date },
 ): Promise<RevokedCertificate[]> {
   const { draft } = cluster;
   if (cluster.config.externalCA) {
-    throw new PkiError('KEY_MISSING', 'with externalCA: true, only the outside CA can revoke', {
-      hint: `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: ${suggest('apply')}`,
-    });
+    throw externalCARefusal(
+      draft.dir,
+      `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: ${suggest('apply')}`,
+    );
   }
-  const authorities = new Map(
-    ISSUERS.map((issuer) => [issuer, readAuthority(draft, issuer, passphrase)]),
-  );
+  const authorities = new Map(ISSUERS.map((issuer) => [issuer, readAuthority(draft, issuer)]));
   const revoked = await Promise.all(certificates.map((name) => identify(name, draft, authorities)));
   for (const [issuer, authority] of authorities) {
     const serials = revoked

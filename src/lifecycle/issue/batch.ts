@@ -5,8 +5,10 @@ import { type Identity, type Placeholders, specFor } from '../../profiles/identi
 import { type Profile, Profiles, readProfileFile } from '../../profiles/load.ts';
 import { type IdentityOverrides, overriddenIdentity } from '../../profiles/overrides.ts';
 import type { IssuerName } from '../../profiles/schema.ts';
+import type { Keyring } from '../../signers/keyring.ts';
+import { prepareThenSign } from '../../signers/sign-all.ts';
 import type { FileChange } from '../../store/changes.ts';
-import { getOrAdd, mapConcurrently } from '../../support/collections.ts';
+import { getOrAdd } from '../../support/collections.ts';
 import { parseLifetime, YEAR } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { option } from '../../support/wording.ts';
@@ -16,9 +18,9 @@ import {
   type CertificateSummary,
   summarizeCertificate,
 } from '../../x509/certificate.ts';
-import { generateKey, type KeyAlgorithm } from '../../x509/keys.ts';
+import type { KeyAlgorithm } from '../../x509/keys.ts';
 import { readRequestedKey } from '../../x509/key-files.ts';
-import { signCertificate, type Issuer } from '../../x509/sign.ts';
+import { type Issuer, prepareCertificate } from '../../x509/sign.ts';
 import type { Progress } from '../../support/progress.ts';
 
 export interface CertificateOptions extends IdentityOverrides {
@@ -58,36 +60,51 @@ export interface Made {
 
 interface Batch {
   cluster: Cluster | undefined;
+  keyring: Keyring;
   caFor(issuer: IssuerName): Promise<SigningCA>;
   /** Gets each certificate as soon as it is signed. */
   take(made: Made): void;
 }
 
-const CERTIFICATES_AT_ONCE = 64;
+/** The certificate's file, then the key's unless a request brings the key. */
+export function outputPaths({ out, csr }: CertificateOptions): string[] {
+  return csr === undefined ? [`${out}.crt`, `${out}.key`] : [`${out}.crt`];
+}
 
 export function signAll(
   requests: CertificateOptions[],
   { now = new Date(), onProgress }: { now?: Date; onProgress?: Progress },
-  { cluster, caFor, take }: Batch,
+  { cluster, keyring, caFor, take }: Batch,
 ): Promise<IssueResult[]> {
   const named = cluster?.profiles ?? new Profiles();
   const profiles = new Map<string, Profile>();
   const load = (name: string): Profile =>
     /[/\\]|\.json$|^-$/i.test(name) ? readProfileFile(name) : named.get(name);
   let done = 0;
-  return mapConcurrently(requests, CERTIFICATES_AT_ONCE, async (request) => {
+  return prepareThenSign(requests, async (request) => {
     const profile = getOrAdd(profiles, request.profile, () => load(request.profile));
     const identity = overriddenIdentity(profile, placeholdersFor(cluster, request.node), request);
-    const made = await signOne(
-      request,
-      identity,
-      await caFor(request.issuer ?? identity.issuer),
-      cluster?.config,
-      now,
-    );
-    take(made);
-    onProgress?.('Certificates', ++done, requests.length);
-    return made.result;
+    const ca = await caFor(request.issuer ?? identity.issuer);
+    const algorithm = identity.keyAlgorithm ?? cluster?.config.keyAlgorithm;
+    const lifetime = statedLifetime(request, identity) ?? cluster?.config.expiry ?? YEAR;
+    const { pem, publicKey } = await keyFor(keyring, request, algorithm);
+    const prepared = prepareCertificate(specFor(identity, publicKey, lifetime), ca.signer, now);
+    const onSigned = (certificate: Certificate): IssueResult => {
+      const chain = identity.usages.includes('server auth') ? ca.chain : [];
+      const paths = outputPaths(request);
+      const content = certificatePem(certificate, ...chain);
+      const files: FileChange[] = [{ path: resolve(paths[0]!), content, mode: PUBLIC_MODE }];
+      if (pem) files.push({ path: resolve(paths[1]!), content: pem });
+      const result = {
+        ...summarizeCertificate(certificate),
+        cutShort: prepared.cutShort,
+        files: paths,
+      };
+      take({ result, files, issuer: ca.certificate });
+      onProgress?.('Certificates', ++done, requests.length);
+      return result;
+    };
+    return { prepared, signer: ca.signer.key, onSigned };
   });
 }
 
@@ -98,46 +115,17 @@ function placeholdersFor(cluster: Cluster | undefined, node: string | undefined)
     : { node };
 }
 
-async function signOne(
-  request: CertificateOptions,
-  identity: Identity,
-  ca: SigningCA,
-  config: Cluster['config'] | undefined,
-  now: Date,
-): Promise<Made> {
-  const { expiry, out } = request;
-  const stated =
-    expiry === undefined ? identity.lifetime : at(option('expiry'), () => parseLifetime(expiry));
-  const { pem, publicKey } = await keyFor(request, identity.keyAlgorithm ?? config?.keyAlgorithm);
-  const { certificate, cutShort } = await signCertificate(
-    specFor(identity, publicKey, stated ?? config?.expiry ?? YEAR),
-    ca.signer,
-    now,
-  );
-  const content = certificatePem(
-    certificate,
-    ...(identity.usages.includes('server auth') ? ca.chain : []),
-  );
-  const files = [
-    { path: `${out}.crt`, content, mode: PUBLIC_MODE },
-    ...(pem ? [{ path: `${out}.key`, content: pem }] : []),
-  ];
-  return {
-    result: {
-      ...summarizeCertificate(certificate),
-      cutShort,
-      files: files.map(({ path }) => path),
-    },
-    files: files.map((file) => ({ ...file, path: resolve(file.path) })),
-    issuer: ca.certificate,
-  };
+function statedLifetime({ expiry }: CertificateOptions, identity: Identity): number | undefined {
+  if (expiry === undefined) return identity.lifetime;
+  return at(option('expiry'), () => parseLifetime(expiry));
 }
 
 async function keyFor(
+  keyring: Keyring,
   { csr, keyAlgorithm }: CertificateOptions,
   usual: KeyAlgorithm = 'ecdsa-p256',
 ): Promise<{ pem?: string; publicKey: Buffer }> {
-  if (csr === undefined) return generateKey(keyAlgorithm ?? usual);
+  if (csr === undefined) return keyring.generate(keyAlgorithm ?? usual);
   if (keyAlgorithm)
     throw new PkiError(
       'USAGE',

@@ -9,9 +9,12 @@ import { overriddenIdentity } from '../../profiles/overrides.ts';
 import { HOUR, parseLifetime } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { option, suggest } from '../../support/wording.ts';
-import { type Passphrase, readCertificateFile, readKeyFile } from '../../x509/key-files.ts';
+import type { Passphrase } from '../../x509/key-files.ts';
 import type { Issuer } from '../../x509/sign.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
+import { fileKeyring } from '../../signers/file-keyring.ts';
+import { externalCARefusal } from '../../signers/load.ts';
+import { issuerFromFiles } from './from-files.ts';
 
 export interface CredentialOptions {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */
@@ -83,12 +86,9 @@ async function refuseExternalCA(dir: string): Promise<void> {
   if (existsSync(join(dir, authorityFiles('cluster').key))) return;
   const { openCluster } = await import('../../cluster/cluster.ts');
   if (!openCluster(dir).config.externalCA) return;
-  throw new PkiError(
-    'KEY_MISSING',
-    `${dir}: with externalCA: true, it has no CA key to sign with`,
-    {
-      hint: `use a kubeconfig in users/, or run this where the key is kept, with ${option('caCert')} and ${option('caKey')}`,
-    },
+  throw externalCARefusal(
+    dir,
+    `use a kubeconfig in users/, or run this where the key is kept, with ${option('caCert')} and ${option('caKey')}`,
   );
 }
 
@@ -96,8 +96,7 @@ export async function signerFor(
   dir: string | undefined,
   { caCert, caKey, passphrase }: CredentialOptions,
 ): Promise<Issuer> {
-  if (caCert === undefined) return readAuthority(new Draft(dir!), 'cluster', passphrase).signer();
-  const [certificate] = readCertificateFile(caCert);
-  const owner = { publicKey: certificate.publicKey, path: caCert };
-  return { certificate, key: await readKeyFile(caKey!, owner, passphrase) };
+  const keyring = fileKeyring(passphrase);
+  if (caCert === undefined) return readAuthority(new Draft(dir!, keyring), 'cluster').signer();
+  return issuerFromFiles(keyring, caCert, caKey!);
 }

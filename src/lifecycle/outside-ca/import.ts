@@ -7,9 +7,9 @@ import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
 import { chainAbove } from '../../x509/chain.ts';
-import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import type { Delivery } from './delivery.ts';
 import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
+import { openWaitingKey } from './request.ts';
 
 export interface ImportedAuthority {
   issuer: IssuerName;
@@ -22,7 +22,7 @@ export interface ImportedAuthority {
 export async function draftAuthorityImport(
   cluster: Cluster,
   delivery: Delivery,
-  { now, passphrase }: { now: Date; passphrase?: Passphrase },
+  { now }: { now: Date },
 ): Promise<ImportedAuthority[]> {
   const { draft } = cluster;
   const imported: ImportedAuthority[] = [];
@@ -30,7 +30,7 @@ export async function draftAuthorityImport(
     const [own, next] = [authorityFiles(issuer), nextAuthorityFiles(issuer)];
     const [present] = certificatesIn(draft, own.certificate);
     const stored = draft.read(next.key);
-    const nextKey = stored && (await unlockKey(stored, draft.shown(next.key), passphrase));
+    const nextKey = await openWaitingKey(draft, issuer);
     const [fresh, extended] = [nextKey, present].map((one) => delivery.claim(one?.publicKey));
     const ca = fresh ?? extended;
     if (!ca || ca.sha256 === present?.sha256) continue;

@@ -1,11 +1,9 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { placeFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
 import type { Draft } from '../../cluster/draft.ts';
-import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import { specFor } from '../../profiles/identity.ts';
-import { at, unlessDamaged } from '../../support/errors.ts';
-import { generateKey, readPrivateKey } from '../../x509/keys.ts';
 import { type Held, withParsed } from '../apply/places.ts';
+import { draftRequest } from './request-file.ts';
 
 // With `externalCA: true`, each leaf waits here between its request and its import.
 
@@ -38,14 +36,12 @@ export async function draftLeafRequest(
 ): Promise<string> {
   const files = pendingFiles(wanted);
   const pem =
-    draft.readText(files.key) ?? currentKey ?? (await generateKey(wanted.keyAlgorithm)).pem;
-  const key = at(draft.shown(files.key), () => readPrivateKey(pem));
-  const { subject, extensions } = specFor(wanted.identity, key.publicKey, wanted.lifetime);
-  const { createRequest, readRequest } = await import('../../x509/request.ts');
-  const request = await createRequest(subject, extensions, key);
-  const bodyOf = (text = ''): Buffer | undefined => unlessDamaged(() => readRequest(text).body);
-  if (!bodyOf(draft.readText(files.request))?.equals(bodyOf(request)!)) {
-    draft.write(files.request, request, 'to be signed', PUBLIC_MODE);
+    draft.readText(files.key) ??
+    currentKey ??
+    (await draft.keyring.generate(wanted.keyAlgorithm)).pem;
+  const key = await draft.keyring.open({ content: pem, place: draft.shown(files.key) });
+  const spec = specFor(wanted.identity, key.publicKey, wanted.lifetime);
+  if (await draftRequest(draft, files.request, spec, key)) {
     draft.write(files.key, pem, 'waits for its certificate');
     draft.write(files.certificate, null, 'its request changed');
   }

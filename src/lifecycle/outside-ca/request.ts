@@ -1,22 +1,24 @@
-import { readAuthority } from '../../cluster/authorities.ts';
+import { readAuthority, certificatesIn } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
+import type { Draft } from '../../cluster/draft.ts';
 import { wantedCredentials } from '../../cluster/wanted/credentials.ts';
-import { nextAuthorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
+import { nextAuthorityFiles } from '../../cluster/layout.ts';
 import { specFor } from '../../profiles/identity.ts';
 import type { IssuerName } from '../../profiles/schema.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
 import { PkiError } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
-import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
 import { readPlace } from '../apply/places.ts';
-import { protectedLikeOthers } from '../ca-keys/protection.ts';
+import { draftKeyFile, draftSigningKey } from '../ca-keys/protection.ts';
 import { draftLeafRequest } from './leaf-requests.ts';
 import { authorityIdentity, newAuthorityKey } from '../apply/new-authorities.ts';
+import { requestIn, draftRequest } from './request-file.ts';
 
 /** A request for a CA on a new key; or with `extend`, for the present CA's own key and name. */
 export async function draftAuthorityRequest(
   cluster: Cluster,
   issuer: IssuerName,
-  { extend, passphrase }: { extend?: boolean; passphrase?: Passphrase },
+  { extend }: { extend?: boolean },
 ): Promise<string> {
   const { draft, config } = cluster;
   const next = nextAuthorityFiles(issuer);
@@ -29,30 +31,37 @@ export async function draftAuthorityRequest(
       },
     );
   }
-  if (!extend && !draft.read(next.key)) {
-    const { key } = await newAuthorityKey(cluster, issuer);
-    draft.write(
-      next.key,
-      await protectedLikeOthers(draft, key.pem, passphrase),
-      'waits for its certificate',
-    );
-  }
-  const present = extend ? await readAuthority(draft, issuer, passphrase).signer() : undefined;
-  const key =
-    present?.key ?? (await unlockKey(draft.read(next.key)!, draft.shown(next.key), passphrase));
+  const present = extend ? await readAuthority(draft, issuer).signer() : undefined;
+  const key = present?.key ?? (await waitingKey(cluster, issuer));
   const { subject, extensions } = specFor(
     authorityIdentity(cluster, issuer),
     key.publicKey,
     config.caExpiry,
   );
-  const { createRequest } = await import('../../x509/request.ts');
-  draft.write(
-    next.request,
-    await createRequest(present?.certificate?.subject ?? subject, extensions, key),
-    'to be signed',
-    PUBLIC_MODE,
-  );
+  const spec = { subject: present?.certificate.subject ?? subject, extensions };
+  await draftRequest(draft, next.request, spec, key);
   return next.request;
+}
+
+/** The key that waits for an outside CA's certificate, if there is one. */
+export async function openWaitingKey(
+  draft: Draft,
+  issuer: IssuerName,
+): Promise<OpenKey | undefined> {
+  const next = nextAuthorityFiles(issuer);
+  if (!draft.read(next.key)) return undefined;
+  const [imported] = certificatesIn(draft, next.certificate);
+  const presumed = (imported ?? (await requestIn(draft, next.request)))?.publicKey;
+  return draft.keyring.open(draftKeyFile(draft, next.key), presumed);
+}
+
+async function waitingKey(cluster: Cluster, issuer: IssuerName): Promise<OpenKey> {
+  const { draft } = cluster;
+  const existing = await openWaitingKey(draft, issuer);
+  if (existing) return existing;
+  const { key } = await newAuthorityKey(cluster, issuer);
+  await draftSigningKey(draft, nextAuthorityFiles(issuer).key, key, 'waits for its certificate');
+  return key;
 }
 
 /** With `externalCA`: a request for each leaf of these CAs, on the key that it has. */

@@ -1,3 +1,4 @@
+import { locateKey } from '../../inventory/key-location.ts';
 import {
   type CertificateCopy,
   type FoundCertificate,
@@ -7,17 +8,11 @@ import {
   placeOf,
 } from '../../inventory/model.ts';
 import { certificatesFor, keyBeside, keyOf, keysFor, tokenKeys } from '../../inventory/pairing.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
+import { loadKey, type KeyLocation } from '../../signers/load.ts';
 
-import { PkiError } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
-import { checkKey, unlockKey } from '../../x509/key-files.ts';
-import {
-  encryptedKeyPem,
-  isSoundAlgorithm,
-  type KeyAlgorithm,
-  type PrivateKey,
-  privateKeyPem,
-} from '../../x509/keys.ts';
+import { isSoundAlgorithm, type KeyAlgorithm } from '../../x509/keys.ts';
 import { clusterOf } from './standing.ts';
 import { isCA, isLive, type Tree } from './tree.ts';
 
@@ -30,65 +25,21 @@ export function homeAmong(copies: CertificateCopy[]): CertificateCopy {
 
 export const homeOf = ({ copies }: FoundCertificate): string => placeOf(homeAmong(copies).holder);
 
-// Each use of a passphrase is slow on purpose, so a key is opened once, and moves as it was stored.
-const opened = new WeakMap<KeyCopy['key'], PrivateKey>();
-const sealed = new WeakMap<PrivateKey, string>();
-
-export async function unlock({ passphrase }: Tree, { key, holder }: KeyCopy): Promise<PrivateKey> {
-  const plain = opened.get(key) ?? (await unlockKey(key.source, placeOf(holder), passphrase));
-  opened.set(key, plain);
-  if (key.encrypted && typeof key.source === 'string')
-    sealed.set(plain, `${key.source.replaceAll('\r', '')}\n`);
-  return plain;
+/** The key of a CA, or of any certificate that signs itself. */
+export function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<OpenKey> {
+  const owner = { publicKey: ca.certificate.publicKey, path: homeOf(ca) };
+  return loadKey(tree.keyring, locateKey(tree.inventory, ca) ?? absentKey(tree), owner);
 }
 
-/** A key as it is to be stored beside `peers`: encrypted, with their passphrase, if any of them is. */
-export async function storedLike(tree: Tree, key: PrivateKey, peers: KeyCopy[]): Promise<string> {
-  const locked = peers.find((peer) => peer.key.encrypted);
-  if (!locked) return privateKeyPem(key);
-  // A mistyped passphrase would lock the new key away for good.
-  await unlock(tree, locked);
-  return sealed.get(key) ?? encryptedKeyPem(key, (await tree.passphrase())!);
-}
-
-/** A CA's key. Absent, unreadable, encrypted and mismatched are each an error of their own. */
-export async function signingKeyOf(tree: Tree, ca: FoundCertificate): Promise<PrivateKey> {
-  const { publicKey } = ca.certificate;
-  const states = certificatesFor(tree.inventory, publicKey).map((found) =>
-    keyOf(tree.inventory, found),
-  );
-  const key = states.find(({ state }) => state !== 'absent');
-  const path = homeOf(ca);
-  switch (key?.state) {
-    case 'present':
-      return key.key;
-    case 'encrypted': {
-      return checkKey(await unlock(tree, key.copy), placeOf(key.copy.holder), { publicKey, path });
-    }
-    case 'mismatched':
-      throw new PkiError('KEY_MISMATCH', `${placeOf(key.copy.holder)}: not the key of ${path}`, {
-        hint: 'restore the right key from a backup or a control plane',
-      });
-    case 'unreadable':
-      throw new PkiError('FILE_UNREADABLE', key.reason, {
-        hint: key.file.errors[0]?.hint ?? 'restore the key from a backup or a control plane',
-      });
-    default:
-      if (clusterOf(tree)?.config.externalCA) {
-        throw new PkiError(
-          'KEY_MISSING',
-          `${path}: with externalCA: true, only its keeper can sign`,
-          {
-            hint: `have new certificates signed there: ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}`,
-          },
-        );
-      }
-      throw new PkiError('KEY_MISSING', `the key of the CA in ${path} is not at hand`, {
-        hint: tree.clusterDir
-          ? `restore it; or, for an outside CA: ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}`
-          : 'add the folder that holds it as a PATH, or ask whoever keeps that CA',
-      });
+function absentKey(tree: Tree): KeyLocation {
+  if (clusterOf(tree)?.config.externalCA) {
+    const hint = `have new certificates signed there: ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}`;
+    return { state: 'external', hint };
   }
+  const hint = tree.clusterDir
+    ? `restore it; or, for an outside CA: ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}`
+    : 'add the folder that holds it as a PATH, or ask whoever keeps that CA';
+  return { state: 'absent', hint };
 }
 
 /** Every copy of a CA's key. An encrypted one is known by its place, and by equal bytes. */

@@ -1,15 +1,15 @@
 import { pathsAbove } from '../../inventory/issuer-paths.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { keyBeside, keysFor } from '../../inventory/pairing.ts';
-import { getOrAdd, groupBy, mapConcurrently } from '../../support/collections.ts';
+import { prepareThenSign } from '../../signers/sign-all.ts';
+import { getOrAdd, groupBy } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
-import { isSelfSigned } from '../../x509/certificate.ts';
+import { isSelfSigned, type Certificate } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
-import { generateKey, type KeyPair, privateKeyPem } from '../../x509/keys.ts';
+import { type KeyPair, privateKeyPem } from '../../x509/keys.ts';
 import { formatName } from '../../x509/name.ts';
-import { signCertificate, type Issuer } from '../../x509/sign.ts';
-import { sharedConcurrency } from '../../x509/signer.ts';
+import { type Issuer, prepareCertificate } from '../../x509/sign.ts';
 import { keyIdOf } from './issuance.ts';
 import { algorithmLike, replaceableKey, signingKeyOf } from './keys.ts';
 import { checkRenewable } from './renewable.ts';
@@ -45,9 +45,8 @@ export async function reissueLeaves(
   }
 
   const keys = new NewKeys(reissue, (other) => jobs.has(options.stale.get(other) ?? other));
-  let done = 0;
-  const atOnce = sharedConcurrency(Array.from(jobs.values(), ({ signer }) => signer.key));
-  await mapConcurrently([...jobs], atOnce, async ([found, { signer, validity }]) => {
+  let [rekeyed, done] = [0, 0];
+  await prepareThenSign([...jobs], async ([found, { signer, validity }]) => {
     const { subject, publicKey, extensions } = found.certificate;
     // A self-signed certificate is trusted for its key.
     const key = options.rekey && signer.certificate ? await keys.replace(found) : undefined;
@@ -57,10 +56,14 @@ export async function reissueLeaves(
       publicKey: key?.publicKey ?? publicKey,
       extensions: extensions.filter(({ oid }) => !key || oid !== EXTENSION.subjectKeyId),
     };
-    const { certificate, cutShort } = await signCertificate(spec, signer, tree.now);
-    const issuer = signer.certificate ?? certificate;
-    reissue.supersede(found, certificate, { issuer, cutShort, everywhere: key !== undefined });
-    tree.onProgress?.('Certificates', ++done, jobs.size);
+    const prepared = prepareCertificate(spec, signer, tree.now);
+    const onSigned = (certificate: Certificate): void => {
+      const [issuer, { cutShort }] = [signer.certificate ?? certificate, prepared];
+      reissue.supersede(found, certificate, { issuer, cutShort, everywhere: key !== undefined });
+      tree.onProgress?.('Certificates', ++done, jobs.size);
+    };
+    if (key) tree.onProgress?.('Keys', ++rekeyed, jobs.size);
+    return { prepared, signer: signer.key, onSigned };
   });
   keys.report();
   for (const [found, successor] of options.stale) refresh(reissue, found, successor, keys);
@@ -133,7 +136,9 @@ class NewKeys {
       const copies = replaceableKey(this.#reissue.tree, found, this.#isRenewed);
       if (typeof copies === 'string')
         return void this.#kept.push({ place: this.#reissue.placeOf(found), why: copies });
-      const key = await generateKey(algorithmLike(found.certificate.keyAlgorithm));
+      const key = await this.#reissue.tree.keyring.generate(
+        algorithmLike(found.certificate.keyAlgorithm),
+      );
       for (const copy of copies) this.#reissue.rewrite.replaceKey(copy, key.pem, 'new key');
       this.made.set(id, key.pem);
       return key;

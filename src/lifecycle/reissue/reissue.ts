@@ -6,6 +6,7 @@ import {
   type InventoryFile,
   placeOf,
 } from '../../inventory/model.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
 import type { RecordEvent } from '../../store/record.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { SECOND, timestamp } from '../../support/duration.ts';
@@ -17,7 +18,6 @@ import {
   summarizeCertificate,
 } from '../../x509/certificate.ts';
 import { formatName } from '../../x509/name.ts';
-import type { PrivateKey } from '../../x509/keys.ts';
 import { BACKDATE, type CertificateSpec } from '../../x509/sign.ts';
 import { endedEvent, issuedEvent, keyIdOf } from './issuance.ts';
 import { homeAmong, signingKeyOf } from './keys.ts';
@@ -75,7 +75,7 @@ export class Reissue {
   readonly successors: Map<FoundCertificate, Certificate> = new Map();
   /** Whether copies in a file may be rewritten. */
   readonly mayWrite: (file: InventoryFile) => boolean;
-  readonly #keys = new Map<string, Promise<PrivateKey>>();
+  readonly #keys = new Map<string, Promise<OpenKey>>();
 
   constructor(tree: Tree, mayWrite: (file: InventoryFile) => boolean) {
     this.tree = tree;
@@ -87,8 +87,8 @@ export class Reissue {
     return this.successors.get(ca) ?? ca.certificate;
   }
 
-  async signer(ca: FoundCertificate): Promise<{ key: PrivateKey; certificate: Certificate }> {
-    const load = (): Promise<PrivateKey> => signingKeyOf(this.tree, ca);
+  async signer(ca: FoundCertificate): Promise<{ key: OpenKey; certificate: Certificate }> {
+    const load = (): Promise<OpenKey> => signingKeyOf(this.tree, ca);
     const key = await getOrAdd(this.#keys, keyIdOf(ca.certificate), load);
     return { key, certificate: this.current(ca) };
   }

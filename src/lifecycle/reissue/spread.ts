@@ -16,7 +16,7 @@ export async function spreadChanges(reissue: Reissue): Promise<Rewritten[]> {
   const { clusterDir } = tree;
   if (clusterDir === undefined || changes.length === 0) return changes;
 
-  const draft = draftFromScan(tree.inventory, clusterDir, tree.shown(clusterDir));
+  const draft = draftFromScan(tree.inventory, clusterDir, tree.shown(clusterDir), tree.keyring);
   const isInside = ({ name }: { name: string }): boolean => name.startsWith(`${clusterDir}/`);
   const inner = (name: string): string => name.slice(clusterDir.length + 1);
   for (const { name, content, reason, mode } of changes.filter(isInside))

@@ -8,12 +8,12 @@ import type {
 } from '../../inventory/model.ts';
 import { filesByName } from '../../inventory/pairing.ts';
 import { isSuperseded } from '../../inventory/roles.ts';
+import type { Keyring } from '../../signers/keyring.ts';
 import type { RecordEntry } from '../../store/record.ts';
 import { memoized } from '../../support/memoized.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { isAuthority } from '../../x509/chain.ts';
-import type { Passphrase } from '../../x509/key-files.ts';
 import { keyIdOf } from './issuance.ts';
 import type { Rotation } from '../rotate/state.ts';
 
@@ -34,8 +34,7 @@ export interface Tree {
   /** An absolute path as messages show it. */
   shown(path: string): string;
   now: Date;
-  /** Asks once at most. */
-  passphrase: Exclude<Passphrase, string>;
+  keyring: Keyring;
   onProgress?: Progress;
 }
 

@@ -1,18 +1,22 @@
 import { dirname, resolve } from 'node:path';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
+import { asKeyFile } from '../../inventory/key-location.ts';
 import {
   type Inventory,
   type InventoryFile,
   type KeyCopy,
   type Use,
 } from '../../inventory/model.ts';
+import { tokenKeys } from '../../inventory/pairing.ts';
 import type { ComponentName } from '../../kubernetes/components.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
+import { missingKey, mismatchedKey } from '../../signers/load.ts';
+import { protectedLike } from '../../signers/protect.ts';
 import { PkiError } from '../../support/errors.ts';
 import { memoized } from '../../support/memoized.ts';
-import { keyFingerprint, type PrivateKey, privateKeyPem } from '../../x509/keys.ts';
-import { storedLike, unlock } from '../reissue/keys.ts';
+import { keyFingerprint } from '../../x509/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { fileAt, type Tree } from '../reissue/tree.ts';
+import { fileAt, type Tree, casOf } from '../reissue/tree.ts';
 import { editPodFlag, editUnitFlag } from './flag-edits.ts';
 import type { RotatedKey, RotationStage } from './state.ts';
 
@@ -83,38 +87,40 @@ export function deleteFile({ tree, rewrite }: Reissue, path: string, reason: str
   rewrite.write({ path, content: null, expected: file.bytes, precious }, reason);
 }
 
+/** A key as it is to be stored beside `peers`. */
+export function protectedLikeCopies(tree: Tree, key: OpenKey, peers: KeyCopy[]): Promise<string> {
+  return protectedLike(tree.keyring, key, peers.map(asKeyFile));
+}
+
+/** The public half of a key that a rotation names, if a CA or a list of token keys has it. */
+export function findPublicKey({ inventory }: Tree, keyId: string): Buffer | undefined {
+  return [...casOf(inventory).map(({ certificate }) => certificate), ...tokenKeys(inventory)].find(
+    ({ publicKey }) => keyFingerprint(publicKey) === keyId,
+  )?.publicKey;
+}
+
 /** The key in a file that an earlier stage wrote. */
-export async function readKeyAt(tree: Tree, path: string, keyId: string): Promise<PrivateKey> {
+export async function readKeyAt(tree: Tree, path: string, keyId: string): Promise<OpenKey> {
+  const owner = 'this rotation';
   const file = fileAt(tree, path);
   const copy = file?.holders[0]?.keys[0];
-  if (!copy) {
-    throw (
-      file?.errors[0] ??
-      new PkiError('KEY_MISSING', `${tree.shown(path)}: the key that this stage needs is missing`, {
-        hint: 'restore it from a backup',
-      })
-    );
-  }
-  const key = await unlock(tree, copy);
-  if (keyFingerprint(key.publicKey) === keyId) return key;
-  throw new PkiError('KEY_MISMATCH', `${file!.path}: not the key that the rotation put there`);
+  if (!copy) throw file?.errors[0] ?? missingKey(owner, { place: tree.shown(path) });
+  const key = await tree.keyring.open(asKeyFile(copy), findPublicKey(tree, keyId));
+  const found = keyFingerprint(key.publicKey);
+  if (found === keyId || tree.keyring.isMadeUp(found)) return key;
+  throw mismatchedKey(file!.path, owner);
 }
 
 /** Puts `key` in the place of each of `copies`, encrypted where that one is. */
 export async function replaceKeys(
   reissue: Reissue,
   copies: KeyCopy[],
-  key: PrivateKey,
+  key: OpenKey,
   reason: string,
 ): Promise<void> {
-  const stored = await storedLike(reissue.tree, key, copies);
+  const stored = await protectedLikeCopies(reissue.tree, key, copies);
   for (const copy of copies)
-    reissue.rewrite.replaceKey(
-      copy,
-      copy.key.encrypted ? stored : privateKeyPem(key),
-      reason,
-      true,
-    );
+    reissue.rewrite.replaceKey(copy, copy.key.encrypted ? stored : key.plainPem(), reason, true);
 }
 
 /** A flag that must name another file in the same folder, and that no manifest or unit here sets. */

@@ -76,10 +76,18 @@ export async function checkServers(
       const [ca, name] = [authorityOn(tree, keyId), `the ${age} ${part} CA`];
       const visible = move === 'sign' ? SEEN_BY_ACCEPTING : SEEN_BY_SERVING;
       if (!visible.some((domain) => servesAs([part], domain))) continue;
-      const client = await clientUnder(reissue, ca, part);
+      // A dry run has no certificate to show, and so cannot ask a server whom it trusts.
+      const { isPreview } = tree.keyring;
+      if (isPreview && move === 'sign') {
+        reissue.notes.push(
+          `a dry run signs nothing, so it did not check that servers trust ${name}`,
+        );
+        continue;
+      }
+      const client = isPreview ? undefined : await clientUnder(reissue, ca, part);
       run(
         servesAs([part], 'etcd') ? 'etcd' : 'kube-apiserver',
-        move === 'sign' ? accepts(client, part, name) : servesUnder(ca, client, name),
+        move === 'sign' ? accepts(client!, part, name) : servesUnder(ca, client, name),
       );
     }
   }
@@ -171,7 +179,7 @@ const accepts =
   };
 
 const servesUnder =
-  (ca: FoundCertificate, client: Client, name: string): Check =>
+  (ca: FoundCertificate, client: Client | undefined, name: string): Check =>
   async (url) => {
     const { certificates } = await probeTls(url, { client });
     const ready = isIssuedBy(certificates[0], ca.certificate);

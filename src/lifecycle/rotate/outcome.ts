@@ -1,6 +1,6 @@
 import { type AuthorityName, servesAs } from '../../kubernetes/trust-domains.ts';
 import type { Stage } from './plan.ts';
-import { partsOf, type RotationStage } from './state.ts';
+import { partsOf, type RotationStage, type RotatedKey } from './state.ts';
 
 /** Where a rotation stands after a step. */
 export type StageReached = RotationStage | 'finished' | 'aborted';
@@ -26,7 +26,25 @@ export function summaryOf({
   return `the ${parts.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
 }
 
-export function joinHashOf({ rotation: { keys, stage }, move }: Stage): string | undefined {
+export function joinHashOf({
+  rotation: { keys, stage },
+  move,
+  reissue,
+}: Stage): string | undefined {
   const key = keys.find(({ authorities }) => servesAs(authorities, 'cluster-server'));
-  return key && `sha256:${move === 'trust' ? key.to : partsOf(key, stage).signing}`;
+  const keyId = key && (move === 'trust' ? key.to : partsOf(key, stage).signing);
+  return keyId && !reissue.tree.keyring.isMadeUp(keyId) ? `sha256:${keyId}` : undefined;
+}
+
+/** The keys in play. One that a dry run would make has no fingerprint yet. */
+export function reportedKeys({
+  rotation,
+  reissue,
+}: Stage): Pick<RotatedKey, 'authorities' | 'from' | 'to'>[] {
+  const known = (keyId: string): string => (reissue.tree.keyring.isMadeUp(keyId) ? '' : keyId);
+  return rotation.keys.map(({ authorities, from, to }) => ({
+    authorities,
+    from: known(from),
+    to: known(to),
+  }));
 }

@@ -1,19 +1,15 @@
 import { basename, dirname, join, resolve } from 'node:path';
+import { asKeyFile } from '../../inventory/key-location.ts';
 import type { Holder, KeyCopy } from '../../inventory/model.ts';
 import { certificatesFor, publicKeysIn, tokenKeys } from '../../inventory/pairing.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
+import { newKey } from '../../signers/protect.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { option } from '../../support/wording.ts';
-import {
-  generateKey,
-  keyFingerprint,
-  publicKeyPem,
-  readPrivateKey,
-  algorithmOf,
-  privateKeyPem,
-} from '../../x509/keys.ts';
-import { algorithmLike, storedLike, unlock } from '../reissue/keys.ts';
+import { keyFingerprint, publicKeyPem, algorithmOf } from '../../x509/keys.ts';
+import { algorithmLike } from '../reissue/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
 import { clusterOf } from '../reissue/standing.ts';
 import { fileAt, recordedPath, type Tree } from '../reissue/tree.ts';
@@ -27,6 +23,8 @@ import {
   repoint,
   stemOf,
   waitingStem,
+  protectedLikeCopies,
+  findPublicKey,
 } from './files.ts';
 import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './state.ts';
 
@@ -37,6 +35,18 @@ const SIGNING_FLAGS = [
 ] as const;
 
 const nameOf = ({ file }: { file: Holder['file'] }): string => file.names[0]!;
+
+function openTokenKey(tree: Tree, copy: KeyCopy): Promise<OpenKey> {
+  return tree.keyring.open(asKeyFile(copy), presumedSigningKey(tree, copy));
+}
+
+/** The key that signs in the rotation under way, else the first that verifies: beside `copy`, or anywhere. */
+function presumedSigningKey(tree: Tree, copy: KeyCopy): Buffer | undefined {
+  const rotation = tree.rotations.find(({ kind }) => kind === 'sa');
+  if (rotation) return findPublicKey(tree, partsOf(rotation.keys[0]!, rotation.stage).signing);
+  const list = fileAt(tree, `${stemOf(nameOf(copy))}.pub`)?.holders[0];
+  return (list && publicKeysIn(list)[0]) ?? tokenKeys(tree.inventory)[0]?.publicKey;
+}
 
 /** The copies of the keys that sign tokens, by each key's fingerprint; that of `ca/` first. */
 async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
@@ -51,7 +61,8 @@ async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
   const copies = homeFirst(tree, [...plain, ...locked]).filter(({ file }) => tree.isAsked(file));
   const ids = new Map<KeyCopy['key'], string>();
   for (const copy of copies)
-    if (!ids.has(copy.key)) ids.set(copy.key, keyFingerprint((await unlock(tree, copy)).publicKey));
+    if (!ids.has(copy.key))
+      ids.set(copy.key, keyFingerprint((await openTokenKey(tree, copy)).publicKey));
   return groupBy(copies, ({ key }) => ids.get(key)!);
 }
 
@@ -132,13 +143,18 @@ export async function publishTokenKey(
 ): Promise<{ keys: RotatedKey[]; flags: FlagChange[] }> {
   const { tree } = reissue;
   const signer = await currentSigner(tree, keyFile);
-  const { publicKey: old } = await unlock(tree, signer);
+  const { publicKey: old } = await openTokenKey(tree, signer);
   const algorithm =
     clusterOf(tree)?.config.serviceAccount.keyAlgorithm ?? algorithmLike(algorithmOf(old));
-  const next = readPrivateKey((await generateKey(algorithm)).pem);
+  const next = await newKey(tree.keyring, algorithm);
   const isShared = !isDedicated(tree, signer.holder);
   const stem = stemOf(isShared ? join(dirname(nameOf(signer)), OWN_KEY) : nameOf(signer));
-  createFile(reissue, `${stem}-next.key`, await storedLike(tree, next, [signer]), 'the new key');
+  createFile(
+    reissue,
+    `${stem}-next.key`,
+    await protectedLikeCopies(tree, next, [signer]),
+    'the new key',
+  );
 
   const [from, to] = [keyFingerprint(old), keyFingerprint(next.publicKey)];
   const reason = 'verifies with the new key too';
@@ -185,7 +201,7 @@ export async function swapTokenKeys(
   const isForward = stage === 'switched';
   const reason = isForward ? 'the new key signs' : 'the old key signs again';
   const home = dirname(from);
-  const outgoing = copies[0] && (await unlock(tree, copies[0]));
+  const outgoing = copies[0] && (await openTokenKey(tree, copies[0]));
   if (!outgoing && !(key.shared && isForward))
     throw new PkiError(
       'KEY_MISSING',
@@ -209,14 +225,18 @@ export async function swapTokenKeys(
   );
   deleteFile(reissue, from, 'now in use');
   if (!(key.shared && isForward))
-    createFile(reissue, to, await storedLike(tree, outgoing!, copies), 'kept for the next stage');
+    createFile(
+      reissue,
+      to,
+      await protectedLikeCopies(tree, outgoing!, copies),
+      'kept for the next stage',
+    );
   if (!key.shared && moving.length === 0) return [];
 
   const name = isForward ? OWN_KEY : key.shared!;
   for (const folder of unique([home, ...moving.map((copy) => dirname(nameOf(copy)))])) {
     const like = fileAt(tree, join(folder, key.shared ?? ''));
-    if (isForward)
-      createFile(reissue, join(folder, OWN_KEY), privateKeyPem(incoming), reason, like);
+    if (isForward) createFile(reissue, join(folder, OWN_KEY), incoming.plainPem(), reason, like);
     else deleteFile(reissue, join(folder, OWN_KEY), reason);
   }
   const isNamed = moving.some(({ holder }) =>

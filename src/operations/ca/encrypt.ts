@@ -9,9 +9,9 @@ import { pkiCommand } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
-import type { PrivateKey } from '../../x509/keys.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import type { ChangedFile } from '../../lifecycle/reissue/rollout.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
 
 export interface KeyProtectionResult {
   files: ChangedFile[];
@@ -23,7 +23,7 @@ export interface KeyProtectionResult {
  * Refuses while another file in the folder holds one of them in the clear.
  */
 export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult> {
-  let keys: PrivateKey[] = [];
+  let keys: OpenKey[] = [];
   const purge = (content: Buffer): boolean => holdsPlainKey(content, keys);
   const change = {
     command: 'ca encrypt',
@@ -32,7 +32,7 @@ export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
     purge,
   };
   return changeCluster(options, change, async (draft) => {
-    keys = await draftKeyProtection(openCluster(draft), true, options.passphrase);
+    keys = await draftKeyProtection(openCluster(draft), true);
     const inventory = await readInventory([draft.dir]);
     const rewritten = new Set(draft.files().map(({ path }) => realPath(path)));
     const copies = keys.flatMap(({ publicKey }) =>
@@ -58,7 +58,7 @@ export function decryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
     options,
     { command: 'ca decrypt', summary: 'keys decrypted' },
     async (draft) => {
-      await draftKeyProtection(openCluster(draft), false, options.passphrase);
+      await draftKeyProtection(openCluster(draft), false);
       return { files: draft.changes() };
     },
   );

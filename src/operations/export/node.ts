@@ -1,6 +1,8 @@
 import { resolve } from 'node:path';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
-import { outdatedFiles, readBundle } from '../../export/node.ts';
+import { readBundle } from '../../export/node.ts';
+import { outdatedFiles } from '../../lifecycle/apply/compare.ts';
+import { keyringFor } from '../../signers/choose.ts';
 import { writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
@@ -23,7 +25,7 @@ export async function exportNode(
 ): Promise<{ files: string[]; archive: Buffer; warnings: string[] }> {
   const { out, now = new Date() } = options;
   const cluster = openCluster(options.dir);
-  const bundle = await readBundle(cluster, options.node, options.passphrase);
+  const bundle = await readBundle(cluster, options.node, keyringFor(options));
   const warnings = await warningsFor(cluster, options.node, now);
   const { tarball } = await import('../../export/tarball.ts');
   const plain = tarball(bundle, now);

@@ -1,10 +1,12 @@
 import { parse, resolve } from 'node:path';
 import { type PairOptions, readPair } from '../../export/pair.ts';
+import { keyringFor } from '../../signers/choose.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
 import { option, programOnly } from '../../support/wording.ts';
 import { type CertificateSummary, summarizeCertificate } from '../../x509/certificate.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
+import { readPrivateKey } from '../../x509/keys.ts';
 import { userOf } from '../../x509/name.ts';
 
 export interface ExportPkcs12Options extends PairOptions, OutputOptions {
@@ -27,7 +29,7 @@ export interface Pkcs12Export {
 
 /** Writes a certificate, its key and its issuers as one PKCS#12 file, for a browser or Java. */
 export async function exportPkcs12(options: ExportPkcs12Options): Promise<Pkcs12Export> {
-  const { path, key, certificates, warnings } = await readPair(options);
+  const { path, key, certificates, warnings } = await readPair(options, keyringFor(options));
   const stem = parse(path).name;
   const { out = `${stem}.p12`, name = userOf(certificates[0].subject) ?? stem } = options;
   const { dryRun = false } = options;
@@ -37,7 +39,8 @@ export async function exportPkcs12(options: ExportPkcs12Options): Promise<Pkcs12
     const password = await passwordOf(options.password);
     if (/[^ -~]/.test(password)) warnings.push('Java takes only ASCII passwords');
     const { createPkcs12 } = await import('../../x509/pkcs12.ts');
-    const content = await createPkcs12({ name, key, certificates }, password);
+    const contents = { name, key: readPrivateKey(key.plainPem()), certificates };
+    const content = await createPkcs12(contents, password);
     await writeOutput([{ path: resolve(out), content }], options);
   }
   return { out, name, certificates: certificates.map(summarizeCertificate), warnings, dryRun };

@@ -3,13 +3,13 @@ import { parseDomainName } from '../../cluster/config/values.ts';
 import { type PairOptions, readPair } from '../../export/pair.ts';
 import { checkNamespace } from '../../kubeconfig/editor.ts';
 import { embed } from '../../kubeconfig/write.ts';
+import { keyringFor } from '../../signers/choose.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { at } from '../../support/errors.ts';
 import { option } from '../../support/wording.ts';
 import { fillTemplate } from '../../yaml/template.ts';
 import { renderYaml } from '../../yaml/write.ts';
 import { certificatePem, isSelfSigned } from '../../x509/certificate.ts';
-import { privateKeyPem } from '../../x509/keys.ts';
 
 export interface ExportSecretOptions extends PairOptions, OutputOptions {
   /** Default: the source file's, less its ending. */
@@ -33,7 +33,7 @@ export interface TlsSecret {
 export async function exportSecret(
   options: ExportSecretOptions,
 ): Promise<{ secret: TlsSecret; warnings: string[] }> {
-  const { path, key, certificates, warnings } = await readPair(options);
+  const { path, key, certificates, warnings } = await readPair(options, keyringFor(options));
   const [own, ...issuers] = certificates;
   const top = certificates.at(-1)!;
   const hasAuthority = issuers.length > 0 || isSelfSigned(own);
@@ -43,7 +43,7 @@ export async function exportSecret(
     ),
     namespace: options.namespace === undefined ? undefined : checkNamespace(options.namespace),
     certificate: embed(certificatePem(own, ...issuers.filter((ca) => !isSelfSigned(ca)))),
-    key: embed(privateKeyPem(key)),
+    key: embed(key.plainPem()),
     authority: hasAuthority ? embed(certificatePem(top)) : undefined,
   }) as [TlsSecret];
   if (options.out !== undefined) {

@@ -8,7 +8,7 @@ import { PkiError } from '../../../support/errors.ts';
 import { suggest } from '../../../support/wording.ts';
 import { type Certificate, certificatePem } from '../../../x509/certificate.ts';
 import { endedEvent } from '../../reissue/issuance.ts';
-import { homeOf, storedLike } from '../../reissue/keys.ts';
+import { homeOf } from '../../reissue/keys.ts';
 import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { isSignedByOneOf, rotatesItself, selectLeaves } from '../../reissue/select.ts';
@@ -21,6 +21,7 @@ import {
   readKeyAt,
   replaceKeys,
   waitingStem,
+  protectedLikeCopies,
 } from '../files.ts';
 import {
   isWaitingFile,
@@ -89,7 +90,7 @@ async function swapOne(
   createFile(
     reissue,
     `${to}.key`,
-    await storedLike(tree, outgoing, copies),
+    await protectedLikeCopies(tree, outgoing, copies),
     'kept for the next stage',
   );
   for (const ending of ['.crt', '.key']) deleteFile(reissue, from + ending, 'now in use');

@@ -7,6 +7,8 @@ import {
   usualAuthority,
 } from '../../../kubernetes/trust-domains.ts';
 import { specFor } from '../../../profiles/identity.ts';
+import type { OpenKey } from '../../../signers/keyring.ts';
+import { newKey } from '../../../signers/protect.ts';
 import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { suggest } from '../../../support/wording.ts';
@@ -17,17 +19,23 @@ import {
   summarizeCertificate,
 } from '../../../x509/certificate.ts';
 import { EXTENSION, type Extension } from '../../../x509/extensions.ts';
-import { generateKey, readPrivateKey } from '../../../x509/keys.ts';
 import { type CertificateSpec, signCertificate } from '../../../x509/sign.ts';
 import { issuedEvent, keyIdOf } from '../../reissue/issuance.ts';
 import { newAuthorityKey } from '../../apply/new-authorities.ts';
 import { soundExtensions } from '../../renew/authorities.ts';
-import { algorithmLike, everyKeyOf, homeOf, signingKeyOf, storedLike } from '../../reissue/keys.ts';
+import { algorithmLike, everyKeyOf, homeOf, signingKeyOf } from '../../reissue/keys.ts';
 import { type Reissue, validityOf } from '../../reissue/reissue.ts';
 import { clusterOf, withoutKeyIdentifiers } from '../../reissue/standing.ts';
 import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
 import { chooseAuthorities, type Outgoing, refuseTokenKey } from './choice.ts';
-import { createFile, type FlagChange, homeFirst, readKeyAt, stemOf } from '../files.ts';
+import {
+  createFile,
+  type FlagChange,
+  homeFirst,
+  readKeyAt,
+  stemOf,
+  protectedLikeCopies,
+} from '../files.ts';
 import { isWaitingFile, type RotatedKey } from '../state.ts';
 import { retrust, separateSigner, writeSigner } from './trust.ts';
 
@@ -140,22 +148,20 @@ async function makeSuccessor(
   const { tree } = reissue;
   const { certificate: old } = ca;
   const cluster = clusterOf(tree);
-  let pem: string, spec: CertificateSpec;
+  let key: OpenKey, spec: CertificateSpec;
   if (cluster) {
-    const { identity, key } = await newAuthorityKey(
-      cluster,
-      usualAuthority(domainsServedBy(...authorities)[0]!),
-    );
-    pem = key.pem;
+    const authority = usualAuthority(domainsServedBy(...authorities)[0]!);
+    const made = await newAuthorityKey(cluster, authority);
+    const { identity } = made;
+    key = made.key;
     spec = specFor(
       identity,
       key.publicKey,
       lifetime ?? identity.lifetime ?? cluster.config.caExpiry,
     );
   } else {
-    const key = await generateKey(algorithmLike(old.keyAlgorithm));
+    key = await newKey(tree.keyring, algorithmLike(old.keyAlgorithm));
     const extensions = mendedExtensions(old);
-    pem = key.pem;
     spec = {
       ...validityOf(old, tree.now, lifetime),
       subject: old.subject,
@@ -163,13 +169,12 @@ async function makeSuccessor(
       extensions,
     };
   }
-  const key = readPrivateKey(pem);
   const { certificate } = await signCertificate(spec, { key }, tree.now);
   createFile(reissue, `${stem}-next.crt`, certificatePem(certificate), 'the new CA');
   createFile(
     reissue,
     `${stem}-next.key`,
-    await storedLike(tree, key, keyCopiesOf(tree, ca)),
+    await protectedLikeCopies(tree, key, keyCopiesOf(tree, ca)),
     'the new CA',
   );
   reissue.events.push(

@@ -1,0 +1,87 @@
+import { type Authorities, readAuthorities } from '../../cluster/authorities.ts';
+import { type Cluster, findNode } from '../../cluster/cluster.ts';
+import { nodeFile, splitNodeFile } from '../../cluster/layout.ts';
+import {
+  placeFiles,
+  type WantedCredential,
+  wantedCredentials,
+} from '../../cluster/wanted/credentials.ts';
+import { type WantedFile, wantedFiles } from '../../cluster/wanted/files.ts';
+import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
+import { STATE_FOLDER } from '../../store/layout.ts';
+import { readRecord, type RecordEntry } from '../../store/record.ts';
+import { sameBytes } from '../../support/bytes.ts';
+import { mapConcurrently, unique } from '../../support/collections.ts';
+import type { Progress } from '../../support/progress.ts';
+import { takeImported } from '../outside-ca/leaf-requests.ts';
+import { CredentialPlanner } from './credentials.ts';
+import type { Held } from './places.ts';
+
+// The steps of `apply` that compare a folder with its cluster.yaml. None needs a CA's key.
+
+interface CompareOptions {
+  now: Date;
+  onProgress?: Progress;
+  record?: Map<string, RecordEntry>;
+  offer?: (wanted: WantedCredential) => Held | undefined;
+}
+
+/** Finds which credentials are due, and brings the copies of the others up to date. */
+export async function planCredentials(
+  cluster: Cluster,
+  authorities: Authorities,
+  { now, onProgress, offer, record }: CompareOptions,
+): Promise<{ credentials: WantedCredential[]; planner: CredentialPlanner }> {
+  const { draft, config } = cluster;
+  const credentials = wantedCredentials(cluster);
+  const revoked = new Set<string>();
+  for (const { state, sha256 } of (record ?? readRecord(draft.shown(STATE_FOLDER))).values())
+    if (state === 'revoked') revoked.add(sha256);
+  for (const { event, sha256 } of draft.events) if (event === 'revoked') revoked.add(sha256);
+  const planner = new CredentialPlanner(cluster, authorities, revoked, now);
+  let done = 0;
+  await mapConcurrently(credentials, 1, async (wanted) => {
+    const offered =
+      offer?.(wanted) ?? (config.externalCA ? takeImported(draft, wanted) : undefined);
+    await planner.plan(wanted, offered);
+    onProgress?.('Checking', ++done, credentials.length);
+  });
+  return { credentials, planner };
+}
+
+/** Drafts those of `files` that are missing or differ. Returns the paths of all. */
+export function draftFiles({ draft }: Cluster, files: WantedFile[]): string[] {
+  for (const { path, content, mode } of files) {
+    const present = draft.content(path);
+    if (present !== undefined && sameBytes(present, content)) continue;
+    draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
+  }
+  return files.map(({ path }) => path);
+}
+
+/**
+ * The files of a node's bundle that `apply` would write or delete. It plans for that node alone, so
+ * the size of the cluster hardly counts, and leaves the result in the cluster's draft.
+ */
+export async function outdatedFiles(whole: Cluster, name: string, now: Date): Promise<string[]> {
+  const { draft, applied } = whole;
+  const node = findNode(whole, name);
+  const cluster = { ...whole, config: { ...whole.config, nodes: [node], users: [], servers: [] } };
+  const authorities = readAuthorities(draft);
+  // Revoking applies at once, so the record has nothing to add here.
+  const options = { now, record: new Map() };
+  const { credentials, planner } = await planCredentials(cluster, authorities, options);
+  const wanted = new Set([
+    ...credentials.flatMap(({ places }) => places.flatMap(placeFiles)),
+    ...draftFiles(cluster, wantedFiles(cluster, authorities, staticTokens(whole))),
+  ]);
+  const outdated = [
+    ...planner.due.flatMap((due) => due.wanted.places.flatMap(placeFiles)),
+    ...draft.changes().map(({ path }) => path),
+    ...applied.files.filter((path) => !wanted.has(path)),
+  ];
+  return unique(outdated)
+    .filter((path) => path.startsWith(nodeFile(node.name, '')))
+    .map((path) => splitNodeFile(path)!.file)
+    .sort();
+}
