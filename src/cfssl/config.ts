@@ -42,10 +42,16 @@ const timestamp = v.optional(
     v.date('must be a time such as 2030-01-31T12:00:00Z'),
   ),
 );
-const qualifier = goMapping({
-  Type: v.picklist(['id-qt-cps', 'id-qt-unotice']),
-  Value: v.string(),
-});
+const qualifier = v.pipe(
+  goMapping({
+    Type: v.picklist(['id-qt-cps', 'id-qt-unotice']),
+    Value: v.string(),
+  }),
+  v.check(
+    ({ Type, Value }) => Type !== 'id-qt-cps' || v.is(ascii, Value),
+    'the Value of an id-qt-cps must be ASCII',
+  ),
+);
 
 const signingProfile = goMapping({
   usages: v.optional(v.array(v.pipe(v.string(), parsedBy(parseUsage))), []),

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { isIssuedBy } from '../../src/x509/certificate.ts';
 import { EXTENSION } from '../../src/x509/extensions.ts';
-import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
+import { encryptedKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { formatName } from '../../src/x509/name.ts';
 import { readRequest } from '../../src/x509/request.ts';
 import { CA, caFiles, ours } from './dialect.ts';
@@ -302,7 +302,7 @@ describe("beyond Debian's cfssl", () => {
   });
 
   test('file:, env: and CFSSL_CA_PK_PASSWORD', async () => {
-    const KEY = privateKeyPem(readPrivateKey(root.key), 'secret');
+    const KEY = await encryptedKeyPem(readPrivateKey(root.key), 'secret');
     const run = (password) =>
       ours(
         'gencert -ca env:CERT -ca-key env:KEY csr',
@@ -345,4 +345,14 @@ describe("beyond Debian's cfssl", () => {
     expect((await ours('sign -h')).output).toContain('cfssl sign -ca CERT');
     expect((await ours('version')).output).toMatch(/^Version: 1\.6\.5\nRuntime: kube-pki /);
   });
+});
+
+test("a policy's notice may be any text, and the URL of its statement only ASCII", async () => {
+  const withQualifier = (Type) =>
+    gencert(
+      { CN: 'a' },
+      { policies: [{ ID: '1.2.3', Qualifiers: [{ Type, Value: 'http://密' }] }] },
+    );
+  expect((await withQualifier('id-qt-unotice')).certificate.der.includes('http://密')).toBe(true);
+  await expect(withQualifier('id-qt-cps')).rejects.toThrow('must be ASCII');
 });

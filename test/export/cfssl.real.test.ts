@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { cfsslName } from '../../src/export/cfssl-names.ts';
 import { exportCfssl } from '../../src/operations/export/cfssl.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
-import { privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
+import { encryptedKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { userOf } from '../../src/x509/name.ts';
 import { pkiFlags, startControlPlane } from '../harness/control-plane.ts';
 import { execOk, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
@@ -73,7 +73,10 @@ test("with several control planes, no one's kubernetes.pem stands for all", asyn
 test('an encrypted CA key is decrypted; without the passphrase nothing is written', async () => {
   const [{ dir }, target] = [await makeCluster(), tempDir()];
   const plain = read(dir, 'ca/etcd/ca.key');
-  writeFileSync(join(dir, 'ca/etcd/ca.key'), privateKeyPem(readPrivateKey(plain), 'secret'));
+  writeFileSync(
+    join(dir, 'ca/etcd/ca.key'),
+    await encryptedKeyPem(readPrivateKey(plain), 'secret'),
+  );
   await expect(exportCfssl({ dir, out: target })).rejects.toMatchObject({ code: 'KEY_ENCRYPTED' });
   expect(snapshot(target)).toEqual({});
   await exportCfssl({ dir, out: target, passphrase: 'secret' });
