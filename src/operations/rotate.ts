@@ -6,7 +6,7 @@ import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 import { stageRollout } from '../lifecycle/rotate/rollout.ts';
 import {
-  nextCommand,
+  nextStageCommand,
   rotationChange,
   type RotationKind,
   type RotationStep,
@@ -21,13 +21,8 @@ import { pkiCommand } from '../support/command-line.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { option } from '../support/wording.ts';
-import {
-  changesWithEffects,
-  changeTree,
-  type TreeOptions,
-  whereOf,
-} from '../transaction/change-tree.ts';
+import { option, suggest } from '../support/wording.ts';
+import { changesWithEffects, changeTree, type TreeOptions } from '../transaction/change-tree.ts';
 import {
   type StageReached,
   summaryOf,
@@ -142,14 +137,13 @@ async function rotate(
     const keys = reportedKeys(stage);
     const common = { kind, step, refused, keys, cutOff, servers, dryRun };
     const command = `rotate ${kind} ${step}`;
-    const where = whereOf(options);
     if (refused) {
       const nothing = { files: [], reissued: [], rollout: [], notes: [], joinHash: undefined };
       const result = {
         ...common,
         ...nothing,
         stage: before!.stage,
-        next: `pki ${command}${where}`,
+        next: suggest(`rotate ${kind} ${step}`),
       };
       return { result, changes: { command, summary: 'refused', files: [] } };
     }
@@ -164,7 +158,7 @@ async function rotate(
       reissued: reissue.renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       rollout: stageRollout(tree, { ...stage, changes }),
       joinHash: joinHashOf(stage),
-      next: ongoing && nextCommand(ongoing) + where,
+      next: ongoing && suggest(nextStageCommand(ongoing)),
       notes: [
         ...notes,
         ...reissue.skipped.map(({ path, reason }) => `${path}: not reissued: ${reason}`),

@@ -15,7 +15,6 @@ import { STATE_FOLDER, transact } from '../store/store.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
-import { shellWord } from '../support/text.ts';
 import { option } from '../support/wording.ts';
 import type { ChangeOptions } from './change-cluster.ts';
 import { folderOf, type PathOptions, pathsOrDefault } from './paths.ts';
@@ -101,14 +100,6 @@ export async function changesWithEffects(reissue: Reissue): Promise<Rewritten[]>
   if (tree.clusterDir === undefined) return changes;
   const { clusterInfoAfter } = await import('../lifecycle/tokens/cluster-info.ts');
   return [...changes, ...clusterInfoAfter(tree, changes)];
-}
-
-/** The words, each after a space, that make another command look where this one did. */
-export function whereOf({ paths = [], dir, rootfs, stateDir, kubeconfig }: TreeOptions): string {
-  const flags = Object.entries({ dir, rootfs, 'state-dir': stateDir, kubeconfig }).flatMap(
-    ([flag, value]) => (value === undefined ? [] : [`--${flag}`, value]),
-  );
-  return [...paths, ...flags].map((word) => ` ${shellWord(word)}`).join('');
 }
 
 function located(path: string, rootfs: string | undefined): string {

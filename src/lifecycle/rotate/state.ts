@@ -4,7 +4,6 @@ import type { FileChange } from '../../store/changes.ts';
 import { damaged } from '../../store/layout.ts';
 import type { CommandName } from '../../support/command-line.ts';
 import { isRecord } from '../../support/collections.ts';
-import { pkiCommand } from '../../support/command-line.ts';
 import { readIfPresent } from '../../support/files.ts';
 
 export type RotationKind = 'ca' | 'sa';
@@ -81,10 +80,6 @@ export function rotationChange(
 /** The command that takes a rotation on from its stage, once that is rolled out. */
 export function nextStageCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage'>): CommandName {
   return `rotate ${kind} ${({ started: 'switch', switched: 'finish', reverted: 'abort' } as const)[stage]}`;
-}
-
-export function nextCommand(stage: Pick<Rotation, 'kind' | 'stage'>): string {
-  return pkiCommand({}, nextStageCommand(stage));
 }
 
 /** The fingerprints of the key that signs in this stage, and of the one that is only trusted. */
