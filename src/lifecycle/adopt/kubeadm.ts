@@ -60,7 +60,7 @@ const initSchema = v.looseObject({
 export function readKubeadmSettings(path: string): KubeadmSettings | undefined {
   const content = statSync(path, { throwIfNoEntry: false })?.isFile() ? readText(path) : '';
   if (!content.includes('kubeadm.k8s.io/')) return undefined;
-  const documents = parseDocuments(content, path);
+  const documents = parseDocuments(content, path, 'kubernetes');
   const read = <S extends v.GenericSchema>(kind: string, schema: S): v.InferOutput<S> => {
     const document = documents.find(({ value }) => isRecord(value) && value.kind === kind);
     return validate(schema, document ?? { value: {}, locate: () => path }, 'INVALID_CONFIG');
