@@ -68,7 +68,7 @@ describe('the certificate, its key and its issuers', () => {
   test('that are missing or belong to another are errors that name the file', async () => {
     const files = { 'a.crt': pem(leaf), 'a.key': leaf.keyPem, other: pem(stranger) };
     await expect(dataOf({ 'a.crt': pem(leaf) }, 'a')).rejects.toThrow(
-      /a.crt: its key is not with it/,
+      /the key of .*a.crt is missing/,
     );
     await expect(dataOf({ ...files, 'a.key': root.keyPem }, 'a')).rejects.toThrow(
       /a.key: not the key of/,

@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from 'vitest';
 import * as pki from '../../src/index.ts';
 import { YEAR } from '../../src/support/duration.ts';
 import { certificatePem } from '../../src/x509/certificate.ts';
-import { generateKey } from '../../src/x509/keys.ts';
+import { generateKey, readPrivateKey } from '../../src/x509/keys.ts';
 import { readRequest } from '../../src/x509/request.ts';
 import { signCertificate } from '../../src/x509/sign.ts';
 import { makePair } from '../cfssl/authority.ts';
@@ -166,6 +166,15 @@ describe.each(['plain', 'encrypted'])(
         expect((await rehearse(dir, (options) => rotations[rotation](step, options))).refused).toBe(
           false,
         );
+    });
+
+    it('rotate ca switch, where a node has a plain key in PKCS#8', async () => {
+      const dir = folder();
+      await pki.rotateCA('start', { dir, passphrase });
+      const { object } = readPrivateKey(read(dir, 'ca/ca.key'), passphrase);
+      const pem = object.export({ type: 'pkcs8', format: 'pem' });
+      fs.writeFileSync(join(dir, 'nodes/cp-1/pki/ca.key'), pem);
+      expect((await rehearse(dir, (options) => pki.rotateCA('switch', options))).refused).toBe(false);
     });
 
     it('ca request, then ca import', async () => {

@@ -8,6 +8,7 @@ import type { Edit } from '../../yaml/edit-model.ts';
 import { type KeyPath, valueAt } from '../../yaml/source.ts';
 import { fieldEdit, withFields } from './embedded.ts';
 import { checkpoint } from '../../support/abort.ts';
+import { isEncryptedKey } from '../../x509/keys.ts';
 
 /** A change to one file, with the name that the file was reached by and the reason. */
 export interface Rewritten extends Write {
@@ -49,7 +50,7 @@ export class Rewrite {
 
   /** Puts a key in the place of another, in that one's format. */
   replaceKey(copy: KeyCopy, pem: string, reason: string, precious: boolean = false): void {
-    const toPkcs8 = copy.key.format === 'pkcs8' && !copy.key.encrypted;
+    const toPkcs8 = copy.key.format === 'pkcs8' && !copy.key.encrypted && !isEncryptedKey(pem);
     const text = toPkcs8 ? createPrivateKey(pem).export({ type: 'pkcs8', format: 'pem' }) : pem;
     this.replace(copy, text as string, reason);
     this.#editsOf(copy.file, reason).precious ||= precious;

@@ -87,7 +87,7 @@ describeWith(['openssl'], 'pki ca import', () => {
       const out = join(tempDir(), 'a');
       await expect(issue({ dir, profile: 'user', cn: 'a', out })).rejects.toThrow('externalCA');
       const certificates = [join(dir, 'users/admin.conf')];
-      await expect(revoke({ dir, certificates })).rejects.toThrow('only the outside CA can revoke');
+      await expect(revoke({ dir, certificates })).rejects.toThrow('only the outside CA can sign');
     });
   });
 });

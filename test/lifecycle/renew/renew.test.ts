@@ -166,7 +166,7 @@ describe('renew in a cluster folder', () => {
 
   it('tells an absent, a mismatched, a damaged and an encrypted CA key apart, and renews the rest', async () => {
     const outcomes = {
-      'is not at hand': (path) => fs.rmSync(path),
+      'front-proxy-ca.crt is missing': (path) => fs.rmSync(path),
       'not the key of': async (path) =>
         fs.writeFileSync(path, (await generateKey('ecdsa-p256')).pem),
       'is empty': (path) => fs.writeFileSync(path, ''),
