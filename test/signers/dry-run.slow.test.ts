@@ -174,7 +174,9 @@ describe.each(['plain', 'encrypted'])(
       const { object } = readPrivateKey(read(dir, 'ca/ca.key'), passphrase);
       const pem = object.export({ type: 'pkcs8', format: 'pem' });
       fs.writeFileSync(join(dir, 'nodes/cp-1/pki/ca.key'), pem);
-      expect((await rehearse(dir, (options) => pki.rotateCA('switch', options))).refused).toBe(false);
+      expect((await rehearse(dir, (options) => pki.rotateCA('switch', options))).refused).toBe(
+        false,
+      );
     });
 
     it('ca request, then ca import', async () => {
