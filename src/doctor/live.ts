@@ -1,8 +1,6 @@
 import { inScope, type InventoryFile } from '../inventory/model.ts';
-import { flagList, flagValue } from '../kubernetes/flags.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { httpsUrl } from '../cluster/config/values.ts';
-import { API_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
+import { advertisedUrls, configuredUrls, type Server } from '../cluster/server-urls.ts';
 import { originOf, type ProbeOptions, probeTls } from '../remote/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
 import { SECOND } from '../support/duration.ts';
@@ -35,7 +33,6 @@ export interface Endpoint {
   candidates: End[];
 }
 
-const PORTS = { etcd: ETCD_PORT, 'kube-apiserver': API_PORT, kubelet: 10250 };
 const PROBES_AT_ONCE = 200;
 
 export const endpointsOf = memoized((scene: Scene): Endpoint[] => {
@@ -72,22 +69,13 @@ function listeners(scene: Scene, site: Site): Endpoint[] {
     ...site.ends('kubelet', 'tls-cert-file', 'serving in cert-dir'),
   ].filter(({ holder }) => inScope(holder.file));
   const config = ends[0] && folderOf(scene, ends[0].holder.file)?.config;
-  const addresses = new Map(config?.nodes.map((node) => [node.name, node.addresses[0]]));
+  const nodes = new Map(config?.nodes.map((node) => [node.name, node]));
   return ends.flatMap((own) => {
     const component = own.use!.component!;
-    const name = component.name as keyof typeof PORTS;
-    const host =
-      addresses.get(own.node!.name) ??
-      flagValue(component.flags, 'advertise-address') ??
-      flagValue(component.flags, 'node-ip')?.split(',')[0];
-    const isEndpoint = name === 'kube-apiserver' && config && httpsHost(config.endpoint) === host;
-    const port =
-      flagValue(component.flags, name === 'kubelet' ? 'port' : 'secure-port') ?? PORTS[name];
-    const urls = isEndpoint
-      ? [config.endpoint]
-      : host
-        ? [httpsUrl(host, port)]
-        : flagList(component.flags, 'advertise-client-urls');
+    const node = nodes.get(own.node!.name);
+    const urls = node
+      ? configuredUrls(config!, node, component.name as Server)
+      : advertisedUrls(component);
     const source = component.source ?? own.holder.file;
     return urls
       .filter(httpsHost)

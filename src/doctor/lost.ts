@@ -2,6 +2,7 @@ import type { InventoryFile, Use } from '../inventory/model.ts';
 import { shellLine } from '../support/command-line.ts';
 import { operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
+import { restartAdvice } from './restarts.ts';
 
 /** The roles that kubeadm has a phase for, under the same names. */
 const KUBEADM_PHASES: Record<string, RegExp> = {
@@ -24,7 +25,7 @@ function publicKeyOf(use: Use, file: InventoryFile | undefined): Fix | undefined
   const out = operand(file ?? { path: use.path! });
   return {
     run: shellLine(['openssl', 'pkey', '-pubout', '-in', operand(signer.file), '-out', out]),
-    next: `restart ${component!.name}`,
+    next: restartAdvice(component!),
   };
 }
 

@@ -6,12 +6,13 @@ import { type ComponentName, componentsOn } from '../kubernetes/components.ts';
 import { nodesWith } from '../cluster/config/config.ts';
 import { componentFlags, type WantedFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import type { NodeConfig } from '../cluster/config/schema.ts';
-import { endpointHost, httpsUrl } from '../cluster/config/values.ts';
-import { API_PORT, ETCD_PEER_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
+import { httpsUrl } from '../cluster/config/values.ts';
+import { ETCD_PEER_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import { fillTemplate } from '../yaml/template.ts';
 import { renderYaml } from '../yaml/read.ts';
 import { type SystemdFile, unitFile } from './unit-file.ts';
 import { PLAIN_SYSTEMD } from '../distributions/systemd.ts';
+import { apiServerPort } from '../cluster/server-urls.ts';
 
 /** Where things are on the node. */
 export interface NodeFolders {
@@ -40,7 +41,7 @@ const SERVICES: Record<ComponentName, Service> = {
     notifies: true,
     flags: (cluster, node) => ({
       'advertise-address': routableAddress(node),
-      'secure-port': securePort(cluster, node),
+      'secure-port': `${apiServerPort(cluster.config, node)}`,
       // kube-proxy and network plugins run privileged.
       'allow-privileged': 'true',
       // One open watch would hold a restart for a minute.
@@ -97,12 +98,6 @@ export function renewalUnits(command: string[]): SystemdFile[] {
 /** Kubernetes refuses to advertise a host name or a loopback address. */
 function routableAddress({ addresses }: NodeConfig): string | undefined {
   return addresses.find((address) => isIP(address) && ipaddr.parse(address).range() !== 'loopback');
-}
-
-/** The endpoint's port if the endpoint is this node itself, and no load balancer. */
-function securePort({ config }: Cluster, node: NodeConfig): string {
-  const isSelf = [node.name, ...node.addresses].includes(endpointHost(config.endpoint));
-  return isSelf ? new URL(config.endpoint).port || '443' : `${API_PORT}`;
 }
 
 function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlags {

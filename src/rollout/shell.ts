@@ -96,8 +96,10 @@ function signalStaticPod(component: ComponentName, killAfterSeconds: number | un
     killAfterSeconds === undefined
       ? 'while kill -0 $p 2>/dev/null; do sleep 1; done'
       : `sleep ${killAfterSeconds} && { kill -9 $p 2>/dev/null || true; }`;
+  // One that is between two runs reads the new files when it starts.
+  const idle = `[ -n "$p" ] || { echo "no static pod runs ${component} now" >&2; exit 0; }`;
   // Unlike sh and bash, zsh would not split a bare $p into words.
-  return shellLine(['sh', '-c', `${find}; kill $p && ${wait}`]);
+  return shellLine(['sh', '-c', `${find}; ${idle}; kill $p && ${wait}`]);
 }
 
 function moveManifest(verb: 'stop' | 'start', component: ComponentName, manifest: string): string {

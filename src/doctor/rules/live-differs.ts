@@ -1,7 +1,4 @@
 import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
-import { restartAction } from '../../rollout/node-actions.ts';
-import { foundRunner } from '../../rollout/runners.ts';
-import { shellCommand } from '../../rollout/shell.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -11,7 +8,8 @@ import { type End, leafOf } from '../clusters.ts';
 import { covers, httpsHost } from '../hosts.ts';
 import { type Endpoint, endpointsOf } from '../live.ts';
 import type { Fix, Rule } from '../rule.ts';
-import type { Scene } from '../scene.ts';
+import { restartAdvice, restartCommand } from '../restarts.ts';
+import { folderOf, type Scene } from '../scene.ts';
 import { quoted } from '../words.ts';
 
 export const liveDiffers: Rule = {
@@ -46,7 +44,7 @@ export const liveDiffers: Rule = {
         at: expected?.holder.file ?? source,
         message: `${url} serves ${other}${refusal ? `, and ${refusal}` : ''}: ${what}`,
         fix: expected
-          ? restart(expected)
+          ? restart(scene, expected)
           : `on that server, run: ${pkiCommand({ paths: [KUBERNETES_DIR] }, 'doctor')}`,
       };
     }
@@ -65,13 +63,15 @@ function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): str
   return covers(leaf, host) ? undefined : `it is not valid for ${host}`;
 }
 
-function restart({ use, node }: End): Fix {
+function restart(scene: Scene, { use, node, holder }: End): Fix {
   const component = use?.component;
-  const name = component?.name;
-  if (component?.runBy === 'systemd' || component?.runBy === 'static-pod')
-    return { run: shellCommand(restartAction(component.name, foundRunner(component)))! };
+  const run = component && restartCommand(component);
+  if (run) return { run };
   const install = node?.clusterDir
     ? `install the bundle (${pkiCommand({ dir: node.clusterDir }, 'export node', node.name)}) and `
     : '';
-  return `${install}restart ${name ?? 'the server'}`;
+  return (
+    install +
+    (component ? restartAdvice(component, folderOf(scene, holder.file)) : 'restart the server')
+  );
 }

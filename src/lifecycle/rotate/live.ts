@@ -1,7 +1,5 @@
-import { httpsUrl } from '../../cluster/config/values.ts';
-import { API_PORT, ETCD_PORT } from '../../kubernetes/ports.ts';
+import { advertisedUrls, configuredUrls } from '../../cluster/server-urls.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
-import { flagValue } from '../../kubernetes/flags.ts';
 import { keyOf } from '../../inventory/pairing.ts';
 import { rolesOf } from '../../inventory/roles.ts';
 import type { CredentialRole } from '../../kubernetes/credentials.ts';
@@ -109,36 +107,24 @@ async function outcomeOf(url: string, check: Check): Promise<ServerCheck> {
 }
 
 function urlsOf(tree: Tree, name: 'etcd' | 'kube-apiserver', given: string[] = []): string[] {
-  const urls = given.length > 0 ? given : configuredUrls(tree, name);
+  const urls = given.length > 0 ? given : urlsInFiles(tree, name);
   if (urls.length > 0) return unique(urls.map(originOf));
   throw new PkiError('USAGE', `${option('live')}: the files do not say where ${name} listens`, {
     hint: `name each with ${option(name === 'etcd' ? 'etcdServers' : 'servers')} https://HOST:PORT`,
   });
 }
 
-function configuredUrls(tree: Tree, name: 'etcd' | 'kube-apiserver'): string[] {
+function urlsInFiles(tree: Tree, name: 'etcd' | 'kube-apiserver'): string[] {
   const config = clusterOf(tree)?.config;
   if (config) {
     const nodes = config.nodes.filter(({ roles }) =>
       roles.includes(name === 'etcd' ? name : 'control-plane'),
     );
     if (name !== 'etcd' && nodes.length === 1) return [config.endpoint];
-    return nodes.map(({ addresses }) =>
-      httpsUrl(addresses[0]!, name === 'etcd' ? ETCD_PORT : API_PORT),
-    );
+    return nodes.flatMap((node) => configuredUrls(config, node, name));
   }
   const components = tree.inventory.nodes.flatMap((node) => node.components);
-  return components
-    .filter((component) => component.name === name)
-    .flatMap((component) => {
-      const host = flagValue(component.flags, 'advertise-address');
-      if (host) return httpsUrl(host, flagValue(component.flags, 'secure-port') ?? API_PORT);
-      return (
-        flagValue(component.flags, 'advertise-client-urls')
-          ?.split(',')
-          .filter((url) => url.startsWith('https:')) ?? []
-      );
-    });
+  return components.filter((component) => component.name === name).flatMap(advertisedUrls);
 }
 
 const withRole = ({ inventory, now }: Tree, role: CredentialRole): FoundCertificate[] =>
