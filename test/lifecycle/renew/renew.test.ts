@@ -103,7 +103,10 @@ describe('renew in a cluster folder', () => {
       { includeCA: true, within: '11y', caExpiry: '20y' },
     ]) {
       const result = await renew({ dir, passphrase, ...options });
-      expect(result).toMatchObject({ skipped: [], resources: true });
+      expect(result.skipped).toEqual([]);
+      expect(stepsIn(result, 'apply-manifests')).toMatchObject([
+        { paths: [join(dir, 'resources')] },
+      ]);
       await expectApplyToChangeNothing(dir);
     }
     expect(caKeys()).toEqual(keysBefore);
