@@ -1,6 +1,5 @@
 import { join, resolve, sep } from 'node:path';
 import type { Keyring } from '../signers/keyring.ts';
-import { previewKeyring } from '../signers/preview-keyring.ts';
 import type { FileChange } from '../store/changes.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import type { RecordEvent } from '../store/record.ts';
@@ -29,18 +28,23 @@ interface Edit {
 export class Draft {
   /** As it was given, for messages. */
   readonly dir: string;
-  readonly keyring: Keyring;
   readonly events: RecordEvent[] = [];
+  readonly #keyring: Keyring | undefined;
   readonly #prefix: string;
   readonly #onDisk = new Map<string, Buffer | undefined>();
   readonly #edits = new Map<string, Edit>();
   readonly #absentFolders: string[] = [];
 
-  /** Without a `keyring`, the draft is a preview: it signs nothing, and cannot be stored. */
-  constructor(dir: string, keyring: Keyring = previewKeyring()) {
+  /** A draft that is only read needs no `keyring`. */
+  constructor(dir: string, keyring?: Keyring) {
     this.dir = dir;
-    this.keyring = keyring;
+    this.#keyring = keyring;
     this.#prefix = join(resolve(dir), sep);
+  }
+
+  get keyring(): Keyring {
+    if (!this.#keyring) throw new Error('this draft was opened without a keyring');
+    return this.#keyring;
   }
 
   /** A path as messages show it. */
@@ -103,7 +107,7 @@ export class Draft {
       content,
       mode,
       precious: isPrecious(path),
-      preview: this.keyring.isPreview,
+      preview: this.#keyring?.isPreview,
       expected: this.original(path) ?? null,
     }));
   }

@@ -16,6 +16,7 @@ import { isWithin } from '../inventory/scan/places.ts';
 import { readRotations, type Rotation } from '../lifecycle/rotate/state.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { Served } from '../remote/tls.ts';
+import { previewKeyring } from '../signers/preview-keyring.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
@@ -122,7 +123,7 @@ async function readFolder(
   try {
     // Several clusters may be examined at once, and a refusal's hint is about this one.
     const { files } = await withPlace({ dir: path }, () => {
-      const cluster = openCluster(draftFromScan(inventory, dir, path));
+      const cluster = openCluster(draftFromScan(inventory, dir, path, previewKeyring()));
       folder.config = cluster.config;
       return planApply(cluster, { now });
     });

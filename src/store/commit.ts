@@ -29,7 +29,7 @@ export async function commit(
   onProgress: Progress | undefined,
 ): Promise<void> {
   const { files, events = [], purge } = changes;
-  if (files.some(({ preview }) => preview)) throw new Error('a preview must never be stored');
+  refuseUnsigned(changes);
   if (files.length === 0 && events.length === 0 && !purge) return;
   await checkpoint();
   const first = !existsSync(join(stateDir, FORMAT_FILE));
@@ -106,9 +106,14 @@ function ownerToServe(stateDir: string, targets: Target[]): Stats | undefined {
     : undefined;
 }
 
+/** A preview marks its files, and gives a certificate that nobody signed no fingerprint. */
+function refuseUnsigned({ files, events = [] }: Commit): void {
+  if (files.some(({ preview }) => preview) || events.some(({ sha256 }) => sha256 === ''))
+    throw new Error('a preview must never be stored');
+}
+
 function headerFor(stateDir: string, changes: Commit): Header {
   const { command, summary, files, events = [], undoHint, undoes, purge } = changes;
-  if (files.some(({ preview }) => preview)) throw new Error('a preview must never be stored');
   const revokes = events.some(({ event }) => event === 'revoked');
   const undoable = changes.undoable !== false && !purge && !revokes;
   return {

@@ -1,3 +1,4 @@
+import { X509Certificate } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
@@ -8,7 +9,7 @@ import { generateKey, readPrivateKey } from '../../src/x509/keys.ts';
 import { readRequest } from '../../src/x509/request.ts';
 import { signCertificate } from '../../src/x509/sign.ts';
 import { makePair } from '../cfssl/authority.ts';
-import { CONTROL_PLANE, editCluster, newCluster } from '../harness/cluster.ts';
+import { CONTROL_PLANE, editCluster, filesIn, newCluster } from '../harness/cluster.ts';
 import { read, snapshot, tempDir } from '../harness/pki.ts';
 
 // What node:crypto was asked to do, whichever part of the program asked.
@@ -68,6 +69,11 @@ async function rehearse(dir, run) {
   expect(snapshot(dir)).toEqual(before);
   const real = await run({ dir, now, passphrase });
   expect(dry).toEqual(asKnownBefore(real, dry));
+  for (const path of filesIn(dir).filter((name) => /^ca\/.*\.crt$/.test(name))) {
+    // OpenSSL, which knows no placeholder, must take each root's signature.
+    const ca = new X509Certificate(read(dir, path));
+    expect(ca.subject !== ca.issuer || ca.verify(ca.publicKey), path).toBe(true);
+  }
   return real;
 }
 

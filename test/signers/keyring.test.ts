@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { Draft } from '../../src/cluster/draft.ts';
+import { issuedEvent } from '../../src/lifecycle/reissue/issuance.ts';
+import { previewKeyring } from '../../src/signers/preview-keyring.ts';
 import { prepareThenSign } from '../../src/signers/sign-all.ts';
 import { transact } from '../../src/store/store.ts';
-import { isIssuedBy, summarizeCertificate } from '../../src/x509/certificate.ts';
+import { isIssuedBy, summarizeCertificate, certificatePem } from '../../src/x509/certificate.ts';
 import { placeholderSigner } from '../../src/x509/placeholder.ts';
 import { prepareCertificate, signCertificate } from '../../src/x509/sign.ts';
 import { makePair } from '../cfssl/authority.ts';
@@ -48,13 +50,19 @@ it("a preview's certificate has no serial, and an issuer only in its own process
   expect(elsewhere.isIssuedBy(certificate, ca.certificate)).toBe(false);
 });
 
-it('the store refuses what a preview drafted', async () => {
+it("the store refuses a preview's files, and any change that records an unsigned certificate", async () => {
   const dir = tempDir();
-  const draft = new Draft(dir);
+  const draft = new Draft(dir, previewKeyring());
   draft.write('a.crt', 'unsigned', 'new');
-  const changes = { command: 'test', summary: '', files: draft.files() };
-  await expect(transact(join(dir, '.pki'), {}, async () => ({ changes }))).rejects.toThrow(
-    'a preview must never be stored',
-  );
+  const key = placeholderSigner(ca.key.publicKey);
+  const { certificate } = await signCertificate(spec, { ...ca, key }, new Date());
+  const events = [issuedEvent(summarizeCertificate(certificate), ca.certificate)];
+  const unmarked = { path: join(dir, 'b.crt'), content: certificatePem(certificate) };
+  for (const change of [{ files: draft.files() }, { files: [unmarked], events }]) {
+    const changes = { command: 'test', summary: '', ...change };
+    await expect(transact(join(dir, '.pki'), {}, async () => ({ changes }))).rejects.toThrow(
+      'a preview must never be stored',
+    );
+  }
   expect(filesIn(dir)).toEqual([]);
 });

@@ -7,7 +7,7 @@ export function draftFromScan(
   { files }: Inventory,
   dir: string,
   shownAs: string,
-  keyring?: Keyring,
+  keyring: Keyring,
 ): Draft {
   const draft = new Draft(shownAs, keyring);
   for (const { names, bytes, kind } of files) {

@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
+import { Draft } from '../../cluster/draft.ts';
 import { placeFiles, wantedCredentials } from '../../cluster/wanted/credentials.ts';
 import { BUILT_IN_USERS, splitNodeFile, userFile } from '../../cluster/layout.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
@@ -19,8 +20,8 @@ export const stateOf = (
   { sha256 }: Certificate,
 ): RecordState | undefined => record.get(sha256)?.state;
 
-export const clusterOf = memoized(({ clusterDir, shown }: Tree): Cluster | undefined =>
-  clusterDir === undefined ? undefined : openCluster(shown(clusterDir)),
+export const clusterOf = memoized(({ clusterDir, shown, keyring }: Tree): Cluster | undefined =>
+  clusterDir === undefined ? undefined : openCluster(new Draft(shown(clusterDir), keyring)),
 );
 
 const entriesBySubject = memoized(({ record }: Tree) =>
