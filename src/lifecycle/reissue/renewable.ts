@@ -1,15 +1,12 @@
 import { pathsFrom } from '../../inventory/issuer-paths.ts';
 import { chainOf } from '../../inventory/chains.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
-import { PkiError } from '../../support/errors.ts';
-import { suggest } from '../../support/wording.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { nameDefects, soundest } from '../../x509/chain-defects.ts';
-import { criticalExtensionProblem } from '../../x509/chain-encoding.ts';
 import { issuanceDefects, refuseDefects } from '../../x509/chain-refusal.ts';
 import type { Reissue } from './reissue.ts';
 
-/** Refuses to renew `leaf` under `ca` if Go would refuse the result. It needs no key. */
+/** Refuses to renew `leaf` under `ca` if Go would refuse that CA for it. It needs no key. */
 export function checkRenewable(reissue: Reissue, leaf: Certificate, ca: FoundCertificate): void {
   const { inventory, now } = reissue.tree;
   const { defects } = soundest(pathsFrom(inventory, ca), ({ cas, endsInTrustFile }) => {
@@ -19,10 +16,4 @@ export function checkRenewable(reissue: Reissue, leaf: Certificate, ca: FoundCer
   refuseDefects(defects, 'its CA ');
   // As for every signature, name constraints bind from above the trusted CA too.
   refuseDefects(nameDefects(chainOf(inventory, ca.certificate), leaf.sans), 'its CA ');
-
-  const problem = criticalExtensionProblem(leaf);
-  if (!problem) return;
-  throw new PkiError('ISSUANCE_REFUSED', `it ${problem}, and a renewal would keep that`, {
-    hint: `issue it anew, with the command that this prints: ${suggest('doctor')}`,
-  });
 }
