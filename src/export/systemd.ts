@@ -9,7 +9,7 @@ import type { NodeConfig } from '../cluster/config/schema.ts';
 import { httpsUrl } from '../cluster/config/values.ts';
 import { ETCD_PEER_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import { fillTemplate } from '../yaml/template.ts';
-import { renderYaml } from '../yaml/read.ts';
+import { renderYaml } from '../yaml/write.ts';
 import { type SystemdFile, unitFile } from './unit-file.ts';
 import { PLAIN_SYSTEMD } from '../distributions/systemd.ts';
 import { apiServerPort } from '../cluster/server-urls.ts';

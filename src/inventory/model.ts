@@ -1,7 +1,7 @@
 import type { Kubeconfig, PemItem } from '../kubeconfig/read.ts';
 import type { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
-import type { KeyPath, SourceDocument } from '../yaml/read.ts';
+import type { KeyPath, SourceDocument } from '../yaml/source.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import type { Block, Encoding, StoredKey } from './scan/blocks.ts';
 import type { Distribution } from '../distributions/model.ts';

@@ -16,9 +16,6 @@ import { checkWords, MAX_NESTING, type TreeLimits } from './limits.ts';
 import type { Dialect, SourceDocument } from './source.ts';
 import { parseTrees } from './tree.ts';
 
-export type { KeyPath, SourceDocument } from './source.ts';
-export { renderCompactYaml, renderYaml } from './write.ts';
-
 /** Above the RBAC that fits in a file. Reading takes about 100 bytes a word. */
 const MAX_WORDS = 5_000_000;
 /** A line's number is not worth more than a few seconds. */

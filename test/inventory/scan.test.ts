@@ -14,7 +14,7 @@ import { inScope } from '../../src/inventory/model.ts';
 import { flagValue } from '../../src/kubernetes/flags.ts';
 import { keyOf, matchesBeside, tokenKeys } from '../../src/inventory/pairing.ts';
 import { authoritiesOf, isSelfRotating, isSuperseded, rolesOf } from '../../src/inventory/roles.ts';
-import { renderYaml } from '../../src/yaml/read.ts';
+import { renderYaml } from '../../src/yaml/write.ts';
 import { execOk, read, tempDir } from '../harness/pki.ts';
 import { base64, fileAt, foundIn, issue, kubeconfig, link, workerRoot } from './fixtures.ts';
 

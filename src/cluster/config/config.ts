@@ -2,7 +2,7 @@ import type * as v from 'valibot';
 import { unique } from '../../support/collections.ts';
 import type { PkiError } from '../../support/errors.ts';
 import { invalid, type Source, validate } from '../../yaml/validate.ts';
-import type { KeyPath } from '../../yaml/read.ts';
+import type { KeyPath } from '../../yaml/source.ts';
 import { BUILT_IN_USERS } from '../layout.ts';
 import { clusterSchema, type NodeConfig } from './schema.ts';
 import type { NodeRole } from '../../kubernetes/components.ts';

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { SECOND } from '../../support/duration.ts';
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import { digestOf } from '../applied.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';

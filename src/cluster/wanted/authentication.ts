@@ -1,5 +1,5 @@
 import { fillTemplate } from '../../yaml/template.ts';
-import { renderYaml } from '../../yaml/read.ts';
+import { renderYaml } from '../../yaml/write.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
 import { type WantedFlags, file, goDuration } from './flag-values.ts';
