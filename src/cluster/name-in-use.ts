@@ -7,8 +7,8 @@ import { userFile } from './layout.ts';
 export function nameInUse(draft: Draft): string | undefined {
   const path = userFile('admin');
   try {
-    const text = draft.readText(path);
-    const { users = [] } = text ? parseKubeconfig(text, path).data : {};
+    const bytes = draft.read(path);
+    const { users = [] } = bytes ? parseKubeconfig(bytes, path).data : {};
     return users.map(({ name }) => /^admin@(.+)/s.exec(name)?.[1]).find(Boolean);
   } catch (error) {
     // `apply` replaces a damaged one.

@@ -16,7 +16,7 @@ import { ISSUERS } from '../profiles/schema.ts';
 import type { Keyring } from '../signers/keyring.ts';
 import { SECRET_MODE } from '../store/create-file.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
-import { decodeText } from '../support/files.ts';
+import { decodeYaml } from '../yaml/encoding.ts';
 import { type BundleFile, readBundle } from './node.ts';
 
 /** Where the guides' stem is not kubeadm's path with `-` for `/`. */
@@ -65,7 +65,7 @@ function renamed(
   const isPublic = /\.(crt|pub|crl)$/.test(path);
   const files = [{ path: name, content, mode: isPublic ? PUBLIC_MODE : SECRET_MODE }];
   if (!name.endsWith('.kubeconfig')) return files;
-  const text = decodeText(content);
+  const text = decodeYaml(content, place);
   const [certificate, key] = getOrAdd(pairs, text, () => {
     const { user = {} } = selectContext(parseKubeconfig(text, place));
     return [embeddedItem(user, 'client-certificate'), embeddedItem(user, 'client-key')];

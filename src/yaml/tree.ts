@@ -58,7 +58,7 @@ export function parseTrees(
 
 /** What editors and web pages leave in a file, of which the parser names only a consequence. */
 const HABITS: [sign: RegExp, hint: string][] = [
-  [/\0/, 'it looks like UTF-16 without a byte order mark: save it as UTF-8'],
+  [/\0/, 'it looks like UTF-16: save it as UTF-8'],
   [/^```/m, 'remove the ``` lines around it'],
   [/^[ \t]*\/\//m, 'a comment starts with #, not //'],
   [/\u00a0/, 'it holds a no-break space, as text copied from a web page may'],

@@ -12,7 +12,7 @@ const impersonationFile = (user: string, target: string): string =>
 export function impersonatingKubeconfigs(cluster: Cluster, ca: Authority): WantedFile[] {
   const { config, draft } = cluster;
   return config.users.flatMap(({ name, namespace, impersonate }) => {
-    const source = impersonate.length > 0 && draft.readText(userFile(name));
+    const source = impersonate.length > 0 && draft.read(userFile(name));
     const entries = source ? parseKubeconfig(source, userFile(name)).data.users : [];
     const own = entries.find((entry) => entry.name === `${name}@${cluster.name}`)?.user;
     // Under an outside CA, the request may still be out.
