@@ -1,6 +1,7 @@
-import { join, resolve, sep } from 'node:path';
+import { isAbsolute, join, resolve, sep } from 'node:path';
 import type { Keyring } from '../signers/keyring.ts';
-import type { FileChange } from '../store/changes.ts';
+import { previewKeyring } from '../signers/preview-keyring.ts';
+import type { Write } from '../store/changes.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import type { RecordEvent } from '../store/record.ts';
 import { sameBytes } from '../support/bytes.ts';
@@ -8,46 +9,65 @@ import { getOrAdd } from '../support/collections.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
 import { isPrecious } from './layout.ts';
 
-export interface DraftChange {
-  /** Relative to the cluster folder. */
+/** A file that a command creates, replaces or deletes. */
+export interface ChangedFile {
   path: string;
   action: 'created' | 'updated' | 'deleted';
   reason: string;
 }
 
-interface Edit {
-  content: string | Buffer | null;
-  mode: number | undefined;
+/** A write for the store, with the reason for it. */
+export interface DraftedWrite extends Write {
+  /** The absolute path that the plan used. It differs from `path` if links were followed. */
+  name: string;
   reason: string;
 }
 
+/** How a file is to be stored. A new file is a secret unless it is given a `mode`. */
+export interface WriteOptions extends Pick<Write, 'mode' | 'precious' | 'attributes'> {
+  /** Where a link leads, if the store could not tell: under a mounted root, for example. */
+  realPath?: string;
+}
+
+interface Edit extends WriteOptions {
+  content: string | Buffer | null;
+  reason: string;
+  differsFromDisk: boolean;
+}
+
 /**
- * A cluster folder as it would be after some changes, none of which is on disk yet. Each step of a
- * command reads what the steps before it wrote, and the store commits them as one.
+ * The one pending change of a command: files as they would be, and events for the record. Each step
+ * of a plan reads what the steps before it wrote, and the store commits it all at once.
+ *
+ * A path is absolute, or relative to `dir`, which is the cluster folder if there is one.
  */
 export class Draft {
   /** As it was given, for messages. */
   readonly dir: string;
+  readonly keyring: Keyring;
   readonly events: RecordEvent[] = [];
-  readonly #keyring: Keyring | undefined;
   readonly #prefix: string;
+  readonly #alreadyRead: ((absolutePath: string) => Buffer | undefined) | undefined;
   readonly #onDisk = new Map<string, Buffer | undefined>();
   readonly #edits = new Map<string, Edit>();
   readonly #absentFolders: string[] = [];
 
-  /** A draft that is only read needs no `keyring`. */
-  constructor(dir: string, keyring?: Keyring) {
+  /**
+   * Without a `keyring`, the draft is a preview: it signs nothing, and cannot be stored.
+   * `alreadyRead` gives the bytes that a scan found, so that the plan and the store see the same.
+   */
+  constructor(
+    dir: string,
+    keyring: Keyring = previewKeyring(),
+    alreadyRead?: (absolutePath: string) => Buffer | undefined,
+  ) {
     this.dir = dir;
-    this.#keyring = keyring;
+    this.keyring = keyring;
     this.#prefix = join(resolve(dir), sep);
+    this.#alreadyRead = alreadyRead;
   }
 
-  get keyring(): Keyring {
-    if (!this.#keyring) throw new Error('this draft was opened without a keyring');
-    return this.#keyring;
-  }
-
-  /** A path as messages show it. */
+  /** A path in `dir` as messages show it. */
   shown(path: string): string {
     return join(this.dir, path);
   }
@@ -57,21 +77,21 @@ export class Draft {
     this.#absentFolders.push(`${folder}/`);
   }
 
-  /** Saves reading a file again. */
-  assumeHolds(path: string, bytes: Buffer): void {
-    this.#onDisk.set(path, bytes);
-  }
-
+  /** What is on disk, whatever the draft has in its place. */
   original(path: string): Buffer | undefined {
-    if (this.#absentFolders.some((folder) => path.startsWith(folder))) return undefined;
+    const key = this.#shortest(path);
+    if (this.#absentFolders.some((folder) => key.startsWith(folder))) return undefined;
     // Our own notes grow with the cluster, and must never be too large to read back.
-    const limit = path.startsWith(STATE_FOLDER) ? Infinity : undefined;
-    return getOrAdd(this.#onDisk, path, () => readIfPresent(this.#prefix + path, limit));
+    const limit = key.startsWith(STATE_FOLDER) ? Infinity : undefined;
+    return getOrAdd(this.#onDisk, key, () => {
+      const absolute = this.#absolute(key);
+      return this.#alreadyRead?.(absolute) ?? readIfPresent(absolute, limit);
+    });
   }
 
   /** As it was written or read, which saves encoding it. */
   content(path: string): string | Buffer | undefined {
-    const edit = this.#edits.get(path);
+    const edit = this.#edits.get(this.#shortest(path));
     return edit ? (edit.content ?? undefined) : this.original(path);
   }
 
@@ -85,30 +105,70 @@ export class Draft {
     return bytes && decodeText(bytes);
   }
 
-  /** `null` deletes. A new file is a secret unless it is given a `mode`. */
-  write(path: string, content: string | Buffer | null, reason: string, mode?: number): void {
-    const original = this.original(path);
-    const same = content === null ? !original : original && sameBytes(original, content);
-    if (same) this.#edits.delete(path);
-    else this.#edits.set(path, { content, mode, reason });
+  /** `null` deletes. The options of an earlier write to the same path stay in force. */
+  write(
+    path: string,
+    content: string | Buffer | null,
+    reason: string,
+    options?: WriteOptions,
+  ): void {
+    const key = this.#shortest(path);
+    const original = this.original(key);
+    const isSame = content === null ? !original : original && sameBytes(original, content);
+    const earlier = this.#edits.get(key);
+    this.#edits.set(key, { ...earlier, ...options, content, reason, differsFromDisk: !isSame });
   }
 
-  changes(): DraftChange[] {
-    return Array.from(this.#edits, ([path, { content, reason }]) => ({
-      path,
-      action: content === null ? 'deleted' : this.original(path) ? 'updated' : 'created',
-      reason,
-    }));
+  /** Whether a step has said what the file must hold, even if that changes nothing. */
+  wasWritten(path: string): boolean {
+    return this.#edits.has(this.#shortest(path));
   }
 
-  files(): FileChange[] {
-    return Array.from(this.#edits, ([path, { content, mode }]) => ({
-      path: this.#prefix + path,
-      content,
-      mode,
-      precious: isPrecious(path),
-      preview: this.#keyring?.isPreview,
-      expected: this.original(path) ?? null,
-    }));
+  /** The files in `dir` that would change, by their paths relative to it. */
+  changes(): ChangedFile[] {
+    return this.#differences()
+      .filter(([key]) => !isAbsolute(key))
+      .map(([path, { content, reason }]) => ({
+        path,
+        action: actionFor({ content, expected: this.original(path) }),
+        reason,
+      }));
   }
+
+  /** All that the store must write. */
+  files(): DraftedWrite[] {
+    return this.#differences().map(([key, edit]) => {
+      const { content, reason, mode, attributes, realPath } = edit;
+      const name = this.#absolute(key);
+      return {
+        name,
+        // Deleting a link must leave the file that it leads to.
+        path: content === null ? name : (realPath ?? name),
+        content,
+        reason,
+        mode,
+        attributes,
+        precious: edit.precious || isPrecious(key),
+        preview: this.keyring.isPreview,
+        expected: this.original(key) ?? null,
+      };
+    });
+  }
+
+  #differences(): [string, Edit][] {
+    return [...this.#edits].filter(([, edit]) => edit.differsFromDisk);
+  }
+
+  /** Each file has one key: its relative path if it is in `dir`, and else its absolute one. */
+  #shortest(path: string): string {
+    return path.startsWith(this.#prefix) ? path.slice(this.#prefix.length) : path;
+  }
+
+  #absolute(key: string): string {
+    return isAbsolute(key) ? key : this.#prefix + key;
+  }
+}
+
+export function actionFor(write: Pick<Write, 'content' | 'expected'>): ChangedFile['action'] {
+  return write.content === null ? 'deleted' : write.expected ? 'updated' : 'created';
 }

@@ -27,6 +27,8 @@ export const SERVICE_ACCOUNT_KEY = 'ca/sa.key';
 export const SERVICE_ACCOUNT_PUBLIC_KEYS = 'ca/sa.pub';
 export const DEFAULT_INSTALL_DIR = PLAIN_SYSTEMD.configDir;
 export const BUILT_IN_USERS = ['admin', 'super-admin', 'bootstrap-kubelet'];
+export const TOKENS_FOLDER = 'tokens';
+export const CLUSTER_INFO = 'cluster-info.yaml';
 export const PUBLIC_MODE = 0o644;
 
 export const nodeFile = (node: string, file: string): string => `nodes/${node}/${file}`;

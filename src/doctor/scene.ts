@@ -123,7 +123,7 @@ async function readFolder(
   try {
     // Several clusters may be examined at once, and a refusal's hint is about this one.
     const { files } = await withPlace({ dir: path }, () => {
-      const cluster = openCluster(draftFromScan(inventory, dir, path, previewKeyring()));
+      const cluster = openCluster(draftFromScan(inventory, path, previewKeyring()));
       folder.config = cluster.config;
       return planApply(cluster, { now });
     });

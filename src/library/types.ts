@@ -65,7 +65,7 @@ export type { CertificateOptions, IssueResult } from '../lifecycle/issue/batch.t
 export type { CredentialOptions } from '../lifecycle/issue/on-demand.ts';
 export type { ImportedAuthority } from '../lifecycle/outside-ca/import.ts';
 export type { RenewedCertificate, SkippedCertificate } from '../lifecycle/reissue/reissue.ts';
-export type { ChangedFile } from '../lifecycle/reissue/rollout.ts';
+export type { ChangedFile } from '../cluster/draft.ts';
 export type { CutOff } from '../lifecycle/rotate/gate.ts';
 export type { RotationInProgress } from '../lifecycle/rotate/in-progress.ts';
 export type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';

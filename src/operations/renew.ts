@@ -5,8 +5,9 @@ import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { count } from '../support/text.ts';
 import { option } from '../support/wording.ts';
-import { changesWithEffects, changeTree, type TreeOptions } from '../transaction/change-tree.ts';
-import { type ChangedFile, listChanges } from '../lifecycle/reissue/rollout.ts';
+import { changeTree, type TreeOptions } from '../transaction/change-tree.ts';
+import type { ChangedFile } from '../cluster/draft.ts';
+import { addDerivedFiles, draftedWrites, listChanges } from '../lifecycle/reissue/changed-files.ts';
 import { renewalRollout } from '../lifecycle/renew/rollout.ts';
 import type { Rollout } from '../rollout/model.ts';
 
@@ -54,9 +55,11 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
     )
       throw new PkiError('NOT_FOUND', `${tree.paths.join(', ')}: holds no certificate`);
     const reissue = await planRenewal(tree, terms);
-    const { renewed, skipped, notes, events } = reissue;
-    const hasNewCA = renewed.some(({ isCA }) => isCA);
-    const files = await (hasNewCA ? changesWithEffects(reissue) : reissue.rewrite.changes());
+    const { renewed, skipped, notes } = reissue;
+    const { draft } = tree;
+    await reissue.editor.writeTo(draft);
+    if (renewed.some(({ isCA }) => isCA)) await addDerivedFiles(reissue);
+    const files = draftedWrites(tree);
     const result = {
       renewed: renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       skipped,
@@ -68,7 +71,7 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
       dryRun: options.dryRun ?? false,
     };
     const summary = `${count(renewed.length, 'certificate')} renewed`;
-    return { result, changes: { command: 'renew', summary, files, events } };
+    return { result, changes: { command: 'renew', summary, files, events: draft.events } };
   });
 }
 

@@ -1,6 +1,7 @@
 import { type AuthorityName, servesAs } from '../kubernetes/trust-domains.ts';
 import type { RenewedCertificate } from '../lifecycle/reissue/reissue.ts';
-import { type ChangedFile, listChanges } from '../lifecycle/reissue/rollout.ts';
+import type { ChangedFile } from '../cluster/draft.ts';
+import { addDerivedFiles, draftedWrites, listChanges } from '../lifecycle/reissue/changed-files.ts';
 import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
@@ -22,7 +23,7 @@ import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { option, suggest } from '../support/wording.ts';
-import { changesWithEffects, changeTree, type TreeOptions } from '../transaction/change-tree.ts';
+import { changeTree, type TreeOptions } from '../transaction/change-tree.ts';
 import {
   type StageReached,
   summaryOf,
@@ -124,7 +125,8 @@ async function rotate(
   return changeTree<RotateResult>(options, { movesKeys: true }, async (given) => {
     const stage = await planStage(given, kind, step, { ...options, lifetime });
     const { reissue, rotation, move } = stage;
-    const { tree, events, notes } = reissue;
+    const { tree, notes } = reissue;
+    const { draft } = tree;
     const before = tree.rotations.find((each) => each.kind === kind);
     checkIssuer(options.issuer, stage);
     const cutOff = kind === 'ca' && move === 'drop' ? findCutOff(reissue, rotation, rejoined) : [];
@@ -148,7 +150,9 @@ async function rotate(
       return { result, changes: { command, summary: 'refused', files: [] } };
     }
 
-    const changes = await changesWithEffects(reissue);
+    await reissue.editor.writeTo(draft);
+    await addDerivedFiles(reissue);
+    const changes = draftedWrites(tree);
     const ongoing = move === 'drop' ? undefined : rotation;
     const ending = step === 'finish' ? 'finished' : 'aborted';
     const result: RotateResult = {
@@ -178,7 +182,14 @@ async function rotate(
       : `to replace it once more: ${pkiCommand({}, `rotate ${kind} start`)}`;
     return {
       result,
-      changes: { command, summary: summaryOf(result), files, events, undoable: false, undoHint },
+      changes: {
+        command,
+        summary: summaryOf(result),
+        files,
+        events: draft.events,
+        undoable: false,
+        undoHint,
+      },
     };
   });
 }

@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
-import { isAbsolute, relative, resolve } from 'node:path';
+import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
 import { clusterAround, isWithin } from '../inventory/scan/places.ts';
-import type { Reissue } from '../lifecycle/reissue/reissue.ts';
-import type { Rewritten } from '../lifecycle/reissue/rewrite.ts';
-import { spreadChanges } from '../lifecycle/reissue/spread.ts';
+import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { Tree } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';
 import { keyringFor } from '../signers/choose.ts';
@@ -72,8 +70,10 @@ export async function changeTree<T>(
       !followers.has(file) &&
       (!rest || !isWithin(file.names[0]!, rest) || isGiven(file));
     const others = clusterDir ? [] : inventory.stateDirs.filter((other) => other !== stateDir);
+    const keyring = keyringFor(options);
     return plan({
       inventory,
+      draft: draftFromScan(inventory, shown(dirname(stateDir)), keyring),
       paths,
       stateDir,
       record: others.reduce(
@@ -87,19 +87,10 @@ export async function changeTree<T>(
       shown,
       // Certificates count in whole seconds.
       now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
-      keyring: keyringFor(options),
+      keyring,
       onProgress,
     });
   });
-}
-
-/** The files of a change to CAs or keys, with all that a cluster folder derives from them. */
-export async function changesWithEffects(reissue: Reissue): Promise<Rewritten[]> {
-  const { tree } = reissue;
-  const changes = await spreadChanges(reissue);
-  if (tree.clusterDir === undefined) return changes;
-  const { clusterInfoAfter } = await import('../lifecycle/tokens/cluster-info.ts');
-  return [...changes, ...clusterInfoAfter(tree, changes)];
 }
 
 function located(path: string, rootfs: string | undefined): string {

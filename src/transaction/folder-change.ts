@@ -1,6 +1,6 @@
 import type { IssuedCredential, RetiredCredential } from '../lifecycle/apply/credentials.ts';
 import type { ApplyPlan } from '../lifecycle/apply/plan.ts';
-import type { ChangedFile } from '../lifecycle/reissue/rollout.ts';
+import type { ChangedFile } from '../cluster/draft.ts';
 import type { Rollout } from '../rollout/model.ts';
 
 /** What a change did to a cluster folder, and what is left to do. */

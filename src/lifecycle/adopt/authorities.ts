@@ -134,9 +134,9 @@ async function draftAdoptedAuthority(
   const files = authorityFiles(issuer);
   const bundle = [signer, ...others].map(({ certificate }) => certificate);
   const chains = unique(bundle.flatMap((ca) => chainOf(inventory, ca)));
-  draft.write(files.certificate, certificatePem(...bundle), 'adopted', PUBLIC_MODE);
+  draft.write(files.certificate, certificatePem(...bundle), 'adopted', { mode: PUBLIC_MODE });
   if (chains.length > bundle.length)
-    draft.write(files.chain, certificatePem(...chains), 'adopted', PUBLIC_MODE);
+    draft.write(files.chain, certificatePem(...chains), 'adopted', { mode: PUBLIC_MODE });
   if (!config.externalCA)
     draft.write(files.key, await adoptedKey(draft.keyring, inventory, signer), 'adopted');
 }
@@ -192,5 +192,5 @@ export async function draftAdoptedTokenKey(
   );
   const published = unique([key, ...accepted].map(({ publicKey }) => publicKeyPem(publicKey)));
   await draftSigningKey(draft, SERVICE_ACCOUNT_KEY, key, 'adopted');
-  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, published.join(''), 'adopted', PUBLIC_MODE);
+  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, published.join(''), 'adopted', { mode: PUBLIC_MODE });
 }

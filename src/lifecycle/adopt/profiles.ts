@@ -55,7 +55,7 @@ export function draftAdoptedProfiles(
       issuer,
     };
     const text = `${JSON.stringify(profile, null, 2)}\n`;
-    cluster.draft.write(path, text, 'keeps the subject and names in use', PUBLIC_MODE);
+    cluster.draft.write(path, text, 'keeps the subject and names in use', { mode: PUBLIC_MODE });
   }
 }
 

@@ -54,7 +54,7 @@ export function draftFiles({ draft }: Cluster, files: WantedFile[]): string[] {
   for (const { path, content, mode } of files) {
     const present = draft.content(path);
     if (present !== undefined && sameBytes(present, content)) continue;
-    draft.write(path, content, draft.original(path) ? 'out of date' : 'new', mode);
+    draft.write(path, content, draft.original(path) ? 'out of date' : 'new', { mode });
   }
   return files.map(({ path }) => path);
 }

@@ -60,7 +60,7 @@ async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): 
   const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
   const { certificate } = await signCertificate(spec, { key }, now);
   const files = authorityFiles(issuer);
-  draft.write(files.certificate, certificatePem(certificate), 'new', PUBLIC_MODE);
+  draft.write(files.certificate, certificatePem(certificate), 'new', { mode: PUBLIC_MODE });
   await draftSigningKey(draft, files.key, key, 'new');
   draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
 }
@@ -68,5 +68,7 @@ async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): 
 async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {
   const key = await newKey(draft.keyring, config.serviceAccount.keyAlgorithm);
   await draftSigningKey(draft, SERVICE_ACCOUNT_KEY, key, 'new');
-  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(key.publicKey), 'new', PUBLIC_MODE);
+  draft.write(SERVICE_ACCOUNT_PUBLIC_KEYS, publicKeyPem(key.publicKey), 'new', {
+    mode: PUBLIC_MODE,
+  });
 }

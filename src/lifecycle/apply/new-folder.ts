@@ -48,7 +48,7 @@ export function draftClusterFile(
     );
   }
   parseClusterConfig({ value: settings, locate: () => origin });
-  draft.write(CLUSTER_FILE, renderStarter(settings), 'new', PUBLIC_MODE);
+  draft.write(CLUSTER_FILE, renderStarter(settings), 'new', { mode: PUBLIC_MODE });
 }
 
 export function draftGitignore(draft: Draft): void {
@@ -57,5 +57,7 @@ export function draftGitignore(draft: Draft): void {
     readText(packagePath('templates/gitignore')),
   ];
   if (!present.includes(wanted))
-    draft.write('.gitignore', [present, wanted].filter(Boolean).join('\n'), 'new', PUBLIC_MODE);
+    draft.write('.gitignore', [present, wanted].filter(Boolean).join('\n'), 'new', {
+      mode: PUBLIC_MODE,
+    });
 }

@@ -143,6 +143,6 @@ function ownEntries(
 }
 
 export function writePair({ draft }: Cluster, stem: string, pems: Pems, reason: string): void {
-  draft.write(`${stem}.crt`, pems.certificate, reason, PUBLIC_MODE);
+  draft.write(`${stem}.crt`, pems.certificate, reason, { mode: PUBLIC_MODE });
   if (pems.key) draft.write(`${stem}.key`, pems.key, reason);
 }

@@ -11,7 +11,7 @@ import {
   type WantedCredential,
   wantedCredentials,
 } from '../../cluster/wanted/credentials.ts';
-import type { DraftChange } from '../../cluster/draft.ts';
+import type { ChangedFile } from '../../cluster/draft.ts';
 import { encryptionNotes } from '../../cluster/wanted/encryption.ts';
 import { wantedFiles } from '../../cluster/wanted/files.ts';
 import { authorityFiles } from '../../cluster/layout.ts';
@@ -35,7 +35,7 @@ export interface ApplyPlan {
   dir: string;
   name: string;
   endpoint: string;
-  files: DraftChange[];
+  files: ChangedFile[];
   issued: IssuedCredential[];
   retired: RetiredCredential[];
   /** With `externalCA`, the requests that the outside CA has yet to sign. */

@@ -27,8 +27,11 @@ export function draftRollout(
   requests: string[],
 ): { rollout: Rollout; flags: Applied['flags'] } {
   const { applied, config, draft } = cluster;
-  const start = resolve(draft.dir).length + sep.length;
-  const changes = draft.files().map((change) => ({ ...change, path: change.path.slice(start) }));
+  const prefix = resolve(draft.dir) + sep;
+  const changes = draft
+    .files()
+    .filter(({ name }) => name.startsWith(prefix))
+    .map((change) => ({ ...change, path: change.name.slice(prefix.length) }));
   const changesOn = groupBy(changes, ({ path }) => splitNodeFile(path)?.node);
   const known = new Set(applied.files.map((path) => splitNodeFile(path)?.node));
   const flags: Applied['flags'] = {};

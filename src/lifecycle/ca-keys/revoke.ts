@@ -118,5 +118,5 @@ async function draftCrl(
     lifetime: +certificate.notAfter - +now,
   };
   const crl = await createCrl(spec, { certificate, key: (await authority.signer()).key }, now);
-  draft.write(path, crl, 'revocation list', PUBLIC_MODE);
+  draft.write(path, crl, 'revocation list', { mode: PUBLIC_MODE });
 }

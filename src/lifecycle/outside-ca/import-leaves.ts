@@ -32,7 +32,7 @@ export function draftLeafImport(cluster: Cluster, delivery: Delivery, now: Date)
       const message = `${delivery.fileOf(leaf)}: does not answer ${files.request}: ${cause}`;
       throw new PkiError('INVALID_CERTIFICATE', message, { hint });
     }
-    draft.write(files.certificate, certificatePem(leaf), 'imported', PUBLIC_MODE);
+    draft.write(files.certificate, certificatePem(leaf), 'imported', { mode: PUBLIC_MODE });
   }
 }
 

@@ -65,8 +65,10 @@ export function draftSigner(
   const above = others.flatMap((other) => chainAbove(other, certificatesIn(draft, files.chain)));
   const links = [...new Map([...chain, ...above].map((link) => [link.sha256, link])).values()];
   const chainPem = links.length > 1 ? certificatePem(...links) : null;
-  draft.write(files.certificate, certificatePem(chain[0]!, ...others), 'imported', PUBLIC_MODE);
-  draft.write(files.chain, chainPem, 'imported', PUBLIC_MODE);
+  draft.write(files.certificate, certificatePem(chain[0]!, ...others), 'imported', {
+    mode: PUBLIC_MODE,
+  });
+  draft.write(files.chain, chainPem, 'imported', { mode: PUBLIC_MODE });
 }
 
 function checkExtension(present: Certificate, ca: Certificate, file: string): void {

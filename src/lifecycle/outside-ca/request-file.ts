@@ -26,6 +26,6 @@ export async function draftRequest(
   const request = await createRequest(subject, extensions, key);
   const { body } = parseRequest(readPemBlocks(request)[0]!.der);
   if ((await requestIn(draft, path))?.body.equals(body)) return false;
-  draft.write(path, request, 'to be signed', PUBLIC_MODE);
+  draft.write(path, request, 'to be signed', { mode: PUBLIC_MODE });
   return true;
 }

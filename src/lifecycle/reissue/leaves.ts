@@ -139,7 +139,7 @@ class NewKeys {
       const key = await this.#reissue.tree.keyring.generate(
         algorithmLike(found.certificate.keyAlgorithm),
       );
-      for (const copy of copies) this.#reissue.rewrite.replaceKey(copy, key.pem, 'new key');
+      for (const copy of copies) this.#reissue.editor.replaceKey(copy, key.pem, 'new key');
       this.made.set(id, key.pem);
       return key;
     });
@@ -176,6 +176,6 @@ function refresh(
     return reissue.skip(found, reason, 'copy that certificate and its key, or delete this copy');
   }
   for (const place of places)
-    if (place.state === 'present') reissue.rewrite.replaceKey(place.copy, pem, 'refreshed');
+    if (place.state === 'present') reissue.editor.replaceKey(place.copy, pem, 'refreshed');
   reissue.supersede(found, next);
 }

@@ -10,7 +10,7 @@ import { configuredRunner, foundRunner } from '../../rollout/runners.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { changesJoin, nodeFileChange } from '../apply/rollout.ts';
-import type { Rewritten } from './rewrite.ts';
+import type { TreeWrite } from './changed-files.ts';
 import { clusterOf } from './standing.ts';
 import type { Tree } from './tree.ts';
 
@@ -20,7 +20,7 @@ import type { Tree } from './tree.ts';
  */
 export function treeNodeFacts(
   tree: Tree,
-  changes: Rewritten[],
+  changes: TreeWrite[],
   uses: Use[],
 ): Map<ClusterNode, NodeFacts> {
   const nodes = tree.inventory.nodes.filter(
@@ -38,7 +38,7 @@ export function treeNodeFacts(
   const reflagged = reflaggedComponents(tree, changes);
   const places = new Places(undefined);
 
-  const componentFacts = (component: RunningComponent, own: Rewritten[]): ComponentFacts[] => {
+  const componentFacts = (component: RunningComponent, own: TreeWrite[]): ComponentFacts[] => {
     const { name, node, runBy, source } = component;
     const flags = (usesBy.get(component) ?? []).map(({ flag }) => flag);
     const common = { name, changedFileFlags: unique(flags).sort() };
@@ -73,11 +73,11 @@ function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
   return new Map(nodes.map((node, i) => [node, areDistinct ? hosts[i]! : node.name]));
 }
 
-function changesByNode(nodes: ClusterNode[], changes: Rewritten[]): Map<ClusterNode, Rewritten[]> {
+function changesByNode(nodes: ClusterNode[], changes: TreeWrite[]): Map<ClusterNode, TreeWrite[]> {
   const byFolder = new Map(nodes.map((node) => [node.dir, node]));
   const nodeAround = (path: string): ClusterNode | undefined =>
     byFolder.get(path) ?? (dirname(path) === path ? undefined : nodeAround(dirname(path)));
-  const byNode = new Map<ClusterNode, Rewritten[]>();
+  const byNode = new Map<ClusterNode, TreeWrite[]>();
   for (const change of changes) {
     // The inventory does not hold a file that is new.
     const node = change.file ? change.file.node : nodeAround(change.name);
@@ -86,7 +86,7 @@ function changesByNode(nodes: ClusterNode[], changes: Rewritten[]): Map<ClusterN
   return byNode;
 }
 
-function nodeFiles(tree: Tree, node: ClusterNode, own: Rewritten[], places: Places): NodeFiles {
+function nodeFiles(tree: Tree, node: ClusterNode, own: TreeWrite[], places: Places): NodeFiles {
   const { root, copy } = node.clusterDir ? { copy: node.dir } : places.machineOf(node.dir);
   if (root === '') return { from: 'in-place' };
   const folder = root ?? copy;
@@ -109,7 +109,7 @@ function nodeFiles(tree: Tree, node: ClusterNode, own: Rewritten[], places: Plac
 }
 
 /** Each as `node component`. A change to CAs also applies what was pending in cluster.yaml. */
-function reflaggedComponents({ clusterDir }: Tree, changes: Rewritten[]): Set<string> {
+function reflaggedComponents({ clusterDir }: Tree, changes: TreeWrite[]): Set<string> {
   const path = clusterDir && join(clusterDir, APPLIED_FILE);
   const change = changes.find(({ name }) => name === path);
   const [before, after] = [change?.expected, change?.content].map((content) =>

@@ -7,7 +7,6 @@ import {
   placeOf,
 } from '../../inventory/model.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
-import type { RecordEvent } from '../../store/record.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { SECOND, timestamp } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -21,7 +20,7 @@ import { formatName } from '../../x509/name.ts';
 import { BACKDATE, type CertificateSpec } from '../../x509/sign.ts';
 import { endedEvent, issuedEvent, keyIdOf } from './issuance.ts';
 import { homeAmong, signingKeyOf } from './keys.ts';
-import { Rewrite } from './rewrite.ts';
+import { InPlaceEditor } from './in-place-editor.ts';
 import { lengthOf, stateOf } from './standing.ts';
 import { isLive, recordedPath, type Tree } from './tree.ts';
 
@@ -66,8 +65,7 @@ export function validityOf(
 /** One change to a tree: what is reissued, the copies that get it, and what was left. */
 export class Reissue {
   readonly tree: Tree;
-  readonly rewrite: Rewrite = new Rewrite();
-  readonly events: RecordEvent[] = [];
+  readonly editor: InPlaceEditor = new InPlaceEditor();
   readonly renewed: RenewedCertificate[] = [];
   readonly skipped: SkippedCertificate[] = [];
   readonly notes: string[] = [];
@@ -130,7 +128,7 @@ export class Reissue {
       // A stale bundle may hold the successor too.
       const isThere =
         !how.issuer && copy.holder.certificates.some(({ certificate }) => certificate === next);
-      this.rewrite.replace(copy, isThere ? '' : pem, action);
+      this.editor.replace(copy, isThere ? '' : pem, action);
     }
     if (how.issuer) this.#followIssuer(found, copies, how.issuer);
     this.successors.set(found, next);
@@ -138,8 +136,9 @@ export class Reissue {
     const summary = summarizeCertificate(next);
     const first = homeAmong(copies);
     const path = recordedPath(this.tree, first.file.names[0]!);
-    if (how.issuer) this.events.push(issuedEvent(summary, how.issuer, path));
-    if (stateOf(this.tree, old) !== 'superseded') this.events.push(endedEvent('superseded', old));
+    if (how.issuer) this.tree.draft.events.push(issuedEvent(summary, how.issuer, path));
+    if (stateOf(this.tree, old) !== 'superseded')
+      this.tree.draft.events.push(endedEvent('superseded', old));
     const notAfter = timestamp(old.notAfter);
     this.renewed.push({
       ...summary,
@@ -160,7 +159,7 @@ export class Reissue {
       if (!second || first!.found !== found) continue;
       const old = issuerOf(this.tree.inventory, found.certificate)?.certificate.publicKey;
       if (old?.equals(second.certificate.publicKey) && !old.equals(issuer.publicKey))
-        this.rewrite.replace(second, certificatePem(issuer), 'renewed');
+        this.editor.replace(second, certificatePem(issuer), 'renewed');
     }
   }
 }

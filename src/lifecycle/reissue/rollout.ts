@@ -6,30 +6,13 @@ import type { Place } from '../../support/command-line.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { currentPlace } from '../../support/wording.ts';
 import { isWaitingFile } from '../rotate/state.ts';
-import type { Rewritten } from './rewrite.ts';
+import type { TreeWrite } from './changed-files.ts';
 import { clusterOf } from './standing.ts';
 import type { Tree } from './tree.ts';
+import { CLUSTER_INFO, TOKENS_FOLDER } from '../../cluster/layout.ts';
 
-export interface ChangedFile {
-  path: string;
-  action: 'created' | 'updated' | 'deleted';
-  reason: string;
-}
-
-export function listChanges({ shown, stateDir }: Tree, changes: Rewritten[]): ChangedFile[] {
-  return changes
-    .filter(({ name }) => !name.startsWith(`${stateDir}/`))
-    .map(({ name, file, content, expected, reason }): ChangedFile => {
-      const action = content === null ? 'deleted' : expected ? 'updated' : 'created';
-      return { path: file?.path ?? shown(name), action, reason };
-    })
-    .sort((a, b) => (a.path < b.path ? -1 : 1));
-}
-
-export const CLUSTER_INFO = 'cluster-info.yaml';
-
-export function changedClusterInfo(tree: Tree, changes: Rewritten[]): string | undefined {
-  const path = `${tree.clusterDir}/tokens/${CLUSTER_INFO}`;
+export function changedClusterInfo(tree: Tree, changes: TreeWrite[]): string | undefined {
+  const path = `${tree.clusterDir}/${TOKENS_FOLDER}/${CLUSTER_INFO}`;
   return changes.some(({ name }) => name === path) ? tree.shown(path) : undefined;
 }
 
@@ -39,7 +22,7 @@ export function treePlace({ clusterDir, paths, shown }: Tree): Place {
 }
 
 /** Brings the cluster's objects in line with a cluster folder's changed manifests. */
-export function clusterActions(tree: Tree, changes: Rewritten[]): RolloutAction[] {
+export function clusterActions(tree: Tree, changes: TreeWrite[]): RolloutAction[] {
   if (tree.clusterDir === undefined) return [];
   const folder = `${tree.clusterDir}/resources`;
   const config = unlessDamaged(() => clusterOf(tree))?.config;
@@ -54,13 +37,13 @@ export function clusterActions(tree: Tree, changes: Rewritten[]): RolloutAction[
   );
 }
 
-export function handOutActions(tree: Tree, changes: Rewritten[]): RolloutAction[] {
+export function handOutActions(tree: Tree, changes: TreeWrite[]): RolloutAction[] {
   const files = filesToHandOut(tree, changes);
   return applicable(files.length > 0 && { action: 'update-clients', files });
 }
 
 /** The changed files that no known component reads, and that are not the CAs' own or kubectl's. */
-function filesToHandOut({ clusterDir }: Tree, changes: Rewritten[]): string[] {
+function filesToHandOut({ clusterDir }: Tree, changes: TreeWrite[]): string[] {
   const isKeptHere = (name: string): boolean =>
     isWaitingFile(name) ||
     ['ca', 'resources'].some((folder) => name.startsWith(`${clusterDir}/${folder}/`));

@@ -16,10 +16,13 @@ import type { Certificate } from '../../x509/certificate.ts';
 import { isAuthority } from '../../x509/chain.ts';
 import { keyIdOf } from './issuance.ts';
 import type { Rotation } from '../rotate/state.ts';
+import type { Draft } from '../../cluster/draft.ts';
 
 /** A cluster's files, ours or another tool's, as a renewal or a rotation finds them. */
 export interface Tree {
   inventory: Inventory;
+  /** The pending change to these files. */
+  draft: Draft;
   /** As they were typed. */
   paths: readonly string[];
   stateDir: string;

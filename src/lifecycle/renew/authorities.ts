@@ -92,7 +92,8 @@ async function extend(
   const certificate = await signPrepared(prepared, signer.key);
   const issuer = signer.certificate ?? certificate;
   // The old end tells, later, which certificates were cut short by it.
-  if (!record.has(old.sha256)) reissue.events.push(issuedEvent(summarizeCertificate(old), issuer));
+  if (!record.has(old.sha256))
+    reissue.tree.draft.events.push(issuedEvent(summarizeCertificate(old), issuer));
   reissue.supersede(ca, certificate, { issuer, cutShort, everywhere: true });
   // Whatever an earlier certificate of this CA signed is now signed under the new one.
   for (const twin of certificatesFor(inventory, old.publicKey)) {

@@ -109,8 +109,8 @@ const KUBELETS_OWN = [
   'delete it and kubelet.key, then restart the kubelet',
 ] as const;
 
-function copiesLeft({ successors, rewrite }: Reissue): string[] {
-  const rewritten = new Set(rewrite.holders());
+function copiesLeft({ successors, editor }: Reissue): string[] {
+  const rewritten = new Set(editor.holders());
   const copies = [...successors.keys()].flatMap(({ copies }) => copies);
   const left = copies.filter((copy) => !inScope(copy.file) && !rewritten.has(copy.holder));
   return unique(left.filter(isLive).map(({ holder }) => placeOf(holder)));

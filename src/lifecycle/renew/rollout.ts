@@ -5,16 +5,16 @@ import { planRollout } from '../../rollout/plan.ts';
 import { formatDate, timestamp } from '../../support/duration.ts';
 import { treeNodeFacts } from '../reissue/node-facts.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import type { Rewritten } from '../reissue/rewrite.ts';
+import type { TreeWrite } from '../reissue/changed-files.ts';
 import { clusterActions, handOutActions, treePlace } from '../reissue/rollout.ts';
 
 /** What a renewal asks of the nodes, the clients and the cluster, and by when. */
-export function renewalRollout(reissue: Reissue, changes: Rewritten[]): Rollout {
-  const { tree, rewrite, renewed } = reissue;
+export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout {
+  const { tree, editor, renewed } = reissue;
   if (changes.length === 0) return [];
   // A bundle that catches up with a rotation replaces nothing, and is wanted at once.
   const by = renewed.map(({ replaces }) => replaces.notAfter).sort()[0] ?? tree.now.toISOString();
-  const holders = rewrite.holders();
+  const holders = editor.holders();
   const expiries = firstExpiries(reissue, holders);
   const uses = holders.flatMap((holder) => holder.uses);
   const nodes = Array.from(treeNodeFacts(tree, changes, uses), ([node, facts]) => {

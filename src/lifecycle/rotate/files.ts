@@ -64,27 +64,27 @@ export const stemOf = (keyFile: string): string =>
  * component is to read in another's place gets the mode and owner of that one, `like`.
  */
 export function createFile(
-  { tree, rewrite }: Reissue,
+  { tree }: Reissue,
   path: string,
   content: string,
   reason: string,
   like?: InventoryFile,
 ): void {
-  if (fileAt(tree, path)) {
+  if (fileAt(tree, path) || tree.draft.original(path)) {
     throw new PkiError('FILE_EXISTS', `${tree.shown(path)}: is in the way of the rotation`, {
       hint: 'move it elsewhere',
     });
   }
   const kind = path.endsWith('.key') ? { precious: true } : { mode: PUBLIC_MODE };
   const attributes = like && { mode: like.mode, uid: like.uid, gid: like.gid };
-  rewrite.write({ path, content, expected: null, attributes, ...kind }, reason);
+  tree.draft.write(path, content, reason, { attributes, ...kind });
 }
 
-export function deleteFile({ tree, rewrite }: Reissue, path: string, reason: string): void {
+export function deleteFile({ tree }: Reissue, path: string, reason: string): void {
   const file = fileAt(tree, path);
   if (!file) return;
   const precious = file.holders.some(({ keys }) => keys.length > 0);
-  rewrite.write({ path, content: null, expected: file.bytes, precious }, reason);
+  tree.draft.write(path, null, reason, { precious });
 }
 
 /** A key as it is to be stored beside `peers`. */
@@ -120,7 +120,7 @@ export async function replaceKeys(
 ): Promise<void> {
   const stored = await protectedLikeCopies(reissue.tree, key, copies);
   for (const copy of copies)
-    reissue.rewrite.replaceKey(copy, copy.key.encrypted ? stored : key.plainPem(), reason, true);
+    reissue.editor.replaceKey(copy, copy.key.encrypted ? stored : key.plainPem(), reason, true);
 }
 
 /** A flag that must name another file in the same folder, and that no manifest or unit here sets. */
@@ -132,7 +132,7 @@ export interface FlagChange {
 }
 
 /** Points a component's flag at another file in the same folder. Returns what is left to do by hand. */
-export function repoint({ rewrite }: Reissue, use: Use, name: string): FlagChange[] {
+export function repoint({ editor }: Reissue, use: Use, name: string): FlagChange[] {
   const { component, flag, written } = use;
   if (!component || !written) return [];
   const edit = { flag, written, name };
@@ -141,10 +141,10 @@ export function repoint({ rewrite }: Reissue, use: Use, name: string): FlagChang
   const edited =
     component.runBy === 'systemd'
       ? component.node.files.filter(
-          (file) => ['unit', 'other'].includes(file.kind) && editUnitFlag(rewrite, file, edit),
+          (file) => ['unit', 'other'].includes(file.kind) && editUnitFlag(editor, file, edit),
         )
       : [component.source ?? []]
           .flat()
-          .filter((pod) => isVisible && editPodFlag(rewrite, pod, edit));
+          .filter((pod) => isVisible && editPodFlag(editor, pod, edit));
   return edited.length > 0 ? [] : [{ component: component.name, flag, file: name }];
 }

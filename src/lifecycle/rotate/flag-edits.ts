@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { InventoryFile } from '../../inventory/model.ts';
 import { type KeyPath, valueAt } from '../../yaml/source.ts';
-import type { Rewrite } from '../reissue/rewrite.ts';
+import type { InPlaceEditor } from '../reissue/in-place-editor.ts';
 
 /** `--flag` is to name the file `name`, in the folder of the path `written` that it has now. */
 export interface FlagEdit {
@@ -11,12 +11,12 @@ export interface FlagEdit {
 }
 
 /** Edits a systemd unit or its environment file. Says whether the flag is in it. */
-export function editUnitFlag(rewrite: Rewrite, file: InventoryFile, edit: FlagEdit): boolean {
-  return rewrite.editText(file, (text) => editCommandLine(text, edit), describe(edit));
+export function editUnitFlag(editor: InPlaceEditor, file: InventoryFile, edit: FlagEdit): boolean {
+  return editor.editText(file, (text) => editCommandLine(text, edit), describe(edit));
 }
 
 /** Edits the commands of a static pod's containers. Says whether the flag is in one. */
-export function editPodFlag(rewrite: Rewrite, file: InventoryFile, edit: FlagEdit): boolean {
+export function editPodFlag(editor: InPlaceEditor, file: InventoryFile, edit: FlagEdit): boolean {
   const edited = (file.documents ?? []).flatMap(({ value }, document) =>
     itemPaths(value, ['spec', 'containers']).flatMap((container) => {
       const words = ['command', 'args'].flatMap((key) => itemPaths(value, [...container, key]));
@@ -26,7 +26,7 @@ export function editPodFlag(rewrite: Rewrite, file: InventoryFile, edit: FlagEdi
         const flag = isValue ? `--${edit.flag}=` : '';
         const editWord = (word: string): string =>
           editCommandLine(flag + word, edit).slice(flag.length);
-        return rewrite.editField(file, document, path, editWord, describe(edit));
+        return editor.editField(file, document, path, editWord, describe(edit));
       });
     }),
   );

@@ -3,7 +3,7 @@ import type { ComponentFacts, NodeFacts } from '../../rollout/facts.ts';
 import type { RolloutAction } from '../../rollout/model.ts';
 import { groupBy } from '../../support/collections.ts';
 import { treeNodeFacts } from '../reissue/node-facts.ts';
-import type { Rewritten } from '../reissue/rewrite.ts';
+import type { TreeWrite } from '../reissue/changed-files.ts';
 import type { Tree } from '../reissue/tree.ts';
 import type { FlagChange } from './files.ts';
 import { tokenNodes } from './gate.ts';
@@ -16,7 +16,7 @@ const SIGNER_FLAG = { flag: 'cluster-signing-cert-file', file: 'ca-signer.crt' }
 /** The nodes that a stage of a rotation reaches. */
 export function stageNodeFacts(
   tree: Tree,
-  stage: { rotation: Rotation; move: string; changes: Rewritten[]; flags: FlagChange[] },
+  stage: { rotation: Rotation; move: string; changes: TreeWrite[]; flags: FlagChange[] },
 ): NodeFacts[] {
   const { rotation, move, changes } = stage;
   const isCluster = rotation.keys.some(({ authorities }) => servesAs(authorities, 'cluster'));

@@ -7,7 +7,7 @@ import type { Rollout, RolloutAction } from '../../rollout/model.ts';
 import { planRollout } from '../../rollout/plan.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { HOUR } from '../../support/duration.ts';
-import type { Rewritten } from '../reissue/rewrite.ts';
+import type { TreeWrite } from '../reissue/changed-files.ts';
 import {
   changedClusterInfo,
   clusterActions,
@@ -28,7 +28,7 @@ export interface StageFacts {
   move: Move;
   /** As the stage leaves it; for `drop`, as it found it. */
   rotation: Rotation;
-  changes: Rewritten[];
+  changes: TreeWrite[];
   flags: FlagChange[];
   /** The certificates that were left to their kubelets. */
   rotating: FoundCertificate[];

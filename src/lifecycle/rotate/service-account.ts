@@ -85,11 +85,11 @@ function isDedicated({ inventory }: Tree, holder: Holder): boolean {
 const isKeyList = (tree: Tree, holder: Holder): boolean =>
   holder.keys.length === 0 && holder.encoding === 'pem' && isDedicated(tree, holder);
 
-function appendKey({ rewrite }: Reissue, list: Holder, publicKey: Buffer, reason: string): void {
+function appendKey({ editor }: Reissue, list: Holder, publicKey: Buffer, reason: string): void {
   const last = list.blocks.at(-1)!;
   const text = list.bytes.toString('latin1', last.start, last.end).replaceAll('\r', '');
   const copy = { ...last, holder: list, file: list.file };
-  rewrite.replace(copy, `${text}\n${publicKeyPem(publicKey)}`, reason);
+  editor.replace(copy, `${text}\n${publicKeyPem(publicKey)}`, reason);
 }
 
 /** A node that missed a stage would refuse every token, its own among them. */
@@ -273,7 +273,7 @@ export function dropTokenKey(reissue: Reissue, { keys, stage }: Rotation): void 
     for (const block of holder.blocks) {
       const [publicKey] = publicKeysIn({ ...holder, blocks: [block] });
       if (publicKey && keyFingerprint(publicKey) === idle)
-        reissue.rewrite.replace({ ...block, holder, file: holder.file }, '', reason);
+        reissue.editor.replace({ ...block, holder, file: holder.file }, '', reason);
     }
   }
   deleteFile(reissue, `${waitingStem(tree, keys[0]!, stage)}.key`, reason);

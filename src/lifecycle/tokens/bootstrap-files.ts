@@ -4,8 +4,6 @@ import { readManifests } from '../../yaml/manifests.ts';
 import { readBytes } from '../../support/files.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../../tokens/bootstrap.ts';
 
-export const TOKENS_FOLDER = 'tokens';
-
 export function tokenFilesIn(folder: string): string[] {
   if (!existsSync(folder)) return [];
   return readdirSync(folder)

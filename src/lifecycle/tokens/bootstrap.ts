@@ -1,9 +1,8 @@
 import { join, resolve } from 'node:path';
 import { type ClusterConfig, signsOnNodes } from '../../cluster/config/config.ts';
-import { PUBLIC_MODE } from '../../cluster/layout.ts';
+import { CLUSTER_INFO, PUBLIC_MODE } from '../../cluster/layout.ts';
 import { renderKubeconfig } from '../../kubeconfig/write.ts';
 import { option, suggest } from '../../support/wording.ts';
-import { CLUSTER_INFO } from '../reissue/rollout.ts';
 import type { FileChange } from '../../store/changes.ts';
 import { unique } from '../../support/collections.ts';
 import { parseLifetime, SECOND } from '../../support/duration.ts';

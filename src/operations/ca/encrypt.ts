@@ -10,7 +10,7 @@ import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import type { ChangedFile } from '../../lifecycle/reissue/rollout.ts';
+import type { ChangedFile } from '../../cluster/draft.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 
 export interface KeyProtectionResult {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { writeOutput } from '../../store/output.ts';
 import { STATE_FOLDER, transact } from '../../store/store.ts';
 import { PkiError } from '../../support/errors.ts';
-import { tokenFilesIn, TOKENS_FOLDER } from '../../lifecycle/tokens/bootstrap-files.ts';
+import { tokenFilesIn } from '../../lifecycle/tokens/bootstrap-files.ts';
 import { clusterAddress } from '../../lifecycle/tokens/settings.ts';
 import { clusterDirOr } from '../../cluster/without-folder.ts';
 import {
@@ -12,6 +12,7 @@ import {
 } from '../../lifecycle/tokens/bootstrap.ts';
 import { option } from '../../support/wording.ts';
 import type { Abortable } from '../../support/abort.ts';
+import { TOKENS_FOLDER } from '../../cluster/layout.ts';
 
 export interface CreateBootstrapTokenOptions extends Abortable {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */

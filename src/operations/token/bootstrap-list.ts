@@ -6,7 +6,8 @@ import {
   type BootstrapToken,
   type BootstrapUsage,
 } from '../../tokens/bootstrap.ts';
-import { TOKENS_FOLDER, tokenFilesIn, secretsIn } from '../../lifecycle/tokens/bootstrap-files.ts';
+import { tokenFilesIn, secretsIn } from '../../lifecycle/tokens/bootstrap-files.ts';
+import { TOKENS_FOLDER } from '../../cluster/layout.ts';
 
 export interface ListBootstrapTokensOptions {
   dir?: string;

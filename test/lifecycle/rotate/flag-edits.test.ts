@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
-import { Rewrite } from '../../../src/lifecycle/reissue/rewrite.ts';
+import { InPlaceEditor } from '../../../src/lifecycle/reissue/in-place-editor.ts';
 import { editPodFlag } from '../../../src/lifecycle/rotate/flag-edits.ts';
 import { parseDocuments } from '../../../src/yaml/read.ts';
+import { Draft } from '../../../src/cluster/draft.ts';
 
 it.each([
   'command:\n    - --a=/pki/OLD   # note\n    - --b=/pki/OLD',
@@ -11,11 +12,17 @@ it.each([
   const pod = (name) =>
     `# --a=/pki/ca.crt\nspec:\n  containers:\n  - ${command.replaceAll('OLD', name)}\n`;
   const text = pod('ca.crt');
-  const file = { names: ['f'], bytes: Buffer.from(text), documents: parseDocuments(text, 'f') };
-  const rewrite = new Rewrite();
+  const file = {
+    names: ['/pod.yaml'],
+    bytes: Buffer.from(text),
+    documents: parseDocuments(text, 'f'),
+  };
+  const editor = new InPlaceEditor();
   const found = ['a', 'b', 'absent'].map((flag) =>
-    editPodFlag(rewrite, file, { flag, written: '/pki/ca.crt', name: 'signer.crt' }),
+    editPodFlag(editor, file, { flag, written: '/pki/ca.crt', name: 'signer.crt' }),
   );
   expect(found).toEqual([true, true, false]);
-  expect(String((await rewrite.changes())[0].content)).toBe(pod('signer.crt'));
+  const draft = new Draft('/', undefined, () => file.bytes);
+  await editor.writeTo(draft);
+  expect(draft.readText('/pod.yaml')).toBe(pod('signer.crt'));
 });

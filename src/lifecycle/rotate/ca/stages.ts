@@ -12,7 +12,7 @@ import { homeOf } from '../../reissue/keys.ts';
 import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { isSignedByOneOf, rotatesItself, selectLeaves } from '../../reissue/select.ts';
-import { authoritiesOn, fileAt } from '../../reissue/tree.ts';
+import { authoritiesOn } from '../../reissue/tree.ts';
 import { keyCopiesOf } from './start.ts';
 import {
   createFile,
@@ -147,21 +147,17 @@ export function dropAuthorities(reissue: Reissue, { keys, stage }: Rotation): vo
     const chain = `${waitingStem(tree, key, 'started')}-chain.crt`;
     for (const path of [`${stem}.crt`, `${stem}.key`, chain]) deleteFile(reissue, path, reason);
     for (const { certificate } of authoritiesOn(tree, idle))
-      reissue.events.push(endedEvent('superseded', certificate));
+      reissue.tree.draft.events.push(endedEvent('superseded', certificate));
   }
 }
 
 /** In a cluster folder, `STEM-chain.crt` reaches the root of each trusted CA that is under one. */
 export function writeChain(reissue: Reissue, { stem }: RotatedKey, trusted: Certificate[]): void {
-  const { tree, rewrite } = reissue;
+  const { tree } = reissue;
   if (tree.clusterDir === undefined) return;
   const path = `${resolve(dirname(tree.stateDir), stem)}-chain.crt`;
   const above = unique(trusted.flatMap((ca) => outsideAuthorities(tree, ca)));
   const reason = 'the trusted CAs changed';
   if (above.length === 0) return deleteFile(reissue, path, reason);
-  const [content, expected] = [
-    certificatePem(...trusted, ...above),
-    fileAt(tree, path)?.bytes ?? null,
-  ];
-  rewrite.write({ path, content, expected, mode: PUBLIC_MODE }, reason);
+  tree.draft.write(path, certificatePem(...trusted, ...above), reason, { mode: PUBLIC_MODE });
 }

@@ -177,7 +177,7 @@ async function makeSuccessor(
     await protectedLikeCopies(tree, key, keyCopiesOf(tree, ca)),
     'the new CA',
   );
-  reissue.events.push(
+  reissue.tree.draft.events.push(
     issuedEvent(
       summarizeCertificate(certificate),
       certificate,

@@ -43,7 +43,7 @@ export function retrust(
   reason: string,
   only: (holder: Holder, held: number) => boolean = () => true,
 ): void {
-  const { tree, rewrite } = reissue;
+  const { tree, editor } = reissue;
   const cas = [key.from, key.to].flatMap((keyId) => authoritiesOn(tree, keyId));
   const outside = new Set(cas.flatMap(({ certificate }) => outsideAuthorities(tree, certificate)));
   const above = unique(wanted.flatMap((ca) => outsideAuthorities(tree, ca)));
@@ -59,8 +59,8 @@ export function retrust(
       ? above.filter((ca) => !held.includes(ca))
       : [];
     const [first, ...rest] = own.sort((a, b) => a.start - b.start);
-    rewrite.replace(first!, isSignerOnly(holder) ? signer : all + certificatePem(...roots), reason);
-    for (const copy of rest) rewrite.replace(copy, '', reason);
+    editor.replace(first!, isSignerOnly(holder) ? signer : all + certificatePem(...roots), reason);
+    for (const copy of rest) editor.replace(copy, '', reason);
   }
 }
 

@@ -1,6 +1,5 @@
 import { createPrivateKey } from 'node:crypto';
 import type { Copy, Holder, InventoryFile, KeyCopy } from '../../inventory/model.ts';
-import type { Write } from '../../store/changes.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { applySplices, type Splice } from '../../support/splices.ts';
 import { readPemBlocks } from '../../x509/pem.ts';
@@ -9,14 +8,7 @@ import { type KeyPath, valueAt } from '../../yaml/source.ts';
 import { fieldEdit, withFields } from './embedded.ts';
 import { checkpoint } from '../../support/abort.ts';
 import { isEncryptedKey } from '../../x509/keys.ts';
-
-/** A change to one file, with the name that the file was reached by and the reason. */
-export interface Rewritten extends Write {
-  name: string;
-  reason: string;
-  /** None for a new file. */
-  file?: InventoryFile;
-}
+import type { Draft } from '../../cluster/draft.ts';
 
 interface Edits {
   reason: string;
@@ -28,10 +20,12 @@ interface Edits {
   text?: string;
 }
 
-/** Collects new contents for copies of certificates and keys, and keeps every byte around them. */
-export class Rewrite {
+/**
+ * Edits scanned files in place, and keeps every byte around each edit. The places come from the scan,
+ * so a file's edits are collected, and reach the draft together.
+ */
+export class InPlaceEditor {
   readonly #edits = new Map<InventoryFile, Edits>();
-  readonly #whole = new Map<string, Rewritten>();
 
   /** Puts `pem` in the place of a copy: any number of blocks, or with an empty text, none. */
   replace({ holder, start, end }: Copy, pem: string, reason: string): void {
@@ -81,29 +75,19 @@ export class Rewrite {
     return after !== before;
   }
 
-  /** Creates, replaces or deletes a whole file. */
-  write(change: Write, reason: string): void {
-    this.#whole.set(change.path, { ...change, name: change.path, reason });
-  }
-
   /** The holders that have a new value. */
   holders(): Holder[] {
     return [...this.#edits.values()].flatMap(({ holders }) => [...holders.keys()]);
   }
 
-  /** The files whose bytes would change. */
-  async changes(): Promise<Rewritten[]> {
-    const changes = [...this.#whole.values()];
+  /** Drafts the edited files, but for any that the plan has replaced or deleted as a whole. */
+  async writeTo(draft: Draft): Promise<void> {
     for (const [file, edits] of this.#edits) {
       await checkpoint();
-      if (file.names.some((name) => this.#whole.has(name))) continue;
-      const content = await render(file, edits);
-      if (content.equals(file.bytes)) continue;
-      const { reason, precious } = edits;
-      const [path, name] = [file.realPath, file.names[0]!];
-      changes.push({ path, name, file, reason, content, precious, expected: file.bytes });
+      if (file.names.some((name) => draft.wasWritten(name))) continue;
+      const options = { precious: edits.precious, realPath: file.realPath };
+      draft.write(file.names[0]!, await render(file, edits), edits.reason, options);
     }
-    return changes;
   }
 
   #editsOf(file: InventoryFile, reason: string): Edits {
