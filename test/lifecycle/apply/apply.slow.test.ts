@@ -47,7 +47,11 @@ describe('pki apply', () => {
   it('adds a node, and touches no other', async () => {
     const result = await change(await twoNodes(), ({ nodes }) => nodes.push({ name: 'w-2' }));
     expect(result.changed.filter((path) => !path.startsWith('nodes/w-2/'))).toEqual([]);
-    expect(result).toMatchObject({ install: ['w-2'], restarts: [], issued: { length: 2 } });
+    expect(result.issued).toHaveLength(2);
+    expect(stepsIn(result)).toMatchObject([
+      { node: 'w-2', action: 'install' },
+      { node: 'w-2', action: 'set-up' },
+    ]);
   });
 
   it("adds a SAN on the API server's own key", async () => {

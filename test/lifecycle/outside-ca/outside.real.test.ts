@@ -18,6 +18,7 @@ import { execOk, pkiOk, read, snapshot } from '../../harness/pki.ts';
 import { freePort } from '../../harness/processes.ts';
 import { describeWith, KUBERNETES, program } from '../../harness/programs.ts';
 import { CA_EXTENSIONS, companyCA } from './company.ts';
+import { installedNodes } from '../../rollout/support.ts';
 
 async function requested(settings, options) {
   const dir = await newCluster(settings, { configOnly: true });
@@ -176,9 +177,10 @@ describeWith(['openssl'], 'pki ca import', () => {
       });
     expect(await bring('ca.csr.pem')).toMatchObject({
       requests: ['requests/etcd-ca.csr'],
-      install: [],
+      rollout: [{ nodes: [], steps: [{ code: 'sign-requests' }] }],
     });
-    expect(await bring('etcd-ca.csr.pem')).toMatchObject({ requests: [], install: ['cp-1'] });
+    const last = await bring('etcd-ca.csr.pem');
+    expect([last.requests, installedNodes(last)]).toEqual([[], ['cp-1']]);
     expect(
       ['ca', 'etcd/ca', 'front-proxy-ca'].map(
         (stem) => certificateAt(dir, `ca/${stem}.crt`).issuer.attributes[0].value,

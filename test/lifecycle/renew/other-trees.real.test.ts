@@ -302,10 +302,11 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
     const text = read(paths[1], manifest);
     for (const step of ['start', 'switch', 'finish']) {
       const { rollout } = await rotateCA(step, { paths });
-      expect(rollout[0]).toMatchObject({
-        nodes: expect.arrayContaining(['cp-1', 'cp-2']),
-        oneAtATime: true,
-      });
+      // The waiting CAs lie on one node alone, so the two may install different files.
+      const planes = rollout.filter(
+        ({ kind, oneAtATime }) => kind === 'control-planes' && oneAtATime,
+      );
+      expect(planes.flatMap(({ nodes }) => nodes).sort()).toEqual(['cp-1', 'cp-2']);
       for (const name of [
         'ca.crt',
         'ca.key',
