@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { exportSecret } from '../../src/operations/export/secret.ts';
 import { certificatePem, readCertificates } from '../../src/x509/certificate.ts';
-import { encryptedKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
+import { encryptedKeyPem, privateKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
 import { readPkcs12 } from '../../src/x509/pkcs12.ts';
 import { makePair } from '../cfssl/authority.ts';
 import { startCluster } from '../harness/control-plane.ts';
@@ -199,7 +199,7 @@ describeWith(['etcd', 'kube-apiserver', 'kubectl', 'openssl', 'keytool'], 'real 
     expect(stderr.match(/PBES2, PBKDF2, AES-256-CBC, Iteration 100000/g)).toHaveLength(2);
     const credential = {
       cert: certificatePem(...readCertificates(stdout)),
-      key: encryptedKeyPem(readPrivateKey(stdout)),
+      key: privateKeyPem(readPrivateKey(stdout)),
     };
     expect(await cluster.identify(credential)).toMatchObject({ username: 'dodo' });
 
@@ -215,6 +215,6 @@ describeWith(['etcd', 'kube-apiserver', 'kubectl', 'openssl', 'keytool'], 'real 
     expect(copy.certificates.map(({ sha256 }) => sha256)).toEqual(
       certificates.map(({ sha256 }) => sha256),
     );
-    expect(encryptedKeyPem(copy.keys[0])).toBe(credential.key);
+    expect(privateKeyPem(copy.keys[0])).toBe(credential.key);
   });
 });

@@ -110,8 +110,11 @@ describe('rotate ca', () => {
     const stdout = await pkiOk(['rotate', 'ca', 'start', '--dir', dir, '--dry-run']);
     expect(snapshot(dir)).toEqual(before);
     expect(stdout).toMatch(
-      /1\. On cp-1:[^]*2\. On worker-1:[^]*users\/dodo.conf[^]*kubectl apply -f [^]*cluster-info[^]*caBundle[^]*sha256:\w{64}/,
+      /1\. On cp-1:[^]*2\. On worker-1:[^]*users\/dodo.conf[^]*kubectl apply -f [^]*cluster-info[^]*caBundle/,
     );
+    // Only the real run makes the key, and so knows its hash.
+    expect(stdout).not.toContain('sha256:');
+    expect(await pkiOk(['rotate', 'ca', 'start', '--dir', dir])).toMatch(/sha256:\w{64}/);
   });
 
   it('refuses steps out of order, and undo', async () => {
