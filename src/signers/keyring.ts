@@ -4,14 +4,14 @@ import type { Signer } from '../x509/signer.ts';
 /** A private key as a file holds it: in PEM or DER, and perhaps encrypted. */
 export interface KeyFile {
   content: string | Buffer;
-  /** Names it in errors. */
+  /** Names the key in errors. */
   place: string;
 }
 
 /** A key that a keyring has opened. It signs, and can be stored again. */
 export interface OpenKey extends Signer {
   plainPem(): string;
-  /** Under the keyring's passphrase. */
+  /** The key, encrypted with the keyring's passphrase. */
   encryptedPem(): Promise<string>;
 }
 
@@ -22,8 +22,8 @@ export interface OpenKey extends Signer {
 export interface Keyring {
   readonly isPreview: boolean;
   generate(algorithm: KeyAlgorithm): Promise<KeyPair>;
-  /** A preview cannot see whose an encrypted key is, and takes the `presumed` public key for it. */
+  /** A preview cannot decrypt a key, so it assumes that an encrypted one matches `presumed`. */
   open(file: KeyFile, presumed?: Buffer): Promise<OpenKey>;
-  /** Whether a key's fingerprint is one that a preview made up. */
+  /** Whether the fingerprint is of a throwaway key that this preview generated. */
   isMadeUp(fingerprint: string): boolean;
 }

@@ -19,8 +19,8 @@ export interface KeyOwner {
 const RESTORE = 'restore it from a backup or a control plane';
 
 /**
- * Opens the key of `owner`: the one way to load a CA's key. A key that is absent, unreadable,
- * encrypted without a passphrase, or another's gives an error of its own.
+ * Opens the key of `owner`. Every CA key is loaded here. A key that is absent, unreadable,
+ * mismatched, or encrypted without a passphrase gives a specific error.
  */
 export async function loadKey(
   keyring: Keyring,

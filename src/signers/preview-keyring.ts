@@ -19,11 +19,11 @@ import type { KeyFile, Keyring, OpenKey } from './keyring.ts';
  * key it reads the public half, so that a damaged or wrong key is refused as in a real run.
  */
 export function previewKeyring(): Keyring {
-  const madeUp = new Set<string>();
+  const previewKeys = new Set<string>();
   const generate = async (algorithm: KeyAlgorithm): Promise<KeyPair> => {
     const [family, bits] = algorithm.split('-');
     const pair = family === 'rsa' ? blankRsaKey(Number(bits)) : await generateKey(algorithm);
-    madeUp.add(keyFingerprint(pair.publicKey));
+    previewKeys.add(keyFingerprint(pair.publicKey));
     return pair;
   };
 
@@ -42,13 +42,21 @@ export function previewKeyring(): Keyring {
       encryptedPem: async () => unknownKeyPem(),
     };
   };
-  return { isPreview: true, generate, open, isMadeUp: (fingerprint) => madeUp.has(fingerprint) };
+  return {
+    isPreview: true,
+    generate,
+    open,
+    isMadeUp: (fingerprint) => previewKeys.has(fingerprint),
+  };
 }
 
-/** For text that only the passphrase could give. It differs from any file, and no step opens it. */
+/**
+ * A placeholder for a PEM that would need the passphrase. It differs from any file, and no step
+ * opens it.
+ */
 const unknownKeyPem = (): string => toPem('ENCRYPTED PRIVATE KEY', randomBytes(48));
 
-/** Has the size of an RSA key and no secret, which spares the slow search for primes. */
+/** A fake key of the right size. It saves a preview the slow search for primes. */
 function blankRsaKey(bits: number): KeyPair {
   const n = randomBytes(bits / 8)
     .fill(0xff, 0, 1)

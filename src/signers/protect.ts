@@ -8,7 +8,10 @@ export async function newKey(keyring: Keyring, algorithm: KeyAlgorithm): Promise
   return keyring.open({ content: pem, place: 'the new key' });
 }
 
-/** A key as it is to be stored beside `peers`: encrypted, with their passphrase, if any of them is. */
+/**
+ * The PEM to store beside `peers`. If any of them is encrypted, it is encrypted with the same
+ * passphrase.
+ */
 export async function protectedLike(
   keyring: Keyring,
   key: OpenKey,
@@ -16,7 +19,7 @@ export async function protectedLike(
 ): Promise<string> {
   const encrypted = peers.find(isEncrypted);
   if (!encrypted) return key.plainPem();
-  // A mistyped passphrase would lock the new key away for good.
+  // Check the passphrase on an existing key. A mistyped one would make the new key unusable.
   await keyring.open(encrypted);
   return key.encryptedPem();
 }

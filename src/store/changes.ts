@@ -5,11 +5,14 @@ export interface FileChange {
   path: string;
   /** `null` deletes the file, and then the folders that this leaves empty. */
   content: string | Uint8Array | null;
-  /** Of a new file; 0o600 by default. An existing file keeps its mode and owner. */
+  /** The mode of a new file; 0o600 by default. An existing file keeps its mode and owner. */
   mode?: number;
   /** Holds or held a CA, signing or encryption key, whose last copy undo and pruning must keep. */
   precious?: boolean;
-  /** What the plan read here, `null` for no file. Anything else gives `CHANGED_MEANWHILE`. */
+  /**
+   * What the plan read here, or `null` for no file. Other content on disk gives
+   * `CHANGED_MEANWHILE`.
+   */
   expected?: string | Uint8Array | null;
   /** Drafted by a preview, so it may hold what nobody signed. The store never writes it. */
   preview?: boolean;
@@ -36,9 +39,9 @@ export interface Attributes {
   gid: number;
 }
 
-/** A change as the store itself makes them, which can put a file back exactly. */
+/** A file change with the extra details that the store needs to restore a file exactly. */
 export interface Write extends FileChange {
-  /** For a file that was deleted. */
+  /** The mode and owner with which to restore a deleted file. */
   attributes?: Attributes;
   /** Makes a symbolic link, to `content`. */
   link?: boolean;

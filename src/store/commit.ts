@@ -32,10 +32,10 @@ export async function commit(
   refuseUnsigned(changes);
   if (files.length === 0 && events.length === 0 && !purge) return;
   await checkpoint();
-  const first = !existsSync(join(stateDir, FORMAT_FILE));
-  const setUp = first ? firstFiles(stateDir) : [];
+  const isFirstChange = !existsSync(join(stateDir, FORMAT_FILE));
+  const initialFiles = isFirstChange ? firstFiles(stateDir) : [];
   const candidates = findTargets([
-    ...setUp,
+    ...initialFiles,
     ...files,
     ...(purge ? purgeWrites(stateDir, purge) : []),
   ]);
@@ -46,12 +46,13 @@ export async function commit(
   lock.confirm();
   try {
     const targets = writeJournal(journal, header, candidates, changes, lock);
-    const idle = events.length === 0 && targets.every(({ write }) => setUp.includes(write));
-    if (idle) return remove(journal);
+    const changesNothing =
+      events.length === 0 && targets.every(({ write }) => initialFiles.includes(write));
+    if (changesNothing) return remove(journal);
     const owner = ownerToServe(stateDir, targets);
     if (owner) lchownSync(journal, owner.uid, owner.gid);
-    // The folders that hold the state may be as new as it is.
-    const parents = first ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
+    // On the first change, the folders above the state folder may be new too.
+    const parents = isFirstChange ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
     await flush([journal, stateDir]);
     await flush(parents).catch(() => {});
 
@@ -79,7 +80,7 @@ export async function commit(
     await closeJournal(stateDir, header);
   } catch (error) {
     ignoreAbortFromNowOn();
-    // Whoever took the lock has dealt with our journal, and may have begun its own.
+    // If another run took the lock, it has recovered our journal and may have begun its own.
     lock.confirm();
     await abandon(stateDir).catch((cause: unknown) => {
       throw new PkiError('WRITE_FAILED', `${reasonOf(error)}; the change is unfinished`, {
@@ -89,13 +90,14 @@ export async function commit(
     });
     throw error;
   }
-  // The change is made. The next one prunes what this one could not.
+  // The change is made, so a failure to prune is no error. The next change tries again.
   await prune(stateDir).catch(() => {});
 }
 
 /**
- * Under sudo in a user's folder, that user, who would else be shut out of what is new. Not if the
- * change reaches beyond their files, whose secrets the history would then hand them.
+ * Under sudo in a user's folder, new files go to that user, who could otherwise not read them. That
+ * does not apply if the change touches files that are not theirs, because the history would show
+ * them those files' secrets.
  */
 function ownerToServe(stateDir: string, targets: Target[]): Stats | undefined {
   const owner = statSync(stateDir);
@@ -190,12 +192,12 @@ function appendEvents(stateDir: string, { events = [] }: Commit, time: string): 
   return [path];
 }
 
-/** `relative` alone takes a tenth of a large commit's time. */
+/** Avoids `relative` where it can, because that call takes a tenth of a large commit's time. */
 function relativeTo(root: string, path: string): string {
   return path.startsWith(root + sep) ? path.slice(root.length + 1) : relative(root, path);
 }
 
-/** Folders outside our own are not ours to remove. */
+/** Only folders inside the one that holds the state may be removed. */
 function foldersWithin(name: string): number {
   return name.startsWith(`..${sep}`) ? 0 : name.split(sep).length - 1;
 }

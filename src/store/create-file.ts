@@ -6,15 +6,15 @@ export const SECRET_MODE = 0o600;
 
 export interface NewFile {
   path: string;
-  /** The path to name if it cannot be made. */
+  /** The path that an error names. */
   shownAs: string;
   content: string | Uint8Array;
   mode: number;
-  /** Those of a file that it stands in for, which then count instead of `mode`. */
+  /** The mode and owner to set, such as those of the file that it replaces. Overrides `mode`. */
   kept: Attributes | undefined;
 }
 
-/** Makes a file that must not exist yet, and that is never more open than it ends up. */
+/** Creates a file that must not exist yet. Its permissions are never wider than the final ones. */
 export function createFile({ path, content, mode, kept }: NewFile): void {
   const descriptor = fs.openSync(path, 'wx', kept ? SECRET_MODE : mode);
   try {
@@ -30,8 +30,8 @@ function setAttributes(descriptor: number, { mode, uid, gid }: Attributes): void
   try {
     if (ours.uid !== uid || ours.gid !== gid) fs.fchownSync(descriptor, uid, gid);
   } catch (error) {
-    // `sudo cp` and `chown USER` leave a file of ours in root's group, which we may not give.
-    // The group that it gets instead may do only what everyone may.
+    // `sudo cp` and `chown USER` leave our file in root's group, which we may not assign. The file
+    // gets another group, so that group gets only the permissions that everyone has.
     if (errno(error) !== 'EPERM' || ours.uid !== uid) throw error;
     mode = (mode & ~0o070) | ((mode & 0o007) << 3);
   }

@@ -5,7 +5,9 @@ import { promisify } from 'node:util';
 import { mapConcurrently } from '../support/collections.ts';
 import { errno, PkiError, reasonOf } from '../support/errors.ts';
 
-/** From this many paths, one flush of the file system beats a flush of each, and threads pay. */
+/**
+ * From this many paths on, it is faster to flush the whole file system and to rename in parallel.
+ */
 const BULK_PATHS = 300;
 const CALLS_AT_ONCE = 32;
 const fsync = promisify(fs.fsync);
@@ -62,14 +64,14 @@ export function rename(from: string, to: string): void {
   writing(to, () => fs.renameSync(from, to));
 }
 
-/** Replacing a file waits on the disk, so many renames go side by side. Ends only when all have. */
+/** Replacing a file waits on the disk, so many renames run in parallel. Waits for all of them. */
 export async function renameAll(
   paths: string[],
-  sourceOf: (path: string) => string,
+  sourcePath: (path: string) => string,
 ): Promise<void> {
-  if (paths.length < BULK_PATHS) return paths.forEach((path) => rename(sourceOf(path), path));
+  if (paths.length < BULK_PATHS) return paths.forEach((path) => rename(sourcePath(path), path));
   await mapConcurrently(paths, CALLS_AT_ONCE, (path) =>
-    renameAsync(sourceOf(path), path).catch((error: unknown) => {
+    renameAsync(sourcePath(path), path).catch((error: unknown) => {
       throw writeFailure(path, error);
     }),
   );
@@ -81,24 +83,25 @@ export function removeEmptyFolders(folder: string, levels: number): void {
     try {
       fs.rmdirSync(folder);
     } catch (error) {
-      // One that is in use, or is not ours to remove, harms nothing by staying.
+      // It is harmless to leave a folder that is in use or that we may not remove.
       if (errno(error) !== 'ENOENT') return;
     }
   }
 }
 
 /**
- * Makes files and folders durable. Each lies on the same file system as one of `anchors`.
- * Node has no `syncfs`, so large batches go through `sync`, where it has one.
+ * Makes files and folders durable. Each must be on the same file system as one of `anchors`. Node
+ * has no `syncfs`, so large batches use the `sync` program where that can do the same.
  */
 export async function flush(
   paths: string[],
   anchors: Iterable<string> = paths,
-  headStart?: Promise<boolean>,
+  earlyFlush?: Promise<boolean>,
 ): Promise<void> {
-  // A failure to write is reported only once, so the first flush must have ended well too.
-  const isSound = (await headStart) ?? true;
-  if (paths.length >= BULK_PATHS && isSound && (await flushFileSystems(anchors))) return;
+  // The kernel reports a write failure only once, so the early flush must have succeeded too.
+  const earlyFlushSucceeded = (await earlyFlush) ?? true;
+  if (paths.length >= BULK_PATHS && earlyFlushSucceeded && (await flushFileSystems(anchors)))
+    return;
   await mapConcurrently(paths, CALLS_AT_ONCE, async (path) => {
     const descriptor = writing(path, () => fs.openSync(path, 'r'));
     try {
@@ -112,7 +115,7 @@ export async function flush(
   });
 }
 
-/** Says whether it could. */
+/** Flushes the file systems that hold `anchors`. Returns whether it succeeded. */
 export async function flushFileSystems(anchors: Iterable<string>): Promise<boolean> {
   if (process.platform !== 'linux') return false;
   const { execFile } = process.getBuiltinModule('node:child_process');
@@ -121,7 +124,7 @@ export async function flushFileSystems(anchors: Iterable<string>): Promise<boole
     await promisify(execFile)('/bin/sync', ['-f', ...devices.values()]);
     return true;
   } catch {
-    // The flush of each file then says which one cannot be written, if any.
+    // The caller then flushes each file, which shows whether one cannot be written.
     return false;
   }
 }

@@ -4,7 +4,7 @@ import { packagePath } from '../support/package.ts';
 import { createFile, type NewFile } from './create-file.ts';
 import { writeFailure, writing } from './disk.ts';
 
-/** Fewer are created in about the time that a thread takes to start. */
+/** Fewer files than this are created in about the time that a thread takes to start. */
 const FILES_FOR_A_THREAD = 1500;
 const BATCH_FILES = 100;
 const MOST_BATCHES_WAITING = 8;
@@ -13,11 +13,11 @@ interface Thread {
   worker: Worker;
   /** How many more batches it will take. */
   room: Int32Array;
-  /** With its failure, if any. */
+  /** Resolves when the thread exits, with its error if it failed. */
   ended: Promise<unknown>;
 }
 
-/** Creates files. Of very many, a second thread creates all that it can keep up with. */
+/** Creates files. When there are very many, a second thread creates as many as it can. */
 export class FileCreator {
   readonly #batch: NewFile[] = [];
   readonly #thread: Thread | undefined;
@@ -62,7 +62,8 @@ function startThread(): Thread {
   );
   const worker = new Worker(packagePath('dist/bin/file-thread.js'), {
     workerData: room,
-    // The options of a program that uses the library, such as its loaders, are not meant for it.
+    // The thread must not inherit Node options, such as loaders, from a program that uses the
+    // library.
     execArgv: [],
     env: {},
   });

@@ -9,15 +9,17 @@ import { isForeignFolder, isStateFolder, namesIn, STATE_FOLDER } from './layout.
 import { realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
 
-/** Where a history is, and the file or folder in it that was asked about, unless that is all. */
+/**
+ * A state folder, and the file or folder whose history was asked for. No `scope` means all of it.
+ */
 export interface HistoryScope {
   stateDir: string;
   scope?: string;
 }
 
 /**
- * The state folder to keep in `folder`: `.pki`, or `.pki-UID` where that is another program's or
- * user's. In a home folder it is NSS's, even before NSS has made it.
+ * The state folder to use in `folder`: `.pki`, or `.pki-UID` if `.pki` belongs to another program
+ * or user. In a home folder, `.pki` is left to the NSS library even if it does not exist yet.
  */
 export function stateFolderIn(folder: string): string {
   const usual = join(folder, STATE_FOLDER);

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Write } from './changes.ts';
 import { HISTORY_FOLDER, KEYS_FOLDER, LOCK_PREFIX, FORMAT_FILE, FORMAT_VERSION } from './layout.ts';
 
-/** What the first change adds. The history holds secrets, wherever the state folder is. */
+/** The files that the first change adds. Git must ignore the history, because it holds secrets. */
 export function firstFiles(stateDir: string): Write[] {
   const ignored = [`${HISTORY_FOLDER}/`, `${KEYS_FOLDER}/`, 'journal.*', `${LOCK_PREFIX}*`];
   return [

@@ -24,23 +24,23 @@ export interface PastChange {
   header: Header;
   /** The number of the change that took it back. */
   undoneBy: number | undefined;
-  /** Reads its files. A path is `undefined` in a copied folder, for a file of the original. */
+  /** Reads its files. In a copied folder, a file that belongs to the original has no `path`. */
   files(): { entry: Entry; path: string | undefined }[];
 }
 
 /** Newest first. */
 export function readHistory(stateDir: string): PastChange[] {
-  const undoers = new Map<number | undefined, number>();
+  const undoneByChange = new Map<number | undefined, number>();
   return changeIds(stateDir).map((id) => {
-    const pack = historyPath(stateDir, id);
-    const header = { ...readHeader(pack), id };
-    undoers.set(header.undoes, id);
+    const historyFile = historyPath(stateDir, id);
+    const header = { ...readHeader(historyFile), id };
+    undoneByChange.set(header.undoes, id);
     const locate = locator(stateDir, header);
     const files = (): ReturnType<PastChange['files']> =>
-      [...readEntries(pack)]
+      [...readEntries(historyFile)]
         .filter(({ bookkeeping }) => !bookkeeping)
         .map((entry) => ({ entry, path: locate(entry) }));
-    return { header, undoneBy: undoers.get(id), files };
+    return { header, undoneBy: undoneByChange.get(id), files };
   });
 }
 
@@ -74,7 +74,7 @@ export function withoutOldContent(entry: Entry): Entry {
   return { ...entry, before: entry.before && { ...entry.before, content: undefined } };
 }
 
-/** The writes that leave no content that `isSecret` picks in the history or among the kept keys. */
+/** The writes that erase all content that matches `isSecret` from the history and the kept keys. */
 export function purgeWrites(stateDir: string, isSecret: (content: Buffer) => boolean): Write[] {
   const writes: Write[] = [];
   const holdsSecret = (entry: Entry): boolean => {

@@ -58,8 +58,8 @@ export function inverse(entry: Entry, path: string): Write {
 
 /**
  * Finds an entry's file, even if the folder has been moved or copied since. A file outside the
- * folder may have come along. If it has not, it follows a move, but a copy has no claim on it:
- * it is the original's, and the answer is `undefined`.
+ * folder may have been moved or copied with it. If not, a moved folder still uses the file at its
+ * old path. A copied folder gets `undefined`, because the file belongs to the original.
  */
 export function locator(stateDir: string, header: Header): (entry: Entry) => string | undefined {
   const root = dirname(stateDir);

@@ -12,8 +12,15 @@ export interface Key {
   content: Buffer;
 }
 
-/** Those of `keys` that no file holds in the folder around the state, `doomed` files aside. */
-export function lastCopies(stateDir: string, keys: Key[], doomed: Set<string> = new Set()): Key[] {
+/**
+ * The `keys` that have no copy in the folder that holds the state. Files in `ignoredPaths` do not
+ * count.
+ */
+export function lastCopies(
+  stateDir: string,
+  keys: Key[],
+  ignoredPaths: Set<string> = new Set(),
+): Key[] {
   const wanted = new Map(keys.toReversed().map((key) => [digest(key.content), key]));
   const sizes = new Set(keys.map(({ content }) => content.length));
   let folders = [dirname(stateDir)];
@@ -22,8 +29,8 @@ export function lastCopies(stateDir: string, keys: Key[], doomed: Set<string> = 
     for (const folder of folders) {
       for (const item of readable(folder)) {
         const path = join(folder, item.name);
-        // Hidden files may be temporary, and the history is pruned.
-        if (item.name.startsWith('.') || doomed.has(path) || path === stateDir) continue;
+        // A hidden file may be temporary and the history gets pruned, so neither is a safe copy.
+        if (item.name.startsWith('.') || ignoredPaths.has(path) || path === stateDir) continue;
         if (item.isDirectory()) below.push(path);
         else if (item.isFile() && sizes.has(statusOf(path)!.size)) wanted.delete(digestAt(path)!);
       }
@@ -43,7 +50,7 @@ export async function keepKeys(stateDir: string, keys: Key[]): Promise<void> {
   await writeOutput(files, { overwrite: true });
 }
 
-/** Removes what a kill in `keepKeys` left. The change that held those keys is still there. */
+/** Removes the temporary files of an interrupted `keepKeys`. The keys are still in their change. */
 export function discardStagedKeys(stateDir: string): void {
   for (const folder of [stateDir, join(stateDir, KEYS_FOLDER)]) {
     const staged = namesIn(folder).filter((name) => TEMPORARY_NAME.test(name));

@@ -14,8 +14,9 @@ const PATIENCE = 2 * SECOND;
 const UNWRITABLE = ['ENOENT', 'EACCES', 'EPERM', 'EROFS'];
 
 /**
- * Creates `FILE.lock` for each file, in kubectl's order, and returns what removes them. The caller
- * holds the lock of `stateDir`, so a lock file that names `stateDir` can only be a dead run's.
+ * Creates `FILE.lock` for each file, in kubectl's order, and returns a function that removes them.
+ * The caller holds the lock of `stateDir`, so a lock file that names `stateDir` was left by a dead
+ * run.
  */
 export async function lockLikeKubectl(files: string[], stateDir: string): Promise<() => void> {
   const held: string[] = [];
@@ -40,12 +41,12 @@ async function take(path: string, signature: string): Promise<boolean> {
     } catch (error) {
       if (UNWRITABLE.includes(errno(error)!)) return false;
       if (errno(error) !== 'EEXIST') {
-        // A full disk leaves it empty, and so like kubectl's own.
+        // A full disk leaves an empty file, which would later be taken for kubectl's lock.
         rmSync(path, { force: true });
         throw writeFailure(path, error);
       }
     }
-    // kubectl's own is empty, and of mode 0.
+    // kubectl's lock file is empty and has mode 0, so check the size before reading.
     if (statSync(path, { throwIfNoEntry: false })?.size && `${readIfPresent(path)}` === signature)
       return true;
   }

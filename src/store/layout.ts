@@ -52,7 +52,7 @@ export function isForeignFolder(path: string): boolean {
   return names.length > 0 && !names.some((name) => OWN_NAMES.includes(name));
 }
 
-/** Refuses a state folder that this version cannot keep. */
+/** Refuses a state folder whose format this version does not support. */
 export function checkFormat(stateDir: string): void {
   const path = join(stateDir, FORMAT_FILE);
   const text = readIfPresent(path)?.toString();

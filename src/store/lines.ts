@@ -3,7 +3,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError, reasonOf } from '../support/errors.ts';
 import { damaged } from './layout.ts';
 
-// JSON Lines, a piece at a time: a journal or a record can be larger than a string may be.
+// Reads and writes JSON Lines in chunks, since a journal or record can exceed the largest string.
 
 const CHUNK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
@@ -60,7 +60,7 @@ function* readChunks(path: string, start: number, end: number): Generator<Buffer
 export function writeLines(path: string, flag: 'w' | 'a', values: Iterable<object>): void {
   const descriptor = openSync(path, `${flag}+`, 0o600);
   try {
-    // An editor may have left the last line open.
+    // An editor may have left the last line without a newline.
     let text = endsLine(descriptor) ? '' : '\n';
     for (const value of values) {
       text += toLine(value);

@@ -11,45 +11,45 @@ import { LOCK_PREFIX, namesIn } from './layout.ts';
 import { FOLDER_MODE } from './staging.ts';
 import { throwIfAborted } from '../support/abort.ts';
 
-// Each contender makes an empty file whose name says who it is, then looks for the others'. It
-// holds the lock if it sees no live one. No name is ever used twice, so removing a dead run's file
-// can never remove a live run's.
+// Each run creates an empty file whose name identifies it, then looks for the files of other runs.
+// It holds the lock if none of those runs is alive. No name is ever used twice, so removing a dead
+// run's file can never remove a live run's.
 
 const PATIENCE = 30 * SECOND;
-/** A holder whose process we cannot see counts as dead once it has been silent for this long. */
+/** A run whose process we cannot see counts as dead after this long without a heartbeat. */
 const SILENCE = 20 * SECOND;
 const HEARTBEAT = SECOND;
 
 export interface Lock {
   /** Shows other machines that we are alive. Cheap enough to call for each file. */
   beat(): void;
-  /** Throws if another run has taken us for dead. */
+  /** Throws if another run has judged this one dead and removed its lock. */
   confirm(): void;
   release(): void;
 }
 
 /** Locks `stateDir`, making it if need be. Releasing removes folders made for the lock alone. */
-export async function acquireLock(stateDir: string, patience: number = PATIENCE): Promise<Lock> {
+export async function acquireLock(stateDir: string, timeout: number = PATIENCE): Promise<Lock> {
   const machine = machineId();
   const identity = `${LOCK_PREFIX}${machine}.${process.pid}.${startOf(process.pid) ?? ''}`;
-  const deadline = Date.now() + patience;
+  const deadline = Date.now() + timeout;
   let madeLevels = 0;
   for (let attempt = 1; ; attempt++) {
     const name = `${identity}.${randomBytes(4).toString('hex')}`;
-    const claim = join(stateDir, name);
+    const lockFile = join(stateDir, name);
     const release = (): void => {
-      attemptTo(() => remove(claim));
+      attemptTo(() => remove(lockFile));
       removeEmptyFolders(stateDir, madeLevels);
     };
     try {
       throwIfAborted();
       const made = fs.mkdirSync(stateDir, { recursive: true, mode: FOLDER_MODE });
       if (made) madeLevels = Math.max(madeLevels, levelsBetween(made, stateDir));
-      fs.writeFileSync(claim, '', { flag: 'wx', mode: SECRET_MODE });
-      const holder = liveRival(stateDir, name, machine);
-      if (!holder) return hold(claim, release);
-      remove(claim);
-      if (Date.now() >= deadline) throw locked(stateDir, holder, machine);
+      fs.writeFileSync(lockFile, '', { flag: 'wx', mode: SECRET_MODE });
+      const otherLock = liveRival(stateDir, name, machine);
+      if (!otherLock) return hold(lockFile, release);
+      remove(lockFile);
+      if (Date.now() >= deadline) throw locked(stateDir, otherLock, machine);
     } catch (error) {
       release();
       // A run that wrote nothing has just removed the folder.
@@ -59,20 +59,20 @@ export async function acquireLock(stateDir: string, patience: number = PATIENCE)
   }
 }
 
-function hold(claim: string, release: () => void): Lock {
+function hold(lockFile: string, release: () => void): Lock {
   let lastBeat = Date.now();
   const beat = (): void => {
     if (Date.now() - lastBeat < HEARTBEAT) return;
     lastBeat = Date.now();
-    attemptTo(() => fs.utimesSync(claim, new Date(), new Date()));
+    attemptTo(() => fs.utimesSync(lockFile, new Date(), new Date()));
   };
   const timer = setInterval(beat, HEARTBEAT).unref();
   return {
     beat,
     confirm() {
       beat();
-      if (fs.existsSync(claim)) return;
-      throw new PkiError('LOCKED', `${claim}: the lock was taken over while this run stalled`, {
+      if (fs.existsSync(lockFile)) return;
+      throw new PkiError('LOCKED', `${lockFile}: the lock was taken over while this run stalled`, {
         hint: 'run the command again',
       });
     },
@@ -83,7 +83,7 @@ function hold(claim: string, release: () => void): Lock {
   };
 }
 
-/** The name of another live run's claim. Removes those of dead runs. */
+/** The name of another live run's lock file. Removes the lock files of dead runs. */
 function liveRival(stateDir: string, own: string, machine: string): string | undefined {
   for (const name of namesIn(stateDir)) {
     if (!name.startsWith(LOCK_PREFIX) || name === own) continue;
@@ -112,22 +112,22 @@ function processExists(pid: number): boolean {
   }
 }
 
-/** Tells a process from an earlier one of the same number. Linux only. */
+/** The start time distinguishes a process from an earlier one with the same PID. Linux only. */
 function startOf(pid: number): string | undefined {
   const stat = attemptTo(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
   const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
   return fields?.[0] === 'Z' ? 'zombie' : fields?.[19];
 }
 
-/** Equal for two processes only if they number processes alike: one host, boot and container. */
+/** Equal for two processes only if they see the same PIDs: the same host, boot and container. */
 function machineId(): string {
   const boot = attemptTo(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
   const namespace = attemptTo(() => fs.readlinkSync('/proc/self/ns/pid'));
   return digest([hostname(), boot, namespace].join()).slice(0, 12);
 }
 
-function locked(stateDir: string, claim: string, ownMachine: string): PkiError {
-  const [, machine, pid] = claim.split('.');
+function locked(stateDir: string, lockFile: string, ownMachine: string): PkiError {
+  const [, machine, pid] = lockFile.split('.');
   const where = machine === ownMachine ? '' : ' of another machine or container';
   return new PkiError('LOCKED', `${stateDir}: locked by pki, process ${pid}${where}`, {
     hint: 'wait for it to end, or stop it; the lock goes with it',

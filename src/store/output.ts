@@ -14,12 +14,16 @@ export interface OutputOptions extends Abortable {
   dryRun?: boolean;
 }
 
-/** Writes files that are handed over, not kept: each atomically, with no lock and no history. */
+/**
+ * Writes output files that the store does not track: each atomically, with no lock and no history.
+ */
 export async function writeOutput(files: FileChange[], options: OutputOptions = {}): Promise<void> {
   await writeOutputFrom(files.length, (add) => add(files), options);
 }
 
-/** `writeOutput` for files that are still being made. None shows before `produce` has ended well. */
+/**
+ * `writeOutput` for files that are still being made. None appears until `produce` has succeeded.
+ */
 export async function writeOutputFrom(
   expectedFiles: number,
   produce: (add: (files: FileChange[]) => void) => void | Promise<void>,
@@ -38,7 +42,7 @@ export async function writeOutputFrom(
 
   const token = randomBytes(4).toString('hex');
   const inherit = withoutExposingSecrets;
-  let wayBack: Write[] = [];
+  let rollbackWrites: Write[] = [];
   try {
     await stageFrom(expectedFiles, (stage) => produce((files) => admit(files).forEach(stage)), {
       token,
@@ -48,14 +52,17 @@ export async function writeOutputFrom(
     ignoreAbortFromNowOn();
     const targets = found.all();
     checkUntouched(targets);
-    wayBack = targets.map((target) => inverseOf(target));
+    rollbackWrites = targets.map((target) => inverseOf(target));
     await install(movesFor(targets, token));
   } catch (error) {
     ignoreAbortFromNowOn();
-    // A certificate must not stay beside another's key. The first failure is the one to report.
+    // Roll back, or a certificate could stay beside the wrong key. Only the first failure is
+    // reported.
     const targets = found.all();
     await discard(movesFor(targets, token)).catch(() => {});
-    const moved = wayBack.filter(({ path }, i) => statusOf(path)?.ino !== targets[i]!.status?.ino);
+    const moved = rollbackWrites.filter(
+      ({ path }, i) => statusOf(path)?.ino !== targets[i]!.status?.ino,
+    );
     await putBack(moved, token).catch(() => {});
     throw error;
   }

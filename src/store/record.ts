@@ -52,7 +52,7 @@ export function recordSize(stateDir: string): number {
 export function readRecord(stateDir: string): Map<string, RecordEntry> {
   checkFormat(stateDir);
   const size = recordSize(stateDir);
-  // Events are appended ahead of the moment at which their change takes effect.
+  // Events are appended before their change takes effect, so skip those of an uncommitted change.
   const journal = pendingJournal(stateDir);
   const uncommitted = journal?.phase === 'installing' ? undefined : journal?.header?.recordSize;
   return foldRecord(stateDir, Math.min(size, uncommitted ?? size));

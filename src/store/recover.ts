@@ -29,8 +29,8 @@ export interface Recovery {
 }
 
 /**
- * Settles an interrupted change. One that had begun to show is completed, since its files may be
- * in use by now; any other is discarded.
+ * Recovers from an interrupted change. If it had begun to install files, it is completed, since
+ * they may be in use by now. Otherwise it is discarded.
  */
 export async function recover(stateDir: string): Promise<Recovery | undefined> {
   const recovery = await settleJournal(stateDir);
@@ -49,7 +49,7 @@ async function settleJournal(stateDir: string): Promise<Recovery | undefined> {
   return { command, outcome: 'discarded' };
 }
 
-/** False if a staged file has been lost, so that only the old state can be made whole. */
+/** Returns false if a staged file has been lost, so that the change can only be rolled back. */
 async function complete(stateDir: string, journal: string): Promise<boolean> {
   const header = readHeader(journal);
   const moves: Moves = { token: header.token, renames: new Set(), deletions: new Map() };
@@ -74,7 +74,10 @@ async function complete(stateDir: string, journal: string): Promise<boolean> {
   return true;
 }
 
-/** Ends an installed change. Needs no flush: a journal that comes back is only completed again. */
+/**
+ * Ends an installed change. No flush is needed: if a crash brings the journal back, recovery
+ * completes it again.
+ */
 export async function closeJournal(stateDir: string, header: Header): Promise<void> {
   const journal = journalPath(stateDir, 'installing');
   if (header.id === undefined) return remove(journal);
@@ -116,7 +119,10 @@ export async function abandon(stateDir: string, { keysMayBeInUse = false } = {})
   remove(journal);
 }
 
-/** A journal is flushed before anything is staged, so a torn one stands for nothing. */
+/**
+ * A journal is flushed before anything is staged, so a partly written one means that nothing
+ * changed.
+ */
 function isTorn(journal: string): boolean {
   try {
     readHeader(journal);
@@ -143,13 +149,13 @@ async function restore(stateDir: string, journal: string, { id, token }: Header)
 
 async function keepNewKeys(stateDir: string, journal: string): Promise<void> {
   const keys: Key[] = [];
-  const doomed = new Set<string>();
+  const changedPaths = new Set<string>();
   for (const [entry, path] of filesOf(stateDir, journal)) {
-    doomed.add(path);
+    changedPaths.add(path);
     const status = entry.precious && digestAt(path) === entry.after && statusOf(path);
     if (status) keys.push({ path, content: contentOf(path, status) });
   }
-  await keepKeys(stateDir, lastCopies(stateDir, keys, doomed));
+  await keepKeys(stateDir, lastCopies(stateDir, keys, changedPaths));
 }
 
 /** Drops events that never took effect. */

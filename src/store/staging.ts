@@ -21,7 +21,10 @@ import { checkpoint } from '../support/abort.ts';
 export const FOLDER_MODE = 0o700;
 /** Leaves room for the rest of a temporary name within 255 bytes. */
 const LONGEST_NAME_BYTES = 200;
-/** While a large change creates these, the disk takes those before them. */
+/**
+ * A large change starts to flush when this many files are left, so the disk works while they are
+ * created.
+ */
 const LAST_FILES = 5000;
 
 /** What makes staged files visible: a rename for each file or wholly new folder, and deletions. */
@@ -37,7 +40,10 @@ export function ancestor(path: string, levels: number): string {
   return levels === 0 ? path : ancestor(dirname(path), levels - 1);
 }
 
-/** Beside `path`, so on its file system; hidden, or a kubelet would run it as a manifest. */
+/**
+ * The path is beside `path`, to be on its file system. It is hidden, or a kubelet would run it as a
+ * manifest.
+ */
 export function temporaryPath(path: string, token: string): string {
   const name = basename(path);
   const short = Buffer.byteLength(name) > LONGEST_NAME_BYTES ? digest(name) : name;
@@ -57,9 +63,9 @@ export interface StagingOptions {
   token: string;
   /** Other paths to flush in the same batch. */
   alsoFlush?: string[];
-  /** What a replaced file's successor gets; by default its mode and owner. */
+  /** Chooses the mode and owner of a file that replaces another. By default they stay the same. */
   inherit?: (target: Target, old: Attributes) => Attributes;
-  /** Of new files and folders; by default whoever runs this. */
+  /** The owner of new files and folders; by default the current user. */
   owner?: Pick<Attributes, 'uid' | 'gid'>;
 }
 
@@ -76,7 +82,7 @@ export async function stageFrom(
   const folders = new Set<string>();
   const files: string[] = [];
   const creator = new FileCreator(expectedFiles);
-  let headStart: Promise<boolean> | undefined;
+  let earlyFlush: Promise<boolean> | undefined;
   const makeFolders = (folder: string, levels: number): void => {
     if (levels === 0 || folders.has(folder)) return;
     makeFolders(dirname(folder), levels - 1);
@@ -94,10 +100,11 @@ export async function stageFrom(
     writing(write.path, () => makeFolders(dirname(staged), missingFolders));
     if (write.link) return writing(write.path, () => fs.symlinkSync(Buffer.from(content), staged));
     const old = status ? (inherit?.(target, status) ?? status) : write.attributes;
-    const holder = old ?? owner;
-    const kept = holder && { mode: old?.mode ?? mode, uid: holder.uid, gid: holder.gid };
+    const fileOwner = old ?? owner;
+    const kept = fileOwner && { mode: old?.mode ?? mode, uid: fileOwner.uid, gid: fileOwner.gid };
     creator.create({ path: staged, shownAs: write.path, content, mode, kept });
-    if (files.push(staged) === expectedFiles - LAST_FILES) headStart = flushFileSystems(anchors);
+    files.push(staged);
+    if (files.length === expectedFiles - LAST_FILES) earlyFlush = flushFileSystems(anchors);
   };
   try {
     await produce(add);
@@ -105,7 +112,7 @@ export async function stageFrom(
   } finally {
     await creator.stop();
   }
-  await flush([...files, ...folders, ...anchors], anchors, headStart);
+  await flush([...files, ...folders, ...anchors], anchors, earlyFlush);
 }
 
 /** `stageFrom` for targets that are all known. */
@@ -156,7 +163,7 @@ export async function discard({ renames, token }: Moves): Promise<void> {
   await flushParents(left);
 }
 
-/** Makes `writes`, which take back a change that failed, over what an earlier try left staged. */
+/** Rolls back a failed change with `writes`. First removes what an earlier attempt left staged. */
 export async function putBack(writes: Write[], token: string): Promise<void> {
   const targets = findTargets(writes);
   const moves = movesFor(targets, token);

@@ -26,8 +26,8 @@ export interface TransactOptions {
 }
 
 /**
- * Runs `plan` under the lock on a whole state, and commits its changes: all of them or none.
- * `plan` is told of any interrupted change that had to be settled first.
+ * Takes the lock, recovers from any interrupted change, runs `plan`, and commits its changes: all
+ * of them or none. `plan` is told what was recovered.
  */
 export async function transact<T>(
   stateDir: string,

@@ -35,7 +35,7 @@ function placeFinder(): (path: string, follow: boolean) => Place {
     const status = statusOf(real);
     if (!follow || !status?.isSymbolicLink()) return { path: real, status, missingFolders: 0 };
     if (links >= MAX_LINKS) throw unwritable(path, 'its symbolic links form a loop');
-    // Not `resolve`, which would take `..` before the link in front of it.
+    // `resolve` would be wrong here: it removes `..` without following the link before it.
     const next = readlinkSync(real);
     return find(isAbsolute(next) ? next : folder.path + sep + next, true, links + 1);
   };
@@ -51,7 +51,7 @@ export class Targets {
   readonly #find = placeFinder();
   readonly #byPath = new Map<string, Target>();
 
-  /** The write's target, unless an earlier write has it. */
+  /** Returns the write's target, or `undefined` if an earlier write has the same one. */
   add(write: Write): Target | undefined {
     const { path, status, missingFolders } = this.#find(
       write.path,
@@ -60,13 +60,16 @@ export class Targets {
     if (status && !status.isFile() && !status.isSymbolicLink()) {
       throw unwritable(write.path, 'it is not a regular file');
     }
-    const twin = this.#byPath.get(path)?.write;
-    if (twin && !sameContent(twin.content, write.content)) {
-      throw unwritable(write.path, `it is the same file as ${twin.path}, but must differ from it`);
+    const earlierWrite = this.#byPath.get(path)?.write;
+    if (earlierWrite && !sameContent(earlierWrite.content, write.content)) {
+      throw unwritable(
+        write.path,
+        `it is the same file as ${earlierWrite.path}, but must differ from it`,
+      );
     }
     const target = { path, status, missingFolders, write };
-    if (!twin?.precious) this.#byPath.set(path, target);
-    return twin ? undefined : target;
+    if (!earlierWrite?.precious) this.#byPath.set(path, target);
+    return earlierWrite ? undefined : target;
   }
 
   all(): Target[] {

@@ -15,7 +15,7 @@ import { foldRecord, type RecordEvent, recordPath, type StampedEvent } from './r
 import { realPath } from './targets.ts';
 import type { Header } from './unfinished.ts';
 
-/** The latest change that still stands, and the commit that takes it back. */
+/** The latest change that has not been undone, and the commit that undoes it. */
 export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange; undo: Commit } {
   const past = latestUndoable(stateDir, scope);
   const { header } = past;
@@ -26,7 +26,7 @@ export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange;
     });
   });
 
-  // A folder that has become a link leads to some other file, however alike.
+  // If a folder has become a link, the path leads to another file, even if the content is equal.
   const folders = new Set(files.map(({ path }) => dirname(path)));
   const edited = [
     ...[...folders].filter((folder) => realPath(folder) !== folder),
@@ -54,22 +54,29 @@ export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange;
 }
 
 function latestUndoable(stateDir: string, scope: string | undefined): PastChange {
-  const standing = readHistory(stateDir).filter(
+  const notUndone = readHistory(stateDir).filter(
     ({ header, undoneBy }) => header.undoes === undefined && undoneBy === undefined,
   );
-  const index = standing.findIndex((change) => touches(change, scope));
-  const past = standing[index];
+  const index = notUndone.findIndex((change) => touches(change, scope));
+  const past = notUndone[index];
   if (!past) {
     throw new PkiError('UNDO_REFUSED', `${scope ?? dirname(stateDir)}: no change is left to undo`);
   }
-  const barrier = standing.slice(0, index + 1).findLast(({ header }) => !header.undoable)?.header;
-  if (!barrier) return past;
+  const finalChange = notUndone
+    .slice(0, index + 1)
+    .findLast(({ header }) => !header.undoable)?.header;
+  if (!finalChange) return past;
   const cause =
-    barrier === past.header ? 'it' : `change ${barrier.id} (${barrier.command}) after it`;
-  throw refused(past.header, `${cause} is final`, { hint: wayBack(barrier) });
+    finalChange === past.header
+      ? 'it'
+      : `change ${finalChange.id} (${finalChange.command}) after it`;
+  throw refused(past.header, `${cause} is final`, { hint: wayBack(finalChange) });
 }
 
-/** The hint is stored without a place after its last command, since a folder may be moved. */
+/**
+ * Adds the current location to the hint's last command. It is stored without one, since a folder
+ * may be moved.
+ */
 function wayBack({ undoHint }: Header): string | undefined {
   for (const name of Object.keys(PLACE_PARTS) as CommandName[]) {
     const stored = pkiCommand({}, name);
@@ -107,7 +114,8 @@ function counterEvents(stateDir: string, header: Header): RecordEvent[] {
     if (++read === header.events) break;
   }
   const before = foldRecord(stateDir, header.recordSize);
-  // A withdrawn renewal may be installed somewhere, and its holder is as welcome as before.
+  // An undone renewal may be installed somewhere, and its holder has not lost access. So it counts
+  // as superseded, not removed.
   const renewed = [...events.values()].some(({ event }) => event === 'superseded');
   const withdrawn = renewed ? 'superseded' : 'removed';
   return [...events.values()].flatMap(({ event, sha256, serial }): RecordEvent[] => {

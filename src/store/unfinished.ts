@@ -5,14 +5,14 @@ import { readLines } from './lines.ts';
 /** The first line of a journal, and so of a change in the history. */
 export interface Header {
   format: number;
-  /** Its place in the history; absent if it only adds to the issuance record. */
+  /** Its number in the history; absent if it only adds to the issuance record. */
   id?: number;
   /** Part of each temporary name. */
   token: string;
   time: string;
   command: string;
   summary: string;
-  /** Where the folder that holds the state was, by which a move or a copy is noticed. */
+  /** The path of the folder that held the state. A different path today shows a move or a copy. */
   root: string;
   /** The size of the issuance record before, and the number of events added. */
   recordSize: number;
@@ -43,7 +43,7 @@ export function pendingJournal(stateDir: string): PendingJournal | undefined {
   }
 }
 
-/** The change that is under way or was interrupted, for commands that only read to warn of. */
+/** The change that is under way or was interrupted. Read-only commands warn about it. */
 export function unfinishedChange(stateDir: string): { command: string } | undefined {
   const journal = pendingJournal(stateDir);
   return journal && { command: journal.header?.command ?? 'unknown' };

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
-// A call's signal follows its asynchronous work by itself, so no planner has to pass it on.
-// Without a signal, nothing here waits or throws.
+// The signal is kept in AsyncLocalStorage, so no planner has to pass it on. Without a signal,
+// nothing here waits or throws.
 
 export interface Abortable {
   /**
@@ -19,7 +19,10 @@ interface Call {
   pause?: Promise<void>;
 }
 
-/** Stands for the signal's reason on the way up, since a reason may look like any other failure. */
+/**
+ * Thrown instead of the signal's reason, which code further up could mistake for an ordinary
+ * failure.
+ */
 class Aborted extends Error {}
 
 const MILLISECONDS_BETWEEN_PAUSES = 10;
@@ -48,7 +51,7 @@ export function throwIfAborted(): void {
   if (currentSignal()?.aborted) throw new Aborted('the call was aborted');
 }
 
-/** A place at which long work may stop. Now and then it pauses, so that a timer can abort it. */
+/** A point at which long work may stop. Now and then it pauses, so that a timer can abort it. */
 export async function checkpoint(): Promise<void> {
   const call = calls.getStore();
   if (!call?.signal) return;

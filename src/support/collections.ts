@@ -5,9 +5,9 @@ export function unique<T>(items: Iterable<T>): T[] {
 }
 
 /** `Map.groupBy`, which Node 20 lacks. */
-export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+export function groupBy<T, K>(items: Iterable<T>, getKey: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
-  for (const item of items) getOrAdd(groups, keyOf(item), () => []).push(item);
+  for (const item of items) getOrAdd(groups, getKey(item), () => []).push(item);
   return groups;
 }
 

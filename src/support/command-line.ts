@@ -1,6 +1,6 @@
 import { shellWord } from './text.ts';
 
-/** Where a run was pointed. A command that it suggests must look there too. */
+/** The cluster files that a run works on. A command that it suggests must use the same ones. */
 export interface Place {
   /** The cluster folder. With `paths` too, it is the one that they lie in. */
   dir?: string;
@@ -21,7 +21,7 @@ const HISTORY: PlaceParts = ['paths', 'dir', 'stateDir'];
 const TOKEN_FILE: PlaceParts = ['file', 'dir', 'stateDir'];
 const ACCESS: PlaceParts = ['dir', 'rootfs'];
 
-/** The commands that may be suggested, and the parts of a place that each takes. */
+/** The commands that may be suggested, and the location options that each takes. */
 export const PLACE_PARTS = {
   init: FOLDER,
   apply: FOLDER,
@@ -61,15 +61,15 @@ export const PLACE_PARTS = {
 
 export type CommandName = keyof typeof PLACE_PARTS;
 
-/** The argv of a `pki` command that acts on `place`. `words` are its own operands and flags. */
-export function pkiArgv(place: Place, name: CommandName, ...words: string[]): string[] {
-  const parts: PlaceParts = PLACE_PARTS[name];
+/** The argv of a `pki` command that acts on `location`. `words` are its own operands and flags. */
+export function pkiArgv(location: Place, name: CommandName, ...words: string[]): string[] {
+  const accepted: PlaceParts = PLACE_PARTS[name];
   // Any one of a change's paths leads to its history.
-  const mostPaths = parts === HISTORY ? 1 : undefined;
-  const paths = parts.includes('paths') ? (place.paths ?? []).slice(0, mostPaths) : [];
-  const flag = (part: Exclude<keyof Place, 'paths'>, spelled: string): string[] => {
-    const path = place[part];
-    return parts.includes(part) && path !== undefined ? [spelled, pathWord(path)] : [];
+  const maxPaths = accepted === HISTORY ? 1 : undefined;
+  const paths = accepted.includes('paths') ? (location.paths ?? []).slice(0, maxPaths) : [];
+  const flag = (option: Exclude<keyof Place, 'paths'>, flagName: string): string[] => {
+    const path = location[option];
+    return accepted.includes(option) && path !== undefined ? [flagName, pathWord(path)] : [];
   };
   const file = flag('file', '--file');
   const flags = [
@@ -89,8 +89,8 @@ export function pkiArgv(place: Place, name: CommandName, ...words: string[]): st
 }
 
 /** The same command, as a line for a shell. */
-export function pkiCommand(place: Place, name: CommandName, ...words: string[]): string {
-  return shellLine(pkiArgv(place, name, ...words));
+export function pkiCommand(location: Place, name: CommandName, ...words: string[]): string {
+  return shellLine(pkiArgv(location, name, ...words));
 }
 
 /** A line for a shell. Each list is one command, and runs only if the one before succeeded. */

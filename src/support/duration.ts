@@ -34,7 +34,7 @@ export function parseDuration(text: string): number {
   return total;
 }
 
-/** A duration that something is to be valid for, which cannot be nothing. */
+/** Parses how long something is to be valid, which must be at least one second. */
 export function parseLifetime(text: string): number {
   const lifetime = parseDuration(text);
   if (lifetime < SECOND) throw new PkiError('INVALID_DURATION', `"${text}" is under one second`);

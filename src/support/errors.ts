@@ -74,7 +74,7 @@ export function located(place: string, error: unknown): unknown {
   return new PkiError(error.code, `${place}: ${error.message}`, { hint: error.hint, cause: error });
 }
 
-/** The `ENOENT` or the like of a failed system call. */
+/** The code of a failed system call, such as `ENOENT`. */
 export function errno(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
@@ -86,7 +86,7 @@ export function reasonOf(error: unknown): string {
   return /^E[A-Z]+: ([^,]+),/.exec(message)?.[1] ?? message;
 }
 
-/** What `read` gives, or nothing if it refuses its input. */
+/** Returns what `read` returns, or `undefined` if it throws a `PkiError`. */
 export function unlessDamaged<T>(read: () => T): T | undefined {
   try {
     return read();

@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { errno, PkiError, reasonOf } from './errors.ts';
 
-/** Above a cluster.yaml of 100,000 nodes, and a large cluster's whole RBAC. */
+/** More than a cluster.yaml of 100,000 nodes, or a large cluster's whole RBAC. */
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
 /** The name that stands for standard input. */
 export const STANDARD_INPUT = '-';
@@ -37,14 +37,16 @@ export function readText(path: string): string {
 
 const utf8 = new TextDecoder();
 
-/** UTF-8, less a byte order mark. */
+/** Decodes UTF-8, and drops a byte order mark. */
 export function decodeText(bytes: Uint8Array): string {
   return utf8.decode(bytes);
 }
 
 const scratch = Buffer.allocUnsafe(65536);
 
-/** Asks for no size: a pipe or a device has none, and may have no end. */
+/**
+ * Reads in chunks without asking for the size, since a pipe or a device has none and may never end.
+ */
 function readLimited(descriptor: number, name: string, limit: number = MAX_FILE_BYTES): Buffer {
   const chunks: Buffer[] = [];
   for (

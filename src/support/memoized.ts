@@ -1,6 +1,6 @@
 import { getOrAdd } from './collections.ts';
 
-/** `compute`, run once for each object and only when first asked. */
+/** Caches the result of `compute` for each object. */
 export function memoized<K extends object, V>(compute: (key: K) => V): (key: K) => V {
   const results = new WeakMap<K, V>();
   return (key) => {
@@ -11,7 +11,7 @@ export function memoized<K extends object, V>(compute: (key: K) => V): (key: K) 
 
 const MOST_RECENT = 64;
 
-/** `compute`, run once for a value that keeps coming, as the dates of a batch of certificates do. */
+/** Caches recent results, for values that repeat, such as the dates in a batch of certificates. */
 export function memoizedRecent<V>(compute: (key: number) => V): (key: number) => V {
   const results = new Map<number, V>();
   return (key) => {

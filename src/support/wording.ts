@@ -18,9 +18,9 @@ export function withFlags<T>(flagFor: (option: string) => string, work: () => T)
   return calls.run({ place: currentPlace(), flagFor }, work);
 }
 
-/** Runs `work` so that the commands which it suggests act on `place`. */
-export function withPlace<T>(place: Place, work: () => T): T {
-  return calls.run({ ...calls.getStore(), place }, work);
+/** Runs `work` so that the commands which it suggests act on `location`. */
+export function withPlace<T>(location: Place, work: () => T): T {
+  return calls.run({ ...calls.getStore(), place: location }, work);
 }
 
 export function currentPlace(): Place {
@@ -34,17 +34,20 @@ export function option(name: string, value?: string): string {
   return value === undefined ? flag : `${flag} ${value}`;
 }
 
-/** Words that are true only of the program, such as the variables that it reads. */
+/**
+ * Returns `text` in the program and nothing in the library, for advice such as environment
+ * variables.
+ */
 export function programOnly(text: string): string {
   return calls.getStore()?.flagFor ? text : '';
 }
 
 /** A `pki` command, for a shell, that acts where the present call does. */
 export function suggest(name: CommandName, ...words: string[]): string {
-  const place = currentPlace();
-  const parts: readonly string[] = PLACE_PARTS[name];
-  // Such a tree has no cluster folder, and the default one would be another cluster's.
-  const isOtherTree = place.dir === undefined && (!!place.paths?.length || !!place.rootfs);
-  const lacksFolder = isOtherTree && !parts.includes('paths');
-  return pkiCommand(lacksFolder ? { ...place, dir: 'DIR' } : place, name, ...words);
+  const location = currentPlace();
+  const accepted: readonly string[] = PLACE_PARTS[name];
+  // Paths or a rootfs alone name no cluster folder, and the default one would be another cluster's.
+  const isOtherTree = location.dir === undefined && (!!location.paths?.length || !!location.rootfs);
+  const lacksFolder = isOtherTree && !accepted.includes('paths');
+  return pkiCommand(lacksFolder ? { ...location, dir: 'DIR' } : location, name, ...words);
 }

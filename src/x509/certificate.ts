@@ -24,7 +24,7 @@ import { decodeEnvelope, type Signed, verifySignature } from './signature.ts';
 
 export interface Certificate extends Signed {
   der: Buffer;
-  /** Of `der`, in lowercase hex. */
+  /** The SHA-256 of `der`, in lowercase hex. */
   sha256: string;
   version: number;
   /** Lowercase hex in whole bytes, as openssl prints it; with a `-` if negative. */
@@ -88,7 +88,7 @@ function decodeBody(body: Buffer, signatureAlgorithm: string): CertificateFields
   const [serial, , issuer, validity, subject, key, ...optional] = fields;
   const [notBefore, notAfter] = required(validity, TAG.sequence).children();
   const publicKey = required(key, TAG.sequence).der;
-  // Go passes over extensions in an earlier version, where they do not belong.
+  // Go ignores extensions in a certificate before version 3, where they do not belong.
   const extensions = decodeExtensions(
     version < 3 ? undefined : optional.find(({ tag }) => tag === TAG.explicit + 3)?.children()[0],
   );
@@ -140,7 +140,7 @@ export function certificatePem(...certificates: Pick<Certificate, 'der'>[]): str
 const verdicts = memoized<Certificate, Map<string, boolean>>(() => new Map());
 const keyText = memoized(({ publicKey }: Certificate) => publicKey.toString('latin1'));
 
-/** By name and signature: two CAs may share a name. No signature is verified twice. */
+/** Checks the signature as well as the name, since two CAs may share a name. Results are cached. */
 export function isIssuedBy(certificate: Certificate, issuer: Certificate): boolean {
   return (
     certificate.issuer.der.equals(issuer.subject.der) &&

@@ -1,7 +1,7 @@
 import type { Certificate } from './certificate.ts';
 import { decodeOid, Element, TAG } from './der.ts';
 
-// The keys and signatures that Go takes in a chain.
+// The key and signature algorithms that Go accepts in a chain.
 
 const MIN_RSA_BITS = 1024;
 /** crypto/tls refuses a larger key from a peer. */

@@ -8,7 +8,8 @@ import { type Chain, isAuthority, mayBeCA } from './chain.ts';
 import { forbiddenName } from './name-constraints.ts';
 import type { San } from './san.ts';
 
-// The one validator. It answers as crypto/x509 does in Go 1.24 and 1.25, which build Kubernetes 1.34.
+// All chain validation is here. It follows crypto/x509 of Go 1.24 and 1.25, which build Kubernetes
+// 1.34.
 
 export type DefectCode =
   | 'serial'
@@ -28,7 +29,7 @@ export type DefectCode =
 /** One reason for Go to refuse a chain. */
 export interface Defect {
   code: DefectCode;
-  /** The one at fault. For a constraint, the CA that sets it. */
+  /** The certificate at fault. For a constraint, it is the CA that sets it. */
   certificate: Certificate;
   /** The rest of a sentence that starts with that certificate, such as `is not a CA`. */
   problem: string;
@@ -39,7 +40,7 @@ export type TlsUsage = (typeof TLS_USAGES)[number];
 
 export interface ChainUse {
   now: Date;
-  /** The chain must be good for each. */
+  /** The chain must allow every one of these. */
   usages: readonly TlsUsage[];
   /** Whether the last certificate is known to be in the verifier's trust file. */
   endsInTrustFile: boolean;
@@ -53,7 +54,9 @@ function toDefects(certificate: Certificate, problems: Problems): Defect[] {
   );
 }
 
-/** Why Go cannot read it. One such certificate spoils the whole file or handshake that it is in. */
+/**
+ * Why Go cannot parse the certificate. Go then refuses the whole file or handshake that it is in.
+ */
 export const parsingDefects = memoized((certificate: Certificate): Defect[] =>
   toDefects(certificate, {
     serial: serialProblem(certificate),
@@ -80,7 +83,8 @@ export function chainDefects(chain: Chain, use: ChainUse): Defect[] {
 export function authorityDefects(cas: Chain, names: readonly San[], use: ChainUse): Defect[] {
   return cas.flatMap((ca, casBelow) => {
     const issuer = cas[casBelow + 1];
-    const isCA = issuer ? ca.isCA : use.endsInTrustFile ? mayBeCA(ca) : isAuthority(ca);
+    const isValidTop = use.endsInTrustFile ? mayBeCA : isAuthority;
+    const isCA = issuer ? ca.isCA : isValidTop(ca);
     const { keyUsages = [], pathLength = Infinity } = ca;
     const namesBelow = [...names, ...cas.slice(0, casBelow).flatMap(({ sans }) => sans)];
     return [
@@ -119,14 +123,15 @@ const lastingDefects = memoized((certificate: Certificate): Defect[] => [
   ...toDefects(certificate, { 'critical-extension': criticalExtensionProblem(certificate) }),
 ]);
 
-/** What holds for every member of a chain, the root included. */
+/** The checks that apply to every certificate in a chain, the root included. */
 function linkDefects(certificate: Certificate, { now, usages }: ChainUse): Defect[] {
   const { notBefore, notAfter } = certificate;
-  const barred = usages.find((usage) => !allowsUsage(certificate, usage));
+  const missingUsage = usages.find((usage) => !allowsUsage(certificate, usage));
   return [
     ...lastingDefects(certificate),
     ...toDefects(certificate, {
-      'extended-usage': barred && `has an extended key usage that leaves out "${barred}"`,
+      'extended-usage':
+        missingUsage && `has an extended key usage that leaves out "${missingUsage}"`,
       expired: now > notAfter && `expired on ${formatDate(notAfter)}`,
       'not-yet-valid': now < notBefore && `is not valid before ${formatDate(notBefore)}`,
     }),
@@ -136,10 +141,10 @@ function linkDefects(certificate: Certificate, { now, usages }: ChainUse): Defec
 /** Go needs only one good chain, so the one with the fewest defects counts. */
 export function soundest<T>(
   chains: readonly T[],
-  judge: (chain: T) => Defect[],
+  findDefects: (chain: T) => Defect[],
 ): { chain: T; defects: Defect[] } {
   return chains
-    .map((chain) => ({ chain, defects: judge(chain) }))
+    .map((chain) => ({ chain, defects: findDefects(chain) }))
     .reduce((best, next) => (next.defects.length < best.defects.length ? next : best));
 }
 

@@ -8,7 +8,8 @@ import { isValidDomain, readNameConstraints, uriHost } from './name-constraints.
 import type { Name } from './name.ts';
 import type { San } from './san.ts';
 
-// Our own parser is lenient, so that a bad certificate can be shown and mended. Go's is not.
+// Repeats the checks of Go's strict parser. Ours is lenient, so that a bad certificate can be shown
+// and repaired.
 
 const AUTHORITY_INFO_ACCESS = '1.3.6.1.5.5.7.1.1';
 const NEVER_CRITICAL: string[] = [
@@ -55,8 +56,8 @@ export function encodingProblem(certificate: Certificate): string | undefined {
   }
 }
 
-function expect(condition: unknown, otherwise: string): void {
-  if (!condition) throw new Error(otherwise);
+function expect(condition: unknown, message: string): void {
+  if (!condition) throw new Error(message);
 }
 
 function checkEncoding(certificate: Certificate): void {

@@ -33,14 +33,14 @@ function refusalFor(code: DefectCode): [code: ErrorCode, hint?: string] {
 export const describeDefect = ({ certificate, problem }: Defect): string =>
   `"${formatName(certificate.subject)}" ${problem}`;
 
-/** Throws for the first of a CA's defects, if it has any. `lead` goes before the CA's name. */
-export function refuseDefects([defect]: readonly Defect[], lead: string = ''): void {
+/** Throws for the first of a CA's defects, if it has any. `prefix` goes before the CA's name. */
+export function refuseDefects([defect]: readonly Defect[], prefix: string = ''): void {
   if (!defect) return;
   const [code, hint] = refusalFor(defect.code);
-  throw new PkiError(code, lead + describeDefect(defect), { hint });
+  throw new PkiError(code, prefix + describeDefect(defect), { hint });
 }
 
-/** What a certificate that is not signed yet is to be good for. */
+/** The names and usages that a certificate will have once it is signed. */
 export type Claims = Pick<Certificate, 'sans' | 'extendedUsages'>;
 
 /** Why a certificate with these claims would be of no use at all below `cas`. */
@@ -53,7 +53,7 @@ export function issuanceDefects(
     authorityDefects(cas, sans, { ...use, usages });
   const [first, second] = statedUsages(extendedUsages);
   const defects = judge(first ? [first] : []);
-  // A certificate for both ends still works at the end that its CA allows.
+  // A certificate for both server and client use is still useful if its CA allows one of them.
   return defects.length > 0 && second && judge([second]).length === 0 ? [] : defects;
 }
 
@@ -69,7 +69,7 @@ export function checkIssuance(
   refuseDefects([
     // A slow clock must not stop a cluster's own CA: what it signs works from its first day on.
     ...defects.filter(({ code }) => code !== 'not-yet-valid'),
-    // Go looks no higher than the CA that it trusts, but OpenSSL applies these up to the root.
+    // Go stops at the CA that it trusts, but OpenSSL applies name constraints up to the root.
     ...nameDefects(cas.slice(1), claims.sans),
   ]);
 }

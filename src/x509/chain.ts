@@ -20,7 +20,7 @@ export const mayBeCA = ({ isCA, version }: Certificate): boolean => isCA || vers
 export const isSelfIssued = ({ subject, issuer }: Certificate): boolean =>
   subject.der.equals(issuer.der);
 
-/** Whether it is a CA on its own evidence, with no trust file to vouch for it. */
+/** Whether the certificate itself shows that it is a CA, without being in a trust file. */
 export const isAuthority = (certificate: Certificate): boolean =>
   certificate.isCA || (mayBeCA(certificate) && isSelfIssued(certificate));
 
@@ -61,7 +61,10 @@ export function* buildChains(
   yield* extend([certificate]);
 }
 
-/** CAs that signed each other form a loop, which Go ends when a name and key come round again. */
+/**
+ * CAs that signed each other form a loop. Go ends it when the same subject, key and SANs appear
+ * again.
+ */
 function isSameHolder(a: Certificate, b: Certificate): boolean {
   const names = ({ extensions }: Certificate): string | undefined =>
     extensions.find(({ oid }) => oid === EXTENSION.subjectAltName)?.value.toString('latin1');

@@ -20,12 +20,12 @@ export const TAG = {
   bmpString: 0x1e,
   sequence: 0x30,
   set: 0x31,
-  /** Plus the field's number. */
+  /** Add the field's number to these two. */
   implicit: 0x80,
   explicit: 0xa0,
 } as const;
 
-/** Above the entries of any real revocation list. */
+/** More than the number of entries in any real revocation list. */
 const MAX_CHILDREN = 500_000;
 
 export class Element {
@@ -35,7 +35,10 @@ export class Element {
   readonly #start: number;
   readonly #contentStart: number;
 
-  /** The element at `start`. Throws a plain `Error`, for the caller to put a name to. */
+  /**
+   * Reads the element at `start`. Throws a plain `Error`, to which the caller adds what it was
+   * reading.
+   */
   constructor(source: Buffer, start: number = 0, limit: number = source.length) {
     const first = source[start + 1] ?? 0;
     const lengthBytes = first < 0x80 ? 0 : first - 0x80;
@@ -50,7 +53,7 @@ export class Element {
     this.#start = start;
   }
 
-  /** With its tag and length. */
+  /** The whole element, with its tag and length. */
   get der(): Buffer {
     return this.#source.subarray(this.#start, this.end);
   }
@@ -82,7 +85,7 @@ export function required(element: Element | undefined, tag?: number): Element {
   return element;
 }
 
-/** For a reader that leaves it to another to report malformed input. */
+/** Returns `undefined` if decoding fails. Use it where other code reports the malformed input. */
 export function unlessMalformed<T>(decode: () => T): T | undefined {
   try {
     return decode();

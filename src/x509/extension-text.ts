@@ -22,7 +22,7 @@ import { formatName, parseName } from './name.ts';
 
 export interface ExtensionSummary {
   oid: string;
-  /** The OID, where we know no name. */
+  /** The extension's name, or its OID if we know no name. */
   name: string;
   critical: boolean;
   value: string;

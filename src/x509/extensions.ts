@@ -82,7 +82,7 @@ export interface Purpose {
   sans: readonly San[];
   isCA: boolean;
   pathLength?: number;
-  /** RFC 5280 has the SANs critical when they are the only name. */
+  /** RFC 5280 requires the SAN extension to be critical when the subject is empty. */
   emptySubject?: boolean;
 }
 
@@ -100,7 +100,9 @@ export function buildExtensions(purpose: Purpose): Extension[] {
   if (bits) {
     const bytes = bits & 0xff ? [bits >> 8, bits & 0xff] : [bits >> 8];
     const last = bytes.at(-1)!;
-    add(EXTENSION.keyUsage, true, bitString(Uint8Array.from(bytes), Math.log2(last & -last)));
+    // DER counts the zero bits after the last bit that is set as unused.
+    const unusedBits = Math.log2(last & -last);
+    add(EXTENSION.keyUsage, true, bitString(Uint8Array.from(bytes), unusedBits));
   }
   const extended = usages.filter(isExtendedUsage).map((usage) => encodeOid(EXTENDED_USAGES[usage]));
   if (extended.length > 0) add(EXTENSION.extendedKeyUsage, false, sequence(...extended));
@@ -110,7 +112,7 @@ export function buildExtensions(purpose: Purpose): Extension[] {
   return extensions;
 }
 
-/** An extension that says all by being there. */
+/** An extension that has no value: only its presence matters. */
 export const markerExtension = (oid: string): Extension => ({ oid, critical: false, value: NULL });
 
 export function crlDistributionPoint(url: string): Extension {
@@ -144,7 +146,7 @@ export function decodeKeyUsages(der: Buffer): KeyUsage[] {
   return KEY_USAGES.filter((_, i) => ((high << 8) | low) & (0x8000 >> i));
 }
 
-/** By name, or by OID where there is none. */
+/** Returns each usage's name, or its OID if we know no name. */
 export function decodeExtendedUsages(der: Buffer): string[] {
   const oids = new Element(der).children().map(decodeOid);
   return oids.map((oid) => EXTENDED_NAMES.get(oid) ?? oid);

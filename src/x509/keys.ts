@@ -41,7 +41,10 @@ const generate = promisify(generateKeyPair) as unknown as (
   options: object,
 ) => Promise<{ privateKey: string; publicKey: Buffer }>;
 
-/** SEC1 or PKCS#1, as kubeadm writes: `--service-account-key-file` refuses EC keys in PKCS#8. */
+/**
+ * Uses SEC1 or PKCS#1, as kubeadm does, because `--service-account-key-file` refuses EC keys in
+ * PKCS#8.
+ */
 function storedType(keyType: string | undefined): 'sec1' | 'pkcs1' | 'pkcs8' {
   return keyType === 'ec' ? 'sec1' : keyType === 'rsa' ? 'pkcs1' : 'pkcs8';
 }
@@ -64,7 +67,7 @@ export function privateKeyPem({ object }: PrivateKey): string {
   return object.export({ format: 'pem', type: storedType(object.asymmetricKeyType) }) as string;
 }
 
-/** As encrypted PKCS#8. */
+/** The key as encrypted PKCS#8. */
 export async function encryptedKeyPem({ object }: PrivateKey, passphrase: string): Promise<string> {
   const { encryptPkcs8 } = await import('./pkcs8.ts');
   const plain = object.export({ format: 'der', type: 'pkcs8' });
@@ -102,10 +105,12 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
 /** The first private key in `input`, as PEM. It is not checked. */
 export const privateKeyText = (input: string | Buffer): string => keyTexts(input)[0]!;
 
-/** The PEM texts that `input` may mean. */
+/** The key as PEM. DER has no label, so it gives one text for each label that may fit. */
 function keyTexts(input: string | Buffer): string[] {
   if (typeof input !== 'string' && isDer(input)) {
-    const startsWithVersion = input[input[1]! < 0x80 ? 2 : input[1]! - 0x7e] === TAG.integer;
+    const lengthByte = input[1]!;
+    const headerLength = lengthByte < 0x80 ? 2 : 2 + (lengthByte - 0x80);
+    const startsWithVersion = input[headerLength] === TAG.integer;
     const kinds = startsWithVersion ? ['', 'EC ', 'RSA '] : ['ENCRYPTED '];
     return kinds.map((kind) => toPem(`${kind}PRIVATE KEY`, input));
   }
@@ -164,7 +169,8 @@ export function algorithmOf(publicKey: Buffer): string {
   const oid = decodeOid(parameter?.tag === TAG.oid ? parameter : type);
   if (oid !== RSA) return ALGORITHM_NAMES[oid] ?? oid;
   const modulus = required(new Element(keyBits(publicKey)).children()[0], TAG.integer).content;
-  return `rsa-${(modulus.length - 1) * 8 + 32 - Math.clz32(modulus[0] ?? 0)}`;
+  const leadingByteBits = 32 - Math.clz32(modulus[0] ?? 0);
+  return `rsa-${(modulus.length - 1) * 8 + leadingByteBits}`;
 }
 
 /** Whether Go takes such a key, and it is strong enough to certify. */

@@ -6,7 +6,8 @@ import { Element, TAG, unlessMalformed } from './der.ts';
 import { EXTENSION } from './extensions.ts';
 import { type San, sanTypeForTag } from './san.ts';
 
-// Name constraints as Go judges them: every name must pass, where some validators are content with one.
+// Checks name constraints as Go does: every name must pass. Some other validators need only one to
+// pass.
 
 /** For an address, `base` is the network followed by its mask. Otherwise it is text. */
 interface Subtree {
@@ -21,7 +22,7 @@ interface NameConstraints {
   hasOtherKinds: boolean;
 }
 
-/** Throws a plain `Error` for those that Go's parser refuses. */
+/** Throws a plain `Error` for constraints that Go's parser refuses. */
 export const readNameConstraints = memoized((ca: Certificate): NameConstraints | undefined => {
   const extension = ca.extensions.find(({ oid }) => oid === EXTENSION.nameConstraints);
   if (!extension) return undefined;
@@ -57,10 +58,10 @@ export function forbiddenName(ca: Certificate, names: readonly San[]): San | und
   return names.find((name) => {
     if (name.type === 'other') return false;
     const isSameKind = ({ type }: Subtree): boolean => type === name.type;
-    const [allowed, barred] = [permitted.filter(isSameKind), excluded.filter(isSameKind)];
-    if (!isComparable(name, allowed.length + barred.length > 0)) return true;
+    const [allowed, forbidden] = [permitted.filter(isSameKind), excluded.filter(isSameKind)];
+    if (!isComparable(name, allowed.length + forbidden.length > 0)) return true;
     return (
-      barred.some(({ base }) => isWithin(name, base, 'excluded')) ||
+      forbidden.some(({ base }) => isWithin(name, base, 'excluded')) ||
       (allowed.length > 0 && !allowed.some(({ base }) => isWithin(name, base, 'permitted')))
     );
   });

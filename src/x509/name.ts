@@ -43,7 +43,7 @@ const PRINTABLE = /^[A-Za-z0-9 '()+,./:=?-]*$/;
 export const attributeOid = (type: string): string => OIDS[type] ?? type;
 export const attributeType = (oid: string): string => SHORT_NAMES.get(oid) ?? oid;
 
-/** One RDN an attribute, since DER would sort the groups within a shared one. */
+/** Gives each attribute its own RDN, because DER would reorder the groups within a shared one. */
 export function buildName(attributes: Attribute[]): Name {
   const rdns = attributes.map((attribute) => encode(TAG.set, encodeAttribute(attribute)));
   return { der: encodeList(TAG.sequence, rdns), attributes };

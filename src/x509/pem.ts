@@ -51,7 +51,10 @@ export function toPem(label: string, der: Buffer): string {
   return lines.join('\n');
 }
 
-/** Whether `bytes` are one DER structure rather than text: a SEQUENCE, then a byte no text has. */
+/**
+ * Whether `bytes` are DER rather than text: a SEQUENCE tag, soon followed by a byte that is not
+ * text.
+ */
 export function isDer(bytes: Uint8Array): boolean {
   return bytes[0] === 0x30 && bytes.subarray(1, 6).some((byte) => byte < 0x09 || byte >= 0x80);
 }

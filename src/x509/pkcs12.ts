@@ -34,9 +34,11 @@ const PBES2 = '1.2.840.113549.1.5.13';
 const [PLAIN, BY_PASSWORD] = [0, 1];
 const PASSWORD_INTEGRITY = 0;
 
-/** For the MAC too, since a guesser attacks the cheapest check. */
+/** The MAC uses this count too, since an attacker guesses passwords against the cheapest check. */
 const ITERATIONS = 100_000;
-/** In all of one file. A file chooses its own counts, and with them how long reading takes. */
+/**
+ * The limit for a whole file. A file sets its own counts, so it could make reading take very long.
+ */
 const MAX_ITERATIONS = 2_000_000;
 
 const engine = new pkijs.CryptoEngine({ name: 'peculiar', crypto: new Crypto() as never });
@@ -161,7 +163,7 @@ function bagNames(bags: pkijs.SafeBag[]): string[] {
 }
 
 function iterationsOf({ algorithmId, algorithmParams }: pkijs.AlgorithmIdentifier): number {
-  // A copy, since pkijs can read a structure only once.
+  // Make a copy, since pkijs can read a structure only once.
   const der = (algorithmParams as Sequence).toBER();
   // The older schemes state a salt and a count, just as PBKDF2 does.
   if (algorithmId !== PBES2) return pkijs.PBKDF2Params.fromBER(der).iterationCount;

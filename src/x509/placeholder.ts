@@ -15,7 +15,7 @@ export function isUnsigned({ signature }: { signature: Buffer }): boolean {
   return MARK.equals(signature.subarray(0, MARK.length));
 }
 
-/** Stands in for the holder of a key. It has no private key. */
+/** A signer for previews. It has no private key, and returns a placeholder. */
 export function placeholderSigner(publicKey: Buffer): Signer {
   const signature = placeholderSignature(publicKey);
   return { publicKey, concurrency: LOCAL_CONCURRENCY, sign: async () => signature };

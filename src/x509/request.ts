@@ -59,7 +59,9 @@ export function parseRequest(der: Buffer): CertificateRequest {
   }
 }
 
-/** A request in PEM or DER that is fit to sign: made by the holder of a sound key. */
+/**
+ * Reads a request in PEM or DER, and checks its signature and that its key algorithm is accepted.
+ */
 export function readRequest(input: string | Buffer): CertificateRequest {
   const request = parseRequest(requestDer(input));
   if (!verifySignature(request, request.publicKey)) {

@@ -20,7 +20,9 @@ import {
 } from './signature.ts';
 import type { Signer } from './signer.ts';
 
-/** So that a machine with a slower clock takes a new certificate at once. */
+/**
+ * A certificate starts this much early, so that a machine whose clock is behind accepts it at once.
+ */
 export const BACKDATE = 5 * MINUTE;
 
 export interface CertificateSpec {
@@ -36,12 +38,14 @@ export interface CertificateSpec {
   serial?: string;
 }
 
-/** A CA, as far as it is public. Without a certificate, the subject signs for itself. */
+/** The public half of a CA. Without a certificate, the subject signs for itself. */
 export interface IssuerChain {
   certificate?: Certificate;
   /** The CAs above it, whose name constraints bind it too. */
   above?: readonly Certificate[];
-  /** Set for a CA that no cluster is known to trust directly: then its whole chain must be sound. */
+  /**
+   * Set for a CA that no cluster is known to trust directly. Its whole chain must then be valid.
+   */
   isTrustUnknown?: boolean;
 }
 
@@ -57,13 +61,13 @@ export interface PreparedCertificate {
   fields: CertificateFields;
   /** The public key of whoever must sign it. */
   issuerKey: Buffer;
-  /** The issuer ends before the lifetime does. */
+  /** True if the lifetime was shortened because the issuer expires first. */
   cutShort: boolean;
 }
 
 export interface SignedCertificate {
   certificate: Certificate;
-  /** The issuer ends before the lifetime does. */
+  /** True if the lifetime was shortened because the issuer expires first. */
   cutShort: boolean;
 }
 
@@ -106,7 +110,7 @@ export async function signPrepared(
   return withSignature(fields, der, signature);
 }
 
-/** Both steps at once, for a caller with nothing to check between them. */
+/** Prepares and signs, for a caller with nothing to check between the two steps. */
 export async function signCertificate(
   spec: CertificateSpec,
   issuer: Issuer,

@@ -30,7 +30,7 @@ const ALGORITHMS: Record<string, string> = {
 };
 const NAMES = new Map(Object.entries(ALGORITHMS).map(([name, oid]) => [oid, name]));
 
-/** The hash grows with the key, as in cfssl. */
+/** A larger key gets a larger hash, as in cfssl. */
 export const signatureAlgorithmFor = memoized((publicKey: Buffer): string => {
   const algorithm = algorithmOf(publicKey);
   if (algorithm === 'ed25519') return algorithm;

@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 /** Whatever holds a private key and signs with it. The key itself need not be in this process. */
 export interface Signer {
   readonly publicKey: Buffer;
-  /** How many signatures it takes at once. */
+  /** How many signatures it can make at once. */
   readonly concurrency: number;
   /**
    * Signs `data` with a `hash` such as `sha256`, or with none for Ed25519. An RSA signature is

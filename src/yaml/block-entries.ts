@@ -45,7 +45,10 @@ function firstToken({ start, key, sep }: CST.CollectionItem): CST.Token | undefi
   return tokens.find(({ type }) => !['space', 'newline', 'comment'].includes(type));
 }
 
-/** Goes up over blank lines and comments. One to the right of `column` belongs to the entry above. */
+/**
+ * Moves up over blank lines and comments. A comment indented past `column` belongs to the entry
+ * above.
+ */
 function includeComments(text: string, line: number, column: number): number {
   let start = line;
   while (start > 0) {

@@ -10,9 +10,9 @@ import { loadYaml, parseTrees } from './tree.ts';
 // An item that moves from one file's list to another's takes its comments and its layout along.
 
 /** For each list with dashes at the top of a text, the lines of its items, moved to the left margin. */
-export function listItemTexts(saved: string, dialect: Dialect): Map<string, string[]> {
+export function listItemTexts(originalText: string, dialect: Dialect): Map<string, string[]> {
   const { isMap, isSeq } = loadYaml();
-  const text = withLineFeeds(saved);
+  const text = withLineFeeds(originalText);
   const trees = unlessDamaged(() => parseTrees(text, '', dialect));
   const top = trees?.find(({ value }) => value !== null)?.document.contents;
   const lists = new Map<string, string[]>();
@@ -28,11 +28,14 @@ export function listItemTexts(saved: string, dialect: Dialect): Map<string, stri
   return lists;
 }
 
-/** A copied item's text, changed so that it means `value`. Nothing if new scalars are not enough. */
+/**
+ * Changes a copied item's text so that it means `value`. Returns `undefined` if replacing scalars
+ * is not enough.
+ */
 export function adaptItemText(text: string, value: unknown, dialect: Dialect): string | undefined {
   return unlessDamaged(() => {
     const { documents, events } = parseWithEvents(text, '', dialect);
-    // An anchor could take the place of one in the other file.
+    // An anchor in the item could override one of the same name in the other file.
     if (!events || events.some((event) => 'anchorStart' in event && event.anchorStart >= 0)) return;
     const adapted = spliceScalars(text, events, changedTexts(documents[0]!.value, [value], []));
     const found = adapted && parseWithEvents(adapted, '', dialect).documents[0]!.value;

@@ -17,14 +17,17 @@ interface Options {
   expandAliases: boolean;
 }
 
-/** The text after the edits of each document. Aliases can mislead it, so read the result back. */
+/**
+ * Applies each document's edits. Aliases can make the result wrong, so the caller must read it
+ * back.
+ */
 export function editDocuments(
-  saved: string,
+  originalText: string,
   file: string,
   editsByDocument: Map<number, Edit[]>,
   { dialect, expandAliases }: Options,
 ): string {
-  const text = withLineFeeds(saved);
+  const text = withLineFeeds(originalText);
   const trees = parseTrees(text, file, dialect);
   const printer = new Reprinter(text);
   const isJson = parseJson(text) !== undefined;
@@ -36,7 +39,7 @@ export function editDocuments(
     return printer.print(document.contents as Collection);
   });
   const edited = applySplices(text, splices);
-  return saved.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
+  return originalText.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
 }
 
 function editJson(text: string, value: unknown, edits: Edit[]): string {
@@ -51,7 +54,7 @@ function applyToTree(top: Collection, edits: Edit[], printer: Reprinter, dialect
     const key = path.at(-1)!;
     if (key === END) {
       const lines = copiedText && adaptItemText(copiedText, value, dialect);
-      // As a node too, for a list that is printed as a whole.
+      // The item is also needed as a node, in case the whole list is printed again.
       const item = lines ? parseItem(lines, dialect) : createNode(value);
       if (lines) printer.printAs(item, lines);
       if (compact) putWordsInline(item);
@@ -65,7 +68,7 @@ function applyToTree(top: Collection, edits: Edit[], printer: Reprinter, dialect
   for (const [list, indexes] of dropped) list.items = list.items.filter((_, i) => !indexes.has(i));
 }
 
-/** The collection that holds the last step of `path`, made where there is nothing or `null`. */
+/** The collection that holds the last step of `path`. Missing or `null` collections are created. */
 function openParent(top: Collection, path: KeyPath, printer: Reprinter): Collection {
   let collection = top;
   printer.willChange(top);
@@ -96,7 +99,10 @@ function inPlaceOf(old: unknown, node: yaml.Node): yaml.Node {
   return Object.assign(node, { comment, commentBefore, spaceBefore });
 }
 
-/** Through text, which gives quotes to every string that Kubernetes would read as something else. */
+/**
+ * Renders the value and parses it again, which quotes every string that Kubernetes would read as
+ * another type.
+ */
 function createNode(value: unknown): yaml.Node {
   const node = yaml.parseDocument(renderYaml(value)).contents!;
   yaml.visit(node, {
@@ -110,7 +116,7 @@ function createNode(value: unknown): yaml.Node {
 }
 
 function parseItem(lines: string, dialect: Dialect): yaml.Node {
-  // Under a key, where the comments above the item are read as its list's.
+  // Put the list under a key, so that the comments above the item are parsed as the list's.
   const list = parseTrees(`list:\n${lines}`, '', dialect)[0]!.document.get('list') as yaml.YAMLSeq;
   const item = list.items[0] as yaml.Node;
   item.commentBefore ??= list.commentBefore;
@@ -121,7 +127,9 @@ function putWordsInline(node: yaml.Node): void {
   yaml.visit(node, { Seq: (_, list) => void (list.flow = list.items.every(yaml.isScalar)) });
 }
 
-/** Leaves each value written in one place, which is its own. */
+/**
+ * Replaces aliases and merge keys with copies, and drops repeated keys, so that no value is shared.
+ */
 function expand(document: yaml.Document, printer: Reprinter): void {
   const keyName = ({ key }: yaml.Pair): unknown => (yaml.isScalar(key) ? key.value : key);
   const isMerge = (pair: yaml.Pair): boolean => typeof keyName(pair) === 'symbol';

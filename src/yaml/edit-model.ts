@@ -42,7 +42,7 @@ export function applyToValue(value: unknown, edits: Edit[]): unknown {
       else if (Array.isArray(parent)) shortened.add(parent);
     }
   }
-  // The holes close last, so that every index meant the list as it was read.
+  // Deleted items are removed last, so that every edit's index refers to the list as it was read.
   for (const list of shortened) {
     const kept = Object.values(list);
     Object.assign(list, kept).length = kept.length;

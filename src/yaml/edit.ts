@@ -36,7 +36,7 @@ export async function editYaml(
     if (spliced !== undefined && readsBack(spliced)) return encodeLike(bytes, spliced);
 
     const { editDocuments } = await import('./edit-document.ts');
-    // Aliases stay, unless an edit would reach through one to some other entry.
+    // Keep the aliases, unless an edit would then also change another entry through one.
     for (const expandAliases of [false, true]) {
       const edited = editDocuments(text, file, byDocument, { dialect, expandAliases });
       if (readsBack(edited)) return encodeLike(bytes, edited);

@@ -49,14 +49,14 @@ export function readManifests(bytes: Buffer, file: string): Manifest[] {
   );
 }
 
-function objectsIn(source: Source, placeOf: (path: KeyPath) => string): Manifest[] {
+function objectsIn(source: Source, locate: (path: KeyPath) => string): Manifest[] {
   const list = source.value;
   if (!isRecord(list)) return [];
   const objectAt = (value: Record<string, unknown>, path: KeyPath, kind: unknown): Manifest => ({
     value,
     kind: String(value.kind ?? kind),
     apiVersion: String(value.apiVersion ?? list.apiVersion ?? ''),
-    place: () => placeOf(path),
+    place: () => locate(path),
     locate: (inner) => source.locate([...path, ...inner]),
   });
   if (!Array.isArray(list.items)) return [objectAt(list, [], '')];

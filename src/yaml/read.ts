@@ -16,12 +16,12 @@ import { checkWords, MAX_NESTING, type TreeLimits } from './limits.ts';
 import type { Dialect, SourceDocument } from './source.ts';
 import { parseTrees } from './tree.ts';
 
-/** Above the RBAC that fits in a file. Reading takes about 100 bytes a word. */
+/** More than any RBAC file within the size limit has. Reading takes about 100 bytes a word. */
 const MAX_WORDS = 5_000_000;
-/** A line's number is not worth more than a few seconds. */
+/** These limits keep the search for an error's line number within a few seconds. */
 const LINE_LIMITS: TreeLimits = { words: 400_000, mebibytes: 16, hint: '' };
 
-/** What Go would refuse fails here, and the tree's parser then says where and why. */
+/** Fails on what Go would refuse. `parseTrees` then reports where and why. */
 const GO_SCHEMA = FAILSAFE_SCHEMA.withTags(
   defineScalarTag('!go', {
     implicit: true,

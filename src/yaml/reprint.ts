@@ -11,7 +11,10 @@ interface ParsedEntry {
   value: unknown;
 }
 
-/** Prints a word as it was written: `010` is 8 to Kubernetes, and a long number has no double. */
+/**
+ * Prints numbers and booleans as written: `010` is 8 to Kubernetes, and a long number would lose
+ * digits.
+ */
 const AS_WRITTEN: yaml.ScalarTag = {
   tag: 'tag:yaml.org,2002:float',
   format: 'AS_WRITTEN',
@@ -48,7 +51,7 @@ export class Reprinter {
     }
   }
 
-  /** Has a new item of a list printed as `lines`, whose dash is at the left margin. */
+  /** Makes a new list item print as `lines`, whose dash must be at the left margin. */
   printAs(item: yaml.Node, lines: string): void {
     this.#copies.set(item, lines);
   }
@@ -83,7 +86,7 @@ export class Reprinter {
     return { start: firstLine, end, text: dash + text.replace(new RegExp(`^ {0,${column}}`), '') };
   }
 
-  /** Without the comments above it. */
+  /** Prints an existing entry, without the comments above it. */
   #reprintEntry(old: ParsedEntry & EntryLines, column: number): string {
     const { item, key, value } = describeEntry(old.item);
     const { firstLine, end } = old;

@@ -45,7 +45,10 @@ export function spliceScalars(text: string, events: Event[], edits: Edit[]): str
   return applySplices(text, splices);
 }
 
-/** Other characters than these may need escapes that JSON does not write. */
+/**
+ * Only printable ASCII and line breaks qualify. Other characters may need escapes that JSON does
+ * not write.
+ */
 function setsText({ path, value, newKey }: Edit): boolean {
   return typeof value === 'string' && /^[ -~\r\n]*$/.test(value) && !newKey && !path.includes(END);
 }

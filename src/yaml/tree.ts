@@ -24,28 +24,29 @@ const LIMITS: TreeLimits = {
 };
 
 export function parseTrees(
-  saved: string,
+  originalText: string,
   file: string,
   dialect: Dialect,
   limits: TreeLimits = LIMITS,
 ): Tree[] {
   // A lone CR ends a line in YAML, but not for this parser.
-  const text = saved.replace(/\r(?!\n)/g, '\n');
+  const text = originalText.replace(/\r(?!\n)/g, '\n');
   checkWords(text, file, limits.words, limits.hint);
   if (text.length > limits.mebibytes * 1024 * 1024) {
     throw overLimit(file, `${limits.mebibytes} MiB of YAML`, limits.hint);
   }
   const { LineCounter, parseAllDocuments } = loadYaml();
   const lines = new LineCounter();
-  const placeOf = (offset: number): string => `${file}:${Math.max(1, lines.linePos(offset).line)}`;
+  const locateOffset = (offset: number): string =>
+    `${file}:${Math.max(1, lines.linePos(offset).line)}`;
   refuseDeepBrackets(text, file);
   const options = { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false };
   return parseAllDocuments(text, { ...options, keepSourceTokens: true, logLevel: 'silent' }).map(
     (document) => {
       const [error] = document.errors;
-      if (error) throw syntaxError(error, text, placeOf(error.pos[0]));
-      applyDialect(document.contents, 0, dialect, (node) => placeOf(node.range?.[0] ?? 0));
-      const locate = (path: KeyPath): string => placeOf(offsetOf(document, path));
+      if (error) throw syntaxError(error, text, locateOffset(error.pos[0]));
+      applyDialect(document.contents, 0, dialect, (node) => locateOffset(node.range?.[0] ?? 0));
+      const locate = (path: KeyPath): string => locateOffset(offsetOf(document, path));
       try {
         return { file, document, locate, value: document.toJS() as unknown };
       } catch (cause) {
@@ -56,7 +57,7 @@ export function parseTrees(
   );
 }
 
-/** What editors and web pages leave in a file, of which the parser names only a consequence. */
+/** Mistakes that editors and web pages cause. The parser's own message would not explain them. */
 const HABITS: [sign: RegExp, hint: string][] = [
   [/\0/, 'it looks like UTF-16: save it as UTF-8'],
   [/^```/m, 'remove the ``` lines around it'],

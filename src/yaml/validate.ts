@@ -43,10 +43,10 @@ export function mapping<const E extends v.ObjectEntries>(
     const step = issue.path?.[0];
     if (!step || !isRecord(step.input)) return '';
     // A misspelt key also shows as a missing one, and the spelling is the cause.
-    const stranger = Object.keys(step.input).find((key) => !known.includes(key));
-    if (stranger === undefined) return 'is required';
-    Object.assign(step, { key: stranger });
-    return `unknown key\n${didYouMean(stranger, known)}`;
+    const unknownKey = Object.keys(step.input).find((key) => !known.includes(key));
+    if (unknownKey === undefined) return 'is required';
+    Object.assign(step, { key: unknownKey });
+    return `unknown key\n${didYouMean(unknownKey, known)}`;
   });
 }
 
@@ -71,7 +71,10 @@ const TYPE_WORDS: Record<string, string> = {
   object: 'a mapping',
 };
 
-/** A message of ours holds the hint on its second line. Values are not quoted: some are secret. */
+/**
+ * Our own messages hold the hint on their second line. Values are not quoted, since some are
+ * secret.
+ */
 function explain(issue: v.BaseIssue<unknown>): [cause: string, hint?: string] {
   if (issue.type === 'picklist' && typeof issue.input === 'string') {
     const choices = [...(issue.expected ?? '').matchAll(/"([^"]*)"/g)].map((match) => match[1]!);
