@@ -23,7 +23,7 @@ export type OncePhase = 'first' | 'unknown-nodes' | 'clients' | 'cluster' | 'las
 export interface NodeFacts {
   name: string;
   files: NodeFiles;
-  /** All that run there, changed or not. */
+  /** Every component that runs on the node, whether it is affected or not. */
   components: ComponentFacts[];
   /** Nothing runs there yet. */
   isNew?: boolean;

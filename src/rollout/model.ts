@@ -78,7 +78,7 @@ export interface InstallAction {
   from: 'bundle' | 'copy';
   /** Each node's folder on this machine. */
   sources: { node: string; folder: string }[];
-  /** The folder on the node that it stands for. */
+  /** The folder on the node that each source folder corresponds to. */
   targetFolder: string;
   /** What changed. `source` is relative to the node's folder, and `target` is absolute. */
   files: { source: string; target: string; mode: number }[];

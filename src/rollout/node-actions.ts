@@ -14,7 +14,7 @@ const KUBELET_CREDENTIALS = [
   `${KUBELET_CERT_DIR}/${KUBELET_CLIENT_LINK}`,
 ];
 
-/** What to do on each of some nodes, which differ only in their names and folders. */
+/** The actions for a group of nodes that differ only in their names and folders. */
 export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAction[] {
   const { isNew, rejoins } = group[0]!;
   const components = COMPONENTS.flatMap(
@@ -32,10 +32,10 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
     component.changedFileFlags.some((flag) => isRotation || !reloadsFile(component.name, flag));
   const restarting = new Set(components.filter(mustRestart).map(({ name }) => name));
   const server = components.find(({ name }) => name === 'kube-apiserver');
-  // An API server is lost with the etcd member beside it.
+  // An API server cannot serve while the etcd member on its node restarts.
   const isDrained = isRotation && (restarting.has('etcd') || restarting.has('kube-apiserver'));
   const drained = isDrained && server?.runner ? { ...server, runner: server.runner } : undefined;
-  const reflagged = components.filter(({ hasNewFlags }) => hasNewFlags).map(({ name }) => name);
+  const withNewFlags = components.filter(({ hasNewFlags }) => hasNewFlags).map(({ name }) => name);
 
   const actionsFor = (component: ComponentFacts): RolloutAction[] => {
     const { name, runner, changedFileFlags } = component;
@@ -64,7 +64,7 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
       { action: 'stop', component: drained.name, runner: drained.runner },
     ],
     install,
-    reflagged.length > 0 && { action: 'update-flags', components: reflagged },
+    withNewFlags.length > 0 && { action: 'update-flags', components: withNewFlags },
     ...components.map(({ name, repointed = [] }) =>
       repointed.map((change) => ({ action: 'set-flag' as const, component: name, ...change })),
     ),
@@ -78,8 +78,8 @@ export function restartAction(component: ComponentName, runner: Runner | undefin
     return { action: 'manual', code: 'restart-component', component, text };
   }
   // systemd has its own time limit.
-  const lingers = component === 'kube-apiserver' && runner.kind === 'static-pod';
-  const limit = lingers ? { killAfterSeconds: API_SERVER_GRACE_SECONDS } : {};
+  const isSlowToStop = component === 'kube-apiserver' && runner.kind === 'static-pod';
+  const limit = isSlowToStop ? { killAfterSeconds: API_SERVER_GRACE_SECONDS } : {};
   return { action: 'restart', component, runner, ...limit };
 }
 

@@ -17,15 +17,15 @@ const TITLES: Record<PhaseKind, string> = {
 };
 const ORDER = Object.keys(TITLES);
 
-/** The steps that take a change to the cluster, in the order that fails no request. */
+/** The steps that bring a change to the cluster, ordered so that no request fails. */
 export function planRollout(facts: RolloutFacts): Rollout {
   const { nodes = [], once = {} } = facts;
   // Nodes that differ only in their names, folders and dates share a phase.
-  const alike = groupBy(nodes, ({ files, components, isNew, rejoins }) =>
+  const nodeGroups = groupBy(nodes, ({ files, components, isNew, rejoins }) =>
     JSON.stringify([{ ...files, folder: undefined, paths: undefined }, components, isNew, rejoins]),
   );
   return [
-    ...Array.from(alike.values(), (group) => nodePhase(group, facts)),
+    ...Array.from(nodeGroups.values(), (group) => nodePhase(group, facts)),
     ...Object.entries(once).map(([kind, actions]) => oncePhase(kind as OncePhase, actions, facts)),
   ]
     .filter(({ steps }) => steps.length > 0)

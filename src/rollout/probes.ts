@@ -42,7 +42,9 @@ export function configuredProbe(
   return { url, ...files('etcd/ca.crt', 'etcd/healthcheck-client') };
 }
 
-/** The same from a manifest or a unit. None if its flags do not say enough. */
+/**
+ * Builds a readiness probe from a manifest or unit. Returns undefined if its flags say too little.
+ */
 export function foundProbe(component: RunningComponent): Probe | undefined {
   if (component.runBy === 'assumed') return undefined;
   const flag = (name: string): string | undefined => flagValue(component.flags, name);
@@ -56,7 +58,7 @@ export function foundProbe(component: RunningComponent): Probe | undefined {
     const address = ['0.0.0.0', '::'].includes(bound) ? LOOPBACK : bound;
     return client && apiServerProbe(address, flag('secure-port') ?? API_PORT, client);
   }
-  // A member's peer certificate is a client's too, if one CA signs both.
+  // A member's peer certificate also works as a client certificate, if one CA is trusted for both.
   if (component.name !== 'etcd' || flag('peer-trusted-ca-file') !== flag('trusted-ca-file'))
     return undefined;
   const client = files('trusted-ca-file', 'peer-cert-file', 'peer-key-file');

@@ -19,7 +19,10 @@ const service = (unit: string): Runner => ({
   unit: unit.replace(/\.service$/, ''),
 });
 
-/** None for kube-proxy beside static pods: it is a DaemonSet there, and reads no file of the node. */
+/**
+ * Returns undefined for kube-proxy on a node with static pods. There it is a DaemonSet, and reads
+ * no file of the node.
+ */
 export function configuredRunner(
   { runner, units = {}, manifests = {} }: RunnerSettings,
   component: ComponentName,
@@ -31,7 +34,10 @@ export function configuredRunner(
   return component === 'kube-proxy' ? undefined : staticPod(usualManifest(component));
 }
 
-/** For a node outside a cluster folder. Without a manifest or a unit, a distribution's file names mean its ways. */
+/**
+ * How a node outside a cluster folder runs a component. Without a manifest or a unit, it assumes
+ * the defaults of the distribution that the file names suggest.
+ */
 export function foundRunner({ name, runBy, unit, source, distribution }: RunningComponent): Runner {
   if (runBy === 'static-pod') return staticPod(basename(source!.path));
   const launch = distribution?.launch(name) ?? { unit: unit ?? name };

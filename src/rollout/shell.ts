@@ -3,7 +3,7 @@ import type { ComponentName } from '../kubernetes/components.ts';
 import { pathWord, pkiCommand, type Place, shellLine } from '../support/command-line.ts';
 import type { InstallAction, NodeCommand, Probe, RolloutAction } from './model.ts';
 
-/** The line for a POSIX shell that does an action, if one does, and is the same on every node. */
+/** The POSIX shell command for an action, if there is one that is the same on every node. */
 export function shellCommand(step: RolloutAction): string | undefined {
   switch (step.action) {
     case 'restart':
@@ -39,20 +39,20 @@ export function shellCommand(step: RolloutAction): string | undefined {
   }
 }
 
-/** The lines of an action that name the node. */
+/** The commands of an action that differ from node to node. */
 export function nodeCommands(
   step: RolloutAction,
   nodes: string[],
-  place: Place,
+  location: Place,
 ): NodeCommand[] | undefined {
   if (step.action === 'install')
-    return step.sources.flatMap((source) => installCommands(step, source, place));
+    return step.sources.flatMap((source) => installCommands(step, source, location));
   if (step.action !== 'update-flags' && step.action !== 'set-up') return undefined;
   return nodes.flatMap((node) =>
     step.components.map((component): NodeCommand => ({
       node,
       on: 'local',
-      command: pkiCommand(place, 'flags', component, '--node', node),
+      command: pkiCommand(location, 'flags', component, '--node', node),
     })),
   );
 }
@@ -63,7 +63,7 @@ const kubectl = (kubeconfig: string | undefined, ...words: string[]): string =>
 function installCommands(
   { from, targetFolder, files, deletions }: InstallAction,
   { node, folder }: InstallAction['sources'][number],
-  place: Place,
+  location: Place,
 ): NodeCommand[] {
   const removal = deletions.length > 0 ? [['rm', '-f', ...deletions]] : [];
   if (files.length === 0) return [{ node, on: 'node', command: shellLine(...removal) }];
@@ -72,7 +72,7 @@ function installCommands(
   const sources = files.map(({ source }) => pathWord(source));
   const pack =
     from === 'bundle'
-      ? pkiCommand(place, 'export node', node, '--overwrite')
+      ? pkiCommand(location, 'export node', node, '--overwrite')
       : `(${shellLine(['umask', '077'], ['tar', '-czf', archive, '-C', pathWord(folder), ...sources])})`;
   // With -o the files belong to root, and not to whoever made the archive.
   const unpack = ['tar', '-xpof', archive, '-C', targetFolder];
@@ -96,10 +96,10 @@ function signalStaticPod(component: ComponentName, killAfterSeconds: number | un
     killAfterSeconds === undefined
       ? 'while kill -0 $p 2>/dev/null; do sleep 1; done'
       : `sleep ${killAfterSeconds} && { kill -9 $p 2>/dev/null || true; }`;
-  // One that is between two runs reads the new files when it starts.
-  const idle = `[ -n "$p" ] || { echo "no static pod runs ${component} now" >&2; exit 0; }`;
+  // A pod that is not running now will read the new files when it starts.
+  const exitIfNotRunning = `[ -n "$p" ] || { echo "no static pod runs ${component} now" >&2; exit 0; }`;
   // Unlike sh and bash, zsh would not split a bare $p into words.
-  return shellLine(['sh', '-c', `${find}; ${idle}; kill $p && ${wait}`]);
+  return shellLine(['sh', '-c', `${find}; ${exitIfNotRunning}; kill $p && ${wait}`]);
 }
 
 function moveManifest(verb: 'stop' | 'start', component: ComponentName, manifest: string): string {

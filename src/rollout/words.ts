@@ -25,10 +25,14 @@ const PLACES: Record<RolloutAction['action'], StepPlace> = {
   manual: 'person',
 };
 
-/** An action with its place, its words and its commands, for a phase with these `nodes`. */
-export function describeAction(action: RolloutAction, nodes: string[], place: Place): RolloutStep {
+/** Adds to an action where it runs, its text and its commands, for a phase with these `nodes`. */
+export function describeAction(
+  action: RolloutAction,
+  nodes: string[],
+  location: Place,
+): RolloutStep {
   const command = shellCommand(action);
-  const byNode = nodeCommands(action, nodes, place);
+  const byNode = nodeCommands(action, nodes, location);
   return {
     ...action,
     on: PLACES[action.action],

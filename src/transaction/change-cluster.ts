@@ -22,7 +22,7 @@ export interface ChangeOptions extends Abortable {
   now?: Date;
 }
 
-/** Locks a cluster folder, lets `plan` draft a change to it, and commits that whole. */
+/** Locks a cluster folder, lets `plan` draft a change to it, and commits all of it or nothing. */
 export function changeCluster<T extends object>(
   options: ChangeOptions,
   change: Pick<ChangeSet, 'command'> & Partial<Omit<ChangeSet, 'files' | 'events'>>,

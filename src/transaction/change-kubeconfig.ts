@@ -41,11 +41,12 @@ export async function commitEdit(
     edit.apply(editor);
     return editor;
   };
-  // The history goes beside the file that changes, and among several only the plan knows which.
-  const home = kubeconfigs.length === 1 ? kubeconfigs[0]! : firstEdited(plan());
-  refuseSpecialFile(home);
+  // The history is kept beside the file that changes. With several files, only planning shows
+  // which.
+  const editedPath = kubeconfigs.length === 1 ? kubeconfigs[0]! : firstEdited(plan());
+  refuseSpecialFile(editedPath);
 
-  const stateDir = options.stateDir ?? stateDirFor(home);
+  const stateDir = options.stateDir ?? stateDirFor(editedPath);
   return transact(stateDir, { dryRun, kubeconfigs }, async () => {
     const editor = plan();
     const { changes, warnings } = editor;
@@ -72,9 +73,9 @@ function firstEdited(editor: KubeconfigEditor): string {
 function summarize(changes: EntryChange[]): string {
   const made = changes.filter(({ action }) => action !== 'unchanged');
   const contexts = made.filter(({ kind }) => kind === 'context');
-  const told = contexts.length > 0 ? contexts : made;
+  const reported = contexts.length > 0 ? contexts : made;
   return abridge(
-    told.map(({ action, kind, name }) => `${action} ${kind} ${name}`),
+    reported.map(({ action, kind, name }) => `${action} ${kind} ${name}`),
     3,
   );
 }

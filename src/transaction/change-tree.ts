@@ -36,17 +36,20 @@ export async function changeTree<T>(
   const paths = pathsOrDefault(options);
   if ([...paths, kubeconfig].includes(STANDARD_INPUT))
     throw new PkiError('USAGE', 'standard input cannot be changed in place: name a file');
-  const shown = paths.some((path) => !isAbsolute(path))
+  const displayPath = paths.some((path) => !isAbsolute(path))
     ? (path: string): string => relative('.', path) || '.'
     : (path: string): string => path;
   const absolute = paths.map((path) => located(path, rootfs));
 
   // A cluster folder says where its state is. Any other tree must be read to tell.
-  const around = absolute.map((path) => clusterAround(folderOf(path)));
-  const first = around.includes(undefined)
+  const enclosingClusters = absolute.map((path) => clusterAround(folderOf(path)));
+  const firstScan = enclosingClusters.includes(undefined)
     ? await readInventory(paths, { rootfs, onProgress })
     : undefined;
-  const clusterDir = onlyCluster(first?.clusterDirs ?? (around as string[]), shown);
+  const clusterDir = onlyCluster(
+    firstScan?.clusterDirs ?? (enclosingClusters as string[]),
+    displayPath,
+  );
   if (clusterDir && options.stateDir)
     throw new PkiError(
       'USAGE',
@@ -54,37 +57,44 @@ export async function changeTree<T>(
     );
   const stateDir = clusterDir
     ? resolve(clusterDir, STATE_FOLDER)
-    : resolve(options.stateDir ?? stateDirOf(first!, absolute, movesKeys));
+    : resolve(options.stateDir ?? stateDirOf(firstScan!, absolute, movesKeys));
 
-  // Copies must stay alike throughout a cluster folder, whichever part of it was named.
-  const rest = clusterDir && !absolute.some((path) => isWithin(clusterDir, path)) && clusterDir;
-  const extra = [rest && shown(rest), kubeconfig].filter((path) => typeof path === 'string');
+  // Read the whole cluster folder even if only a part was named, so that all copies stay equal.
+  const partlyNamedCluster =
+    clusterDir && !absolute.some((path) => isWithin(clusterDir, path)) && clusterDir;
+  const extra = [partlyNamedCluster && displayPath(partlyNamedCluster), kubeconfig].filter(
+    (path) => typeof path === 'string',
+  );
   const kubeconfigs = kubeconfig === undefined ? [] : [kubeconfig];
-  return transact(shown(stateDir), { ...options, kubeconfigs }, async () => {
+  return transact(displayPath(stateDir), { ...options, kubeconfigs }, async () => {
     const inventory = await readInventory([...paths, ...extra], { rootfs, onProgress });
     const isGiven = ({ names }: InventoryFile): boolean =>
       names.some((name) => absolute.some((path) => isWithin(name, path)));
-    const followers = new Set(followersOf(inventory, kubeconfig).filter((file) => !isGiven(file)));
-    const isAsked = (file: InventoryFile): boolean =>
+    const refreshOnlyFiles = new Set(
+      followersOf(inventory, kubeconfig).filter((file) => !isGiven(file)),
+    );
+    const isSelected = (file: InventoryFile): boolean =>
       inScope(file) &&
-      !followers.has(file) &&
-      (!rest || !isWithin(file.names[0]!, rest) || isGiven(file));
-    const others = clusterDir ? [] : inventory.stateDirs.filter((other) => other !== stateDir);
+      !refreshOnlyFiles.has(file) &&
+      (!partlyNamedCluster || !isWithin(file.names[0]!, partlyNamedCluster) || isGiven(file));
+    const otherStateDirs = clusterDir
+      ? []
+      : inventory.stateDirs.filter((other) => other !== stateDir);
     const keyring = keyringFor(options);
     return plan({
       inventory,
-      draft: draftFromScan(inventory, shown(dirname(stateDir)), keyring),
+      draft: draftFromScan(inventory, displayPath(dirname(stateDir)), keyring),
       paths,
       stateDir,
-      record: others.reduce(
+      record: otherStateDirs.reduce(
         (all, other) => new Map([...readRecord(other), ...all]),
         readRecord(stateDir),
       ),
       rotations: readRotations(stateDir),
       clusterDir,
-      isAsked,
-      followers,
-      shown,
+      isAsked: isSelected,
+      followers: refreshOnlyFiles,
+      shown: displayPath,
       // Certificates count in whole seconds.
       now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
       keyring,
@@ -98,12 +108,16 @@ function located(path: string, rootfs: string | undefined): string {
   return mounted && existsSync(mounted) ? mounted : resolve(path);
 }
 
-function onlyCluster(found: string[], shown: Tree['shown']): string | undefined {
-  const [first, second] = unique(found);
-  if (second === undefined) return first;
-  throw new PkiError('AMBIGUOUS', `${shown(first!)} and ${shown(second)} are two clusters`, {
-    hint: 'change one cluster at a time',
-  });
+function onlyCluster(found: string[], displayPath: Tree['shown']): string | undefined {
+  const [firstScan, second] = unique(found);
+  if (second === undefined) return firstScan;
+  throw new PkiError(
+    'AMBIGUOUS',
+    `${displayPath(firstScan!)} and ${displayPath(second)} are two clusters`,
+    {
+      hint: 'change one cluster at a time',
+    },
+  );
 }
 
 function followersOf({ files }: Inventory, kubeconfig: string | undefined): InventoryFile[] {

@@ -34,7 +34,7 @@ export function folderOf(path: string): string {
   try {
     return statSync(path).isDirectory() ? path : dirname(path);
   } catch {
-    // The inventory names the fault.
+    // The scan reports the unreadable path later.
     return dirname(path);
   }
 }

@@ -11,8 +11,14 @@ export type PlaceOptions = Place & { path?: string };
 /** Runs `work` so that the commands which it suggests look where these options point. */
 export function pointedAt<T>(options: PlaceOptions | undefined, work: () => T): T {
   const { dir, path, paths, rootfs, stateDir, kubeconfig, file } = options ?? {};
-  const place = { paths: path === undefined ? paths : [path], rootfs, stateDir, kubeconfig, file };
-  return withPlace({ ...place, dir: dir ?? impliedFolder(place) }, work);
+  const location = {
+    paths: path === undefined ? paths : [path],
+    rootfs,
+    stateDir,
+    kubeconfig,
+    file,
+  };
+  return withPlace({ ...location, dir: dir ?? impliedFolder(location) }, work);
 }
 
 function impliedFolder({ paths = [], rootfs, stateDir, file }: Place): string | undefined {

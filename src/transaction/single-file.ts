@@ -10,7 +10,10 @@ import { shellWord } from '../support/text.ts';
 
 // For commands that edit one file of credentials, wherever it lies.
 
-/** Beside the file, unless it is in a cluster folder, whose lock and history it then shares. */
+/**
+ * The state folder is beside the file. A file in a cluster folder shares that folder's lock and
+ * history.
+ */
 export function stateDirFor(file: string): string {
   const folders = ancestorsOf(realPath(file));
   const cluster = folders.find(
@@ -24,7 +27,7 @@ export function refuseSpecialFile(path: string): void {
   throw new PkiError('WRITE_FAILED', `cannot edit ${path}: it is not a regular file`);
 }
 
-/** For files that are to gain a secret, and keep a mode that lets everyone read it. */
+/** Warns about each file that is about to get a secret but that every user can read. */
 export function exposureWarnings(paths: string[]): string[] {
   return paths
     .filter((path) => existsSync(path) && (statSync(path).mode & 0o004) !== 0)

@@ -12,39 +12,44 @@ import { option } from '../support/wording.ts';
 import { folderOf } from './paths.ts';
 
 /**
- * The state folder of a tree that is no cluster folder: the one among the paths, else a new one in
- * the path that holds the CA key, in any order. History that `movesKeys` stays with those keys.
+ * Chooses the state folder for files outside a cluster folder: an existing one among the paths, or
+ * else a new one in the path that holds the CA key. The order of the paths does not matter. With
+ * `movesKeys`, the history will hold keys, so it must stay with them.
  */
 export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boolean): string {
-  const keyFilesOf = (cas: FoundCertificate[]): InventoryFile[] =>
+  const findKeyFiles = (cas: FoundCertificate[]): InventoryFile[] =>
     cas.flatMap((ca) => everyKeyOf(inventory, ca).map(({ file }) => file));
-  const caKeys = keyFilesOf(casOf(inventory));
+  const caKeys = findKeyFiles(casOf(inventory));
   const keys =
     caKeys.length > 0
       ? caKeys
       : tokenKeys(inventory).flatMap(({ signs }) => signs.map(({ file }) => file));
-  const holds = (folder: string, files: InventoryFile[]): boolean =>
+  const containsAny = (folder: string, files: InventoryFile[]): boolean =>
     files.some(
       ({ names, realPath }) =>
         isWithin(realPath, folder) || names.every((name) => isWithin(name, folder)),
     );
-  // By folder, so that the state in `pki` comes before its copy in `pki.bak`.
+  // Sort by folder, so that the state in `pki` comes before its copy in `pki.bak`.
   const existing = inventory.stateDirs.toSorted((a, b) => (dirname(a) < dirname(b) ? -1 : 1));
 
-  const rotating = existing.find((state) => readRotations(state).length > 0);
-  if (rotating) {
-    // Else a worker's copy could bring a "rotation" that has the real CA sign what another did.
+  const rotationStateDir = existing.find((state) => readRotations(state).length > 0);
+  if (rotationStateDir) {
+    // Trust rotation state only if it is stored with the CA key. Otherwise a worker's files could
+    // fake a rotation, and make the real CA reissue certificates that another CA signed.
     const isElsewhere = (keyId: string): boolean => {
-      const files = keyFilesOf(casOf(inventory).filter((ca) => keyIdOf(ca.certificate) === keyId));
-      return files.length > 0 && !holds(dirname(rotating), files);
+      const files = findKeyFiles(
+        casOf(inventory).filter((ca) => keyIdOf(ca.certificate) === keyId),
+      );
+      return files.length > 0 && !containsAny(dirname(rotationStateDir), files);
     };
-    const rotated = readRotations(rotating).flatMap((rotation) =>
+    const rotated = readRotations(rotationStateDir).flatMap((rotation) =>
       rotation.kind === 'ca' ? rotation.keys : [],
     );
-    if (!rotated.some(({ from, to }) => isElsewhere(from) || isElsewhere(to))) return rotating;
+    if (!rotated.some(({ from, to }) => isElsewhere(from) || isElsewhere(to)))
+      return rotationStateDir;
     throw new PkiError(
       'STATE_DAMAGED',
-      `${rotating}: has a rotation of a CA whose key is kept elsewhere`,
+      `${rotationStateDir}: has a rotation of a CA whose key is kept elsewhere`,
       {
         hint: `if that is a copy, delete it; if you started the rotation there, name it with ${option('stateDir')}`,
       },
@@ -54,12 +59,12 @@ export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boo
   const folders = paths.map(folderOf).sort();
   const [nearestKey] = keys.map(({ names }) => names[0]!).sort(byDepth);
   const given = inventory.files.find(({ reach }) => reach === 'given')?.names[0];
-  const mayBeApart = !movesKeys || keys.length === 0;
+  const mayBeApartFromKeys = !movesKeys || keys.length === 0;
   return (
-    existing.find((state) => holds(dirname(state), keys)) ??
-    existing.find((state) => mayBeApart && paths.some((path) => isWithin(state, path))) ??
+    existing.find((state) => containsAny(dirname(state), keys)) ??
+    existing.find((state) => mayBeApartFromKeys && paths.some((path) => isWithin(state, path))) ??
     stateFolderIn(
-      folders.find((folder) => folder !== '/' && holds(folder, keys)) ??
+      folders.find((folder) => folder !== '/' && containsAny(folder, keys)) ??
         dirname(nearestKey ?? given ?? `${folders[0]}/.`),
     )
   );

@@ -13,7 +13,7 @@ export function fieldEdit({ file, embedded, base64 }: Holder, bytes: Buffer): Ed
   return { document, path, value: bytes.toString('base64') + ending };
 }
 
-/** Files of equal contents share their bytes, and most often get equal edits. */
+/** Identical files share one buffer and usually get the same edits, so the result is reused. */
 const lastEdited = new WeakMap<Buffer, { edits: Edit[]; content: Buffer }>();
 
 /** A kubeconfig's or manifest's bytes with new values in some fields, and all else as it was. */

@@ -14,20 +14,20 @@ interface Edits {
   reason: string;
   precious?: boolean;
   holders: Map<Holder, Map<number, Splice>>;
-  /** A manifest's new texts, by their place in it. */
+  /** A manifest's new values, by document and key path. */
   fields: Map<string, Edit>;
-  /** The whole of a file that holds no credential. */
+  /** The complete new text of a file that holds no credential. */
   text?: string;
 }
 
 /**
- * Edits scanned files in place, and keeps every byte around each edit. The places come from the scan,
- * so a file's edits are collected, and reach the draft together.
+ * Edits scanned files in place, and keeps every byte around each edit. The offsets come from the
+ * scan, so all edits to a file are collected and written to the draft together.
  */
 export class InPlaceEditor {
   readonly #edits = new Map<InventoryFile, Edits>();
 
-  /** Puts `pem` in the place of a copy: any number of blocks, or with an empty text, none. */
+  /** Replaces a copy with `pem`, which may hold several blocks. An empty text deletes the copy. */
   replace({ holder, start, end }: Copy, pem: string, reason: string): void {
     const { bytes, encoding } = holder;
     const lineEnd = /^\r?\n/.exec(bytes.toString('latin1', end, end + 2))?.[0] ?? '';
@@ -58,12 +58,13 @@ export class InPlaceEditor {
     edit: (text: string) => string,
     reason: string,
   ): boolean {
-    const place = JSON.stringify([document, path]);
+    const fieldId = JSON.stringify([document, path]);
     const before =
-      this.#edits.get(file)?.fields.get(place)?.value ??
+      this.#edits.get(file)?.fields.get(fieldId)?.value ??
       valueAt(file.documents![document]!.value, path);
     const value = typeof before === 'string' ? edit(before) : before;
-    if (value !== before) this.#editsOf(file, reason).fields.set(place, { document, path, value });
+    if (value !== before)
+      this.#editsOf(file, reason).fields.set(fieldId, { document, path, value });
     return value !== before;
   }
 
@@ -75,12 +76,12 @@ export class InPlaceEditor {
     return after !== before;
   }
 
-  /** The holders that have a new value. */
+  /** The PEM containers that have been edited. */
   holders(): Holder[] {
     return [...this.#edits.values()].flatMap(({ holders }) => [...holders.keys()]);
   }
 
-  /** Drafts the edited files, but for any that the plan has replaced or deleted as a whole. */
+  /** Drafts the edited files, except those that the plan has already replaced or deleted. */
   async writeTo(draft: Draft): Promise<void> {
     for (const [file, edits] of this.#edits) {
       await checkpoint();

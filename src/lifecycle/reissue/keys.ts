@@ -16,11 +16,11 @@ import { isSoundAlgorithm, type KeyAlgorithm } from '../../x509/keys.ts';
 import { clusterOf } from './standing.ts';
 import { isCA, isLive, type Tree } from './tree.ts';
 
-/** Where people look for a certificate: in a file of its own, and in `ca/` before a node. */
+/** The copy to name in messages. It prefers a file of its own, and `ca/` to a node's folder. */
 export function homeAmong(copies: CertificateCopy[]): CertificateCopy {
-  const own = copies.filter(({ holder }) => !holder.embedded);
-  const plain = own.filter(({ file }) => !/-(signer|chain)\.crt$/.test(file.path));
-  return plain.find(({ file }) => !file.node) ?? plain[0] ?? own[0] ?? copies[0]!;
+  const standalone = copies.filter(({ holder }) => !holder.embedded);
+  const plain = standalone.filter(({ file }) => !/-(signer|chain)\.crt$/.test(file.path));
+  return plain.find(({ file }) => !file.node) ?? plain[0] ?? standalone[0] ?? copies[0]!;
 }
 
 export const homeOf = ({ copies }: FoundCertificate): string => placeOf(homeAmong(copies).holder);
@@ -42,19 +42,22 @@ function absentKey(tree: Tree): KeyLocation {
   return { state: 'absent', hint };
 }
 
-/** Every copy of a CA's key. An encrypted one is known by its place, and by equal bytes. */
+/**
+ * Every copy of a CA's key. An encrypted key cannot be compared with the certificate, so it counts
+ * if it lies beside the certificate, or has the same bytes as one that does.
+ */
 export function everyKeyOf(inventory: Inventory, ca: FoundCertificate): KeyCopy[] {
-  const locked = ca.copies.flatMap((copy) => {
+  const encryptedKeys = ca.copies.flatMap((copy) => {
     const key = copy.holder.embedded ? undefined : keyBeside(inventory, copy);
     return key?.state === 'encrypted' ? key.copy.key.der : [];
   });
-  const twins = inventory.keys.filter(
-    ({ key }) => key.encrypted && locked.some((der) => der.equals(key.der)),
+  const encryptedCopies = inventory.keys.filter(
+    ({ key }) => key.encrypted && encryptedKeys.some((der) => der.equals(key.der)),
   );
-  return [...keysFor(inventory, ca.certificate.publicKey), ...twins];
+  return [...keysFor(inventory, ca.certificate.publicKey), ...encryptedCopies];
 }
 
-/** A new key is of the old one's kind, unless that is too weak. */
+/** A new key uses the old key's algorithm, unless that is too weak. */
 export function algorithmLike(old: string): KeyAlgorithm {
   return isSoundAlgorithm(old) ? old : old.startsWith('rsa') ? 'rsa-2048' : 'ecdsa-p256';
 }
@@ -71,20 +74,22 @@ export function replaceableKey(
   const { publicKey } = found.certificate;
   if (signsTokens(tree, publicKey))
     return `it signs service-account tokens (to separate the two: ${suggest('rotate sa start')})`;
-  const sharers = certificatesFor(tree.inventory, publicKey).filter(({ copies }) =>
+  const withSameKey = certificatesFor(tree.inventory, publicKey).filter(({ copies }) =>
     copies.some(isLive),
   );
-  // One that stays is unharmed only if each of its files has a copy of the key to itself.
-  const filesOf = (all: FoundCertificate[]): Set<InventoryFile> =>
+  // A certificate that is not renewed keeps working only if each of its files has its own copy of
+  // the key.
+  const activeFiles = (all: FoundCertificate[]): Set<InventoryFile> =>
     new Set(all.flatMap(({ copies }) => copies.filter(isLive).map(({ file }) => file)));
-  const staying = filesOf(sharers.filter((other) => !isRenewed(other)));
-  const renewing = staying.size > 0 ? filesOf(sharers.filter(isRenewed)) : staying;
-  const isApart = (file: InventoryFile): boolean =>
-    !renewing.has(file) && file.holders.some(({ keys }) => keys.length > 0);
-  if (sharers.some(isCA) || ![...staying].every(isApart))
+  const unchangedFiles = activeFiles(withSameKey.filter((other) => !isRenewed(other)));
+  const renewedFiles =
+    unchangedFiles.size > 0 ? activeFiles(withSameKey.filter(isRenewed)) : unchangedFiles;
+  const hasOwnKeyCopy = (file: InventoryFile): boolean =>
+    !renewedFiles.has(file) && file.holders.some(({ keys }) => keys.length > 0);
+  if (withSameKey.some(isCA) || ![...unchangedFiles].every(hasOwnKeyCopy))
     return 'another certificate, which is not being renewed, has the same key';
   const copies = keysFor(tree.inventory, publicKey).filter(
-    (copy) => isLive(copy) && !staying.has(copy.file),
+    (copy) => isLive(copy) && !unchangedFiles.has(copy.file),
   );
   if (copies.length > 0) return copies;
   return keyOf(tree.inventory, found).state === 'encrypted'

@@ -22,15 +22,20 @@ export interface LeafOptions {
   /** Milliseconds from now. Default: each certificate's own. */
   lifetime?: number;
   rekey?: boolean;
-  /** The CA that signs in another's place, by that one's key. */
+  /** The CA that signs now, by the key ID of the CA that it replaces. */
   movedTo: Map<string, FoundCertificate>;
-  /** Stale certificates, each with the one whose successor it is to get. */
+  /** Maps each stale certificate to the newer one that its copies must be updated to. */
   stale: Map<FoundCertificate, FoundCertificate>;
-  /** Whether to go on with a certificate whose successor would end at `end`, which is no later. */
+  /**
+   * Whether to renew a certificate although its successor, expiring at `end`, would last no longer.
+   * `isCapped` means that the CA's expiry is the limit.
+   */
   evenIfNoLonger(found: FoundCertificate, end: Date, isCapped: boolean): boolean;
 }
 
-/** Reissues each of `leaves` that can be, for every copy, and names the others. */
+/**
+ * Reissues `leaves` and updates their copies. Those that cannot be reissued are listed as skipped.
+ */
 export async function reissueLeaves(
   reissue: Reissue,
   leaves: FoundCertificate[],
@@ -48,7 +53,7 @@ export async function reissueLeaves(
   let [rekeyed, done] = [0, 0];
   await prepareThenSign([...jobs], async ([found, { signer, validity }]) => {
     const { subject, publicKey, extensions } = found.certificate;
-    // A self-signed certificate is trusted for its key.
+    // Clients trust a self-signed certificate by its key, so that key must stay.
     const key = options.rekey && signer.certificate ? await keys.replace(found) : undefined;
     const spec = {
       ...validity,
@@ -84,7 +89,7 @@ async function jobFor(
   const [issuer] = signersOf(tree, old);
   if (!issuer) {
     if (!isSelfSigned(old)) {
-      // What signed it may be at hand and be no CA, which is the cause to name.
+      // The signer may be among the files but not be a valid CA. Then report that as the cause.
       const [path] = pathsAbove(tree.inventory, old);
       if (path) checkRenewable(reissue, old, path.cas[0]!);
       throw unknownIssuer(found);
@@ -92,18 +97,18 @@ async function jobFor(
     const signer = { key: await signingKeyOf(tree, found) };
     return { signer, validity: validityOf(old, tree.now, options.lifetime) };
   }
-  const bar = barOf(tree, found);
-  if (bar) throw new PkiError('ISSUANCE_REFUSED', bar, { hint: 'delete this copy' });
+  const refusal = barOf(tree, found);
+  if (refusal) throw new PkiError('ISSUANCE_REFUSED', refusal, { hint: 'delete this copy' });
 
-  const moved = options.movedTo.get(keyIdOf(issuer.certificate));
-  checkRenewable(reissue, old, moved ?? issuer);
-  const signer = await reissue.signer(moved ?? issuer);
+  const replacementCA = options.movedTo.get(keyIdOf(issuer.certificate));
+  checkRenewable(reissue, old, replacementCA ?? issuer);
+  const signer = await reissue.signer(replacementCA ?? issuer);
   const { notAfter } = signer.certificate;
   const validity = validityOf(old, tree.now, options.lifetime ?? intendedLifetime(tree, found));
   const end = new Date(Math.min(+tree.now + validity.lifetime, +notAfter));
-  const isWorthIt =
-    moved || end > old.notAfter || options.evenIfNoLonger(found, end, +end === +notAfter);
-  return isWorthIt ? { signer, validity } : undefined;
+  const shouldRenew =
+    replacementCA || end > old.notAfter || options.evenIfNoLonger(found, end, +end === +notAfter);
+  return shouldRenew ? { signer, validity } : undefined;
 }
 
 function unknownIssuer({ certificate }: FoundCertificate): PkiError {
@@ -147,13 +152,13 @@ class NewKeys {
 
   report(): void {
     for (const [why, kept] of groupBy(this.#kept, ({ why }) => why)) {
-      const places = abridge(kept.map(({ place }) => place));
-      this.#reissue.notes.push(`${places}: the key stays, as ${why}`);
+      const locations = abridge(kept.map(({ place }) => place));
+      this.#reissue.notes.push(`${locations}: the key stays, as ${why}`);
     }
   }
 }
 
-/** Gives a stale copy its successor, and that one's key if it has another. */
+/** Replaces a stale certificate with its successor, and also its key if that differs. */
 function refresh(
   reissue: Reissue,
   found: FoundCertificate,
@@ -168,14 +173,14 @@ function refresh(
 
   const [stored] = keysFor(inventory, next.publicKey);
   const pem = stored ? privateKeyPem(stored.key.load()!) : made.get(keyIdOf(successor.certificate));
-  const places = found.copies
+  const keyLocations = found.copies
     .filter((copy) => isLive(copy) && reissue.mayWrite(copy.file))
     .map((copy) => keyBeside(inventory, copy));
-  if (!pem || places.some(({ state }) => state !== 'present')) {
+  if (!pem || keyLocations.some(({ state }) => state !== 'present')) {
     const reason = `${reissue.placeOf(successor)} has replaced it, on another key`;
     return reissue.skip(found, reason, 'copy that certificate and its key, or delete this copy');
   }
-  for (const place of places)
-    if (place.state === 'present') reissue.editor.replaceKey(place.copy, pem, 'refreshed');
+  for (const key of keyLocations)
+    if (key.state === 'present') reissue.editor.replaceKey(key.copy, pem, 'refreshed');
   reissue.supersede(found, next);
 }

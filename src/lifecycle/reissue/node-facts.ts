@@ -15,8 +15,8 @@ import { clusterOf } from './standing.ts';
 import type { Tree } from './tree.ts';
 
 /**
- * The nodes that a change to a tree reaches, and what it means for their components.
- * `uses` are the flags whose credentials changed.
+ * The nodes that a change affects, and what it means for their components. `uses` are the flags
+ * whose credentials changed.
  */
 export function treeNodeFacts(
   tree: Tree,
@@ -28,22 +28,25 @@ export function treeNodeFacts(
   );
   const changesOn = changesByNode(nodes, changes);
   const usesBy = groupBy(uses, ({ component }) => component);
-  const reached = nodes.filter(
+  const affected = nodes.filter(
     (node) => changesOn.has(node) || node.components.some((component) => usesBy.has(component)),
   );
-  const names = nodeNames(reached);
+  const names = nodeNames(affected);
   // A folder's certificates can be renewed even while its cluster.yaml is damaged.
-  const config = reached.length > 0 ? unlessDamaged(() => clusterOf(tree))?.config : undefined;
+  const config = affected.length > 0 ? unlessDamaged(() => clusterOf(tree))?.config : undefined;
   const configured = new Map(config?.nodes.map((node) => [node.name, node]));
-  const reflagged = reflaggedComponents(tree, changes);
+  const withNewFlags = reflaggedComponents(tree, changes);
   const places = new Places(undefined);
 
-  const componentFacts = (component: RunningComponent, own: TreeWrite[]): ComponentFacts[] => {
+  const componentFacts = (
+    component: RunningComponent,
+    nodeChanges: TreeWrite[],
+  ): ComponentFacts[] => {
     const { name, node, runBy, source } = component;
     const flags = (usesBy.get(component) ?? []).map(({ flag }) => flag);
     const common = { name, changedFileFlags: unique(flags).sort() };
     if (!node.clusterDir) {
-      const isReconfigured = own.some(
+      const isReconfigured = nodeChanges.some(
         ({ file }) => file && (file === source || (runBy === 'systemd' && !file.holders.length)),
       );
       const runner = foundRunner(component);
@@ -52,21 +55,23 @@ export function treeNodeFacts(
     const settings = configured.get(node.name);
     if (!settings) return [{ ...common, runner: undefined }];
     const runner = configuredRunner(settings, name);
-    const hasNewFlags = reflagged.has(`${node.name} ${name}`) || changesJoin(name, own);
+    const hasNewFlags = withNewFlags.has(`${node.name} ${name}`) || changesJoin(name, nodeChanges);
     const probe = configuredProbe(config!, settings, name);
     return runner ? [{ ...common, runner, hasNewFlags, probe }] : [];
   };
   return new Map(
-    reached.map((node) => {
-      const own = changesOn.get(node) ?? [];
-      const components = node.components.flatMap((component) => componentFacts(component, own));
-      const files = nodeFiles(tree, node, own, places);
+    affected.map((node) => {
+      const nodeChanges = changesOn.get(node) ?? [];
+      const components = node.components.flatMap((component) =>
+        componentFacts(component, nodeChanges),
+      );
+      const files = nodeFiles(tree, node, nodeChanges, places);
       return [node, { name: names.get(node)!, files, components }];
     }),
   );
 }
 
-/** A name for each node that no other has: the one that Kubernetes knows it by, if it can be. */
+/** A unique name for each node: its Kubernetes name, unless two nodes would share one. */
 function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
   const hosts = nodes.map((node) => hostnameOf(node) ?? node.name);
   const areDistinct = unique(hosts).length === hosts.length;
@@ -75,25 +80,30 @@ function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
 
 function changesByNode(nodes: ClusterNode[], changes: TreeWrite[]): Map<ClusterNode, TreeWrite[]> {
   const byFolder = new Map(nodes.map((node) => [node.dir, node]));
-  const nodeAround = (path: string): ClusterNode | undefined =>
-    byFolder.get(path) ?? (dirname(path) === path ? undefined : nodeAround(dirname(path)));
+  const findOwningNode = (path: string): ClusterNode | undefined =>
+    byFolder.get(path) ?? (dirname(path) === path ? undefined : findOwningNode(dirname(path)));
   const byNode = new Map<ClusterNode, TreeWrite[]>();
   for (const change of changes) {
     // The inventory does not hold a file that is new.
-    const node = change.file ? change.file.node : nodeAround(change.name);
+    const node = change.file ? change.file.node : findOwningNode(change.name);
     if (node) getOrAdd(byNode, node, () => []).push(change);
   }
   return byNode;
 }
 
-function nodeFiles(tree: Tree, node: ClusterNode, own: TreeWrite[], places: Places): NodeFiles {
+function nodeFiles(
+  tree: Tree,
+  node: ClusterNode,
+  nodeChanges: TreeWrite[],
+  places: Places,
+): NodeFiles {
   const { root, copy } = node.clusterDir ? { copy: node.dir } : places.machineOf(node.dir);
   if (root === '') return { from: 'in-place' };
   const folder = root ?? copy;
-  if (folder === undefined || !own.every(({ name }) => isWithin(name, folder)))
-    return { from: 'unknown', paths: own.map(({ name }) => tree.shown(name)).sort() };
-  const changes = own.map((change) => {
-    // What a link leads to is what changed.
+  if (folder === undefined || !nodeChanges.every(({ name }) => isWithin(name, folder)))
+    return { from: 'unknown', paths: nodeChanges.map(({ name }) => tree.shown(name)).sort() };
+  const changes = nodeChanges.map((change) => {
+    // For a symbolic link, the file that changed is its target.
     const path = isWithin(change.path, folder) ? change.path : change.name;
     return nodeFileChange(relative(folder, path), {
       ...change,
@@ -108,7 +118,10 @@ function nodeFiles(tree: Tree, node: ClusterNode, own: TreeWrite[], places: Plac
   };
 }
 
-/** Each as `node component`. A change to CAs also applies what was pending in cluster.yaml. */
+/**
+ * The components whose flags changed, each as `node component`. This can happen because a change to
+ * CAs also applies pending edits of cluster.yaml.
+ */
 function reflaggedComponents({ clusterDir }: Tree, changes: TreeWrite[]): Set<string> {
   const path = clusterDir && join(clusterDir, APPLIED_FILE);
   const change = changes.find(({ name }) => name === path);

@@ -33,7 +33,7 @@ export interface RenewedCertificate extends CertificateSummary {
   /** `refreshed`: a stale copy got a certificate that was already in the files. */
   action: 'renewed' | 'refreshed';
   rekeyed: boolean;
-  /** Its CA ends before the lifetime does. */
+  /** Its lifetime was shortened, because its CA expires first. */
   cutShort: boolean;
   replaces: Pick<CertificateSummary, 'serial' | 'sha256' | 'notAfter'>;
 }
@@ -49,7 +49,9 @@ export interface SkippedCertificate {
   fix?: string;
 }
 
-/** Dates for a successor: `lifetime` from now, or else as long as the old one from end to end. */
+/**
+ * Dates for a successor: `lifetime` from now, or by default the old certificate's total lifetime.
+ */
 export function validityOf(
   old: Certificate,
   now: Date,
@@ -57,12 +59,12 @@ export function validityOf(
 ): Pick<CertificateSpec, 'lifetime' | 'notBefore'> {
   if (lifetime !== undefined) return { lifetime };
   const length = Math.max(lengthOf(old), SECOND);
-  // Backdated in full, a short one would be born due.
+  // Limit the backdating, or a short-lived certificate would be due for renewal at once.
   const backdate = Math.min(BACKDATE, Math.floor(length / 3 / SECOND) * SECOND);
   return { lifetime: length - backdate, notBefore: new Date(+now - backdate) };
 }
 
-/** One change to a tree: what is reissued, the copies that get it, and what was left. */
+/** Collects one change to a tree: the reissued certificates, their copies, and what was skipped. */
 export class Reissue {
   readonly tree: Tree;
   readonly editor: InPlaceEditor = new InPlaceEditor();
@@ -91,7 +93,9 @@ export class Reissue {
     return { key, certificate: this.current(ca) };
   }
 
-  /** Runs `work`; if it fails for a cause that is not the caller's mistake, names `found` as left. */
+  /**
+   * Runs `work`. A PkiError marks `found` as skipped, but a wrong passphrase stops the whole run.
+   */
   async attempt<T>(found: FoundCertificate, work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
@@ -125,10 +129,10 @@ export class Reissue {
     );
     const [pem, action] = [certificatePem(next), how.issuer ? 'renewed' : 'refreshed'] as const;
     for (const copy of copies) {
-      // A stale bundle may hold the successor too.
-      const isThere =
+      // If a stale bundle already holds the successor, only delete the old certificate.
+      const hasSuccessor =
         !how.issuer && copy.holder.certificates.some(({ certificate }) => certificate === next);
-      this.editor.replace(copy, isThere ? '' : pem, action);
+      this.editor.replace(copy, hasSuccessor ? '' : pem, action);
     }
     if (how.issuer) this.#followIssuer(found, copies, how.issuer);
     this.successors.set(found, next);
@@ -152,7 +156,7 @@ export class Reissue {
     });
   }
 
-  /** A certificate that moves to another CA has that CA after it, where it had the old one. */
+  /** When a certificate moves to another CA, replaces the old CA that follows it in chain files. */
   #followIssuer(found: FoundCertificate, copies: CertificateCopy[], issuer: Certificate): void {
     for (const { holder } of copies) {
       const [first, second] = holder.certificates;

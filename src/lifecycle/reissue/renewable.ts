@@ -6,7 +6,7 @@ import { nameDefects, soundest } from '../../x509/chain-defects.ts';
 import { issuanceDefects, refuseDefects } from '../../x509/chain-refusal.ts';
 import type { Reissue } from './reissue.ts';
 
-/** Refuses to renew `leaf` under `ca` if Go would refuse that CA for it. It needs no key. */
+/** Throws if Go's verifier would reject `ca` as the issuer of `leaf`. The check needs no key. */
 export function checkRenewable(reissue: Reissue, leaf: Certificate, ca: FoundCertificate): void {
   const { inventory, now } = reissue.tree;
   const { defects } = soundest(pathsFrom(inventory, ca), ({ cas, endsInTrustFile }) => {
@@ -14,6 +14,6 @@ export function checkRenewable(reissue: Reissue, leaf: Certificate, ca: FoundCer
     return issuanceDefects(current, leaf, { now, endsInTrustFile });
   });
   refuseDefects(defects, 'its CA ');
-  // As for every signature, name constraints bind from above the trusted CA too.
+  // As in all signing, the name constraints of CAs above the trusted one apply too.
   refuseDefects(nameDefects(chainOf(inventory, ca.certificate), leaf.sans), 'its CA ');
 }

@@ -10,7 +10,7 @@ import { partsOf } from '../rotate/state.ts';
 /** A kubelet replaces its certificate between 70% and 90% of its life. */
 const ROTATED_BY = 0.9;
 
-/** Whether a kubelet looks after this certificate, and has not yet failed to. */
+/** Whether a kubelet renews this certificate itself, and is not yet overdue in doing so. */
 export function rotatesItself({ now }: Tree, { certificate, copies }: FoundCertificate): boolean {
   return (
     copies.some(({ file }) => isSelfRotating(file)) &&
@@ -18,7 +18,7 @@ export function rotatesItself({ now }: Tree, { certificate, copies }: FoundCerti
   );
 }
 
-/** In the middle of a rotation, the CA that now signs for each that no longer does, by its key. */
+/** After a rotation's switch or its reversal, maps each standby CA's key ID to the signing CA. */
 export function movedAuthorities(tree: Tree): Map<string, FoundCertificate> {
   const rotation = tree.rotations.find(({ kind }) => kind === 'ca');
   if (!rotation || rotation.stage === 'started') return new Map();
@@ -46,17 +46,17 @@ export interface Selection {
   stale: Map<FoundCertificate, FoundCertificate>;
 }
 
-/** Sorts the `wanted` leaves into those to sign anew, and those whose successor is at hand. */
+/** Splits the `wanted` leaves into those to reissue, and those that already have a successor. */
 export function selectLeaves(tree: Tree, wanted: (found: FoundCertificate) => boolean): Selection {
   const selection: Selection = { leaves: [], stale: new Map() };
   for (const found of tree.inventory.certificates) {
     if (isCA(found)) continue;
     const files = found.copies.filter(isLive).map(({ file }) => file);
-    const isAsked = files.some(tree.isAsked);
-    if (isAsked ? !wanted(found) : !files.some((file) => tree.followers.has(file))) continue;
-    const successor = successorOf(tree, found, !isAsked);
+    const isSelected = files.some(tree.isAsked);
+    if (isSelected ? !wanted(found) : !files.some((file) => tree.followers.has(file))) continue;
+    const successor = successorOf(tree, found, !isSelected);
     if (successor) selection.stale.set(found, successor);
-    else if (isAsked || (isOfThisCluster(tree, found) && wanted(found)))
+    else if (isSelected || (isOfThisCluster(tree, found) && wanted(found)))
       selection.leaves.push(found);
   }
   return selection;

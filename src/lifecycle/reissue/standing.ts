@@ -39,7 +39,10 @@ function pathsInCluster({ clusterDir }: Tree, { copies }: FoundCertificate): str
   );
 }
 
-/** Tells the files that the next `apply` would delete with their node or user. */
+/**
+ * Returns a test that is true for a file whose node or user has left cluster.yaml. The next `apply`
+ * would delete such a file.
+ */
 const unlisted = memoized(({ config, applied }: Cluster): ((path: string) => boolean) => {
   const nodes = new Set(config.nodes.map(({ name }) => name));
   const users = new Set([...BUILT_IN_USERS, ...config.users.map(({ name }) => name)].map(userFile));
@@ -51,7 +54,7 @@ const unlisted = memoized(({ config, applied }: Cluster): ((path: string) => boo
   return (path) => gone.has(path);
 });
 
-/** Why a certificate must not get a successor, if it must not. */
+/** Why a certificate must not be renewed, or undefined if it may be. */
 export function barOf(tree: Tree, found: FoundCertificate): string | undefined {
   const state = stateOf(tree, found.certificate);
   if (state === 'revoked') return 'it was revoked';
@@ -61,7 +64,8 @@ export function barOf(tree: Tree, found: FoundCertificate): string | undefined {
     return 'its user or node is no longer in cluster.yaml';
   if (state === 'current') return undefined;
 
-  // Only a holder's latest certificate is marked, which leaves earlier ones, and a kubelet's own.
+  // The record marks only a holder's latest certificate as revoked or removed. Earlier ones, and
+  // those that a kubelet got by itself, are judged by the other entries for their subject.
   const states = new Set(historyOf(tree, found.certificate).map((entry) => entry.state));
   if (state === undefined && states.has('current')) return undefined;
   if (states.has('revoked')) return "its holder's certificate was revoked";
@@ -91,19 +95,21 @@ const wantedLifetimes = memoized(
     ),
 );
 
-/** For a certificate that ends with its CA, the lifetime that it was meant to have. */
+/**
+ * For a certificate that was cut short by its CA's expiry, the lifetime that it was meant to have.
+ */
 export function intendedLifetime(tree: Tree, found: FoundCertificate): number | undefined {
   const { certificate } = found;
-  const issuers = signersOf(tree, certificate).map((ca) => ca.certificate.notAfter);
-  const endsWithCA = (of: { notAfter: Date | string }): boolean =>
-    [...issuers, ...recordedCAEnds(tree)].some((end) => +end === +new Date(of.notAfter));
-  if (!endsWithCA(certificate)) return undefined;
+  const issuerExpiries = signersOf(tree, certificate).map((ca) => ca.certificate.notAfter);
+  const expiresWithCA = (dated: { notAfter: Date | string }): boolean =>
+    [...issuerExpiries, ...recordedCAEnds(tree)].some((end) => +end === +new Date(dated.notAfter));
+  if (!expiresWithCA(certificate)) return undefined;
 
   const cluster = clusterOf(tree);
-  const stated = cluster && wantedLifetimes(cluster).get(pathsInCluster(tree, found)[0]!);
+  const configured = cluster && wantedLifetimes(cluster).get(pathsInCluster(tree, found)[0]!);
   const earlier = historyOf(tree, certificate)
     .flatMap((entry) => entry.certificate ?? [])
-    .findLast((issued) => !endsWithCA(issued));
-  const lifetime = stated ?? (earlier ? lengthOf(earlier) : (cluster?.config.expiry ?? YEAR));
-  return stated || lifetime - lengthOf(certificate) >= SECOND ? lifetime : undefined;
+    .findLast((issued) => !expiresWithCA(issued));
+  const lifetime = configured ?? (earlier ? lengthOf(earlier) : (cluster?.config.expiry ?? YEAR));
+  return configured || lifetime - lengthOf(certificate) >= SECOND ? lifetime : undefined;
 }

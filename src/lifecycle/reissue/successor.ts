@@ -8,12 +8,15 @@ import { keyIdOf } from './issuance.ts';
 import { stateOf, withoutKeyIdentifiers } from './standing.ts';
 import { isCA, isLive, type Tree } from './tree.ts';
 
-// The one answer to "was it replaced?". doctor asks it too, so that it predicts what renew does.
+// Decides whether a certificate was replaced. `doctor` uses it too, to predict what `renew` does.
 
-/** The part of a tree that the answer rests on. */
+/** What is needed from a tree to find a successor. */
 export type Evidence = Pick<Tree, 'inventory' | 'record' | 'followers'>;
 
-/** Equal for certificates that grant the same. */
+/**
+ * A grouping key: equal for certificates with the same subject, issuer name and extensions, apart
+ * from key identifiers.
+ */
 function grantOf(certificate: Certificate): string {
   const { subject, issuer } = certificate;
   const values = withoutKeyIdentifiers(certificate).map(({ value }) => value);
@@ -39,8 +42,8 @@ const byGrant = memoized((tree: Evidence) =>
 );
 
 /**
- * The certificate in the files that has taken this one's place. One on another key counts only if
- * the record says that this one was replaced, or if `anyKey`.
+ * The certificate in the files that has replaced this one. One with a different key counts only if
+ * the record says that this one was replaced, or if `anyKey` is set.
  */
 export function successorOf(
   tree: Evidence,
@@ -49,11 +52,11 @@ export function successorOf(
 ): FoundCertificate | undefined {
   const { certificate } = found;
   const state = stateOf(tree, certificate);
-  const issuerId = (of: Certificate): string | undefined => {
-    const issuer = issuerOf(tree.inventory, of);
+  const issuerId = (issued: Certificate): string | undefined => {
+    const issuer = issuerOf(tree.inventory, issued);
     return issuer && keyIdOf(issuer.certificate);
   };
-  const follows = (other: FoundCertificate): boolean =>
+  const isNewer = (other: FoundCertificate): boolean =>
     other !== found &&
     (state === 'superseded' ||
       (other.certificate.notAfter > certificate.notAfter &&
@@ -61,13 +64,13 @@ export function successorOf(
   if (state === 'revoked' || state === 'removed') return undefined;
   const onSameKey = certificatesFor(tree.inventory, certificate.publicKey).filter(
     (other) =>
-      follows(other) &&
+      isNewer(other) &&
       isInGoodStanding(tree, other) &&
       grantOf(other.certificate) === grantOf(certificate),
   );
   if (onSameKey.length > 0) return latest(onSameKey);
   if (state !== 'superseded' && (!anyKey || isCA(found))) return undefined;
-  const alike = (byGrant(tree).get(grantOf(certificate)) ?? []).filter(follows);
-  // CAs of one name may play different parts.
-  return isCA(found) && alike.length > 1 ? undefined : latest(alike);
+  const candidates = (byGrant(tree).get(grantOf(certificate)) ?? []).filter(isNewer);
+  // CAs with the same name may have different roles, so do not guess among several.
+  return isCA(found) && candidates.length > 1 ? undefined : latest(candidates);
 }

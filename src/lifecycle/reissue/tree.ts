@@ -23,7 +23,7 @@ export interface Tree {
   inventory: Inventory;
   /** The pending change to these files. */
   draft: Draft;
-  /** As they were typed. */
+  /** The PATH arguments, as the user typed them. */
   paths: readonly string[];
   stateDir: string;
   record: Map<string, RecordEntry>;
@@ -32,7 +32,9 @@ export interface Tree {
   clusterDir: string | undefined;
   /** Whether the PATHs name the file, or something that they name refers to it. */
   isAsked(file: InventoryFile): boolean;
-  /** A kubeconfig, and its files, in which only this cluster's entries are brought up to date. */
+  /**
+   * An extra kubeconfig and the files it names. Only this cluster's entries in them are updated.
+   */
   followers: Set<InventoryFile>;
   /** An absolute path as messages show it. */
   shown(path: string): string;
@@ -43,11 +45,16 @@ export interface Tree {
 
 export const isCA = ({ certificate }: FoundCertificate): boolean => isAuthority(certificate);
 
-/** Whether a copy is there to be used, and is no trace of the past. */
+/**
+ * Whether a copy is meant to be used: it is not in a superseded file or a
+ * CertificateSigningRequest.
+ */
 export const isLive = ({ file, holder }: Pick<CertificateCopy, 'file' | 'holder'>): boolean =>
   holder.embedded ? holder.embedded.owner !== 'CertificateSigningRequest' : !isSuperseded(file);
 
-/** A path as the record and a rotation's state have it. */
+/**
+ * A path as the record and the rotation state store it: relative to the folder that holds `.pki`.
+ */
 export function recordedPath({ stateDir }: Tree, path: string): string {
   const root = `${dirname(stateDir)}/`;
   return path.startsWith(root) ? path.slice(root.length) : relative(root, path);
@@ -59,8 +66,8 @@ export function authoritiesOn({ inventory }: Tree, keyId: string): FoundCertific
 }
 
 /**
- * The certificates of the CA that signed a leaf, the longest-lived first. A cluster folder's own
- * record vouches for the very bytes that it lists, which saves checking their signatures again.
+ * The certificates of the CA that signed a leaf, the longest-lived first. A cluster folder's record
+ * lists each certificate's hash and issuer, so those signatures need no second check.
  */
 export function signersOf(tree: Tree, leaf: Certificate): FoundCertificate[] {
   const issued = tree.clusterDir && tree.record.get(leaf.sha256)?.certificate;

@@ -14,7 +14,7 @@ import { successorOf } from '../reissue/successor.ts';
 import { casOf, isLive } from '../reissue/tree.ts';
 
 export interface AuthorityOptions extends ExpiryOptions {
-  /** Without it, CAs that are due are only named. */
+  /** If false, CAs that are due are only reported. */
   extend: boolean;
   /** Milliseconds from now. Default: each CA's own. */
   lifetime?: number;
@@ -22,7 +22,7 @@ export interface AuthorityOptions extends ExpiryOptions {
   leaving: { has(keyId: string): boolean };
 }
 
-/** Reissues each CA that is due on its own key, so that all that it signed stays valid. */
+/** Reissues each due CA with its existing key, so that everything it signed stays valid. */
 export async function reissueAuthorities(
   reissue: Reissue,
   options: AuthorityOptions,
@@ -30,17 +30,17 @@ export async function reissueAuthorities(
   const { tree } = reissue;
   const isDue = ({ certificate }: FoundCertificate): boolean =>
     ['due', 'expired'].includes(expiryState(certificate, options));
-  const isAsked = ({ copies }: FoundCertificate): boolean =>
+  const isSelected = ({ copies }: FoundCertificate): boolean =>
     copies.some((copy) => tree.isAsked(copy.file) && isLive(copy) && isTrustBundle(copy.holder));
   const depth = (ca: FoundCertificate): number => chainOf(tree.inventory, ca.certificate).length;
   const stale = new Map<FoundCertificate, FoundCertificate>();
 
   for (const ca of casOf(tree.inventory).toSorted((a, b) => depth(a) - depth(b))) {
-    const follows = ca.copies.some(({ file }) => tree.followers.has(file));
-    if (!follows && !(isDue(ca) && isAsked(ca))) continue;
+    const isInRefreshOnlyFile = ca.copies.some(({ file }) => tree.followers.has(file));
+    if (!isInRefreshOnlyFile && !(isDue(ca) && isSelected(ca))) continue;
     const successor = successorOf(tree, ca, false);
-    if (successor && (options.extend || !isAsked(ca))) stale.set(ca, successor);
-    else if (!isDue(ca) || !isAsked(ca)) continue;
+    if (successor && (options.extend || !isSelected(ca))) stale.set(ca, successor);
+    else if (!isDue(ca) || !isSelected(ca)) continue;
     else if (options.extend) await reissue.attempt(ca, () => extend(reissue, ca, options));
     else if (!options.leaving.has(keyIdOf(ca.certificate))) mention(reissue, ca);
   }
@@ -70,17 +70,18 @@ async function extend(
   const signer = isSelfSigned(old)
     ? { key: (await reissue.signer(ca)).key }
     : await outsideSigner(reissue, old);
-  // OpenSSL passes over a CA whose serial is not the one that a key identifier names.
-  const isNamed = inventory.certificates.some(
+  // Keep the serial if a certificate's authority key identifier names it, or OpenSSL would ignore
+  // the new CA.
+  const isSerialReferenced = inventory.certificates.some(
     ({ certificate }) => certificate.authoritySerial === old.serial,
   );
   const spec = {
     ...validityOf(old, now, options.lifetime),
     subject: old.subject,
     publicKey: old.publicKey,
-    // A root of version 1 has none, and its successor must say that it is a CA.
+    // A version 1 root has no extensions, but its successor must say that it is a CA.
     extensions: old.isCA ? old.extensions : soundExtensions(old),
-    serial: isNamed && !old.serial.startsWith('-') ? old.serial : undefined,
+    serial: isSerialReferenced && !old.serial.startsWith('-') ? old.serial : undefined,
   };
   const prepared = prepareCertificate(spec, signer, now);
   const { fields, cutShort } = prepared;
@@ -91,25 +92,28 @@ async function extend(
   }
   const certificate = await signPrepared(prepared, signer.key);
   const issuer = signer.certificate ?? certificate;
-  // The old end tells, later, which certificates were cut short by it.
+  // Record the old CA: its expiry later shows which certificates it cut short.
   if (!record.has(old.sha256))
     reissue.tree.draft.events.push(issuedEvent(summarizeCertificate(old), issuer));
   reissue.supersede(ca, certificate, { issuer, cutShort, everywhere: true });
   // Whatever an earlier certificate of this CA signed is now signed under the new one.
-  for (const twin of certificatesFor(inventory, old.publicKey)) {
-    if (twin.certificate.subject.der.equals(old.subject.der) && !reissue.successors.has(twin))
-      reissue.successors.set(twin, certificate);
+  for (const sameKeyCA of certificatesFor(inventory, old.publicKey)) {
+    if (
+      sameKeyCA.certificate.subject.der.equals(old.subject.der) &&
+      !reissue.successors.has(sameKeyCA)
+    )
+      reissue.successors.set(sameKeyCA, certificate);
   }
 }
 
 async function outsideSigner(reissue: Reissue, ca: Certificate): Promise<Issuer> {
   const issuer = issuerOf(reissue.tree.inventory, ca);
-  const outside = new PkiError('KEY_MISSING', 'an outside CA signed this one', {
+  const externalCAError = new PkiError('KEY_MISSING', 'an outside CA signed this one', {
     hint: outsideHint(),
   });
-  if (!issuer) throw outside;
+  if (!issuer) throw externalCAError;
   return reissue.signer(issuer).catch((error: unknown) => {
-    throw error instanceof PkiError && error.code === 'KEY_MISSING' ? outside : error;
+    throw error instanceof PkiError && error.code === 'KEY_MISSING' ? externalCAError : error;
   });
 }
 

@@ -28,30 +28,31 @@ export interface RenewTerms {
 }
 
 /** Works out a renewal. Writes nothing. */
-export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissue> {
+export async function planRenewal(tree: Tree, settings: RenewTerms): Promise<Reissue> {
   const { now } = tree;
-  const { all, rekey, within, lifetime } = terms;
+  const { all, rekey, within, lifetime } = settings;
   const reissue = new Reissue(tree, inScope);
   const movedTo = movedAuthorities(tree);
   await reissueAuthorities(reissue, {
     now,
     within,
-    extend: terms.includeCA,
-    lifetime: terms.caLifetime,
+    extend: settings.includeCA,
+    lifetime: settings.caLifetime,
     leaving: movedTo,
   });
 
   const rotation = tree.rotations.find(({ kind }) => kind === 'ca');
   if (rotation) await (await import('../rotate/ca/stages.ts')).catchUp(reissue, rotation);
 
-  const stateOf = ({ certificate }: FoundCertificate): string =>
+  const expiryStatus = ({ certificate }: FoundCertificate): string =>
     expiryState(certificate, { now, within });
-  const isDue = (found: FoundCertificate): boolean => ['due', 'expired'].includes(stateOf(found));
+  const isDue = (found: FoundCertificate): boolean =>
+    ['due', 'expired'].includes(expiryStatus(found));
   const left = { early: [] as string[], rotating: [] as string[], capped: [] as string[] };
   const { leaves, stale } = selectLeaves(tree, (found) => {
     if (isSignedByOneOf(tree, found, movedTo)) return true;
     if (!all && !isDue(found)) {
-      if (stateOf(found) === 'not-yet-valid') left.early.push(reissue.placeOf(found));
+      if (expiryStatus(found) === 'not-yet-valid') left.early.push(reissue.placeOf(found));
       return false;
     }
     if (found.copies.some(isKubeletsOwn)) {
@@ -84,8 +85,8 @@ export async function planRenewal(tree: Tree, terms: RenewTerms): Promise<Reissu
     },
   });
 
-  const note = (places: string[], text: string): void => {
-    if (places.length > 0) reissue.notes.push(`${abridge(places)}: ${text}`);
+  const note = (locations: string[], text: string): void => {
+    if (locations.length > 0) reissue.notes.push(`${abridge(locations)}: ${text}`);
   };
   note(left.early, `not yet valid; check this machine's clock, then use ${option('all')}`);
   note(left.rotating, 'left to the kubelet, which renews it by itself');
@@ -122,13 +123,16 @@ function rekeyedServers(reissue: Reissue): string[] {
     .flatMap(([old]) => (rolesOf(old).includes('apiserver') ? reissue.placeOf(old) : []));
 }
 
-/** Such as a node's kubeconfigs when only its pki/ is named: they would lapse unnoticed. */
+/**
+ * Due certificates outside the PATHs, which would expire unnoticed. An example is a node's
+ * kubeconfigs when only its pki/ is named.
+ */
 function dueBeside(reissue: Reissue, isDue: (found: FoundCertificate) => boolean): string[] {
   const { tree } = reissue;
-  const isBeside = ({ copies }: FoundCertificate): boolean =>
+  const isOutsidePaths = ({ copies }: FoundCertificate): boolean =>
     copies.some(isLive) && !copies.some(({ file }) => inScope(file));
   return tree.inventory.certificates
-    .filter((found) => isBeside(found) && !isCA(found) && isDue(found))
+    .filter((found) => isOutsidePaths(found) && !isCA(found) && isDue(found))
     .filter((found) => !reissue.successors.has(found) && !rotatesItself(tree, found))
     .map((found) => reissue.placeOf(found));
 }

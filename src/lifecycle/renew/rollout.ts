@@ -12,11 +12,11 @@ import { clusterActions, handOutActions, treePlace } from '../reissue/rollout.ts
 export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout {
   const { tree, editor, renewed } = reissue;
   if (changes.length === 0) return [];
-  // A bundle that catches up with a rotation replaces nothing, and is wanted at once.
+  // If nothing was renewed, a bundle only caught up with a rotation, and that is due now.
   const by = renewed.map(({ replaces }) => replaces.notAfter).sort()[0] ?? tree.now.toISOString();
-  const holders = editor.holders();
-  const expiries = firstExpiries(reissue, holders);
-  const uses = holders.flatMap((holder) => holder.uses);
+  const containers = editor.holders();
+  const expiries = firstExpiries(reissue, containers);
+  const uses = containers.flatMap((holder) => holder.uses);
   const nodes = Array.from(treeNodeFacts(tree, changes, uses), ([node, facts]) => {
     const expiry = expiries.get(node);
     return { ...facts, by: expiry === undefined ? by : timestamp(expiry) };
@@ -40,9 +40,9 @@ export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout 
 }
 
 /** When the first of the replaced certificates that a node's components have loaded expires. */
-function firstExpiries({ successors }: Reissue, holders: Holder[]): Map<ClusterNode, number> {
+function firstExpiries({ successors }: Reissue, containers: Holder[]): Map<ClusterNode, number> {
   const expiries = new Map<ClusterNode, number>();
-  for (const { certificates, uses } of holders) {
+  for (const { certificates, uses } of containers) {
     const replaced = certificates.filter(({ found }) => successors.has(found));
     for (const node of uses.flatMap(({ component }) => component?.node ?? []))
       for (const { certificate } of replaced)

@@ -20,9 +20,9 @@ import { fileAt, type Tree, casOf } from '../reissue/tree.ts';
 import { editPodFlag, editUnitFlag } from './flag-edits.ts';
 import type { RotatedKey, RotationStage } from './state.ts';
 
-// What the two kinds of rotation share: the key that waits, and flags that must name another file.
+// CA and service-account rotations share this code for standby keys and for flags that must change.
 
-/** Where the key that does not sign in `stage` is kept, less the file's ending. */
+/** The path, without extension, of the key that is on standby in `stage`. */
 export function waitingStem(
   { stateDir }: Tree,
   { stem }: Pick<RotatedKey, 'stem'>,
@@ -40,7 +40,10 @@ const foldersInUse = memoized(
     ),
 );
 
-/** The copies of a key, first the one that its successor is to wait beside: never a backup's. */
+/**
+ * Sorts the copies of a key, the primary first. The standby key is stored beside that one, so it
+ * must not be a backup.
+ */
 export function homeFirst({ inventory, stateDir, clusterDir }: Tree, copies: KeyCopy[]): KeyCopy[] {
   const rank = ({ file, holder }: KeyCopy): string => {
     const name = file.names[0]!;
@@ -50,8 +53,8 @@ export function homeFirst({ inventory, stateDir, clusterDir }: Tree, copies: Key
       !foldersInUse(inventory).has(dirname(name)),
       file.node,
     ];
-    // Folder by folder, so that `pki` comes before `pki.bak`.
-    return drawbacks.map((mark) => (mark ? 1 : 0)).join('') + name.replaceAll('/', '\0');
+    // Compare folder by folder, so that `pki` comes before `pki.bak`.
+    return drawbacks.map((applies) => (applies ? 1 : 0)).join('') + name.replaceAll('/', '\0');
   };
   return copies.toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
@@ -60,8 +63,8 @@ export const stemOf = (keyFile: string): string =>
   keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
 
 /**
- * Creates a file, which must not exist: a `.key` as a secret that pruning never loses. One that a
- * component is to read in another's place gets the mode and owner of that one, `like`.
+ * Creates a file, which must not exist. A `.key` is a secret that pruning the history never
+ * deletes. If a component will read the file instead of `like`, it gets that file's mode and owner.
  */
 export function createFile(
   { tree }: Reissue,

@@ -3,7 +3,7 @@ import type { InventoryFile } from '../../inventory/model.ts';
 import { type KeyPath, valueAt } from '../../yaml/source.ts';
 import type { InPlaceEditor } from '../reissue/in-place-editor.ts';
 
-/** `--flag` is to name the file `name`, in the folder of the path `written` that it has now. */
+/** Makes `--flag` name the file `newFileName`, in the same folder as `currentPath`. */
 export interface FlagEdit {
   flag: string;
   written: string;

@@ -13,7 +13,7 @@ import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** A certificate that stops working when the CA that signed it is dropped. */
 export interface CutOff {
-  /** Where it is known from: the files, the record of what was issued, or a kubelet's keeping. */
+  /** How we know of it: from the files, from the record, or because a kubelet must have one. */
   source: 'file' | 'record' | 'kubelet';
   /** The file; for a kubelet whose certificate is not here, its node. */
   path: string;
@@ -21,13 +21,16 @@ export interface CutOff {
   notAfter?: string;
 }
 
-/** What dropping the CAs that do not sign would cut off. `rejoined` are nodes vouched for. */
+/**
+ * The certificates that stop working if the standby CAs are dropped. `rejoined` lists the nodes
+ * that the user says have joined again.
+ */
 export function findCutOff(reissue: Reissue, rotation: Rotation, rejoined: string[]): CutOff[] {
   const { tree } = reissue;
   const dropped = new Set(rotation.keys.map((key) => partsOf(key, rotation.stage).idle));
   const live = tree.inventory.certificates.filter(({ copies }) => copies.some(isLive));
-  const onDropped = new Set(live.filter((found) => isSignedByOneOf(tree, found, dropped)));
-  const inFiles = [...onDropped]
+  const signedByDropped = new Set(live.filter((found) => isSignedByOneOf(tree, found, dropped)));
+  const inFiles = [...signedByDropped]
     .filter((found) => found.certificate.notAfter > tree.now && !barOf(tree, found))
     .filter(({ copies }) => copies.some(({ file }) => reissue.mayWrite(file)))
     .map((found): CutOff => {
@@ -36,7 +39,7 @@ export function findCutOff(reissue: Reissue, rotation: Rotation, rejoined: strin
       return { source, path: reissue.placeOf(found), subject, notAfter };
     });
   const moved = live.filter(
-    (found) => !onDropped.has(found) && !dropped.has(keyIdOf(found.certificate)),
+    (found) => !signedByDropped.has(found) && !dropped.has(keyIdOf(found.certificate)),
   );
   return [
     ...inFiles,
@@ -53,11 +56,11 @@ function inRecord(
   const current = [...tree.record.values()].flatMap(({ state, certificate }) =>
     state === 'current' && certificate && !certificate.isCA ? certificate : [],
   );
-  const suspects = current.filter(
+  const atRisk = current.filter(
     ({ issuerKeyId, notAfter }) => dropped.has(issuerKeyId) && new Date(notAfter) > tree.now,
   );
-  if (suspects.length === 0) return [];
-  // One that was written over, by `issue` or by another program, has been replaced all the same.
+  if (atRisk.length === 0) return [];
+  // A certificate that `issue` or another program has overwritten also counts as replaced.
   const replaced = new Set([
     ...current
       .filter(({ issuerKeyId }) => !dropped.has(issuerKeyId))
@@ -73,7 +76,7 @@ function inRecord(
       .filter(({ copies }) => copies.some((copy) => isLive(copy) && mayWrite(copy.file)))
       .map(({ certificate }) => certificate.sha256),
   );
-  return suspects
+  return atRisk
     .filter(
       ({ sha256, path, subject }) =>
         !listed.has(sha256) && !(path && replaced.has(`${path}\n${subject}`)),
@@ -102,14 +105,17 @@ function joinedByToken(
   const cluster = keys.find(({ authorities }) => servesAs(authorities, 'cluster-client'));
   if (stage === 'started' || !cluster || rejoined.includes('all')) return [];
   const kept = new Set([partsOf(cluster, stage).signing]);
-  const shown = moved
+  const movedKubelets = moved
     .filter(
       (found) =>
         roleByIdentity(found.certificate) === 'kubelet-client' &&
         isSignedByOneOf(tree, found, kept),
     )
     .map(({ certificate }) => userOf(certificate.subject));
-  const safe = new Set([...shown, ...rejoined.map((node) => `system:node:${node.toLowerCase()}`)]);
+  const safe = new Set([
+    ...movedKubelets,
+    ...rejoined.map((node) => `system:node:${node.toLowerCase()}`),
+  ]);
   return tokenNodes(tree)
     .filter((node) => !safe.has(`system:node:${node}`))
     .map((node) => ({ source: 'kubelet', path: node, subject: `CN=system:node:${node}` }));

@@ -47,8 +47,8 @@ const SEEN_BY_ACCEPTING: TrustDomain[] = ['cluster-client', 'etcd-client', 'fron
 const SEEN_BY_SERVING: TrustDomain[] = ['cluster-server', 'etcd-server'];
 
 /**
- * Whether the running servers took the present stage. Before a key signs, they must accept it;
- * before one is dropped, they must use the other.
+ * Checks that the current stage has reached the running servers. Before a key signs, they must
+ * accept it. Before a key is dropped, they must use the other one.
  */
 export async function checkServers(
   reissue: Reissue,
@@ -70,10 +70,10 @@ export async function checkServers(
         'kube-apiserver',
         (move === 'sign' ? verifiesWith : signsWith)(adminOf(tree), keyId, `the ${age} key`),
       );
-    for (const part of key.authorities) {
-      const [ca, name] = [authorityOn(tree, keyId), `the ${age} ${part} CA`];
+    for (const authority of key.authorities) {
+      const [ca, name] = [authorityOn(tree, keyId), `the ${age} ${authority} CA`];
       const visible = move === 'sign' ? SEEN_BY_ACCEPTING : SEEN_BY_SERVING;
-      if (!visible.some((domain) => servesAs([part], domain))) continue;
+      if (!visible.some((domain) => servesAs([authority], domain))) continue;
       // A dry run has no certificate to show, and so cannot ask a server whom it trusts.
       const { isPreview } = tree.keyring;
       if (isPreview && move === 'sign') {
@@ -82,10 +82,10 @@ export async function checkServers(
         );
         continue;
       }
-      const client = isPreview ? undefined : await clientUnder(reissue, ca, part);
+      const client = isPreview ? undefined : await clientUnder(reissue, ca, authority);
       run(
-        servesAs([part], 'etcd') ? 'etcd' : 'kube-apiserver',
-        move === 'sign' ? accepts(client!, part, name) : servesUnder(ca, client, name),
+        servesAs([authority], 'etcd') ? 'etcd' : 'kube-apiserver',
+        move === 'sign' ? accepts(client!, authority, name) : servesUnder(ca, client, name),
       );
     }
   }
@@ -132,16 +132,16 @@ const withRole = ({ inventory, now }: Tree, role: CredentialRole): FoundCertific
     (found) => found.certificate.notAfter > now && rolesOf(found).includes(role),
   );
 
-/** A certificate of a minute, whose key is never stored. */
+/** A client certificate that is valid for one minute. Its key is never stored. */
 async function clientUnder(
   reissue: Reissue,
   ca: FoundCertificate,
-  part: AuthorityName,
+  authority: AuthorityName,
 ): Promise<Client> {
   const { pem, publicKey } = await generateKey('ecdsa-p256');
-  // The API server takes a front proxy by its name.
+  // The API server recognizes a front proxy by its common name.
   const proxy =
-    part === 'front-proxy' ? withRole(reissue.tree, 'front-proxy-client')[0] : undefined;
+    authority === 'front-proxy' ? withRole(reissue.tree, 'front-proxy-client')[0] : undefined;
   const spec = {
     subject: proxy?.certificate.subject ?? buildName([{ type: 'CN', value: PROBE_USER }]),
     publicKey,
@@ -157,9 +157,9 @@ async function clientUnder(
 }
 
 const accepts =
-  (client: Client, part: AuthorityName, name: string): Check =>
+  (client: Client, authority: AuthorityName, name: string): Check =>
   async (url) => {
-    const headers = part === 'front-proxy' ? { 'X-Remote-User': PROBE_USER } : undefined;
+    const headers = authority === 'front-proxy' ? { 'X-Remote-User': PROBE_USER } : undefined;
     const { status } = await probeRequest(url, { path: '/version', client, headers });
     return status === 401 ? [false, `does not trust ${name}`] : [true, `trusts ${name}`];
   };
@@ -206,7 +206,7 @@ const verifiesWith =
     return [ready, `${ready ? 'accepts' : 'does not accept'} ${name}`];
   };
 
-/** Asks for a token that is good for nothing, to see which key signs it. */
+/** Requests a token for an audience that nothing accepts, to see which key signs it. */
 const signsWith =
   (client: Client, keyId: string, name: string): Check =>
   async (url) => {

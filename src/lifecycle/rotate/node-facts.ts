@@ -13,7 +13,7 @@ import { servesAs } from '../../kubernetes/trust-domains.ts';
 /** kubeadm's controller manager signs with ca.crt, and exits when that file holds two CAs. */
 const SIGNER_FLAG = { flag: 'cluster-signing-cert-file', file: 'ca-signer.crt' };
 
-/** The nodes that a stage of a rotation reaches. */
+/** The nodes that a stage of a rotation affects. */
 export function stageNodeFacts(
   tree: Tree,
   stage: { rotation: Rotation; move: string; changes: TreeWrite[]; flags: FlagChange[] },
@@ -22,7 +22,7 @@ export function stageNodeFacts(
   const isCluster = rotation.keys.some(({ authorities }) => servesAs(authorities, 'cluster'));
   const rejoining = new Set(isCluster ? tokenNodes(tree) : []);
   const uses = changes.flatMap(({ file }) =>
-    file ? [file, ...file.holders].flatMap((part) => part.uses) : [],
+    file ? [file, ...file.holders].flatMap((source) => source.uses) : [],
   );
   const flags = distinctFlags(stage.flags);
   // A cluster folder cannot edit the manifests that kubeadm wrote.
@@ -47,7 +47,7 @@ export function stageNodeFacts(
 export function unknownNodeActions(
   tree: Tree,
   known: NodeFacts[],
-  reached: ComponentName[],
+  affected: ComponentName[],
   flags: FlagChange[],
 ): RolloutAction[] {
   const hasServer = known.some(({ components }) =>
@@ -59,7 +59,7 @@ export function unknownNodeActions(
     {
       action: 'manual',
       code: 'update-unknown-nodes',
-      text: `Copy the changed files to the nodes that use them, and restart there: ${reached.join(', ')}. Take the control planes first, one at a time, each out of the load balancer until it is ready again`,
+      text: `Copy the changed files to the nodes that use them, and restart there: ${affected.join(', ')}. Take the control planes first, one at a time, each out of the load balancer until it is ready again`,
     },
   ];
 }

@@ -21,9 +21,9 @@ export function summaryOf({
   keys: { authorities: AuthorityName[] }[];
   stage: StageReached;
 }): string {
-  const parts = keys.flatMap(({ authorities }) => authorities);
-  const cas = `${new Intl.ListFormat('en-GB').format(parts)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
-  return `the ${parts.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
+  const roles = keys.flatMap(({ authorities }) => authorities);
+  const cas = `${new Intl.ListFormat('en-GB').format(roles)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
+  return `the ${roles.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
 }
 
 export function joinHashOf({
@@ -36,7 +36,7 @@ export function joinHashOf({
   return keyId && !reissue.tree.keyring.isMadeUp(keyId) ? `sha256:${keyId}` : undefined;
 }
 
-/** The keys in play. One that a dry run would make has no fingerprint yet. */
+/** The keys being rotated. A key that a dry run would create has no fingerprint yet. */
 export function reportedKeys({
   rotation,
   reissue,

@@ -31,7 +31,7 @@ export interface StageOptions extends StartOptions {
 export interface Stage {
   move: Move;
   reissue: Reissue;
-  /** As the stage leaves it; for `drop`, as it found it. */
+  /** The state after the stage. For `drop`, which ends the rotation, the state before it. */
   rotation: Rotation;
   flags: FlagChange[];
   /** The certificates that are left to their kubelets. */
@@ -54,7 +54,7 @@ export async function planStage(
   const { force = false } = options;
   if (!force) refusePartialView(tree, before);
   const reissue = new Reissue(tree, (file) => tree.isAsked(file) || tree.followers.has(file));
-  const blank = { reissue, flags: [], rotating: [], incoming: [] };
+  const defaults = { reissue, flags: [], rotating: [], incoming: [] };
   const since = tree.now.toISOString();
 
   if (!before) {
@@ -68,7 +68,7 @@ export async function planStage(
     );
     const paths = nodes.map(({ dir }) => recordedPath(tree, dir));
     const stage: Stage = {
-      ...blank,
+      ...defaults,
       ...started,
       move: 'trust',
       rotation: vouchForTokenKey(tree, { kind, stage: 'started', since, keys, paths }, force),
@@ -81,35 +81,37 @@ export async function planStage(
   if (step === 'finish' || (step === 'abort' && before.stage !== 'switched')) {
     if (kind === 'sa' && !force) refuseLateSigner(tree, before);
     (kind === 'ca' ? dropAuthorities : dropTokenKey)(reissue, before);
-    return { ...blank, move: 'drop', rotation: before };
+    return { ...defaults, move: 'drop', rotation: before };
   }
   const stage = step === 'switch' ? 'switched' : 'reverted';
-  // What signs tokens may have come to light since `start`.
+  // Check again: the files may show which key signs tokens, although they did not at `start`.
   const replacesKeys = kind === 'ca' && step === 'switch';
   if (replacesKeys)
     for (const { from } of before.keys) refuseTokenKey(tree, authorityOn(tree, from));
-  const vouched = replacesKeys ? vouchForTokenKey(tree, before, force) : before;
+  const confirmed = replacesKeys ? vouchForTokenKey(tree, before, force) : before;
   const swapped =
     kind === 'ca'
       ? await swapAuthorities(reissue, before, stage)
       : { flags: await swapTokenKeys(reissue, before, stage) };
-  return { ...blank, ...swapped, move: 'sign', rotation: { ...vouched, stage, since } };
+  return { ...defaults, ...swapped, move: 'sign', rotation: { ...confirmed, stage, since } };
 }
 
 /** A stage covers all of a cluster folder, and all of a node whose CA or key was named. */
 function widened(tree: Tree): Tree {
   const { inventory, clusterDir } = tree;
-  const isAnchor = ({ reach, kind, holders, uses }: InventoryFile): boolean =>
+  const isNamedSigningFile = ({ reach, kind, holders, uses }: InventoryFile): boolean =>
     reach === 'given' &&
     kind === 'credentials' &&
     (holders[0]!.certificates[0]?.certificate.isCA ||
       uses.some(({ purpose }) => purpose === 'token-signing'));
-  const nodes = new Set(inventory.files.filter(isAnchor).flatMap(({ node }) => node ?? []));
-  const isAsked = (file: InventoryFile): boolean =>
+  const nodes = new Set(
+    inventory.files.filter(isNamedSigningFile).flatMap(({ node }) => node ?? []),
+  );
+  const isSelected = (file: InventoryFile): boolean =>
     tree.isAsked(file) ||
     (file.node !== undefined && nodes.has(file.node) && !tree.followers.has(file)) ||
     (clusterDir !== undefined && isWithin(file.names[0]!, clusterDir));
-  return { ...tree, isAsked };
+  return { ...tree, isAsked: isSelected };
 }
 
 /** The rotation under way, if `step` is one that its stage allows. */

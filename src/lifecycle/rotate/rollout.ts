@@ -26,7 +26,7 @@ export type Move = 'trust' | 'sign' | 'drop';
 
 export interface StageFacts {
   move: Move;
-  /** As the stage leaves it; for `drop`, as it found it. */
+  /** The state after the stage. For `drop`, which ends the rotation, the state before it. */
   rotation: Rotation;
   changes: TreeWrite[];
   flags: FlagChange[];
@@ -121,7 +121,8 @@ function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
         text: 'Once the kube-root-ca.crt ConfigMaps hold both CAs, restart every pod that calls the API server, kube-proxy and CoreDNS too',
         listCommand: 'kubectl get daemonsets,deployments,statefulsets -A',
       },
-    // The API server only ever adds to the client CAs that it publishes there, and makes it anew.
+    // The API server never removes a client CA from this ConfigMap, but recreates it if it is
+    // deleted.
     move === 'drop' &&
       (isCluster || isFrontProxy) && {
         action: 'delete-object',

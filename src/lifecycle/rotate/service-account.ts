@@ -40,7 +40,10 @@ function openTokenKey(tree: Tree, copy: KeyCopy): Promise<OpenKey> {
   return tree.keyring.open(asKeyFile(copy), presumedSigningKey(tree, copy));
 }
 
-/** The key that signs in the rotation under way, else the first that verifies: beside `copy`, or anywhere. */
+/**
+ * The public key that probably belongs to `copy`. In a rotation it is the signing key. Otherwise it
+ * is the first verifying key beside `copy`, or failing that, anywhere.
+ */
 function presumedSigningKey(tree: Tree, copy: KeyCopy): Buffer | undefined {
   const rotation = tree.rotations.find(({ kind }) => kind === 'sa');
   if (rotation) return findPublicKey(tree, partsOf(rotation.keys[0]!, rotation.stage).signing);
@@ -51,14 +54,16 @@ function presumedSigningKey(tree: Tree, copy: KeyCopy): Buffer | undefined {
 /** The copies of the keys that sign tokens, by each key's fingerprint; that of `ca/` first. */
 async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
   const { inventory } = tree;
-  const locked = inventory.keys.filter(
+  const encryptedKeys = inventory.keys.filter(
     ({ key, file }) =>
       key.encrypted &&
       (basename(file.path) === OWN_KEY ||
         file.uses.some(({ purpose }) => purpose === 'token-signing')),
   );
   const plain = tokenKeys(inventory).flatMap(({ signs }) => signs.map(({ keys }) => keys[0]!));
-  const copies = homeFirst(tree, [...plain, ...locked]).filter(({ file }) => tree.isAsked(file));
+  const copies = homeFirst(tree, [...plain, ...encryptedKeys]).filter(({ file }) =>
+    tree.isAsked(file),
+  );
   const ids = new Map<KeyCopy['key'], string>();
   for (const copy of copies)
     if (!ids.has(copy.key))
@@ -159,22 +164,24 @@ export async function publishTokenKey(
   const [from, to] = [keyFingerprint(old), keyFingerprint(next.publicKey)];
   const reason = 'verifies with the new key too';
   const verifiers = verifiersOf(tree, from);
-  const open = verifiers.filter((holder) => isKeyList(tree, holder));
-  for (const holder of open) appendKey(reissue, holder, next.publicKey, reason);
-  // A private key or a certificate that serves as the list of public keys gives way to a real list.
-  const listBeside = (holder: Holder): void => {
+  const keyLists = verifiers.filter((holder) => isKeyList(tree, holder));
+  for (const holder of keyLists) appendKey(reissue, holder, next.publicKey, reason);
+  // Where a private key or a certificate is used to verify tokens, a list of public keys replaces
+  // it.
+  const createListBeside = (holder: Holder): void => {
     const path = join(dirname(nameOf(holder)), OWN_PUBLIC_KEYS);
     const content = [...publicKeysIn(holder), next.publicKey].map(publicKeyPem).join('');
-    if (!open.some((other) => nameOf(other) === path)) createFile(reissue, path, content, reason);
+    if (!keyLists.some((other) => nameOf(other) === path))
+      createFile(reissue, path, content, reason);
   };
   const flags = verifiers
-    .filter((holder) => !open.includes(holder))
+    .filter((holder) => !keyLists.includes(holder))
     .flatMap((holder) => {
-      listBeside(holder);
+      createListBeside(holder);
       return repointAll(reissue, holder, 'token-verifying', OWN_PUBLIC_KEYS);
     });
   if (verifiers.length === 0) {
-    listBeside(signer.holder);
+    createListBeside(signer.holder);
     flags.push({
       component: 'kube-apiserver',
       flag: 'service-account-key-file',
@@ -185,7 +192,10 @@ export async function publishTokenKey(
   return { keys: [{ authorities: [], from, to, stem: recordedPath(tree, stem), shared }], flags };
 }
 
-/** Has the key that waited sign. A key with another use stays in its file, which the flags leave. */
+/**
+ * Swaps the signing key and the standby key. A key that has another use stays in its file, and the
+ * flags are pointed at a different file.
+ */
 export async function swapTokenKeys(
   reissue: Reissue,
   rotation: Rotation,
@@ -200,15 +210,15 @@ export async function swapTokenKeys(
   const copies = (await findSigners(tree)).get(idle) ?? [];
   const isForward = stage === 'switched';
   const reason = isForward ? 'the new key signs' : 'the old key signs again';
-  const home = dirname(from);
+  const keyFolder = dirname(from);
   const outgoing = copies[0] && (await openTokenKey(tree, copies[0]));
   if (!outgoing && !(key.shared && isForward))
     throw new PkiError(
       'KEY_MISSING',
-      `${tree.shown(home)}: the service-account key that signs is gone`,
+      `${tree.shown(keyFolder)}: the service-account key that signs is gone`,
       { hint: 'restore it from a backup or a control plane' },
     );
-  const source = key.shared && !isForward ? join(home, key.shared) : from;
+  const source = key.shared && !isForward ? join(keyFolder, key.shared) : from;
   const incoming = await readKeyAt(tree, source, signing);
   catchUpLists(reissue, idle, incoming.publicKey);
 
@@ -234,7 +244,7 @@ export async function swapTokenKeys(
   if (!key.shared && moving.length === 0) return [];
 
   const name = isForward ? OWN_KEY : key.shared!;
-  for (const folder of unique([home, ...moving.map((copy) => dirname(nameOf(copy)))])) {
+  for (const folder of unique([keyFolder, ...moving.map((copy) => dirname(nameOf(copy)))])) {
     const like = fileAt(tree, join(folder, key.shared ?? ''));
     if (isForward) createFile(reissue, join(folder, OWN_KEY), incoming.plainPem(), reason, like);
     else deleteFile(reissue, join(folder, OWN_KEY), reason);
@@ -250,13 +260,13 @@ export async function swapTokenKeys(
 /** A node that still signs with the key that is to go would refuse its own tokens. */
 export function refuseLateSigner(tree: Tree, { keys, stage }: Rotation): void {
   const { idle } = partsOf(keys[0]!, stage);
-  const late = tokenKeys(tree.inventory)
+  const outdatedSigners = tokenKeys(tree.inventory)
     .filter(({ publicKey }) => keyFingerprint(publicKey) === idle)
     .flatMap(({ signs }) => signs.filter(({ file }) => tree.isAsked(file)));
-  if (late.length === 0) return;
+  if (outdatedSigners.length === 0) return;
   throw new PkiError(
     'ROTATION_REFUSED',
-    `${abridge(late.map(({ file }) => file.path))}: still signs tokens with the key that this stage drops`,
+    `${abridge(outdatedSigners.map(({ file }) => file.path))}: still signs tokens with the key that this stage drops`,
     {
       hint: `give its node the key that signs now, and roll that out; ${option('force')} goes on regardless`,
     },

@@ -17,12 +17,12 @@ export type RotationStage = 'started' | 'switched' | 'reverted';
 
 /** One key that is being replaced. Paths are relative to the folder that holds the state. */
 export interface RotatedKey {
-  /** The parts that the CA plays; none for the service-account key. */
+  /** The CA's roles. It is empty for the service-account key. */
   authorities: AuthorityName[];
   /** The SHA-256 of each SubjectPublicKeyInfo, in hex. */
   from: string;
   to: string;
-  /** Whichever does not sign waits at `STEM-next.*` or `STEM-previous.*`. */
+  /** The standby key, which does not sign, is stored at `STEM-next.*` or `STEM-previous.*`. */
   stem: string;
   /** The new one was supplied, not made by `start`, so `abort` keeps its files. */
   supplied?: boolean;
@@ -67,7 +67,7 @@ export function readRotations(stateDir: string): Rotation[] {
 const isListing = ({ keys, paths }: Record<string, unknown>): boolean =>
   Array.isArray(paths) && Array.isArray(keys) && keys.length > 0 && keys.every(isRecord);
 
-/** Saves a rotation's stage, or with none, ends it. */
+/** The file change that saves a rotation's state, or deletes it if `rotation` is undefined. */
 export function rotationChange(
   stateDir: string,
   kind: RotationKind,
@@ -77,9 +77,10 @@ export function rotationChange(
   return { path: statePath(stateDir, kind), content };
 }
 
-/** The command that takes a rotation on from its stage, once that is rolled out. */
+/** The command to run next, once the current stage is rolled out. */
 export function nextStageCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage'>): CommandName {
-  return `rotate ${kind} ${({ started: 'switch', switched: 'finish', reverted: 'abort' } as const)[stage]}`;
+  const nextStep = { started: 'switch', switched: 'finish', reverted: 'abort' } as const;
+  return `rotate ${kind} ${nextStep[stage]}`;
 }
 
 /** The fingerprints of the key that signs in this stage, and of the one that is only trusted. */

@@ -16,13 +16,13 @@ import type { Reissue } from '../../reissue/reissue.ts';
 import { casOf, isLive, type Tree } from '../../reissue/tree.ts';
 import { isWaitingFile, type Rotation } from '../state.ts';
 
-/** A CA that signs, with the parts that it plays. */
+/** A CA that is to be replaced, with its roles. */
 export interface Outgoing {
   ca: FoundCertificate;
   authorities: AuthorityName[];
 }
 
-/** The CAs that a rotation is to replace: those of the cluster whose keys are at hand. */
+/** The CAs that a rotation replaces: those of the cluster whose keys are available. */
 export function chooseAuthorities(
   { tree, notes }: Reissue,
   issuer: AuthorityName | undefined,
@@ -40,19 +40,19 @@ export function chooseAuthorities(
     groupBy(casOf(tree.inventory).filter(hasFile), ({ certificate }) =>
       keyIdOf(certificate),
     ).values(),
-    (twins): Outgoing => ({
-      ca: twins[0]!,
-      authorities: authorityNames(domainsServedBy(...twins.flatMap(authoritiesOf))),
+    (sameKeyCAs): Outgoing => ({
+      ca: sameKeyCAs[0]!,
+      authorities: authorityNames(domainsServedBy(...sameKeyCAs.flatMap(authoritiesOf))),
     }),
   );
   const hasKey = ({ ca }: Outgoing): boolean => keyOf(tree.inventory, ca).state !== 'absent';
   const known = all.filter(({ authorities }) => authorities.length > 0);
-  // Where no name or flag tells the parts apart, the one CA that can sign is the cluster's.
-  const playing =
+  // If no name or flag shows the roles, a CA that has a key is taken as the cluster CA.
+  const candidates =
     known.length > 0
       ? known
       : all.filter(hasKey).map(({ ca }): Outgoing => ({ ca, authorities: ['cluster'] }));
-  const wanted = playing.filter(({ authorities }) => !issuer || servesAs(authorities, issuer));
+  const wanted = candidates.filter(({ authorities }) => !issuer || servesAs(authorities, issuer));
   if (wanted.length === 0) {
     const what = issuer ? `no ${issuer} CA` : 'no CA';
     throw new PkiError('CA_MISSING', `${tree.paths.join(', ')}: holds ${what}`, {
@@ -64,13 +64,13 @@ export function chooseAuthorities(
   for (const each of wanted.filter((each) => !chosen.includes(each)))
     notes.push(`${homeOf(each.ca)}: not rotated, as its key is not at hand`);
   for (const { ca, authorities } of chosen) {
-    const rival = chosen.find(
-      (other) => other.ca !== ca && other.authorities.some((part) => servesAs(authorities, part)),
+    const conflicting = chosen.find(
+      (other) => other.ca !== ca && other.authorities.some((role) => servesAs(authorities, role)),
     );
-    if (rival) {
+    if (conflicting) {
       throw new PkiError(
         'AMBIGUOUS',
-        `${homeOf(ca)} and ${homeOf(rival.ca)} are different CAs for one part`,
+        `${homeOf(ca)} and ${homeOf(conflicting.ca)} are different CAs for one part`,
         {
           hint: `name the folders of one cluster only; to see where they disagree: ${suggest('doctor')}`,
         },
@@ -110,7 +110,7 @@ export function hidesTokenKey({ inventory, clusterDir }: Tree): boolean {
 export const mayVoidTokens = (tree: Tree, { keys }: Pick<Rotation, 'keys'>): boolean =>
   keys.some(({ authorities }) => servesAs(authorities, 'cluster')) && hidesTokenKey(tree);
 
-/** Has the user say, once in a rotation, that none of the keys that it replaces signs tokens. */
+/** Requires the user to confirm, once per rotation, that no replaced key signs tokens. */
 export function vouchForTokenKey(tree: Tree, rotation: Rotation, force: boolean): Rotation {
   if (rotation.tokenKeyApart || !mayVoidTokens(tree, rotation)) return rotation;
   if (force) return { ...rotation, tokenKeyApart: true };

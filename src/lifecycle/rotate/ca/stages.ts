@@ -33,8 +33,8 @@ import {
 import { authorityOn, outsideAuthorities, isSignerOnly, retrust, separateSigner } from './trust.ts';
 
 /**
- * Has the CA that waited sign, and the other wait, and reissues what that one signed. `rotating`
- * are the certificates that are left to their kubelets.
+ * Swaps the signing CA and the standby CA, and reissues what the former signed. `rotating` lists
+ * the certificates that are left for their kubelets to renew.
  */
 export async function swapAuthorities(
   reissue: Reissue,
@@ -52,7 +52,8 @@ export async function swapAuthorities(
     if (rotatesItself(tree, found)) rotating.push(found);
     return rotating.at(-1) !== found;
   });
-  // On the way back the keys stay: they are new, and a server then never meets half of a pair.
+  // An abort keeps the leaves' keys. They are already new, and so a server never loads a
+  // certificate with the wrong key.
   const rekey = stage === 'switched';
   await reissueLeaves(reissue, leaves, { rekey, movedTo, stale, evenIfNoLonger: () => true });
   const flags = rotation.keys.flatMap((key) =>
@@ -68,8 +69,8 @@ async function swapOne(
   after: RotationStage,
 ): Promise<FoundCertificate> {
   const { tree } = reissue;
-  const parts = partsOf(key, after);
-  const [signing, idle] = [authorityOn(tree, parts.signing), authorityOn(tree, parts.idle)];
+  const keyIds = partsOf(key, after);
+  const [signing, idle] = [authorityOn(tree, keyIds.signing), authorityOn(tree, keyIds.idle)];
   const { notAfter } = signing.certificate;
   if (notAfter <= tree.now) {
     throw new PkiError(
@@ -81,7 +82,7 @@ async function swapOne(
     );
   }
   const [from, to] = [waitingStem(tree, key, before), waitingStem(tree, key, after)];
-  const incoming = await readKeyAt(tree, `${from}.key`, parts.signing);
+  const incoming = await readKeyAt(tree, `${from}.key`, keyIds.signing);
   const { key: outgoing } = await reissue.signer(idle);
   const copies = keyCopiesOf(tree, idle).filter(({ file }) => reissue.mayWrite(file));
   const reason = after === 'switched' ? 'the new CA signs' : 'the old CA signs again';
@@ -93,37 +94,37 @@ async function swapOne(
     await protectedLikeCopies(tree, outgoing, copies),
     'kept for the next stage',
   );
-  for (const ending of ['.crt', '.key']) deleteFile(reissue, from + ending, 'now in use');
+  for (const extension of ['.crt', '.key']) deleteFile(reissue, from + extension, 'now in use');
   const trusted = [signing.certificate, idle.certificate];
   retrust(reissue, key, trusted, reason);
   writeChain(reissue, key, trusted);
   return signing;
 }
 
-/** Brings to the present stage the files that the stages have not seen, such as a late node's. */
+/** Updates files that missed earlier stages, such as those of a node that was added later. */
 export async function catchUp(reissue: Reissue, { keys, stage }: Rotation): Promise<void> {
   const { tree } = reissue;
   for (const key of keys) {
-    const parts = partsOf(key, stage);
+    const keyIds = partsOf(key, stage);
     const [[signing], [idle]] = [
-      authoritiesOn(tree, parts.signing),
-      authoritiesOn(tree, parts.idle),
+      authoritiesOn(tree, keyIds.signing),
+      authoritiesOn(tree, keyIds.idle),
     ];
     if (!signing || !idle) continue;
     const trusted = [reissue.current(signing), reissue.current(idle)];
-    retrust(reissue, key, trusted, 'trusts both CAs', (holder, held) =>
-      isSignerOnly(holder) ? holder.certificates[0]!.found === idle : held < 2,
+    retrust(reissue, key, trusted, 'trusts both CAs', (holder, caCount) =>
+      isSignerOnly(holder) ? holder.certificates[0]!.found === idle : caCount < 2,
     );
     for (const { component, flag, file } of separateSigner(reissue, key, trusted[0]!))
       reissue.notes.push(`point ${component}'s --${flag} at ${file}: it refuses a bundle`);
-    const behind = idle.copies
+    const outdatedKeys = idle.copies
       .filter(({ file }) => reissue.mayWrite(file) && !isWaitingFile(file.names[0]!))
       .map((copy) => keyBeside(tree.inventory, copy))
       .flatMap((beside) => (beside.state === 'present' ? beside.copy : []));
-    if (behind.length > 0)
+    if (outdatedKeys.length > 0)
       await replaceKeys(
         reissue,
-        behind,
+        outdatedKeys,
         (await reissue.signer(signing)).key,
         'the CA that signs now',
       );
@@ -151,13 +152,13 @@ export function dropAuthorities(reissue: Reissue, { keys, stage }: Rotation): vo
   }
 }
 
-/** In a cluster folder, `STEM-chain.crt` reaches the root of each trusted CA that is under one. */
+/** In a cluster folder, writes `STEM-chain.crt`: the trusted CAs and all the CAs above them. */
 export function writeChain(reissue: Reissue, { stem }: RotatedKey, trusted: Certificate[]): void {
   const { tree } = reissue;
   if (tree.clusterDir === undefined) return;
   const path = `${resolve(dirname(tree.stateDir), stem)}-chain.crt`;
-  const above = unique(trusted.flatMap((ca) => outsideAuthorities(tree, ca)));
+  const parents = unique(trusted.flatMap((ca) => outsideAuthorities(tree, ca)));
   const reason = 'the trusted CAs changed';
-  if (above.length === 0) return deleteFile(reissue, path, reason);
-  tree.draft.write(path, certificatePem(...trusted, ...above), reason, { mode: PUBLIC_MODE });
+  if (parents.length === 0) return deleteFile(reissue, path, reason);
+  tree.draft.write(path, certificatePem(...trusted, ...parents), reason, { mode: PUBLIC_MODE });
 }

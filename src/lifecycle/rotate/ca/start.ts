@@ -92,7 +92,7 @@ async function startOne(
   };
 }
 
-/** The copies of a CA's key but a waiting one. */
+/** The copies of a CA's key, except those in standby files. The primary copy comes first. */
 export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
   const copies = everyKeyOf(tree.inventory, ca).filter(
     ({ file }) => !isWaitingFile(file.names[0]!),
@@ -138,7 +138,10 @@ async function suppliedSuccessor(
   return next;
 }
 
-/** From its profile in a cluster folder; elsewhere, like the old one, on a new key. */
+/**
+ * Makes the new CA with a new key. A cluster folder uses its profile; elsewhere the old CA is the
+ * model.
+ */
 async function makeSuccessor(
   reissue: Reissue,
   { ca, authorities }: Outgoing,
@@ -187,14 +190,20 @@ async function makeSuccessor(
   return certificate;
 }
 
-/** The old CA's, less what makes strict clients refuse a CA, or bars its leaves from a use. */
+/**
+ * The old CA's extensions, without those that strict clients reject or that limit its leaves'
+ * usages.
+ */
 function mendedExtensions(old: Certificate): Extension[] {
-  const sound = soundExtensions(old);
-  const replaced = [EXTENSION.extendedKeyUsage, ...sound.map(({ oid }) => oid)];
-  return [...sound, ...withoutKeyIdentifiers(old).filter(({ oid }) => !replaced.includes(oid))];
+  const standard = soundExtensions(old);
+  const replaced = [EXTENSION.extendedKeyUsage, ...standard.map(({ oid }) => oid)];
+  return [...standard, ...withoutKeyIdentifiers(old).filter(({ oid }) => !replaced.includes(oid))];
 }
 
-/** Where nothing shows how the controller manager is run, its flag is left to the roll-out. */
+/**
+ * If the files do not show how the controller manager runs, writes its signing certificate anyway,
+ * and leaves the flag change to the roll-out.
+ */
 function offerSigner(
   reissue: Reissue,
   key: RotatedKey,

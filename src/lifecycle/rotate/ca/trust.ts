@@ -23,7 +23,7 @@ export function authorityOn(tree: Tree, keyId: string): ReturnType<typeof author
   );
 }
 
-/** Whether a holder may hold one CA only, as the controller manager's signing file does. */
+/** Whether a container may hold only one CA, like the controller manager's signing file. */
 export function isSignerOnly({ uses, file, embedded, encoding }: Holder): boolean {
   if (uses.some(({ purpose }) => purpose === 'trust')) return encoding === 'der';
   return encoding === 'der' || (!embedded && file.names[0]!.endsWith('-signer.crt'));
@@ -33,32 +33,34 @@ export const outsideAuthorities = ({ inventory }: Tree, ca: Certificate): Certif
   chainOf(inventory, ca).slice(1);
 
 /**
- * Makes each bundle that holds either CA of `key` hold `wanted` in their place, the signer first.
- * `only` picks among those bundles.
+ * In each bundle that holds the old or new CA of `key`, replaces them with `wanted`, whose first is
+ * the signing CA. `shouldUpdate` can limit which bundles change.
  */
 export function retrust(
   reissue: Reissue,
   key: Pick<RotatedKey, 'from' | 'to'>,
   wanted: Certificate[],
   reason: string,
-  only: (holder: Holder, held: number) => boolean = () => true,
+  shouldUpdate: (holder: Holder, caCount: number) => boolean = () => true,
 ): void {
   const { tree, editor } = reissue;
   const cas = [key.from, key.to].flatMap((keyId) => authoritiesOn(tree, keyId));
-  const outside = new Set(cas.flatMap(({ certificate }) => outsideAuthorities(tree, certificate)));
-  const above = unique(wanted.flatMap((ca) => outsideAuthorities(tree, ca)));
+  const currentParents = new Set(
+    cas.flatMap(({ certificate }) => outsideAuthorities(tree, certificate)),
+  );
+  const wantedParents = unique(wanted.flatMap((ca) => outsideAuthorities(tree, ca)));
   const [signer, all] = [certificatePem(wanted[0]!), certificatePem(...wanted)];
   const copies = cas.flatMap((ca) => ca.copies).filter(isLive);
-  for (const [holder, own] of groupBy(copies, (copy) => copy.holder)) {
+  for (const [holder, caCopies] of groupBy(copies, (copy) => copy.holder)) {
     const { file } = holder;
     if (!reissue.mayWrite(file) || isWaitingFile(file.names[0]!)) continue;
-    if (!isTrustBundle(holder) || !only(holder, own.length)) continue;
-    const held = holder.certificates.map(({ certificate }) => certificate);
-    // A bundle that reaches the old CA's root must reach the new one's.
-    const roots = held.some((ca) => outside.has(ca))
-      ? above.filter((ca) => !held.includes(ca))
+    if (!isTrustBundle(holder) || !shouldUpdate(holder, caCopies.length)) continue;
+    const existing = holder.certificates.map(({ certificate }) => certificate);
+    // A bundle that includes the old CA's root must include the new CA's root too.
+    const roots = existing.some((ca) => currentParents.has(ca))
+      ? wantedParents.filter((ca) => !existing.includes(ca))
       : [];
-    const [first, ...rest] = own.sort((a, b) => a.start - b.start);
+    const [first, ...rest] = caCopies.sort((a, b) => a.start - b.start);
     editor.replace(first!, isSignerOnly(holder) ? signer : all + certificatePem(...roots), reason);
     for (const copy of rest) editor.replace(copy, '', reason);
   }
@@ -83,7 +85,10 @@ export function separateSigner(
     .flatMap((use) => repoint(reissue, use, writeSigner(reissue, dirname(use.path!), key, signer)));
 }
 
-/** Gives the file's name. One that an earlier rotation left is kept up to date like any copy. */
+/**
+ * Writes a file with only the signing CA, and returns its name. A file that an earlier rotation
+ * left is updated like any other copy.
+ */
 export function writeSigner(
   reissue: Reissue,
   folder: string,
@@ -92,8 +97,8 @@ export function writeSigner(
 ): string {
   const name = `${basename(stem)}-signer.crt`;
   const path = join(folder, name);
-  const held = fileAt(reissue.tree, path)?.holders[0]?.certificates[0]?.certificate;
-  if (!held || ![from, to].includes(keyIdOf(held)))
+  const existing = fileAt(reissue.tree, path)?.holders[0]?.certificates[0]?.certificate;
+  if (!existing || ![from, to].includes(keyIdOf(existing)))
     createFile(reissue, path, certificatePem(signer), 'the signing CA alone');
   return name;
 }
