@@ -6,9 +6,11 @@ import type { Draft } from './draft.ts';
 
 export const APPLIED_FILE = `${STATE_FOLDER}/applied.json`;
 
-/** What the last `apply` left, by which the next tells its own files, and changes, from others. */
+/**
+ * What the last `apply` wrote. The next one uses it to recognise its own files and what changed.
+ */
 export interface Applied {
-  /** The name in kubeconfigs, kept so that a made-up one stays. */
+  /** The cluster's name in kubeconfigs. It is stored so that a generated name stays the same. */
   name?: string;
   /** The files that `apply` may delete once they are no longer wanted. */
   files: string[];

@@ -16,7 +16,7 @@ import { authorityFiles, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEYS } from
 
 /** One of the three CAs, as `ca/` has it. */
 export interface Authority {
-  /** The one that signs. */
+  /** The certificate of the CA that signs. */
   certificate: Certificate;
   /** The signer first; during a rotation, the other CA after it. */
   trusted: Certificate[];
@@ -37,9 +37,9 @@ export function readAuthority(draft: Draft, issuer: IssuerName): Authority {
   const trusted = certificatesIn(draft, files.certificate);
   const [certificate] = trusted;
   if (!certificate) throw awaitedAuthority(draft) ?? missingAuthority(draft, files.certificate);
-  const outside = certificatesIn(draft, files.chain);
-  const ownChain = chainAbove(certificate, outside);
-  const above = unique(trusted.flatMap((own) => chainAbove(own, outside)));
+  const chainFile = certificatesIn(draft, files.chain);
+  const ownChain = chainAbove(certificate, chainFile);
+  const above = unique(trusted.flatMap((ca) => chainAbove(ca, chainFile)));
 
   const load = async (): Promise<ChainedIssuer> => {
     const owner = { publicKey: certificate.publicKey, path: draft.shown(files.certificate) };

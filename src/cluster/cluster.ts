@@ -14,7 +14,7 @@ import { nameInUse } from './name-in-use.ts';
 import type { NodeConfig } from './config/schema.ts';
 import { endpointHost, firstAddress } from './config/values.ts';
 
-/** A cluster folder's description of itself. */
+/** An open cluster folder: its cluster.yaml, its profiles and the state of the last `apply`. */
 export interface Cluster {
   draft: Draft;
   config: ClusterConfig;
@@ -22,7 +22,7 @@ export interface Cluster {
   name: string;
   profiles: Profiles;
   applied: Applied;
-  /** Those that every profile may use. */
+  /** The placeholders that every profile may use. */
   placeholders: Placeholders;
 }
 
@@ -68,17 +68,24 @@ export function nodePlaceholders(node: NodeConfig): Placeholders {
   return { node: node.name, addresses: node.addresses, nodeSANs: node.extraSANs };
 }
 
-export function identityOf(cluster: Cluster, profile: string, own?: Placeholders): Identity {
-  return resolveIdentity(cluster.profiles.get(profile), { ...cluster.placeholders, ...own });
+export function identityOf(
+  cluster: Cluster,
+  profile: string,
+  extraPlaceholders?: Placeholders,
+): Identity {
+  return resolveIdentity(cluster.profiles.get(profile), {
+    ...cluster.placeholders,
+    ...extraPlaceholders,
+  });
 }
 
-/** Who the API server takes a profile's holder for. */
+/** The user and groups that the API server sees in a certificate of this profile. */
 export function subjectOf(
   cluster: Cluster,
   profile: string,
-  own?: Placeholders,
+  extraPlaceholders?: Placeholders,
 ): { user: string; groups: string[] } {
-  const name = { attributes: identityOf(cluster, profile, own).subject };
+  const name = { attributes: identityOf(cluster, profile, extraPlaceholders).subject };
   const user = userOf(name);
   if (user !== undefined) return { user, groups: groupsOf(name) };
   const place = cluster.profiles.get(profile).source.locate(['CN']);

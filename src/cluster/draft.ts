@@ -72,16 +72,16 @@ export class Draft {
     return join(this.dir, path);
   }
 
-  /** Saves looking for each file in a folder that is known not to exist. */
+  /** Skips disk reads in a folder that is known not to exist. */
   assumeAbsent(folder: string): void {
     this.#absentFolders.push(`${folder}/`);
   }
 
-  /** What is on disk, whatever the draft has in its place. */
+  /** The file as it is on disk, ignoring the draft's changes. */
   original(path: string): Buffer | undefined {
     const key = this.#shortest(path);
     if (this.#absentFolders.some((folder) => key.startsWith(folder))) return undefined;
-    // Our own notes grow with the cluster, and must never be too large to read back.
+    // The state files grow with the cluster, so no size limit may stop them from being read.
     const limit = key.startsWith(STATE_FOLDER) ? Infinity : undefined;
     return getOrAdd(this.#onDisk, key, () => {
       const absolute = this.#absolute(key);
@@ -89,7 +89,7 @@ export class Draft {
     });
   }
 
-  /** As it was written or read, which saves encoding it. */
+  /** The file as text or bytes, whichever the draft has. This avoids a conversion. */
   content(path: string): string | Buffer | undefined {
     const edit = this.#edits.get(this.#shortest(path));
     return edit ? (edit.content ?? undefined) : this.original(path);

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import type { IssuerName } from '../profiles/schema.ts';
 import { PLAIN_SYSTEMD } from '../distributions/systemd.ts';
 
-// Where things lie in a cluster folder. Paths are relative to it.
+// The paths in a cluster folder, relative to that folder.
 
-/** Each CA's files, less their ending, in `ca/` and in a node's `pki/`; and its profile. */
+/** Each CA's profile, and its file name without the extension, in `ca/` and in a node's `pki/`. */
 export const AUTHORITIES: Record<IssuerName, { stem: string; profile: string }> = {
   cluster: { stem: 'ca', profile: 'ca' },
   etcd: { stem: 'etcd/ca', profile: 'etcd-ca' },
@@ -41,7 +41,7 @@ export function splitNodeFile(path: string): { node: string; file: string } | un
 
 const LONGEST_STEM = 160;
 
-/** Any name as a file's name: plain characters stay, and others are written as in a URL. */
+/** Turns any name into a safe file name. Special characters are escaped as in a URL. */
 export function fileStem(name: string): string {
   const escape = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '%$&');
   const stem = name.replace(/^[.-]|[^\p{L}\p{N}@._+-]/gu, escape);
@@ -57,7 +57,7 @@ export function isPrecious(path: string): boolean {
   return /^(ca|nodes)\/(.*\/)?((front-proxy-ca|ca|sa)(-\w+)?\.key|encryption\.yaml)$/.test(path);
 }
 
-/** Those of a CA that is to take over: asked for, or imported, but not yet signing. */
+/** The files of the next CA, which has been requested or imported but does not sign yet. */
 export function nextAuthorityFiles(
   issuer: IssuerName,
 ): Record<'certificate' | 'key' | 'chain' | 'request', string> {

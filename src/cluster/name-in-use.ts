@@ -11,7 +11,7 @@ export function nameInUse(draft: Draft): string | undefined {
     const { users = [] } = bytes ? parseKubeconfig(bytes, path).data : {};
     return users.map(({ name }) => /^admin@(.+)/s.exec(name)?.[1]).find(Boolean);
   } catch (error) {
-    // `apply` replaces a damaged one.
+    // A damaged kubeconfig is no error here, because `apply` replaces it.
     if (error instanceof PkiError) return undefined;
     throw error;
   }

@@ -4,7 +4,10 @@ import { option } from '../support/wording.ts';
 import { CLUSTER_FILE, clusterDir } from './directory.ts';
 import { PkiError } from '../support/errors.ts';
 
-/** The cluster folder, for a command that also works on another tree's files, given `flags`. */
+/**
+ * Returns the cluster folder, which must exist. The error suggests `flags`, with which the command
+ * works without one.
+ */
 export function clusterDirOr(dir: string | undefined, flags: string): string {
   const folder = clusterDir(dir);
   const file = join(folder, CLUSTER_FILE);

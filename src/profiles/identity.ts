@@ -28,10 +28,10 @@ export interface Identity {
   usages: Usage[];
   isCA: boolean;
   pathLength: number | undefined;
-  /** Beyond those that the fields above make. */
+  /** Extensions beyond those that follow from the fields above. */
   extensions: Extension[];
   issuer: IssuerName;
-  /** Where the profile states them. */
+  /** `lifetime` and `keyAlgorithm` are set only if the profile states them. */
   lifetime: number | undefined;
   keyAlgorithm: KeyAlgorithm | undefined;
 }
@@ -47,7 +47,7 @@ export function resolveIdentity(profile: Profile, placeholders?: Placeholders): 
     for (const value of fill(text, placeholders, profile, path))
       if (value) subject.push({ type, value });
   };
-  // cfssl's order.
+  // The attributes are added in the same order as cfssl adds them.
   for (const field of NAME_FIELDS) {
     profile.names.forEach((name, i) => add(field, name[field], 'names', i, field));
   }
@@ -94,7 +94,7 @@ function resolveHosts(profile: Profile, placeholders: Placeholders | undefined):
   return [...new Map(sans.map((san) => [san.value, san])).values()];
 }
 
-/** One pass, so that a value which itself holds `${...}` stays text. */
+/** Replaces in one pass, so that a value which itself contains `${...}` stays text. */
 function fill(
   text: string,
   placeholders: Placeholders | undefined,

@@ -35,7 +35,7 @@ export class Profiles {
   names(): string[] {
     const files = [...this.#ownFiles(), ...readdirSync(packagePath('profiles'))];
     return unique(
-      files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -5)),
+      files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length)),
     ).sort();
   }
 
@@ -63,12 +63,12 @@ export class Profiles {
 
   /** A file that was meant to replace a profile must not be passed over for its spelling. */
   #refuseLookalike(name: string): void {
-    const meantAs = (file: string): string =>
+    const intendedName = (file: string): string =>
       file
         .toLowerCase()
         .replaceAll('_', '-')
         .replace(/(\.(json|ya?ml|txt))+$/, '');
-    const file = this.#ownFiles().find((own) => meantAs(own) === name);
+    const file = this.#ownFiles().find((own) => intendedName(own) === name);
     if (!file) return;
     const path = join(this.#clusterDir!, 'profiles', file);
     throw new PkiError('INVALID_PROFILE', `${path}: would not be read as the profile "${name}"`, {

@@ -56,7 +56,7 @@ export function overriddenIdentity(
 const servesOnly = (usages: Usage[]): boolean =>
   usages.includes('server auth') && !usages.includes('client auth') && !usages.includes('any');
 
-/** The name of a mere server is no user, so its first host will do. */
+/** A server-only certificate names no user, so its first host can be its CN. */
 const isNamedByHost = ({ CN, usages = [] }: Profile): boolean =>
   CN === '${user}' && servesOnly(usages);
 

@@ -16,9 +16,9 @@ type Settings = v.InferOutput<typeof clusterSchema>;
 export interface ClusterConfig extends Omit<Settings, 'endpoint' | 'serviceAccount'> {
   endpoint: string;
   serviceAccount: Omit<Settings['serviceAccount'], 'issuer'> & {
-    /** The one that signs. */
+    /** The issuer of new tokens. */
     issuer: string;
-    /** All that are accepted, the signer first. */
+    /** Every accepted issuer, starting with `issuer`. */
     issuers: string[];
   };
 }

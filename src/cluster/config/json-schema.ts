@@ -6,7 +6,7 @@ import { clusterSchema } from './schema.ts';
 export function clusterJsonSchema(): JsonSchema {
   const titled = v.pipe(clusterSchema, v.title('cluster.yaml of kube-pki'));
   return toJsonSchema(titled, {
-    // Checks in code have no JSON form, so this schema takes more than the program does.
+    // Checks in code have no JSON form, so this schema accepts more than the program does.
     errorMode: 'ignore',
     overrideAction: ({ valibotAction, jsonSchema }) =>
       'metadata' in valibotAction

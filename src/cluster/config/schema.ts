@@ -32,15 +32,15 @@ export const CLUSTER_KEY_ALGORITHMS = [
 
 const keyAlgorithm = choice(CLUSTER_KEY_ALGORITHMS);
 
-/** A name for any of a node's components. */
-const byComponent = (about: string, pattern: RegExp, example: string) => {
+/** An optional mapping from a node's components to a name, such as that of a systemd unit. */
+const byComponent = (description: string, pattern: RegExp, example: string) => {
   const name = v.pipe(v.string(), v.regex(pattern, `must be a name such as ${example}`));
   const entries = COMPONENTS.map((component) => [component, v.optional(name)]);
   const names = Object.fromEntries(entries) as Record<
     ComponentName,
     v.OptionalSchema<typeof name, undefined>
   >;
-  return optional(about, mapping(names));
+  return optional(description, mapping(names));
 };
 
 const nodeSchema = mapping({

@@ -4,18 +4,18 @@ import { renderCompactYaml, renderYaml } from '../../yaml/write.ts';
 
 /** The commented cluster.yaml that `init` writes, holding `settings`. */
 export function renderStarter(settings: Record<string, unknown>): string {
-  const unplaced = new Map(Object.entries(settings).filter(([, value]) => value !== undefined));
-  const place = (key: string): string => {
-    const value = unplaced.get(key);
-    unplaced.delete(key);
+  const remaining = new Map(Object.entries(settings).filter(([, value]) => value !== undefined));
+  const renderSetting = (key: string): string => {
+    const value = remaining.get(key);
+    remaining.delete(key);
     return (Array.isArray(value) ? renderCompactYaml : renderYaml)({ [key]: value });
   };
-  // The template's examples of what is not being set become comments.
+  // An example in the template becomes a comment unless its key is being set.
   const filled = readText(packagePath('templates/cluster.yaml')).replace(
     /^(\w+):.*\n/gm,
-    (line, key: string) => (unplaced.has(key) ? place(key) : `# ${line}`),
+    (line, key: string) => (remaining.has(key) ? renderSetting(key) : `# ${line}`),
   );
-  // The others follow the nodes, above the examples.
-  const others = [...unplaced.keys()].map(place).join('');
+  // Settings that the template lacks go after the nodes, above the examples.
+  const others = [...remaining.keys()].map(renderSetting).join('');
   return filled.replace(/^nodes:.*\n(?: .*\n)*/m, (nodes) => nodes + others);
 }

@@ -4,7 +4,7 @@ import { isSoundAlgorithm, algorithmOf, publicKeyObject, publicKeyOf } from '../
 import { canonicalAddress, parseSan } from '../../x509/san.ts';
 import { API_PORT } from '../../kubernetes/ports.ts';
 
-// Readers for single values of cluster.yaml. Each returns the value's one spelling.
+// Parsers for single values of cluster.yaml. Each returns the value in its canonical form.
 
 const refuse = (message: string, hint?: string): PkiError =>
   new PkiError('INVALID_CONFIG', message, { hint });
@@ -67,7 +67,10 @@ export function parseServiceAccount(text: string): { namespace: string; name: st
   return { namespace: parseLabel(namespace), name: parseObjectName(name!) };
 }
 
-/** Kept as typed, since an issuer is compared letter by letter. Never quoted: it may hold a password. */
+/**
+ * The URL is kept as typed, since issuers are compared exactly. The error does not quote it,
+ * because it may contain a password.
+ */
 export function parseHttpsUrl(text: string): string {
   if (/^https:\/\/[^\s@?#/][^\s@?#]*$/.test(text) && URL.canParse(text)) {
     endpointHost(text);
@@ -99,7 +102,7 @@ export function parseCidr(text: string): string {
   throw refuse(`"${text}" is not a CIDR range`, 'write it as 10.96.0.0/12 or fd00:10:96::/112');
 }
 
-/** Where the `kubernetes` service listens. */
+/** The first address of a range, which the `kubernetes` service gets. */
 export function firstAddress(cidr: string): string {
   const family = cidr.includes(':') ? ipaddr.IPv6 : ipaddr.IPv4;
   const bytes = family.networkAddressFromCIDR(cidr).toByteArray();

@@ -10,13 +10,13 @@ export interface Holder {
   namespace?: string;
 }
 
-/** One holder's one role, in one namespace or, without one, cluster-wide. */
+/** Gives one role to one subject, in a namespace or else cluster-wide. */
 export interface Binding {
   name: string;
   namespace: string | undefined;
   holder: Holder;
   role: { kind: 'Role' | 'ClusterRole'; name: string };
-  /** Of the holder's own role, which has the binding's name. */
+  /** The rules of a role made for this subject alone. That role has the binding's name. */
   rules: RuleConfig[] | undefined;
 }
 
@@ -50,20 +50,20 @@ const readable = (name: string): string =>
     .slice(0, 40);
 
 /**
- * The name holds the role, which Kubernetes lets no binding change, but not a role's own rules: so
- * `kubectl apply` narrows those in place. The digest keeps apart names that read the same.
+ * Kubernetes cannot change a binding's role, so the role is part of the binding's name. The rules
+ * are not, so that `kubectl apply` can narrow them in place. The digest separates similar names.
  */
 function bind(holder: Holder, { role, clusterRole, rules, namespace }: GrantConfig): Binding {
   const kind = clusterRole || !namespace ? 'ClusterRole' : 'Role';
-  const given = role ?? clusterRole;
-  const identity = JSON.stringify([holder.kind, holder.namespace, holder.name, kind, given]);
+  const roleName = role ?? clusterRole;
+  const identity = JSON.stringify([holder.kind, holder.namespace, holder.name, kind, roleName]);
   const digest = createHash('sha256').update(identity).digest('hex').slice(0, 16);
-  const name = `pki:${readable(holder.name)}:${readable(given ?? 'rules')}:${digest}`;
+  const name = `pki:${readable(holder.name)}:${readable(roleName ?? 'rules')}:${digest}`;
   return {
     name,
     namespace,
     holder,
-    role: { kind, name: given ?? name },
+    role: { kind, name: roleName ?? name },
     rules: rules && [...rules],
   };
 }

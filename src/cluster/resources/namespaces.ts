@@ -19,7 +19,7 @@ export function namespaceResources({ namespaces }: ClusterConfig): Manifest[] {
 }
 
 /**
- * Those that `resources/` puts objects in, but that cluster.yaml does not list. They get no
+ * The namespaces that `resources/` uses, but that cluster.yaml does not list. They get no
  * manifest: applying one would strip the labels that another `kubectl apply` gave the namespace.
  */
 export function unlistedNamespaces(config: ClusterConfig): string[] {

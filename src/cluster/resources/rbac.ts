@@ -12,7 +12,7 @@ export const subject = (kind: 'User' | 'Group', name: string): object => ({
   name,
 });
 
-/** The roles, a file for each user with a grant, and one for everyone else's. */
+/** One file for the roles, one for each user with a grant, and one for all other bindings. */
 export function rbacResources(config: ClusterConfig): Manifest[] {
   const users = new Set(config.users.map(({ name }) => name));
   const byFile = groupBy(bindingsOf(config), ({ holder }) =>
@@ -34,13 +34,13 @@ function role(name: string, namespace: string | undefined, rules: RuleConfig[]):
   return fillTemplate('resources/role.yaml', { kind, name, namespace, rules });
 }
 
-function objectsOf({ name, namespace, holder, role: bound, rules }: Binding): unknown[] {
+function objectsOf({ name, namespace, holder, role: boundRole, rules }: Binding): unknown[] {
   const binding = fillTemplate('resources/binding.yaml', {
     kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
     name,
     namespace,
-    roleKind: bound.kind,
-    roleName: bound.name,
+    roleKind: boundRole.kind,
+    roleName: boundRole.name,
     subject: holder.kind === 'ServiceAccount' ? holder : subject(holder.kind, holder.name),
   });
   return [...(rules ? role(name, namespace, rules) : []), ...binding];

@@ -20,22 +20,24 @@ export function wantedResources(cluster: Cluster): Record<string, string> {
   );
 }
 
-/** Their subjects come from the profiles. */
+/** The bindings that every cluster needs. Their subjects come from the profiles. */
 function builtInBindings(cluster: Cluster): Manifest[] {
-  const own = nodePlaceholders(cluster.config.nodes[0]!);
-  const subjectsOf = (profile: string): object[] => {
-    const { user, groups } = subjectOf(cluster, profile, own);
-    // The first group alone: a further one may be shared with people who are not meant.
+  const placeholders = nodePlaceholders(cluster.config.nodes[0]!);
+  const profileSubjects = (profile: string): object[] => {
+    const { user, groups } = subjectOf(cluster, profile, placeholders);
+    // Only the first group is bound, since the others may include people who must not get the role.
     return [groups[0] === undefined ? subject('User', user) : subject('Group', groups[0])];
   };
   const values = {
-    'admins.yaml': { subjects: subjectsOf('admin') },
+    'admins.yaml': { subjects: profileSubjects('admin') },
     'apiserver-to-kubelet.yaml': {
-      subjects: [subject('User', subjectOf(cluster, 'apiserver-kubelet-client', own).user)],
+      subjects: [
+        subject('User', subjectOf(cluster, 'apiserver-kubelet-client', placeholders).user),
+      ],
     },
     'tls-bootstrap.yaml': {
-      bootstrappers: subjectsOf('bootstrap-kubelet'),
-      nodes: subjectsOf('kubelet-client'),
+      bootstrappers: profileSubjects('bootstrap-kubelet'),
+      nodes: profileSubjects('kubelet-client'),
     },
   };
   return Object.entries(values).map(([name, data]) => [

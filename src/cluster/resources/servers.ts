@@ -9,7 +9,7 @@ import { secretNameOf, type ServerConfig, serverId } from '../config/schema/serv
 import { endpointHost } from '../config/values.ts';
 import { keepingLayout, type WantedFile } from '../wanted/wanted-file.ts';
 
-/** A server's pair, less the endings. */
+/** The path of a server's certificate and key, without the extension. */
 export const serverStem = (server: ServerConfig): string => `servers/${serverId(server)}`;
 
 export function serverHosts(server: ServerConfig, dnsDomain: string): string[] {
@@ -33,7 +33,8 @@ export function serverResources({ config, draft }: Cluster, ca: Authority): Want
     const id = serverId(server);
     return [
       ...manifest(`server-${id}.secret.yaml`, secretOf(draft, server, caBundle)),
-      // Last by name: a webhook that is not yet running could refuse the other files.
+      // This name sorts last, because a webhook that is not yet running could block the other
+      // files.
       ...manifest(`webhooks-${id}.yaml`, registrations(server, caBundle), PUBLIC_MODE),
     ];
   });
@@ -41,10 +42,10 @@ export function serverResources({ config, draft }: Cluster, ca: Authority): Want
 
 function secretOf(draft: Draft, server: ServerConfig, caBundle: string): unknown[] {
   const { namespace } = server;
-  const [certificate, key] = ['crt', 'key'].map((end) =>
-    draft.read(`${serverStem(server)}.${end}`),
+  const [certificate, key] = ['crt', 'key'].map((extension) =>
+    draft.read(`${serverStem(server)}.${extension}`),
   );
-  // Under an outside CA, the request may still be out.
+  // An outside CA may not have signed the certificate yet.
   if (!namespace || !certificate || !key) return [];
   return fillTemplate('resources/server-secret.yaml', {
     name: secretNameOf(server),

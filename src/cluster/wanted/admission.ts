@@ -26,7 +26,7 @@ export function admissionFlags({ config }: Cluster): WantedFlags {
   };
 }
 
-/** For a control plane's bundle. */
+/** The admission files in a control plane's bundle. */
 export function admissionFiles(cluster: Cluster, ca: Authority): WantedFile[] {
   const { config } = cluster;
   const plugins = Object.entries(configurations(config)).map(([name, configuration]) => ({
@@ -37,7 +37,8 @@ export function admissionFiles(cluster: Cluster, ca: Authority): WantedFile[] {
   const text = renderYaml(...fillTemplate(CONFIGURATION, { plugins }));
   const { imagePolicyWebhook: webhook } = config.admission;
   if (!webhook) return [published(CONFIGURATION, text)];
-  // No flag names the kubeconfig. This comment changes with it, and so asks for the restart.
+  // No flag names the kubeconfig, so a change to it would cause no restart. This digest makes
+  // admission.yaml change with it.
   const { url, certificateAuthority } = webhook;
   const trust = certificateAuthority !== 'cluster' && trustedPem(cluster, ca, certificateAuthority);
   const comment = `# ${WEBHOOK}: ${digestOf([url, String(trust)])}\n`;

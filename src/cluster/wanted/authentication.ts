@@ -12,7 +12,7 @@ import { usualFile } from '../../kubernetes/file-flags.ts';
 const CONFIGURATION = usualFile('kube-apiserver', 'authentication-config');
 const WEBHOOK = 'authentication-webhook.kubeconfig';
 
-/** What probes and joining nodes ask before they have a credential. */
+/** The paths that probes and joining nodes request without a credential. */
 const MINIMAL_PATHS = [
   '/healthz',
   '/livez',
@@ -34,7 +34,7 @@ export function authenticationFlags(cluster: Cluster): WantedFlags {
   };
 }
 
-/** For a control plane's bundle. */
+/** The authentication files in a control plane's bundle. */
 export function authenticationFiles(cluster: Cluster, ca: Authority): WantedFile[] {
   const { anonymous, anonymousPaths, oidc, webhook } = cluster.config.authentication;
   const paths = new Set([...MINIMAL_PATHS, ...anonymousPaths]);

@@ -22,7 +22,7 @@ export function authorizationFlags({ config }: Cluster): WantedFlags {
   };
 }
 
-/** For a control plane's bundle. */
+/** The authorization files in a control plane's bundle. */
 export function authorizationFiles(cluster: Cluster, ca: Authority): WantedFile[] {
   const { abac, webhook } = cluster.config.authorization;
   const header = { apiVersion: 'abac.authorization.kubernetes.io/v1beta1', kind: 'Policy' };

@@ -17,33 +17,40 @@ export type Place =
   | { kind: 'kubeconfig'; path: string; userName: string; namespace?: string };
 
 export interface WantedCredential {
-  /** Shared by the credentials whose key algorithm and lifetime have one source: mostly a profile. */
+  /** Names where the key algorithm and lifetime are set: a profile, a user or a server. */
   termsId: string;
   identity: Identity;
   keyAlgorithm: KeyAlgorithm;
   lifetime: number;
-  /** Of a key that its holder keeps. The places then hold the certificate alone. */
+  /** Set if the holder keeps the private key. The destinations then get only the certificate. */
   publicKey?: Buffer;
-  /** Every place gets the same certificate. */
+  /** Every destination gets the same certificate. */
   places: Place[];
 }
 
-export const placeFiles = (place: Place): string[] =>
-  place.kind === 'pair' ? [`${place.stem}.crt`, `${place.stem}.key`] : [place.path];
+export const placeFiles = (destination: Place): string[] =>
+  destination.kind === 'pair'
+    ? [`${destination.stem}.crt`, `${destination.stem}.key`]
+    : [destination.path];
 
 /** Every certificate that cluster.yaml calls for, but the CAs. */
 export function wantedCredentials(cluster: Cluster): WantedCredential[] {
   const { config } = cluster;
-  const want = (profile: string, places: Place[], own?: Placeholders): WantedCredential => {
-    const identity = identityOf(cluster, profile, own);
+  const fromProfile = (
+    profile: string,
+    places: Place[],
+    placeholders?: Placeholders,
+  ): WantedCredential => {
+    const identity = identityOf(cluster, profile, placeholders);
     const { keyAlgorithm = config.keyAlgorithm, lifetime = config.expiry } = identity;
     return { termsId: profile, identity, keyAlgorithm, lifetime, places };
   };
   const onNode = (node: NodeConfig, profile: string, file: string): Place => {
     const path = nodeFile(node.name, file);
     if (!file.endsWith('.conf')) return { kind: 'pair', stem: path };
-    // One identity on all nodes has one name, and so one file.
-    const userName = profile === 'kube-proxy' ? profile : `${file.slice(0, -5)}-${node.name}`;
+    // kube-proxy has the same user name on all nodes, so that its kubeconfig is identical on all.
+    const userName =
+      profile === 'kube-proxy' ? profile : `${file.slice(0, -'.conf'.length)}-${node.name}`;
     return { kind: 'kubeconfig', path, userName };
   };
   const inUsers = (userName: string, namespace?: string): Place[] => [
@@ -52,19 +59,21 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
 
   const nodes = config.nodes.flatMap((node) =>
     ownCredentials(node).map(([profile, { file }]) =>
-      want(profile, [onNode(node, profile, file)], nodePlaceholders(node)),
+      fromProfile(profile, [onNode(node, profile, file)], nodePlaceholders(node)),
     ),
   );
   const proxies = config.nodes
     .filter(hasKubelet)
     .map((node) => onNode(node, 'kube-proxy', NODE_CREDENTIALS['kube-proxy'].file));
   const users = config.users.map(({ name, groups, expiry, namespace, publicKey }) => {
-    const wanted = want('user', inUsers(name, namespace), { user: name, groups });
+    const wanted = fromProfile('user', inUsers(name, namespace), { user: name, groups });
     return { ...wanted, termsId: `user ${name}`, lifetime: expiry ?? wanted.lifetime, publicKey };
   });
   const servers = config.servers.map((server) => {
     const [id, hosts] = [serverId(server), serverHosts(server, config.dnsDomain)];
-    const wanted = want('server', [{ kind: 'pair', stem: serverStem(server) }], { user: id });
+    const wanted = fromProfile('server', [{ kind: 'pair', stem: serverStem(server) }], {
+      user: id,
+    });
     const identity = {
       ...wanted.identity,
       sans: [...wanted.identity.sans, ...parseSans(unique(hosts))],
@@ -77,29 +86,31 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
     };
   });
   const frontProxies = config.authentication.proxies.map((proxy) =>
-    want('authenticating-proxy', [{ kind: 'pair', stem: `proxies/${proxy}` }], { user: proxy }),
+    fromProfile('authenticating-proxy', [{ kind: 'pair', stem: `proxies/${proxy}` }], {
+      user: proxy,
+    }),
   );
   const webhookClients = (callsWebhooks(config) ? nodesWith(config, 'control-plane') : []).map(
     (node) =>
-      want(
+      fromProfile(
         WEBHOOK_CLIENT,
         [onNode(node, WEBHOOK_CLIENT, `pki/${WEBHOOK_CLIENT}`)],
         nodePlaceholders(node),
       ),
   );
   return [
-    want('admin', inUsers('admin')),
-    want('super-admin', inUsers('super-admin')),
+    fromProfile('admin', inUsers('admin')),
+    fromProfile('super-admin', inUsers('super-admin')),
     ...users,
     ...servers,
     ...frontProxies,
     ...nodes,
     ...webhookClients,
-    ...(proxies.length > 0 ? [want('kube-proxy', proxies)] : []),
+    ...(proxies.length > 0 ? [fromProfile('kube-proxy', proxies)] : []),
   ];
 }
 
-/** The rows of the table that a node has a certificate of its own for. */
+/** The entries of `NODE_CREDENTIALS` for which this node gets a certificate of its own. */
 function ownCredentials(node: NodeConfig): [profile: string, credential: NodeCredential][] {
   const roles = [
     ...node.roles.filter((role) => role !== 'worker'),

@@ -16,7 +16,7 @@ import type { WantedFile } from './wanted-file.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
 
 const COPY = usualFile('kube-apiserver', 'encryption-provider-config');
-/** The EncryptionConfiguration with its key. Once it exists, it counts and cluster.yaml does not. */
+/** The EncryptionConfiguration with its key. Once it exists, it overrides cluster.yaml. */
 export const ENCRYPTION_FILE = `ca/${COPY}`;
 const KEY_BYTES = 32;
 
@@ -86,7 +86,7 @@ function readConfiguration(draft: Draft): v.InferOutput<typeof fileSchema> {
   return validate(fileSchema, source, 'INVALID_CONFIG');
 }
 
-/** What to know about a new key, or where cluster.yaml and the file differ. */
+/** Notes about a new key, or about differences between cluster.yaml and the file. */
 export function encryptionNotes({ config, draft }: Cluster): string[] {
   if (!draft.read(ENCRYPTION_FILE)) return [];
   const path = draft.shown(ENCRYPTION_FILE);

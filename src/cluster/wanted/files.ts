@@ -31,7 +31,7 @@ export function wantedFiles(
   tokens: StaticTokens,
 ): WantedFile[] {
   const { config, draft } = cluster;
-  const copyOf = (path: string, mode?: number): WantedFile[] => {
+  const bundleCopy = (path: string, mode?: number): WantedFile[] => {
     const content = draft.read(path);
     return content ? [{ path: path.replace(/^ca\//, 'pki/'), content, mode }] : [];
   };
@@ -40,16 +40,16 @@ export function wantedFiles(
   const keysOnNodes = { signer: ['cluster'] as const, all: ISSUERS, none: [] }[
     config.externalCA ? 'none' : config.nodeCAKeys
   ];
-  const etcdTrust = copyOf(authorityFiles('etcd').certificate, PUBLIC_MODE);
+  const etcdTrust = bundleCopy(authorityFiles('etcd').certificate, PUBLIC_MODE);
 
-  const onKubelets = copyOf(authorityFiles('cluster').certificate, PUBLIC_MODE);
-  const onEtcd = [...etcdTrust, ...copyOf(authorityFiles('etcd').crl, PUBLIC_MODE)];
+  const onKubelets = bundleCopy(authorityFiles('cluster').certificate, PUBLIC_MODE);
+  const onEtcd = [...etcdTrust, ...bundleCopy(authorityFiles('etcd').crl, PUBLIC_MODE)];
   const onControlPlanes = [
     ...etcdTrust,
-    ...copyOf(authorityFiles('front-proxy').certificate, PUBLIC_MODE),
-    ...keysOnNodes.flatMap((issuer) => copyOf(authorityFiles(issuer).key)),
-    ...copyOf(SERVICE_ACCOUNT_KEY),
-    ...copyOf(SERVICE_ACCOUNT_PUBLIC_KEYS, PUBLIC_MODE),
+    ...bundleCopy(authorityFiles('front-proxy').certificate, PUBLIC_MODE),
+    ...keysOnNodes.flatMap((issuer) => bundleCopy(authorityFiles(issuer).key)),
+    ...bundleCopy(SERVICE_ACCOUNT_KEY),
+    ...bundleCopy(SERVICE_ACCOUNT_PUBLIC_KEYS, PUBLIC_MODE),
     published('pki/ca-signer.crt', certificatePem(ca.certificate)),
     ...(ca.above.length > 0 ? [published('pki/ca-chain.crt', ca.serverTrust)] : []),
     ...authenticationFiles(cluster, ca),

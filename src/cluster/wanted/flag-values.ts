@@ -16,23 +16,23 @@ export type WantedFlags = Record<string, FlagValue | undefined>;
 
 export const file = (path: string): BundleFile => ({ file: path });
 
-/** As Go reads a duration. */
+/** Formats a duration for a Go program's flag. */
 export const goDuration = (milliseconds: number | undefined): string | undefined =>
   milliseconds === undefined ? undefined : `${Math.round(milliseconds) / 1000}s`;
 
-/** `--flag=value` each, with the files under `installDir`. */
+/** Formats each flag as `--flag=value`, with file paths under `installDir`. */
 export function formatFlags(flags: WantedFlags, installDir?: string): string[] {
   const given = Object.entries(flags).flatMap(([name, value = []]) =>
     [value].flat().map((one) => ({ name, value: one })),
   );
-  const [fixed] = given.flatMap(
+  const [requiredDir] = given.flatMap(
     ({ value }) => (typeof value === 'object' && value.installedAt) || [],
   );
-  const folder = installDir ?? fixed ?? DEFAULT_INSTALL_DIR;
-  if (fixed && posix.join(fixed, '/') !== posix.join(folder, '/')) {
+  const folder = installDir ?? requiredDir ?? DEFAULT_INSTALL_DIR;
+  if (requiredDir && posix.join(requiredDir, '/') !== posix.join(folder, '/')) {
     throw new PkiError(
       'USAGE',
-      `the bundle works only in ${fixed}, not in ${folder}: ImagePolicyWebhook finds its kubeconfig by an absolute path`,
+      `the bundle works only in ${requiredDir}, not in ${folder}: ImagePolicyWebhook finds its kubeconfig by an absolute path`,
       {
         hint: `set admission.imagePolicyWebhook.installDir in cluster.yaml, and run: ${suggest('apply')}`,
       },

@@ -15,7 +15,7 @@ import { ETCD_PORT } from '../../kubernetes/ports.ts';
 
 export { type WantedFlags, type FlagValue, formatFlags } from './flag-values.ts';
 
-/** These flags of a component, each with the file that the table gives it. */
+/** Sets each of these flags to its usual file. */
 function files(component: ComponentName, ...flags: string[]): WantedFlags {
   return Object.fromEntries(flags.map((flag) => [flag, file(usualFile(component, flag))]));
 }
@@ -47,7 +47,10 @@ const frontProxy = (cluster: Cluster, node: NodeConfig, component: ComponentName
   'requestheader-extra-headers-prefix': 'X-Remote-Extra-',
 });
 
-/** What the controller manager and the scheduler share: the API server judges their callers. */
+/**
+ * The flags that the controller manager and the scheduler share. Both ask the API server to
+ * authenticate and authorize their callers.
+ */
 function controller(cluster: Cluster, node: NodeConfig, component: ComponentName): WantedFlags {
   const kubeconfig = file(usualFile(component, 'kubeconfig'));
   return {
@@ -59,14 +62,19 @@ function controller(cluster: Cluster, node: NodeConfig, component: ComponentName
   };
 }
 
-/** Beside a member, that member alone: then restarting another one fails no request. */
+/**
+ * A node that runs etcd uses only its own member, so restarting another member fails no request.
+ */
 function etcdServers({ config }: Cluster, node: NodeConfig): string | undefined {
   if (node.roles.includes('etcd')) return httpsUrl('127.0.0.1', ETCD_PORT);
   const members = nodesWith(config, 'etcd');
   return members.map(({ addresses }) => httpsUrl(addresses[0]!, ETCD_PORT)).join(',') || undefined;
 }
 
-/** Under the issuer; the default is one API server's own address, which differs among them. */
+/**
+ * A URL under the issuer. Kubernetes' default is each API server's own address, which differs among
+ * them.
+ */
 const jwksUri = (issuer: string): string | undefined =>
   isDiscoverable(issuer) ? jwksUriOf(issuer) : undefined;
 

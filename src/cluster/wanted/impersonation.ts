@@ -8,14 +8,14 @@ import { keepingLayout, type WantedFile } from './wanted-file.ts';
 const impersonationFile = (user: string, target: string): string =>
   `users/${fileStem(user)}.as/${fileStem(target)}.kubeconfig`;
 
-/** For each user whom another may act as, a kubeconfig with that other's drafted certificate. */
+/** A kubeconfig for each `impersonate` entry, with the impersonating user's drafted certificate. */
 export function impersonatingKubeconfigs(cluster: Cluster, ca: Authority): WantedFile[] {
   const { config, draft } = cluster;
   return config.users.flatMap(({ name, namespace, impersonate }) => {
     const source = impersonate.length > 0 && draft.read(userFile(name));
     const entries = source ? parseKubeconfig(source, userFile(name)).data.users : [];
     const own = entries.find((entry) => entry.name === `${name}@${cluster.name}`)?.user;
-    // Under an outside CA, the request may still be out.
+    // An outside CA may not have signed the certificate yet.
     if (!own?.['client-certificate-data']) return [];
     return impersonate.map(({ user, groups }) => {
       const path = impersonationFile(name, user);

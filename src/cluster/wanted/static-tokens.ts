@@ -21,11 +21,11 @@ export interface StaticTokens {
 
 function copyPaths({ config, applied }: Cluster): string[] {
   const current = nodesWith(config, 'control-plane').map(({ name }) => nodeFile(name, TOKEN_FILE));
-  // A control plane that is being replaced hands its tokens on.
+  // The copy on a removed control plane counts too, so that its replacement gets the tokens.
   return unique([...current, ...applied.files.filter((path) => path.endsWith(`/${TOKEN_FILE}`))]);
 }
 
-/** The control planes' token.csv. Where one copy was edited since the last `apply`, that one. */
+/** The control planes' token.csv. A copy that was edited since the last `apply` is preferred. */
 export function currentTokenFile(cluster: Cluster): { path: string; content: Buffer } | undefined {
   const { draft, applied } = cluster;
   const copies = copyPaths(cluster).flatMap((path) => {
@@ -35,11 +35,11 @@ export function currentTokenFile(cluster: Cluster): { path: string; content: Buf
   const [edited = copies[0], ...others] = copies.filter(
     ({ content }) => digestOf([content]) !== applied.tokens,
   );
-  const rival = others.find(({ content }) => !content.equals(edited!.content));
-  if (!rival) return edited;
+  const conflicting = others.find(({ content }) => !content.equals(edited!.content));
+  if (!conflicting) return edited;
   throw new PkiError(
     'AMBIGUOUS',
-    `${edited!.path} and ${rival.path} were both edited, and differ`,
+    `${edited!.path} and ${conflicting.path} were both edited, and differ`,
     {
       hint: 'copy the right one over the other',
     },

@@ -4,7 +4,7 @@ import { parseDocuments } from '../../yaml/read.ts';
 import type { Draft } from '../draft.ts';
 import { PUBLIC_MODE } from '../layout.ts';
 
-/** A file whose bytes follow from the description. Without a `mode` it is a secret. */
+/** A file whose content follows from cluster.yaml. Without a `mode` it is a secret. */
 export interface WantedFile {
   path: string;
   content: string | Buffer;
@@ -25,7 +25,10 @@ export function documentsIn(text: string | undefined): unknown[] {
   return unlessDamaged(() => parseDocuments(text ?? '', '').map(({ value }) => value)) ?? [];
 }
 
-/** `text`, unless the file says the same in another layout, as it may once `renew` has edited it. */
+/**
+ * Returns the existing file if it differs from `text` only in layout, as it may after `renew` has
+ * edited it. Otherwise returns `text`.
+ */
 export function keepingLayout(draft: Draft, path: string, text: string): string | Buffer {
   const present = draft.readText(path);
   if (present === undefined || present === text) return text;

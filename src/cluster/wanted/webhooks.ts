@@ -13,7 +13,10 @@ import type { WantedFile } from './wanted-file.ts';
 
 // The servers that the API server asks about tokens, requests and images.
 
-/** The profile, and the pair in a control plane's `pki/`, with which it calls them. */
+/**
+ * The name of the profile, and of the files in `pki/`, of the API server's client certificate for
+ * webhooks.
+ */
 export const WEBHOOK_CLIENT = 'apiserver-webhook-client';
 
 export function callsWebhooks({

@@ -29,7 +29,7 @@ import type { Keyring } from '../../signers/keyring.ts';
 import { loadKey } from '../../signers/load.ts';
 import { protectedLike } from '../../signers/protect.ts';
 
-/** Copies the tree's CAs into `ca/`, and says what it had to decide. */
+/** Copies the tree's CAs into `ca/`. Returns a note for each choice that it had to make. */
 export async function draftAdoptedAuthorities(
   cluster: Cluster,
   inventory: Inventory,
@@ -76,7 +76,7 @@ export function refuseSeparateAuthorities(inventory: Inventory): void {
   );
 }
 
-/** The CAs that the tree trusts in one part. */
+/** The CAs that the tree trusts as this issuer. */
 function authoritiesFor(inventory: Inventory, issuer: IssuerName): FoundCertificate[] {
   const named = inventory.certificates.filter((found) => authoritiesOf(found).includes(issuer));
   // A backup's CA has the right name too, but no component reads it.
@@ -119,9 +119,11 @@ async function draftAdoptedAuthority(
     ({ certificate }) => !certificate.publicKey.equals(signer.certificate.publicKey),
   );
   const bundles = new Set(signer.copies.map(({ holder }) => holder));
-  const stranger = others.find(({ copies }) => !copies.some(({ holder }) => bundles.has(holder)));
-  if (stranger) {
-    const [first, second] = [signer, stranger].map((ca) => mainCopy(ca).file.path);
+  const unrelatedCA = others.find(
+    ({ copies }) => !copies.some(({ holder }) => bundles.has(holder)),
+  );
+  if (unrelatedCA) {
+    const [first, second] = [signer, unrelatedCA].map((ca) => mainCopy(ca).file.path);
     throw new PkiError(
       'AMBIGUOUS',
       `${first} and ${second} are different ${issuer} CAs, and nothing trusts both`,
@@ -158,7 +160,10 @@ async function adoptedKey(
 
 const isRead = ({ uses }: Holder): boolean => uses.some(({ component }) => component);
 
-/** A new key would void every token in the cluster, so one that cannot be told is never guessed. */
+/**
+ * Copies the service-account key. It never guesses, because a wrong or new key would invalidate
+ * every token in the cluster.
+ */
 export async function draftAdoptedTokenKey(
   { draft }: Cluster,
   inventory: Inventory,
@@ -168,7 +173,7 @@ export async function draftAdoptedTokenKey(
   // As with the CAs, a backup's key has the right name, but no component reads it.
   const inUse = all.filter(({ signs, verifies }) => [...signs, ...verifies].some(isRead));
   const known = inUse.length > 0 ? inUse : all;
-  const [signer, rival] = known.filter(({ signs }) => signs.length > 0);
+  const [signer, secondSigner] = known.filter(({ signs }) => signs.length > 0);
   const [copy] = signer ? keysFor(inventory, signer.publicKey) : [];
   const file =
     tokenKey === undefined
@@ -180,8 +185,8 @@ export async function draftAdoptedTokenKey(
     throw new PkiError('KEY_MISSING', 'nothing shows which key signs service-account tokens', {
       hint,
     });
-  if (rival && tokenKey === undefined) {
-    const [first, second] = [signer!, rival].map(({ signs }) => signs[0]!.file.path);
+  if (secondSigner && tokenKey === undefined) {
+    const [first, second] = [signer!, secondSigner].map(({ signs }) => signs[0]!.file.path);
     throw new PkiError('AMBIGUOUS', `${first} and ${second} both sign service-account tokens`, {
       hint,
     });

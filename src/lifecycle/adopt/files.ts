@@ -75,9 +75,13 @@ function fileFor(
 ): File | undefined {
   if (server) return server.uses.find((use) => use.flag === flag)?.file;
   const [file, ...others] = candidates();
-  const rival = others.find(({ bytes }) => !bytes.equals(file!.bytes));
-  if (!rival) return file;
-  throw new PkiError('AMBIGUOUS', `${file!.path} and ${rival.path} could both be the --${flag}`, {
-    hint: `move the unused one away, or give the API server's unit or manifest with another ${option('from')}`,
-  });
+  const conflicting = others.find(({ bytes }) => !bytes.equals(file!.bytes));
+  if (!conflicting) return file;
+  throw new PkiError(
+    'AMBIGUOUS',
+    `${file!.path} and ${conflicting.path} could both be the --${flag}`,
+    {
+      hint: `move the unused one away, or give the API server's unit or manifest with another ${option('from')}`,
+    },
+  );
 }

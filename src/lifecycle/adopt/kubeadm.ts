@@ -11,7 +11,7 @@ import { validate } from '../../yaml/validate.ts';
 import { parseDocuments } from '../../yaml/read.ts';
 import { KUBEADM } from '../../distributions/kubeadm.ts';
 
-/** What a kubeadm configuration says that cluster.yaml has a word for. */
+/** The settings of a kubeadm configuration that cluster.yaml also has. */
 export interface KubeadmSettings {
   settings: Record<string, unknown>;
   node: { name?: string; address?: string; hasEtcd: boolean; extraSANs: string[] };

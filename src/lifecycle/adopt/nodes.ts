@@ -8,13 +8,16 @@ import { allowsUsage, type Certificate, isSelfSigned } from '../../x509/certific
 import { userOf } from '../../x509/name.ts';
 import { canonicalAddress, isLoopback } from '../../x509/san.ts';
 
-/** By profile. */
+/** Leaf certificates, by the name of their profile. */
 export type Leaves = Map<string, FoundCertificate>;
 
 /** A node of the tree. */
 export interface FoundNode {
   name: string;
-  /** False in a flat folder, which does not say whose its control plane's leaves are. */
+  /**
+   * False if the name is generated: a flat folder does not say which node its control plane's
+   * leaves belong to.
+   */
   isNamed: boolean;
   roles: NodeRole[];
   addresses: string[];
@@ -30,7 +33,7 @@ export interface FoundLeaves {
 /** Profiles whose one certificate belongs to the whole cluster. */
 const SHARED_PROFILES = ['admin', 'super-admin', 'kube-proxy'];
 
-/** The names that a profile could state. */
+/** The subject alternative names that a profile can express, in lowercase. */
 export const namesIn = (certificate: Certificate | undefined): string[] =>
   certificate?.sans.flatMap(({ type, value }) => (type === 'other' ? [] : value.toLowerCase())) ??
   [];
@@ -39,10 +42,10 @@ export const namesIn = (certificate: Certificate | undefined): string[] =>
 export function findLeaves(inventory: Inventory): FoundLeaves {
   const shared: Leaves = new Map();
   const byName = new Map<string, Omit<FoundNode, 'roles' | 'addresses'>>();
-  const madeUp = new Map<ClusterNode | undefined, string>();
-  const leavesOn = (place: ClusterNode | undefined, own: string | undefined): Leaves => {
-    const known = (own ?? (place && hostnameOf(place)))?.toLowerCase();
-    const name = known ?? getOrAdd(madeUp, place, () => `cp-${madeUp.size + 1}`);
+  const generatedNames = new Map<ClusterNode | undefined, string>();
+  const leavesOn = (place: ClusterNode | undefined, kubeletName: string | undefined): Leaves => {
+    const known = (kubeletName ?? (place && hostnameOf(place)))?.toLowerCase();
+    const name = known ?? getOrAdd(generatedNames, place, () => `cp-${generatedNames.size + 1}`);
     const make = () => ({ name, isNamed: !!known, place, leaves: new Map() });
     return getOrAdd(byName, name, make).leaves;
   };
@@ -52,10 +55,11 @@ export function findLeaves(inventory: Inventory): FoundLeaves {
     if (files.length === 0 || isSelfSigned(found.certificate)) continue;
     for (const role of rolesOf(found).filter((name) => name !== 'user' && name !== 'server')) {
       // A kubelet's certificate names its node, wherever it lies.
-      const own = role.startsWith('kubelet-') ? nodeNamedBy(found.certificate) : undefined;
+      const kubeletName = role.startsWith('kubelet-') ? nodeNamedBy(found.certificate) : undefined;
       if (SHARED_PROFILES.includes(role)) shared.set(role, found);
       else
-        for (const at of unique(files.map(({ node }) => node))) leavesOn(at, own).set(role, found);
+        for (const fileNode of unique(files.map(({ node }) => node)))
+          leavesOn(fileNode, kubeletName).set(role, found);
     }
   }
 
@@ -71,7 +75,9 @@ export function findLeaves(inventory: Inventory): FoundLeaves {
   return { nodes: nodes.sort((a, b) => (a.name < b.name ? -1 : 1)), shared };
 }
 
-/** Of several leaves for one place, the one that a component uses counts, and then the latest. */
+/**
+ * Sorts the preferred leaf last: one that a component uses, and then the one that expires latest.
+ */
 function byPrecedence(a: FoundCertificate, b: FoundCertificate): number {
   const isUsed = (found: FoundCertificate): number =>
     Number(usesOf(found).some(({ component }) => component));
@@ -105,7 +111,7 @@ function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
     .map((profile) => addressesIn(leaves.get(profile)))
     .filter((addresses) => addresses.length > 0);
   if (first) {
-    // One that only some of its certificates have is an extra name of those.
+    // An address that only some of the node's certificates have is treated as an extra SAN.
     const lists = served.length > 0 ? [...others, served] : others;
     const common = first.filter((address) => lists.every((list) => list.includes(address)));
     return common.length > 0 ? common : first;
@@ -129,7 +135,7 @@ export function leavesByNode(listed: NodeConfig[], found: FoundNode[]): Map<stri
   const leavesOf = ({ name, addresses, roles }: NodeConfig): Leaves => {
     const names = (leaf: FoundCertificate | undefined): boolean =>
       addresses.some((address) => namesIn(leaf?.certificate).includes(address));
-    // One set often serves every control plane, and then names them all.
+    // One set of certificates often serves every control plane, and then has all their addresses.
     const common = roles.includes('control-plane')
       ? nameless.find(({ leaves }) => names(leaves.get('apiserver')))
       : undefined;

@@ -9,50 +9,53 @@ import { abridge } from '../../support/text.ts';
 import { apiServersOf } from './settings.ts';
 import type { ApplyPlan } from '../apply/plan.ts';
 
-// What whoever adopts a cluster must know before installing from the new folder.
+// Notes that the operator must read before installing files from the new folder.
 
 /** What the API server of an adopted cluster may rely on, and `pki flags` may not print. */
 const RELIED_ON =
   /^(encryption-provider-config|oidc-.+|token-auth-file|authorization-(config|policy-file|webhook-config-file)|authentication-(config|token-webhook-config-file)|admission-control-config-file)$/;
 
 export function flagNotes(cluster: Cluster, inventory: Inventory): string[] {
-  const theirs = unique(apiServersOf(inventory).flatMap(({ flags }) => [...flags.keys()]));
+  const existingFlags = unique(apiServersOf(inventory).flatMap(({ flags }) => [...flags.keys()]));
   const { serviceCIDR, serviceAccount } = cluster.config;
-  if (theirs.length === 0) {
+  if (existingFlags.length === 0) {
     return [
       `the API server's flags are not among the files: check that it runs with serviceCIDR ${serviceCIDR.join()} and serviceAccount.issuer ${serviceAccount.issuer}, or correct cluster.yaml`,
     ];
   }
-  const [plane] = nodesWith(cluster.config, 'control-plane');
-  const ours = plane ? componentFlags(cluster, plane, 'kube-apiserver') : {};
+  const [controlPlane] = nodesWith(cluster.config, 'control-plane');
+  const wantedFlags = controlPlane ? componentFlags(cluster, controlPlane, 'kube-apiserver') : {};
   const isCarried = (flag: string): boolean =>
-    ['encryption-provider-config', 'token-auth-file'].includes(flag) && !!ours[flag];
-  const lost = theirs.filter((flag) => RELIED_ON.test(flag) && !isCarried(flag));
+    ['encryption-provider-config', 'token-auth-file'].includes(flag) && !!wantedFlags[flag];
+  const lost = existingFlags.filter((flag) => RELIED_ON.test(flag) && !isCarried(flag));
   return [
     lost.length > 0 &&
       `pki flags does not carry over the API server's ${lost.map((flag) => `--${flag}`).join(', ')}: keep them, or describe them in cluster.yaml`,
-    !theirs.includes('kubelet-certificate-authority') &&
+    !existingFlags.includes('kubelet-certificate-authority') &&
       'pki flags makes the API server verify kubelets: give each its pki/kubelet.crt first, or kubectl logs and exec fail',
   ].filter((note) => note !== false);
 }
 
-/** The tree's leaves that the folder does not hold. `placed` are those that it has a place for. */
+/**
+ * Notes on the leaves that were not copied. `matched` are those that correspond to a credential of
+ * cluster.yaml.
+ */
 export function leftBehind(
   inventory: Inventory,
-  placed: Set<FoundCertificate>,
+  matched: Set<FoundCertificate>,
   { issued }: ApplyPlan,
 ): string[] {
   const adopted = new Set(issued.map(({ sha256 }) => sha256));
-  const left = inventory.certificates.filter((found) => {
+  const notAdopted = inventory.certificates.filter((found) => {
     const [{ certificate }, { file }] = [found, mainCopy(found)];
     const isCurrent = !certificate.isCA && inScope(file) && !isSuperseded(file);
     return isCurrent && !adopted.has(certificate.sha256) && issuerOf(inventory, certificate);
   });
-  const pathsOf = (isPlaced: boolean): string =>
+  const pathsOf = (isMatched: boolean): string =>
     abridge(
       unique(
-        left
-          .filter((found) => placed.has(found) === isPlaced)
+        notAdopted
+          .filter((found) => matched.has(found) === isMatched)
           .map((found) => mainCopy(found).file.path),
       ),
     );

@@ -36,7 +36,7 @@ export interface AdoptionOptions extends ApplyPlanOptions {
   rootfs?: string;
   tokenKey?: string;
   configOnly?: boolean;
-  /** Given by hand, and so ahead of what the files say. */
+  /** Settings that the user gave. They override what the files say. */
   settings: Record<string, unknown>;
   now: Date;
 }
@@ -50,8 +50,9 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
   if (trees.length === 0) return planFromConfiguration(draft, kubeadm!, options);
 
   const inventory = await readInventory(trees, { rootfs: options.rootfs });
-  const fault = inventory.problems.find(({ kind }) => kind === 'unreadable');
-  if (fault) throw new PkiError('FILE_UNREADABLE', fault.message, { hint: fault.hint });
+  const unreadable = inventory.problems.find(({ kind }) => kind === 'unreadable');
+  if (unreadable)
+    throw new PkiError('FILE_UNREADABLE', unreadable.message, { hint: unreadable.hint });
   refuseSeparateAuthorities(inventory);
   const found = findLeaves(inventory);
   const known = { ...stated(kubeadm?.settings ?? {}), ...stated(options.settings) };
@@ -84,7 +85,7 @@ function describe(
   return openCluster(draft);
 }
 
-/** Without the values that say nothing. */
+/** Drops the settings that are unset or empty. */
 function stated(settings: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(settings).filter(([, value]) => value && (value as unknown[]).length !== 0),
@@ -123,11 +124,11 @@ async function planFromTree(
 
   // Opened anew, to read the profiles that were just drafted.
   const cluster = openCluster(draft);
-  const placed = new Set<FoundCertificate>();
+  const matched = new Set<FoundCertificate>();
   const offer = (wanted: WantedCredential): Held | undefined => {
     const node = splitNodeFile(firstFile(wanted))?.node ?? '';
     const leaf = shared.get(wanted.termsId) ?? byNode.get(node)?.get(wanted.termsId);
-    if (leaf) placed.add(leaf);
+    if (leaf) matched.add(leaf);
     return leaf && pairOf(inventory, leaf);
   };
   const plan = await planNewCluster(cluster, { ...options, offer });
@@ -135,7 +136,7 @@ async function planFromTree(
   const notes = [
     ...flagNotes(cluster, inventory),
     ...decisions,
-    ...leftBehind(inventory, placed, plan),
+    ...leftBehind(inventory, matched, plan),
     ...plan.notes.filter((note) => !aboutNewKey.includes(note)),
   ];
   // The nodes already run with these credentials.

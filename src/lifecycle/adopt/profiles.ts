@@ -81,10 +81,10 @@ function commonNameOf(samples: Sample[]): string {
   if (!node) return user;
   if (profile.startsWith('kubelet-') && user.startsWith('system:node:'))
     return 'system:node:${node}';
-  const isOneForAll =
+  const isSameOnAllNodes =
     samples.length > 1 && samples.every((other) => userOf(other.certificate.subject) === user);
   const isNamedAfterNode = /^(kubelet-|etcd-(peer|server))/.test(profile) || samples.length > 1;
-  if (isOneForAll || !(isNamedAfterNode || user === node.name)) return user;
+  if (isSameOnAllNodes || !(isNamedAfterNode || user === node.name)) return user;
   const start = user.toLowerCase().lastIndexOf(node.name);
   return start < 0
     ? user

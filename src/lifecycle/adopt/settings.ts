@@ -18,7 +18,7 @@ type Settings = Record<string, unknown>;
 
 const DEFAULT_SERVICE_RANGE = '10.96.0.0/12';
 
-/** Those whose real flags are among the files. */
+/** The API servers whose actual flags are in the files. */
 export function apiServersOf({ nodes }: Inventory): RunningComponent[] {
   return nodes
     .flatMap(({ components }) => components)
@@ -30,41 +30,45 @@ const servedBy = (node: FoundNode | undefined, profile: string = 'apiserver'): s
 
 const orNothing = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
 
-/** cluster.yaml for a tree, as far as its files tell. `stated` is known from elsewhere. */
+/**
+ * Infers cluster.yaml from a tree's files. `knownSettings` come from the user or from kubeadm's
+ * configuration.
+ */
 export function inferSettings(
   inventory: Inventory,
   found: FoundLeaves,
-  stated: Settings,
+  knownSettings: Settings,
 ): Settings {
   const [server] = apiServersOf(inventory);
-  const planes = found.nodes.filter(({ leaves }) => leaves.has('apiserver'));
-  const usesPods = planes.some(({ place }) => hasStaticPods(place?.components ?? []));
+  const controlPlanes = found.nodes.filter(({ leaves }) => leaves.has('apiserver'));
+  const usesPods = controlPlanes.some(({ place }) => hasStaticPods(place?.components ?? []));
   const entry = clusterEntry(inventory, found);
-  const endpoint = urlOf((stated.endpoint as string | undefined) ?? entry?.server);
+  const endpoint = urlOf((knownSettings.endpoint as string | undefined) ?? entry?.server);
   const ranges =
     (server && flagValue(server.flags, 'service-cluster-ip-range')?.split(',')) ??
-    (stated.serviceCIDR as string[] | undefined) ??
-    guessRanges(planes[0], endpoint);
-  const dnsDomain = dnsDomainIn(servedBy(planes[0]));
+    (knownSettings.serviceCIDR as string[] | undefined) ??
+    guessRanges(controlPlanes[0], endpoint);
+  const dnsDomain = dnsDomainIn(servedBy(controlPlanes[0]));
 
   const derived = [
     ...(ranges ?? [DEFAULT_SERVICE_RANGE]).map(firstAddress),
     ...(endpoint ? [endpointHost(endpoint)] : []),
     ...['', '.default', '.default.svc', `.default.svc.${dnsDomain}`].map(
-      (end) => `kubernetes${end}`,
+      (suffix) => `kubernetes${suffix}`,
     ),
   ];
-  const extraSANs = extrasOf(planes[0]).filter(
-    (name) => !derived.includes(name) && planes.every((node) => servedBy(node).includes(name)),
+  const extraSANs = extrasOf(controlPlanes[0]).filter(
+    (name) =>
+      !derived.includes(name) && controlPlanes.every((node) => servedBy(node).includes(name)),
   );
   const hasTokens = tokenFileOf(inventory, server) !== undefined;
-  const algorithm = planes[0]?.leaves.get('apiserver')!.certificate.keyAlgorithm;
+  const algorithm = controlPlanes[0]?.leaves.get('apiserver')!.certificate.keyAlgorithm;
   return {
     // kubeadm gives every cluster this one name, under which kubeconfigs collide.
     name: entry?.name === 'kubernetes' ? undefined : entry?.name,
     endpoint,
     nodes: found.nodes.map((node) => {
-      const common = planes.includes(node) ? [...derived, ...extraSANs] : [];
+      const common = controlPlanes.includes(node) ? [...derived, ...extraSANs] : [];
       return {
         name: node.name,
         addresses: orNothing(node.addresses),
@@ -78,8 +82,10 @@ export function inferSettings(
     serviceCIDR: ranges,
     dnsDomain,
     keyAlgorithm: CLUSTER_KEY_ALGORITHMS.find((name) => name === algorithm),
-    serviceAccount: serviceAccountOf(server) ?? stated.serviceAccount,
-    nodeCAKeys: planes.some(({ leaves }) => leaves.has('front-proxy-client')) ? 'all' : undefined,
+    serviceAccount: serviceAccountOf(server) ?? knownSettings.serviceAccount,
+    nodeCAKeys: controlPlanes.some(({ leaves }) => leaves.has('front-proxy-client'))
+      ? 'all'
+      : undefined,
     encryption: encryptionOf(inventory, server)?.setting,
   };
 }
@@ -87,13 +93,16 @@ export function inferSettings(
 const urlOf = (text?: string | null): string | undefined =>
   unlessDamaged(() => parseEndpoint(text ?? ''));
 
-/** The administrator's, unless that is for use on a control plane and the workers know better. */
+/**
+ * The cluster entry of the administrator's kubeconfig. If its server is a loopback address, a
+ * worker's server is used instead.
+ */
 function clusterEntry(
   inventory: Inventory,
   { nodes, shared }: FoundLeaves,
 ): { name: string; server?: string | null } | undefined {
   const workers = nodes.filter(({ leaves }) => !leaves.has('apiserver'));
-  const holders = [
+  const clientFiles = [
     shared.get('admin') ?? shared.get('super-admin'),
     ...workers.map(({ leaves }) => leaves.get('kubelet-client')),
     shared.get('kube-proxy'),
@@ -102,20 +111,23 @@ function clusterEntry(
     files.flatMap(({ kubeconfig }) =>
       kubeconfig?.data.clusters.length === 1 ? kubeconfig.data.clusters : [],
     );
-  const remote = entriesIn(holders).find(({ cluster }) => {
+  const remote = entriesIn(clientFiles).find(({ cluster }) => {
     const url = urlOf(cluster.server);
     return url && !isLoopback(endpointHost(url));
   });
-  const [first] = entriesIn([...holders, ...inventory.files]);
+  const [first] = entriesIn([...clientFiles, ...inventory.files]);
   return first && { name: first.name, server: (remote ?? first).cluster.server };
 }
 
 /** A certificate shows where the range starts, but not its size. */
-function guessRanges(plane: FoundNode | undefined, endpoint: string = ''): string[] | undefined {
-  const starts = addressesIn(plane?.leaves.get('apiserver')).filter(
+function guessRanges(
+  controlPlane: FoundNode | undefined,
+  endpoint: string = '',
+): string[] | undefined {
+  const starts = addressesIn(controlPlane?.leaves.get('apiserver')).filter(
     (address) =>
       couldStartRange(address) &&
-      !plane!.addresses.includes(address) &&
+      !controlPlane!.addresses.includes(address) &&
       !(endpoint && endpointHost(endpoint) === address),
   );
   const usual = firstAddress(DEFAULT_SERVICE_RANGE);

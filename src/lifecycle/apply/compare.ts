@@ -63,17 +63,24 @@ export function draftFiles({ draft }: Cluster, files: WantedFile[]): string[] {
  * The files of a node's bundle that `apply` would write or delete. It plans for that node alone, so
  * the size of the cluster hardly counts, and leaves the result in the cluster's draft.
  */
-export async function outdatedFiles(whole: Cluster, name: string, now: Date): Promise<string[]> {
-  const { draft, applied } = whole;
-  const node = findNode(whole, name);
-  const cluster = { ...whole, config: { ...whole.config, nodes: [node], users: [], servers: [] } };
+export async function outdatedFiles(
+  fullCluster: Cluster,
+  name: string,
+  now: Date,
+): Promise<string[]> {
+  const { draft, applied } = fullCluster;
+  const node = findNode(fullCluster, name);
+  const cluster = {
+    ...fullCluster,
+    config: { ...fullCluster.config, nodes: [node], users: [], servers: [] },
+  };
   const authorities = readAuthorities(draft);
   // Revoking applies at once, so the record has nothing to add here.
   const options = { now, record: new Map() };
   const { credentials, planner } = await planCredentials(cluster, authorities, options);
   const wanted = new Set([
     ...credentials.flatMap(({ places }) => places.flatMap(placeFiles)),
-    ...draftFiles(cluster, wantedFiles(cluster, authorities, staticTokens(whole))),
+    ...draftFiles(cluster, wantedFiles(cluster, authorities, staticTokens(fullCluster))),
   ]);
   const outdated = [
     ...planner.due.flatMap((due) => due.wanted.places.flatMap(placeFiles)),

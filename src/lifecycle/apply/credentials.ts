@@ -27,16 +27,16 @@ export interface IssuedCredential extends CertificateSummary {
   /** The first of its files, relative to the cluster folder. */
   path: string;
   reason: string;
-  /** Its CA ends before the lifetime that was asked for. */
+  /** True if the lifetime was shortened because the CA expires sooner. */
   cutShort: boolean;
 }
 
-/** A certificate that is no longer wanted, but that nothing can take back. */
+/** A certificate that is no longer wanted, but stays valid until it expires. */
 export interface RetiredCredential extends CertificateSummary {
   path: string;
 }
 
-/** Places that hold the same. */
+/** Destinations whose files are identical. */
 interface Copies {
   places: Place[];
   held: Held;
@@ -50,7 +50,10 @@ interface DueCredential {
   reason: string;
 }
 
-/** `plan` finds what is due, with no CA key, and leaves the rest alone. `issue` then makes it. */
+/**
+ * `plan` finds the credentials that need a new certificate, without a CA key. `issue` then signs
+ * them.
+ */
 export class CredentialPlanner {
   readonly due: DueCredential[] = [];
   readonly issued: IssuedCredential[] = [];
@@ -73,11 +76,11 @@ export class CredentialPlanner {
     this.#context = digestOf([cluster.name, cluster.config.endpoint, ...trust, ...revoked]);
   }
 
-  /** `offer` is a pair from elsewhere, to use in place of what is there if it is right. */
+  /** `offer` is an adopted or imported pair. If it is valid, it replaces the existing one. */
   async plan(wanted: WantedCredential, offer?: Held): Promise<void> {
     const { draft, applied } = this.#cluster;
-    const isNew = wanted.places.every((place) =>
-      placeFiles(place).every((path) => !draft.read(path)),
+    const isNew = wanted.places.every((destination) =>
+      placeFiles(destination).every((path) => !draft.read(path)),
     );
     const digest = isNew || offer ? '' : this.#digest(wanted);
     const known = applied.checked[digest];
@@ -88,20 +91,20 @@ export class CredentialPlanner {
 
     // Thousands of nodes share one kube-proxy.conf, which is read and rendered once.
     const copies = Array.from(
-      groupBy(wanted.places, (place) => this.#sameAs(place)).values(),
+      groupBy(wanted.places, (destination) => this.#sameAs(destination)).values(),
       (places) => {
         const held = readPlace(this.#cluster, places[0]!);
-        return { places, held, flaw: isNew ? 'new' : this.#flaw(held, wanted) };
+        return { places, held, reissueReason: isNew ? 'new' : this.#flaw(held, wanted) };
       },
     );
-    const offered = offer ? [{ held: offer, flaw: this.#flaw(offer, wanted) }] : [];
+    const offered = offer ? [{ held: offer, reissueReason: this.#flaw(offer, wanted) }] : [];
     const candidates = [...offered, ...copies];
-    const sound = candidates.find(({ flaw }) => flaw === undefined)?.held;
-    const { held: old, flaw } = candidates.find(({ held }) => held.parsed) ?? copies[0]!;
-    if (!sound) return void this.due.push({ wanted, copies, old, reason: flaw! });
-    const reason = sound === offer ? 'imported' : undefined;
-    if (reason) this.#record(wanted, sound.parsed!, reason, false);
-    await this.#install(wanted, copies, { ...sound, parsed: sound.parsed! }, reason);
+    const usable = candidates.find(({ reissueReason }) => reissueReason === undefined)?.held;
+    const { held: old, reissueReason } = candidates.find(({ held }) => held.parsed) ?? copies[0]!;
+    if (!usable) return void this.due.push({ wanted, copies, old, reason: reissueReason! });
+    const reason = usable === offer ? 'imported' : undefined;
+    if (reason) this.#record(wanted, usable.parsed!, reason, false);
+    await this.#install(wanted, copies, { ...usable, parsed: usable.parsed! }, reason);
   }
 
   /** Drafts a certificate for all that is due or, with an outside CA, a request. */
@@ -123,7 +126,7 @@ export class CredentialPlanner {
     });
   }
 
-  /** Puts a certificate and its key in each of a credential's places. */
+  /** Writes a certificate and its key to each of a credential's destinations. */
   async #install(
     wanted: WantedCredential,
     copies: Copies[],
@@ -135,14 +138,14 @@ export class CredentialPlanner {
     const kept = chain.length === 0 ? text : undefined;
     const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
     for (const { places, held } of copies) await this.#write(places, held, pems, reason);
-    const displaced = copies.flatMap(({ held }) =>
+    const replaced = copies.flatMap(({ held }) =>
       held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
     );
-    for (const previous of unique(displaced)) this.#displaced.push([previous, wanted]);
+    for (const previous of unique(replaced)) this.#displaced.push([previous, wanted]);
     this.checked[this.#digest(wanted)] = [certificate.notAfter.getTime(), certificate.sha256];
   }
 
-  /** Records the end of each certificate that was replaced, unless it is `inUse` elsewhere. */
+  /** Records each replaced certificate as superseded or removed, unless it is `inUse` elsewhere. */
   retire(inUse: Set<string>): RetiredCredential[] {
     return this.#displaced.flatMap(([previous, wanted]) => {
       if (inUse.has(previous.sha256)) return [];
@@ -155,17 +158,19 @@ export class CredentialPlanner {
     });
   }
 
-  /** Equal for places that hold the same, and should. */
+  /**
+   * Destinations with the same key have the same content and need the same, so they are read once.
+   */
   #sameAs(place: Place): string {
     if (place.kind === 'pair') return place.stem;
     return `${place.userName}\n${this.#cluster.draft.readText(place.path) ?? ''}`;
   }
 
-  #digest({ places, ...terms }: WantedCredential): string {
+  #digest({ places, ...settings }: WantedCredential): string {
     const contents = places
       .flatMap(placeFiles)
       .map((path) => this.#cluster.draft.content(path) ?? '');
-    return digestOf([this.#context, JSON.stringify([terms, places]), ...contents]);
+    return digestOf([this.#context, JSON.stringify([settings, places]), ...contents]);
   }
 
   #flaw({ parsed, key }: Held, wanted: WantedCredential): string | undefined {
@@ -179,7 +184,7 @@ export class CredentialPlanner {
       this.#authorities[wanted.identity.issuer],
     );
     if (difference) return difference;
-    // Compared with the last apply, not with the file: `renew --expiry` is no drift.
+    // Compare with the last `apply`, not with the file, so that `renew --expiry` is not undone.
     const [algorithm = wanted.keyAlgorithm, lifetime = wanted.lifetime] =
       this.#cluster.applied.terms[wanted.termsId] ?? [];
     if (!wanted.publicKey && ![algorithm, parsed.keyAlgorithm].includes(wanted.keyAlgorithm)) {
@@ -233,7 +238,10 @@ export class CredentialPlanner {
     this.#cluster.draft.events.push(issuedEvent(summary, issuer!, path));
   }
 
-  /** The key stays where it can: a server that reads its pair anew then never meets half of each. */
+  /**
+   * Reuses the key where possible, so that a server that reloads its files never sees a mismatched
+   * certificate and key.
+   */
   #keptKey(
     wanted: WantedCredential,
     { key, parsed }: Held,

@@ -25,17 +25,20 @@ export function identityDifference(
     return `the subject is now ${formatName({ attributes: identity.subject })}`;
   }
   // No profile can state an `other` name, so one that an adopted certificate has is no difference.
-  const has = new Set(
+  const actualNames = new Set(
     certificate.sans
       .filter(({ type }) => type !== 'other')
       .map((san) => formatSan(san).toLowerCase()),
   );
-  const wants = new Set(identity.sans.map((san) => formatSan(san).toLowerCase()));
-  const only = (these: Set<string>, those: Set<string>, verb: string): string[] => {
+  const wantedNames = new Set(identity.sans.map((san) => formatSan(san).toLowerCase()));
+  const describeMissing = (these: Set<string>, those: Set<string>, verb: string): string[] => {
     const names = [...these].filter((name) => !those.has(name));
     return names.length > 0 ? [`${verb} ${abridge(names)}`] : [];
   };
-  const changes = [...only(wants, has, 'adds'), ...only(has, wants, 'drops')];
+  const changes = [
+    ...describeMissing(wantedNames, actualNames, 'adds'),
+    ...describeMissing(actualNames, wantedNames, 'drops'),
+  ];
   if (changes.length > 0) return changes.join('; ');
 
   for (const usage of ['server auth', 'client auth'] as const) {
@@ -43,14 +46,14 @@ export function identityDifference(
     if (isWanted && !allowsUsage(certificate, usage)) return `adds ${usage}`;
     if (!isWanted && certificate.extendedUsages?.includes(usage)) return `drops ${usage}`;
   }
-  const lacking = identity.extensions.find(
+  const missing = identity.extensions.find(
     ({ oid, value }) =>
       !certificate.extensions.some((own) => own.oid === oid && own.value.equals(value)),
   );
-  return lacking && `adds the extension ${lacking.oid}`;
+  return missing && `adds the extension ${missing.oid}`;
 }
 
-/** In any order, since other issuers sort the groups. */
+/** Ignores the order of attributes, since other issuers sort the groups. */
 export function sameSubject(first: Attribute[], second: Attribute[]): boolean {
   const key = (attributes: Attribute[]): string =>
     JSON.stringify(attributes.map(({ type, value }) => [type, value]).sort());

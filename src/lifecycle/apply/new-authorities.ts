@@ -28,10 +28,10 @@ export async function planNewCluster(
     : draftServiceAccountKey(cluster);
   // Its failure is reported by `planApply`, unless something else fails first.
   serviceAccountKey?.catch(() => {});
-  const lacking = config.externalCA
+  const missing = config.externalCA
     ? []
     : ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate));
-  await Promise.all(lacking.map((issuer) => draftAuthority(cluster, issuer, options.now)));
+  await Promise.all(missing.map((issuer) => draftAuthority(cluster, issuer, options.now)));
   return planApply(cluster, { ...options, serviceAccountKey });
 }
 

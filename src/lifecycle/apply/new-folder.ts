@@ -13,7 +13,7 @@ import { option, suggest } from '../../support/wording.ts';
 const CREDENTIAL_FOLDERS = ['ca', 'nodes', 'users'];
 const SIGNS_OF_OTHER_TOOLS = ['pki/ca.crt', 'ca.crt', 'ca.key', 'ca.pem', 'ca-key.pem'];
 
-/** New CAs beside old credentials would lock every holder of those out. */
+/** Refuses a folder that has credentials, because new CAs would lock out their holders. */
 export function refuseCredentials(draft: Draft): void {
   const inUse = (folder: string): boolean => existsSync(folder) && readdirSync(folder).length > 0;
   const own = CREDENTIAL_FOLDERS.find((name) => inUse(draft.shown(name)));

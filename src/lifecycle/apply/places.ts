@@ -12,7 +12,7 @@ import { certificateUser, embed, renderKubeconfig } from '../../kubeconfig/write
 import { unlessDamaged } from '../../support/errors.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';
 
-// Reads and writes a credential at its place in a cluster folder.
+// Reads and writes a credential at its destination in a cluster folder.
 
 /** A certificate, with any chain after it, and its key. */
 export interface Pems {
@@ -20,25 +20,25 @@ export interface Pems {
   key: string | undefined;
 }
 
-/** What a place holds. A part is absent if it is missing there or cannot be parsed. */
+/** What a destination contains now. A field is absent if it is missing or cannot be parsed. */
 export interface Held extends Partial<Pems> {
   parsed?: Certificate;
   kubeconfig?: Kubeconfig;
 }
 
-export function readPlace(cluster: Cluster, place: Place): Held {
+export function readPlace(cluster: Cluster, destination: Place): Held {
   const { draft } = cluster;
-  if (place.kind === 'pair') {
+  if (destination.kind === 'pair') {
     return withParsed({
-      certificate: draft.readText(`${place.stem}.crt`),
-      key: draft.readText(`${place.stem}.key`),
+      certificate: draft.readText(`${destination.stem}.crt`),
+      key: draft.readText(`${destination.stem}.key`),
     });
   }
-  const bytes = draft.read(place.path);
+  const bytes = draft.read(destination.path);
   const read = (): Held => {
-    const kubeconfig = parseKubeconfig(bytes!, place.path);
+    const kubeconfig = parseKubeconfig(bytes!, destination.path);
     const own = kubeconfig.data.contexts.find(
-      ({ name }) => name === `${place.userName}@${cluster.name}`,
+      ({ name }) => name === `${destination.userName}@${cluster.name}`,
     );
     const { user = {} } = selectContext(kubeconfig, own?.name);
     const certificate = embeddedItem(user, 'client-certificate')?.toString();
@@ -51,10 +51,10 @@ export function readPlace(cluster: Cluster, place: Place): Held {
   return (bytes && unlessDamaged(read)) ?? {};
 }
 
-export function withParsed(held: Held): Held {
-  const { certificate } = held;
+export function withParsed(existing: Held): Held {
+  const { certificate } = existing;
   return {
-    ...held,
+    ...existing,
     parsed: certificate ? unlessDamaged(() => readCertificates(certificate)[0]) : undefined,
   };
 }
@@ -62,14 +62,14 @@ export function withParsed(held: Held): Held {
 /** The text that a kubeconfig should have and why, or `undefined` if it is right as it stands. */
 export async function kubeconfigUpdate(
   cluster: Cluster,
-  place: Place & { kind: 'kubeconfig' },
-  held: Held,
+  destination: Place & { kind: 'kubeconfig' },
+  existing: Held,
   wanted: { pems: Pems; trust: string },
 ): Promise<{ content: string | Buffer; reason: string } | undefined> {
-  const { userName, namespace } = place;
+  const { userName, namespace } = destination;
   const { endpoint: server } = cluster.config;
   const user = certificateUser(wanted.pems.certificate, wanted.pems.key);
-  const entries = ownEntries(cluster, userName, held, wanted.pems);
+  const entries = ownEntries(cluster, userName, existing, wanted.pems);
   if (!entries) {
     const spec = {
       clusterName: cluster.name,
@@ -81,12 +81,12 @@ export async function kubeconfigUpdate(
     };
     return {
       content: renderKubeconfig(spec),
-      reason: held.kubeconfig ? "its entries' names changed" : 'new',
+      reason: existing.kubeconfig ? "its entries' names changed" : 'new',
     };
   }
 
   // Edited in place, which keeps what its holder has added: a namespace, a proxy, comments.
-  const kubeconfig = held.kubeconfig!;
+  const kubeconfig = existing.kubeconfig!;
   const edits: Edit[] = [];
   let reason: string | undefined;
   const set = (kind: 'cluster' | 'user', key: string, value: unknown, why: string): void => {
@@ -103,8 +103,8 @@ export async function kubeconfigUpdate(
   set('cluster', 'certificate-authority-data', embed(wanted.trust), 'the trusted CAs changed');
   // A key that its holder added stays, as long as the certificate does.
   if (
-    held.certificate !== wanted.pems.certificate ||
-    (wanted.pems.key && held.key !== wanted.pems.key)
+    existing.certificate !== wanted.pems.certificate ||
+    (wanted.pems.key && existing.key !== wanted.pems.key)
   ) {
     for (const [key, value] of Object.entries(user))
       set('user', key, value, 'its certificate changed');
@@ -113,7 +113,7 @@ export async function kubeconfigUpdate(
   const { editYaml } = await import('../../yaml/edit.ts');
   return {
     content: await editYaml(
-      cluster.draft.read(place.path)!,
+      cluster.draft.read(destination.path)!,
       kubeconfig.source.file,
       'kubernetes',
       edits,
@@ -126,13 +126,13 @@ export async function kubeconfigUpdate(
 function ownEntries(
   cluster: Cluster,
   userName: string,
-  held: Held,
+  existing: Held,
   pems: Pems,
 ): Record<'cluster' | 'user', number> | undefined {
-  if (!held.kubeconfig) return undefined;
-  const { clusters, users, contexts, 'current-context': current } = held.kubeconfig.data;
+  if (!existing.kubeconfig) return undefined;
+  const { clusters, users, contexts, 'current-context': current } = existing.kubeconfig.data;
   const isStillOurs =
-    held.certificate === pems.certificate && cluster.name === cluster.applied.name;
+    existing.certificate === pems.certificate && cluster.name === cluster.applied.name;
   const renamed = isStillOurs ? contexts.find(({ name }) => name === current)?.context : undefined;
   return [{ cluster: cluster.name, user: `${userName}@${cluster.name}` }, renamed]
     .map((names) => ({

@@ -120,7 +120,7 @@ export async function planApply(
       ...leftUndone(
         cluster,
         terms,
-        Object.values(checked).map(([end]) => end),
+        Object.values(checked).map(([notAfter]) => notAfter),
         now,
       ),
     ],
@@ -160,22 +160,22 @@ const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b
 
 function remember({ draft, applied }: Cluster, next: Applied): void {
   // `checked` only saves time, so it is no reason to write when all else is as it was.
-  const essence = ({ name, files, terms, flags, tokens }: Applied): string =>
+  const withoutCache = ({ name, files, terms, flags, tokens }: Applied): string =>
     JSON.stringify([name, files, terms, flags, tokens]);
-  if (draft.changes().length === 0 && essence(next) === essence(applied)) return;
+  if (draft.changes().length === 0 && withoutCache(next) === withoutCache(applied)) return;
   draft.write(APPLIED_FILE, `${JSON.stringify(next)}\n`, 'bookkeeping');
 }
 
-/** What a reader of cluster.yaml might expect of `apply`, but is the job of another command. */
+/** Notes on what the user might expect `apply` to do, but another command does. */
 function leftUndone(
   { config, applied }: Cluster,
   terms: Applied['terms'],
-  ends: number[],
+  expiryTimes: number[],
   now: Date,
 ): string[] {
   const changed = (id: string): boolean =>
     String(applied.terms[id] ?? terms[id]) !== String(terms[id]);
-  const expired = ends.filter((end) => end <= now.getTime()).length;
+  const expired = expiryTimes.filter((notAfter) => notAfter <= now.getTime()).length;
   return [
     expired > 0 &&
       `${count(expired, 'certificate has', 'certificates have')} expired: run ${suggest('renew')}`,

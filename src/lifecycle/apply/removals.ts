@@ -10,7 +10,10 @@ import type { RetiredCredential } from './credentials.ts';
 import { readPlace } from './places.ts';
 import { endedEvent } from '../reissue/issuance.ts';
 
-/** Deletes the files that the last `apply` wrote and this one does not want, and says what lives on. */
+/**
+ * Deletes the files that the last `apply` wrote and this one does not want. Reports the credentials
+ * in them that stay valid.
+ */
 export function planRemovals(
   cluster: Cluster,
   wanted: Set<string>,
@@ -20,8 +23,8 @@ export function planRemovals(
   const unwanted = applied.files.filter((path) => !wanted.has(path) && draft.read(path));
   const retired = new Map<string, RetiredCredential>();
   for (const path of unwanted) {
-    const place = placeAt(path);
-    const certificate = place && readPlace(cluster, place).parsed;
+    const destination = placeAt(path);
+    const certificate = destination && readPlace(cluster, destination).parsed;
     if (!certificate || certificate.isCA || retired.has(certificate.sha256)) continue;
     retired.set(certificate.sha256, { ...summarizeCertificate(certificate), path });
     // The other nodes go on using the one kube-proxy certificate.
@@ -29,8 +32,8 @@ export function planRemovals(
   }
   for (const path of unwanted) draft.write(path, null, 'no longer in cluster.yaml');
 
-  const nodesThatHeld = (held: (path: string) => boolean): string =>
-    abridge(unique(unwanted.filter(held).flatMap((path) => splitNodeFile(path)?.node ?? [])));
+  const nodesThatHeld = (matches: (path: string) => boolean): string =>
+    abridge(unique(unwanted.filter(matches).flatMap((path) => splitNodeFile(path)?.node ?? [])));
   const [keyHolders, tokenHolders] = [nodesThatHeld(isPrecious), nodesThatHeld(holdsToken)];
   const notes = [
     keyHolders &&
@@ -57,5 +60,5 @@ const holdsToken = (path: string): boolean => /\/(bootstrap-kubelet\.conf|token\
 
 function placeAt(path: string): Place | undefined {
   if (path.endsWith('.conf')) return { kind: 'kubeconfig', path, userName: '' };
-  return path.endsWith('.crt') ? { kind: 'pair', stem: path.slice(0, -4) } : undefined;
+  return path.endsWith('.crt') ? { kind: 'pair', stem: path.slice(0, -'.crt'.length) } : undefined;
 }

@@ -20,7 +20,10 @@ import type { IssuedCredential } from './credentials.ts';
 
 const SECRET_MODE = 0o600;
 
-/** What a draft asks of the nodes and the cluster, and the digests of the flags to remember. */
+/**
+ * The steps that bring a draft's changes to the nodes and the cluster, and the digests of the flags
+ * for the next `apply`.
+ */
 export function draftRollout(
   cluster: Cluster,
   issued: IssuedCredential[],
@@ -36,11 +39,16 @@ export function draftRollout(
   const known = new Set(applied.files.map((path) => splitNodeFile(path)?.node));
   const flags: Applied['flags'] = {};
   const nodes = config.nodes.flatMap((node): NodeFacts[] => {
-    const own = changesOn.get(node.name) ?? [];
+    const nodeChanges = changesOn.get(node.name) ?? [];
     // A worker's flags change only with its files.
-    if (own.length === 0 && isWorker(node)) return [];
-    const isNew = !known.has(node.name) && own.length > 0 && own.every(({ expected }) => !expected);
-    const files = own.map((change) => nodeFileChange(splitNodeFile(change.path)!.file, change));
+    if (nodeChanges.length === 0 && isWorker(node)) return [];
+    const isNew =
+      !known.has(node.name) &&
+      nodeChanges.length > 0 &&
+      nodeChanges.every(({ expected }) => !expected);
+    const files = nodeChanges.map((change) =>
+      nodeFileChange(splitNodeFile(change.path)!.file, change),
+    );
     return [
       {
         name: node.name,
@@ -52,7 +60,7 @@ export function draftRollout(
           changes: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
         },
         components: componentsOn(node).flatMap((name) =>
-          componentFacts(cluster, node, name, isNew ? undefined : own, flags),
+          componentFacts(cluster, node, name, isNew ? undefined : nodeChanges, flags),
         ),
       },
     ];

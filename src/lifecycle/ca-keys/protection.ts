@@ -21,7 +21,10 @@ function signingKeyPaths(draft: Draft): string[] {
     .sort();
 }
 
-/** Where the nodes hold such keys. Looked for too, since `.pki` may have been lost. */
+/**
+ * The nodes' copies of the signing keys. The usual paths are included, since `.pki` may have been
+ * lost.
+ */
 function nodeCopyPaths({ config, applied }: Cluster): string[] {
   const keys = [SERVICE_ACCOUNT_KEY, ...ISSUERS.map((issuer) => authorityFiles(issuer).key)];
   const usual = nodesWith(config, 'control-plane').flatMap(({ name }) =>
@@ -62,8 +65,8 @@ export async function draftKeyProtection(cluster: Cluster, encrypt: boolean): Pr
     const after = isDone ? before : encrypt ? await key.encryptedPem() : key.plainPem();
     const isCopy = (content: Buffer | undefined): boolean =>
       !!content && (content.equals(before) || holdsPlainKey(content, [key]));
-    for (const place of [path, ...copies.filter((copy) => isCopy(draft.read(copy)))])
-      draft.write(place, after, reason);
+    for (const target of [path, ...copies.filter((copy) => isCopy(draft.read(copy)))])
+      draft.write(target, after, reason);
     keys.push(key);
   }
   return keys;

@@ -20,7 +20,10 @@ export interface RevokedCertificate {
   serial: string;
   sha256: string;
   notAfter: string;
-  /** Several where one CA plays several parts. Only etcd reads its CA's list. */
+  /**
+   * Has several entries if one CA serves as several issuers. Only etcd reads its CA's revocation
+   * list.
+   */
   issuers: IssuerName[];
 }
 

@@ -41,7 +41,7 @@ export interface CertificateOptions extends IdentityOverrides {
 
 export interface IssueResult extends CertificateSummary {
   files: string[];
-  /** The CA ends before the lifetime that was asked for. */
+  /** True if the lifetime was shortened because the CA expires sooner. */
   cutShort: boolean;
 }
 
@@ -123,9 +123,9 @@ function statedLifetime({ expiry }: CertificateOptions, identity: Identity): num
 async function keyFor(
   keyring: Keyring,
   { csr, keyAlgorithm }: CertificateOptions,
-  usual: KeyAlgorithm = 'ecdsa-p256',
+  defaultAlgorithm: KeyAlgorithm = 'ecdsa-p256',
 ): Promise<{ pem?: string; publicKey: Buffer }> {
-  if (csr === undefined) return keyring.generate(keyAlgorithm ?? usual);
+  if (csr === undefined) return keyring.generate(keyAlgorithm ?? defaultAlgorithm);
   if (keyAlgorithm)
     throw new PkiError(
       'USAGE',

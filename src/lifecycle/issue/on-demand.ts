@@ -26,7 +26,7 @@ export interface CredentialOptions {
   /** A profile's name. By default `admin`, or `user` if there is a `user`. */
   profile?: string;
   user?: string;
-  /** They replace the profile's. */
+  /** Groups that replace those of the profile. */
   groups?: string[];
   /** A duration of at most `1h`, which is the default. */
   expiry?: string;
@@ -81,7 +81,7 @@ export async function credentialTerms(
   );
 }
 
-/** Else a kubeconfig would be printed that can never get its certificate. */
+/** Without this check, a kubeconfig would be printed that can never get its certificate. */
 async function refuseExternalCA(dir: string): Promise<void> {
   if (existsSync(join(dir, authorityFiles('cluster').key))) return;
   const { openCluster } = await import('../../cluster/cluster.ts');

@@ -5,7 +5,7 @@ import { realPath } from '../../store/targets.ts';
 import { PkiError } from '../../support/errors.ts';
 import { option } from '../../support/wording.ts';
 
-/** Refuses an `--out` that is no prefix, or would replace a signing key, with no way back. */
+/** Refuses an `--out` that is not a file name prefix, or that would overwrite a signing key. */
 export function checkPrefix(
   out: string,
   options: { dir?: string; caKey?: string; overwrite?: boolean },

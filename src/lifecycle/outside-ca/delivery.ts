@@ -23,16 +23,16 @@ export class Delivery {
   constructor(files: Map<Certificate, string>) {
     this.#files = files;
     // The latest counts, since an old certificate for the same key may have come along.
-    const byEnd = [...files.keys()].sort((a, b) => +a.notAfter - +b.notAfter);
-    this.#byKey = new Map(byEnd.map((one) => [one.publicKey.toString('hex'), one]));
-    this.cas = byEnd.filter(mayBeCA).reverse();
+    const byExpiry = [...files.keys()].sort((a, b) => +a.notAfter - +b.notAfter);
+    this.#byKey = new Map(byExpiry.map((one) => [one.publicKey.toString('hex'), one]));
+    this.cas = byExpiry.filter(mayBeCA).reverse();
   }
 
   fileOf(certificate: Certificate): string {
     return this.#files.get(certificate)!;
   }
 
-  /** The certificate for one of the cluster's keys. */
+  /** Returns the delivered certificate for this key, and marks it as used. */
   claim(publicKey: Buffer | undefined): Certificate | undefined {
     const certificate = publicKey && this.#byKey.get(publicKey.toString('hex'));
     if (certificate) this.#claimed.add(certificate);
@@ -53,7 +53,7 @@ export class Delivery {
     return unique(left.map((one) => this.fileOf(one)));
   }
 
-  /** `ca` and those above it, once they are known to be fit for this cluster. */
+  /** Returns the chain from `ca` to its root. Throws if the chain cannot serve this cluster. */
   checkedChain(cluster: Cluster, issuer: IssuerName, ca: Certificate, now: Date): Certificate[] {
     const known = certificatesIn(cluster.draft, authorityFiles(issuer).chain);
     const candidates = [...this.cas, ...this.#files.keys(), ...known];
@@ -72,14 +72,14 @@ function soundChain(
   now: Date,
 ): Certificate[] {
   const chains = [...buildChains(ca, issuersAmong(candidates))];
-  const whole = chains.filter((chain) => isSelfSigned(chain.at(-1)!));
-  const { chain, defects } = soundest(whole.length > 0 ? whole : chains, (cas) =>
+  const completeChains = chains.filter((chain) => isSelfSigned(chain.at(-1)!));
+  const { chain, defects } = soundest(completeChains.length > 0 ? completeChains : chains, (cas) =>
     authorityDefects(cas, names, { now, usages: TLS_USAGES, endsInTrustFile: false }),
   );
   // The hint for an expired CA is about one that is in use, which this one is not yet.
   if (defects[0]?.code === 'expired') throw new PkiError('CA_INVALID', describeDefect(defects[0]));
   refuseDefects(defects);
-  if (whole.length === 0) {
+  if (completeChains.length === 0) {
     const issuer = formatName(chain.at(-1)!.issuer);
     throw new PkiError('CA_INVALID', `the issuer "${issuer}" is not among the files`, {
       hint: 'give the whole chain, up to and including the root',

@@ -59,7 +59,7 @@ function answerTo(
   return leaf;
 }
 
-/** The first leaf of each issuer shows which outside CA is to be trusted in that part. */
+/** Trusts the outside CA that signed an issuer's first leaf as that issuer. */
 function draftFirstCA(
   cluster: Cluster,
   issuer: IssuerName,
@@ -75,14 +75,14 @@ function draftFirstCA(
     });
   }
   const chain = delivery.checkedChain(cluster, issuer, ca, now);
-  const sharer = ISSUERS.find((other) =>
+  const issuerWithSameCA = ISSUERS.find((other) =>
     trustedFor(cluster, other).some(({ publicKey }) => publicKey.equals(ca.publicKey)),
   );
-  if (sharer) {
+  if (issuerWithSameCA) {
     const own = cluster.draft.shown(authorityFiles(issuer).certificate);
     throw new PkiError(
       'CA_INVALID',
-      `${file}: signed by the ${sharer} CA, whose every client would then pass for one of the ${issuer} CA`,
+      `${file}: signed by the ${issuerWithSameCA} CA, whose every client would then pass for one of the ${issuer} CA`,
       {
         hint: `have each folder in requests/ signed by a CA of its own; to share one anyway, copy ${delivery.fileOf(ca)} to ${own}`,
       },

@@ -55,7 +55,7 @@ export async function draftAuthorityImport(
   return imported;
 }
 
-/** Puts the first of `chain` in the signer's place. During a rotation, the other CA stays. */
+/** Makes the first certificate of `chain` the signing CA. During a rotation, the other CA stays. */
 export function draftSigner(
   draft: Draft,
   files: Record<'certificate' | 'chain', string>,

@@ -28,7 +28,7 @@ export function pendingFiles({
   };
 }
 
-/** Drafts a request, on `currentKey` if there is one. One that is out and still right stays. */
+/** Drafts a request, for `currentKey` if given. A pending request that is still correct is kept. */
 export async function draftLeafRequest(
   { draft }: Cluster,
   wanted: WantedCredential,
@@ -48,14 +48,14 @@ export async function draftLeafRequest(
   return files.request;
 }
 
-/** Takes a certificate that was imported, with its key, out of waiting. */
+/** Returns an imported certificate with its key, and deletes their pending files. */
 export function takeImported(draft: Draft, wanted: WantedCredential): Held | undefined {
   const files = pendingFiles(wanted);
-  const held = withParsed({
+  const imported = withParsed({
     certificate: draft.readText(files.certificate),
     key: draft.readText(files.key),
   });
-  if (!held.parsed) return undefined;
+  if (!imported.parsed) return undefined;
   for (const path of Object.values(files)) draft.write(path, null, 'signed and installed');
-  return held;
+  return imported;
 }

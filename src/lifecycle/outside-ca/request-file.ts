@@ -15,7 +15,7 @@ export async function requestIn(
   return unlessDamaged(() => readRequest(draft.read(path) ?? ''));
 }
 
-/** Drafts a request, unless one that asks for the same is out. Says whether it did. */
+/** Drafts a request, unless an identical one is pending. Returns whether it wrote one. */
 export async function draftRequest(
   draft: Draft,
   path: string,

@@ -52,19 +52,20 @@ export function newToken(
   const { expiry = '24h', description } = options;
   const groups = options.groups?.length ? options.groups : [KUBEADM_GROUP];
   const extraGroups = unique(groups).filter((group) => group !== BOOTSTRAP_GROUP);
-  const stranger = extraGroups.find((group) => !isBootstrapGroup(group));
-  if (stranger !== undefined) {
+  const invalidGroup = extraGroups.find((group) => !isBootstrapGroup(group));
+  if (invalidGroup !== undefined) {
     throw new PkiError(
       'INVALID_NAME',
-      `${option('groups')}: a bootstrap token cannot be in "${stranger}"`,
+      `${option('groups')}: a bootstrap token cannot be in "${invalidGroup}"`,
       {
         hint: `write ${BOOTSTRAP_GROUP}:NAME, in lowercase letters, digits, ":" and "-"`,
       },
     );
   }
-  const end =
+  const expiryTime =
     expiry === '0' ? undefined : now.getTime() + at(option('expiry'), () => parseLifetime(expiry));
-  const expires = end === undefined ? undefined : new Date(end - (end % SECOND));
+  const expires =
+    expiryTime === undefined ? undefined : new Date(expiryTime - (expiryTime % SECOND));
   return {
     ...randomBootstrapToken(),
     description,

@@ -8,7 +8,7 @@ import { clusterInfo } from '../../tokens/cluster-info.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';
 import { secretsIn, tokenFilesIn } from './bootstrap-files.ts';
 
-/** Those in `files` that still work: applying cluster-info must not take their signatures away. */
+/** The tokens in `files` that still work. A new cluster-info must keep their signatures. */
 export const workingTokens = (files: string[], now: Date): BootstrapToken[] =>
   secretsIn(files).filter((token) => !bootstrapRefusal(token, now));
 

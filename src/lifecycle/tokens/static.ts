@@ -15,16 +15,18 @@ export function clusterTokens(cluster: Cluster): TokenFile {
   return readTokenFile(content, path);
 }
 
-/** `apply` would only put the row back, with a token that those nodes do not have. */
+/**
+ * While nodes join by token, `apply` would add the row again with a token that they do not have.
+ */
 export function keepBootstrapRow(cluster: Cluster, users: string[]): void {
   const { user } = subjectOf(cluster, 'bootstrap-kubelet');
-  const joiners = cluster.config.nodes
+  const joiningNodes = cluster.config.nodes
     .filter(({ join }) => join === 'token')
     .map(({ name }) => name);
-  if (joiners.length === 0 || !users.includes(user)) return;
+  if (joiningNodes.length === 0 || !users.includes(user)) return;
   throw new PkiError(
     'INVALID_CONFIG',
-    `the token of "${user}" is needed by "join: token" on ${abridge(joiners)}`,
+    `the token of "${user}" is needed by "join: token" on ${abridge(joiningNodes)}`,
     {
       hint: `change that in cluster.yaml first, or replace the token: ${suggest('token static rotate', ...nameWords(user))}`,
     },

@@ -24,7 +24,7 @@ export interface NewUser extends GrantOptions {
   allowSystem?: boolean;
 }
 
-/** Their user names have roles, or are in audit logs, already. */
+/** The user names of these profiles already have roles, or appear in audit logs. */
 const RESERVED_PROFILES = [...BUILT_IN_USERS, 'apiserver-kubelet-client'];
 
 /** Adds `entry` to the users in cluster.yaml, with the namespaces that are to be created. */

@@ -80,7 +80,7 @@ function rulesFrom(options: GrantOptions): RuleConfig[] {
   if (unknown !== undefined)
     throw usage(`${option('verbs')}: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
   const resolved = resources.map((text) => resolveResource(text, options));
-  // One rule a group: a single rule would pair every group with every resource.
+  // Each API group gets its own rule. A single rule would pair every group with every resource.
   return Array.from(
     groupBy(resolved, ({ group }) => group),
     ([group, members]) => ({
@@ -119,7 +119,7 @@ function resolveResource(
       'give a custom one as PLURAL.GROUP, such as certificates.cert-manager.io',
     );
   }
-  // A namespace counts as lying inside itself.
+  // RBAC treats a Namespace object as part of that namespace, so a Role can cover it.
   if (known && !known.namespaced && known.resource !== 'namespaces' && namespaces.length > 0) {
     throw usage(
       `${option('resources')}: ${known.resource} lie in no namespace`,

@@ -18,18 +18,20 @@ import {
 
 const roleName = parsed(parseRoleName);
 
-/** RBAC takes any name, but grants nothing for one that is not a plural of the rule's group. */
+/**
+ * RBAC accepts any resource name, but only a plural name in the rule's API group grants anything.
+ */
 function strayResource({ apiGroups, resources = [] }: RuleConfig): string | undefined {
   const isCore = (name: string): boolean =>
     builtInResources(name).some(({ group, resource }) => group === '' && resource === name);
   const names = apiGroups ? [] : resources.map((resource) => resource.split('/')[0]!);
-  const stray = names.find((name) => name !== '*' && !isCore(name));
-  if (stray === undefined) return undefined;
-  const [known] = builtInResources(splitResource(stray).name);
+  const unknownName = names.find((name) => name !== '*' && !isCore(name));
+  if (unknownName === undefined) return undefined;
+  const [known] = builtInResources(splitResource(unknownName).name);
   const advice = known
     ? `write apiGroups: ["${known.group}"] and resources: [${known.resource}]`
     : 'name its group in apiGroups';
-  return `"${stray}" is not a plural name in the core API group\n${advice}`;
+  return `"${unknownName}" is not a plural name in the core API group\n${advice}`;
 }
 
 const ruleSchema = v.pipe(
@@ -76,7 +78,7 @@ const grantEntries = {
   ...scopeEntries,
 };
 
-/** A role, and where it holds: without a `namespace`, cluster-wide. */
+/** A role and its scope. Without a `namespace`, it applies to the whole cluster. */
 export interface GrantConfig {
   role?: string;
   clusterRole?: string;
@@ -103,7 +105,10 @@ const soundGrant = <T extends GrantConfig>(): v.CheckAction<T, v.ErrorMessage<v.
     ({ input }) => faultOf(input)!,
   );
 
-/** Equal for names that some file system would not tell apart. */
+/**
+ * Gives the same path for user names that differ only in letter case or Unicode form, as some file
+ * systems do.
+ */
 export const caselessFile = (name: string): string => userFile(name.normalize().toLowerCase());
 
 const impersonationSchema = mapping({

@@ -13,10 +13,10 @@ const resource = v.pipe(
 
 /** The API server does not start if one name of a list covers another. */
 function overlap(names: string[]): boolean {
-  const groupOf = (name: string): string => name.replace(/^[^.]*\.?/, '');
-  const covers = (wide: string, name: string): boolean =>
-    [name, '*.*', `*.${groupOf(name)}`].includes(wide);
-  return names.some((wide, i) => names.some((name, j) => i !== j && covers(wide, name)));
+  const apiGroup = (name: string): string => name.replace(/^[^.]*\.?/, '');
+  const covers = (pattern: string, name: string): boolean =>
+    [name, '*.*', `*.${apiGroup(name)}`].includes(pattern);
+  return names.some((pattern, i) => names.some((name, j) => i !== j && covers(pattern, name)));
 }
 
 const resources = v.pipe(

@@ -10,18 +10,18 @@ import { parseGroupName, parseHttpsUrl, parseLabel, parseObjectName } from '../v
 type Schema<T> = v.GenericSchema<unknown, T>;
 
 /** A key's description goes into the JSON Schema. */
-export const required = <T>(about: string, schema: Schema<T>): Schema<T> =>
-  v.pipe(schema, v.description(about));
+export const required = <T>(description: string, schema: Schema<T>): Schema<T> =>
+  v.pipe(schema, v.description(description));
 
-export const optional = <T>(about: string, schema: Schema<T>): Schema<T | undefined> =>
+export const optional = <T>(description: string, schema: Schema<T>): Schema<T | undefined> =>
   v.pipe(
     v.nullish(schema),
-    v.description(about),
+    v.description(description),
     v.transform((value) => value ?? undefined),
   );
 
-export const preset = <T>(about: string, schema: Schema<T>, byDefault: {}): Schema<T> =>
-  v.pipe(v.nullish(schema, byDefault), v.description(about));
+export const preset = <T>(description: string, schema: Schema<T>, byDefault: {}): Schema<T> =>
+  v.pipe(v.nullish(schema, byDefault), v.description(description));
 
 /** A union that picks its branch by the value's type, so that errors are those of that branch. */
 export function either<A, B>(
@@ -35,7 +35,7 @@ export function either<A, B>(
 
 export const isText = (value: unknown): boolean => typeof value === 'string';
 
-/** A list, for which a single value may stand. */
+/** A list. A single value is accepted as a list of one. */
 export function list<T>(item: Schema<T>): Schema<T[]> {
   const single = v.pipe(
     item,
@@ -48,15 +48,19 @@ export const filledList = <T>(item: Schema<T>): Schema<T[]> =>
   v.pipe(list(item), v.nonEmpty('is empty'));
 
 /** A list in which no two items have the same key. */
-export function distinct<T>(item: Schema<T>, keyOf: (item: T) => string): Schema<T[]> {
+export function distinct<T>(item: Schema<T>, getKey: (item: T) => string): Schema<T[]> {
   const refuseRepeats = v.rawCheck<T[]>(({ dataset, addIssue }) => {
     if (dataset.issues || !dataset.typed) return;
     const seen = new Set<string>();
     const { value: input } = dataset;
-    const key = input.findIndex((value) => seen.size === seen.add(keyOf(value)).size);
+    const key = input.findIndex((value) => {
+      const isRepeat = seen.has(getKey(value));
+      seen.add(getKey(value));
+      return isRepeat;
+    });
     if (key < 0) return;
     addIssue({
-      message: `"${keyOf(input[key]!)}" is listed twice`,
+      message: `"${getKey(input[key]!)}" is listed twice`,
       path: [{ type: 'array', origin: 'value', input, key, value: input[key] }],
     });
   });
@@ -86,8 +90,8 @@ export const url = parsed(parseHttpsUrl);
 export const hosts = list(parsed((host) => parseSan(host).value));
 export const urlPath = v.pipe(v.string(), v.startsWith('/', 'must start with "/"'));
 
-export const wholeNumber = (least: number, most: number = 2 ** 31 - 1): Schema<number> =>
-  v.pipe(v.number(), v.integer('must be a whole number'), v.minValue(least), v.maxValue(most));
+export const wholeNumber = (minimum: number, maximum: number = 2 ** 31 - 1): Schema<number> =>
+  v.pipe(v.number(), v.integer('must be a whole number'), v.minValue(minimum), v.maxValue(maximum));
 
 /** A mapping that goes to Kubernetes as it is. */
 export const passedThrough: Schema<Record<string, unknown>> = either(
@@ -103,7 +107,7 @@ export const trust = (byDefault: 'cluster' | 'system'): Schema<string> =>
     byDefault,
   );
 
-/** The keys of a server that the API server asks. */
+/** The settings that every webhook of the API server has. */
 export const webhookEntries: Record<'url' | 'certificateAuthority', Schema<string>> = {
   url: required('Where the API server sends its reviews.', url),
   certificateAuthority: trust('cluster'),

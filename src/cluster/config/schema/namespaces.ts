@@ -14,17 +14,17 @@ import {
   required,
 } from './fields.ts';
 
-/** A mapping, for which the value of its main key alone may stand. */
+/** A mapping that may also be written as one string, which becomes the value of `key`. */
 function shortened<T>(
   key: string,
   value: v.GenericSchema<unknown, string>,
-  whole: v.GenericSchema<unknown, T>,
+  fullSchema: v.GenericSchema<unknown, T>,
 ): v.GenericSchema<unknown, T> {
-  const short = v.pipe(
+  const shorthand = v.pipe(
     value,
-    v.transform((given) => v.parse(whole, { [key]: given })),
+    v.transform((given) => v.parse(fullSchema, { [key]: given })),
   );
-  return either(isText, short, whole);
+  return either(isText, shorthand, fullSchema);
 }
 
 const level = choice(['privileged', 'baseline', 'restricted']);
@@ -47,7 +47,10 @@ const serviceAccountSchema = mapping({
   automountServiceAccountToken: optional('Whether its pods get a token.', v.boolean()),
 });
 
-/** The API server would take a whole object here for an empty spec, or refuse it much later. */
+/**
+ * Requires `key`, to catch a whole object pasted in place of its spec. The API server would read
+ * that as an empty spec, or refuse it much later.
+ */
 const spec = (key: string): v.GenericSchema<unknown, Record<string, unknown>> =>
   v.pipe(
     passedThrough,
