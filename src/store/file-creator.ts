@@ -42,7 +42,7 @@ export class FileCreator {
     this.#thread.worker.postMessage(null);
     this.#batch.splice(0).forEach(createHere);
     const failure = await this.#thread.ended;
-    if (failure) throw writeFailure((failure as NewFile).shownAs, failure);
+    if (failure) throw writeFailure((failure as NewFile).displayPath, failure);
   }
 
   /** After this, no further file appears. */
@@ -52,7 +52,7 @@ export class FileCreator {
 }
 
 function createHere(file: NewFile): void {
-  writing(file.shownAs, () => createFile(file));
+  writing(file.displayPath, () => createFile(file));
 }
 
 function startThread(): Thread {

@@ -11,7 +11,7 @@ parentPort!.on('message', (batch: NewFile[] | null) => {
     try {
       createFile(file);
     } catch (error) {
-      throw Object.assign(error as Error, { shownAs: file.shownAs });
+      throw Object.assign(error as Error, { displayPath: file.displayPath });
     }
   }
   Atomics.add(room, 0, 1);

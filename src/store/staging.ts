@@ -102,7 +102,7 @@ export async function stageFrom(
     const old = status ? (inherit?.(target, status) ?? status) : write.attributes;
     const fileOwner = old ?? owner;
     const kept = fileOwner && { mode: old?.mode ?? mode, uid: fileOwner.uid, gid: fileOwner.gid };
-    creator.create({ path: staged, shownAs: write.path, content, mode, kept });
+    creator.create({ path: staged, displayPath: write.path, content, mode, kept });
     files.push(staged);
     if (files.length === expectedFiles - LAST_FILES) earlyFlush = flushFileSystems(anchors);
   };

@@ -17,7 +17,7 @@ const range = (count) => Array.from({ length: count }, (_, i) => i);
 function threadedCreator(dir) {
   const creator = new FileCreator(Infinity);
   const create = (name, content = name, kept = undefined) =>
-    creator.create({ path: join(dir, name), shownAs: name, content, mode: 0o600, kept });
+    creator.create({ path: join(dir, name), displayPath: name, content, mode: 0o600, kept });
   return { creator, create };
 }
 
