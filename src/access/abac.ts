@@ -23,7 +23,7 @@ const specSchema = v.object({ ...common, apiGroup: text, nonResourcePath: text }
 /** One line of an ABAC policy file. */
 export type AbacLine = v.InferOutput<typeof specSchema> & { place: string };
 
-/** Whether the first line that counts is an ABAC policy, with a version or without. */
+/** Whether the first line that is not blank or a comment is an ABAC policy, in either format. */
 export function isAbacFile(content: string): boolean {
   const line = /^[ \t]*[^#\s].*/m.exec(content)?.[0].trim() ?? '';
   if (!line.startsWith('{')) return false;
@@ -34,7 +34,7 @@ export function isAbacFile(content: string): boolean {
   );
 }
 
-/** Reads the file as the API server does, and warns where that is not what it seems to say. */
+/** Reads the file as the API server does, and warns about lines that it would misread. */
 export function readAbac(bytes: Buffer, file: string, warn: (text: string) => void): AbacLine[] {
   const lines = bytes.toString().split('\n');
   // After a byte order mark, a blank line or a comment reads as an empty policy of the old form.
@@ -90,24 +90,24 @@ function subjectOf({ user, group }: AbacLine): Subject | undefined {
   return group ? { kind: 'Group', name: group } : undefined;
 }
 
-/** The parts of a line that answer the question. ABAC sees neither subresources nor names. */
+/** The rules of a line that match the question. ABAC ignores subresources and object names. */
 function rulesOf(line: AbacLine, { namespace, request }: Question): Rule[] {
   const matches = (pattern: string, value: string): boolean => pattern === '*' || pattern === value;
   const verbs = line.readonly ? READING : ['*'];
-  const objects = rule({ verbs, apiGroups: [line.apiGroup], resources: [line.resource] });
-  const paths = rule({ verbs, nonResourceURLs: [line.nonResourcePath] });
+  const resourceRule = rule({ verbs, apiGroups: [line.apiGroup], resources: [line.resource] });
+  const pathRule = rule({ verbs, nonResourceURLs: [line.nonResourcePath] });
   const inNamespace = matches(line.namespace, namespace);
   if (!request) {
     return [
-      ...(inNamespace && line.resource ? [objects] : []),
-      ...(line.nonResourcePath ? [paths] : []),
+      ...(inNamespace && line.resource ? [resourceRule] : []),
+      ...(line.nonResourcePath ? [pathRule] : []),
     ];
   }
   if (line.readonly && !READING.includes(request.verb)) return [];
-  if ('path' in request) return pathMatches(line.nonResourcePath, request.path) ? [paths] : [];
+  if ('path' in request) return pathMatches(line.nonResourcePath, request.path) ? [pathRule] : [];
   const isCovered =
     matches(line.apiGroup, request.group) && matches(line.resource, request.resource);
-  return inNamespace && isCovered ? [objects] : [];
+  return inNamespace && isCovered ? [resourceRule] : [];
 }
 
 export function abacGrants(lines: AbacLine[], question: Question): Grant[] {

@@ -5,7 +5,11 @@ export function selects(
   { matchLabels, matchExpressions }: Selector,
   labels: Role['labels'],
 ): boolean {
-  const meets = ({ key, operator, values }: Selector['matchExpressions'][number]): boolean => {
+  const matchesExpression = ({
+    key,
+    operator,
+    values,
+  }: Selector['matchExpressions'][number]): boolean => {
     const isSet = Object.hasOwn(labels, key);
     if (operator === 'Exists' || operator === 'DoesNotExist')
       return isSet === (operator === 'Exists');
@@ -13,13 +17,13 @@ export function selects(
   };
   return (
     Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(meets)
+    matchExpressions.every(matchesExpression)
   );
 }
 
 /**
- * A way to find the roles whose own rules make up a role, once the controller manager has
- * aggregated it. `selectors` are all those that led there.
+ * Returns a function that resolves a role as the controller manager aggregates it. `sources` are
+ * the roles that supply its rules, and `selectors` are all the selectors followed to find them.
  */
 export function aggregator(
   roles: Iterable<Role>,
@@ -36,22 +40,24 @@ export function aggregator(
     const candidates = label ? (byLabel.get(label.join('=')) ?? []) : clusterRoles;
     return candidates.filter(({ labels }) => selects(selector, labels));
   };
-  const parts = new Map<Role, Role[]>();
-  const partsOf = (role: Role): Role[] =>
-    getOrAdd(parts, role, () =>
+  const selectedByRole = new Map<Role, Role[]>();
+  const selectedRoles = (role: Role): Role[] =>
+    getOrAdd(selectedByRole, role, () =>
       role.selectors
         .flatMap(selectedBy)
-        .filter((part) => part !== role && part.rules.length + part.selectors.length > 0),
+        .filter(
+          (selected) => selected !== role && selected.rules.length + selected.selectors.length > 0,
+        ),
     );
 
   return (role) => {
     // A Set's iterator also visits what is added on the way.
-    const reached = new Set([role]);
-    for (const each of reached) for (const part of partsOf(each)) reached.add(part);
+    const visited = new Set([role]);
+    for (const each of visited) for (const selected of selectedRoles(each)) visited.add(selected);
     return {
       // The controller leaves a role's own rules alone when it finds none to replace them with.
-      sources: [...reached].filter((each) => partsOf(each).length === 0),
-      selectors: [...reached].flatMap(({ selectors }) => selectors),
+      sources: [...visited].filter((each) => selectedRoles(each).length === 0),
+      selectors: [...visited].flatMap(({ selectors }) => selectors),
     };
   };
 }

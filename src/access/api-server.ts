@@ -12,9 +12,9 @@ import { readCertificateFile } from '../x509/key-files.ts';
 import { AUTHORIZATION_MODES, type AuthorizationMode } from './authorize.ts';
 import { type ComponentFlags, flagList, flagValue } from '../kubernetes/flags.ts';
 
-/** An API server's flags, as far as they are known. A path is one that can be opened here. */
+/** The known flags of an API server. Paths in them are local paths, ready to open. */
 export interface ServerFlags extends ComponentFlags {
-  /** Whether a flag that has no value here is known to be unset. */
+  /** True if all flags are known, so that a missing flag is really unset. */
   isComplete: boolean;
 }
 
@@ -30,7 +30,7 @@ export interface Authenticators {
   bootstrapTokens: boolean;
   oidcIssuers: string[];
   tokenWebhook: boolean;
-  /** `true` for every path. */
+  /** The paths that accept anonymous requests, or `true` for every path. */
   anonymousPaths: true | string[];
 }
 
@@ -53,7 +53,7 @@ function readConfig<S extends v.GenericSchema>(schema: S, path: string): v.Infer
   return validate(schema, source, 'INVALID_CONFIG');
 }
 
-/** Nothing if they are not known. */
+/** Returns `undefined` if the modes are not known. */
 export function authorizationModesOf(flags: ServerFlags): AuthorizationMode[] | undefined {
   const config = flagValue(flags, 'authorization-config');
   const listed = flagList(flags, 'authorization-mode');
@@ -71,7 +71,9 @@ export function authorizationModesOf(flags: ServerFlags): AuthorizationMode[] | 
   });
 }
 
-/** Reads the files that the flags name. Those for tokens, which are secret, only if asked. */
+/**
+ * Reads the files that the flags name. Token files and keys are secret, so they need `forTokens`.
+ */
 export async function readAuthenticators(
   flags: ServerFlags,
   { forTokens }: { forTokens: boolean },
@@ -90,7 +92,7 @@ export async function readAuthenticators(
   const issuers = flags.get('service-account-issuer') ?? [];
   const audiences = flagList(flags, 'api-audiences');
 
-  // Rather than let everyone do everything, the API server then turns anonymous requests off.
+  // With AlwaysAllow, the API server turns anonymous requests off, or anyone could do anything.
   const allowsAll = authorizationModesOf(flags)?.includes('AlwaysAllow');
   const { enabled, conditions } = config?.anonymous ?? {
     enabled: isOn(flags, 'anonymous-auth', true),

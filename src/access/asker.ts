@@ -14,7 +14,7 @@ export interface AskerOptions extends CredentialOptions, SettingOptions {
 }
 
 export interface Asker {
-  /** Absent if the request does not get as far as authorization; `refusal` then says why. */
+  /** Absent if the request is refused before authorization; `refusal` then says why. */
   identity?: Identity;
   refusal?: NotAccepted;
   /** The folder whose API server was asked about, if one was found. */
@@ -31,16 +31,16 @@ export async function prepareQuestion(
       hint: `any name will do: ${option('as')} someone`,
     });
   }
-  const asked = username === undefined ? undefined : { username, groups };
-  const byNameAlone = asked && !(options.credential ?? options.context) && !options.anonymous;
+  const namedUser = username === undefined ? undefined : { username, groups };
+  const byNameAlone = namedUser && !(options.credential ?? options.context) && !options.anonymous;
   const credential = byNameAlone ? {} : loadCredential(options);
   const setting = await Setting.load(options, credential.file);
 
   const identify = async (path?: string): Promise<Asker> => {
     const { warnings } = setting.authorization.policy;
     const cluster = setting.found?.dir;
-    if (byNameAlone) return { identity: impersonated(asked), cluster, warnings };
-    const impersonates = asked ?? credential.impersonates;
+    if (byNameAlone) return { identity: impersonated(namedUser), cluster, warnings };
+    const impersonates = namedUser ?? credential.impersonates;
     const verdict = await setting.identify({ ...credential, impersonates }, path);
     if (verdict.status !== 'accepted') return { refusal: verdict, cluster, warnings };
     const assumed = verdict.assumptions.map((assumption) => `assuming that ${assumption}`);

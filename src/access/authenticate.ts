@@ -12,16 +12,16 @@ export interface Circumstances {
   server: Authenticators;
   bootstrapSecrets(): BootstrapSecret[];
   now: Date;
-  /** Of the request, if it is for a path rather than an object. */
+  /** The request's path, if it asks for a path rather than an object. */
   path?: string;
 }
 
 const HOLDER_HAS_KEY = 'its holder adds the key, without which kubectl refuses it';
 
-/** The first credential that is accepted counts. Only a request with no bad one is anonymous. */
-export function authenticate(credential: Credential, circumstances: Circumstances): Verdict {
+/** Uses the first accepted credential. A request with a rejected credential is never anonymous. */
+export function authenticate(credential: Credential, context: Circumstances): Verdict {
   const { certificates, token, plugin, lacksKey } = credential;
-  const { server, bootstrapSecrets, now, path } = circumstances;
+  const { server, bootstrapSecrets, now, path } = context;
   if (plugin) {
     return unknown(
       `the credential comes from the plugin ${plugin}, which is never run here`,
@@ -30,9 +30,11 @@ export function authenticate(credential: Credential, circumstances: Circumstance
   }
   let verdict = certificates && judgeCertificate(certificates, server, now);
   if (token && (!verdict || verdict.status === 'unauthorized')) {
-    const second = judgeToken(token, server, bootstrapSecrets, now);
-    const areBothBad = verdict && second.status === 'unauthorized';
-    verdict = areBothBad ? unauthorized(`${verdict!.reason}, and ${second.reason}`) : second;
+    const tokenVerdict = judgeToken(token, server, bootstrapSecrets, now);
+    const areBothBad = verdict && tokenVerdict.status === 'unauthorized';
+    verdict = areBothBad
+      ? unauthorized(`${verdict!.reason}, and ${tokenVerdict.reason}`)
+      : tokenVerdict;
   }
   if (verdict?.status === 'accepted') {
     const assumptions = [...verdict.assumptions, ...(lacksKey ? [HOLDER_HAS_KEY] : [])];
@@ -64,8 +66,9 @@ function judgeAnonymous(
       ...assumptions,
     );
   }
-  const taken = anonymousPaths.length > 0 ? `only for ${anonymousPaths.join(', ')}` : 'nowhere';
+  const allowedPaths =
+    anonymousPaths.length > 0 ? `only for ${anonymousPaths.join(', ')}` : 'nowhere';
   return unauthorized(
-    `the request names no user, and the API server takes anonymous ones ${taken}`,
+    `the request names no user, and the API server takes anonymous ones ${allowedPaths}`,
   );
 }

@@ -28,7 +28,7 @@ export type AuthorizationMode = (typeof AUTHORIZATION_MODES)[number];
 
 export interface Decision {
   answer: 'yes' | 'no' | 'unknown';
-  /** For `yes`, the grant that decides; for `unknown`, each that might. */
+  /** For `yes`, the deciding grant. For `unknown`, every grant that might allow the request. */
   grants: Grant[];
 }
 
@@ -39,7 +39,7 @@ export function questionOf(request: AccessRequest): Question {
 const forGroups = (names: string[], grant: Omit<Grant, 'subject'>): Grant[] =>
   names.map((name) => ({ ...grant, subject: { kind: 'Group', name } }));
 
-// Every request is in one of these two.
+// Every user is in one of these two groups.
 const EVERYONE = [AUTHENTICATED, UNAUTHENTICATED];
 
 function everythingFor(groups: string[], reason: string, { request }: Question): Grant[] {
@@ -72,11 +72,11 @@ const AUTHORIZERS: Record<AuthorizationMode, (policy: Policy, question: Question
       hint: `ask the cluster (kubectl auth can-i), or leave Webhook out of ${option('authorizationMode')}`,
     }),
   AlwaysAllow: (_, question) => everythingFor(EVERYONE, 'the mode AlwaysAllow', question),
-  // Despite its name, it only abstains.
+  // Despite its name, this mode gives no opinion, so a later mode can still allow the request.
   AlwaysDeny: () => [],
 };
 
-/** Every grant for the question, in the order in which the API server would come upon them. */
+/** Every grant for the question, in the order in which the API server would check them. */
 export function grantsFor(policy: Policy, modes: AuthorizationMode[], question: Question): Grant[] {
   const masters = everythingFor([MASTERS], 'the API server itself, before any policy', question);
   const chain = modes.flatMap((mode, position) => {
@@ -90,14 +90,14 @@ export function grantsFor(policy: Policy, modes: AuthorizationMode[], question: 
   return [...masters, ...chain];
 }
 
-/** A way to decide one request for any number of identities. */
+/** Returns a function that decides one request for any number of identities. */
 export function decider(grants: Grant[]): (identity: Identity) => Decision {
-  const grantsOf = indexGrants(grants);
+  const findGrants = indexGrants(grants);
   return (identity) => {
-    const covering = grantsOf(identity);
-    const allowing = covering.find(({ answer }) => answer === 'yes');
+    const matching = findGrants(identity);
+    const allowing = matching.find(({ answer }) => answer === 'yes');
     if (allowing) return { answer: 'yes', grants: [allowing] };
-    return { answer: covering.length > 0 ? 'unknown' : 'no', grants: covering };
+    return { answer: matching.length > 0 ? 'unknown' : 'no', grants: matching };
   };
 }
 

@@ -12,7 +12,9 @@ import { PkiError } from '../support/errors.ts';
 import type { Authenticators } from './api-server.ts';
 import { accepted, nameTheCluster, unauthorized, unknown, type Verdict } from './verdict.ts';
 
-/** Tries what the API server tries, in its order. `secrets` gives the bootstrap tokens at hand. */
+/**
+ * Tries each kind of token in the API server's order. `secrets` gives the known bootstrap tokens.
+ */
 export function judgeToken(
   token: string,
   server: Authenticators,
@@ -59,9 +61,11 @@ function judgeJwt(token: string, server: Authenticators, now: Date): Verdict {
     issuers: account && !isLegacy ? server.issuers : [],
     audiences: account && !isLegacy && jwt.audiences.length > 0 ? server.audiences : [],
   });
-  const problem = problems.find(({ check }) =>
-    check === 'signature' ? keys : check !== 'time' || !isLegacy,
-  );
+  const problem = problems.find(({ check }) => {
+    // Without keys, the signature cannot be checked. A legacy token's times are never checked.
+    if (check === 'signature') return keys !== undefined;
+    return check !== 'time' || !isLegacy;
+  });
   if (problem) return unauthorized(problem.message);
 
   if (!account) {
@@ -75,11 +79,11 @@ function judgeJwt(token: string, server: Authenticators, now: Date): Verdict {
         );
   }
   const { username, uid, groups, extra, namespace, serviceAccount, pod, secret, node } = account;
-  const bound =
+  const boundObject =
     (pod && `pod ${pod.name}`) ??
     (secret && `Secret ${secret.name}`) ??
     (node && `node ${node.name}`);
-  const objects = `service account ${namespace}/${serviceAccount.name}${bound ? ` and ${bound} have` : ' has'}`;
+  const objects = `service account ${namespace}/${serviceAccount.name}${boundObject ? ` and ${boundObject} have` : ' has'}`;
   return accepted(
     'service-account-token',
     { username, uid, groups, extra },

@@ -14,8 +14,8 @@ import type { Policy } from './policy.ts';
 import type { Selector } from './rbac-objects.ts';
 import { EVERYTHING, rule, ruleAllows } from './rules.ts';
 
-// Kubernetes' own roles differ by release and can be edited, so no copy of them is kept here: only
-// whom they are bound to and how far they can reach, to tell a `no` from an `unknown`.
+// Kubernetes' built-in roles differ by release and can be edited, so there is no copy of them here.
+// Knowing their subjects and the most that they can allow is enough to tell `no` from `unknown`.
 
 export const supplyRbac = (): string => `give ${option('policy')} the output of: ${GET_RBAC}`;
 
@@ -49,10 +49,10 @@ const REACH: [Subject, Rule[]][] = [
 
 /** Whether the policy holds a whole cluster's ClusterRoles or, given a namespace, its Roles. */
 export function hasBuiltInRoles({ roles }: Policy, namespace: string): boolean {
-  const witnesses = namespace
+  const markerRoles = namespace
     ? ['kube-system/extension-apiserver-authentication-reader']
     : ['/cluster-admin', '/system:discovery'];
-  return witnesses.every((key) => roles.has(key));
+  return markerRoles.every((key) => roles.has(key));
 }
 
 /** Whether an aggregation's selector could pick one of the built-in ClusterRoles. */
@@ -65,12 +65,14 @@ export function maySelectBuiltIn(selector: Selector): boolean {
   return [common, ...aggregated].some((labels) => selects(selector, labels));
 }
 
-/** Those whom the built-in bindings may allow, where the policy lacks these bindings. */
+/**
+ * An `unknown` grant for each subject that a built-in binding missing from the policy might allow.
+ */
 export function builtInGrants({ bindings }: Policy, { namespace, request }: Question): Grant[] {
   const subjects: Subject[] = [];
   if (!bindings.has('/cluster-admin') || !bindings.has('/system:discovery')) {
-    for (const [subject, reach] of REACH) {
-      if (!request || reach.some((each) => ruleAllows(each, request))) subjects.push(subject);
+    for (const [subject, maxRules] of REACH) {
+      if (!request || maxRules.some((each) => ruleAllows(each, request))) subjects.push(subject);
     }
   } else if (['kube-system', 'kube-public'].includes(namespace)) {
     if (!bindings.has('kube-public/system:controller:bootstrap-signer'))

@@ -8,7 +8,7 @@ import { accepted, unauthorized, type Verdict } from './verdict.ts';
 
 const UID_ATTRIBUTE = '1.3.6.1.4.1.57683.2';
 
-/** Nothing for a sound certificate that names no user: the API server passes over it. */
+/** Returns `undefined` for a valid certificate that names no user, which the API server ignores. */
 export function judgeCertificate(
   sent: Certificate[],
   server: Authenticators,
@@ -34,11 +34,11 @@ export function judgeCertificate(
     groups: groupsOf(leaf.subject),
     extra: { 'authentication.kubernetes.io/credential-id': [`X509SHA256=${leaf.sha256}`] },
   };
-  const trust = `the API server trusts its issuer (${formatName(leaf.issuer)})`;
-  return accepted('certificate', identity, ...(clientCAs ? [] : [trust]));
+  const trustAssumption = `the API server trusts its issuer (${formatName(leaf.issuer)})`;
+  return accepted('certificate', identity, ...(clientCAs ? [] : [trustAssumption]));
 }
 
-/** Why Go refuses these certificates from a client. Without `cas`, only the leaf can be judged. */
+/** Why Go would refuse this client chain. Without `cas`, only the leaf can be checked. */
 function chainRefusal(
   sent: Certificate[],
   cas: Authenticators['clientCAs'],
@@ -57,10 +57,10 @@ function chainRefusal(
   const chains = cas ? chainsToTrusted(sent, cas.certificates) : [[leaf]];
   if (chains.length === 0) {
     const issuer = formatName(leaf.issuer);
-    const isSpeltOtherwise = cas!.certificates.some(
+    const isEncodedDifferently = cas!.certificates.some(
       ({ subject }) => formatName(subject) === issuer && !subject.der.equals(leaf.issuer.der),
     );
-    const detail = isSpeltOtherwise ? ', where that name is encoded in other bytes' : '';
+    const detail = isEncodedDifferently ? ', where that name is encoded in other bytes' : '';
     return `the certificate's issuer (${issuer}) is not among the CAs in ${cas!.file}${detail}`;
   }
   const use = { now, usages: ['client auth'] as const, endsInTrustFile: cas !== undefined };

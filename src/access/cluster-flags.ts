@@ -5,7 +5,7 @@ import { componentFlags } from '../cluster/wanted/flags.ts';
 import { nodeFile } from '../cluster/layout.ts';
 import type { ComponentFlags } from '../kubernetes/flags.ts';
 
-/** What `pki flags` gives the first control plane's API server, with its bundle where it lies. */
+/** The first control plane's API server flags, with paths that point into the cluster folder. */
 export function apiServerFlags(dir: string): ComponentFlags['get'] {
   const cluster = openCluster(dir);
   const node = nodesWith(cluster.config, 'control-plane')[0];

@@ -24,16 +24,16 @@ import type { Identity } from './model.ts';
 
 /** What a client would send. With neither certificates nor a token, it is anonymous. */
 export interface Credential {
-  /** The client's own first. */
+  /** The chain, starting with the client's own certificate. */
   certificates?: Certificate[];
   token?: string;
-  /** A kubeconfig's certificate, whose key its holder has yet to add. */
+  /** True if the kubeconfig has a certificate, but its holder has not added the key yet. */
   lacksKey?: boolean;
   /** The program from which kubectl would get the credential. It is never run. */
   plugin?: string;
-  /** Whom it asks to act as. */
+  /** The user that the client asks to impersonate. */
   impersonates?: Identity;
-  /** Of the kubeconfig's context. */
+  /** The namespace of the kubeconfig's context. */
   namespace?: string;
   /** The file that it was read from. */
   file?: string;

@@ -5,12 +5,12 @@ import { summarizeCertificate } from '../x509/certificate.ts';
 import { type HeldRole, heldRoles } from './user-access.ts';
 
 export interface UserSummary {
-  /** As `pki user` knows it. For the built-in users, not the name that Kubernetes sees. */
+  /** The name in `pki user`. For the built-in users, Kubernetes sees a different name. */
   name: string;
-  /** As the certificate has them. */
+  /** The user name and groups in the certificate. */
   user: string;
   groups: string[];
-  /** When the certificate ends, in ISO 8601; absent if `apply` has yet to make it. */
+  /** When the certificate expires, in ISO 8601. Absent until `apply` issues it. */
   notAfter?: string;
   /** Relative to the cluster folder. */
   kubeconfig?: string;
@@ -22,12 +22,12 @@ export interface UserSummary {
 export function describeUser(
   cluster: Cluster,
   name: string,
-  rolesOf: ReturnType<typeof heldRoles>,
+  findRoles: ReturnType<typeof heldRoles>,
 ): UserSummary {
   const path = userFile(name);
   const { parsed, key } = readPlace(cluster, { kind: 'kubeconfig', path, userName: name });
-  if (!parsed) return { name, user: name, groups: [], keepsKey: false, roles: rolesOf(name, []) };
+  if (!parsed) return { name, user: name, groups: [], keepsKey: false, roles: findRoles(name, []) };
   const { user = name, groups, notAfter } = summarizeCertificate(parsed);
-  const roles = rolesOf(user, groups);
+  const roles = findRoles(user, groups);
   return { name, user, groups, notAfter, kubeconfig: path, keepsKey: !key, roles };
 }

@@ -14,7 +14,7 @@ export interface ServerLocation {
    * that the credential lies in, else the cluster folder here, if there is one.
    */
   dir?: string;
-  /** Where the node that `dir` is on is mounted. */
+  /** The mount point of the file system of the node that contains `dir`. */
   rootfs?: string;
 }
 
@@ -23,14 +23,19 @@ export interface FoundServer extends ServerFlags {
   isClusterFolder: boolean;
 }
 
-/** The flags of the API server that a folder describes. `near` is a credential's file. */
+/**
+ * Finds the API server flags that a folder describes. `credentialFile` helps to find the folder.
+ */
 export async function findServer(
   location: ServerLocation,
-  near?: string,
+  credentialFile?: string,
 ): Promise<FoundServer | undefined> {
   const { rootfs } = location;
-  const named = location.dir ?? rootfs ?? (process.env.PKI_DIR || undefined);
-  const dir = named ?? (near && folderAround(near)) ?? [clusterDir()].find(holdsClusterFile);
+  const givenDir = location.dir ?? rootfs ?? (process.env.PKI_DIR || undefined);
+  const dir =
+    givenDir ??
+    (credentialFile && folderAround(credentialFile)) ??
+    [clusterDir()].find(holdsClusterFile);
   if (dir === undefined) return undefined;
   if (holdsClusterFile(dir)) return inClusterFolder(dir);
 
@@ -53,10 +58,10 @@ const holdsClusterFile = (dir: string): boolean => existsSync(join(dir, CLUSTER_
 function folderAround(file: string): string | undefined {
   const folder = dirname(resolve(file));
   const isNode = (dir: string): boolean => existsSync(join(dir, 'manifests/kube-apiserver.yaml'));
-  const around = [folder, dirname(folder)];
-  const found = around.map(clusterAround).find(Boolean) ?? around.find(isNode);
-  const short = found && (relative('', found) || '.');
-  return short?.startsWith('..') ? found : short;
+  const candidates = [folder, dirname(folder)];
+  const found = candidates.map(clusterAround).find(Boolean) ?? candidates.find(isNode);
+  const relativePath = found && (relative('', found) || '.');
+  return relativePath?.startsWith('..') ? found : relativePath;
 }
 
 async function inClusterFolder(dir: string): Promise<FoundServer> {
@@ -68,8 +73,8 @@ function valuesOf(server: RunningComponent, name: string): string[] {
   const uses = server.uses.filter((use) => use.flag === name && !use.entry);
   if (uses.length === 0) return server.flags.get(name) ?? [];
   return uses.map(({ file, path, written }) => {
-    const here = file?.realPath ?? path;
-    if (here) return here;
+    const localPath = file?.realPath ?? path;
+    if (localPath) return localPath;
     throw new PkiError(
       'FILE_NOT_FOUND',
       `--${name} of the API server names ${written}, which was not copied`,
@@ -80,7 +85,9 @@ function valuesOf(server: RunningComponent, name: string): string[] {
   });
 }
 
-/** Where nothing says how the API server is run, a folder's only CA and only token file are its. */
+/**
+ * With no manifest or unit, assumes that the API server uses the only CA and the only token file.
+ */
 function evidentFlags({ certificates, files }: Inventory, dir: string): ServerFlags['get'] {
   if (certificates.length === 0) {
     throw new PkiError(

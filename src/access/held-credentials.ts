@@ -16,7 +16,7 @@ import type { AuthenticationMethod } from './verdict.ts';
 /** A credential that the API server accepts today. */
 export interface HeldCredential extends Pick<Identity, 'username' | 'groups'> {
   method: AuthenticationMethod;
-  /** Where it is, or was first written. */
+  /** The file that holds it, or to which it was first written. */
   path?: string;
   serial?: string;
   /** In ISO 8601; absent if it never expires. */
@@ -25,28 +25,31 @@ export interface HeldCredential extends Pick<Identity, 'username' | 'groups'> {
   state: RecordState;
 }
 
-/** Those in the cluster's files, and those that only its issuance record still knows of. */
+/** Lists the credentials in the cluster's files, and those that are only in its issuance record. */
 export async function heldCredentials(
-  setting: Setting,
+  setup: Setting,
   warnings: string[],
 ): Promise<HeldCredential[] | undefined> {
-  const { found, flags, now } = setting;
+  const { found, flags, now } = setup;
   if (!found) return undefined;
   const server = await readAuthenticators(flags, { forTokens: true });
-  const inventory = await readInventory([found.dir], { rootfs: setting.rootfs });
+  const inventory = await readInventory([found.dir], { rootfs: setup.rootfs });
   for (const { message } of inventory.problems) warnings.push(message);
   if (!server.clientCAs)
     warnings.push(
       `every CA is taken to be trusted: name the right one with ${option('clientCaFile')}`,
     );
 
-  const secrets = setting.bootstrapSecrets();
-  const circumstances = { server, now, bootstrapSecrets: () => secrets };
-  const held = (credential: Credential, facts: Partial<HeldCredential>): HeldCredential[] => {
-    const verdict = authenticate(credential, circumstances);
+  const secrets = setup.bootstrapSecrets();
+  const context = { server, now, bootstrapSecrets: () => secrets };
+  const ifAccepted = (
+    credential: Credential,
+    details: Partial<HeldCredential>,
+  ): HeldCredential[] => {
+    const verdict = authenticate(credential, context);
     if (verdict.status !== 'accepted' || verdict.method === 'anonymous') return [];
     const { username, groups } = verdict.identity;
-    return [{ username, groups, method: verdict.method, state: 'current', ...facts }];
+    return [{ username, groups, method: verdict.method, state: 'current', ...details }];
   };
 
   const onDisk = inventory.certificates.flatMap(({ certificate, copies: [copy] }) => {
@@ -55,13 +58,13 @@ export async function heldCredentials(
       .map((each) => each.certificate)
       .filter(({ isCA }) => isCA);
     const { serial, notAfter } = certificate;
-    return held(
+    return ifAccepted(
       { certificates: [certificate, ...sent] },
       { path: copy!.file.path, serial, expires: notAfter.toISOString() },
     );
   });
   const bootstrapTokens = secrets.flatMap(({ id, secret, expires }) =>
-    held({ token: `${id}.${secret}` }, { expires: expires?.toISOString() }),
+    ifAccepted({ token: `${id}.${secret}` }, { expires: expires?.toISOString() }),
   );
   return [
     ...onDisk,
@@ -81,7 +84,7 @@ function staticTokens({ tokenFile }: Authenticators): HeldCredential[] {
   }));
 }
 
-/** Certificates that were issued elsewhere, replaced or removed: whoever kept a copy can use it. */
+/** Certificates that were issued elsewhere, replaced or removed. A copy of one still works. */
 function recordedOnly(
   inventory: Inventory,
   dir: string,

@@ -10,32 +10,32 @@ import {
 import { withAuthenticatedGroup } from './subjects.ts';
 import { type Accepted, unknown, type Verdict } from './verdict.ts';
 
-/** Who a request is from when it impersonates `asked`, as `kubectl --as` does. */
-export function impersonated(asked: Identity): Identity {
-  const account = accountNamedBy(asked.username);
-  let { groups } = asked;
+/** The identity that a request gets when it impersonates `target`, as `kubectl --as` does. */
+export function impersonated(target: Identity): Identity {
+  const account = accountNamedBy(target.username);
+  let { groups } = target;
   if (account && groups.length === 0)
     groups = [SERVICE_ACCOUNTS, `${SERVICE_ACCOUNTS}:${account.namespace}`];
-  if (asked.username === ANONYMOUS && !groups.includes(UNAUTHENTICATED))
+  if (target.username === ANONYMOUS && !groups.includes(UNAUTHENTICATED))
     groups = [...groups, UNAUTHENTICATED];
-  return withAuthenticatedGroup({ ...asked, groups });
+  return withAuthenticatedGroup({ ...target, groups });
 }
 
 /** The caller must be allowed to impersonate each part of the identity. */
 export function impersonate(
   caller: Accepted,
-  asked: Identity,
+  target: Identity,
   decide: (identity: Identity, request: AccessRequest) => Decision,
 ): Verdict {
-  const account = accountNamedBy(asked.username);
+  const account = accountNamedBy(target.username);
   const group = 'authentication.k8s.io';
-  const parts = [
+  const attributes = [
     account
       ? { resource: 'serviceaccounts', ...account }
-      : { resource: 'users', name: asked.username },
-    ...asked.groups.map((name) => ({ resource: 'groups', name })),
-    ...(asked.uid ? [{ group, resource: 'uids', name: asked.uid }] : []),
-    ...Object.entries(asked.extra ?? {}).flatMap(([key, values]) =>
+      : { resource: 'users', name: target.username },
+    ...target.groups.map((name) => ({ resource: 'groups', name })),
+    ...(target.uid ? [{ group, resource: 'uids', name: target.uid }] : []),
+    ...Object.entries(target.extra ?? {}).flatMap(([key, values]) =>
       values.map((name) => ({
         group,
         resource: 'userextras',
@@ -45,15 +45,24 @@ export function impersonate(
     ),
   ];
   const { username } = caller.identity;
-  let doubt: Verdict | undefined;
-  for (const part of parts) {
-    const request = { verb: 'impersonate', group: '', subresource: '', namespace: '', ...part };
+  let undecided: Verdict | undefined;
+  for (const attribute of attributes) {
+    const request = {
+      verb: 'impersonate',
+      group: '',
+      subresource: '',
+      namespace: '',
+      ...attribute,
+    };
     const { answer, grants } = decide(caller.identity, request);
-    const action = `impersonate ${part.resource}/${part.name}`;
+    const action = `impersonate ${attribute.resource}/${attribute.name}`;
     if (answer === 'no') return { status: 'forbidden', reason: `${username} may not ${action}` };
     if (answer === 'unknown') {
-      doubt ??= unknown(`whether ${username} may ${action}: ${grants[0]!.reason}`, grants[0]!.hint);
+      undecided ??= unknown(
+        `whether ${username} may ${action}: ${grants[0]!.reason}`,
+        grants[0]!.hint,
+      );
     }
   }
-  return doubt ?? { ...caller, identity: impersonated(asked), impersonator: username };
+  return undecided ?? { ...caller, identity: impersonated(target), impersonator: username };
 }

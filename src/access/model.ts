@@ -1,4 +1,4 @@
-/** Who the API server takes a request to come from, as in a SelfSubjectReview. */
+/** The user that the API server sees behind a request, as in a SelfSubjectReview. */
 export interface Identity {
   username: string;
   uid?: string;
@@ -6,7 +6,7 @@ export interface Identity {
   extra?: Record<string, string[]>;
 }
 
-/** A request for an API object. What does not apply is `''`, the core group included. */
+/** A request for an API object. A field that does not apply is `''`, and so is the core group. */
 export interface ResourceRequest {
   verb: string;
   group: string;
@@ -46,7 +46,7 @@ export interface Rule {
 export interface Grant {
   subject: Subject;
   answer: 'yes' | 'unknown';
-  /** What allows it, or what is not at hand. */
+  /** What allows the request, or which information is missing. */
   reason: string;
   /** The file, and in YAML the line, of the binding or policy. */
   place?: string;
@@ -55,7 +55,7 @@ export interface Grant {
   hint?: string;
 }
 
-/** Picks the rules that a question is about. */
+/** Asks which grants apply to one request, or to all requests in a namespace. */
 export interface Question {
   /** The namespace whose RoleBindings count; `''` for none. */
   namespace: string;

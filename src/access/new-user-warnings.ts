@@ -8,13 +8,15 @@ export function warningsFor(cluster: Cluster, options: NewUser & { now?: Date })
   const { name, groups = [], roles = [], clusterRoles = [], resourceNames = [] } = options;
   const earlier = accessOf(liveCertificates(cluster, options.now ?? new Date()).get(name) ?? []);
   // A name may hold a comma, so only verbs and resources are split at them.
-  const joined = [...groups, ...roles, ...clusterRoles, ...resourceNames].filter((text) =>
+  const namesWithCommas = [...groups, ...roles, ...clusterRoles, ...resourceNames].filter((text) =>
     text.includes(','),
   );
   return [
     earlier &&
       `an earlier certificate for "${name}" works until ${formatDate(earlier.until)}, and gets whatever this name is granted`,
     groups.includes(MASTERS) && `${MASTERS} may do anything, and only a new CA takes that back`,
-    ...joined.map((text) => `"${text}" is taken as one name; for several, repeat the flag`),
+    ...namesWithCommas.map(
+      (text) => `"${text}" is taken as one name; for several, repeat the flag`,
+    ),
   ].filter((warning) => typeof warning === 'string');
 }

@@ -3,10 +3,11 @@ import type { Grant, Question, ResourceRequest } from './model.ts';
 import type { PlacedPod } from './pods.ts';
 
 /**
- * - `any`: every node may.
+ * Which nodes may access an object:
+ * - `any`: every node.
  * - `own`: the node that the object is named after.
  * - `used`: nodes with a pod that uses the object.
- * - `bound`: the node that the object, which is not read here, belongs to.
+ * - `bound`: the node that owns the object. We do not read the object, so that node is unknown.
  */
 type Scope = 'any' | 'own' | 'used' | 'bound';
 

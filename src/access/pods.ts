@@ -13,7 +13,7 @@ const CONTAINERS = ['containers', 'initContainers', 'ephemeralContainers'];
 const inContainers = (...paths: string[]): string[] =>
   CONTAINERS.flatMap((list) => paths.map((path) => `spec.${list}.${path}`));
 
-/** The fields through which a pod lets its node reach an object; `*` is any key. */
+/** The pod fields that give the pod's node access to an object. `*` matches any key. */
 const REFERENCES: Record<string, string[]> = {
   secrets: [
     'spec.imagePullSecrets.name',
@@ -45,7 +45,7 @@ function valuesAt(root: unknown, path: string): unknown[] {
   return path.split('.').reduce(step, [root]);
 }
 
-/** Nothing for a pod that is on no node. */
+/** Returns `undefined` for a pod that is not scheduled on a node. */
 export function readPod(pod: unknown): PlacedPod | undefined {
   const textsAt = (path: string, root: unknown = pod): string[] =>
     valuesAt(root, path).filter((value) => typeof value === 'string');

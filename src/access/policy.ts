@@ -20,7 +20,9 @@ import {
 
 /** All that is known of a cluster's authorization. */
 export interface Policy {
-  /** By `namespace/name`, where a ClusterRole's namespace is empty; likewise the bindings. */
+  /**
+   * Roles and bindings are keyed by `namespace/name`. Cluster-wide ones have an empty namespace.
+   */
   roles: Map<string, Role>;
   bindings: Map<string, Binding>;
   /** Absent if no ABAC file was supplied. */
@@ -41,7 +43,7 @@ export function loadPolicy(paths: string[]): Policy {
     bootstrapSecrets: [],
     warnings: [],
   };
-  const homeless: string[] = [];
+  const withoutNamespace: string[] = [];
   for (const file of paths.flatMap(filesUnder)) {
     const bytes = readBytes(file);
     if (isAbacFile(decodeText(bytes))) {
@@ -58,17 +60,19 @@ export function loadPolicy(paths: string[]): Policy {
         `${file} is passed over: it is neither Kubernetes objects nor ABAC lines`,
       );
     }
-    for (const manifest of manifests) add(policy, manifest, homeless);
+    for (const manifest of manifests) add(policy, manifest, withoutNamespace);
   }
-  if (homeless.length > 0) {
-    policy.warnings.push(`taken to be in namespace default, for naming none: ${abridge(homeless)}`);
+  if (withoutNamespace.length > 0) {
+    policy.warnings.push(
+      `taken to be in namespace default, for naming none: ${abridge(withoutNamespace)}`,
+    );
   }
   return policy;
 }
 
 export const hasRbac = ({ roles, bindings }: Policy): boolean => roles.size + bindings.size > 0;
 
-/** The policy in paths that a person named, among which there must be some. */
+/** Loads the paths that the user gave, and fails if they hold no policy at all. */
 export function loadGivenPolicy(paths: string[]): Policy {
   const policy = loadPolicy(paths);
   const { abac, pods, bootstrapSecrets } = policy;
@@ -78,7 +82,7 @@ export function loadGivenPolicy(paths: string[]): Policy {
   });
 }
 
-function add(policy: Policy, manifest: Manifest, homeless: string[]): void {
+function add(policy: Policy, manifest: Manifest, withoutNamespace: string[]): void {
   const { kind, apiVersion, value, place } = manifest;
   if (kind === 'Pod' && apiVersion === 'v1') {
     const pod = readPod(value);
@@ -104,6 +108,6 @@ function add(policy: Policy, manifest: Manifest, homeless: string[]): void {
   if ('subjects' in object) policy.bindings.set(keyOf(object), object);
   else policy.roles.set(keyOf(object), object);
   if (object.namespace && !(value.metadata as { namespace?: string }).namespace) {
-    homeless.push(`${kind} ${object.name}`);
+    withoutNamespace.push(`${kind} ${object.name}`);
   }
 }

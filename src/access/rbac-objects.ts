@@ -88,10 +88,10 @@ export interface Binding extends RbacObject {
   place(): string;
 }
 
-/** No name of an RBAC object has a slash. */
+/** The key is unique, because the name of an RBAC object cannot contain a slash. */
 export const keyOf = (object: RbacObject): string => `${object.namespace}/${object.name}`;
 
-/** `ClusterRole view`, `RoleBinding dev/dodo`. */
+/** Returns text such as `ClusterRole view` or `RoleBinding dev/dodo`. */
 export function describeObject(kind: 'Role' | 'RoleBinding', object: RbacObject): string {
   return object.namespace ? `${kind} ${keyOf(object)}` : `Cluster${kind} ${object.name}`;
 }
@@ -124,9 +124,9 @@ export function readBinding(kind: string, source: Source, place: () => string): 
     role: { name: roleRef.name, namespace: roleRef.kind === 'Role' ? namespace : '' },
     subjects: subjects.map((subject, index): Subject => {
       if (subject.kind !== 'ServiceAccount') return { kind: subject.kind, name: subject.name };
-      const home = subject.namespace || namespace;
-      if (home && subject.name !== '*') {
-        return { kind: subject.kind, name: subject.name, namespace: home };
+      const accountNamespace = subject.namespace || namespace;
+      if (accountNamespace && subject.name !== '*') {
+        return { kind: subject.kind, name: subject.name, namespace: accountNamespace };
       }
       const cause =
         'a service account needs its own name and, in a ClusterRoleBinding, a namespace';

@@ -14,37 +14,42 @@ export function rbacGrants(policy: Policy, question: Question): Grant[] {
   const { namespace, request } = question;
   const aggregate = aggregator(policy.roles.values());
 
-  const offersOf = (reference: Binding['role']): Offer[] => {
+  const findRoleGrants = (reference: Binding['role']): Offer[] => {
     const isPartial = !hasBuiltInRoles(policy, reference.namespace);
-    const gap = (reason: string): Offer[] =>
+    const unknownIfPartial = (reason: string): Offer[] =>
       isPartial ? [{ answer: 'unknown', reason, hint: supplyRbac() }] : [];
     const role = policy.roles.get(keyOf(reference));
-    if (!role) return gap(', which was not supplied');
+    if (!role) return unknownIfPartial(', which was not supplied');
 
     const { sources, selectors } = aggregate(role);
-    const offers: Offer[] = [];
+    const roleGrants: Offer[] = [];
     for (const source of sources) {
       const reason = source === role ? '' : `, which aggregates ${source.name}`;
       for (const rule of source.rules) {
-        if (!request) offers.push({ answer: 'yes', reason, rule });
+        if (!request) roleGrants.push({ answer: 'yes', reason, rule });
         else if (ruleAllows(rule, request)) return [{ answer: 'yes', reason, rule }];
       }
     }
-    if (!selectors.some(maySelectBuiltIn)) return offers;
-    return [...offers, ...gap(', which aggregates built-in roles that were not supplied')];
+    if (!selectors.some(maySelectBuiltIn)) return roleGrants;
+    return [
+      ...roleGrants,
+      ...unknownIfPartial(', which aggregates built-in roles that were not supplied'),
+    ];
   };
 
-  const offersByRole = new Map<string, Offer[]>();
-  const grantsOf = (binding: Binding): Grant[] => {
-    const offers = getOrAdd(offersByRole, keyOf(binding.role), () => offersOf(binding.role));
-    // Paths lie in no namespace, so a RoleBinding cannot grant them.
-    return offers
+  const grantsByRole = new Map<string, Offer[]>();
+  const bindingGrants = (binding: Binding): Grant[] => {
+    const roleGrants = getOrAdd(grantsByRole, keyOf(binding.role), () =>
+      findRoleGrants(binding.role),
+    );
+    // Paths belong to no namespace, so a RoleBinding cannot grant them.
+    return roleGrants
       .filter(({ rule }) => !binding.namespace || !rule?.nonResourceURLs.length)
-      .flatMap((offer) => {
+      .flatMap((roleGrant) => {
         const bound = describeObject('Role', binding.role);
-        const reason = `${describeObject('RoleBinding', binding)} binds ${bound}${offer.reason}`;
+        const reason = `${describeObject('RoleBinding', binding)} binds ${bound}${roleGrant.reason}`;
         return binding.subjects.map((subject) => ({
-          ...offer,
+          ...roleGrant,
           subject,
           reason,
           place: binding.place(),
@@ -54,8 +59,10 @@ export function rbacGrants(policy: Policy, question: Question): Grant[] {
 
   const bindings = [...policy.bindings.values()];
   return [
-    ...bindings.filter((binding) => !binding.namespace).flatMap(grantsOf),
-    ...bindings.filter((binding) => namespace && binding.namespace === namespace).flatMap(grantsOf),
+    ...bindings.filter((binding) => !binding.namespace).flatMap(bindingGrants),
+    ...bindings
+      .filter((binding) => namespace && binding.namespace === namespace)
+      .flatMap(bindingGrants),
     ...builtInGrants(policy, question),
   ];
 }

@@ -46,7 +46,9 @@ export function namespaceOf(options: ScopeOptions, fallback: string = 'default')
   return options.allNamespaces ? '' : (options.namespace ?? fallback);
 }
 
-/** The request that the API server would authorize. `warnings` gains what is likely a slip. */
+/**
+ * Builds the request that the API server would authorize, and adds likely mistakes to `warnings`.
+ */
 export function parseRequest(
   options: RequestOptions,
   context: { policy: Policy; namespace?: string; warnings: string[] },
@@ -76,7 +78,7 @@ export function parseRequest(
 
   let namespace = namespaceOf(options, context.namespace);
   if (namespaced === false) {
-    // The API server counts a namespace as lying within itself.
+    // For the API server, a Namespace object is inside the namespace of the same name.
     const actual = resource === 'namespaces' && verb !== 'create' ? name : '';
     if (options.namespace === undefined) namespace = actual;
     else if (namespace !== actual && verb !== 'bind') {
@@ -110,10 +112,10 @@ function resourceMeant(
 function checkBareName(resource: string, policy: Policy, warnings: string[]): void {
   const inPolicy = groupsNaming(resource, policy);
   const isInCore = inPolicy.includes('') || inPolicy.includes('*');
-  const elsewhere = inPolicy.filter((group) => group !== '' && group !== '*');
+  const otherGroups = inPolicy.filter((group) => group !== '' && group !== '*');
   const fullNames = unique([
     ...fullNamesOf(resource),
-    ...elsewhere.map((group) => `${resource}.${group}`),
+    ...otherGroups.map((group) => `${resource}.${group}`),
   ]);
   const advice = `write ${fullNames.join(' or ')}`;
   if (fullNames.length > 0 && !isInCore) {

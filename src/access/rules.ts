@@ -1,6 +1,6 @@
 import type { AccessRequest, Rule } from './model.ts';
 
-/** A rule with nothing in the lists that are not given. */
+/** Creates a rule. The lists that are not given are empty. */
 export function rule(lists: Partial<Rule>): Rule {
   return {
     verbs: [],
@@ -39,14 +39,14 @@ export function ruleAllows(candidate: Rule, request: AccessRequest): boolean {
   return lists(apiGroups, group) && resourceMatches && nameMatches;
 }
 
-/** `deployments.apps/scale`: a rule's resources as kubectl lists them. */
+/** A rule's resources as kubectl lists them, such as `deployments.apps/scale`. */
 export function resourcesOf({ apiGroups = [], resources = [] }: Partial<Rule>): string[] {
   return apiGroups.flatMap((group) =>
     resources.map((resource) => resource.replace(/(?=\/)|$/, () => (group ? `.${group}` : ''))),
   );
 }
 
-/** A rule as it would stand in a manifest, on one line. */
+/** Formats a rule on one line, as a manifest would have it. */
 export function describeRule(described: Rule): string {
   return (Object.entries(described) as [string, string[]][])
     .filter(([, values]) => values.length > 0)

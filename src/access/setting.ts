@@ -11,7 +11,9 @@ import { hasRbac, loadGivenPolicy, loadPolicy, type Policy } from './policy.ts';
 import type { Verdict } from './verdict.ts';
 import type { Abortable } from '../support/abort.ts';
 
-/** Where the API server's set-up comes from. The options named after its flags replace these. */
+/**
+ * Where to find the API server's setup. An option that is named after a flag overrides that flag.
+ */
 export interface SettingOptions extends ServerLocation, Abortable {
   /** Manifests, kubectl's output, ABAC files, or folders of them. Default: the folder's `resources/`. */
   policy?: string[];
@@ -37,9 +39,9 @@ export class Setting {
   readonly #options: SettingOptions;
   #authorization: Authorization | undefined;
 
-  /** `near` is a credential's file, which may lie in its cluster's folder. */
-  static async load(options: SettingOptions, near?: string): Promise<Setting> {
-    return new Setting(options, await findServer(options, near));
+  /** If no folder is given, the cluster folder that contains `credentialFile` is used. */
+  static async load(options: SettingOptions, credentialFile?: string): Promise<Setting> {
+    return new Setting(options, await findServer(options, credentialFile));
   }
 
   private constructor(options: SettingOptions, found: FoundServer | undefined) {
@@ -71,7 +73,9 @@ export class Setting {
     return [...loadPolicy(this.#inClusterFolder('tokens')).bootstrapSecrets, ...supplied];
   }
 
-  /** Who a request with `credential`, for `path` or else for an object, is taken to be from. */
+  /**
+   * Authenticates a request with `credential`. Without `path`, the request is for an API object.
+   */
   async identify(credential: Credential, path?: string): Promise<Verdict> {
     const server = await readAuthenticators(this.flags, {
       forTokens: credential.token !== undefined,
@@ -97,7 +101,8 @@ export class Setting {
       paths.length > 0 ? loadGivenPolicy(paths) : loadPolicy(this.#inClusterFolder('resources'));
     const configured = authorizationModesOf(this.flags);
     let modes = configured ?? ['Node', 'RBAC'];
-    // An ABAC file is supplied to be asked about, whatever cluster folder happens to be at hand.
+    // Someone who supplies an ABAC file wants it used, even if a nearby cluster folder has no ABAC
+    // mode.
     if (policy.abac && !modes.includes('ABAC')) {
       if (authorizationMode ?? (configured && dir)) {
         policy.warnings.push(

@@ -14,18 +14,18 @@ const NODE_USER = /^system:node:(.+)$/s;
 /** Adds the group that the API server gives to everyone whom it has identified. */
 export function withAuthenticatedGroup(identity: Identity): Identity {
   const { username, groups } = identity;
-  const isMarked = groups.includes(AUTHENTICATED) || groups.includes(UNAUTHENTICATED);
-  if (username === ANONYMOUS || isMarked) return identity;
+  const hasAuthenticationGroup = groups.includes(AUTHENTICATED) || groups.includes(UNAUTHENTICATED);
+  if (username === ANONYMOUS || hasAuthenticationGroup) return identity;
   return { ...identity, groups: [...groups, AUTHENTICATED] };
 }
 
-/** `User dodo`, `ServiceAccount ci/deployer`. */
+/** Returns text such as `User dodo` or `ServiceAccount ci/deployer`. */
 export function describeSubject({ kind, name, namespace, inGroup }: Subject): string {
   const fullName = namespace ? `${namespace}/${name}` : name;
   return `${kind} ${fullName}${inGroup ? ` in group ${inGroup}` : ''}`;
 }
 
-/** A way to find, among `grants`, those that cover an identity, in their order. */
+/** Returns a function that finds the grants that apply to an identity, in their original order. */
 export function indexGrants(grants: Grant[]): (identity: Identity) => Grant[] {
   const index = groupBy(grants.keys(), (position) => keyOf(grants[position]!.subject));
   return (identity) =>

@@ -9,32 +9,34 @@ import { STATE_FOLDER } from '../store/layout.ts';
 import type { IssuedCertificate } from '../store/record.ts';
 import { groupBy, unique } from '../support/collections.ts';
 
-/** A role that someone holds by cluster.yaml. */
+/** A role that cluster.yaml gives to someone. */
 export interface HeldRole {
   kind: 'Role' | 'ClusterRole';
   name: string;
-  /** Absent if it holds cluster-wide. */
+  /** Absent if the role applies cluster-wide. */
   namespace?: string;
-  /** Of a role made for this holder. */
+  /** The rules, if the role was made for this holder alone. */
   rules?: RuleConfig[];
   /** The group through which it is held; absent if it is bound to the user's name. */
   group?: string;
 }
 
-/** What the certificates issued to one name, and not yet expired, amount to. */
+/** The combined access of all unexpired certificates that were issued to one name. */
 export interface LiveAccess {
   groups: string[];
-  /** When the last of them ends, in ISO 8601. */
+  /** When the last of them expires, in ISO 8601. */
   until: string;
 }
 
-/** A way to look up the roles that the folder's bindings give to a user in some groups. */
+/**
+ * Returns a function that finds the roles that the folder's bindings give to a user and its groups.
+ */
 export function heldRoles(cluster: Cluster): (user: string, groups: string[]) => HeldRole[] {
   const index = groupBy(
     bindingsOf(cluster.config),
     ({ holder }) => `${holder.kind} ${holder.name}`,
   );
-  const allPowerful = [MASTERS, subjectOf(cluster, 'admin').groups[0]];
+  const adminGroups = [MASTERS, subjectOf(cluster, 'admin').groups[0]];
   const boundTo = (holder: string, group?: string): HeldRole[] =>
     (index.get(holder) ?? []).map(({ role, namespace, rules }) => ({
       ...role,
@@ -43,7 +45,7 @@ export function heldRoles(cluster: Cluster): (user: string, groups: string[]) =>
       group,
     }));
   const throughGroup = (group: string): HeldRole[] => [
-    ...(allPowerful.includes(group)
+    ...(adminGroups.includes(group)
       ? [{ kind: 'ClusterRole' as const, name: 'cluster-admin', group }]
       : []),
     ...boundTo(`Group ${group}`, group),

@@ -8,7 +8,7 @@ export interface Accepted {
   status: 'accepted';
   identity: Identity;
   method: AuthenticationMethod;
-  /** What must also hold, and cannot be seen in the files at hand. */
+  /** Conditions that must also be true, but that the available files cannot confirm. */
   assumptions: string[];
   /** Who really sends the request, if `identity` is impersonated. */
   impersonator?: string;
@@ -21,7 +21,7 @@ export interface NotAccepted {
   hint?: string;
 }
 
-/** What the API server makes of a credential. */
+/** The API server's response to a credential. */
 export type Verdict = Accepted | NotAccepted;
 
 export const nameTheCluster = (): string =>

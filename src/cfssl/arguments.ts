@@ -2,7 +2,9 @@ import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 
 export interface GoArguments {
-  /** A switch that is on holds `true`. One that is off, like an empty value, is absent. */
+  /**
+   * A switch that is on has the value `true`. Switches that are off and empty values are left out.
+   */
   flags: Map<string, string>;
   operands: string[];
   /** Flags that were given twice, with different values. The last one counts. */

@@ -53,7 +53,7 @@ export function loadCertificates(call: Call, reference: string): [Certificate, .
 const cfsslKeyring = (call: Call): Keyring =>
   fileKeyring(call.env.CFSSL_CA_PK_PASSWORD || call.passphrase);
 
-/** A key that no certificate goes with yet. */
+/** Opens a key without checking it against a certificate. */
 export function openKey(
   call: Call,
   reference: string,

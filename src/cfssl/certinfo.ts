@@ -42,7 +42,7 @@ export async function certinfo(call: Call): Promise<string> {
   return print(at(placeOf(csr), () => describeRequest(readRequest(bytes))));
 }
 
-/** Go prints a key's numbers bare, at any length. */
+/** Go prints a key's big integers as JSON numbers, so their quotes are removed. */
 function print(value: object): string {
   const text = JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? `${item}` : item), 2);
   const lines = text.split('\n').map((line) => line.replace(/^( +"[NXY]": )"(\d+)"/, '$1$2'));

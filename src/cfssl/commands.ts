@@ -6,7 +6,9 @@ import { didYouMean } from '../support/suggest.ts';
 import { type Call, operandsOf } from './call.ts';
 
 export interface CfsslCommand {
-  /** Each form, after the command's name. The flags named here are the ones that it takes. */
+  /**
+   * The usage lines, without the command's name. The command accepts only the flags named in them.
+   */
   forms: string[];
   run(call: Call): Promise<string> | string;
 }
@@ -79,7 +81,7 @@ function printDefaults(call: Call): string {
   });
 }
 
-/** Scripts test the first line, so it names the release of cfssl whose dialect this is. */
+/** Scripts check the first line, so it names the cfssl release that we are compatible with. */
 export function version(): string {
   const manifest = JSON.parse(readText(packagePath('package.json'))) as Record<string, string>;
   return `Version: 1.6.5\nRuntime: ${manifest.name} ${manifest.version}, node ${process.version}\n`;

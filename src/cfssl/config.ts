@@ -11,7 +11,9 @@ import type { Usage } from '../x509/extensions.ts';
 import { type Call, placeOf, type Warn } from './call.ts';
 import { asGoReads } from './go-json.ts';
 
-/** A Go regular expression. In Unicode mode, syntax that differs is an error, never misread. */
+/**
+ * Converts a Go regular expression. Unicode mode rejects Go-only syntax instead of misreading it.
+ */
 function parseGoPattern(text: string): RegExp {
   const anchors: Record<string, string> = { A: '^', z: '$' };
   const pattern = text
@@ -102,10 +104,10 @@ const signingProfile = goMapping({
 
 type Written = v.InferOutput<typeof signingProfile>;
 
-/** One profile of a cfssl config file, fit for signing here. */
+/** One profile of a cfssl config file, checked to have all that signing needs. */
 export type SigningProfile = Written & { expiry: number };
 
-/** What we cannot honour, and so refuse in the profile that is used. */
+/** Settings that we do not support. They are refused only in the profile that is used. */
 const UNSUPPORTED: [key: keyof Written, reason: string][] = [
   ['remote', 'signing through a cfssl server is left out'],
   ['auth_remote', 'signing through a cfssl server is left out'],
@@ -125,7 +127,9 @@ const LEAF_USAGES: Usage[] = [
 ];
 export const DEFAULT_PROFILE: SigningProfile = { usages: LEAF_USAGES, expiry: 8760 * HOUR };
 
-/** The profile that `-config` and `-profile` choose. Other named profiles are not judged. */
+/**
+ * Loads the profile that `-config` and `-profile` choose. Other named profiles are not validated.
+ */
 export function chosenProfile(call: Call, builtIn = DEFAULT_PROFILE): SigningProfile {
   const [file, name] = [call.flags.get('config'), call.flags.get('profile')];
   if (file === undefined) {
@@ -145,13 +149,13 @@ export function chosenProfile(call: Call, builtIn = DEFAULT_PROFILE): SigningPro
   return inherit(profile, base, call.warn);
 }
 
-/** Of the named profiles, only `name` is read. */
+/** Reads the default profile and the profile called `name`. */
 function readSigning(
   source: Source,
   name: string | undefined,
   warn: Warn,
 ): { default?: Written; profiles: Record<string, unknown> } {
-  // Valibot would take what every object inherits, such as `constructor`, for the profile.
+  // Valibot would mistake an inherited property, such as `constructor`, for a profile.
   const chosen =
     name === undefined || name in {} ? [] : [[name, v.optional(signingProfile)] as const];
   const schema = goMapping({

@@ -21,7 +21,7 @@ export function readCsrFile(path: string, warn: Warn): Profile {
 }
 
 export function claimsOf(file: Profile, warn: Warn): Claims {
-  // Hosts have cfssl's looser rules, and `crl_url` is no part of a request.
+  // Hosts are parsed below by cfssl's looser rules, and a request has no `crl_url`.
   const { subject, extensions, pathLength } = resolveIdentity({ ...file, hosts: [], crl_url: '' });
   if (file.ca?.pathlen === 0 && !file.ca.pathlenzero) {
     warn('"pathlen": 0 is no limit without "pathlenzero"');
@@ -30,15 +30,15 @@ export function claimsOf(file: Profile, warn: Warn): Claims {
   return { subject, sans, extensions, pathLength, isCA: file.ca !== undefined };
 }
 
-/** A request in PEM. As in Go, an extension that is spelt out replaces the derived one. */
+/** As in Go, an explicit extension replaces the one derived from the other fields. */
 export function requestFor(
-  claims: Claims,
+  requested: Claims,
   key: Signer,
-  subject: Name = goName(claims.subject),
+  subject: Name = goName(requested.subject),
 ): Promise<string> {
-  const spelt = new Set(claims.extensions.map(({ oid }) => oid));
-  const derived = buildExtensions({ ...claims, usages: [] }).filter(
-    ({ oid }) => !spelt.has(oid) && (claims.isCA || oid !== EXTENSION.basicConstraints),
+  const explicitOids = new Set(requested.extensions.map(({ oid }) => oid));
+  const derived = buildExtensions({ ...requested, usages: [] }).filter(
+    ({ oid }) => !explicitOids.has(oid) && (requested.isCA || oid !== EXTENSION.basicConstraints),
   );
-  return createRequest(subject, [...derived, ...claims.extensions], key);
+  return createRequest(subject, [...derived, ...requested.extensions], key);
 }

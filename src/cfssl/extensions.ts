@@ -37,7 +37,9 @@ function toPolicy({ ID, Qualifiers }: NonNullable<SigningProfile['policies']>[nu
   };
 }
 
-/** Read from the request field by field, under the profile's rules. */
+/**
+ * These are never copied whole: their fields are read from the request under the profile's rules.
+ */
 const READ_ELSEWHERE: string[] = [EXTENSION.subjectAltName, EXTENSION.basicConstraints];
 const SIGNERS_OWN: string[] = [
   EXTENSION.keyUsage,
@@ -46,23 +48,23 @@ const SIGNERS_OWN: string[] = [
   EXTENSION.authorityKeyId,
 ];
 
-/** The request's extensions that may join `own`, the profile's. */
+/** The request's extensions that may be added to those of the profile. */
 export function copiedExtensions(
   requested: readonly Extension[],
-  own: readonly Extension[],
+  fromProfile: readonly Extension[],
   profile: SigningProfile,
   warn: Warn,
 ): Extension[] {
   const mayCopy = profile.copy_extensions && !profile.CSRWhitelist;
-  const taken = new Set([...SIGNERS_OWN, ...own.map(({ oid }) => oid)]);
+  const usedOids = new Set([...SIGNERS_OWN, ...fromProfile.map(({ oid }) => oid)]);
   return requested.filter(({ oid }) => {
     if (READ_ELSEWHERE.includes(oid)) return false;
-    if (taken.has(oid)) {
+    if (usedOids.has(oid)) {
       if (mayCopy) warn(`the request's extension ${oid} is not copied: the signer sets it`);
       return false;
     }
-    taken.add(oid);
-    // A CA that asks for less power gets what it asks for.
+    usedOids.add(oid);
+    // Name constraints only limit a CA, so they are always safe to copy.
     if (oid === EXTENSION.nameConstraints && profile.ca_constraint?.is_ca) return true;
     if (!mayCopy && (oid !== EXTENSION.delegationUsage || profile.CSRWhitelist)) {
       warn(`the request's extension ${oid} is left out: the profile copies no extensions`);

@@ -85,8 +85,8 @@ export async function sign(call: Call): Promise<string> {
     ? claimsOf({ ...readCsrFile(subjectFile, call.warn), hosts: [] }, call.warn)
     : undefined;
   const overrides = { subject: overlay(stated?.subject ?? [], subject), sans };
-  const order = { claims, overrides, publicKey: request.publicKey, profile: chosenProfile(call) };
-  const cert = await issue(order, await loadSigner(call), call);
+  const input = { claims, overrides, publicKey: request.publicKey, profile: chosenProfile(call) };
+  const cert = await issue(input, await loadSigner(call), call);
   return print({ cert, csr: toPem('CERTIFICATE REQUEST', request.der) });
 }
 
@@ -104,43 +104,43 @@ async function newKey(file: Profile): Promise<{ key: PrivateKey; pem: string }> 
   return { key: readPrivateKey(pem), pem };
 }
 
-/** Without a `signer`, the key signs for itself. A key that was `kept` is not printed. */
+/** Without a `signer`, the certificate is self-signed. An `existingKey` is not printed. */
 async function certify(
   file: Profile,
   profile: SigningProfile,
   call: Call,
   signer?: Issuer,
-  kept?: Signer,
+  existingKey?: Signer,
 ): Promise<string> {
   const [claims, overrides] = [claimsOf(file, call.warn), flagOverrides(call)];
-  const { key, pem } = kept ? { key: kept, pem: undefined } : await newKey(file);
-  const order = { claims, overrides, publicKey: key.publicKey, profile };
-  const cert = await issue(order, signer ?? { key }, call);
+  const { key, pem } = existingKey ? { key: existingKey, pem: undefined } : await newKey(file);
+  const input = { claims, overrides, publicKey: key.publicKey, profile };
+  const cert = await issue(input, signer ?? { key }, call);
   return print({ cert, csr: await requestFor(overridden(claims, overrides), key), key: pem });
 }
 
 async function initCa(file: Profile, call: Call): Promise<string> {
   if (call.flags.has('ca')) call.warn('-ca has no effect with -initca: the new CA signs itself');
   const reference = call.flags.get('ca-key');
-  const kept = reference === undefined ? undefined : await openKey(call, reference);
-  const limits = caLimits(call);
-  const stated = [file.expiry, file.ca?.expiry, limits?.expiry].filter(
+  const existingKey = reference === undefined ? undefined : await openKey(call, reference);
+  const caProfile = caLimits(call);
+  const stated = [file.expiry, file.ca?.expiry, caProfile?.expiry].filter(
     (span) => span !== undefined,
   );
-  const base = limits ?? CA_PROFILE;
+  const base = caProfile ?? CA_PROFILE;
   const profile: SigningProfile = {
     ...base,
     usages: file.usages ? unique([...file.usages, 'cert sign' as const]) : base.usages,
     expiry: stated.length > 0 ? Math.min(...stated) : base.expiry,
     backdate: file.ca?.backdate ?? base.backdate,
     crl_url: file.crl_url || base.crl_url,
-    // The file is the signer's own.
+    // The CA's owner wrote the CSR file, so its extensions can be trusted.
     copy_extensions: true,
   };
-  return certify(file, profile, call, undefined, kept);
+  return certify(file, profile, call, undefined, existingKey);
 }
 
-/** cfssl ignores `-config` for a new root. A CA profile that is chosen by name binds it here. */
+/** cfssl ignores `-config` for a new root. We apply a CA profile if `-profile` names one. */
 function caLimits(call: Call): SigningProfile | undefined {
   const name = call.flags.get('profile');
   const profile = name === undefined ? undefined : chosenProfile(call);
@@ -159,8 +159,14 @@ function caLimits(call: Call): SigningProfile | undefined {
 }
 
 async function renewCa(call: Call): Promise<string> {
-  const stray = ['config', 'profile', 'hostname', 'cn', 'initca'].find((f) => call.flags.has(f));
-  if (stray) throw new PkiError('USAGE', `-renewca changes only the dates, and takes no -${stray}`);
+  const unsupportedFlag = ['config', 'profile', 'hostname', 'cn', 'initca'].find((f) =>
+    call.flags.has(f),
+  );
+  if (unsupportedFlag)
+    throw new PkiError(
+      'USAGE',
+      `-renewca changes only the dates, and takes no -${unsupportedFlag}`,
+    );
   if (call.operands.length > 0) call.warn(`-renewca does not read "${call.operands[0]}"`);
   const { certificate: ca, key } = await loadSigner(call);
   const place = placeOf(requiredFlag(call, 'ca'));
@@ -172,7 +178,7 @@ async function renewCa(call: Call): Promise<string> {
   }
   const span = ca.notAfter.getTime() - ca.notBefore.getTime();
   const lifetime = span > 2 * BACKDATE ? span - BACKDATE : span;
-  // A CA that names its own serial has leaves that name it too.
+  // If the CA's authority key ID has a serial, its leaves refer to that serial, so it must be kept.
   const spec = { ...ca, lifetime, notBefore: undefined, serial: ca.authoritySerial };
   const { certificate } = await signCertificate(spec, { key }, call.now);
   return print({ cert: certificatePem(certificate) });
@@ -184,13 +190,15 @@ function refuseCaSection(file: Profile): void {
   throw invalid('INVALID_PROFILE', file.source, ['ca'], 'is only for -initca', hint);
 }
 
-/** Our profiles state `usages` and `expiry` in the CSR file. They can only take away. */
+/**
+ * Our CSR files may set `usages` and `expiry`. These can restrict the profile, but never extend it.
+ */
 function narrowed(profile: SigningProfile, file: Profile, warn: Warn): SigningProfile {
   if (file.crl_url) warn('"crl_url" in a CSR file is for -initca; a leaf takes it from -config');
   const { usages = profile.usages, expiry = profile.expiry } = file;
-  const excess = usages.find((usage) => !profile.usages.includes(usage));
-  if (excess) {
-    const cause = `the signing profile does not grant "${excess}"`;
+  const forbiddenUsage = usages.find((usage) => !profile.usages.includes(usage));
+  if (forbiddenUsage) {
+    const cause = `the signing profile does not grant "${forbiddenUsage}"`;
     throw invalid('ISSUANCE_REFUSED', file.source, ['usages'], cause);
   }
   if (file.usages) warn('"usages" in the CSR file are honoured; cfssl would ignore them');

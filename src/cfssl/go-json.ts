@@ -20,8 +20,8 @@ const RESTRICTING =
   /(white|black)_?list|allow|permit|deny|denied|exclu|constrain|path_?len|expir|not_?after|usage|auth_|remote/i;
 
 /**
- * `source` without what Go passes over: empty strings, and keys that `schema` does not know. Such a
- * key gets a warning, or is refused if it reads like a restriction.
+ * Removes what Go ignores: empty strings, and keys that `schema` does not know. An unknown key gets
+ * a warning, or is refused if its name looks like a restriction.
  */
 export function asGoReads(
   source: Source,
@@ -29,7 +29,7 @@ export function asGoReads(
   code: ErrorCode,
   warn: Warn,
 ): Source {
-  const passOver = (path: KeyPath, key: string, known: string[]): void => {
+  const reportUnknownKey = (path: KeyPath, key: string, known: string[]): void => {
     const hint = didYouMean(key, known);
     const guess = key.length > 2 && hint.startsWith('did you mean') ? `; ${hint}` : '';
     if (RESTRICTING.test(key + guess))
@@ -49,7 +49,7 @@ export function asGoReads(
       );
       if (name === undefined) {
         if (isLoose) return [[key, inner]];
-        if (inner !== null) passOver([...path, key], key, known);
+        if (inner !== null) reportUnknownKey([...path, key], key, known);
         return [];
       }
       const field = entries[name]!;

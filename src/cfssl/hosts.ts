@@ -5,7 +5,10 @@ import type { Warn } from './call.ts';
 const GO_ORDER: readonly San['type'][] = ['dns', 'email', 'ip', 'uri'];
 const SCHEME_AND_MORE = /^[a-z][a-z0-9+.-]*:[!-~]+$/i;
 
-/** cfssl's hosts as SANs. What no client could match, and Go may refuse, is left out. */
+/**
+ * Converts cfssl's hosts to SANs. Invalid ones are skipped: no client could match them, and Go may
+ * refuse them.
+ */
 export function hostSans(hosts: readonly string[], warn: Warn): San[] {
   const sans = new Map<string, San>();
   for (const host of hosts) {
@@ -33,12 +36,12 @@ function hostSan(host: string, warn: Warn): San | undefined {
   }
 }
 
-/** A request's SANs, held to the same rules. */
+/** Checks a request's SANs by the same rules as `hostSans`. */
 export function requestedSans(sans: readonly San[], warn: Warn): San[] {
   const checked = sans.flatMap((san) => {
     if (san.type === 'other') warn('a SAN of an unknown kind is left out');
     if (san.type !== 'dns') return [san];
-    // A name that reads as an address stays a name: the two are permitted separately.
+    // A DNS name that looks like an IP address stays a DNS name: profiles allow the two separately.
     const name = hostSan(san.value, warn);
     return name ? [{ type: san.type, value: name.value }] : [];
   });

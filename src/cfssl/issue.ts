@@ -20,7 +20,7 @@ export interface Claims {
   pathLength: number | undefined;
 }
 
-/** What the one who signs says, on the command line. It beats the claims. */
+/** Values from the signer's command line. They replace the requested ones. */
 export interface Overrides {
   subject: readonly Attribute[];
   sans: readonly San[] | undefined;
@@ -46,9 +46,9 @@ export function overridden(claims: Claims, { subject, sans }: Overrides): Claims
 }
 
 /** Signs as cfssl's local signer does, and returns the certificate in PEM. */
-export async function issue(order: Order, signer: Issuer, { now, warn }: Call): Promise<string> {
-  const { profile, publicKey } = order;
-  const claims = overridden(whitelisted(order.claims, profile, warn), order.overrides);
+export async function issue(input: Order, signer: Issuer, { now, warn }: Call): Promise<string> {
+  const { profile, publicKey } = input;
+  const claims = overridden(whitelisted(input.claims, profile, warn), input.overrides);
   const subject = goName(claims.subject);
   checkNames(subject.attributes, claims.sans, profile);
 
@@ -68,11 +68,14 @@ export async function issue(order: Order, signer: Issuer, { now, warn }: Call): 
     });
   }
 
-  const own = [
+  const fromProfile = [
     ...buildExtensions({ usages: profile.usages, sans, isCA, pathLength, emptySubject }),
     ...profileExtensions(profile),
   ];
-  const extensions = [...own, ...copiedExtensions(claims.extensions, own, profile, warn)];
+  const extensions = [
+    ...fromProfile,
+    ...copiedExtensions(claims.extensions, fromProfile, profile, warn),
+  ];
   const spec = { subject, publicKey, extensions, ...validity(profile, signer, now) };
   const { certificate, cutShort } = await signCertificate(spec, signer, now);
   const end = formatDate(certificate.notAfter);
@@ -81,17 +84,21 @@ export async function issue(order: Order, signer: Issuer, { now, warn }: Call): 
   return certificatePem(certificate);
 }
 
-function whitelisted(claims: Claims, { CSRWhitelist: may }: SigningProfile, warn: Warn): Claims {
-  if (!may) return claims;
+function whitelisted(
+  claims: Claims,
+  { CSRWhitelist: allowed }: SigningProfile,
+  warn: Warn,
+): Claims {
+  if (!allowed) return claims;
   const kinds = {
-    dns: may.DNSNames,
-    ip: may.IPAddresses,
-    email: may.EmailAddresses,
-    uri: may.URIs,
+    dns: allowed.DNSNames,
+    ip: allowed.IPAddresses,
+    email: allowed.EmailAddresses,
+    uri: allowed.URIs,
   };
   const sans = claims.sans.filter(({ type }) => type !== 'other' && kinds[type]);
   if (sans.length < claims.sans.length) warn('"CSRWhitelist" leaves out hosts of the request');
-  return { ...claims, sans, subject: may.Subject ? claims.subject : [] };
+  return { ...claims, sans, subject: allowed.Subject ? claims.subject : [] };
 }
 
 function checkNames(subject: Attribute[], sans: readonly San[], profile: SigningProfile): void {
@@ -99,9 +106,9 @@ function checkNames(subject: Attribute[], sans: readonly San[], profile: Signing
     ...subject.filter(({ type, value }) => type === 'CN' && value !== ''),
     ...sans.filter(({ type }) => type !== 'ip'),
   ];
-  const stranger = names.find(({ value }) => profile.name_whitelist?.test(value) === false);
-  if (!stranger) return;
-  const message = `"${stranger.value}" does not match the profile's "name_whitelist"`;
+  const forbiddenName = names.find(({ value }) => profile.name_whitelist?.test(value) === false);
+  if (!forbiddenName) return;
+  const message = `"${forbiddenName.value}" does not match the profile's "name_whitelist"`;
   throw new PkiError('ISSUANCE_REFUSED', message);
 }
 
@@ -111,9 +118,11 @@ function pathLengthFor(
   issuer: Certificate | undefined,
   warn: Warn,
 ): number | undefined {
-  const { max_path_len: stated, max_path_len_zero: isZero } = profile.ca_constraint ?? {};
-  if (stated === 0 && !isZero) warn('"max_path_len": 0 is no limit without "max_path_len_zero"');
-  const limit = stated ? (stated < 0 ? undefined : stated) : isZero ? 0 : undefined;
+  const { max_path_len: maxPathLength, max_path_len_zero: isZero } = profile.ca_constraint ?? {};
+  if (maxPathLength === 0 && !isZero)
+    warn('"max_path_len": 0 is no limit without "max_path_len_zero"');
+  const hasLimit = maxPathLength ? maxPathLength > 0 : isZero;
+  const limit = hasLimit ? maxPathLength || 0 : undefined;
   if (claims.pathLength === undefined || claims.pathLength >= (limit ?? Infinity)) return limit;
   if (issuer)
     warn(`the request's path length, ${claims.pathLength}, is below the profile's and is kept`);

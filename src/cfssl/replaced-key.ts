@@ -19,8 +19,8 @@ export function replacedKey(
   if (!certificate || !holdsCa(certificate)) {
     return { kept: [], warnings: [`${path} held another key, which is replaced`] };
   }
-  const mark = createHash('sha256').update(certificate).digest('hex').slice(0, 8);
-  const copy = join(dirname(path), `.replaced-${mark}-${basename(path, '-key.pem')}`);
+  const shortHash = createHash('sha256').update(certificate).digest('hex').slice(0, 8);
+  const copy = join(dirname(path), `.replaced-${shortHash}-${basename(path, '-key.pem')}`);
   return {
     kept: [
       { path: `${copy}-key.pem`, content: key, mode: 0o600 },

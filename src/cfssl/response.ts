@@ -1,12 +1,12 @@
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 
-/** A file that cfssljson makes of one field. */
+/** A file that cfssljson writes from one field of a response. */
 export interface Part {
-  /** Follows the base name. */
+  /** The text that follows the base name. */
   suffix: string;
   content: string | Buffer;
-  /** Before the umask. */
+  /** The file mode before the umask is applied. */
   mode: number;
 }
 
@@ -17,26 +17,28 @@ const FIELDS: [names: string[], suffix: string, mode: number][] = [
   [['csr', 'certificate_request'], '.csr', 0o644],
 ];
 
-/** The files in cfssl's output: `bare` as its commands print it, else as its API wraps it. */
+/**
+ * Splits cfssl's output into files. `bare` output is from a command; otherwise it is from the API.
+ */
 export function splitResponse(text: string, bare: boolean): Part[] {
   const response = parseResponse(text);
   const fields = bare ? response : unwrap(response);
-  const parts: Part[] = [];
+  const files: Part[] = [];
   for (const [names, suffix, mode] of FIELDS) {
     const content = names.map((name) => textField(fields, name)).find(Boolean);
-    if (content) parts.push({ suffix, content, mode });
+    if (content) files.push({ suffix, content, mode });
   }
   const bundle = isRecord(fields.result) && fields.result.bundle;
   if (isRecord(bundle)) {
     const [chain, root] = [textField(bundle, 'bundle'), textField(bundle, 'root')];
     if (!chain || !root) throw new PkiError('INVALID_SYNTAX', 'the bundle lacks its chain or root');
-    parts.push({ suffix: '-bundle.pem', content: `${chain}\n${root}`, mode: 0o644 });
-    parts.push({ suffix: '-root.pem', content: root, mode: 0o644 });
+    files.push({ suffix: '-bundle.pem', content: `${chain}\n${root}`, mode: 0o644 });
+    files.push({ suffix: '-root.pem', content: root, mode: 0o644 });
   }
   const ocsp = textField(fields, 'ocspResponse');
   if (ocsp)
-    parts.push({ suffix: '-response.der', content: Buffer.from(ocsp, 'base64'), mode: 0o644 });
-  if (parts.length > 0) return parts;
+    files.push({ suffix: '-response.der', content: Buffer.from(ocsp, 'base64'), mode: 0o644 });
+  if (files.length > 0) return files;
   throw new PkiError('UNRECOGNIZED_INPUT', 'holds no certificate, key or request', {
     hint: bare && 'success' in response ? "leave out -bare for a server's response" : undefined,
   });

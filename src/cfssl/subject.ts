@@ -5,8 +5,9 @@ const LISTS = ['C', 'ST', 'L', 'street', 'postalCode', 'O', 'OU'];
 const SINGLES = ['CN', 'serialNumber'];
 
 /**
- * A name in Go's very bytes: its order, and all values of a type sorted in one RDN. A CA that is
- * made again from its old key and CSR file must match the issuer of what cfssl signed before.
+ * Encodes a name exactly as Go does: in Go's order, with all values of a type sorted in one RDN. A
+ * CA that is recreated from its old key and CSR file must match the issuer name in the certificates
+ * that cfssl signed before.
  */
 export function goName(attributes: readonly Attribute[]): Name {
   const byType = groupBy(attributes, ({ type }) => type);

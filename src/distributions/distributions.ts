@@ -3,5 +3,5 @@ import { MINIKUBE } from './minikube.ts';
 import type { Distribution } from './model.ts';
 import { PLAIN_SYSTEMD } from './systemd.ts';
 
-/** Where the files fit more than one, the first counts. */
+/** If a node's files match several distributions, the first one is used. */
 export const DISTRIBUTIONS: Distribution[] = [KUBEADM, PLAIN_SYSTEMD, MINIKUBE];

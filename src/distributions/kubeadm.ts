@@ -6,7 +6,7 @@ import type { Distribution, FileLayout } from './model.ts';
 const usualFiles = (component: ComponentName, ...flags: string[]): string[] =>
   flags.map((flag) => usualFile(component, flag));
 
-/** The names in the table of flags, which our own bundles use too. */
+/** The file names from `FILE_FLAGS`. Our own bundles use them too. */
 export const KUBEADM_LAYOUT: FileLayout = {
   telltales: {
     etcd: usualFiles('etcd', 'cert-file', 'peer-cert-file'),

@@ -15,21 +15,24 @@ export interface FileLayout {
 /** One way to install Kubernetes. Folders are absolute paths on a node. */
 export interface Distribution {
   name: string;
-  /** The folder that the `layout` counts from. */
+  /** The folder that the paths in `layout` are relative to. */
   configDir: string;
   /** Where a node keeps credentials. They are read when a PATH is a node's whole file system. */
   credentialDirs: string[];
-  /** Its other folders. Like those above, a path through one shows where the node's root is. */
+  /**
+   * Its other folders. A path that contains one of these, or a folder above, reveals the node's
+   * root.
+   */
   otherDirs: string[];
   layout?: FileLayout;
   /** Where the kubelet finds static pods. */
   manifestDir?: string;
-  /** The kubelet's configuration file, if it has a fixed place. */
+  /** The kubelet's configuration file, if it has a fixed path. */
   kubeletConfig?: string;
   etcdDataDir?: string;
   launch(component: ComponentName): Launch;
   /** The common names that it gives its CAs. */
   authoritySubjects?: Partial<Record<AuthorityName, RegExp>>;
-  /** The folder of the CAs, if it is one that `folder` does not lie in or beside. */
+  /** Finds the folder of the CAs, if that is not a parent or a sibling of `folder`. */
   authorityDirFor?: (folder: string) => string | undefined;
 }

@@ -2,7 +2,7 @@ import { KUBERNETES_DIR } from '../kubernetes/paths.ts';
 import { KUBEADM_LAYOUT } from './kubeadm.ts';
 import type { Distribution } from './model.ts';
 
-/** One unit a component: our own bundles, and clusters that were built by hand. */
+/** Each component has its own unit, as in our bundles and in clusters that were built by hand. */
 export const PLAIN_SYSTEMD = {
   name: 'systemd',
   configDir: KUBERNETES_DIR,

@@ -6,7 +6,7 @@ import { decodeJwt, looksLikeJwt } from '../tokens/jwt.ts';
 import { serviceAccountOf } from '../tokens/service-account.ts';
 import { readCertificates, summarizeCertificate } from '../x509/certificate.ts';
 
-/** What a credential says of itself. Nothing here is verified. */
+/** What a credential claims about its user. Nothing here is verified. */
 export interface CredentialSummary {
   credential: 'certificate' | 'token' | 'exec' | 'auth-provider' | 'password' | 'none';
   /** The Kubernetes user, where a certificate or a JWT names it. */
@@ -33,7 +33,7 @@ export function summarize(entry: Defined<'user'> | undefined): CredentialSummary
   }
 }
 
-/** In the order in which they win: the API server tries a certificate first. */
+/** The checks are in order of precedence: the API server tries a certificate first. */
 function kindOf(user: Defined<'user'>['value']): CredentialSummary['credential'] {
   if (user['client-certificate'] || user['client-certificate-data']) return 'certificate';
   if (user.token || user.tokenFile) return 'token';

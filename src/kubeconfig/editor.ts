@@ -65,7 +65,7 @@ export class KubeconfigEditor {
   }
 }
 
-/** In place of a file that is absent, or holds comments alone. */
+/** The starting content for a file that is missing, or holds only comments. */
 function emptyKubeconfig({ bytes = Buffer.alloc(0), source }: KubeconfigFile): Buffer {
   const comments = decodeYaml(bytes, source.file).match(/#.*/g) ?? [];
   return encodeLike(bytes, [...comments, 'apiVersion: v1', 'kind: Config', ''].join('\n'));

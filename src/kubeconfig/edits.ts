@@ -90,14 +90,14 @@ export function renameEntry(
 /** Removes contexts, and those of their clusters and users to which no context refers any more. */
 export function removeContexts(editor: KubeconfigEditor, names: string[]): void {
   const { view } = editor;
-  const doomed = new Map(names.map((name) => [name, requireEntry(view, 'context', name)]));
-  const staying = everyEntry(view, 'context').filter(
-    ({ name, file }) => doomed.get(name)?.file !== file,
+  const toRemove = new Map(names.map((name) => [name, requireEntry(view, 'context', name)]));
+  const remaining = everyEntry(view, 'context').filter(
+    ({ name, file }) => toRemove.get(name)?.file !== file,
   );
-  const removed: Defined[] = [...doomed.values()];
+  const removed: Defined[] = [...toRemove.values()];
   for (const kind of REFERENCES) {
-    const used = new Set(staying.map(({ value }) => value[kind]));
-    const freed = new Set([...doomed.values()].map(({ value }) => value[kind]));
+    const used = new Set(remaining.map(({ value }) => value[kind]));
+    const freed = new Set([...toRemove.values()].map(({ value }) => value[kind]));
     const entries: Defined[] = [...view.entries[kind].values()];
     removed.push(...entries.filter(({ name }) => freed.has(name) && !used.has(name)));
   }
@@ -106,17 +106,18 @@ export function removeContexts(editor: KubeconfigEditor, names: string[]): void 
     editor.changes.push({ kind: entry.kind, name: entry.name, action: 'removed' });
   }
 
-  for (const hidden of staying.filter(({ name }) => doomed.has(name))) {
+  for (const hidden of remaining.filter(({ name }) => toRemove.has(name))) {
     editor.warnings.push(
       `${placeOf(hidden)} has another context "${hidden.name}", which now counts`,
     );
   }
-  // Not left to fall to whichever context now has its name, which may be another cluster's.
-  replaceCurrentContext(editor, (name) => doomed.has(name), '');
-  if (view.currentContext === undefined || !doomed.has(view.currentContext)) return;
+  // Clear current-context, or it could select a hidden context of the same name for another
+  // cluster.
+  replaceCurrentContext(editor, (name) => toRemove.has(name), '');
+  if (view.currentContext === undefined || !toRemove.has(view.currentContext)) return;
   const next = view.files
     .map(({ data }) => data['current-context'])
-    .find((name) => name && !doomed.has(name));
+    .find((name) => name && !toRemove.has(name));
   editor.warnings.push(
     next
       ? `the current context is now "${next}", as a later file says`
@@ -159,11 +160,11 @@ function everyEntry<K extends EntryKind>({ files }: KubeconfigView, kind: K): De
 
 function replaceCurrentContext(
   editor: KubeconfigEditor,
-  picks: (name: string) => boolean,
+  shouldReplace: (name: string) => boolean,
   value: string,
 ): void {
   for (const file of editor.view.files) {
     const name = file.data['current-context'];
-    if (name && picks(name)) editor.edit(file, { path: ['current-context'], value });
+    if (name && shouldReplace(name)) editor.edit(file, { path: ['current-context'], value });
   }
 }

@@ -17,7 +17,7 @@ export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
   });
 }
 
-/** A user's bearer token. As in kubectl, `tokenFile` beats `token`. */
+/** A user's bearer token. As in kubectl, `tokenFile` takes precedence over `token`. */
 export function tokenOf({ value, file }: Defined<'user'>): string | undefined {
   if (!value.tokenFile) return value.token || undefined;
   return readText(resolve(dirname(file.path), value.tokenFile)).trim();

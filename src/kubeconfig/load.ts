@@ -21,7 +21,7 @@ export interface KubeconfigChoice {
 }
 
 export interface KubeconfigFile extends Kubeconfig {
-  /** Absolute, with links left as they are: relative paths in the file count from here. */
+  /** An absolute path with symlinks unresolved, because paths in the file are relative to it. */
   path: string;
   /** `undefined` if the file does not exist. */
   bytes: Buffer | undefined;
@@ -85,10 +85,10 @@ export function loadKubeconfigFile(
   const bytes = mayBeAbsent && path !== STANDARD_INPUT ? readIfPresent(path) : readBytes(path);
   const kubeconfig = parseKubeconfig(bytes ?? '', path);
   const { value } = kubeconfig.source;
-  // Any mapping would do for kubectl, but an edit must not land in some other program's file.
+  // kubectl accepts any mapping, but we must not edit another program's file by mistake.
   const known = ['apiVersion', 'kind', 'users', 'current-context', 'preferences', 'extensions'];
-  const stranger = Object.keys(value ?? {}).find((key) => !known.includes(key));
-  if (stranger !== undefined && !looksLikeKubeconfig(value)) {
+  const unknownKey = Object.keys(value ?? {}).find((key) => !known.includes(key));
+  if (unknownKey !== undefined && !looksLikeKubeconfig(value)) {
     throw new PkiError('INVALID_KUBECONFIG', `${path}: not a kubeconfig: it has no "kind: Config"`);
   }
   return { ...kubeconfig, path: resolve(path), bytes };

@@ -4,41 +4,52 @@ import type { Defined, KubeconfigFile } from './load.ts';
 /** The names of one kind of entry in a merge's target, and where each incoming entry went. */
 export class NameTable {
   readonly #ids = new Map<string, number>();
-  /** By meaning: its number, and the first name that had it. */
+  /** For each content key, its ID and the first name that had this content. */
   readonly #meanings = new Map<string, { id: number; name: string }>();
   readonly #lastNumber = new Map<string, number>();
-  /** By incoming name, then by source. */
+  /**
+   * The name that each entry has in the target, by its incoming name and then by its source file.
+   */
   readonly #placed = new Map<string, Map<KubeconfigFile, string>>();
   readonly #reserved: Set<string>;
 
-  /** No entry is renamed to one of `incoming`, whose own entries have yet to arrive. */
+  /** The `incoming` names are reserved, so that no renamed entry takes the name of a later one. */
   constructor(incoming: string[]) {
     this.#reserved = new Set(incoming);
   }
 
-  add(name: string, meaning: string): void {
-    const known = getOrAdd(this.#meanings, meaning, () => ({ id: this.#meanings.size + 1, name }));
+  add(name: string, contentKey: string): void {
+    const known = getOrAdd(this.#meanings, contentKey, () => ({
+      id: this.#meanings.size + 1,
+      name,
+    }));
     this.#ids.set(name, known.id);
   }
 
-  /** Equal for the names of equal entries. */
+  /** Two names have the same ID if their entries have the same content. */
   idOf(name: unknown): number | undefined {
     return this.#ids.get(name as string);
   }
 
-  /** Its own name if that is free or means the same; else an equal entry's; else a numbered one. */
-  place({ name: wanted, file }: Defined, meaning: string): { name: string; isNew: boolean } {
-    const taken = this.#ids.get(wanted);
-    const equal = this.#meanings.get(meaning);
-    const keeps = taken === undefined || taken === equal?.id;
-    const name = keeps ? wanted : (equal?.name ?? this.#numbered(wanted));
+  /**
+   * Keeps the entry's name if it is free or has the same content. Otherwise uses the name of an
+   * equal entry, or else adds a number.
+   */
+  place({ name: wanted, file }: Defined, contentKey: string): { name: string; isNew: boolean } {
+    const existingId = this.#ids.get(wanted);
+    const equal = this.#meanings.get(contentKey);
+    const keepsName = existingId === undefined || existingId === equal?.id;
+    const name = keepsName ? wanted : (equal?.name ?? this.#numbered(wanted));
     const isNew = !this.#ids.has(name);
-    this.add(name, meaning);
+    this.add(name, contentKey);
     getOrAdd(this.#placed, wanted, () => new Map()).set(file, name);
     return { name, isNew };
   }
 
-  /** What a name in `file` is now. If `file` does not define it, it is the first source's that does. */
+  /**
+   * The target's name for a name in `file`. If `file` does not define it, the first source that
+   * does is used.
+   */
   translate(file: KubeconfigFile, name: unknown): string | undefined {
     const bySource = this.#placed.get((name ?? '') as string);
     return bySource?.get(file) ?? bySource?.values().next().value;

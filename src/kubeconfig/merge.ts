@@ -23,8 +23,9 @@ type NameTables = Record<EntryKind, NameTable>;
 const STRUCTURE = ['apiVersion', 'kind', 'clusters', 'users', 'contexts', 'current-context'];
 
 /**
- * Adds the entries of `sources`. Equal entries fold; one whose name is taken by another gets a
- * number, and its references follow. Nothing in the target changes, so a second merge adds nothing.
+ * Adds the entries of `sources`. Equal entries become one. An entry whose name is taken gets a
+ * number, and references to it are updated. Existing entries never change, so a second merge adds
+ * nothing.
  */
 export function mergeFiles(editor: KubeconfigEditor, sources: KubeconfigFile[]): void {
   const { view } = editor;
@@ -51,7 +52,7 @@ export function mergeFiles(editor: KubeconfigEditor, sources: KubeconfigFile[]):
   mergeOtherKeys(editor, sources);
 }
 
-/** A context means what its cluster and user mean, whatever they are called. */
+/** Contexts are compared by the content of their cluster and user, not by those entries' names. */
 function meaningIn(
   tables: NameTables,
   kind: EntryKind,
@@ -67,7 +68,7 @@ function meaningIn(
 
 function addEntry(editor: KubeconfigEditor, entry: Defined, name: string, value: Fields): void {
   const { kind, file, index } = entry;
-  // As written: validation puts known fields first.
+  // Use the entry as it was written, because validation reorders its fields.
   const written = (file.source.value as Record<string, Fields[]>)[`${kind}s`]![index]!;
   const item = { ...written, name, [kind]: { ...(written[kind] as Fields), ...value } };
   editor.add(kind, item, itemTexts(file).get(`${kind}s`)?.[index]);
@@ -77,7 +78,7 @@ const itemTexts = memoized(({ bytes, source }: KubeconfigFile) =>
   listItemTexts(decodeYaml(bytes!, source.file), 'kubernetes'),
 );
 
-/** With relative paths that reach the same files from the target. */
+/** Rewrites an entry's relative paths so that they name the same files from the target. */
 function rebased(editor: KubeconfigEditor, { kind, value, file }: Defined): Fields {
   return mapPaths(kind, value, (path) =>
     isAbsolute(path)
@@ -95,9 +96,9 @@ function relinked(editor: KubeconfigEditor, context: Defined, tables: NameTables
     if (name) value[kind] = name;
     return name;
   });
-  const borrowed = user === undefined && users.get(value.user as string);
-  if (borrowed && cluster !== undefined && !clusters.has(cluster)) {
-    const cause = `would send the credential of your user "${borrowed.name}" to its own server`;
+  const targetUser = user === undefined && users.get(value.user as string);
+  if (targetUser && cluster !== undefined && !clusters.has(cluster)) {
+    const cause = `would send the credential of your user "${targetUser.name}" to its own server`;
     throw new PkiError(
       'INVALID_KUBECONFIG',
       `${placeOf(context)}: the context "${context.name}" ${cause}`,
@@ -109,7 +110,7 @@ function relinked(editor: KubeconfigEditor, context: Defined, tables: NameTables
   return value;
 }
 
-/** Such as `preferences` and `extensions`, in which the target has the last word. */
+/** Merges keys such as `preferences` and `extensions`. The target's own values take precedence. */
 function mergeOtherKeys(editor: KubeconfigEditor, sources: KubeconfigFile[]): void {
   const target = editor.view.defaultFile;
   const isSet = (value: unknown): boolean =>

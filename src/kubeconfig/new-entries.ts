@@ -39,7 +39,10 @@ export interface NewContext {
   overwrite?: boolean;
 }
 
-/** The entries to add, with absolute paths. No `cluster` or `user` where an existing one is meant. */
+/**
+ * The entries to add, with absolute paths. `cluster` or `user` is absent if an existing one is
+ * used.
+ */
 export interface NewEntries {
   names: Record<EntryKind, string>;
   cluster: Fields | undefined;
@@ -52,9 +55,10 @@ export function readNewEntries(spec: NewContext): NewEntries {
   const { server, cert } = spec;
   const { fields: user, identity } = cert ? certificateUser(cert, spec) : otherUser(spec);
   const cluster = spec.cluster ?? new URL(server!).host.replace(new RegExp(`:${API_PORT}$`), '');
-  const who = spec.user ?? identity;
+  const userName = spec.user ?? identity;
   const context =
-    spec.name ?? (who?.endsWith(`@${cluster}`) ? who : [who, cluster].filter(Boolean).join('@'));
+    spec.name ??
+    (userName?.endsWith(`@${cluster}`) ? userName : [userName, cluster].filter(Boolean).join('@'));
   return {
     names: {
       cluster: checkName('cluster', cluster),
@@ -98,7 +102,7 @@ function checkCombination(spec: NewContext): void {
 function clusterFields({ server, tlsServerName, caCert, byPath }: NewContext): Fields {
   const fields = { server, 'tls-server-name': tlsServerName };
   if (!caCert) return fields;
-  // Certificates alone: a CA's file may hold its key too.
+  // Embed only the certificates, because a CA's file may hold its key too.
   const pem = certificatePem(...readCertificateFile(caCert));
   return { ...fields, ...pemField('certificate-authority', caCert, pem, byPath) };
 }

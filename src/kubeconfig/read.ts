@@ -9,7 +9,7 @@ import { invalid, validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import type { SourceDocument } from '../yaml/source.ts';
 
-// Loose, like kubectl: unknown fields pass, and null stands for absent.
+// Like kubectl, these schemas accept unknown fields and treat null as absent.
 const text = v.nullish(v.string());
 const clusterSchema = v.looseObject({
   server: text,
@@ -125,7 +125,7 @@ export function embeddedItem(entry: ClusterEntry | UserEntry, item: PemItem): Bu
   return Buffer.from(data, 'base64');
 }
 
-/** An item's bytes, embedded or from its file. A relative path counts from the kubeconfig `file`. */
+/** Reads an item from the entry or from its file. A path is relative to the kubeconfig `file`. */
 export function loadItem(
   entry: ClusterEntry | UserEntry,
   item: PemItem,

@@ -12,7 +12,10 @@ export const PEM_ITEMS: Record<EntryKind, PemItem[]> = {
   context: [],
 };
 
-/** The paths in an entry, which count from its own file, and where each one stands. */
+/**
+ * The file paths in an entry, each with the field that holds it. They are relative to the entry's
+ * file.
+ */
 function pathsIn(kind: EntryKind, entry: Fields): { at: KeyPath; path: string }[] {
   const fields = kind === 'user' ? [...PEM_ITEMS.user, 'tokenFile'] : PEM_ITEMS[kind];
   const found = fields.map((field) => ({ at: [field], path: entry[field] as string }));
@@ -42,20 +45,28 @@ export function mapPaths(
   return copy;
 }
 
-/** How `kubeconfig` should name a file: as kubectl does, relatively if it lies beneath it. */
+/**
+ * The path to write in `kubeconfig`. As in kubectl, it is relative only for a file under the same
+ * folder.
+ */
 export function referenceFrom(kubeconfig: string, path: string): string {
-  const short = relative(dirname(kubeconfig), resolve(path));
-  return short.split(sep)[0] === '..' || isAbsolute(short) ? resolve(path) : short;
+  const relativePath = relative(dirname(kubeconfig), resolve(path));
+  return relativePath.split(sep)[0] === '..' || isAbsolute(relativePath)
+    ? resolve(path)
+    : relativePath;
 }
 
-/** Equal for two entries that mean the same, whichever files hold them and however they are laid out. */
+/**
+ * A comparison key: equivalent entries have the same one, whatever their files and their
+ * formatting.
+ */
 export function meaningOf(kind: EntryKind, entry: Fields, file: string): string {
   const absolute = mapPaths(kind, entry, (path) => resolve(dirname(file), path));
   const { exec } = absolute;
   // kubectl fills in these defaults when it rewrites a file.
   if (isRecord(exec)) {
-    const usual = `${exec.apiVersion}`.endsWith('/v1') ? undefined : 'IfAvailable';
-    absolute.exec = withoutEmpty({ ...exec, interactiveMode: exec.interactiveMode || usual });
+    const defaultMode = `${exec.apiVersion}`.endsWith('/v1') ? undefined : 'IfAvailable';
+    absolute.exec = withoutEmpty({ ...exec, interactiveMode: exec.interactiveMode || defaultMode });
   }
   return JSON.stringify(withoutEmpty(absolute), (_, value: unknown) =>
     isRecord(value)

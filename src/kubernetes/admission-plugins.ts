@@ -1,7 +1,7 @@
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 
-/** Those of Kubernetes 1.34. */
+/** The admission plugins of Kubernetes 1.34. */
 export const ADMISSION_PLUGINS: string[] = `AlwaysAdmit AlwaysDeny AlwaysPullImages
   CertificateApproval CertificateSigning CertificateSubjectRestriction ClusterTrustBundleAttest
   DefaultIngressClass DefaultStorageClass DefaultTolerationSeconds DenyServiceExternalIPs
@@ -29,10 +29,10 @@ export const REMOVED_PLUGINS: Record<string, string> = {
 };
 
 export function parsePlugin(text: string): string {
-  const isMeant = (name: string): boolean => name.toLowerCase() === text.trim().toLowerCase();
-  const plugin = ADMISSION_PLUGINS.find(isMeant);
+  const matchesText = (name: string): boolean => name.toLowerCase() === text.trim().toLowerCase();
+  const plugin = ADMISSION_PLUGINS.find(matchesText);
   if (plugin) return plugin;
-  const removed = Object.keys(REMOVED_PLUGINS).find(isMeant);
+  const removed = Object.keys(REMOVED_PLUGINS).find(matchesText);
   if (removed) {
     throw new PkiError('INVALID_CONFIG', `${removed} was removed from Kubernetes`, {
       hint: `its successor is ${REMOVED_PLUGINS[removed]}`,

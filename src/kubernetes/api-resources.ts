@@ -66,7 +66,9 @@ export function builtInResources(name: string): ApiResource[] {
   );
 }
 
-/** `deployments.v1.apps` as kubectl reads it, less the version. A bare name has no `group`. */
+/**
+ * Splits `deployments.v1.apps` as kubectl does, and drops the version. A bare name has no `group`.
+ */
 export function splitResource(text: string): { name: string; group: string | undefined } {
   const [, name, group] = /^([^.]*)(?:\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?(.*))?$/s.exec(
     text.toLowerCase(),
@@ -74,7 +76,10 @@ export function splitResource(text: string): { name: string; group: string | und
   return { name: name!, group };
 }
 
-/** A custom resource's group has a dot, so any other must be one that has `name` built in. */
+/**
+ * A custom resource's group has a dot. A group without one must be a built-in group that has
+ * `name`.
+ */
 export function isMistypedGroup(name: string, group: string | undefined): boolean {
   const groups = builtInResources(name).map((known) => known.group);
   return groups.length > 0 && /^[^.*]+$/.test(group ?? '') && !groups.includes(group!);

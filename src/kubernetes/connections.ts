@@ -11,7 +11,7 @@ export interface Connection {
   verifier: string;
   /** The flag that names the CAs that it trusts. */
   trusts: FlagName;
-  /** The flag that names the certificate that the other side shows, unless a kubeconfig holds it. */
+  /** The flag that names the other side's certificate. Absent if a kubeconfig holds it. */
   shown?: FlagName;
 }
 

@@ -15,7 +15,7 @@ const credential = (heldBy: NodeRole, domain: TrustDomain, file: string): NodeCr
   file,
 });
 
-/** The certificates of a node, each under the name of its profile, in kubeadm's places. */
+/** The certificates of a node, keyed by profile name, at kubeadm's paths. */
 export const NODE_CREDENTIALS = {
   apiserver: credential('control-plane', 'cluster-server', 'pki/apiserver'),
   'apiserver-kubelet-client': credential(
@@ -42,7 +42,7 @@ export const NODE_CREDENTIALS = {
 };
 export type NodeCredentialRole = keyof typeof NODE_CREDENTIALS;
 
-/** What a leaf is for, under the name of its profile. */
+/** What a leaf certificate is for. Each role is also the name of a profile. */
 export type CredentialRole = NodeCredentialRole | 'admin' | 'super-admin' | 'server' | 'user';
 
 /** The user names by which Kubernetes, kubeadm and other installers know each client. */
@@ -63,7 +63,7 @@ const WELL_KNOWN_USERS: [CredentialRole, ...string[]][] = [
   ['admin', 'kubernetes-admin'],
 ];
 
-/** The role that a certificate's user name gives away, if it is a well-known one. */
+/** The role that belongs to a well-known user name. */
 export function roleByUserName(user: string): CredentialRole | undefined {
   return WELL_KNOWN_USERS.find(([, ...users]) => users.includes(user))?.[0];
 }

@@ -30,7 +30,10 @@ export interface FileFlag {
   file?: string;
   /** The file that takes the place of `file` on the nodes that have it. */
   preferredFile?: string;
-  /** Whose CA signs the certificate, or is in the file. For a kubeconfig, that of its client. */
+  /**
+   * The domain whose CA signs the certificate or is in the file. For a kubeconfig, the client's
+   * domain.
+   */
   domain?: TrustDomain;
   /** The file often holds CAs that are not the cluster's own, such as an outside root. */
   mayHoldOtherCAs?: boolean;
@@ -194,17 +197,17 @@ export function usualPath(component: ComponentName, flag: string): string {
   return `${KUBERNETES_DIR}/${usualFile(component, flag)}`;
 }
 
-/** Whether a running component reads that flag's file again. Others load only at its start. */
+/** Whether a running component reloads the flag's file. Other files are read only at startup. */
 export function reloadsFile(component: ComponentName, flag: string): boolean {
   return fileFlag(component, flag)?.reloaded ?? false;
 }
 
-/** The components that trust one of these CAs, or show a certificate from one. */
+/** The components that trust one of these CAs, or present a certificate from one. */
 export function componentsReachedBy(...authorities: AuthorityName[]): ComponentName[] {
   const domains = domainsServedBy(...authorities);
-  const isReached = ({ domain, purpose }: FileFlag): boolean =>
+  const usesDomain = ({ domain, purpose }: FileFlag): boolean =>
     domain !== undefined &&
     // A kubeconfig also holds the CA of the API server.
     (domains.includes(domain) || (purpose === 'kubeconfig' && domains.includes('cluster-server')));
-  return COMPONENTS.filter((component) => FILE_FLAGS[component].some(isReached));
+  return COMPONENTS.filter((component) => FILE_FLAGS[component].some(usesDomain));
 }

@@ -1,10 +1,10 @@
-/** A component's flags, by their names without dashes. A `Map` is one. */
+/** A component's flags, by their names without dashes. A `Map` fits this interface. */
 export interface ComponentFlags {
   /** Every value that the flag was given. */
   get(name: string): string[] | undefined;
 }
 
-/** A flag's value. Of a flag that is given twice the last counts, and an empty one is unset. */
+/** If a flag is given twice, the last value is used. An empty value counts as unset. */
 export function flagValue(flags: ComponentFlags, name: string): string | undefined {
   return flags.get(name)?.at(-1) || undefined;
 }

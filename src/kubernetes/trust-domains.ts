@@ -17,7 +17,9 @@ export type TrustDomain = (typeof TRUST_DOMAINS)[number];
 export const USUAL_AUTHORITIES = ['cluster', 'etcd', 'front-proxy'] as const;
 export type UsualAuthority = (typeof USUAL_AUTHORITIES)[number];
 
-/** What a CA is called: by a usual name if it serves all of that name's domains, else by each. */
+/**
+ * A CA has a usual name if it serves all of that name's domains. Otherwise each domain is a name.
+ */
 export type AuthorityName = UsualAuthority | TrustDomain;
 export const AUTHORITY_NAMES: AuthorityName[] = [
   ...new Set([...USUAL_AUTHORITIES, ...TRUST_DOMAINS]),

@@ -9,14 +9,14 @@ import { currentSignal, throwIfAborted } from '../support/abort.ts';
 export interface ProbeOptions {
   /** The name to ask for, if it is not the URL's host. */
   servername?: string;
-  /** In milliseconds, for all of it. Default: 5 s. */
+  /** The limit for connecting and the handshake together, in milliseconds. Default: 5 s. */
   timeout?: number;
   /** In PEM, for a server that ends the handshake unless it is shown a certificate. */
   client?: { cert: string | Buffer; key: string | Buffer };
 }
 
 export interface Served {
-  /** As sent, the server's own first. */
+  /** The chain as it was sent, starting with the server's own certificate. */
   certificates: [Certificate, ...Certificate[]];
   protocol: string;
 }
@@ -66,8 +66,8 @@ export async function probeTls(url: string, options: ProbeOptions = {}): Promise
   } catch (cause) {
     throwIfAborted();
     if (cause instanceof PkiError) throw cause;
-    const words = (cause as { reason?: string }).reason ?? reasonOf(cause);
-    const reason = CAUSES[errno(cause) ?? ''] ?? (words || errno(cause));
+    const errorText = (cause as { reason?: string }).reason ?? reasonOf(cause);
+    const reason = CAUSES[errno(cause) ?? ''] ?? (errorText || errno(cause));
     throw new PkiError('CONNECTION_FAILED', `cannot reach ${origin}: ${reason}`, { cause });
   } finally {
     clearTimeout(timer);

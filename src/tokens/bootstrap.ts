@@ -12,7 +12,7 @@ export interface BootstrapToken {
   id: string;
   secret: string;
   description: string | undefined;
-  /** `undefined`: never. The API server takes a time that it cannot read as past. */
+  /** `undefined` if it never expires. The API server treats an unreadable time as already past. */
   expires: Date | undefined;
   usages: BootstrapUsage[];
   extraGroups: string[];
@@ -71,13 +71,16 @@ export function readBootstrapSecret(manifest: unknown): BootstrapSecret | undefi
   const [id, secret, expiration] = [field('token-id'), field('token-secret'), field('expiration')];
   const extraGroups = field('auth-extra-groups') ? field('auth-extra-groups').split(',') : [];
   const usages = BOOTSTRAP_USAGES.filter((usage) => field(`usage-bootstrap-${usage}`) === 'true');
-  const end = RFC_3339.test(expiration) ? Date.parse(expiration) : NaN;
+  const expiresAt = RFC_3339.test(expiration) ? Date.parse(expiration) : NaN;
   const { name, namespace = 'kube-system' } = isRecord(manifest.metadata) ? manifest.metadata : {};
   const defects: [boolean, string][] = [
     [!splitBootstrapToken(`${id}.${secret}`), 'is not 6 and 16 lowercase letters or digits'],
     [name !== bootstrapSecretName(id), 'is in a Secret that is not named bootstrap-token-ID'],
     [namespace !== 'kube-system', 'is in a Secret outside kube-system'],
-    [expiration !== '' && Number.isNaN(end), 'has an expiration that is not an RFC 3339 time'],
+    [
+      expiration !== '' && Number.isNaN(expiresAt),
+      'has an expiration that is not an RFC 3339 time',
+    ],
     [!usages.includes('authentication'), 'lacks usage-bootstrap-authentication: "true"'],
     [!extraGroups.every(isBootstrapGroup), `has an extra group outside ${BOOTSTRAP_GROUP}:`],
   ];
@@ -86,7 +89,7 @@ export function readBootstrapSecret(manifest: unknown): BootstrapSecret | undefi
     id,
     secret,
     description: field('description') || undefined,
-    expires: expiration === '' ? undefined : new Date(end || 0),
+    expires: expiration === '' ? undefined : new Date(expiresAt || 0),
     usages,
     extraGroups,
     username: `system:bootstrap:${id}`,

@@ -10,7 +10,9 @@ export function discoveryHashes(authorities: readonly Certificate[]): string[] {
   return unique(authorities.map(({ publicKey }) => `sha256:${keyFingerprint(publicKey)}`));
 }
 
-/** A detached JWS. Verifiers compare it as text, so the header must be these very bytes. */
+/**
+ * Makes a detached JWS. Verifiers compare it as text, so the header must be exactly these bytes.
+ */
 function signClusterInfo(kubeconfig: string, { id, secret }: BootstrapToken): string {
   const [header, payload] = [JSON.stringify({ alg: 'HS256', kid: id }), kubeconfig].map((text) =>
     Buffer.from(text).toString('base64url'),
@@ -25,11 +27,11 @@ export function clusterInfo(
   authorities: readonly Certificate[],
   tokens: readonly BootstrapToken[],
 ): object {
-  const trust = Buffer.from(certificatePem(...authorities)).toString('base64');
+  const caData = Buffer.from(certificatePem(...authorities)).toString('base64');
   const kubeconfig = renderYaml({
     apiVersion: 'v1',
     kind: 'Config',
-    clusters: [{ name: '', cluster: { server, 'certificate-authority-data': trust } }],
+    clusters: [{ name: '', cluster: { server, 'certificate-authority-data': caData } }],
   });
   const signatures = tokens
     .filter(({ usages }) => usages.includes('signing'))

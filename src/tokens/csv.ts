@@ -16,7 +16,7 @@ export interface CsvFile {
 }
 
 const [LF, CR] = [0x0a, 0x0d];
-/** Four rows for each node of the largest cluster that we provide for. */
+/** This allows four rows for each node of the largest supported cluster. */
 const MAX_ROWS = 200_000;
 
 /** Reads as Go's encoding/csv does: no comments, no trimming, and a byte order mark is text. */

@@ -30,7 +30,7 @@ export function jwksOf(publicKeys: readonly Buffer[]): Jwks {
   return { keys };
 }
 
-/** The API server serves discovery only for such an issuer. */
+/** The API server serves discovery only for an https:// issuer with no query or fragment. */
 export const isDiscoverable = (issuer: string): boolean =>
   /^https:\/\/[^?#]+$/.test(issuer) && URL.canParse(issuer);
 

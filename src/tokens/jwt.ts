@@ -4,7 +4,7 @@ import { formatDate, MINUTE, SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { algorithmOf, keyFingerprint, publicKeyObject } from '../x509/keys.ts';
 
-/** A token whose form alone has been checked. */
+/** A decoded token. Its signature and its times have not been checked. */
 export interface Jwt {
   algorithm: string;
   keyId: string | undefined;
@@ -19,9 +19,9 @@ export interface Jwt {
   signature: Buffer;
 }
 
-/** The API server allows this much on each of a token's times. */
+/** The API server allows this much clock skew when it checks a token's times. */
 const CLOCK_LEEWAY = MINUTE;
-/** Above what a server takes in a header. */
+/** This is more than a server accepts in a header. */
 const MAX_TOKEN_LENGTH = 1024 * 1024;
 const SHAPE = /^(e[wy][\w-]+)\.([\w-]+)\.([\w-]*)$/;
 
@@ -61,7 +61,7 @@ function decodePart(part: string, name: string): Record<string, unknown> {
     const value: unknown = JSON.parse(Buffer.from(part, 'base64url').toString());
     if (isRecord(value)) return value;
   } catch {
-    // The parser's message quotes its input.
+    // The parser's error is dropped because it quotes the token.
   }
   throw new PkiError('INVALID_TOKEN', `the token's ${name} is not a JSON object`);
 }
@@ -80,7 +80,9 @@ const CURVE_ALGORITHMS: Record<string, string> = {
   'ecdsa-p521': 'ES512',
 };
 
-/** What Kubernetes signs with, given this key; `undefined` if it takes no such key. */
+/**
+ * The algorithm that Kubernetes uses with this key, or `undefined` if it does not support the key.
+ */
 export function jwtAlgorithmOf(publicKey: Buffer): string | undefined {
   const algorithm = algorithmOf(publicKey);
   return algorithm.startsWith('rsa-') ? 'RS256' : CURVE_ALGORITHMS[algorithm];
@@ -88,7 +90,7 @@ export function jwtAlgorithmOf(publicKey: Buffer): string | undefined {
 
 export const keyIdOf = (publicKey: Buffer): string => keyFingerprint(publicKey, 'base64url');
 
-/** The one of `keys` that signed the token, whatever its header names. */
+/** Finds the key that signed the token, even if the header names another key ID. */
 export function findSigner<K extends { publicKey: Buffer }>(
   jwt: Jwt,
   keys: readonly K[],
@@ -107,7 +109,7 @@ function isSignedBy({ algorithm, signed, signature }: Jwt, key: KeyObject): bool
 export interface JwtExpectations<K> {
   keys: readonly K[];
   now: Date;
-  /** Any one of them. Not checked if absent or empty. */
+  /** The token must match one value of each list. An absent or empty list is not checked. */
   issuers?: readonly string[] | undefined;
   audiences?: readonly string[] | undefined;
 }
@@ -126,13 +128,13 @@ export function verifyJwt<K extends { publicKey: Buffer; keyId?: string | undefi
   const problems: JwtProblem[] = [];
   const refuse = (check: JwtProblem['check'], message: string): number =>
     problems.push({ check, message });
-  const isNamed = (candidate: K): boolean =>
+  const matchesKeyId = (candidate: K): boolean =>
     (candidate.keyId ?? keyIdOf(candidate.publicKey)) === jwt.keyId;
 
   if (!key) {
-    const cause = keys.some(isNamed) ? 'does not match its content' : 'is by none of the keys';
+    const cause = keys.some(matchesKeyId) ? 'does not match its content' : 'is by none of the keys';
     refuse('signature', `the token's signature ${cause}`);
-  } else if (jwt.keyId !== undefined && !isNamed(key)) {
+  } else if (jwt.keyId !== undefined && !matchesKeyId(key)) {
     refuse('signature', `the token's key ID is not that of the key that signed it`);
   }
   if (jwt.expires && now.getTime() - CLOCK_LEEWAY > jwt.expires.getTime()) {

@@ -4,7 +4,7 @@ import { readCsv } from './csv.ts';
 import { toRow } from './token-file.ts';
 import { findTraps, type TokenFileTrapKind } from './token-traps.ts';
 
-/** Whom a static token or a password stands for. */
+/** The user that a static token or a password authenticates. */
 export interface Account {
   user: string;
   uid: string;

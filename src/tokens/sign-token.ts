@@ -18,7 +18,9 @@ export interface TokenSpec extends ServiceAccountName {
   lifetime: number;
 }
 
-/** A token with the claims that the API server gives to one bound to no pod. */
+/**
+ * Signs a token with the claims that the API server gives to a token that is not bound to a pod.
+ */
 export async function signServiceAccountToken(
   { namespace, name, uid, issuer, audiences, lifetime }: TokenSpec,
   key: PrivateKey,

@@ -15,7 +15,10 @@ export interface VerificationKey {
   keyId: string;
 }
 
-/** Every key in PEM text (public keys, certificates, private keys) or in a JWKS. At least one. */
+/**
+ * Reads every key in a JWKS or in PEM (public keys, certificates, private keys). Fails if there is
+ * none.
+ */
 export async function readVerificationKeys(
   bytes: Buffer,
   path: string,

@@ -49,31 +49,37 @@ export function rotateUsers(file: TokenFile, users: readonly string[]): StaticEd
   return { content: editTokenFile(file, { rotate }), issued, removed: [] };
 }
 
-/** Every row of `users`, whose tokens must all stop working once those rows change. */
+/**
+ * Finds every row of `users`. Fails if another user shares a token, which would then keep working.
+ */
 function rowsOf({ file, rows }: TokenFile, users: readonly string[]): PlacedTokenRow[] {
   const known = new Set(rows.map(({ user }) => user));
-  const stranger = users.find((user) => !known.has(user));
-  if (stranger !== undefined) {
-    const holder = rows.findLast(({ token }) => token === stranger);
-    if (holder) {
-      throw new PkiError('USAGE', `${file}:${holder.line}: give the user's name, not the token`, {
-        hint: `that token is of the user "${holder.user}"`,
-      });
+  const unknownUser = users.find((user) => !known.has(user));
+  if (unknownUser !== undefined) {
+    const rowWithToken = rows.findLast(({ token }) => token === unknownUser);
+    if (rowWithToken) {
+      throw new PkiError(
+        'USAGE',
+        `${file}:${rowWithToken.line}: give the user's name, not the token`,
+        {
+          hint: `that token is of the user "${rowWithToken.user}"`,
+        },
+      );
     }
-    throw new PkiError('NOT_FOUND', `${file}: "${stranger}" has no token`, {
-      hint: didYouMean(stranger, [...known]),
+    throw new PkiError('NOT_FOUND', `${file}: "${unknownUser}" has no token`, {
+      hint: didYouMean(unknownUser, [...known]),
     });
   }
   const named = new Set(users);
   const chosen = rows.filter(({ user }) => named.has(user));
   const tokens = new Set(chosen.map(({ token }) => token));
-  const sharer = rows.find(({ token, user }) => tokens.has(token) && !named.has(user));
-  if (!sharer) return chosen;
+  const sharedRow = rows.find(({ token, user }) => tokens.has(token) && !named.has(user));
+  if (!sharedRow) return chosen;
   throw new PkiError(
     'AMBIGUOUS',
-    `${file}:${sharer.line}: the old token would go on working, as "${sharer.user}"`,
+    `${file}:${sharedRow.line}: the old token would go on working, as "${sharedRow.user}"`,
     {
-      hint: `give each its own first: ${suggest('token static rotate', ...nameWords(...unique([...users, sharer.user])))}`,
+      hint: `give each its own first: ${suggest('token static rotate', ...nameWords(...unique([...users, sharedRow.user])))}`,
     },
   );
 }

@@ -11,19 +11,22 @@ export interface TokenRow {
   groups: string[];
 }
 
-/** A row as it stands in a file, from byte `start` to byte `end`. */
+/** A row with its position in the file, from byte `start` to byte `end`. */
 export interface PlacedTokenRow extends TokenRow, Omit<CsvRecord, 'fields'> {}
 
 export interface TokenFile {
   file: string;
   bytes: Buffer;
-  /** Each row that has a token, in order. Of rows with one token, the last counts. */
+  /** Each row that has a token, in order. If rows share a token, the API server uses the last. */
   rows: PlacedTokenRow[];
-  /** By line. With a `fatal` one, the API server does not start. */
+  /** The traps, in line order. A `fatal` one stops the API server from starting. */
   traps: TokenFileTrap[];
 }
 
-/** Reads token.csv as the API server does. What is wrong is in `traps`; only size is an error. */
+/**
+ * Reads token.csv as the API server does. Mistakes go into `traps`; only a file that is too large
+ * throws.
+ */
 export function parseTokenFile(input: Buffer | string, file: string): TokenFile {
   const bytes = typeof input === 'string' ? Buffer.from(input) : input;
   const csv = readCsv(bytes, file);
@@ -39,13 +42,13 @@ export function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
 /** As `parseTokenFile`, but a file on which the API server would not start is an error. */
 export function readTokenFile(input: Buffer | string, file: string): TokenFile {
   const parsed = parseTokenFile(input, file);
-  // Where all rows read as one, an edit of one would lose the rest.
+  // With lone carriage returns, all rows are read as one, so editing it would lose the others.
   const fatal = parsed.traps.find((trap) => trap.fatal || trap.kind === 'lone-cr');
   if (fatal) throw trapError(file, fatal);
   return parsed;
 }
 
-/** The row that the API server takes `token` for. */
+/** The row that the API server uses for `token`. */
 export function rowForToken({ rows }: TokenFile, token: string): PlacedTokenRow | undefined {
   return rows.findLast((row) => row.token === token);
 }
@@ -57,9 +60,9 @@ export function randomToken(): string {
 
 export function renderTokenFile(rows: readonly TokenRow[], lineEnding: string = '\n'): string {
   const records = rows.map(({ token, user, uid, groups }) => {
-    const split = groups.find((group) => group.includes(','));
-    if (split !== undefined) {
-      throw new PkiError('INVALID_NAME', `token.csv cannot hold the group "${split}"`, {
+    const groupWithComma = groups.find((group) => group.includes(','));
+    if (groupWithComma !== undefined) {
+      throw new PkiError('INVALID_NAME', `token.csv cannot hold the group "${groupWithComma}"`, {
         hint: 'the API server splits groups at commas; give each group on its own',
       });
     }
@@ -92,8 +95,11 @@ export function editTokenFile({ bytes, rows }: TokenFile, edit: TokenFileEdit): 
   const kept = Buffer.concat([...parts, bytes.subarray(copied)]);
   if (!edit.append?.length) return kept;
   const lastByte = kept.toString('latin1', kept.length - 1);
-  const gap = { '': '', '\n': '', '\r': '\n' }[lastByte] ?? lineEnding;
-  return Buffer.concat([kept, Buffer.from(gap + renderTokenFile(edit.append, lineEnding))]);
+  const missingLineEnding = { '': '', '\n': '', '\r': '\n' }[lastByte] ?? lineEnding;
+  return Buffer.concat([
+    kept,
+    Buffer.from(missingLineEnding + renderTokenFile(edit.append, lineEnding)),
+  ]);
 }
 
 function endOfToken(bytes: Buffer, { start, end }: PlacedTokenRow): number {
@@ -101,8 +107,8 @@ function endOfToken(bytes: Buffer, { start, end }: PlacedTokenRow): number {
 }
 
 /**
- * Which of the two files of this format `parsed` is, if either. A static password file differs
- * from token.csv only in its name and in its secrets, which people choose.
+ * Guesses whether `parsed` is a token file, a password file or neither. The two share a format, so
+ * only the file name and the secrets differ: people choose passwords, but tokens are generated.
  */
 export function kindOfSecretsFile(parsed: TokenFile): 'tokens' | 'passwords' | undefined {
   const name = parsed.file.replace(/^.*[/\\]/, '');

@@ -3,7 +3,9 @@ import { readBytes } from '../support/files.ts';
 
 const LOOKS_SECRET = /^(e[wy][\w.-]{30,}|[a-z0-9]{6}\.[a-z0-9]{16}|[\w+=-]{16,})$/;
 
-/** A file that may hold a token. Someone may type the token for its name, and no error repeats it. */
+/**
+ * Reads a file that may hold a token. If `path` looks like a token itself, errors do not repeat it.
+ */
 export function readTokenInput(path: string): Buffer {
   try {
     return readBytes(path);
@@ -15,7 +17,10 @@ export function readTokenInput(path: string): Buffer {
   }
 }
 
-/** The token that `text` holds alone, as saved or as in a header. A row of token.csv is none. */
+/**
+ * Returns the token if `text` is just one, with or without "Bearer". JSON and token.csv rows do not
+ * count.
+ */
 export function loneTokenIn(text: string): string | undefined {
   return /^(?:bearer )?(?!\{|.*,.*,)([!-~]+)$/i.exec(text.trim())?.[1];
 }

@@ -2,7 +2,7 @@ import { PkiError } from '../support/errors.ts';
 import { suggest } from '../support/wording.ts';
 import type { CsvFile, CsvRecord } from './csv.ts';
 
-/** Where the API server reads token.csv otherwise than its author will have meant. */
+/** The cases in which the API server reads token.csv differently from what its author meant. */
 const TRAPS = {
   'utf-16': ['the file is UTF-16, which the API server cannot read', 'save it as UTF-8'],
   'bad-quote': [
@@ -55,7 +55,7 @@ const TRAPS = {
 
 export type TokenFileTrapKind = keyof typeof TRAPS;
 
-/** Its words never quote the file. */
+/** The message and the fix never quote the file, because it holds secrets. */
 export interface TokenFileTrap {
   kind: TokenFileTrapKind;
   line: number;
