@@ -19,8 +19,8 @@ export interface ChainFault extends Defect {
 }
 
 /** Each leaf is validated once, and each rule takes the codes that it explains. */
-export const chainFaults = (scene: Scene, ...codes: DefectCode[]): ChainFault[] =>
-  allFaults(scene).filter(({ code }) => codes.includes(code));
+export const chainFaults = (context: Scene, ...codes: DefectCode[]): ChainFault[] =>
+  allFaults(context).filter(({ code }) => codes.includes(code));
 
 const NO_ISSUER: IssuerPath = { cas: [], endsInTrustFile: false };
 
@@ -44,7 +44,7 @@ const allFaults = memoized(({ inventory, certificates, now }: Scene): ChainFault
   }),
 );
 
-/** What it says that it is for; if it does not say, what it is used for. */
+/** The certificate's extended key usages. If it has none, the usages that its flags require. */
 function neededUsages({ certificate, holder }: CertificateCopy): TlsUsage[] {
   if (certificate.extendedUsages?.length) return statedUsages(certificate.extendedUsages);
   return holder.uses.flatMap(({ purpose }): TlsUsage[] => {

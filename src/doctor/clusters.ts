@@ -15,7 +15,7 @@ import { folderOf, runningOn, type Scene } from './scene.ts';
 
 // Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.
 
-/** One side of a connection: the CAs that it trusts, or the certificate that it shows. */
+/** One side of a TLS connection: the CAs that it trusts, or the certificate that it presents. */
 export interface End {
   holder: Holder;
   /** None where no flag or kubeconfig names the file. */
@@ -49,10 +49,10 @@ export interface Context {
 /** A cluster folder, or all the other PATHs together. */
 export interface Site {
   nodes: ClusterNode[];
-  /** Those that lead to this cluster. */
+  /** The kubeconfig contexts that point to this cluster. */
   contexts: Context[];
   apiServers: End[];
-  /** The file of the CA by which clients are to know the API server. */
+  /** The CA file with which clients should verify the API server. */
   serverCA: End | undefined;
   channels: Channel[];
   ends(component: ComponentName, ...flags: string[]): End[];
@@ -66,8 +66,8 @@ export const contextsOf = memoized((file: InventoryFile): Context[] => {
   const clusters = new Map(data.clusters.map(({ name, cluster }) => [name, cluster]));
   const users = new Map(data.users.map(({ name, user }) => [name, user]));
   const uses = new Map(file.references.map((use) => [`${use.purpose} ${use.entry!.name}`, use]));
-  return data.contexts.map(({ name, context }) => {
-    const [clusterName, userName] = [context.cluster ?? '', context.user ?? ''];
+  return data.contexts.map(({ name, context: kubeContext }) => {
+    const [clusterName, userName] = [kubeContext.cluster ?? '', kubeContext.user ?? ''];
     return {
       file,
       name,
@@ -82,9 +82,10 @@ export const contextsOf = memoized((file: InventoryFile): Context[] => {
   });
 });
 
-export const sitesOf = memoized((scene: Scene): Site[] =>
-  Array.from(groupBy(scene.inventory.files, (file) => folderOf(scene, file)).values(), (files) =>
-    siteOf(scene, files),
+export const sitesOf = memoized((context: Scene): Site[] =>
+  Array.from(
+    groupBy(context.inventory.files, (file) => folderOf(context, file)).values(),
+    (files) => siteOf(context, files),
   ),
 );
 
@@ -95,42 +96,42 @@ function endOf(use: Use | undefined): End[] {
   return [{ holder: use.holder, use, node: use.component?.node ?? use.entry?.file.node }];
 }
 
-function siteOf(scene: Scene, files: InventoryFile[]): Site {
+function siteOf(context: Scene, files: InventoryFile[]): Site {
   const nodes = [...new Set(files.flatMap(({ node }) => node ?? []))];
   const declared = new Map<string, End[]>();
   for (const use of nodes.flatMap(runningOn).flatMap(({ uses }) => uses)) {
     const setting = use.flag === 'cert-dir' ? `${use.purpose} in cert-dir` : use.flag;
-    const isMereGuess =
+    const isUnreliableGuess =
       use.component!.runBy === 'assumed' && fileFlag(use.component!.name, use.flag)?.oftenUnset;
-    if (!use.entry && !isMereGuess)
+    if (!use.entry && !isUnreliableGuess)
       getOrAdd(declared, `${use.component!.name} ${setting}`, () => []).push(...endOf(use));
   }
-  const ends: Site['ends'] = (component, ...flags) =>
+  const peers: Site['ends'] = (component, ...flags) =>
     flags.flatMap((flag) => declared.get(`${component} ${flag}`) ?? []);
   const orElse = (found: End[], guess: () => End[]): End[] => (found.length > 0 ? found : guess());
-  const plain = (isWanted: (holder: Holder) => boolean): End[] =>
+  const peersFromFiles = (isWanted: (holder: Holder) => boolean): End[] =>
     files.flatMap(({ kind, holders: [holder], node }) =>
       kind === 'credentials' && holder!.certificates.length > 0 && isWanted(holder!)
         ? [{ holder: holder!, node }]
         : [],
     );
 
-  const apiServers = orElse(ends('kube-apiserver', 'tls-cert-file'), () =>
-    plain(({ certificates }) => rolesOf(certificates[0]!.found).includes('apiserver')),
+  const apiServers = orElse(peers('kube-apiserver', 'tls-cert-file'), () =>
+    peersFromFiles(({ certificates }) => rolesOf(certificates[0]!.found).includes('apiserver')),
   );
   const isClusterCA = ({ file, certificates }: Holder): boolean =>
     /^ca\.(crt|pem)$/.test(basename(file.path)) &&
     servesAs(authoritiesOf(certificates[0]!.found), 'cluster-client');
-  const clientCAs = orElse(ends('kube-apiserver', 'client-ca-file'), () =>
-    likeliestCAs(scene, plain(isClusterCA), apiServers),
+  const clientCAs = orElse(peers('kube-apiserver', 'client-ca-file'), () =>
+    likeliestCAs(context, peersFromFiles(isClusterCA), apiServers),
   );
-  const contexts = ownContexts(scene, files, apiServers, clientCAs);
+  const contexts = ownContexts(context, files, apiServers, clientCAs);
   const unnamedServers = apiServers.filter(({ use }) => !use);
 
   const channel = (
     connection: Connection,
-    verifiers = ends(...connection.trusts),
-    presenters = connection.shown ? ends(...connection.shown) : [],
+    verifiers = peers(...connection.trusts),
+    presenters = connection.shown ? peers(...connection.shown) : [],
   ): Channel => {
     const { usage, verifier } = connection;
     return { domain: connectionDomain(connection), usage, verifier, verifiers, presenters };
@@ -141,25 +142,27 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
       apiServer,
       [
         ...contexts.flatMap(({ trust }) => endOf(trust)),
-        ...ends(...apiServer.trusts),
+        ...peers(...apiServer.trusts),
         ...(unnamedServers.length > 0 ? clientCAs : []),
       ],
       apiServers,
     ),
     channel(apiClients, clientCAs, [
       ...contexts.flatMap(({ client }) => endOf(client)),
-      ...ends('kubelet', 'client in cert-dir'),
+      ...peers('kubelet', 'client in cert-dir'),
     ]),
     channel(kubeletClients),
-    channel(kubelets, ends(...kubelets.trusts), ends(...kubelets.shown, 'serving in cert-dir')),
+    channel(kubelets, peers(...kubelets.trusts), peers(...kubelets.shown, 'serving in cert-dir')),
     ...Object.values(flagsOnly).map((connection) => channel(connection)),
   ];
   const signsServer = ({ certificates }: Holder): boolean =>
     apiServers.some(
-      (end) => issuerOf(scene.inventory, leafOf(end).certificate) === certificates[0]!.found,
+      (peer) => issuerOf(context.inventory, leafOf(peer).certificate) === certificates[0]!.found,
     );
-  const [serverCA] = isSplit(scene.inventory, 'cluster') ? plain(signsServer) : clientCAs;
-  return { nodes, contexts, apiServers, serverCA, channels, ends };
+  const [serverCA] = isSplit(context.inventory, 'cluster')
+    ? peersFromFiles(signsServer)
+    : clientCAs;
+  return { nodes, contexts, apiServers, serverCA, channels, ends: peers };
 }
 
 /**
@@ -167,13 +170,13 @@ function siteOf(scene: Scene, files: InventoryFile[]): Site {
  * server. The others serve something else, as Docker's ca.pem does in minikube's folder.
  */
 function likeliestCAs({ inventory }: Scene, named: End[], apiServers: End[]): End[] {
-  const subjectOf = (end: End): string => leafOf(end).certificate.subject.der.toString('hex');
+  const subjectKey = (peer: End): string => leafOf(peer).certificate.subject.der.toString('hex');
   const [server] = apiServers;
   const signers = named.filter(
     ({ holder }) => server && isTrustedBy(inventory, leafOf(server).certificate, holder),
   );
-  const subjects = new Set(signers.map(subjectOf));
-  return subjects.size > 0 ? named.filter((end) => subjects.has(subjectOf(end))) : named;
+  const subjects = new Set(signers.map(subjectKey));
+  return subjects.size > 0 ? named.filter((peer) => subjects.has(subjectKey(peer))) : named;
 }
 
 /** A webhook's kubeconfig leads to the webhook, whichever CA it trusts. */
@@ -181,25 +184,27 @@ export function isForWebhook({ uses, path }: InventoryFile): boolean {
   return uses.length > 0 ? uses.every(({ domain }) => !domain) : /webhook/.test(basename(path));
 }
 
-/** A kubeconfig may hold any number of other clusters, which are none of this one's business. */
+/** The contexts that belong to this cluster. A kubeconfig may also hold any number of others. */
 function ownContexts(
-  scene: Scene,
+  context: Scene,
   files: InventoryFile[],
   apiServers: End[],
   clientCAs: End[],
 ): Context[] {
-  const homes = new Set(
+  const apiServerDirs = new Set(
     apiServers.flatMap(({ holder: { file } }) => [file.node?.dir, dirname(file.names[0]!)]),
   );
   const trusts = (bundle: Holder | undefined, leaf: Holder | undefined): boolean =>
     !!bundle &&
     !!leaf?.certificates[0] &&
-    isTrustedBy(scene.inventory, leaf.certificates[0].certificate, bundle);
+    isTrustedBy(context.inventory, leaf.certificates[0].certificate, bundle);
   const isOwn = ({ file, isCurrent, trust, client }: Context): boolean => {
     const isRead = file.uses.some(({ domain }) => domain === 'cluster-client');
-    const isBeside = OWN_KUBECONFIG.test(basename(file.path)) && homes.has(dirname(file.names[0]!));
-    const isUsers = !!folderOf(scene, file) && basename(dirname(file.names[0]!)) === 'users';
-    if (isCurrent && (isRead || isBeside || isUsers)) return true;
+    const isBeside =
+      OWN_KUBECONFIG.test(basename(file.path)) && apiServerDirs.has(dirname(file.names[0]!));
+    const isInUsersFolder =
+      !!folderOf(context, file) && basename(dirname(file.names[0]!)) === 'users';
+    if (isCurrent && (isRead || isBeside || isInUsersFolder)) return true;
     return (
       trusts(trust?.holder, apiServers[0]?.holder) || trusts(clientCAs[0]?.holder, client?.holder)
     );
@@ -207,5 +212,7 @@ function ownContexts(
   const all = files.filter((file) => !isForWebhook(file)).flatMap(contextsOf);
   const own = new Set(all.filter(isOwn));
   const servers = new Set(Array.from(own, ({ cluster }) => cluster?.server || null));
-  return all.filter((context) => own.has(context) || servers.has(context.cluster?.server ?? ''));
+  return all.filter(
+    (kubeContext) => own.has(kubeContext) || servers.has(kubeContext.cluster?.server ?? ''),
+  );
 }

@@ -8,17 +8,17 @@ import { checkpoint } from '../support/abort.ts';
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
 /** Runs the rules. The worst findings come first, and causes before their effects. */
-export async function examine(scene: Scene, rules: readonly Rule[] = RULES): Promise<Finding[]> {
+export async function examine(context: Scene, rules: readonly Rule[] = RULES): Promise<Finding[]> {
   const findings = new Map<string, Finding>();
   for (const rule of rules) {
     await checkpoint();
-    const faults = [...rule.check(scene)].filter((fault) => isReported(scene, rule, fault));
+    const faults = [...rule.check(context)].filter((fault) => isReported(context, rule, fault));
     for (const fault of faults) {
       const finding = toFinding(rule.id, fault);
       findings.set(`${rule.id}\n${finding.path}\n${finding.message}`, finding);
       if (fault.severity !== 'error') continue;
-      if (typeof fault.at !== 'string') scene.blamed.add(fault.at);
-      for (const file of fault.affects ?? []) scene.blamed.add(file);
+      if (typeof fault.at !== 'string') context.blamed.add(fault.at);
+      for (const file of fault.affects ?? []) context.blamed.add(file);
     }
   }
   const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
@@ -32,7 +32,7 @@ function isReported({ blamed }: Scene, { defers }: Rule, { at, affects = [] }: F
 
 export function toFinding(rule: string, { severity, at, message, fix, kind }: Fault): Finding {
   const [path, node] = typeof at === 'string' ? [at] : [at.path, at.node];
-  const place = node && typeof at !== 'string' ? relative(node.dir, at.names[0]!) : path;
+  const pathInNode = node && typeof at !== 'string' ? relative(node.dir, at.names[0]!) : path;
   return {
     rule,
     severity,
@@ -42,6 +42,6 @@ export function toFinding(rule: string, { severity, at, message, fix, kind }: Fa
       ? { fix, runnable: false }
       : { fix: fix.run, runnable: true, next: fix.next }),
     node: node?.name,
-    group: [rule, kind, place].filter(Boolean).join(' '),
+    group: [rule, kind, pathInNode].filter(Boolean).join(' '),
   };
 }

@@ -17,7 +17,7 @@ import { adviceFor, type Symptom, SYMPTOMS } from './symptoms.ts';
 import { describe } from './words.ts';
 import { ETCD_PEER_PORT, ETCD_PORT, KUBELET_PORT } from '../kubernetes/ports.ts';
 
-/** Far above any log line, with the lines around it. */
+/** This is far more than a log line and the lines around it. */
 export const MAX_ERROR_LENGTH = 64 * 1024;
 /** The rule of a finding that rests on the pasted text, and not on the files alone. */
 const PASTED_ERROR = 'pasted-error';
@@ -56,19 +56,21 @@ export function recognize(pasted: string): Pasted {
 
 /** The findings that would cause the error, those about a certificate that it names first. */
 export async function explain(
-  scene: Scene,
+  context: Scene,
   { symptom, text }: Pasted,
   all: Finding[],
 ): Promise<{ error: Explanation; findings: Finding[] }> {
-  const shown = all.filter(({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs');
+  const matching = all.filter(
+    ({ rule }) => symptom.rules.includes(rule) || rule === 'live-differs',
+  );
   // Another fault in the same file may have hidden the one that is asked about.
   const own = RULES.filter(({ id }) => symptom.rules.includes(id));
-  const isHidden = scene.blamed.size > 0 && shown.length === 0;
-  const possible = isHidden ? await examine({ ...scene, blamed: new Set() }, own) : shown;
+  const isHidden = context.blamed.size > 0 && matching.length === 0;
+  const possible = isHidden ? await examine({ ...context, blamed: new Set() }, own) : matching;
   const host = symptom.id === 'wrong-name' ? dialledHost(text) : undefined;
   const findings = host
-    ? forHost(scene, text, host, possible)
-    : forCertificate(scene, { symptom, text }, possible);
+    ? forHost(context, text, host, possible)
+    : forCertificate(context, { symptom, text }, possible);
   const advice = findings.length === 0 ? adviceFor(symptom) : undefined;
   return { error: { symptom: symptom.id, meaning: symptom.meaning, advice }, findings };
 }
@@ -76,30 +78,32 @@ export async function explain(
 const asFindings = (faults: Fault[]): Finding[] =>
   faults.map((fault) => toFinding(PASTED_ERROR, fault));
 
-function forHost(scene: Scene, text: string, host: string, possible: Finding[]): Finding[] {
+function forHost(context: Scene, text: string, host: string, possible: Finding[]): Finding[] {
   const known = possible.filter(({ message }) => message.includes(` ${host} (`));
   if (known.length > 0) return known;
-  const traced = asFindings(lackingHost(scene, text, host));
+  const traced = asFindings(lackingHost(context, text, host));
   return traced.length > 0 ? traced : possible;
 }
 
-function forCertificate(scene: Scene, { symptom, text }: Pasted, possible: Finding[]): Finding[] {
-  const clue = clueIn(text) ?? (() => false);
-  const named = scene.certificates.filter(({ certificate }) => clue(certificate));
+function forCertificate(context: Scene, { symptom, text }: Pasted, possible: Finding[]): Finding[] {
+  const matches = clueIn(text) ?? (() => false);
+  const named = context.certificates.filter(({ certificate }) => matches(certificate));
   const paths = new Set(named.flatMap(({ found }) => found.copies.map(({ file }) => file.path)));
   const certain = possible.filter(({ path }) => paths.has(path) || text.includes(path));
   if (certain.length > 0) return certain;
   const errors = possible.filter(({ severity }) => severity === 'error');
   if (errors.length > 0) return errors;
-  // A date fits all that were issued in one run, and one of them makes the point.
-  const traced = named[0] ? [soundHere(named[0], symptom)] : replaced(scene, clue).slice(0, 5);
+  // All certificates from one run share a date, so reporting one of them is enough.
+  const traced = named[0] ? [soundHere(named[0], symptom)] : replaced(context, matches).slice(0, 5);
   return [...asFindings(traced), ...possible];
 }
 
 type Clue = (certificate: Dated) => boolean;
 type Dated = Pick<Certificate | CertificateSummary, 'serial' | 'sha256' | 'notBefore' | 'notAfter'>;
 
-/** How the text points to one certificate: by its serial, or by its first or last second. */
+/**
+ * Matches the certificate that the error names, by its serial number or its start or expiry time.
+ */
 function clueIn(text: string): Clue | undefined {
   const serial = /\b(?:SN=|serial(?: number)?[=: ] ?)((?:0x)?[\da-f]{2}[\da-f:]{0,120})\b/i.exec(
     text,
@@ -127,15 +131,15 @@ function soundHere({ certificate, file }: CertificateCopy, symptom: Symptom): Fa
 }
 
 /** A certificate that we issued, and that is no longer in the files. */
-function replaced({ record }: Scene, clue: Clue): Fault[] {
+function replaced({ record }: Scene, matches: Clue): Fault[] {
   return [...record.values()].flatMap(({ certificate, state, when }) => {
-    if (!certificate || !clue(certificate)) return [];
-    const fate =
+    if (!certificate || !matches(certificate)) return [];
+    const outcome =
       state === 'current' ? 'is not among these files' : `was ${state} on ${formatDate(when)}`;
     return {
       severity: 'error',
       at: certificate.path ?? certificate.subject,
-      message: `the error is about a certificate for "${certificate.subject}" that ${fate}`,
+      message: `the error is about a certificate for "${certificate.subject}" that ${outcome}`,
       fix: 'install the current files where it is still used, and restart what reads them',
     } as const;
   });
@@ -156,7 +160,7 @@ function dialledHost(text: string): string | undefined {
 }
 
 /** Go lists the names that the certificate does have, which picks it out among the servers. */
-function lackingHost(scene: Scene, text: string, host: string): Fault[] {
+function lackingHost(context: Scene, text: string, host: string): Fault[] {
   const listed = /certificate is valid for (.*?), not /.exec(text)?.[1]?.split(', ') ?? [];
   const roleByPort = {
     [`:${ETCD_PORT}`]: 'etcd-server',
@@ -166,7 +170,7 @@ function lackingHost(scene: Scene, text: string, host: string): Fault[] {
   const role = /DNSNames/.test(text)
     ? 'etcd-peer'
     : (Object.entries(roleByPort).find(([port]) => text.includes(port))?.[1] ?? 'apiserver');
-  const servers = scene.certificates.filter(({ certificate }) =>
+  const servers = context.certificates.filter(({ certificate }) =>
     listed.length > 0 ? listed.every((name) => covers(certificate, name)) : !certificate.isCA,
   );
   const inRole = servers.filter(({ found }) => rolesOf(found).includes(role as CredentialRole));
@@ -176,7 +180,7 @@ function lackingHost(scene: Scene, text: string, host: string): Fault[] {
   const likeliest = suspects.filter((copy) => inRole.includes(copy));
   return unique(likeliest.length > 0 ? likeliest : suspects).flatMap((copy): Fault[] => {
     if (covers(copy.certificate, host)) return [];
-    const folder = folderOf(scene, copy.file);
+    const folder = folderOf(context, copy.file);
     const where = rolesOf(copy.found).includes('apiserver') ? 'extraSANs' : "the node's extraSANs";
     return [
       {
@@ -185,7 +189,7 @@ function lackingHost(scene: Scene, text: string, host: string): Fault[] {
         message: `is not valid for ${host}`,
         fix: folder
           ? `add ${host} to ${where} in cluster.yaml, then run: ${apply(folder).run}`
-          : reissue(scene, copy, { addSans: [host] }),
+          : reissue(context, copy, { addSans: [host] }),
       },
     ];
   });

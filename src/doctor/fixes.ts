@@ -26,12 +26,12 @@ import { caKeys, type ClusterFolder, folderOf, type Scene } from './scene.ts';
 export const operand = ({ path }: { path: string }): string => pathWord(path);
 
 /** Starts the rotation of the CAs or of the service-account key, or goes on with it. */
-export function rotate(scene: Scene, kind: RotationKind, ...flags: string[]): Command {
-  const rotation = scene.rotations.find((each) => each.kind === kind);
+export function rotate(context: Scene, kind: RotationKind, ...flags: string[]): Command {
+  const rotation = context.rotations.find((each) => each.kind === kind);
   return rotation
-    ? { run: pkiCommand(scene, nextStageCommand(rotation)) }
+    ? { run: pkiCommand(context, nextStageCommand(rotation)) }
     : {
-        run: pkiCommand(scene, `rotate ${kind} start`, ...flags),
+        run: pkiCommand(context, `rotate ${kind} start`, ...flags),
         next: 'follow the roll-out that it prints',
       };
 }
@@ -41,19 +41,22 @@ export const apply = (folder: ClusterFolder): Command => ({
 });
 
 /** `pki apply`, if the file is a cluster folder's and that would rewrite it. */
-export function applyFor(scene: Scene, file: InventoryFile): Command | undefined {
-  const folder = folderOf(scene, file);
+export function applyFor(context: Scene, file: InventoryFile): Command | undefined {
+  const folder = folderOf(context, file);
   return folder?.changes.has(file.names[0]!) ? apply(folder) : undefined;
 }
 
-/** `run`, and then a restart of whatever reads the file. */
+/** The command `run`, followed by advice to restart the components that read the file. */
 export function changing(file: InventoryFile, run: string): Command {
-  const uses = [file, ...file.holders].flatMap((part) => part.uses);
+  const uses = [file, ...file.holders].flatMap((source) => source.uses);
   const readers = unique(uses.flatMap(({ component }) => component?.name ?? []));
   return { run, next: readers.length > 0 ? `restart ${readers.join(', ')}` : undefined };
 }
 
-/** In words, since an editor that leaves a temporary file in manifests/ starts a second pod. */
+/**
+ * Gives advice and no command, since a tool that leaves a temporary file in manifests/ starts a
+ * second pod.
+ */
 export function editFlags({ name, source, runBy }: RunningComponent, edit: string): string {
   const restart = runBy === 'static-pod' ? '' : `, then restart ${name}`;
   return `in ${source!.path}, ${edit}${restart}`;
@@ -67,7 +70,9 @@ export function repoint({ component, flag, written }: Use, file: InventoryFile):
   return editFlags(component!, `set --${flag}=${onNode}`);
 }
 
-/** A file that holds the certificate, and holds it first. */
+/**
+ * The file in which this certificate comes first and is not embedded, if its main copy is in one.
+ */
 export function fileOf(found: FoundCertificate): InventoryFile | undefined {
   const copy = mainCopy(found);
   return !copy.holder.embedded && copy === copy.holder.certificates[0] ? copy.file : undefined;
@@ -85,7 +90,7 @@ export function trustInKubeconfig(file: InventoryFile, name: string, ca: Invento
   return changing(file, shellLine(kubectlConfig(file, 'set-cluster', name, ...flags)));
 }
 
-/** What is to differ in a certificate. All else that Kubernetes reads in it stays. */
+/** What to change when a certificate is reissued. Everything else that Kubernetes reads is kept. */
 export interface Amendment {
   user?: string;
   groups?: string[];
@@ -94,38 +99,38 @@ export interface Amendment {
   issuer?: FoundCertificate;
 }
 
-/** Replaces a leaf, where it lies. */
-export function reissue(scene: Scene, copy: CertificateCopy, amendment: Amendment = {}): Fix {
-  const { inventory } = scene;
+/** The fix that reissues a leaf and writes it over the old one. */
+export function reissue(context: Scene, copy: CertificateCopy, changes: Amendment = {}): Fix {
+  const { inventory } = context;
   const { certificate, holder, file } = copy;
-  const folder = folderOf(scene, file);
-  const applied = applyFor(scene, file);
+  const folder = folderOf(context, file);
+  const applied = applyFor(context, file);
   if (applied) return applied;
   if (folder && file.node)
     return `correct cluster.yaml or profiles/, then run: ${apply(folder).run}`;
 
-  const issuer = amendment.issuer ?? issuerOf(inventory, certificate);
-  const [caFile, caKey] = issuer ? [fileOf(issuer), caKeys(scene)(issuer)] : [];
+  const issuer = changes.issuer ?? issuerOf(inventory, certificate);
+  const [caFile, caKey] = issuer ? [fileOf(issuer), caKeys(context)(issuer)] : [];
   if (!caFile || !caKey || !('key' in caKey || caKey.state === 'encrypted'))
-    return `have its CA issue it anew, or add that CA's key as a PATH to: ${pkiCommand(scene, 'doctor')}`;
+    return `have its CA issue it anew, or add that CA's key as a PATH to: ${pkiCommand(context, 'doctor')}`;
   const signer = ['--ca-cert', operand(caFile), '--ca-key', operand(caKey.copy.file)];
-  // Without a folder of its own, it would take the profiles of whichever cluster is the default.
+  // Without an explicit folder, the command would use the profiles of the default cluster.
   const dir = folder?.path ?? dirname(caFile.path);
-  const issue = pkiArgv({ dir }, 'issue', ...identityFlags(copy, amendment), ...signer);
-  const commands = install(scene, copy, issue);
+  const issue = pkiArgv({ dir }, 'issue', ...identityFlags(copy, changes), ...signer);
+  const commands = install(context, copy, issue);
   return commands
     ? changing(file, commands)
     : `put what this writes in ${holder.embedded!.name}: ${shellLine([...issue, '--out', 'new'])}`;
 }
 
-function identityFlags({ certificate }: CertificateCopy, amendment: Amendment): string[] {
+function identityFlags({ certificate }: CertificateCopy, changes: Amendment): string[] {
   const { subject } = certificate;
   const {
     user = userOf(subject),
     groups = groupsOf(subject),
     addSans = [],
     addUsages = [],
-  } = amendment;
+  } = changes;
   const kept = certificate.sans.flatMap(({ type, value }) =>
     type === 'other' ? [] : (soundHost(value) ?? []),
   );
@@ -143,7 +148,7 @@ function identityFlags({ certificate }: CertificateCopy, amendment: Amendment): 
   ];
 }
 
-/** A name from a certificate as it should have been written, if it is a name at all. */
+/** A host name or address in its correct form, without a port. Undefined if it is not valid. */
 export function soundHost(written: string): string | undefined {
   try {
     return parseSan(written.replace(/^([^:]+):\d+$/, '$1')).value;
@@ -153,7 +158,7 @@ export function soundHost(written: string): string | undefined {
 }
 
 /** The commands that issue a pair and put it in the old one's place. */
-function install(scene: Scene, copy: CertificateCopy, issue: string[]): string | undefined {
+function install(context: Scene, copy: CertificateCopy, issue: string[]): string | undefined {
   const { holder, file } = copy;
   const path = operand(file);
   // Hidden, since the folder may be one that a kubelet or a glob reads.
@@ -161,7 +166,7 @@ function install(scene: Scene, copy: CertificateCopy, issue: string[]): string |
   const [newCertificate, newKey] = [`${out}.crt`, `${out}.key`];
   const write = [...issue, '--out', out];
   const cleanUp = ['rm', newCertificate, newKey];
-  const keyFile = keyFileOf(scene, holder);
+  const keyFile = keyFileOf(context, holder);
   if (holder.embedded || keyFile?.kubeconfig) {
     const entry = holder.uses.find((use) => use.entry)?.entry;
     if (!entry) return undefined;
@@ -192,7 +197,7 @@ function install(scene: Scene, copy: CertificateCopy, issue: string[]): string |
   return shellLine(write, ['mv', newKey, keyPath], ['mv', newCertificate, path]);
 }
 
-/** The file in which a program looks for the key of a holder's certificate. */
+/** The file in which a program looks for the key of a container's certificate. */
 export function keyFileOf({ inventory }: Scene, holder: Holder): InventoryFile | undefined {
   const key = keyBeside(inventory, holder.certificates[0]!);
   return 'copy' in key ? key.copy.file : 'file' in key ? key.file : undefined;

@@ -21,7 +21,7 @@ import {
 import { httpsHost } from './hosts.ts';
 import { folderOf, type Scene } from './scene.ts';
 
-/** An address to ask, and what on disk says what it should serve. */
+/** An address to probe, and the files that say which certificate it should serve. */
 export interface Endpoint {
   url: string;
   /** The file that gives the address. */
@@ -35,26 +35,29 @@ export interface Endpoint {
 
 const PROBES_AT_ONCE = 200;
 
-export const endpointsOf = memoized((scene: Scene): Endpoint[] => {
-  const sites = sitesOf(scene);
+export const endpointsOf = memoized((context: Scene): Endpoint[] => {
+  const examinedClusters = sitesOf(context);
   const servers = new Map(
-    sites.flatMap(({ contexts, apiServers }) =>
+    examinedClusters.flatMap(({ contexts, apiServers }) =>
       contexts.map((each) => [each, apiServers] as const),
     ),
   );
   // Of a kubeconfig with many clusters, only the current one is asked.
-  const dialled = scene.files
+  const dialled = context.files
     .filter((file) => !isForWebhook(file))
     .flatMap(contextsOf)
-    .filter((context) => context.isCurrent || servers.has(context))
+    .filter((kubeContext) => kubeContext.isCurrent || servers.has(kubeContext))
     .filter(({ cluster }) => httpsHost(cluster?.server) && !cluster!['proxy-url'])
-    .map((context) => ({
-      url: originOf(context.cluster!.server!),
-      source: context.file,
-      context,
-      candidates: servers.get(context) ?? [],
+    .map((kubeContext) => ({
+      url: originOf(kubeContext.cluster!.server!),
+      source: kubeContext.file,
+      context: kubeContext,
+      candidates: servers.get(kubeContext) ?? [],
     }));
-  const all: Endpoint[] = [...sites.flatMap((site) => listeners(scene, site)), ...dialled];
+  const all: Endpoint[] = [
+    ...examinedClusters.flatMap((examined) => listeners(context, examined)),
+    ...dialled,
+  ];
   return Array.from(groupBy(all, ({ url }) => url).values(), (same) => {
     const owners = same.flatMap(({ own }) => own ?? []);
     // Nodes that share an address, as loopback ones do, cannot be told apart.
@@ -62,15 +65,15 @@ export const endpointsOf = memoized((scene: Scene): Endpoint[] => {
   });
 });
 
-function listeners(scene: Scene, site: Site): Endpoint[] {
-  const ends = [
-    ...site.ends('etcd', 'cert-file'),
-    ...site.ends('kube-apiserver', 'tls-cert-file'),
-    ...site.ends('kubelet', 'tls-cert-file', 'serving in cert-dir'),
+function listeners(context: Scene, examined: Site): Endpoint[] {
+  const peers = [
+    ...examined.ends('etcd', 'cert-file'),
+    ...examined.ends('kube-apiserver', 'tls-cert-file'),
+    ...examined.ends('kubelet', 'tls-cert-file', 'serving in cert-dir'),
   ].filter(({ holder }) => inScope(holder.file));
-  const config = ends[0] && folderOf(scene, ends[0].holder.file)?.config;
+  const config = peers[0] && folderOf(context, peers[0].holder.file)?.config;
   const nodes = new Map(config?.nodes.map((node) => [node.name, node]));
-  return ends.flatMap((own) => {
+  return peers.flatMap((own) => {
     const component = own.use!.component!;
     const node = nodes.get(own.node!.name);
     const urls = node
@@ -83,21 +86,21 @@ function listeners(scene: Scene, site: Site): Endpoint[] {
   });
 }
 
-/** Fills `scene.served`. Only a handshake is made: no request and no token is sent. */
-export async function probeEndpoints(scene: Scene, onProgress?: Progress): Promise<void> {
-  const endpoints = endpointsOf(scene);
+/** Fills `context.served`. Only a handshake is made: no request and no token is sent. */
+export async function probeEndpoints(context: Scene, onProgress?: Progress): Promise<void> {
+  const endpoints = endpointsOf(context);
   await mapConcurrently(endpoints, PROBES_AT_ONCE, async (endpoint) => {
     const options = {
       timeout: 3 * SECOND,
       servername: endpoint.context?.cluster!['tls-server-name'] ?? undefined,
-      client: etcdClient(scene, endpoint),
+      client: etcdClient(context, endpoint),
     };
     const served = await probeTls(endpoint.url, options).catch((error: unknown) => {
       if (error instanceof PkiError) return error;
       throw error;
     });
-    scene.served.set(endpoint.url, served);
-    onProgress?.('Endpoints', scene.served.size, endpoints.length);
+    context.served.set(endpoint.url, served);
+    onProgress?.('Endpoints', context.served.size, endpoints.length);
   });
 }
 

@@ -34,6 +34,6 @@ function byKubeadm({ role = 'user', purpose, component }: Use): Fix | undefined 
   const phase = purpose === 'kubeconfig' ? 'kubeconfig' : 'certs';
   if (component?.runBy !== 'static-pod' || purpose === 'key') return undefined;
   if (!KUBEADM_PHASES[phase]!.test(role)) return undefined;
-  const remains = phase === 'certs' ? 'it and its key' : 'it';
-  return `restore it from a backup; or, under kubeadm, move ${remains} away and run kubeadm init phase ${phase} ${role} with the cluster's --config`;
+  const leftovers = phase === 'certs' ? 'it and its key' : 'it';
+  return `restore it from a backup; or, under kubeadm, move ${leftovers} away and run kubeadm init phase ${phase} ${role} with the cluster's --config`;
 }

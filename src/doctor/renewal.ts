@@ -25,28 +25,31 @@ export function replacementStage(
 }
 
 /** `pki renew`, or what it takes where the CA's key is not at hand. */
-export function renewal(scene: Scene, copy: CertificateCopy, ...flags: string[]): Fix {
+export function renewal(context: Scene, copy: CertificateCopy, ...flags: string[]): Fix {
   const { certificate, file, holder } = copy;
   if (isKubeletsOwn(copy)) {
-    const files = [file, keyFileOf(scene, holder) ?? []].flat();
+    const files = [file, keyFileOf(context, holder) ?? []].flat();
     return changing(file, shellLine(['rm', ...files.map(operand)]));
   }
-  const command = pkiCommand(scene, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
+  const command = pkiCommand(context, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
   const isRoot = certificate.isCA && isSelfSigned(certificate);
-  const issuer = isRoot ? copy.found : issuerOf(scene.inventory, certificate);
-  if (issuer && caKeys(scene)(issuer).state !== 'absent') return { run: command };
-  const folder = folderOf(scene, file);
+  const issuer = isRoot ? copy.found : issuerOf(context.inventory, certificate);
+  if (issuer && caKeys(context)(issuer).state !== 'absent') return { run: command };
+  const folder = folderOf(context, file);
   if (folder && certificate.isCA && !isRoot) {
-    const place = { dir: folder.path };
+    const location = { dir: folder.path };
     return {
-      run: pkiCommand(place, 'ca request', '--extend'),
-      next: `have the outside CA sign the requests, and run ${pkiCommand(place, 'ca import', 'FILE...')}`,
+      run: pkiCommand(location, 'ca request', '--extend'),
+      next: `have the outside CA sign the requests, and run ${pkiCommand(location, 'ca import', 'FILE...')}`,
     };
   }
   return `add the folder that holds its CA's key to: ${command}`;
 }
 
-/** A file such as ~/.kube/config follows the cluster, as with `pki renew --kubeconfig`. */
+/**
+ * A file such as ~/.kube/config takes the cluster's newer certificates, as with `pki renew
+ * --kubeconfig`.
+ */
 const evidenceIn = memoized(({ inventory, record }: Scene): Evidence => ({
   inventory,
   record,
@@ -54,9 +57,9 @@ const evidenceIn = memoized(({ inventory, record }: Scene): Evidence => ({
 }));
 
 /** The certificate that `pki renew` would put in this one's place, if this copy was left behind. */
-export function replacementFor(scene: Scene, copy: CertificateCopy): CertificateCopy | undefined {
+export function replacementFor(context: Scene, copy: CertificateCopy): CertificateCopy | undefined {
   if (copy.certificate.isCA) return undefined;
-  const evidence = evidenceIn(scene);
+  const evidence = evidenceIn(context);
   const successor = successorOf(evidence, copy.found, evidence.followers.has(copy.file));
   return successor && mainCopy(successor);
 }

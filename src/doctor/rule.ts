@@ -1,7 +1,9 @@
 import type { InventoryFile } from '../inventory/model.ts';
 import type { Scene } from './scene.ts';
 
-/** An `error` stops a component or lets strangers in; a `warning` will, or may. */
+/**
+ * An `error` stops a component or allows unauthorized access. A `warning` may do so, now or later.
+ */
 export type Severity = 'error' | 'warning' | 'note';
 
 /** A line for a shell, and what is left to do once it has run. */
@@ -10,7 +12,7 @@ export interface Command {
   next?: string;
 }
 
-/** A command, or in words an edit that no command of ours makes. */
+/** A command to run, or a description of an edit that must be made by hand. */
 export type Fix = Command | string;
 
 export interface Fault {
@@ -26,13 +28,13 @@ export interface Fault {
 }
 
 export interface Rule {
-  /** Stable: people filter on it. */
+  /** This must not change, because users filter on it. */
   id: string;
   /** Why it matters, in a sentence. */
   reason: string;
-  /** Silent about a file in which an earlier rule found an error, since it would be the same one. */
+  /** Skips files in which an earlier rule found an error, since the cause is probably the same. */
   defers?: boolean;
-  check(scene: Scene): Iterable<Fault>;
+  check(context: Scene): Iterable<Fault>;
 }
 
 export interface Finding {
@@ -46,6 +48,6 @@ export interface Finding {
   /** What is left to do after the command, such as a restart. */
   next?: string;
   node?: string;
-  /** Equal for the same fault on several nodes. */
+  /** A grouping key, which is equal for the same fault on several nodes. */
   group: string;
 }

@@ -22,33 +22,33 @@ import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
 import { withPlace } from '../support/wording.ts';
 
-/** All that the rules judge. Nothing is read after it is made. */
+/** Everything that the rules examine. No file is read after it is built. */
 export interface Scene {
   inventory: Inventory;
   now: Date;
   /** As they were typed, for the commands that we suggest. */
   paths: readonly string[];
   rootfs: string | undefined;
-  /** Those in scope, less the dated files that a kubelet has left behind. */
+  /** The files in scope, without the dated files that a kubelet has left behind. */
   files: InventoryFile[];
-  /** Of each certificate in `files`, the copy to speak of. */
+  /** One copy of each certificate in `files`: the one that findings refer to. */
   certificates: CertificateCopy[];
-  /** Those whose flags are known, and not guessed from file names. */
+  /** The components whose flags are known, and not guessed from file names. */
   components: RunningComponent[];
   folders: ClusterFolder[];
-  /** By SHA-256. */
+  /** The issuance record, by SHA-256 fingerprint. */
   record: Map<string, RecordEntry>;
   rotations: (Rotation & { folder: string })[];
   /** What `--live` found, by URL. */
   served: Map<string, Served | PkiError>;
-  /** The files that the errors so far account for. */
+  /** The files that the errors found so far explain. */
   blamed: Set<InventoryFile>;
 }
 
 /** What `pki apply` would do to a cluster folder. */
 export interface ClusterFolder {
   dir: string;
-  /** For people. */
+  /** The path to display. */
   path: string;
   /** The reason for each change, by absolute path. */
   changes: Map<string, string>;
@@ -60,7 +60,7 @@ export async function readScene(
   inventory: Inventory,
   { now, paths, rootfs }: Pick<Scene, 'now' | 'paths' | 'rootfs'>,
 ): Promise<Scene> {
-  const isJudged = (file: InventoryFile): boolean => inScope(file) && !isSuperseded(file);
+  const isExamined = (file: InventoryFile): boolean => inScope(file) && !isSuperseded(file);
   const folders: ClusterFolder[] = [];
   for (const dir of inventory.clusterDirs)
     folders.push(await readFolder(inventory, dir, paths, now));
@@ -69,9 +69,9 @@ export async function readScene(
     now,
     paths,
     rootfs,
-    files: inventory.files.filter(isJudged),
+    files: inventory.files.filter(isExamined),
     certificates: inventory.certificates.flatMap(
-      (found) => [mainCopy(found), ...found.copies].find(({ file }) => isJudged(file)) ?? [],
+      (found) => [mainCopy(found), ...found.copies].find(({ file }) => isExamined(file)) ?? [],
     ),
     components: inventory.nodes
       .flatMap(runningOn)
@@ -94,7 +94,10 @@ export async function readScene(
   };
 }
 
-/** Less the old manifests that each `kubeadm upgrade` keeps, outside the folder that is run. */
+/**
+ * A node's components, without the backup manifests that `kubeadm upgrade` keeps outside
+ * manifests/.
+ */
 export function runningOn({ components }: ClusterNode): RunningComponent[] {
   const isRun = ({ source }: RunningComponent): boolean =>
     /\/manifests\/[^/]+$/.test(source!.names[0]!);
@@ -135,17 +138,17 @@ async function readFolder(
   return folder;
 }
 
-/** Each certificate in scope that is the first in its place, and so may have a key beside it. */
+/** The first certificate of each container in scope. Only these can have a key beside them. */
 export const leadingCopies = memoized(({ files }: Scene): CertificateCopy[] =>
   files.flatMap(({ holders }) => holders.flatMap(({ certificates }) => certificates[0] ?? [])),
 );
 
-/** Those of them that are not plainly with their own key. Only these keys need to be loaded. */
-export const unpairedCopies = memoized((scene: Scene): CertificateCopy[] =>
-  leadingCopies(scene).filter((copy) => !matchesBeside(scene.inventory, copy)),
+/** The first certificates with no matching key beside them. Only their keys need to be loaded. */
+export const unpairedCopies = memoized((context: Scene): CertificateCopy[] =>
+  leadingCopies(context).filter((copy) => !matchesBeside(context.inventory, copy)),
 );
 
-/** `keyOf`, worked out once for each CA: one that is absent is sought beside each of its copies. */
+/** Caches `findPrivateKey` for each CA, since a missing key is searched for beside every copy. */
 export const caKeys = memoized(({ inventory }: Scene) =>
   memoized((ca: FoundCertificate) => keyOf(inventory, ca)),
 );

@@ -7,7 +7,9 @@ export interface Symptom {
   meaning: string;
   /** The rules that find its causes in files. */
   rules: string[];
-  /** What to do if none of them does. A function, where the words depend on the caller. */
+  /**
+   * The advice if those rules find nothing. It is a function if the wording depends on the caller.
+   */
   otherwise: string | (() => string);
 }
 

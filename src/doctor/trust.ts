@@ -14,7 +14,7 @@ import type { Scene } from './scene.ts';
 // other files agree with gets the finding, so that one cause gives one.
 
 export interface TrustFaults {
-  /** A node that is sound in itself, but has other CAs than `reference`. */
+  /** Nodes whose own files fit together, but which have different CAs from `reference`. */
   strangers: Map<ClusterNode, { own: End; reference: End }[]>;
   bundles: Map<End, { channel: Channel; refused: End[] }>;
   leaves: Map<End, { channel: Channel; verifier: End }>;
@@ -26,7 +26,7 @@ const contentOf = memoized(({ certificates }: Holder) =>
   certificates.map(({ certificate }) => certificate.sha256).join(),
 );
 
-export const trustFaults = memoized((scene: Scene): TrustFaults => {
+export const trustFaults = memoized((context: Scene): TrustFaults => {
   const faults: TrustFaults = {
     strangers: new Map(),
     bundles: new Map(),
@@ -35,17 +35,17 @@ export const trustFaults = memoized((scene: Scene): TrustFaults => {
   };
   // Channels that share a CA are judged together.
   const sharedCA = ({ domain }: Channel): AuthorityName =>
-    isSplit(scene.inventory, usualAuthority(domain)) ? domain : usualAuthority(domain);
-  for (const site of sitesOf(scene)) {
-    for (const [authority, channels] of groupBy(site.channels, sharedCA)) {
-      const strangers = findStrangers(scene, channels, faults);
-      const isAtHome = ({ node }: End): boolean => !node || !strangers.has(node);
-      const atHome = channels.map((channel) => ({
+    isSplit(context.inventory, usualAuthority(domain)) ? domain : usualAuthority(domain);
+  for (const cluster of sitesOf(context)) {
+    for (const [authority, channels] of groupBy(cluster.channels, sharedCA)) {
+      const strangers = findStrangers(context, channels, faults);
+      const hasSameCAs = ({ node }: End): boolean => !node || !strangers.has(node);
+      const remainingChannels = channels.map((channel) => ({
         ...channel,
-        verifiers: channel.verifiers.filter(isAtHome),
-        presenters: channel.presenters.filter(isAtHome),
+        verifiers: channel.verifiers.filter(hasSameCAs),
+        presenters: channel.presenters.filter(hasSameCAs),
       }));
-      judge(scene, authority, atHome, faults);
+      judge(context, authority, remainingChannels, faults);
     }
   }
   return faults;
@@ -54,7 +54,7 @@ export const trustFaults = memoized((scene: Scene): TrustFaults => {
 const trusts = ({ inventory }: Scene, verifier: End, presenter: End): boolean =>
   isTrustedBy(inventory, leafOf(presenter).certificate, verifier.holder);
 
-function findStrangers(scene: Scene, channels: Channel[], faults: TrustFaults): Set<ClusterNode> {
+function findStrangers(context: Scene, channels: Channel[], faults: TrustFaults): Set<ClusterNode> {
   const strangers = new Set<ClusterNode>();
   const verifiers = channels.flatMap((channel) => channel.verifiers);
   const byNode = groupBy(
@@ -66,20 +66,24 @@ function findStrangers(scene: Scene, channels: Channel[], faults: TrustFaults): 
     channels.flatMap(({ presenters }) => presenters),
     ({ node }) => node,
   );
-  const sound = [...byNode].flatMap(([node, ends]) => {
-    const own = ends.find(({ holder }) => !holder.embedded) ?? ends[0]!;
-    const shown = leaves.get(node) ?? [];
-    return shown.length > 0 && shown.every((leaf) => trusts(scene, own, leaf)) ? [own] : [];
+  const consistentNodes = [...byNode].flatMap(([node, peers]) => {
+    const own = peers.find(({ holder }) => !holder.embedded) ?? peers[0]!;
+    const presented = leaves.get(node) ?? [];
+    return presented.length > 0 && presented.every((leaf) => trusts(context, own, leaf))
+      ? [own]
+      : [];
   });
   // An API server outvotes any number of workers.
-  const weight = (ends: End[]): number =>
-    ends.length + byNode.size * ends.filter(isControlPlane).length;
-  const camps = [...groupBy(sound, ({ holder }) => contentOf(holder)).values()];
-  const reference = camps.sort((a, b) => weight(b) - weight(a))[0]?.[0];
-  const keysOf = ({ holder }: End): string[] =>
+  const weight = (peers: End[]): number =>
+    peers.length + byNode.size * peers.filter(isControlPlane).length;
+  const groupsByCA = [...groupBy(consistentNodes, ({ holder }) => contentOf(holder)).values()];
+  const reference = groupsByCA.sort((a, b) => weight(b) - weight(a))[0]?.[0];
+  const publicKeys = ({ holder }: End): string[] =>
     holder.certificates.map(({ certificate }) => certificate.publicKey.toString('latin1'));
-  const known = new Set(reference && keysOf(reference));
-  for (const own of camps.filter(([end]) => !keysOf(end!).some((key) => known.has(key))).flat()) {
+  const known = new Set(reference && publicKeys(reference));
+  for (const own of groupsByCA
+    .filter(([peer]) => !publicKeys(peer!).some((key) => known.has(key)))
+    .flat()) {
     strangers.add(own.node!);
     getOrAdd(faults.strangers, own.node!, () => []).push({ own, reference: reference! });
   }
@@ -89,43 +93,49 @@ function findStrangers(scene: Scene, channels: Channel[], faults: TrustFaults): 
 const isControlPlane = ({ node }: End): boolean =>
   node!.components.some(({ name }) => name === 'kube-apiserver');
 
-/** Thousands of leaves have one issuer and thousands of bundles one content: each pair is tried once. */
+/**
+ * Thousands of leaves share an issuer and thousands of bundles are equal, so each pair of groups is
+ * checked once.
+ */
 function judge(
-  scene: Scene,
+  context: Scene,
   authority: AuthorityName,
   channels: Channel[],
   faults: TrustFaults,
 ): void {
-  const { inventory } = scene;
-  const signerOf = (end: End): string => {
-    const { certificate } = leafOf(end);
+  const { inventory } = context;
+  const signerKey = (peer: End): string => {
+    const { certificate } = leafOf(peer);
     const issuer = issuersOf(inventory, certificate)[0]?.certificate.sha256;
     const named = certificate.issuer.der.equals(certificate.subject.der)
       ? certificate.sha256
       : certificate.issuer.der.toString('hex');
-    return `${issuer ?? named} ${contentOf(end.holder).slice(certificate.sha256.length)}`;
+    return `${issuer ?? named} ${contentOf(peer.holder).slice(certificate.sha256.length)}`;
   };
-  const bySigner = (ends: End[]): End[][] => [...groupBy(ends, signerOf).values()];
-  const byContent = (ends: End[]): End[][] => [
-    ...groupBy(ends, ({ holder }) => contentOf(holder)).values(),
+  const bySigner = (peers: End[]): End[][] => [...groupBy(peers, signerKey).values()];
+  const byContent = (peers: End[]): End[][] => [
+    ...groupBy(peers, ({ holder }) => contentOf(holder)).values(),
   ];
   const allLeaves = groupBy(
     channels.flatMap(({ presenters }) => presenters),
-    signerOf,
+    signerKey,
   );
   const allBundles = groupBy(
     channels.flatMap(({ verifiers }) => verifiers),
     ({ holder }) => contentOf(holder),
   );
-  const votes = memoized((ends: End[]) => unique(ends.map(({ holder }) => holder)).length);
-  const total = (groups: End[][]): number => groups.reduce((sum, ends) => sum + votes(ends), 0);
-  const forLeaves = memoized((leaves: End[]) =>
-    total([leaves, ...[...allBundles.values()].filter(([end]) => trusts(scene, end!, leaves[0]!))]),
+  const votes = memoized((peers: End[]) => unique(peers.map(({ holder }) => holder)).length);
+  const total = (groups: End[][]): number => groups.reduce((sum, peers) => sum + votes(peers), 0);
+  const votesForLeaves = memoized((leaves: End[]) =>
+    total([
+      leaves,
+      ...[...allBundles.values()].filter(([peer]) => trusts(context, peer!, leaves[0]!)),
+    ]),
   );
-  const forBundles = memoized((bundles: End[]) =>
+  const votesForBundles = memoized((bundles: End[]) =>
     total([
       bundles,
-      ...[...allLeaves.values()].filter(([end]) => trusts(scene, bundles[0]!, end!)),
+      ...[...allLeaves.values()].filter(([peer]) => trusts(context, bundles[0]!, peer!)),
     ]),
   );
 
@@ -134,11 +144,11 @@ function judge(
     const key = keyBeside(inventory, leafOf(verifier));
     const strayKey = key.state === 'mismatched' ? key.copy.key.load() : undefined;
     if (strayKey && verifySignature(certificate, strayKey.publicKey)) return true;
-    const lead =
-      forLeaves(allLeaves.get(signerOf(presenter))!) -
-      forBundles(allBundles.get(contentOf(verifier.holder))!);
+    const margin =
+      votesForLeaves(allLeaves.get(signerKey(presenter))!) -
+      votesForBundles(allBundles.get(contentOf(verifier.holder))!);
     const [issuer] = issuersOf(inventory, certificate);
-    return lead === 0 ? !!issuer && servesAs(authoritiesOf(issuer), authority) : lead > 0;
+    return margin === 0 ? !!issuer && servesAs(authoritiesOf(issuer), authority) : margin > 0;
   };
 
   for (const channel of channels) {
@@ -146,15 +156,16 @@ function judge(
     for (const verifiers of byContent(channel.verifiers)) {
       const verifier = verifiers[0]!;
       for (const presenters of groups) {
-        if (trusts(scene, verifier, presenters[0]!)) {
-          const missing = missingLink(scene, verifier.holder, presenters[0]!.holder);
-          if (missing) for (const end of presenters) faults.gaps.set(end, { channel, missing });
+        if (trusts(context, verifier, presenters[0]!)) {
+          const missing = missingLink(context, verifier.holder, presenters[0]!.holder);
+          if (missing) for (const peer of presenters) faults.gaps.set(peer, { channel, missing });
         } else if (isBundleWrong(verifier, presenters[0]!)) {
-          for (const end of verifiers)
-            if (!faults.bundles.has(end)) faults.bundles.set(end, { channel, refused: presenters });
+          for (const peer of verifiers)
+            if (!faults.bundles.has(peer))
+              faults.bundles.set(peer, { channel, refused: presenters });
         } else {
-          for (const end of presenters.filter((each) => !trusts(scene, verifier, each)))
-            faults.leaves.set(end, { channel, verifier });
+          for (const peer of presenters.filter((each) => !trusts(context, verifier, each)))
+            faults.leaves.set(peer, { channel, verifier });
         }
       }
     }

@@ -9,7 +9,9 @@ export function describe(certificate: Certificate): string {
   return `the ${certificate.isCA ? 'CA' : 'certificate'} ${quoted(certificate.subject)}`;
 }
 
-/** `text`, led by the entry that it is about if the holder is only a part of its file. */
+/**
+ * Puts the entry's name before `text` if the container is embedded in a kubeconfig or a manifest.
+ */
 export function within({ embedded }: Holder, text: string): string {
   return embedded ? `${embedded.owner} "${embedded.name}": ${text}` : text;
 }

@@ -29,9 +29,9 @@ export interface CertificateStatus extends Place, CertificateSummary {
   kind: 'certificate';
   /** An issuer that has expired, or is not yet valid, passes its state on. */
   state: ExpiryState;
-  /** When it stops working: the earliest end in its chain. */
+  /** When it stops working: the earliest expiry in its chain. */
   expires: string;
-  /** The issuer's subject, if that is whose end it is. */
+  /** The subject of the issuer that expires first, if one expires before this certificate. */
   limitedBy: string | undefined;
   /** When it is, or was, due. */
   dueAt: string;
@@ -62,7 +62,10 @@ const validityOfAllCAs = memoized((inventory: Inventory) =>
   ),
 );
 
-/** Checking signatures is slow, and can change nothing where every CA is valid and outlasts it. */
+/**
+ * Building a chain is slow, and is not needed if every CA is valid and expires after the
+ * certificate.
+ */
 function mayBeLimited(inventory: Inventory, certificate: Certificate, now: Date): boolean {
   const { start, end } = validityOfAllCAs(inventory);
   return +now < start || Math.max(+now, +certificate.notAfter) > end;
@@ -77,10 +80,12 @@ export function statusOf(
   const chain = mayBeLimited(inventory, certificate, rule.now)
     ? chainOf(inventory, certificate)
     : [certificate];
-  const firstToEnd = chain.reduce((first, link) => (link.notAfter < first.notAfter ? link : first));
+  const firstToExpire = chain.reduce((first, link) =>
+    link.notAfter < first.notAfter ? link : first,
+  );
   const states = chain.map((link) => expiryState(link, rule));
   // By default only its own life makes a certificate due: renewing it would not help its CA.
-  const judged = rule.within === undefined ? certificate : firstToEnd;
+  const judged = rule.within === undefined ? certificate : firstToExpire;
   const main = mainCopy(found);
   const copies = found.copies.filter((copy) => copy === main || inScope(copy.file));
   const { node } = main.file;
@@ -91,8 +96,8 @@ export function statusOf(
     state:
       (['expired', 'not-yet-valid'] as const).find((state) => states.includes(state)) ??
       expiryState(judged, rule),
-    expires: timestamp(firstToEnd.notAfter),
-    limitedBy: firstToEnd === certificate ? undefined : formatName(firstToEnd.subject),
+    expires: timestamp(firstToExpire.notAfter),
+    limitedBy: firstToExpire === certificate ? undefined : formatName(firstToExpire.subject),
     dueAt: timestamp(dueDate(judged, rule.within)),
     roles: rolesOf(found),
     authorities: authoritiesOf(found),

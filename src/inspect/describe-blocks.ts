@@ -33,11 +33,11 @@ import {
 import { certificatesFor, keyBeside, tokenKeys } from '../inventory/pairing.ts';
 import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
 
-/** What describing anything may draw on. */
+/** What every function that describes an item needs. */
 export interface Surroundings {
   inventory: Inventory;
   now: Date;
-  /** Given where extensions are wanted; it is slow to load. */
+  /** Set only if extensions are wanted, because it is slow to load. */
   summarize: typeof summarizeExtension | undefined;
   passphrase: Passphrase | undefined;
 }
@@ -58,52 +58,52 @@ const pathOf = (found: FoundCertificate | undefined): string | undefined =>
 export async function describeBlock(
   block: Block,
   holder: Holder,
-  place: Place,
-  around: Surroundings,
+  location: Place,
+  context: Surroundings,
 ): Promise<Item[]> {
   switch (block.kind) {
     case 'certificate':
       return [
         describeCertificate(
           block.certificate,
-          place,
-          around,
+          location,
+          context,
           copiesByStart(holder).get(block.start),
         ),
       ];
     case 'public-key':
-      return [describeKey('public-key', block.publicKey, place, around, holder.uses)];
+      return [describeKey('public-key', block.publicKey, location, context, holder.uses)];
     case 'private-key': {
       const { format, encrypted, source } = block.key;
       const key =
         block.key.load() ??
-        (await unlockKey(source, `line ${block.line}`, around.passphrase).catch(unlessEncrypted));
+        (await unlockKey(source, `line ${block.line}`, context.passphrase).catch(unlessEncrypted));
       return [
         {
-          ...describeKey('private-key', key?.publicKey, place, around, holder.uses),
+          ...describeKey('private-key', key?.publicKey, location, context, holder.uses),
           format,
           encrypted,
         },
       ];
     }
     case 'request':
-      return [await describeRequest(block.der, place, around)];
+      return [await describeRequest(block.der, location, context)];
     case 'crl':
-      return [await describeCrl(block.der, place, around)];
+      return [await describeCrl(block.der, location, context)];
     case 'pkcs7': {
       const { certificates, crls } = (await import('../x509/pkcs7.ts')).readPkcs7(block.der);
-      const lists = await Promise.all(crls.map((der) => describeCrl(der, place, around)));
+      const lists = await Promise.all(crls.map((der) => describeCrl(der, location, context)));
       return [
-        ...certificates.map((certificate) => describeCertificate(certificate, place, around)),
+        ...certificates.map((certificate) => describeCertificate(certificate, location, context)),
         ...lists,
       ];
     }
     case 'pkcs12':
-      return describePkcs12(block.der, place, around);
+      return describePkcs12(block.der, location, context);
     case 'unknown':
       return block.label === 'EC PARAMETERS'
         ? []
-        : [{ kind: 'other', ...place, description: `a PEM block of type ${block.label}` }];
+        : [{ kind: 'other', ...location, description: `a PEM block of type ${block.label}` }];
   }
 }
 
@@ -112,10 +112,10 @@ function unlessEncrypted(error: unknown): undefined {
   throw error;
 }
 
-/** `copy` is its place in the inventory, if it has one. */
+/** `copy` is the certificate's entry in the inventory, if it has one. */
 export function describeCertificate(
   certificate: Certificate,
-  place: Place,
+  location: Place,
   { inventory, now, summarize }: Surroundings,
   copy?: CertificateCopy,
 ): CertificateItem {
@@ -124,7 +124,7 @@ export function describeCertificate(
   const issuer = issuerOf(inventory, found.certificate);
   return {
     kind: 'certificate',
-    ...place,
+    ...location,
     ...summarizeCertificate(certificate),
     state: expiryState(certificate, { now }),
     roles: rolesOf(found),
@@ -151,7 +151,7 @@ const tokenKeyIds = memoized(
 function describeKey(
   kind: KeyItem['kind'],
   publicKey: Buffer | undefined,
-  place: Place,
+  location: Place,
   { inventory }: Surroundings,
   uses: Use[] = [],
 ): KeyItem {
@@ -159,7 +159,7 @@ function describeKey(
   const signsTokens = publicKeySha256 !== undefined && tokenKeyIds(inventory).has(publicKeySha256);
   return {
     kind,
-    ...place,
+    ...location,
     keyAlgorithm: publicKey && algorithmOf(publicKey),
     publicKeySha256,
     certificatePath: publicKey && pathOf(certificatesFor(inventory, publicKey)[0]),
@@ -170,13 +170,13 @@ function describeKey(
 
 async function describeRequest(
   der: Buffer,
-  place: Place,
+  location: Place,
   { summarize }: Surroundings,
 ): Promise<RequestItem> {
   const request = (await import('../x509/request.ts')).parseRequest(der);
   return {
     kind: 'request',
-    ...place,
+    ...location,
     subject: formatName(request.subject),
     user: userOf(request.subject),
     groups: groupsOf(request.subject),
@@ -190,7 +190,7 @@ async function describeRequest(
 
 async function describeCrl(
   der: Buffer,
-  place: Place,
+  location: Place,
   { inventory }: Surroundings,
 ): Promise<CrlItem> {
   const crl = (await import('../x509/crl.ts')).parseCrl(der);
@@ -200,7 +200,7 @@ async function describeCrl(
   );
   return {
     kind: 'crl',
-    ...place,
+    ...location,
     issuer: formatName(crl.issuer),
     issuerPath: pathOf(signer),
     thisUpdate: timestamp(crl.thisUpdate),
@@ -212,23 +212,31 @@ async function describeCrl(
   };
 }
 
-async function describePkcs12(der: Buffer, place: Place, around: Surroundings): Promise<Item[]> {
+async function describePkcs12(
+  der: Buffer,
+  location: Place,
+  context: Surroundings,
+): Promise<Item[]> {
   const { readPkcs12 } = await import('../x509/pkcs12.ts');
   let contents = await readPkcs12(der).catch(unlessEncrypted);
-  const { passphrase } = around;
+  const { passphrase } = context;
   const password = contents || typeof passphrase !== 'function' ? passphrase : await passphrase();
   if (!contents && typeof password === 'string') contents = await readPkcs12(der, password);
   if (!contents) {
     return [
       {
         kind: 'other',
-        ...place,
+        ...location,
         description: `a PKCS#12 file; open it with ${option('passphrase')}`,
       },
     ];
   }
   return [
-    ...contents.certificates.map((certificate) => describeCertificate(certificate, place, around)),
-    ...contents.keys.map(({ publicKey }) => describeKey('private-key', publicKey, place, around)),
+    ...contents.certificates.map((certificate) =>
+      describeCertificate(certificate, location, context),
+    ),
+    ...contents.keys.map(({ publicKey }) =>
+      describeKey('private-key', publicKey, location, context),
+    ),
   ];
 }

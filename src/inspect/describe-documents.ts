@@ -17,10 +17,10 @@ import {
 } from './items.ts';
 import { fieldOf, type Holder, type InventoryFile } from '../inventory/model.ts';
 
-/** A document's own description, a run of certificates and keys, or a value still to be recognized. */
+/** A finished item, a container of certificates and keys, or a value that is not yet recognized. */
 export type Part = { item: Item } | { holder: Holder } | { field: string; bytes: Buffer };
 
-export function partsOfKubeconfig(file: InventoryFile, place: Place): Part[] {
+export function partsOfKubeconfig(file: InventoryFile, location: Place): Part[] {
   const tokens = file.kubeconfig!.data.users.flatMap(({ name, user }) =>
     user.token && looksLikeJwt(user.token)
       ? { field: `user ${name}: token`, bytes: Buffer.from(user.token) }
@@ -30,13 +30,13 @@ export function partsOfKubeconfig(file: InventoryFile, place: Place): Part[] {
     (a, b) => Number(a.embedded!.owner === 'cluster') - Number(b.embedded!.owner === 'cluster'),
   );
   return [
-    { item: describeKubeconfig(file, place) },
+    { item: describeKubeconfig(file, location) },
     ...tokens,
     ...holders.map((holder) => ({ holder })),
   ];
 }
 
-function describeKubeconfig(file: InventoryFile, place: Place): KubeconfigItem {
+function describeKubeconfig(file: InventoryFile, location: Place): KubeconfigItem {
   const { data } = file.kubeconfig!;
   const clusters = new Map(data.clusters.map(({ name, cluster }) => [name, cluster]));
   const users = new Map(data.users.map(({ name, user }) => [name, user]));
@@ -70,7 +70,7 @@ function describeKubeconfig(file: InventoryFile, place: Place): KubeconfigItem {
       ...identity,
     };
   });
-  return { kind: 'kubeconfig', ...place, contexts, usedBy: usedBy(file.uses) };
+  return { kind: 'kubeconfig', ...location, contexts, usedBy: usedBy(file.uses) };
 }
 
 /** An exec plugin's arguments and environment are left out, since they may hold secrets. */
@@ -102,14 +102,14 @@ function identityOfToken(token: string): Identity & { notAfter: string | undefin
   }
 }
 
-export function partsOfManifest(file: InventoryFile, place: Place, now: Date): Part[] {
-  const keyOf = ({ document, keyPath }: NonNullable<Holder['embedded']>): string =>
+export function partsOfManifest(file: InventoryFile, location: Place, now: Date): Part[] {
+  const fieldKey = ({ document, keyPath }: NonNullable<Holder['embedded']>): string =>
     JSON.stringify([document, keyPath]);
-  const holders = new Map(file.holders.map((holder) => [keyOf(holder.embedded!), holder]));
+  const holders = new Map(file.holders.map((holder) => [fieldKey(holder.embedded!), holder]));
   return objectsIn(file.documents ?? []).flatMap((object) => {
-    const item = describeObject(object.kind, object.name, object.value, place, now);
+    const item = describeObject(object.kind, object.name, object.value, location, now);
     const fields = fieldsOf(object).map(({ embedded, bytes }): Part => {
-      const holder = holders.get(keyOf(embedded));
+      const holder = holders.get(fieldKey(embedded));
       return holder ? { holder } : { field: fieldOf({ embedded })!, bytes };
     });
     return item ? [{ item }, ...fields] : fields;
@@ -127,7 +127,7 @@ function describeObject(
   kind: string,
   name: string,
   value: Record<string, unknown>,
-  place: Place,
+  location: Place,
   now: Date,
 ): Item | undefined {
   const bootstrap = readBootstrapSecret(value);
@@ -135,7 +135,7 @@ function describeObject(
     const { username: user, groups, expires } = bootstrap;
     return {
       kind: 'bootstrap-token',
-      ...place,
+      ...location,
       user,
       groups,
       notAfter: expires && timestamp(expires),
@@ -146,7 +146,7 @@ function describeObject(
     const fields = Object.keys({ ...recordAt(value.data), ...recordAt(value.stringData) });
     return {
       kind: 'secret',
-      ...place,
+      ...location,
       name,
       facts: { type: wordsOf(value.type) || 'Opaque', fields: wordsOf(fields) },
     };
@@ -161,5 +161,5 @@ function describeObject(
     requester: wordsOf(spec.username),
     usages: wordsOf(spec.usages),
   };
-  return { kind: 'signing-request', ...place, name, facts };
+  return { kind: 'signing-request', ...location, name, facts };
 }

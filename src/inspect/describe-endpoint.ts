@@ -6,14 +6,14 @@ import { PkiError } from '../support/errors.ts';
 export async function describeEndpoint(
   url: string,
   { serverName }: { serverName?: string },
-  around: Surroundings,
+  context: Surroundings,
   problems: Problem[],
 ): Promise<Item[]> {
   const { originOf, probeTls } = await import('../remote/tls.ts');
   const path = originOf(url);
   try {
     const { certificates } = await probeTls(url, { servername: serverName });
-    return certificates.map((certificate) => describeCertificate(certificate, { path }, around));
+    return certificates.map((certificate) => describeCertificate(certificate, { path }, context));
   } catch (error) {
     if (!(error instanceof PkiError)) throw error;
     problems.push({ kind: 'unreadable', path, message: error.message });

@@ -33,7 +33,7 @@ export const candidateKeys = memoized((inventory: Inventory): NamedKey[] => {
 
 export async function describeJwt(
   token: string,
-  place: Place,
+  location: Place,
   keySources: (() => Promise<NamedKey[]>)[],
 ): Promise<JwtItem> {
   const jwt = decodeJwt(token.trim().replace(/^Bearer /i, ''));
@@ -42,7 +42,7 @@ export async function describeJwt(
   for (const keys of keySources) signer ??= findSigner(jwt, await keys());
   return {
     kind: 'jwt',
-    ...place,
+    ...location,
     type: account?.type ?? 'other',
     user: account?.username,
     groups: account?.groups ?? [],
@@ -65,12 +65,12 @@ export async function describeJwt(
 export function describeSecretsFile(
   file: InventoryFile,
   kind: SecretsFileItem['kind'],
-  place: Place,
+  location: Place,
 ): SecretsFileItem {
   const { rows, traps } = parseTokenFile(file.bytes, file.path);
   return {
     kind,
-    ...place,
+    ...location,
     rows: rows.map(({ line, user, uid, groups }) => ({ line, user, uid, groups })),
     // The API server no longer reads a password file at all.
     traps: kind === 'token-file' ? traps.map(({ line, message }) => ({ line, message })) : [],

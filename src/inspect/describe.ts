@@ -15,52 +15,52 @@ export class Describer {
   readonly #keySources: (() => Promise<NamedKey[]>)[];
 
   /** `keySources` are asked in turn for the key that signed a token. */
-  constructor(around: Surroundings, keySources: (() => Promise<NamedKey[]>)[]) {
-    this.#around = around;
+  constructor(context: Surroundings, keySources: (() => Promise<NamedKey[]>)[]) {
+    this.#around = context;
     this.#keySources = keySources;
   }
 
-  async describe(file: InventoryFile, place: Place = { path: file.path }): Promise<void> {
+  async describe(file: InventoryFile, location: Place = { path: file.path }): Promise<void> {
     const { kind } = file;
     for (const { name, runBy, source, uses } of file.node?.components ?? []) {
       if (source !== file) continue;
       const files = uses
         .filter(({ entry }) => !entry)
         .map(({ flag, written, state }) => ({ flag, path: written!, state }));
-      this.items.push({ kind: 'component', ...place, name, runBy, files });
+      this.items.push({ kind: 'component', ...location, name, runBy, files });
     }
-    if (kind === 'credentials') return this.#describeHolder(file.holders[0]!, place);
+    if (kind === 'credentials') return this.#describeHolder(file.holders[0]!, location);
     if (kind === 'token-file' || kind === 'password-file') {
       this.items.push(
-        (await import('./describe-tokens.ts')).describeSecretsFile(file, kind, place),
+        (await import('./describe-tokens.ts')).describeSecretsFile(file, kind, location),
       );
     } else if (kind === 'jwt') {
       const { describeJwt } = await import('./describe-tokens.ts');
-      await this.#attempt(place, async () => [
-        await describeJwt(decodeText(file.bytes), place, this.#keySources),
+      await this.#attempt(location, async () => [
+        await describeJwt(decodeText(file.bytes), location, this.#keySources),
       ]);
     } else if (file.kubeconfig || file.documents) {
       const { partsOfKubeconfig, partsOfManifest } = await import('./describe-documents.ts');
-      const parts = file.kubeconfig
-        ? partsOfKubeconfig(file, place)
-        : partsOfManifest(file, place, this.#around.now);
-      for (const part of parts) await this.#describePart(part, place);
+      const entries = file.kubeconfig
+        ? partsOfKubeconfig(file, location)
+        : partsOfManifest(file, location, this.#around.now);
+      for (const entry of entries) await this.#describePart(entry, location);
     }
   }
 
-  async #describePart(part: Part, outer: Place): Promise<void> {
-    if ('item' in part) return void this.items.push(part.item);
-    const inner = 'holder' in part ? fieldOf(part.holder) : part.field;
-    const place = { path: outer.path, field: [outer.field, inner].filter(Boolean).join(' > ') };
-    if ('holder' in part) return this.#describeHolder(part.holder, place);
+  async #describePart(entry: Part, outer: Place): Promise<void> {
+    if ('item' in entry) return void this.items.push(entry.item);
+    const inner = 'holder' in entry ? fieldOf(entry.holder) : entry.field;
+    const location = { path: outer.path, field: [outer.field, inner].filter(Boolean).join(' > ') };
+    if ('holder' in entry) return this.#describeHolder(entry.holder, location);
     // A Secret may hold a token or a kubeconfig. Anything else in it could be a secret in full.
-    const value = await readValue(outer.path, part.bytes);
-    if (value.kind === 'jwt' || value.kind === 'kubeconfig') await this.describe(value, place);
+    const value = await readValue(outer.path, entry.bytes);
+    if (value.kind === 'jwt' || value.kind === 'kubeconfig') await this.describe(value, location);
   }
 
-  async #describeHolder(holder: Holder, place: Place): Promise<void> {
+  async #describeHolder(holder: Holder, location: Place): Promise<void> {
     for (const block of holder.blocks) {
-      await this.#attempt(place, () => describeBlock(block, holder, place, this.#around));
+      await this.#attempt(location, () => describeBlock(block, holder, location, this.#around));
     }
   }
 

@@ -96,7 +96,7 @@ export interface KubeconfigItem extends Place {
 export interface SecretsFileItem extends Place {
   kind: 'token-file' | 'password-file';
   rows: { line: number; user: string; uid: string; groups: string[] }[];
-  /** Where the API server would read the file otherwise than it seems. */
+  /** The lines that the API server reads differently from how they look. */
   traps: { line: number; message: string }[];
   usedBy: string[];
 }

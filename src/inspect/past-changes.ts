@@ -15,7 +15,7 @@ export interface ChangeReport {
   summary: string;
   /** False for an undo, and for a change that is final or came before one that is. */
   undoable: boolean;
-  /** The `id` of the change that took it back. */
+  /** The `id` of the change that undid it. */
   undoneBy: number | undefined;
   files: ChangedFile[];
 }

@@ -2,14 +2,19 @@ import { issuerOf, possibleIssuers } from '../inventory/chains.ts';
 import { type ExpiryOptions, expiryState } from '../inventory/expiry.ts';
 import type { FoundCertificate, Inventory, Problem } from '../inventory/model.ts';
 
-/** Keys and tokens have no dates, so an account that may not read them misses nothing. */
+/**
+ * Whether a problem could hide a certificate. An unreadable key or token file hides no expiry date.
+ */
 export function mayHideCertificate({ path, use }: Problem): boolean {
   if (use)
     return ['serving', 'client', 'peer', 'signer', 'trust', 'kubeconfig'].includes(use.purpose);
   return !/(\.key|[-_.]key\.pem|\.csv|\.pub)$/.test(path);
 }
 
-/** A CA outside the paths is listed too when it is about to take their certificates with it. */
+/**
+ * Adds the CAs outside the PATHs that are due or not valid, since the listed certificates depend on
+ * them.
+ */
 export function withFailingIssuers(
   inventory: Inventory,
   listed: FoundCertificate[],

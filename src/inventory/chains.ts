@@ -13,7 +13,7 @@ import type { FoundCertificate, Holder, Inventory } from './model.ts';
 const keyOf = (...parts: (Buffer | undefined)[]): string =>
   parts.map((part) => part?.toString('latin1')).join();
 
-/** The longest-lived first. */
+/** Every certificate that could be a CA, with the latest expiry first. */
 export const possibleIssuers = memoized(({ certificates }: Inventory): FoundCertificate[] =>
   certificates
     .filter(({ certificate }) => mayBeCA(certificate))
@@ -72,7 +72,7 @@ function issuersIn(inventory: Inventory): IssuerLookup {
   return (certificate) => issuersOf(inventory, certificate).map((ca) => ca.certificate);
 }
 
-/** Whether a holder is there to be trusted: it holds CAs alone, and is no leaf's chain. */
+/** Whether a container is a trust bundle: something trusts it, or it holds only CAs. */
 export function isTrustBundle({ certificates, uses }: Holder): boolean {
   if (certificates.length === 0) return false;
   return (

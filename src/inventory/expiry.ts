@@ -5,19 +5,21 @@ export type ExpiryState = 'valid' | 'due' | 'expired' | 'not-yet-valid';
 
 export interface ExpiryOptions {
   now: Date;
-  /** Milliseconds before the end at which anything is due, in place of the default rule. */
+  /** Replaces the default rule: a certificate is due this many milliseconds before it expires. */
   within?: number;
 }
 
 type Dated = Pick<Certificate, 'notBefore' | 'notAfter' | 'isCA'>;
 
-/** A leaf is due in the last third of its life; a CA too, but for no more than a year. */
+/**
+ * A certificate is due in the last third of its lifetime. For a CA, that period is at most a year.
+ */
 export function dueDate({ notBefore, notAfter, isCA }: Dated, within?: number): Date {
   const third = (+notAfter - +notBefore) / 3;
   return new Date(+notAfter - (within ?? (isCA ? Math.min(third, YEAR) : third)));
 }
 
-/** By the certificate's own dates, whatever its issuers' are. */
+/** Uses only the certificate's own dates, and ignores those of its issuers. */
 export function expiryState(certificate: Dated, { now, within }: ExpiryOptions): ExpiryState {
   if (now > certificate.notAfter) return 'expired';
   if (now < certificate.notBefore) return 'not-yet-valid';

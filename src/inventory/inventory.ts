@@ -122,11 +122,11 @@ async function addPath(
     places.rootfs && isAbsolute(typed) && !isWithin(resolve(typed), places.rootfs)
       ? join(places.rootfs, typed)
       : undefined;
-  const isOwn = !mounted || (!existsSync(mounted) && !/^\/(etc|var\/lib)\//.test(typed));
-  const path = isOwn ? resolve(typed) : mounted;
+  const isUsedAsTyped = !mounted || (!existsSync(mounted) && !/^\/(etc|var\/lib)\//.test(typed));
+  const path = isUsedAsTyped ? resolve(typed) : mounted;
   const type = typeOf(places, path);
   if (type === 'absent')
-    throw new PkiError('FILE_NOT_FOUND', `${isOwn ? typed : path}: no such file or folder`);
+    throw new PkiError('FILE_NOT_FOUND', `${isUsedAsTyped ? typed : path}: no such file or folder`);
   if (type === 'pipe') return void (await scanner.addBytes(typed, readBytes(path)));
 
   const folder = type === 'folder' ? path : dirname(path);
@@ -140,10 +140,12 @@ async function addPath(
     return;
   }
   const isRoot = path === places.rootfs || path === '/';
-  const parts = isRoot ? NODE_FOLDERS.map((inner) => join(path, inner)).filter(existsSync) : [];
-  for (const part of parts.length > 0 ? parts : [path]) {
-    await scanner.addFolder(part, { reach: 'given', node });
-    folders.set(part, node);
+  const credentialFolders = isRoot
+    ? NODE_FOLDERS.map((inner) => join(path, inner)).filter(existsSync)
+    : [];
+  for (const credentialFolder of credentialFolders.length > 0 ? credentialFolders : [path]) {
+    await scanner.addFolder(credentialFolder, { reach: 'given', node });
+    folders.set(credentialFolder, node);
   }
   if (!isRoot && !path.endsWith(KUBERNETES_DIR)) return;
   const root = path.endsWith(KUBERNETES_DIR)
@@ -168,7 +170,7 @@ function typeOf(places: Places, path: string): 'file' | 'folder' | 'pipe' | 'abs
   }
 }
 
-/** A node's /etc/kubernetes is used by what its systemd starts. */
+/** Adds a node's systemd units and kubelet configuration, which say how its files are used. */
 async function addUnits(scanner: Scanner, root: string, origin: Origin): Promise<void> {
   for (const folder of UNIT_FOLDERS) {
     for (const name of COMPONENTS)

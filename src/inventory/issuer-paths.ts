@@ -24,10 +24,10 @@ export const pathsFrom = (inventory: Inventory, ca: FoundCertificate): IssuerPat
 
 const knownPaths = memoized((inventory: Inventory) => {
   const found = new Map(inventory.certificates.map((each) => [each.certificate, each]));
-  const findIssuers = (certificate: Certificate): Certificate[] =>
+  const lookUpSigners = (certificate: Certificate): Certificate[] =>
     signers(inventory, certificate).map((ca) => ca.certificate);
   return memoized((ca: FoundCertificate) => {
-    const chains = [...buildChains(ca.certificate, findIssuers)];
+    const chains = [...buildChains(ca.certificate, lookUpSigners)];
     return preferTrusted(chains.map((chain) => cutAtTrust(chain.map((link) => found.get(link)!))));
   });
 });
@@ -37,13 +37,16 @@ function preferTrusted(paths: IssuerPath[]): IssuerPath[] {
   return trusted.length > 0 ? trusted : paths;
 }
 
-/** The places in which a component or a kubeconfig trusts this very certificate. */
+/** The containers through which a component or a kubeconfig trusts this exact certificate. */
 export const trustFilesHolding = ({ copies }: FoundCertificate): Holder[] =>
   copies
     .map(({ holder }) => holder)
     .filter(({ uses }) => uses.some(({ purpose }) => purpose === 'trust'));
 
-/** Each verifier stops at the first CA that it trusts. The one that goes furthest sees the most. */
+/**
+ * Each verifier stops at the first CA that it trusts. Keep the longest path that any of them
+ * follows.
+ */
 function cutAtTrust(cas: FoundCertificate[]): IssuerPath {
   const stopped = new Set<Holder>();
   let length = 0;
@@ -61,10 +64,13 @@ const bySubject = memoized(
     new Map(certificates.map((found) => [found.certificate.subject.der.toString('latin1'), found])),
 );
 
-/** Its CAs, or else a certificate that signed it without being a CA, so that it can be blamed. */
+/**
+ * The issuing CAs. If there are none, a non-CA certificate that signed it, so that it can be
+ * reported.
+ */
 function signers(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
   const issuers = issuersOf(inventory, certificate);
   if (issuers.length > 0 || isSelfSigned(certificate)) return issuers;
-  const namesake = bySubject(inventory).get(certificate.issuer.der.toString('latin1'));
-  return namesake && isIssuedBy(certificate, namesake.certificate) ? [namesake] : [];
+  const sameSubject = bySubject(inventory).get(certificate.issuer.der.toString('latin1'));
+  return sameSubject && isIssuedBy(certificate, sameSubject.certificate) ? [sameSubject] : [];
 }

@@ -10,7 +10,7 @@ import type { Purpose } from '../kubernetes/file-flags.ts';
 import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { TrustDomain } from '../kubernetes/trust-domains.ts';
 
-/** What is on disk, and what belongs together. */
+/** The credentials found on disk, and the links between them. */
 export interface Inventory {
   /** One for each real file that holds something we know, or that something refers to. */
   files: InventoryFile[];
@@ -22,7 +22,7 @@ export interface Inventory {
   nodes: ClusterNode[];
   /** Every mention of a credential by a component or a kubeconfig, found or not. */
   uses: Use[];
-  /** Of the files in scope. */
+  /** The problems of the files that are in scope. */
   problems: Problem[];
   /** The cluster folders that the PATHs are, hold or lie in. */
   clusterDirs: string[];
@@ -31,8 +31,8 @@ export interface Inventory {
 }
 
 /**
- * How a file was come by: as a PATH or under one, through a reference from such a file, or by
- * looking around the PATHs for issuers, keys and flags. `nearby` files are not in scope.
+ * How a file was found: as a PATH or under one, through a reference from such a file, or by
+ * searching near the PATHs for issuers, keys and flags. `nearby` files are not in scope.
  */
 export type Reach = 'given' | 'referenced' | 'nearby';
 
@@ -50,9 +50,11 @@ export type FileKind =
   | 'unreadable';
 
 export interface InventoryFile {
-  /** For people: starts with the PATH as it was typed, and is a link's name if there is one. */
+  /**
+   * The path to display. It starts with the PATH as typed, and uses a link's name if there is one.
+   */
   path: string;
-  /** Behind all links, followed inside the node's root. Write here. */
+  /** The path with all links resolved inside the node's root. Changes must be written here. */
   realPath: string;
   /** Every absolute path by which it was reached. */
   names: string[];
@@ -67,9 +69,9 @@ export interface InventoryFile {
   named: boolean;
   /** None for a cluster folder's own files, such as `ca/` and `users/`. */
   node: ClusterNode | undefined;
-  /** One for a file of `credentials`; one a field for a kubeconfig or a manifest. */
+  /** A `credentials` file has one container. A kubeconfig or a manifest has one for each field. */
   holders: Holder[];
-  /** What names this file. */
+  /** The flags and kubeconfig fields that name this file. */
   uses: Use[];
   /** What this file names or embeds, if it is a kubeconfig. */
   references: Use[];
@@ -80,11 +82,13 @@ export interface InventoryFile {
   errors: PkiError[];
 }
 
-/** A run of certificates and keys: a whole file, or one field of a kubeconfig or a manifest. */
+/**
+ * A sequence of certificates and keys: a whole file, or one field of a kubeconfig or a manifest.
+ */
 export interface Holder {
   file: InventoryFile;
   embedded: Embedded | undefined;
-  /** What the blocks' offsets count in: the file's bytes, or those that the base64 stands for. */
+  /** The bytes that the blocks' offsets refer to: the file's own, or the decoded base64. */
   bytes: Buffer;
   encoding: Encoding;
   /** Whether the file or the field holds `bytes` in base64. */
@@ -92,12 +96,12 @@ export interface Holder {
   blocks: Block[];
   certificates: CertificateCopy[];
   keys: KeyCopy[];
-  /** For a whole file, the file's own list. */
+  /** If the container is a whole file, this is the same array as the file's `uses`. */
   uses: Use[];
 }
 
 export interface Embedded {
-  /** The YAML document's place in the file, and the field's in the document. */
+  /** The index of the YAML document in the file. `keyPath` leads to the field within it. */
   document: number;
   keyPath: KeyPath;
   /** `user`, `cluster`, or the object's kind. */
@@ -108,7 +112,7 @@ export interface Embedded {
   field: string;
 }
 
-/** Where something is: `holder.bytes` from `start` to just after the END marker. */
+/** One occurrence of a PEM block: `container.bytes` from `start` to just after the END marker. */
 export interface Copy {
   holder: Holder;
   file: InventoryFile;
@@ -153,7 +157,7 @@ export interface RunningComponent {
   node: ClusterNode;
   /** `assumed`: nothing says how it is run, so its flags are guessed from the files' names. */
   runBy: 'static-pod' | 'systemd' | 'config-file' | 'assumed';
-  /** For an `assumed` one: whose file names those are. */
+  /** For an `assumed` component, the distribution whose file names were recognized. */
   distribution?: Distribution;
   /** The manifest, the unit or the configuration file. */
   source: InventoryFile | undefined;
@@ -179,7 +183,7 @@ export interface Use {
   flag: string;
   /** The kubeconfig entry that it is, or that the flag leads through. */
   entry?: { file: InventoryFile; name: string; index: number; item: PemItem | 'tokenFile' };
-  /** Whose CA signs, or is trusted, here. */
+  /** The trust domain whose CA signs this certificate, or is trusted here. */
   domain?: TrustDomain;
   /** Whether CAs that are not the cluster's own are often trusted here too. */
   mayHoldOtherCAs?: boolean;
@@ -207,7 +211,10 @@ export interface Problem {
 
 export const inScope = ({ reach }: InventoryFile): boolean => reach !== 'nearby';
 
-/** The copy to name a certificate by: best one in scope that leads a file of its own, by a short path. */
+/**
+ * The copy that messages refer to. In order of importance, it is in scope, is not embedded, comes
+ * first in its container, and has a short path.
+ */
 export const mainCopy = memoized(({ copies }: FoundCertificate): CertificateCopy => {
   const rank = (copy: CertificateCopy): number =>
     (inScope(copy.file) ? 0 : 4) +

@@ -17,9 +17,9 @@ import type {
 /** A certificate's private key, or why it cannot be had. */
 export type KeyState =
   | { state: 'present'; copy: KeyCopy; key: PrivateKey }
-  /** Whose key it is shows only once it is unlocked. */
+  /** It cannot be compared with the certificate until it is decrypted. */
   | { state: 'encrypted'; copy: KeyCopy }
-  /** The key in its place is another certificate's. */
+  /** The key where this certificate's key should be belongs to another certificate. */
   | { state: 'mismatched'; copy: KeyCopy }
   /** Its file cannot be opened, or is damaged. */
   | { state: 'unreadable'; file: InventoryFile; reason: string }
@@ -46,7 +46,7 @@ export function certificatesFor(inventory: Inventory, publicKey: Buffer): FoundC
   return certificatesByKey(inventory).get(publicKey.toString('latin1')) ?? [];
 }
 
-/** The key from anywhere in the inventory; failing that, what is wrong with the one in its place. */
+/** Finds the key anywhere in the inventory, or else says what is wrong with the key beside it. */
 export function keyOf(inventory: Inventory, { certificate, copies }: FoundCertificate): KeyState {
   const [copy] = keysFor(inventory, certificate.publicKey);
   if (copy) return { state: 'present', copy, key: copy.key.load()! };
@@ -65,10 +65,10 @@ export function keyBeside(
   inventory: Inventory,
   { holder, certificate }: CertificateCopy,
 ): KeyState {
-  const place = placeOfKey(inventory, holder, certificate);
-  if (!place) return { state: 'absent' };
-  const file = 'file' in place ? place.file : place;
-  const [copy] = 'file' in place ? place.keys : [];
+  const keyContainer = placeOfKey(inventory, holder, certificate);
+  if (!keyContainer) return { state: 'absent' };
+  const file = 'file' in keyContainer ? keyContainer.file : keyContainer;
+  const [copy] = 'file' in keyContainer ? keyContainer.keys : [];
   if (copy?.key.encrypted) return { state: 'encrypted', copy };
   const key = copy?.key.load();
   if (!key) {
@@ -80,13 +80,13 @@ export function keyBeside(
     : { state: 'mismatched', copy: copy! };
 }
 
-/** Whether the key beside a copy claims to be its own: `keyBeside` without the cost of loading it. */
+/** A cheap form of `keyBeside`: compares the public value stored in the key, without loading it. */
 export function matchesBeside(
   inventory: Inventory,
   { holder, certificate }: CertificateCopy,
 ): boolean {
-  const place = placeOfKey(inventory, holder, certificate);
-  const [copy] = place && 'file' in place ? place.keys : [];
+  const keyContainer = placeOfKey(inventory, holder, certificate);
+  const [copy] = keyContainer && 'file' in keyContainer ? keyContainer.keys : [];
   return copy !== undefined && storedPublicValue(copy.key) === publicValue(certificate.publicKey);
 }
 
@@ -128,10 +128,10 @@ function isTaken(inventory: Inventory, keyFile: InventoryFile, stem: string, own
     ];
     return !!certificate && !!key && storedPublicValue(key) === publicValue(certificate.publicKey);
   };
-  const namesakes = ['.crt', '.pem'].map(
+  const sameStem = ['.crt', '.pem'].map(
     (ending) => filesByName(inventory).get(stem + ending)?.holders[0],
   );
-  return namesakes.some((other) => other !== own && fits(other)) && !fits(own);
+  return sameStem.some((other) => other !== own && fits(other)) && !fits(own);
 }
 
 const byField = memoized(
@@ -184,7 +184,7 @@ export const tokenKeys = memoized((inventory: Inventory): TokenKey[] => {
   );
 });
 
-/** The public half of each certificate and key in a holder. */
+/** The public key of each certificate and key in a container. */
 export function publicKeysIn({ blocks }: Holder): Buffer[] {
   return blocks.flatMap((block) => {
     if (block.kind === 'certificate') return block.certificate.publicKey;

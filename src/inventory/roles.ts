@@ -20,7 +20,7 @@ import {
   authorityNames,
 } from '../kubernetes/trust-domains.ts';
 
-/** What uses a certificate. Those after the first in a holder count only where it is trusted. */
+/** The uses of a certificate. One that is not first in its container can only be used for trust. */
 export const usesOf = memoized(({ copies }: FoundCertificate): Use[] =>
   copies.flatMap((copy) =>
     copy === copy.holder.certificates[0]
@@ -41,11 +41,11 @@ export const authoritiesOf = memoized((found: FoundCertificate): AuthorityName[]
   if (byFile.length > 0) return unique(byFile).sort();
   const bySubject = authorityBySubject(userOf(found.certificate.subject) ?? '');
   if (bySubject) return [bySubject];
-  const leadsKubeconfig = usesOf(found).some(
+  const isFirstKubeconfigCA = usesOf(found).some(
     ({ purpose, entry, holder }) =>
       purpose === 'trust' && entry && holder?.certificates[0]?.found === found,
   );
-  return leadsKubeconfig ? ['cluster'] : [];
+  return isFirstKubeconfigCA ? ['cluster'] : [];
 });
 
 function authorityBySubject(commonName: string): AuthorityName | undefined {
@@ -63,7 +63,7 @@ function authorityByPath(path: string): AuthorityName | undefined {
   return /\/ca(-signer)?\.(crt|pem)$/.test(path) ? 'cluster' : undefined;
 }
 
-/** What a leaf is for: by the flags that name it, else by who it says it is. None for a CA. */
+/** A leaf's roles, from the flags that name it or else from its subject. A CA has none. */
 export const rolesOf = memoized((found: FoundCertificate): CredentialRole[] => {
   if (found.certificate.isCA) return [];
   const declared = unique(usesOf(found).flatMap(({ role }) => role ?? []));

@@ -10,9 +10,9 @@ import { memoized } from '../support/memoized.ts';
 import { chainOf, issuersOf } from './chains.ts';
 import type { FoundCertificate, Inventory, Use } from './model.ts';
 
-// One CA usually serves all of the cluster's domains, and another all of etcd's. A tree counts as
-// keeping them apart only where both its flags and its signatures show it. So one wrong file in an
-// ordinary tree is still a fault, and not a second CA.
+// One CA usually serves all of the cluster's domains, and another all of etcd's. The CAs count as
+// split only if both the flags and the signatures show it. That way, one wrong file in an ordinary
+// cluster is reported as a fault, and not taken for a second CA.
 
 /** The usual CA that a flag is sure to name, or that signs the certificate that it names. */
 export function usualAuthorityNamedBy({
@@ -64,10 +64,10 @@ const evidenceIn = memoized((inventory: Inventory) => {
   const gather = (domain: TrustDomain): [TrustDomain, Evidence] => {
     const uses = inventory.uses.filter((use) => use.domain === domain);
     const trusting = uses.filter(({ purpose }) => purpose === 'trust');
-    // A guess from a file's name counts only where no flag speaks.
+    // A guess from a file's name counts only if no flag names a trusted CA.
     const trusted = namedCAs(trusting.some(isDeclared) ? trusting.filter(isDeclared) : trusting);
-    const shown = uses.filter(({ purpose }) => ['serving', 'client', 'peer'].includes(purpose));
-    return [domain, { inventory, trusted, shown }];
+    const presented = uses.filter(({ purpose }) => ['serving', 'client', 'peer'].includes(purpose));
+    return [domain, { inventory, trusted, shown: presented }];
   };
   const entries = domainsServedBy(...USUAL_AUTHORITIES).map(gather);
   return Object.fromEntries(entries) as Record<TrustDomain, Evidence>;
@@ -84,21 +84,28 @@ function namedCAs(uses: Use[]): Set<FoundCertificate> {
   return cas;
 }
 
-/** The CAs that signed the domain's working leaves. Where no verifier is at hand, a flag must name the leaf. */
-const signingCAs = memoized(({ inventory, trusted, shown }: Evidence): Set<FoundCertificate> => {
-  const isTrusted = (ca: FoundCertificate): boolean =>
-    trusted.has(ca) ||
-    chainOf(inventory, ca.certificate).some((link) =>
-      issuersOf(inventory, link).some((above) => trusted.has(above)),
+/**
+ * The trusted CAs that signed the domain's leaves. If no trusted CA is known, the issuers of the
+ * leaves that a flag names.
+ */
+const signingCAs = memoized(
+  ({ inventory, trusted, shown: presented }: Evidence): Set<FoundCertificate> => {
+    const isTrusted = (ca: FoundCertificate): boolean =>
+      trusted.has(ca) ||
+      chainOf(inventory, ca.certificate).some((link) =>
+        issuersOf(inventory, link).some((above) => trusted.has(above)),
+      );
+    const issuers = (trusted.size > 0 ? presented : presented.filter(isDeclared)).flatMap(
+      ({ holder }) => {
+        const leaf = holder?.certificates[0];
+        return leaf ? issuersOf(inventory, leaf.certificate) : [];
+      },
     );
-  const issuers = (trusted.size > 0 ? shown : shown.filter(isDeclared)).flatMap(({ holder }) => {
-    const leaf = holder?.certificates[0];
-    return leaf ? issuersOf(inventory, leaf.certificate) : [];
-  });
-  return new Set(unique(issuers).filter((ca) => trusted.size === 0 || isTrusted(ca)));
-});
+    return new Set(unique(issuers).filter((ca) => trusted.size === 0 || isTrusted(ca)));
+  },
+);
 
-/** Those that sign, and those that are trusted beside them, less the outside roots above them. */
+/** The signing CAs and the other trusted CAs, without the external roots above them. */
 function servingCAs(evidence: Evidence): FoundCertificate[] {
   const { inventory, trusted } = evidence;
   const signers = signingCAs(evidence);

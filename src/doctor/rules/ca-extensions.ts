@@ -9,8 +9,8 @@ export const caExtensions: Rule = {
   id: 'ca-extensions',
   reason: 'Python 3.13 and other strict clients refuse a CA that lacks what RFC 5280 asks for.',
   defers: true,
-  *check(scene) {
-    for (const { certificate, found, holder, file } of scene.certificates) {
+  *check(context) {
+    for (const { certificate, found, holder, file } of context.certificates) {
       if (!servesAs(authoritiesOf(found), 'cluster-server')) continue;
       const constraints = certificate.extensions.find(
         ({ oid }) => oid === EXTENSION.basicConstraints,
@@ -25,7 +25,7 @@ export const caExtensions: Rule = {
         severity: 'warning',
         at: file,
         message: within(holder, `${describe(certificate)} lacks ${lacking.join(' and ')}`),
-        fix: rotate(scene, 'ca', '--issuer', 'cluster'),
+        fix: rotate(context, 'ca', '--issuer', 'cluster'),
       };
     }
   },

@@ -9,15 +9,15 @@ const RESTORE = 'restore it from a backup, or from another node that has it';
 export const damagedFile: Rule = {
   id: 'damaged-file',
   reason: 'A file that is empty, cut short or malformed stops whatever reads it.',
-  *check(scene) {
+  *check(context) {
     // A leaf whose key is lost is simply issued again.
     const owners = new Map(
-      unpairedCopies(scene).flatMap((copy) => {
-        const key = keyBeside(scene.inventory, copy);
+      unpairedCopies(context).flatMap((copy) => {
+        const key = keyBeside(context.inventory, copy);
         return key.state === 'unreadable' ? [[key.file, { copy, reason: key.reason }]] : [];
       }),
     );
-    for (const file of scene.files) {
+    for (const file of context.files) {
       const [error, owner] = [file.errors[0], owners.get(file)];
       if (file.kind === 'unreadable' || !(error ?? owner)) continue;
       const isLeafKey = owner && !owner.copy.certificate.isCA;
@@ -31,9 +31,9 @@ export const damagedFile: Rule = {
           .replace(/^ \((.*?)\):/, '$1')
           .replace(/^:? /, ''),
         fix:
-          applyFor(scene, file) ??
+          applyFor(context, file) ??
           error?.hint ??
-          (isLeafKey ? reissue(scene, owner.copy) : (remake(file.uses, file) ?? RESTORE)),
+          (isLeafKey ? reissue(context, owner.copy) : (remake(file.uses, file) ?? RESTORE)),
       };
     }
   },

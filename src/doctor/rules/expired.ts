@@ -14,30 +14,31 @@ import { describe, within } from '../words.ts';
 export const expired: Rule = {
   id: 'expired',
   reason: 'An expired certificate is refused, and an expired CA takes all below it along.',
-  *check(scene) {
-    const { inventory, now } = scene;
-    const hasEnded = ({ notAfter }: Certificate): boolean => notAfter < now;
-    const ended = scene.certificates.filter(({ certificate }) => hasEnded(certificate));
-    const judged = new Set(ended.map(({ certificate }) => certificate));
+  *check(context) {
+    const { inventory, now } = context;
+    const hasExpired = ({ notAfter }: Certificate): boolean => notAfter < now;
+    const expiredCopies = context.certificates.filter(({ certificate }) => hasExpired(certificate));
+    const judged = new Set(expiredCopies.map(({ certificate }) => certificate));
     const cause = ({ certificate }: CertificateCopy): Certificate =>
       chainOf(inventory, certificate).findLast((link) => judged.has(link)) ?? certificate;
-    const below = groupBy(ended.length > 0 ? scene.certificates : [], cause);
-    for (const copy of ended) {
+    const below = groupBy(expiredCopies.length > 0 ? context.certificates : [], cause);
+    for (const copy of expiredCopies) {
       const { certificate, holder, file } = copy;
       const dependants = below.get(certificate)?.filter((other) => other !== copy);
       // A newer certificate in its place makes it a stale copy.
-      if (!dependants || replacementFor(scene, copy)) continue;
-      if (dependants.length === 0 && replacementStage(scene, certificate) === 'switched') continue;
-      const along =
+      if (!dependants || replacementFor(context, copy)) continue;
+      if (dependants.length === 0 && replacementStage(context, certificate) === 'switched')
+        continue;
+      const dependantsNote =
         dependants.length > 0 ? `, and ${count(dependants.length, 'certificate')} with it` : '';
-      const message = `${describe(certificate)} expired on ${formatDate(certificate.notAfter)}${along}`;
-      const isHarmless = isKubeletsOwn(copy) || (dependants.length === 0 && isSpare(scene, copy));
+      const message = `${describe(certificate)} expired on ${formatDate(certificate.notAfter)}${dependantsNote}`;
+      const isHarmless = isKubeletsOwn(copy) || (dependants.length === 0 && isSpare(context, copy));
       yield {
         severity: isHarmless ? 'warning' : 'error',
         at: file,
         affects: dependants.map((other) => other.file),
         message: within(holder, message),
-        fix: renewal(scene, copy),
+        fix: renewal(context, copy),
       };
     }
   },

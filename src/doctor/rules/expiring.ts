@@ -9,22 +9,22 @@ export const expiring: Rule = {
   id: 'expiring',
   reason: 'A certificate is due in the last third of its life, and a CA for its last year at most.',
   defers: true,
-  *check(scene) {
-    const { now } = scene;
-    for (const copy of scene.certificates) {
+  *check(context) {
+    const { now } = context;
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
-      if (expiryState(certificate, { now }) !== 'due' || replacementFor(scene, copy)) continue;
-      if (/started|switched/.test(replacementStage(scene, certificate) ?? '')) continue;
+      if (expiryState(certificate, { now }) !== 'due' || replacementFor(context, copy)) continue;
+      if (/started|switched/.test(replacementStage(context, certificate) ?? '')) continue;
       const left = +certificate.notAfter - +now;
       // A kubelet rotates at 70 to 90% of the lifetime.
       const isLate = left < (+certificate.notAfter - +certificate.notBefore) / 10;
       if ((isSelfRotating(file) && !isLate) || (certificate.isCA && isKubeletsOwn(copy))) continue;
-      const end = `${formatDuration(left)}, on ${formatDate(certificate.notAfter)}`;
+      const expiryText = `${formatDuration(left)}, on ${formatDate(certificate.notAfter)}`;
       yield {
         severity: 'warning',
         at: file,
-        message: within(holder, `${describe(certificate)} expires in ${end}`),
-        fix: renewal(scene, copy),
+        message: within(holder, `${describe(certificate)} expires in ${expiryText}`),
+        fix: renewal(context, copy),
       };
     }
   },

@@ -9,17 +9,17 @@ import { folderOf } from '../scene.ts';
 export const fileMode: Rule = {
   id: 'file-mode',
   reason: 'Whoever can read a key or a token is its holder; whoever can write a CA file is anyone.',
-  *check(scene) {
-    const loose = scene.files.flatMap((file) => {
+  *check(context) {
+    const exposed = context.files.flatMap((file) => {
       const exposure = exposureOf(file);
       return exposure ? { file, ...exposure } : [];
     });
-    const alike = groupBy(loose, ({ file, change }) =>
-      [folderOf(scene, file)?.dir, basename(file.path), change].join('\n'),
+    const groups = groupBy(exposed, ({ file, change }) =>
+      [folderOf(context, file)?.dir, basename(file.path), change].join('\n'),
     );
-    for (const group of alike.values()) {
+    for (const group of groups.values()) {
       for (const { file, change, severity, lets } of group) {
-        const folder = group.length > 1 && folderOf(scene, file);
+        const folder = group.length > 1 && folderOf(context, file);
         const command = folder
           ? [
               'find',

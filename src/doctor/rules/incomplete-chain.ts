@@ -9,9 +9,9 @@ export const incompleteChain: Rule = {
   id: 'incomplete-chain',
   reason: 'A certificate must bring the intermediate CAs that the other side does not hold.',
   defers: true,
-  *check(scene) {
-    for (const [end, { channel, missing }] of trustFaults(scene).gaps) {
-      const { holder, file } = leafOf(end);
+  *check(context) {
+    for (const [peer, { channel, missing }] of trustFaults(context).gaps) {
+      const { holder, file } = leafOf(peer);
       const source = holder.embedded ? undefined : fileOf(missing);
       const message = `${channel.verifier} cannot verify it without ${describe(missing.certificate)}, which it does not carry`;
       const append =
@@ -21,7 +21,7 @@ export const incompleteChain: Rule = {
         at: file,
         message: within(holder, message),
         fix:
-          applyFor(scene, file) ??
+          applyFor(context, file) ??
           (append ? changing(file, append) : 'put that CA after the certificate'),
       };
     }

@@ -58,7 +58,7 @@ import { wrongIdentity } from './wrong-identity.ts';
 import { wrongIssuer } from './wrong-issuer.ts';
 import { wrongTrust } from './wrong-trust.ts';
 
-/** Causes come before their effects: a rule that `defers` is silent where an earlier one found an error. */
+/** Causes come before their effects, which `skipsFilesWithErrors` relies on. */
 export const RULES: readonly Rule[] = [
   unfinishedChange,
   unreadableFile,

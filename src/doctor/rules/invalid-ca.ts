@@ -9,9 +9,9 @@ import { describe, quoted, within } from '../words.ts';
 export const invalidCA: Rule = {
   id: 'invalid-ca',
   reason: "Go holds each CA in a chain to its constraints and usages, the root's included.",
-  *check(scene) {
+  *check(context) {
     const faults = chainFaults(
-      scene,
+      context,
       'not-a-ca',
       'key-usage',
       'path-length',
@@ -29,7 +29,7 @@ export const invalidCA: Rule = {
         message: within(holder, message),
         fix:
           authoritiesOf(ca).length > 0
-            ? rotate(scene, 'ca')
+            ? rotate(context, 'ca')
             : 'issue what it signed anew, from a CA that may sign it',
       };
     }

@@ -7,13 +7,13 @@ import { describe, within } from '../words.ts';
 export const invalidCertificate: Rule = {
   id: 'invalid-certificate',
   reason: 'Go refuses a certificate that it cannot parse, or whose demands it cannot meet.',
-  *check(scene) {
-    const unreadable = scene.certificates.flatMap((copy) =>
+  *check(context) {
+    const unreadable = context.certificates.flatMap((copy) =>
       parsingDefects(copy.certificate)
         .filter(({ code }) => code === 'encoding')
         .map(({ problem }) => ({ copy, problem })),
     );
-    const refused = chainFaults(scene, 'critical-extension', 'policy')
+    const refused = chainFaults(context, 'critical-extension', 'policy')
       .filter(({ leaf, culprit }) => culprit === leaf.found)
       .map(({ leaf, problem }) => ({ copy: leaf, problem }));
     for (const { copy, problem } of [...unreadable, ...refused]) {
@@ -22,7 +22,7 @@ export const invalidCertificate: Rule = {
         severity: 'error',
         at: file,
         message: within(holder, `${describe(certificate)} ${problem}`),
-        fix: certificate.isCA ? rotate(scene, 'ca') : reissue(scene, copy),
+        fix: certificate.isCA ? rotate(context, 'ca') : reissue(context, copy),
       };
     }
   },

@@ -8,8 +8,8 @@ export const invalidSan: Rule = {
   id: 'invalid-san',
   reason: 'Some Go versions refuse a certificate for one malformed name, and none matches it.',
   defers: true,
-  *check(scene) {
-    for (const copy of scene.certificates) {
+  *check(context) {
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
       const addresses = new Set(certificate.sans.map(({ type, value }) => type === 'ip' && value));
       const malformed = certificate.sans.filter(
@@ -24,7 +24,7 @@ export const invalidSan: Rule = {
         severity: 'warning',
         at: file,
         message: within(holder, `has malformed names: ${names}`),
-        fix: reissue(scene, copy),
+        fix: reissue(context, copy),
       };
     }
   },

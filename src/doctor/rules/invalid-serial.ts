@@ -7,8 +7,8 @@ import { describe, within } from '../words.ts';
 export const invalidSerial: Rule = {
   id: 'invalid-serial',
   reason: 'Go does not parse a certificate whose serial number is negative or padded with zeros.',
-  *check(scene) {
-    for (const copy of scene.certificates) {
+  *check(context) {
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
       const defect = parsingDefects(certificate).find(({ code }) => code === 'serial');
       if (!defect) continue;
@@ -16,7 +16,7 @@ export const invalidSerial: Rule = {
         severity: 'error',
         at: file,
         message: within(holder, `${describe(certificate)} ${defect.problem}`),
-        fix: certificate.isCA ? rotate(scene, 'ca') : renewal(scene, copy, '--all'),
+        fix: certificate.isCA ? rotate(context, 'ca') : renewal(context, copy, '--all'),
       };
     }
   },

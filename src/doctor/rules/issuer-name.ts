@@ -9,13 +9,13 @@ import { describe, within } from '../words.ts';
 export const issuerName: Rule = {
   id: 'issuer-name',
   reason: 'Go compares the names in a chain byte for byte, where OpenSSL and Node compare text.',
-  *check(scene) {
-    const { inventory } = scene;
+  *check(context) {
+    const { inventory } = context;
     const authorities = groupBy(
       inventory.certificates.filter(({ certificate }) => certificate.isCA),
       ({ certificate }) => formatName(certificate.subject).toLowerCase(),
     );
-    for (const copy of scene.certificates) {
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
       if (certificate.isCA || issuersOf(inventory, certificate).length > 0) continue;
       const issuer = authorities
@@ -28,7 +28,7 @@ export const issuerName: Rule = {
         severity: 'error',
         at: file,
         message: within(holder, message),
-        fix: reissue(scene, copy, { issuer }),
+        fix: reissue(context, copy, { issuer }),
       };
     }
   },

@@ -10,18 +10,18 @@ export const keyIdentifiers: Rule = {
   reason:
     "OpenSSL finds a certificate's CA by its authority key identifier; Python 3.13 needs one.",
   defers: true,
-  *check(scene) {
-    for (const copy of scene.certificates) {
+  *check(context) {
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
-      const issuer = certificate.isCA ? undefined : issuerOf(scene.inventory, certificate);
+      const issuer = certificate.isCA ? undefined : issuerOf(context.inventory, certificate);
       if (!issuer || authoritiesOf(issuer).length === 0) continue;
-      const flaw = flawOf(certificate, issuer.certificate);
-      if (!flaw) continue;
+      const problem = flawOf(certificate, issuer.certificate);
+      if (!problem) continue;
       yield {
         severity: 'warning',
         at: file,
-        message: within(holder, flaw),
-        fix: renewal(scene, copy, '--all'),
+        message: within(holder, problem),
+        fix: renewal(context, copy, '--all'),
       };
     }
   },
@@ -29,7 +29,7 @@ export const keyIdentifiers: Rule = {
 
 function flawOf(leaf: Certificate, { subjectKeyId, serial }: Certificate): string | undefined {
   const { authorityKeyId, authoritySerial = serial } = leaf;
-  // Only a server's certificate is put to such clients.
+  // Strict clients verify only server certificates, which are those with SANs.
   if (!authorityKeyId) return leaf.sans.length > 0 ? 'has no authority key identifier' : undefined;
   const isOther =
     (subjectKeyId && !subjectKeyId.equals(authorityKeyId)) || authoritySerial !== serial;

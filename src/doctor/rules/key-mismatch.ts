@@ -10,10 +10,10 @@ export const keyMismatch: Rule = {
   id: 'key-mismatch',
   reason: 'No program loads a certificate with a key that is not its own.',
   defers: true,
-  *check(scene) {
+  *check(context) {
     const seen = new Set<KeyCopy>();
-    for (const copy of unpairedCopies(scene)) {
-      const beside = keyBeside(scene.inventory, copy);
+    for (const copy of unpairedCopies(context)) {
+      const beside = keyBeside(context.inventory, copy);
       if (beside.state !== 'mismatched' || seen.has(beside.copy)) continue;
       seen.add(beside.copy);
       const keyFile = beside.copy.file;
@@ -24,27 +24,27 @@ export const keyMismatch: Rule = {
         affects: [keyFile],
         message: within(copy.holder, `${describe(copy.certificate)} does not match ${key}`),
         fix:
-          applyFor(scene, copy.file) ??
-          applyFor(scene, keyFile) ??
-          fixFor(scene, copy, beside.copy),
+          applyFor(context, copy.file) ??
+          applyFor(context, keyFile) ??
+          fixFor(context, copy, beside.copy),
       };
     }
   },
 };
 
-function fixFor(scene: Scene, copy: CertificateCopy, wrong: KeyCopy): Fix {
-  const { inventory } = scene;
+function fixFor(context: Scene, copy: CertificateCopy, wrong: KeyCopy): Fix {
+  const { inventory } = context;
   const right = keysFor(inventory, copy.certificate.publicKey).find(
     ({ holder }) => !holder.embedded,
   )?.file;
   const declared = copy.holder.uses.find((use) => use.key)?.key;
-  const isAnothers =
+  const isUsedElsewhere =
     wrong.file.uses.some(({ purpose }) => purpose.startsWith('token-')) ||
     certificatesFor(inventory, wrong.key.load()!.publicKey).some(({ copies }) =>
-      copies.some(({ holder }) => keyFileOf(scene, holder) === wrong.file),
+      copies.some(({ holder }) => keyFileOf(context, holder) === wrong.file),
     );
   // The key's file is right for something else, and must not be written over.
-  if (isAnothers && !wrong.holder.embedded) {
+  if (isUsedElsewhere && !wrong.holder.embedded) {
     const canRepoint = right && declared?.component?.source && !declared.entry;
     return canRepoint ? repoint(declared, right) : `name ${right?.path ?? 'its own key'} instead`;
   }
@@ -52,5 +52,5 @@ function fixFor(scene: Scene, copy: CertificateCopy, wrong: KeyCopy): Fix {
     return changing(copy.file, shellLine(['cp', '-b', operand(right), operand(wrong.file)]));
   return copy.certificate.isCA
     ? "restore the CA's key from a backup, or from another control plane"
-    : reissue(scene, copy);
+    : reissue(context, copy);
 }

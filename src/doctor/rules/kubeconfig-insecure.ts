@@ -7,15 +7,15 @@ export const kubeconfigInsecure: Rule = {
   id: 'kubeconfig-insecure',
   reason: 'A client that does not verify its server hands its token and its requests to anyone.',
   defers: true,
-  *check(scene) {
+  *check(context) {
     const authorities = new Map(
-      sitesOf(scene).flatMap(({ contexts, serverCA }) =>
-        contexts.map((context) => [context, serverCA] as const),
+      sitesOf(context).flatMap(({ contexts, serverCA }) =>
+        contexts.map((kubeContext) => [kubeContext, serverCA] as const),
       ),
     );
-    for (const context of scene.files.flatMap(contextsOf)) {
-      const { file, cluster, clusterName: name } = context;
-      const ca = authorities.get(context);
+    for (const kubeContext of context.files.flatMap(contextsOf)) {
+      const { file, cluster, clusterName: name } = kubeContext;
+      const ca = authorities.get(kubeContext);
       if (cluster?.['insecure-skip-tls-verify']) {
         yield {
           severity: 'warning',
@@ -25,7 +25,7 @@ export const kubeconfigInsecure: Rule = {
             ? trustInKubeconfig(file, name, leafOf(ca).file)
             : "put the cluster's certificate-authority in its place",
         };
-      } else if (/^http:\/\//i.test(cluster?.server ?? '') && context.client) {
+      } else if (/^http:\/\//i.test(cluster?.server ?? '') && kubeContext.client) {
         const server = URL.parse(cluster!.server!)?.host ?? 'HOST:6443';
         const fix = shellLine(
           kubectlConfig(file, 'set-cluster', name, `--server=https://${server}`),
@@ -34,7 +34,7 @@ export const kubeconfigInsecure: Rule = {
           severity: 'error',
           at: file,
           message: `cluster "${name}" is reached by plain http, over which no credential is sent`,
-          fix: applyFor(scene, file) ?? changing(file, fix),
+          fix: applyFor(context, file) ?? changing(file, fix),
         };
       }
     }

@@ -10,17 +10,23 @@ type Flaw = [message: string, fix: Fix];
 export const kubeconfigRefused: Rule = {
   id: 'kubeconfig-refused',
   reason: 'kubectl and every component check a kubeconfig before they connect, and stop at a flaw.',
-  *check(scene) {
-    for (const file of scene.files.filter(({ kubeconfig }) => kubeconfig)) {
-      const flaws = [
-        ...flawsOfFile(file).map((flaw) => ({ flaw, isCurrent: true })),
-        ...contextsOf(file).flatMap((context) =>
-          flawsOfContext(context).map((flaw) => ({ flaw, isCurrent: context.isCurrent })),
+  *check(context) {
+    for (const file of context.files.filter(({ kubeconfig }) => kubeconfig)) {
+      const problems = [
+        ...flawsOfFile(file).map((problem) => ({ flaw: problem, isCurrent: true })),
+        ...contextsOf(file).flatMap((kubeContext) =>
+          flawsOfContext(kubeContext).map((problem) => ({
+            flaw: problem,
+            isCurrent: kubeContext.isCurrent,
+          })),
         ),
       ];
-      // Of equal findings the last counts, and a flaw in the current context is the worse.
-      for (const { flaw, isCurrent } of flaws.sort((a, b) => +a.isCurrent - +b.isCurrent)) {
-        const [message, fix] = flaw;
+      // The last of equal findings is kept, so the current context, which is more severe, goes
+      // last.
+      for (const { flaw: problem, isCurrent } of problems.sort(
+        (a, b) => +a.isCurrent - +b.isCurrent,
+      )) {
+        const [message, fix] = problem;
         const kind = message.replace(/"[^"]*"/g, '');
         yield { severity: isCurrent ? 'error' : 'warning', at: file, kind, message, fix };
       }
@@ -33,7 +39,7 @@ const edit = (file: InventoryFile, ...words: string[]): Fix =>
 
 function flawsOfFile(file: InventoryFile): Flaw[] {
   const { data } = file.kubeconfig!;
-  const flaws = (['clusters', 'users', 'contexts'] as const).flatMap((list) =>
+  const problems = (['clusters', 'users', 'contexts'] as const).flatMap((list) =>
     [...groupBy<{ name: string }, string>(data[list], ({ name }) => name)]
       .filter(([, entries]) => entries.length > 1)
       .map(([name]): Flaw => [
@@ -43,7 +49,8 @@ function flawsOfFile(file: InventoryFile): Flaw[] {
   );
   const [current, first] = [data['current-context'], data.contexts[0]?.name];
   const isRead = file.uses.some(({ domain }) => domain);
-  // With none, a person can still name a context; a context may also lie in another file.
+  // Without a current context, a user can still pass --context, so that matters only if a component
+  // reads the file.
   if (
     first !== undefined &&
     (current || isRead) &&
@@ -52,19 +59,19 @@ function flawsOfFile(file: InventoryFile): Flaw[] {
     const message = current
       ? `its current context "${current}" does not exist`
       : 'has no current context';
-    flaws.push([message, edit(file, 'use-context', first)]);
+    problems.push([message, edit(file, 'use-context', first)]);
   }
-  return flaws;
+  return problems;
 }
 
 function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Context): Flaw[] {
-  const flaws: Flaw[] = [];
+  const problems: Flaw[] = [];
   const { clusters, users } = file.kubeconfig!.data;
   const absent = (kind: string, wanted: string, known: { name: string }[]): void => {
     if (!known[0]) return;
     const fix = edit(file, 'set-context', name, `--${kind}=${known[0].name}`);
     const message = `context "${name}" names the ${kind} "${wanted}", which does not exist`;
-    flaws.push([message, known.length === 1 ? fix : `correct the context's ${kind}`]);
+    problems.push([message, known.length === 1 ? fix : `correct the context's ${kind}`]);
   };
   if (!cluster) absent('cluster', clusterName, clusters);
   if (!user && userName) absent('user', userName, users);
@@ -73,7 +80,7 @@ function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Co
     const [entry, entryName] = kind === 'user' ? [user, userName] : [cluster, clusterName];
     if (!entry?.[kept] || !entry[dropped]) return;
     const fix = edit(file, 'unset', `${kind}s.${entryName}.${dropped}`);
-    flaws.push([`${kind} "${entryName}" has both ${kept} and ${dropped}`, fix]);
+    problems.push([`${kind} "${entryName}" has both ${kept} and ${dropped}`, fix]);
   };
   conflict('cluster', 'certificate-authority-data', 'certificate-authority');
   conflict('cluster', 'certificate-authority-data', 'insecure-skip-tls-verify');
@@ -85,7 +92,7 @@ function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Co
   conflict('user', 'exec', 'auth-provider');
 
   const lacks = (kind: string, entryName: string, field: string, example: string): void => {
-    flaws.push([`${kind} "${entryName}" has no ${field}`, `add "${field}: ${example}" there`]);
+    problems.push([`${kind} "${entryName}" has no ${field}`, `add "${field}: ${example}" there`]);
   };
   if (cluster && !cluster.server) lacks('cluster', clusterName, 'server', 'https://HOST:6443');
   const hasExtra = Object.keys(user?.['as-user-extra'] ?? {}).length > 0;
@@ -99,7 +106,7 @@ function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Co
     lacks('the exec of user', userName, 'interactiveMode', 'IfAvailable');
   if (exec?.apiVersion?.endsWith('/v1alpha1')) {
     const message = `the exec of user "${userName}" speaks v1alpha1, which kubectl dropped in 1.24`;
-    flaws.push([message, 'set its apiVersion to client.authentication.k8s.io/v1beta1']);
+    problems.push([message, 'set its apiVersion to client.authentication.k8s.io/v1beta1']);
   }
-  return flaws;
+  return problems;
 }

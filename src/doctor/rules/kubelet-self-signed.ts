@@ -7,8 +7,8 @@ export const kubeletSelfSigned: Rule = {
   id: 'kubelet-self-signed',
   reason: 'Neither metrics-server nor the API server can verify a kubelet that signs for itself.',
   defers: true,
-  *check(scene) {
-    for (const { file, holder } of leadingCopies(scene).filter(isKubeletsOwn)) {
+  *check(context) {
+    for (const { file, holder } of leadingCopies(context).filter(isKubeletsOwn)) {
       const kubelet = holder.uses[0]?.component;
       const edit = 'set serverTLSBootstrap: true';
       const source = kubelet?.config?.file ?? kubelet?.source;

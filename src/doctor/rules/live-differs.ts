@@ -16,14 +16,14 @@ export const liveDiffers: Rule = {
   id: 'live-differs',
   reason:
     'A server keeps its old certificate until the new one is on its node and it has restarted.',
-  *check(scene) {
-    for (const endpoint of scene.served.size > 0 ? endpointsOf(scene) : []) {
-      const served = scene.served.get(endpoint.url)!;
+  *check(context) {
+    for (const endpoint of context.served.size > 0 ? endpointsOf(context) : []) {
+      const served = context.served.get(endpoint.url)!;
       if (served instanceof PkiError) continue;
       const [leaf] = served.certificates;
       const { url, candidates, source } = endpoint;
-      if (candidates.some((end) => leafOf(end).certificate.sha256 === leaf.sha256)) continue;
-      const refusal = refusalOf(scene, endpoint, served.certificates);
+      if (candidates.some((peer) => leafOf(peer).certificate.sha256 === leaf.sha256)) continue;
+      const refusal = refusalOf(context, endpoint, served.certificates);
       // Behind a load balancer are servers whose files are not here, which have other names.
       const names = ({ sans }: Certificate): string =>
         sans
@@ -32,8 +32,8 @@ export const liveDiffers: Rule = {
           .join();
       const expected =
         endpoint.own ??
-        candidates.find((end) => {
-          const { certificate } = leafOf(end);
+        candidates.find((peer) => {
+          const { certificate } = leafOf(peer);
           return certificate.publicKey.equals(leaf.publicKey) || names(certificate) === names(leaf);
         });
       if (!expected && !refusal) continue;
@@ -44,7 +44,7 @@ export const liveDiffers: Rule = {
         at: expected?.holder.file ?? source,
         message: `${url} serves ${other}${refusal ? `, and ${refusal}` : ''}: ${what}`,
         fix: expected
-          ? restart(scene, expected)
+          ? restart(context, expected)
           : `on that server, run: ${pkiCommand({ paths: [KUBERNETES_DIR] }, 'doctor')}`,
       };
     }
@@ -63,7 +63,7 @@ function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): str
   return covers(leaf, host) ? undefined : `it is not valid for ${host}`;
 }
 
-function restart(scene: Scene, { use, node, holder }: End): Fix {
+function restart(context: Scene, { use, node, holder }: End): Fix {
   const component = use?.component;
   const run = component && restartCommand(component);
   if (run) return { run };
@@ -72,6 +72,6 @@ function restart(scene: Scene, { use, node, holder }: End): Fix {
     : '';
   return (
     install +
-    (component ? restartAdvice(component, folderOf(scene, holder.file)) : 'restart the server')
+    (component ? restartAdvice(component, folderOf(context, holder.file)) : 'restart the server')
   );
 }

@@ -7,9 +7,9 @@ import type { Rule } from '../rule.ts';
 export const liveUnreachable: Rule = {
   id: 'live-unreachable',
   reason: 'What does not answer was not compared with the files.',
-  *check(scene) {
-    for (const { url, source, own } of scene.served.size > 0 ? endpointsOf(scene) : []) {
-      const failure = scene.served.get(url);
+  *check(context) {
+    for (const { url, source, own } of context.served.size > 0 ? endpointsOf(context) : []) {
+      const failure = context.served.get(url);
       if (!(failure instanceof PkiError)) continue;
       const name = own?.use!.component!.name ?? 'the API server';
       yield {

@@ -13,13 +13,13 @@ import { settingOf } from '../words.ts';
 export const missingFile: Rule = {
   id: 'missing-file',
   reason: 'A component does not start, and kubectl does not connect, without a file that it names.',
-  *check(scene) {
-    const running = new Set(scene.components);
-    const dangling = scene.inventory.problems.filter(
+  *check(context) {
+    const running = new Set(context.components);
+    const dangling = context.inventory.problems.filter(
       ({ kind, use }) => kind === 'dangling' && (!use?.component || running.has(use.component)),
     );
     const fix = 'restore it from a backup or from another node, or correct the path';
-    const owners = new Map(scene.inventory.uses.map((use) => [use.key, use.holder]));
+    const owners = new Map(context.inventory.uses.map((use) => [use.key, use.holder]));
     for (const [path, problems] of groupBy(dangling, (each) => each.use?.path ?? each.path)) {
       const uses = problems.flatMap(({ use }) => use ?? []);
       const [use] = uses;
@@ -27,7 +27,7 @@ export const missingFile: Rule = {
         yield { severity: 'error', at: path, message: 'is a link that leads to no file', fix };
         continue;
       }
-      // Without its password file or with it, the flag has to go.
+      // The flag must be removed whether or not its password file exists.
       if (use.purpose === 'password-file') continue;
       const owner = owners.get(use)?.certificates[0];
       const isLeafKey = owner && !owner.certificate.isCA && use.purpose === 'key';
@@ -36,18 +36,18 @@ export const missingFile: Rule = {
         at: use.entry?.file ?? use.component!.source!,
         kind: use.flag,
         message: `${use.written} does not exist, but is named by ${abridge(unique(uses.map(settingOf)))}`,
-        fix: isLeafKey ? reissue(scene, owner) : (underRoot(scene, use) ?? remake(uses) ?? fix),
+        fix: isLeafKey ? reissue(context, owner) : (underRoot(context, use) ?? remake(uses) ?? fix),
       };
     }
   },
 };
 
 /** A kubeconfig that was copied with its node's other files still has that node's paths. */
-function underRoot(scene: Scene, { written, entry }: Use): Command | undefined {
-  if (scene.rootfs !== undefined || !entry || !written!.startsWith('/')) return undefined;
-  const names = filesByName(scene.inventory);
+function underRoot(context: Scene, { written, entry }: Use): Command | undefined {
+  if (context.rootfs !== undefined || !entry || !written!.startsWith('/')) return undefined;
+  const names = filesByName(context.inventory);
   for (let root = dirname(entry.file.names[0]!); root !== '/'; root = dirname(root))
     if (names.has(root + written!))
-      return { run: pkiCommand({ ...scene, rootfs: root }, 'doctor') };
+      return { run: pkiCommand({ ...context, rootfs: root }, 'doctor') };
   return undefined;
 }

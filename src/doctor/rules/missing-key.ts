@@ -8,21 +8,21 @@ export const missingKey: Rule = {
   id: 'missing-key',
   reason: 'A certificate proves nothing without its private key.',
   defers: true,
-  *check(scene) {
-    for (const copy of unpairedCopies(scene)) {
+  *check(context) {
+    for (const copy of unpairedCopies(context)) {
       const { holder, file, certificate } = copy;
       const uses = holder.uses.filter(({ purpose }) => /^(serving|client|peer)$/.test(purpose));
       // A key that is named but not there is a missing file; a kubelet keeps both in one.
       if (uses.length === 0 || uses.some(({ key }) => key)) continue;
-      if (keyBeside(scene.inventory, copy).state !== 'absent') continue;
-      const fix = applyFor(scene, file);
+      if (keyBeside(context.inventory, copy).state !== 'absent') continue;
+      const fix = applyFor(context, file);
       // Someone who sent a certificate request has kept the key.
-      if (folderOf(scene, file) && !file.node && !fix) continue;
+      if (folderOf(context, file) && !file.node && !fix) continue;
       yield {
         severity: 'error',
         at: file,
         message: within(holder, `${describe(certificate)} has no key`),
-        fix: fix ?? reissue(scene, copy),
+        fix: fix ?? reissue(context, copy),
       };
     }
   },

@@ -10,7 +10,9 @@ import { reissue, soundHost } from '../fixes.ts';
 import { covers, httpsHost } from '../hosts.ts';
 import type { Rule } from '../rule.ts';
 
-/** A name that a server is called by. One that is `optional` has no known caller. */
+/**
+ * A name that a server's certificate must have. It is `optional` if no client is known to use it.
+ */
 interface Need {
   end: End;
   host: string;
@@ -22,26 +24,29 @@ export const missingSan: Rule = {
   id: 'missing-san',
   reason: 'A client refuses a server whose SANs lack the name or address that it dialled.',
   defers: true,
-  *check(scene) {
-    const unmet = sitesOf(scene)
-      .flatMap((site) => [...dialled(site), ...inCluster(site), ...ofEtcd(site)])
-      .filter(({ end, host }) => soundHost(host) && !covers(leafOf(end).certificate, host));
-    for (const [holder, needs] of groupBy(unmet, ({ end }): Holder => end.holder)) {
+  *check(context) {
+    const unmet = sitesOf(context)
+      .flatMap((examined) => [...dialled(examined), ...inCluster(examined), ...ofEtcd(examined)])
+      .filter(({ end: peer, host }) => soundHost(host) && !covers(leafOf(peer).certificate, host));
+    for (const [holder, needs] of groupBy(unmet, ({ end: peer }): Holder => peer.holder)) {
       const reasons = new Map<string, string>();
       for (const { host, why } of needs) getOrAdd(reasons, host, () => `${host} (${why})`);
       yield {
         severity: needs.every(({ optional }) => optional) ? 'warning' : 'error',
         at: holder.file,
         message: `is not valid for ${abridge([...reasons.values()])}`,
-        fix: reissue(scene, holder.certificates[0]!, { addSans: [...reasons.keys()] }),
+        fix: reissue(context, holder.certificates[0]!, { addSans: [...reasons.keys()] }),
       };
     }
   },
 };
 
-/** A name that another server has may be that server's alone, unless it is dialled from here. */
+/**
+ * The servers that need `host`. If one already has it, the others need it only if their own node
+ * dials it.
+ */
 function among(servers: End[], host: string, callers: Set<End['node']>): End[] {
-  const owner = servers.find((end) => covers(leafOf(end).certificate, host));
+  const owner = servers.find((peer) => covers(leafOf(peer).certificate, host));
   if (!owner) return servers;
   const address = owner.use && flagValue(owner.use.component!.flags, 'advertise-address');
   return address === host ? [] : servers.filter(({ node }) => callers.has(node));
@@ -56,31 +61,32 @@ function* dialled({ contexts, apiServers }: Site): Iterable<Need> {
   for (const [host, callers] of byHost) {
     if (!host) continue;
     const why = `the server in ${callers[0]!.file.path}`;
-    for (const end of among(apiServers, host, new Set(callers.map(({ file }) => file.node))))
-      yield { end, host, why };
+    for (const peer of among(apiServers, host, new Set(callers.map(({ file }) => file.node))))
+      yield { end: peer, host, why };
   }
 }
 
 function* inCluster({ apiServers }: Site): Iterable<Need> {
-  for (const end of apiServers) {
-    const ranges = end.use ? flagList(end.use.component!.flags, 'service-cluster-ip-range') : [];
+  for (const peer of apiServers) {
+    const ranges = peer.use ? flagList(peer.use.component!.flags, 'service-cluster-ip-range') : [];
     for (const [index, range] of ranges.entries()) {
       const host = unlessDamaged(() => firstAddress(parseCidr(range)));
-      if (host) yield { end, host, why: `the service address in ${range}`, optional: index > 0 };
+      if (host)
+        yield { end: peer, host, why: `the service address in ${range}`, optional: index > 0 };
     }
-    yield { end, host: 'kubernetes.default.svc', why: 'its name for pods', optional: true };
+    yield { end: peer, host: 'kubernetes.default.svc', why: 'its name for pods', optional: true };
   }
 }
 
-function* ofEtcd(site: Site): Iterable<Need> {
+function* ofEtcd(examined: Site): Iterable<Need> {
   const hostsIn = ({ use }: End, flag: string): string[] =>
     unique(flagList(use!.component!.flags, flag).flatMap((url) => httpsHost(url) ?? []));
-  const servers = site.ends('etcd', 'cert-file');
-  for (const client of site.ends('kube-apiserver', 'etcd-cafile')) {
+  const servers = examined.ends('etcd', 'cert-file');
+  for (const client of examined.ends('kube-apiserver', 'etcd-cafile')) {
     // Any other address may be that of a member whose files are not here.
     for (const host of hostsIn(client, 'etcd-servers').filter(isLoopback)) {
-      for (const end of servers.filter(({ node }) => node === client.node))
-        yield { end, host, why: 'kube-apiserver --etcd-servers' };
+      for (const peer of servers.filter(({ node }) => node === client.node))
+        yield { end: peer, host, why: 'kube-apiserver --etcd-servers' };
     }
   }
   const advertised = [
@@ -88,7 +94,7 @@ function* ofEtcd(site: Site): Iterable<Need> {
     ['peer-cert-file', 'initial-advertise-peer-urls'],
   ] as const;
   for (const [file, flag] of advertised) {
-    for (const end of site.ends('etcd', file))
-      for (const host of hostsIn(end, flag)) yield { end, host, why: `etcd --${flag}` };
+    for (const peer of examined.ends('etcd', file))
+      for (const host of hostsIn(peer, flag)) yield { end: peer, host, why: `etcd --${flag}` };
   }
 }

@@ -16,8 +16,8 @@ export const missingUsage: Rule = {
   id: 'missing-usage',
   reason: 'A certificate with extended key usages is good for those alone. etcd needs both.',
   defers: true,
-  *check(scene) {
-    for (const copy of leadingCopies(scene)) {
+  *check(context) {
+    for (const copy of leadingCopies(context)) {
       const { certificate, holder, file } = copy;
       const lacking = holder.uses.flatMap((use) =>
         usagesFor(use)
@@ -37,7 +37,7 @@ export const missingUsage: Rule = {
           holder,
           `lacks the usage "${worst.usage}", which ${settingOf(worst.use)} needs`,
         ),
-        fix: reissue(scene, copy, { addUsages: lacking.map(({ usage }) => usage) }),
+        fix: reissue(context, copy, { addUsages: lacking.map(({ usage }) => usage) }),
       };
     }
   },

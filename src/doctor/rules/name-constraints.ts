@@ -7,8 +7,8 @@ export const nameConstraints: Rule = {
   id: 'name-constraints',
   reason: 'One name that a CA above it may not certify makes a whole certificate invalid.',
   defers: true,
-  *check(scene) {
-    for (const fault of chainFaults(scene, 'name-constraints')) {
+  *check(context) {
+    for (const fault of chainFaults(context, 'name-constraints')) {
       const { holder, file } = fault.leaf;
       yield {
         severity: 'error',

@@ -10,8 +10,8 @@ import { trustFaults } from '../trust.ts';
 export const nodesDisagree: Rule = {
   id: 'nodes-disagree',
   reason: 'All nodes need the same CAs, and all control planes the same service-account key.',
-  *check(scene) {
-    const { strangers } = trustFaults(scene);
+  *check(context) {
+    const { strangers } = trustFaults(context);
     for (const [node, pairs] of strangers) {
       const { own, reference } = pairs[0]!;
       const others = pairs.slice(1).map((pair) => `; so does ${pair.own.holder.file.path}`);
@@ -21,24 +21,24 @@ export const nodesDisagree: Rule = {
         affects: node.files,
         message: `holds another CA than ${reference.holder.file.path}, and the node's certificates come from it${others.join('')}`,
         fix:
-          applyFor(scene, own.holder.file) ??
+          applyFor(context, own.holder.file) ??
           `if both are one cluster, give this node the CAs and service-account key of ${reference.node!.name} and issue its certificates anew; if not, examine each by itself`,
       };
     }
-    yield* strayTokenKeys(scene, new Set(strangers.keys()));
+    yield* strayTokenKeys(context, new Set(strangers.keys()));
   },
 };
 
 /** A signing key that its own node accepts, and another node does not. */
-function* strayTokenKeys(scene: Scene, strangers: Set<ClusterNode>): Iterable<Fault> {
-  const keys = tokenKeys(scene.inventory).toSorted((a, b) => b.signs.length - a.signs.length);
-  const siteOf = (file: InventoryFile): unknown => folderOf(scene, file);
+function* strayTokenKeys(context: Scene, strangers: Set<ClusterNode>): Iterable<Fault> {
+  const keys = tokenKeys(context.inventory).toSorted((a, b) => b.signs.length - a.signs.length);
+  const clusterFolder = (file: InventoryFile): unknown => folderOf(context, file);
   const uses = keys.flatMap((key) => key.signs.map(({ file }) => ({ key, file })));
-  for (const [site, signers] of groupBy(uses, ({ file }) => siteOf(file))) {
+  for (const [cluster, signers] of groupBy(uses, ({ file }) => clusterFolder(file))) {
     const onNodes = signers.filter(({ file }) => file.node && !strangers.has(file.node));
     const [reference] = onNodes;
     const accepts = (node: ClusterNode | undefined, { key }: (typeof uses)[number]): boolean =>
-      key.verifies.some(({ file }) => file.node === node && siteOf(file) === site);
+      key.verifies.some(({ file }) => file.node === node && clusterFolder(file) === cluster);
     for (const signer of onNodes) {
       const [{ node }, theirs] = [signer.file, reference!.file];
       const agree = accepts(theirs.node, signer) && accepts(node, reference!);
@@ -59,7 +59,7 @@ function* strayTokenKeys(scene: Scene, strangers: Set<ClusterNode>): Iterable<Fa
         kind: 'service accounts',
         message: `is another service-account key than ${theirs.path}, so a token fails on one of the two nodes`,
         fix:
-          applyFor(scene, signer.file) ??
+          applyFor(context, signer.file) ??
           (isShared
             ? 'give every API server both public keys, with --service-account-key-file'
             : changing(signer.file, shellLine(...copies))),

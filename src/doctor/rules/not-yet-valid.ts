@@ -7,15 +7,17 @@ import { describe, within } from '../words.ts';
 export const notYetValid: Rule = {
   id: 'not-yet-valid',
   reason: 'Either this clock is behind, or the one that issued the certificate was ahead.',
-  *check(scene) {
-    const early = scene.certificates.filter(({ certificate }) => certificate.notBefore > scene.now);
+  *check(context) {
+    const early = context.certificates.filter(
+      ({ certificate }) => certificate.notBefore > context.now,
+    );
     const [first, ...others] = early.sort(
       (a, b) => +b.certificate.notBefore - +a.certificate.notBefore,
     );
     if (!first) return;
     const { notBefore } = first.certificate;
-    const start = `${formatDate(notBefore)}, in ${formatDuration(+notBefore - +scene.now)}`;
-    const along = others.length > 0 ? `; ${count(others.length, 'other')} must wait too` : '';
+    const start = `${formatDate(notBefore)}, in ${formatDuration(+notBefore - +context.now)}`;
+    const othersNote = others.length > 0 ? `; ${count(others.length, 'other')} must wait too` : '';
     const flags = early.some(({ certificate }) => certificate.isCA) ? ['--include-ca'] : [];
     yield {
       severity: 'error',
@@ -23,9 +25,9 @@ export const notYetValid: Rule = {
       affects: others.map(({ file }) => file),
       message: within(
         first.holder,
-        `${describe(first.certificate)} is valid only from ${start}${along}`,
+        `${describe(first.certificate)} is valid only from ${start}${othersNote}`,
       ),
-      fix: `set the clock (timedatectl set-ntp true); if it is right, run: ${pkiCommand(scene, 'renew', ...flags)}`,
+      fix: `set the clock (timedatectl set-ntp true); if it is right, run: ${pkiCommand(context, 'renew', ...flags)}`,
     };
   },
 };

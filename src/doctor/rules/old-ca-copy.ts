@@ -14,9 +14,11 @@ export const oldCACopy: Rule = {
   reason:
     "After a CA is replaced, cluster-info and each webhook's caBundle still hold the old one.",
   defers: true,
-  *check(scene) {
-    const current = sitesOf(scene).flatMap(({ serverCA }) => (serverCA ? [leafOf(serverCA)] : []));
-    for (const file of scene.files.filter(({ kind }) => kind === 'manifest')) {
+  *check(context) {
+    const current = sitesOf(context).flatMap(({ serverCA }) =>
+      serverCA ? [leafOf(serverCA)] : [],
+    );
+    for (const file of context.files.filter(({ kind }) => kind === 'manifest')) {
       for (const [place, trusted] of bundlesIn(file)) {
         const lacks = ({ certificate: ca }: (typeof current)[number]): boolean =>
           trusted.some(({ subject }) => subject.der.equals(ca.subject.der)) &&
@@ -27,7 +29,7 @@ export const oldCACopy: Rule = {
           severity: 'warning',
           at: file,
           message: `${place} holds ${describe(certificate)} with another key than ${source.path}`,
-          fix: applyFor(scene, file) ?? `put ${source.path} there, and kubectl apply the file`,
+          fix: applyFor(context, file) ?? `put ${source.path} there, and kubectl apply the file`,
         };
       }
     }

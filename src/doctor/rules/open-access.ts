@@ -52,7 +52,8 @@ function* ofApiServer(server: RunningComponent): Iterable<Opening> {
 }
 
 function* ofKubelet(kubelet: RunningComponent): Iterable<Opening> {
-  // The flags' defaults are open and the configuration file's closed. One that was not read may say anything.
+  // The flags default to open access, and the configuration file to closed. If that file was not
+  // read, the settings are unknown.
   if (!kubelet.config && kubelet.flags.has('config')) return;
   const setting = (flag: string, open: string, closed: string): string =>
     flagValue(kubelet.flags, flag) ?? (kubelet.config ? closed : open);

@@ -11,21 +11,23 @@ export const outlivesIssuer: Rule = {
   id: 'outlives-issuer',
   reason: "A certificate stops working on its CA's last day, whatever its own date says.",
   defers: true,
-  *check(scene) {
-    const byIssuer = groupBy(scene.certificates, ({ certificate }) =>
-      issuerOf(scene.inventory, certificate),
+  *check(context) {
+    const byIssuer = groupBy(context.certificates, ({ certificate }) =>
+      issuerOf(context.inventory, certificate),
     );
     for (const [issuer, issued] of byIssuer) {
       if (!issuer) continue;
-      const end = issuer.certificate.notAfter;
-      const longer = issued.filter(({ certificate }) => +certificate.notAfter > +end + DAY);
+      const issuerExpiry = issuer.certificate.notAfter;
+      const longer = issued.filter(
+        ({ certificate }) => +certificate.notAfter > +issuerExpiry + DAY,
+      );
       if (longer.length === 0) continue;
       yield {
         severity: 'note',
         at: mainCopy(issuer).file,
         affects: longer.map(({ file }) => file),
-        message: `${describe(issuer.certificate)} ends on ${formatDate(end)}, before ${count(longer.length, 'certificate')} that it signed`,
-        fix: `once it is due, run: ${pkiCommand(scene, 'renew', '--include-ca')}`,
+        message: `${describe(issuer.certificate)} ends on ${formatDate(issuerExpiry)}, before ${count(longer.length, 'certificate')} that it signed`,
+        fix: `once it is due, run: ${pkiCommand(context, 'renew', '--include-ca')}`,
       };
     }
   },

@@ -11,8 +11,8 @@ export const partialTrust: Rule = {
   reason:
     'kubectl accepts an intermediate CA as its anchor. Python and Node clients need the root.',
   defers: true,
-  *check(scene) {
-    const { inventory } = scene;
+  *check(context) {
+    const { inventory } = context;
     const chainFile = memoized((ca: Certificate) => {
       const chain = chainOf(inventory, ca);
       const found = inventory.certificates.find(({ certificate }) => certificate === chain.at(-1));
@@ -21,11 +21,11 @@ export const partialTrust: Rule = {
         ({ holder }) => !holder.embedded && holder.certificates.length === chain.length,
       )?.file;
     });
-    for (const end of sitesOf(scene).flatMap(({ channels }) => channels[0]!.verifiers)) {
-      const { holder, use } = end;
+    for (const peer of sitesOf(context).flatMap(({ channels }) => channels[0]!.verifiers)) {
+      const { holder, use } = peer;
       if (!use || holder.certificates.some(({ certificate }) => isSelfSigned(certificate)))
         continue;
-      const { certificate } = leafOf(end);
+      const { certificate } = leafOf(peer);
       if (!certificate.isCA) continue;
       const chain = use.entry && chainFile(certificate);
       yield {
@@ -33,7 +33,7 @@ export const partialTrust: Rule = {
         at: holder.file,
         message: within(holder, `trusts ${describe(certificate)}, but not the root above it`),
         fix:
-          applyFor(scene, holder.file) ??
+          applyFor(context, holder.file) ??
           (chain
             ? trustInKubeconfig(use.entry!.file, use.entry!.name, chain)
             : 'trust the CAs up to the root here, but never in --client-ca-file'),

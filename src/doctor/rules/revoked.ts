@@ -8,17 +8,17 @@ export const revoked: Rule = {
   reason:
     'A certificate that was revoked or removed works until it expires, or its CA is replaced.',
   defers: true,
-  *check(scene) {
-    for (const { certificate, holder, file } of scene.certificates) {
-      const { state, when } = scene.record.get(certificate.sha256) ?? {};
+  *check(context) {
+    for (const { certificate, holder, file } of context.certificates) {
+      const { state, when } = context.record.get(certificate.sha256) ?? {};
       if (certificate.isCA || (state !== 'revoked' && state !== 'removed')) continue;
-      const rotation = rotate(scene, 'ca').run;
+      const rotation = rotate(context, 'ca').run;
       yield {
         severity: 'warning',
         at: file,
         message: within(holder, `${describe(certificate)} was ${state} on ${formatDate(when!)}`),
         fix:
-          applyFor(scene, file) ??
+          applyFor(context, file) ??
           `delete this copy and the holder's RBAC bindings; to shut it out for good: ${rotation}`,
       };
     }

@@ -5,15 +5,15 @@ import type { Rule } from '../rule.ts';
 export const rotationUnderWay: Rule = {
   id: 'rotation-under-way',
   reason: 'Both the old and the new key are trusted until a rotation is finished.',
-  *check(scene) {
-    for (const { kind, stage, since, folder } of scene.rotations) {
+  *check(context) {
+    for (const { kind, stage, since, folder } of context.rotations) {
       const what = kind === 'ca' ? 'CAs' : 'service-account key';
       yield {
         severity: 'note',
         at: folder,
         kind,
         message: `the rotation of the ${what} was ${stage} on ${formatDate(since)}`,
-        fix: `once that stage is rolled out, run: ${rotate(scene, kind).run}`,
+        fix: `once that stage is rolled out, run: ${rotate(context, kind).run}`,
       };
     }
   },

@@ -13,28 +13,30 @@ export const sharedCA: Rule = {
   id: 'shared-ca',
   reason: 'With one CA for two roles, any client of the one passes for a client of the other.',
   defers: true,
-  *check(scene) {
-    const { bundles } = trustFaults(scene);
+  *check(context) {
+    const { bundles } = trustFaults(context);
     const roles = new Map<FoundCertificate, Map<UsualAuthority, End>>();
-    for (const { usage, domain, verifiers } of sitesOf(scene).flatMap((site) => site.channels)) {
-      for (const end of usage === 'client auth' ? verifiers : []) {
-        if (bundles.has(end)) continue;
-        for (const { found } of end.holder.certificates) {
+    for (const { usage, domain, verifiers } of sitesOf(context).flatMap(
+      (cluster) => cluster.channels,
+    )) {
+      for (const peer of usage === 'client auth' ? verifiers : []) {
+        if (bundles.has(peer)) continue;
+        for (const { found } of peer.holder.certificates) {
           // A CA that was extended on its own key is still the same CA.
-          const [newest] = issuersOf(scene.inventory, found.certificate);
+          const [newest] = issuersOf(context.inventory, found.certificate);
           const isSame = newest?.certificate.publicKey.equals(found.certificate.publicKey);
           getOrAdd(roles, isSame ? newest! : found, () => new Map()).set(
             usualAuthority(domain),
-            end,
+            peer,
           );
         }
       }
     }
-    for (const [found, ends] of roles) {
-      if (ends.size < 2) continue;
+    for (const [found, peers] of roles) {
+      if (peers.size < 2) continue;
       const at = mainCopy(found).file;
       const name = describe(found.certificate);
-      const proxy = ends.get('front-proxy')?.use?.component;
+      const proxy = peers.get('front-proxy')?.use?.component;
       const isOpen =
         proxy?.source && flagList(proxy.flags, 'requestheader-allowed-names').length === 0;
       if (isOpen) {
@@ -46,12 +48,14 @@ export const sharedCA: Rule = {
         };
         continue;
       }
-      const authorities = [...ends.keys()];
-      const reach = ends.has('etcd') ? ', so each of their clients can read and write etcd' : '';
+      const authorities = [...peers.keys()];
+      const etcdNote = peers.has('etcd')
+        ? ', so each of their clients can read and write etcd'
+        : '';
       yield {
         severity: 'warning',
         at,
-        message: `${name} serves as the ${authorities.join(' and the ')} CA${reach}`,
+        message: `${name} serves as the ${authorities.join(' and the ')} CA${etcdNote}`,
         fix: `give ${authorities.at(-1)} a CA of its own, as pki init does, and issue its certificates from that`,
       };
     }

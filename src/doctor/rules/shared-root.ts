@@ -9,13 +9,13 @@ export const sharedRoot: Rule = {
   id: 'shared-root',
   reason: 'Whoever has a certificate from any CA under a trusted root is a user of this cluster.',
   defers: true,
-  *check(scene) {
-    const { inventory } = scene;
-    const channels = sitesOf(scene).flatMap((site) => site.channels);
+  *check(context) {
+    const { inventory } = context;
+    const channels = sitesOf(context).flatMap((cluster) => cluster.channels);
     for (const { usage, verifiers, presenters } of channels) {
       if (usage !== 'client auth') continue;
       const issuers = unique(
-        presenters.flatMap((end) => issuerOf(inventory, leafOf(end).certificate) ?? []),
+        presenters.flatMap((peer) => issuerOf(inventory, leafOf(peer).certificate) ?? []),
       );
       const above = new Map(
         issuers.flatMap(({ certificate }) =>
@@ -25,7 +25,7 @@ export const sharedRoot: Rule = {
         ),
       );
       if (above.size === 0) continue;
-      for (const holder of groupBy(verifiers, (end) => end.holder).keys()) {
+      for (const holder of groupBy(verifiers, (peer) => peer.holder).keys()) {
         const root = holder.certificates.find(({ certificate }) => above.has(certificate.sha256));
         if (!root) continue;
         const own = quoted(above.get(root.certificate.sha256)!.subject);
@@ -33,7 +33,8 @@ export const sharedRoot: Rule = {
           severity: 'warning',
           at: holder.file,
           message: `admits the clients of ${describe(root.certificate)}, which is above the cluster's own`,
-          fix: applyFor(scene, holder.file) ?? `keep only ${own} in the file that verifies clients`,
+          fix:
+            applyFor(context, holder.file) ?? `keep only ${own} in the file that verifies clients`,
         };
       }
     }

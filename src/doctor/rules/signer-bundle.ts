@@ -6,8 +6,8 @@ export const signerBundle: Rule = {
   id: 'signer-bundle',
   reason: 'The controller manager does not start unless its signing file holds one certificate.',
   defers: true,
-  *check(scene) {
-    for (const { purpose, holder, component, flag, written } of scene.inventory.uses) {
+  *check(context) {
+    for (const { purpose, holder, component, flag, written } of context.inventory.uses) {
       if (purpose !== 'signer' || !component!.source || !holder) continue;
       const { certificates, file } = holder;
       if (certificates.length < 2) continue;
@@ -17,7 +17,7 @@ export const signerBundle: Rule = {
         severity: 'error',
         at: file,
         message: `holds ${certificates.length} certificates, but is the controller manager's --${flag}`,
-        fix: applyFor(scene, file) ?? {
+        fix: applyFor(context, file) ?? {
           run: shellLine(['openssl', 'x509', '-in', path, '-out', alone(path)]),
           next: `in ${component!.source.path}, set --${flag}=${alone(written!)}`,
         },

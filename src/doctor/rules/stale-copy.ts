@@ -12,35 +12,35 @@ export const staleCopy: Rule = {
   id: 'stale-copy',
   reason: 'A renewal does not reach copies such as ~/.kube/config, which lapse on the old date.',
   defers: true,
-  *check(scene) {
-    for (const copy of scene.certificates) {
-      const successor = replacementFor(scene, copy);
+  *check(context) {
+    for (const copy of context.certificates) {
+      const successor = replacementFor(context, copy);
       if (!successor) continue;
       const { certificate, holder, file } = copy;
-      const hasEnded = certificate.notAfter < scene.now;
-      const end = `${hasEnded ? 'expired' : 'expires'} on ${formatDate(certificate.notAfter)}`;
-      const message = `${describe(certificate)} ${end}; ${successor.file.path} holds its successor`;
+      const hasExpired = certificate.notAfter < context.now;
+      const expiryText = `${hasExpired ? 'expired' : 'expires'} on ${formatDate(certificate.notAfter)}`;
+      const message = `${describe(certificate)} ${expiryText}; ${successor.file.path} holds its successor`;
       yield {
         // A bare file that nothing names is likely a backup.
-        severity: hasEnded && holder.uses.length > 0 ? 'error' : 'warning',
+        severity: hasExpired && holder.uses.length > 0 ? 'error' : 'warning',
         at: file,
         message: within(holder, message),
-        fix: applyFor(scene, file) ?? refresh(scene, copy, successor),
+        fix: applyFor(context, file) ?? refresh(context, copy, successor),
       };
     }
   },
 };
 
-function refresh(scene: Scene, stale: CertificateCopy, successor: CertificateCopy): Fix {
+function refresh(context: Scene, stale: CertificateCopy, successor: CertificateCopy): Fix {
   const isSameKey = stale.certificate.publicKey.equals(successor.certificate.publicKey);
   const isBare = ({ holder, file }: CertificateCopy): boolean =>
-    !holder.embedded && keyFileOf(scene, holder) !== file;
+    !holder.embedded && keyFileOf(context, holder) !== file;
   if (isSameKey && isBare(stale) && isBare(successor))
     return changing(stale.file, shellLine(['cp', operand(successor.file), operand(stale.file)]));
-  if (!stale.file.kubeconfig) return { run: pkiCommand(scene, 'renew') };
-  const others = scene.paths.filter((path) => !stale.file.names.includes(resolve(path)));
+  if (!stale.file.kubeconfig) return { run: pkiCommand(context, 'renew') };
+  const others = context.paths.filter((path) => !stale.file.names.includes(resolve(path)));
   // With no PATH left, the command would turn to the default cluster folder.
-  const place =
-    others.length > 0 ? { ...scene, paths: others, kubeconfig: stale.file.path } : scene;
-  return { run: pkiCommand(place, 'renew') };
+  const location =
+    others.length > 0 ? { ...context, paths: others, kubeconfig: stale.file.path } : context;
+  return { run: pkiCommand(location, 'renew') };
 }

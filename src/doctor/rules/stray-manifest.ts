@@ -9,8 +9,11 @@ export const strayManifest: Rule = {
   reason: 'The kubelet runs every visible file in manifests/, so a backup there may be what runs.',
   *check({ components }) {
     const pods = components.filter(({ runBy }) => runBy === 'static-pod');
-    const twins = groupBy(pods, ({ name, source }) => `${name} ${dirname(source!.names[0]!)}`);
-    for (const group of twins.values()) {
+    const podsByFolder = groupBy(
+      pods,
+      ({ name, source }) => `${name} ${dirname(source!.names[0]!)}`,
+    );
+    for (const group of podsByFolder.values()) {
       const files = [...new Set(group.map(({ source }) => source!))];
       const [kept, ...strays] = files.sort((a, b) => a.path.length - b.path.length);
       const { name } = group[0]!;

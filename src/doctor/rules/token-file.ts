@@ -7,14 +7,14 @@ import { changing, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { folderOf, type Scene } from '../scene.ts';
 
-/** Traps that let a stranger in, beside those that stop the API server. */
+/** Mistakes that give unauthorized access, although the API server starts. */
 const OPENINGS = new Set(['comment', 'header']);
 
 export const tokenFile: Rule = {
   id: 'token-file',
   reason: 'The API server reads token.csv to the letter: no comments, no header, no trimming.',
-  *check(scene) {
-    for (const file of scene.files.filter(({ kind }) => kind === 'token-file')) {
+  *check(context) {
+    for (const file of context.files.filter(({ kind }) => kind === 'token-file')) {
       const { traps } = parseTokenFile(file.bytes, file.path);
       for (const [kind, alike] of groupBy(traps, (trap) => trap.kind)) {
         const { line, message, fix, fatal } = alike[0]!;
@@ -25,7 +25,7 @@ export const tokenFile: Rule = {
         const isScripted =
           kind === 'bom' ||
           (fix.startsWith('delete') && alike.length === traps.length && alike.length <= 20);
-        const advice = kind === 'weak-token' ? `${fix}: ${rotateToken(scene, file)}` : fix;
+        const advice = kind === 'weak-token' ? `${fix}: ${rotateToken(context, file)}` : fix;
         yield {
           severity: fatal || OPENINGS.has(kind) || kind === 'bom' ? 'error' : 'warning',
           at: file,
@@ -40,8 +40,8 @@ export const tokenFile: Rule = {
   },
 };
 
-function rotateToken(scene: Scene, file: InventoryFile): string {
-  const folder = folderOf(scene, file);
+function rotateToken(context: Scene, file: InventoryFile): string {
+  const folder = folderOf(context, file);
   return pkiCommand(
     folder ? { dir: folder.path } : { file: file.path },
     'token static rotate',

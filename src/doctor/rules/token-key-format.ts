@@ -9,8 +9,8 @@ export const tokenKeyFormat: Rule = {
   id: 'token-key-format',
   reason: 'The API server does not start with a service-account key that it cannot parse or use.',
   defers: true,
-  *check(scene) {
-    for (const use of scene.inventory.uses) {
+  *check(context) {
+    for (const use of context.inventory.uses) {
       const { purpose, holder, component, flag, written } = use;
       if (!holder || !purpose.startsWith('token-')) continue;
       const { file, blocks, keys } = holder;
@@ -22,7 +22,7 @@ export const tokenKeyFormat: Rule = {
           severity: 'error',
           at: file,
           message: 'is an Ed25519 key, but service-account tokens are signed with RSA or ECDSA',
-          fix: rotate(scene, 'sa'),
+          fix: rotate(context, 'sa'),
         };
       }
       const skipped = blocks.map(skippedAs);

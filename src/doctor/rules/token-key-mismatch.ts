@@ -10,14 +10,14 @@ export const tokenKeyMismatch: Rule = {
   id: 'token-key-mismatch',
   reason: 'Every pod gets 401 if the API server cannot verify the tokens that the cluster signs.',
   defers: true,
-  *check(scene) {
-    const keys = tokenKeys(scene.inventory);
-    const homeOf = ({ file }: Holder): unknown => file.node ?? dirname(file.names[0]!);
-    const verifiers = groupBy(unique(keys.flatMap(({ verifies }) => verifies)), homeOf);
+  *check(context) {
+    const keys = tokenKeys(context.inventory);
+    const nodeOrFolder = ({ file }: Holder): unknown => file.node ?? dirname(file.names[0]!);
+    const verifiers = groupBy(unique(keys.flatMap(({ verifies }) => verifies)), nodeOrFolder);
     for (const { publicKey, signs } of keys) {
       for (const signer of signs) {
-        const holders = verifiers.get(homeOf(signer)) ?? [];
-        if (holders.length === 0 || holders.some(({ file }) => scene.blamed.has(file))) continue;
+        const holders = verifiers.get(nodeOrFolder(signer)) ?? [];
+        if (holders.length === 0 || holders.some(({ file }) => context.blamed.has(file))) continue;
         if (holders.flatMap(publicKeysIn).some((key) => key.equals(publicKey))) continue;
         const { file, blocks, uses } = holders[0]!;
         const server = uses.find(({ purpose }) => purpose === 'token-verifying')?.component;
@@ -30,8 +30,8 @@ export const tokenKeyMismatch: Rule = {
           affects: [signer.file],
           message: `lacks the public key of ${signer.file.path}, which signs service-account tokens`,
           fix:
-            applyFor(scene, file) ??
-            applyFor(scene, signer.file) ??
+            applyFor(context, file) ??
+            applyFor(context, signer.file) ??
             (isPublic
               ? changing(file, `${extract} >> ${shellLine([operand(file)])}`)
               : server?.source

@@ -10,10 +10,10 @@ export const tokenKeyShared: Rule = {
   reason:
     "If a CA's or a server's key signs service-account tokens too, replacing it voids them all.",
   defers: true,
-  *check(scene) {
-    for (const { publicKey, signs } of tokenKeys(scene.inventory)) {
+  *check(context) {
+    for (const { publicKey, signs } of tokenKeys(context.inventory)) {
       // The guides wrap a key that has no other job in a service-account.pem.
-      const other = certificatesFor(scene.inventory, publicKey).find(
+      const other = certificatesFor(context.inventory, publicKey).find(
         (found) => !/^(sa|service-?accounts?)\./.test(basename(mainCopy(found).file.path)),
       );
       if (!other || !signs[0]) continue;
@@ -21,7 +21,7 @@ export const tokenKeyShared: Rule = {
         severity: 'warning',
         at: signs[0].file,
         message: `is the key of ${describe(other.certificate)}, and signs service-account tokens too`,
-        fix: rotate(scene, 'sa'),
+        fix: rotate(context, 'sa'),
       };
     }
   },

@@ -10,13 +10,13 @@ export const unknownToken: Rule = {
   id: 'unknown-token',
   reason: 'A static token works only if it is in token.csv, byte for byte.',
   defers: true,
-  *check(scene) {
-    for (const { nodes, contexts } of sitesOf(scene)) {
+  *check(context) {
+    for (const { nodes, contexts } of sitesOf(context)) {
       const files = nodes.flatMap((node) => node.files.filter(({ kind }) => kind === 'token-file'));
       const hasWebhook = nodes.some(({ components }) =>
         components.some(({ flags }) => flags.has('authentication-token-webhook-config-file')),
       );
-      if (hasWebhook || files.some((file) => scene.blamed.has(file))) continue;
+      if (hasWebhook || files.some((file) => context.blamed.has(file))) continue;
       const tables = files.map((file): [InventoryFile, Set<string>] => [
         file,
         new Set(parseTokenFile(file.bytes, file.path).rows.map(({ token }) => token)),
@@ -31,8 +31,8 @@ export const unknownToken: Rule = {
           at: file,
           message: `the token of user "${userName}" is not in ${table.path}`,
           fix:
-            applyFor(scene, file) ??
-            applyFor(scene, table) ??
+            applyFor(context, file) ??
+            applyFor(context, table) ??
             `copy the token from the first column of ${table.path}`,
         };
       }

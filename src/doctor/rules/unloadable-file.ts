@@ -12,8 +12,8 @@ export const unloadableFile: Rule = {
   id: 'unloadable-file',
   reason: 'Kubernetes and etcd read plain, unencrypted PEM, and pass over anything else.',
   defers: true,
-  *check(scene) {
-    for (const file of scene.files) {
+  *check(context) {
+    for (const file of context.files) {
       if (file.kubeconfig) yield* file.holders.flatMap(checkEmbedded);
       const uses = file.uses.filter(
         ({ purpose }) => WANTS_CERTIFICATE.has(purpose) || WANTS_KEY.has(purpose),
@@ -26,12 +26,12 @@ export const unloadableFile: Rule = {
           severity: 'error',
           at: file,
           message: `holds no ${wanted}, which ${settingOf(lacking)} needs`,
-          fix: applyFor(scene, file) ?? `put the ${wanted} there, or correct the path`,
+          fix: applyFor(context, file) ?? `put the ${wanted} there, or correct the path`,
         };
       } else if (holder && uses.length > 0) {
         // A bundle's keys are decrypted as it is exported.
-        const flaw = flawOf(holder, !folderOf(scene, file));
-        if (flaw) yield { severity: 'error', at: file, ...flaw };
+        const problem = flawOf(holder, !folderOf(context, file));
+        if (problem) yield { severity: 'error', at: file, ...problem };
       }
     }
   },
@@ -61,7 +61,8 @@ function holds(holder: Holder | undefined, { purpose }: Use): boolean {
 function flawOf(holder: Holder, isInstalled: boolean): Pick<Fault, 'message' | 'fix'> | undefined {
   const { file, keys, encoding, base64 } = holder;
   const path = operand(file);
-  // Through a variable, which keeps the file's mode and leaves no second copy of a key.
+  // The output goes through a shell variable, which keeps the file's mode and leaves no second copy
+  // of a key.
   const rewrite = (message: string, ...filter: string[]): Pick<Fault, 'message' | 'fix'> => ({
     message,
     fix: changing(

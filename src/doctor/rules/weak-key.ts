@@ -8,10 +8,10 @@ import { describe, within } from '../words.ts';
 export const weakKey: Rule = {
   id: 'weak-key',
   reason: 'RSA under 2,048 bits is within reach of attack, and Go knows only the NIST curves.',
-  *check(scene) {
-    const severityOf = (algorithm: string): 'error' | 'warning' =>
+  *check(context) {
+    const severityForAlgorithm = (algorithm: string): 'error' | 'warning' =>
       /^rsa-(1\d{3}|20[0-4]\d)$/.test(algorithm) ? 'warning' : 'error';
-    for (const copy of scene.certificates) {
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
       if (isSoundAlgorithm(certificate.keyAlgorithm)) continue;
       yield {
@@ -23,17 +23,17 @@ export const weakKey: Rule = {
           holder,
           `${describe(certificate)} has a key of ${certificate.keyAlgorithm}`,
         ),
-        fix: certificate.isCA ? rotate(scene, 'ca') : reissue(scene, copy),
+        fix: certificate.isCA ? rotate(context, 'ca') : reissue(context, copy),
       };
     }
-    for (const { publicKey, signs } of tokenKeys(scene.inventory)) {
+    for (const { publicKey, signs } of tokenKeys(context.inventory)) {
       const algorithm: string = algorithmOf(publicKey);
       if (!signs[0] || isSoundAlgorithm(algorithm)) continue;
       yield {
-        severity: severityOf(algorithm),
+        severity: severityForAlgorithm(algorithm),
         at: signs[0].file,
         message: `service-account tokens are signed with a key of ${algorithm}`,
-        fix: rotate(scene, 'sa'),
+        fix: rotate(context, 'sa'),
       };
     }
   },

@@ -10,12 +10,12 @@ import { describe, within } from '../words.ts';
 export const weakSignature: Rule = {
   id: 'weak-signature',
   reason: 'Go refuses signatures made with SHA-1 or MD5, and RSA-PSS with unusual parameters.',
-  *check(scene) {
-    for (const copy of scene.certificates) {
+  *check(context) {
+    for (const copy of context.certificates) {
       const { certificate, holder, file } = copy;
       const problem = signatureProblem(certificate);
       // No one checks a root's signature on itself.
-      if (!problem || (isSelfIssued(certificate) && !issuerOf(scene.inventory, certificate)))
+      if (!problem || (isSelfIssued(certificate) && !issuerOf(context.inventory, certificate)))
         continue;
       const message = `${describe(certificate)} ${problem}`;
       yield {
@@ -23,7 +23,7 @@ export const weakSignature: Rule = {
         severity: trustFilesHolding(copy.found).length > 0 ? 'warning' : 'error',
         at: file,
         message: within(holder, message),
-        fix: certificate.isCA ? rotate(scene, 'ca') : renewal(scene, copy, '--all'),
+        fix: certificate.isCA ? rotate(context, 'ca') : renewal(context, copy, '--all'),
       };
     }
   },

@@ -24,25 +24,25 @@ export const wrongIdentity: Rule = {
   id: 'wrong-identity',
   reason: "Kubernetes grants each component its rights by the certificate's exact user and group.",
   defers: true,
-  *check(scene) {
+  *check(context) {
     const profiles = new Profiles();
-    for (const copy of leadingCopies(scene)) {
+    for (const copy of leadingCopies(context)) {
       const { certificate, holder, file } = copy;
       if (certificate.isCA) continue;
       const [user, groups] = [userOf(certificate.subject), groupsOf(certificate.subject)];
       const wanted = asComponent(copy, profiles) ?? asProxy(copy) ?? asAnyone(copy);
       if (!wanted) continue;
       if (user === wanted.user && wanted.groups.every((group) => groups.includes(group))) continue;
-      const isAlmighty = groups.includes('system:masters') && wanted.who !== 'the front proxy';
+      const isSuperuser = groups.includes('system:masters') && wanted.who !== 'the front proxy';
       const has = identity(user, groups);
-      const message = isAlmighty
+      const message = isSuperuser
         ? `${wanted.who} acts as ${has}, who may do anything`
         : `is for ${has}, but ${wanted.who} must be ${identity(wanted.user, wanted.groups)}`;
       yield {
-        severity: isAlmighty ? 'warning' : 'error',
+        severity: isSuperuser ? 'warning' : 'error',
         at: file,
         message: within(holder, message),
-        fix: reissue(scene, copy, wanted),
+        fix: reissue(context, copy, wanted),
       };
     }
   },
@@ -83,7 +83,7 @@ function asProxy({ holder, certificate }: CertificateCopy): Wanted | undefined {
   return { user: allowed[0]!, groups: [], who: 'the front proxy' };
 }
 
-/** Without a CN, the API server takes a certificate for no one. */
+/** The API server needs a CN to identify a user, so the kubeconfig entry's name is suggested. */
 function asAnyone({ holder, certificate }: CertificateCopy): Wanted | undefined {
   const entry = holder.uses.find(({ purpose }) => purpose === 'client')?.entry;
   if (!entry || userOf(certificate.subject)) return undefined;

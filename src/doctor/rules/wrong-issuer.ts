@@ -13,57 +13,57 @@ export const wrongIssuer: Rule = {
   id: 'wrong-issuer',
   reason: 'A certificate from another CA than the one that the other side trusts is refused.',
   defers: true,
-  *check(scene) {
-    for (const [end, { channel, verifier }] of trustFaults(scene).leaves) {
-      const [copy, ca] = [leafOf(end), leafOf(verifier)];
+  *check(context) {
+    for (const [peer, { channel, verifier }] of trustFaults(context).leaves) {
+      const [copy, ca] = [leafOf(peer), leafOf(verifier)];
       const { certificate } = copy;
-      const isTwin = certificate.issuer.der.equals(ca.certificate.subject.der);
+      const hasSameName = certificate.issuer.der.equals(ca.certificate.subject.der);
       const signer = isSelfSigned(certificate)
         ? 'itself'
-        : `${isTwin ? 'another CA named ' : ''}${quoted(certificate.issuer)}`;
+        : `${hasSameName ? 'another CA named ' : ''}${quoted(certificate.issuer)}`;
       const message = `is signed by ${signer}, so ${channel.verifier}, trusting ${ca.file.path}, will refuse it`;
       yield {
         severity: 'error',
         at: copy.file,
         message: within(copy.holder, message),
         fix:
-          end.use?.flag === 'cert-dir' && channel.usage === 'server auth'
-            ? editFlags(end.use.component!, 'set serverTLSBootstrap: true and approve its request')
-            : reissue(scene, copy, { issuer: ca.found }),
+          peer.use?.flag === 'cert-dir' && channel.usage === 'server auth'
+            ? editFlags(peer.use.component!, 'set serverTLSBootstrap: true and approve its request')
+            : reissue(context, copy, { issuer: ca.found }),
       };
     }
-    yield* orphans(scene);
+    yield* orphans(context);
   },
 };
 
 /** Leaves that nothing is known to use, beside a CA that has their issuer's name and another key. */
-function* orphans(scene: Scene): Iterable<Fault> {
+function* orphans(context: Scene): Iterable<Fault> {
   const judged = new Set(
-    sitesOf(scene).flatMap(({ channels }) =>
+    sitesOf(context).flatMap(({ channels }) =>
       channels.flatMap(({ presenters, verifiers }) =>
-        verifiers.length > 0 ? presenters.map((end) => leafOf(end).found) : [],
+        verifiers.length > 0 ? presenters.map((peer) => leafOf(peer).found) : [],
       ),
     ),
   );
-  const place = ({ file }: CertificateCopy, name: Buffer): string =>
+  const folderAndName = ({ file }: CertificateCopy, name: Buffer): string =>
     `${dirname(file.names[0]!)}\n${name.toString('hex')}`;
   const authorities = new Map(
-    scene.inventory.certificates
+    context.inventory.certificates
       .flatMap(({ certificate, copies }) => (certificate.isCA ? copies : []))
       .filter(({ holder }) => !holder.embedded)
-      .map((copy) => [place(copy, copy.certificate.subject.der), copy]),
+      .map((copy) => [folderAndName(copy, copy.certificate.subject.der), copy]),
   );
-  for (const copy of scene.certificates) {
+  for (const copy of context.certificates) {
     const { certificate, holder, found } = copy;
     if (certificate.isCA || holder.embedded || judged.has(found)) continue;
-    const ca = authorities.get(place(copy, certificate.issuer.der));
-    if (!ca || scene.blamed.has(ca.file) || isSelfSigned(certificate)) continue;
-    if (issuersOf(scene.inventory, certificate).length > 0) continue;
+    const ca = authorities.get(folderAndName(copy, certificate.issuer.der));
+    if (!ca || context.blamed.has(ca.file) || isSelfSigned(certificate)) continue;
+    if (issuersOf(context.inventory, certificate).length > 0) continue;
     yield {
       severity: 'error',
       at: copy.file,
       message: `names ${describe(ca.certificate)} as its issuer, but ${ca.file.path} did not sign it`,
-      fix: reissue(scene, copy, { issuer: ca.found }),
+      fix: reissue(context, copy, { issuer: ca.found }),
     };
   }
 }

@@ -16,22 +16,22 @@ export const wrongTrust: Rule = {
   id: 'wrong-trust',
   reason: 'A CA file or a kubeconfig that lacks the signing CA refuses the other side.',
   defers: true,
-  *check(scene) {
-    const { bundles } = trustFaults(scene);
-    for (const [holder, ends] of groupBy(bundles.keys(), (end) => end.holder)) {
-      const refused = unique(ends.map((end) => bundles.get(end)!.refused));
+  *check(context) {
+    const { bundles } = trustFaults(context);
+    for (const [holder, peers] of groupBy(bundles.keys(), (peer) => peer.holder)) {
+      const refused = unique(peers.map((peer) => bundles.get(peer)!.refused));
       const { certificate, file } = leafOf(refused[0]![0]!);
-      const isTwin = holder.certificates.some((copy) =>
+      const hasSameName = holder.certificates.some((copy) =>
         copy.certificate.subject.der.equals(certificate.issuer.der),
       );
-      const instead = isTwin
+      const instead = hasSameName
         ? 'another CA of that name'
         : abridge(holder.certificates.map((copy) => quoted(copy.certificate.subject)));
-      const settings = unique(ends.flatMap(({ use }) => (use ? settingOf(use) : [])));
+      const settings = unique(peers.flatMap(({ use }) => (use ? settingOf(use) : [])));
       const readers = holder.embedded || !settings[0] ? '' : ` (${abridge(settings, 2)})`;
       const signed = `${file.path} is signed by ${quoted(certificate.issuer)}`;
-      const source = misnamed(scene, ends, refused[0]![0]!);
-      const { use } = ends[0]!;
+      const source = misnamed(context, peers, refused[0]![0]!);
+      const { use } = peers[0]!;
       if (source) {
         yield {
           severity: 'error',
@@ -49,7 +49,7 @@ export const wrongTrust: Rule = {
         at: holder.file,
         affects: holder.embedded ? [] : affected(refused),
         message: within(holder, `${signed}, but this trusts ${instead}${readers}`),
-        fix: applyFor(scene, holder.file) ?? restore(scene, holder, refused[0]![0]!),
+        fix: applyFor(context, holder.file) ?? restore(context, holder, refused[0]![0]!),
       };
     }
   },
@@ -57,29 +57,29 @@ export const wrongTrust: Rule = {
 
 /** Enough of the refused files for the finding to show when one of them is the only PATH. */
 const affected = (refused: End[][]): InventoryFile[] =>
-  refused.flatMap((ends) => ends.slice(0, 20)).map(({ holder }) => holder.file);
+  refused.flatMap((peers) => peers.slice(0, 20)).map(({ holder }) => holder.file);
 
 /** The file that a setting should name instead, if the one that it names is not itself wrong. */
-function misnamed(scene: Scene, ends: End[], refused: End): InventoryFile | undefined {
-  const { holder, use } = ends[0]!;
-  const issuer = issuerOf(scene.inventory, leafOf(refused).certificate);
+function misnamed(context: Scene, peers: End[], refused: End): InventoryFile | undefined {
+  const { holder, use } = peers[0]!;
+  const issuer = issuerOf(context.inventory, leafOf(refused).certificate);
   const source = issuer && fileOf(issuer);
   if (!source || holder.embedded || !(use?.entry ?? use?.component?.source)) return undefined;
-  const wrong = new Set(ends.map((end) => end.use && usualAuthorityNamedBy(end.use)));
+  const wrong = new Set(peers.map((peer) => peer.use && usualAuthorityNamedBy(peer.use)));
   const servesOthers = holder.uses
     .map(usualAuthorityNamedBy)
     .some((name) => name && !wrong.has(name));
-  const hasItsKey = matchesBeside(scene.inventory, holder.certificates[0]!);
+  const hasItsKey = matchesBeside(context.inventory, holder.certificates[0]!);
   const isLocal = !source.node || source.node === holder.file.node;
   // A file that only some settings fail with, or a CA with its key, must not be written over.
   const isSole = holder.uses.filter(({ purpose }) => purpose === 'trust').length === 1;
-  return (servesOthers && (ends.length === 1 || hasItsKey)) || (isLocal && (isSole || hasItsKey))
+  return (servesOthers && (peers.length === 1 || hasItsKey)) || (isLocal && (isSole || hasItsKey))
     ? source
     : undefined;
 }
 
-function restore(scene: Scene, holder: Holder, refused: End): Fix {
-  const issuer = issuerOf(scene.inventory, leafOf(refused).certificate);
+function restore(context: Scene, holder: Holder, refused: End): Fix {
+  const issuer = issuerOf(context.inventory, leafOf(refused).certificate);
   if (!issuer) return 'restore the CA that signed it from a backup, or from another node';
   const source = fileOf(issuer);
   if (holder.embedded)

@@ -62,7 +62,7 @@ export async function findComponents(scanner: Scanner, node: ClusterNode): Promi
   for (const name of COMPONENTS) assumeUsualFiles(scanner, node, name);
 }
 
-/** How to read what `source` names: as far in scope as `source` is. */
+/** The origin of a file that `source` refers to. It is in scope only if `source` is. */
 export function originFrom(
   source: InventoryFile | undefined,
   node: ClusterNode | undefined,
@@ -86,8 +86,8 @@ export function locateFlag(
 }
 
 /**
- * A unit or a manifest in a folder of its own, as the guides make them, speaks of the node that it
- * will be copied to, not of this machine. The files that it names lie beside it, if anywhere.
+ * Finds a file that a unit or a manifest names. Setup guides generate these in a working folder,
+ * with the paths of the node that they will be copied to. The files are then in that same folder.
  */
 function locateFrom(
   { places, byName }: Scanner,
@@ -172,11 +172,11 @@ function programOf(
   words: string[],
   environment: Iterable<[string, string]>,
 ): { name: ComponentName; flags: Flags } | undefined {
-  const nameOf = (word: string): ComponentName | undefined =>
+  const componentName = (word: string): ComponentName | undefined =>
     word.startsWith('-') ? undefined : COMPONENTS.find((name) => name === basename(word));
-  const start = words.slice(0, 8).findIndex(nameOf);
+  const start = words.slice(0, 8).findIndex(componentName);
   if (start < 0) return undefined;
-  const name = nameOf(words[start]!)!;
+  const name = componentName(words[start]!)!;
   const flags: Flags = new Map();
   for (let i = start + 1; i < words.length; i++) {
     const [, flag, value] = /^--?([a-z][\w-]*)(?:=(.*))?$/s.exec(words[i]!) ?? [];
@@ -227,7 +227,7 @@ function applyConfig(
   }
 }
 
-/** A configuration file shows its component, even where nothing says how that is started. */
+/** A configuration file proves that its component exists, even without a unit or a manifest. */
 function addConfigured(node: ClusterNode, source: InventoryFile): void {
   const value = source.documents?.[0]?.value;
   if (

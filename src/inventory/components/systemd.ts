@@ -5,7 +5,7 @@ import { PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
 import type { InventoryFile } from '../model.ts';
 
-/** Most binding first. */
+/** In order of precedence, the highest first. */
 export const UNIT_FOLDERS = [
   '/etc/systemd/system',
   '/run/systemd/system',
@@ -13,7 +13,7 @@ export const UNIT_FOLDERS = [
   '/lib/systemd/system',
 ];
 const MAX_UNIT_BYTES = 1024 * 1024;
-/** Linux starts no program with more. */
+/** Linux does not start a program with a longer command line. */
 const MAX_COMMAND_LENGTH = 2 * 1024 * 1024;
 
 export interface Service {
@@ -122,14 +122,14 @@ export function splitWords(text: string): string[] {
 
 /** `$NAME` stands for any number of words, `${NAME}` for a part of one. */
 function expand(words: string[], environment: Map<string, string>): string[] {
-  let room = MAX_COMMAND_LENGTH;
-  const valueOf = (name: string): string => {
+  let remainingLength = MAX_COMMAND_LENGTH;
+  const variableValue = (name: string): string => {
     const value = environment.get(name) ?? '';
-    return (room -= value.length) < 0 ? '' : value;
+    return (remainingLength -= value.length) < 0 ? '' : value;
   };
   return words.flatMap((word) =>
     /^\$\w+$/.test(word)
-      ? splitWords(valueOf(word.slice(1)))
-      : word.replace(/\$\{(\w+)\}/g, (_, name: string) => valueOf(name)),
+      ? splitWords(variableValue(word.slice(1)))
+      : word.replace(/\$\{(\w+)\}/g, (_, name: string) => variableValue(name)),
   );
 }

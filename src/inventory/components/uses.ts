@@ -131,7 +131,7 @@ export class Linker {
     for (const use of uses) use.key &&= uses.find(({ purpose }) => purpose === 'key');
   }
 
-  /** What the kubelet makes for itself. None of it has to exist yet. */
+  /** Links the files that the kubelet creates for itself. They may not exist yet. */
   async #linkCertDir(component: RunningComponent): Promise<void> {
     const folder = flagValue(component.flags, 'cert-dir') ?? KUBELET_CERT_DIR;
     const link = async (name: string, row: Omit<FileFlag, 'flag'>): Promise<Use | undefined> => {

@@ -84,7 +84,7 @@ const KINDS: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {
 /** What `bytes` hold as PEM, DER or the bare base64 of either; nothing if they are none of these. */
 export function readBlocks(bytes: Buffer): Blocks | undefined {
   if (isDer(bytes)) return readDer(bytes);
-  // One character a byte, so that offsets in the text are offsets in the file.
+  // Latin-1 has one character for each byte, so offsets in the text are offsets in the file.
   const text = bytes.toString('latin1');
   if (text.includes(BEGIN)) return readPem(bytes, text);
   const bare = text.replace(/^\xEF\xBB\xBF/, '').trim();
@@ -111,8 +111,8 @@ function readPem(bytes: Buffer, text: string): Blocks {
       const [block] = readPemBlocks(text.slice(start, next < 0 ? undefined : next));
       if (!block) throw new Error('a BEGIN line is cut short');
       const { label, der } = block;
-      const place = { label, der, start, end: start + block.end, line };
-      result.blocks.push(Object.assign(decode(label, der, block.text), place));
+      const position = { label, der, start, end: start + block.end, line };
+      result.blocks.push(Object.assign(decode(label, der, block.text), position));
     } catch (cause) {
       result.errors.push(
         damage(`line ${line}: ${reasonOf(cause).replace(/^line \d+: /, '')}`, cause),

@@ -13,7 +13,7 @@ import type {
 } from '../model.ts';
 import { isWithin, type Places } from './places.ts';
 
-/** How a search came to a file. */
+/** How the scan found a file. */
 export interface Origin {
   reach: Reach;
   /** The node of files that belong to no other. */
@@ -49,10 +49,10 @@ export class Collector {
   readonly #nodes = new Map<string, ClusterNode>();
   readonly #shownFrom: string | undefined;
 
-  /** `shownFrom` is the working folder, if the PATHs were typed relative to it. */
-  constructor(places: Places, shownFrom?: string) {
+  /** `displayBase` is the working folder, if the PATHs were typed relative to it. */
+  constructor(places: Places, displayBase?: string) {
     this.places = places;
-    this.#shownFrom = shownFrom;
+    this.#shownFrom = displayBase;
   }
 
   shown(path: string): string {
@@ -72,7 +72,7 @@ export class Collector {
     try {
       if (!stateDirs.includes(folder) && isStateFolder(folder)) stateDirs.push(folder);
     } catch {
-      // Another user's state is theirs to see.
+      // A state folder that only another user can read is skipped.
     }
   }
 
@@ -108,7 +108,7 @@ export class Collector {
       documents,
       errors,
     };
-    file.holders = parts.map((part) => this.#hold(file, part));
+    file.holders = parts.map((contents) => this.#hold(file, contents));
     this.byName.set(path, file).set(realPath, file);
     this.inventory.files.push(file);
     file.node?.files.push(file);

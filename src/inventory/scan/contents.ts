@@ -9,7 +9,7 @@ import { isDer } from '../../x509/pem.ts';
 import { type Blocks, readBlocks } from './blocks.ts';
 import { type Embedded, fieldOf, type FileKind } from '../model.ts';
 
-/** What some bytes are. */
+/** The kind of a file, and what was parsed from it. */
 export interface Contents {
   kind: FileKind;
   /** Files of equal bytes share them. */
@@ -20,7 +20,7 @@ export interface Contents {
   errors: PkiError[];
 }
 
-/** Names that promise a credential, so that it is a fault if the file holds none. */
+/** A file with such a name should hold a credential, so it is an error if it holds none. */
 export const CREDENTIAL_NAME =
   /\.(crt|cer|pem|key|der|kubeconfig)$|^(sa\.pub|kubeconfig|(admin|super-admin|(bootstrap-)?kubelet|controller-manager|scheduler|kube-proxy)\.conf)$/i;
 
@@ -36,12 +36,15 @@ export class ContentReader {
   readonly #files = new Map<string, Contents>();
   #documents: typeof import('./documents.ts') | undefined;
 
-  /** `expected`: someone named this file, so it is looked into harder, and its faults are told. */
+  /**
+   * `expected` means that something names this file, so more formats are tried and errors are
+   * reported.
+   */
   async read(bytes: Buffer, path: string, expected: boolean): Promise<Contents> {
     const name = basename(path);
-    const promised = expected || CREDENTIAL_NAME.test(name);
-    const identity = bytes.toString('latin1');
-    const known = this.#files.get(identity);
+    const mustBeValid = expected || CREDENTIAL_NAME.test(name);
+    const cacheKey = bytes.toString('latin1');
+    const known = this.#files.get(cacheKey);
     if (known?.kubeconfig)
       return {
         ...known,
@@ -49,17 +52,17 @@ export class ContentReader {
       };
     if (known) return known;
 
-    const contents = await this.#recognize(bytes, path, promised);
+    const contents = await this.#recognize(bytes, path, mustBeValid);
     const shareable = contents.kind === 'credentials' || contents.kind === 'kubeconfig';
-    if (shareable && contents.errors.length === 0) this.#files.set(identity, contents);
-    if (contents.kind !== 'other' || contents.errors.length > 0 || !promised) return contents;
+    if (shareable && contents.errors.length === 0) this.#files.set(cacheKey, contents);
+    if (contents.kind !== 'other' || contents.errors.length > 0 || !mustBeValid) return contents;
     // Kubernetes reads UTF-16 in YAML alone.
     const isMisencoded = yamlEncoding(bytes) !== 'utf-8' && !/\.ya?ml$/.test(name);
     if (!isMisencoded && !CREDENTIAL_NAME.test(name)) return contents;
     return { ...contents, errors: [unrecognized(bytes, path)] };
   }
 
-  async #recognize(bytes: Buffer, path: string, promised: boolean): Promise<Contents> {
+  async #recognize(bytes: Buffer, path: string, mustBeValid: boolean): Promise<Contents> {
     const plain = (kind: FileKind): Contents => ({ kind, bytes, parts: [], errors: [] });
     const isBinary = isDer(bytes) || bytes.subarray(0, 512).includes(0);
     const text = isBinary ? '' : decodeText(bytes);
@@ -68,13 +71,13 @@ export class ContentReader {
     const yaml = encoding === 'utf-8' ? text : new TextDecoder(encoding).decode(bytes);
     if (!hasPem && DOCUMENT.test(yaml))
       return {
-        ...(await this.#readDocuments(bytes, path, promised)),
+        ...(await this.#readDocuments(bytes, path, mustBeValid)),
         bytes,
       };
 
     const found =
-      hasPem || promised || !text.includes('-----BEGIN ') ? readBlocks(bytes) : undefined;
-    if (found && (hasPem || promised || found.errors.length === 0)) {
+      hasPem || mustBeValid || !text.includes('-----BEGIN ') ? readBlocks(bytes) : undefined;
+    if (found && (hasPem || mustBeValid || found.errors.length === 0)) {
       const errors = found.errors.map((error) => located(path, error) as PkiError);
       return { kind: 'credentials', bytes, parts: [found], errors };
     }
@@ -86,10 +89,10 @@ export class ContentReader {
   async #readDocuments(
     content: Buffer,
     path: string,
-    promised: boolean,
+    mustBeValid: boolean,
   ): Promise<Omit<Contents, 'bytes'>> {
     this.#documents ??= await import('./documents.ts');
-    const { fields, ...contents } = this.#documents.readDocuments(content, path, promised);
+    const { fields, ...contents } = this.#documents.readDocuments(content, path, mustBeValid);
     const parts = fields.flatMap(({ embedded, bytes, base64, required }) => {
       const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () => readBlocks(bytes));
       const place = (): string => `${path} (${fieldOf({ embedded })})`;

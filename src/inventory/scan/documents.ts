@@ -39,13 +39,13 @@ export interface KubernetesObject {
   keyPath: KeyPath;
 }
 
-/** Above the Secrets of a cluster with 20,000 of them. */
+/** This is enough for a list of 20,000 Secrets. */
 const MAX_WORDS = 3_000_000;
 const TREE_LIMITS = { words: 400_000, mebibytes: 8, hint: 'give it as JSON: kubectl get -o json' };
 const SAYS_KUBECONFIG = /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m;
 
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
-export function readDocuments(bytes: Buffer, path: string, promised: boolean): Documents {
+export function readDocuments(bytes: Buffer, path: string, mustBeValid: boolean): Documents {
   try {
     const documents = parse(decodeYaml(bytes, path), path);
     const first = documents.find(({ value }) => value !== null);
@@ -62,8 +62,8 @@ export function readDocuments(bytes: Buffer, path: string, promised: boolean): D
     const text = new TextDecoder(yamlEncoding(bytes)).decode(bytes);
     if (SAYS_KUBECONFIG.test(text)) return { kind: 'kubeconfig', fields: [], errors: [error] };
     // A folder may hold templates and prose that only look like manifests.
-    const matters = promised || (/\.(ya?ml|json)$/.test(path) && !text.includes('{{'));
-    return { kind: 'other', fields: [], errors: matters ? [error] : [] };
+    const isReported = mustBeValid || (/\.(ya?ml|json)$/.test(path) && !text.includes('{{'));
+    return { kind: 'other', fields: [], errors: isReported ? [error] : [] };
   }
 }
 
@@ -74,7 +74,7 @@ function parse(text: string, path: string): SourceDocument[] {
   return parseDocuments(text, path, 'kubernetes', TREE_LIMITS);
 }
 
-/** One with a mistyped `kind` too, so that the error names that. */
+/** Also accepts a kubeconfig with a mistyped `kind`, so that the error can point to the typo. */
 const isMeantAsKubeconfig = (value: unknown): boolean =>
   looksLikeKubeconfig(value) || (isRecord(value) && 'clusters' in value && 'contexts' in value);
 
@@ -146,9 +146,9 @@ const PLACES: Record<string, string[]> = {
 };
 
 export function fieldsOf({ value, kind, name, document, keyPath }: KubernetesObject): Field[] {
-  const places = Object.hasOwn(PLACES, kind) ? PLACES[kind]! : [];
-  return places.flatMap((place) =>
-    textsAt(value, place.split('.'), []).map(([inner, text]) => {
+  const patterns = Object.hasOwn(PLACES, kind) ? PLACES[kind]! : [];
+  return patterns.flatMap((pattern) =>
+    textsAt(value, pattern.split('.'), []).map(([inner, text]) => {
       const field = String(inner.at(-1));
       const base64 = kind !== 'ConfigMap' && inner[0] !== 'stringData';
       const embedded = { document, keyPath: [...keyPath, ...inner], owner: kind, name, field };

@@ -17,7 +17,7 @@ const NODE_FILES = [
 ];
 const MAX_LINKS = 40;
 
-/** The machine whose absolute paths a file speaks of. */
+/** The machine that the absolute paths in a file refer to. */
 export interface Machine {
   /** Where its `/` is mounted; empty for this machine. */
   root?: string;
@@ -28,7 +28,7 @@ export interface Machine {
 export const isWithin = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 
-/** Finds what the paths that files and links hold mean on this machine. */
+/** Translates the paths in files and links to paths on this machine. */
 export class Places {
   readonly rootfs: string | undefined;
   readonly #machines = new Map<string, Machine>();
@@ -58,10 +58,12 @@ export class Places {
     return root === undefined ? copy : root + KUBERNETES_DIR;
   }
 
-  /** Whether `path` is a place where things are installed, while `folder` is in no such place. */
+  /**
+   * Whether `path` is a system path, while `folder` is neither a system folder nor part of a node.
+   */
   isOnOtherMachine(path: string, folder: string): boolean {
-    const isLoose = this.nodeDirOf(folder) === undefined && !SYSTEM_PATH.test(folder);
-    return isLoose && SYSTEM_PATH.test(path);
+    const isOutsideSystem = this.nodeDirOf(folder) === undefined && !SYSTEM_PATH.test(folder);
+    return isOutsideSystem && SYSTEM_PATH.test(path);
   }
 
   /** A path that a file in `folder` names; nothing if it is on a node of which we have only part. */

@@ -13,7 +13,7 @@ import { checkpoint } from '../../support/abort.ts';
 /** In a folder, a larger file is taken for a program or a database, unless its name says otherwise. */
 const MAX_SCANNED_BYTES = 4 * 1024 * 1024;
 const MAX_FOLDER_DEPTH = 32;
-/** How far a scan is shows in a folder of this many, such as a large cluster's `nodes/`. */
+/** Progress is shown for a folder with this many subfolders, such as a large cluster's `nodes/`. */
 const MANY_FOLDERS = 100;
 const SKIPPED = new Set(['.git', 'node_modules']);
 /** The kubelet keeps its pods' volumes beside its own files. */
@@ -98,7 +98,7 @@ export class Scanner extends Collector {
         return same;
       }
       const status = (read.status = statSync(read.realPath));
-      // Opening a pipe or a device may block, or act.
+      // Opening a pipe or a device may block, or have side effects.
       if (!status.isFile() && !expected) return undefined;
       if (!status.isFile()) throw new Error('not a regular file');
       if (status.size > MAX_SCANNED_BYTES && !expected && !CREDENTIAL_NAME.test(basename(path)))
@@ -111,8 +111,8 @@ export class Scanner extends Collector {
       return this.keep(read, { kind: 'unreadable', bytes, parts: [], errors }, origin);
     }
     const contents = await this.#reader.read(bytes, this.shown(path), expected);
-    const matters = expected || contents.kind !== 'other' || contents.errors.length > 0;
-    return matters ? this.keep(read, contents, origin) : undefined;
+    const isRelevant = expected || contents.kind !== 'other' || contents.errors.length > 0;
+    return isRelevant ? this.keep(read, contents, origin) : undefined;
   }
 
   /** What came from standard input or a pipe. Paths in it count from the working folder. */
