@@ -20,7 +20,7 @@ const PARSING = {
 
 /** Reads a command's arguments, refusing any that it would otherwise ignore. */
 export function parseArguments(name: string, command: Command, argv: string[]): Arguments {
-  const usage = (message: string, hint = `see: pki ${name} --help`): PkiError =>
+  const usageError = (message: string, hint = `see: pki ${name} --help`): PkiError =>
     new PkiError('USAGE', message, { hint });
   const declared = Object.entries(command.flags);
   const { _: words, ...given } = parse(joinLoneDashes(argv, command.flags), {
@@ -32,47 +32,48 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
 
   const unknown = Object.keys(given).find((key) => !Object.hasOwn(command.flags, key));
   if (unknown !== undefined) {
-    const dashed = (key: string): string => (key.length === 1 ? `-${key}` : `--${key}`);
-    const known = [...Object.keys(command.flags), 'help'].map(dashed);
-    throw usage(`unknown flag ${dashed(unknown)}`, didYouMean(dashed(unknown), known));
+    const withDashes = (key: string): string => (key.length === 1 ? `-${key}` : `--${key}`);
+    const known = [...Object.keys(command.flags), 'help'].map(withDashes);
+    throw usageError(`unknown flag ${withDashes(unknown)}`, didYouMean(withDashes(unknown), known));
   }
 
-  const valueOf = (key: string, flag: Flag): unknown => {
+  const readFlag = (key: string, flag: Flag): unknown => {
     // The parser reads `--dry-run=yes` as false, which would write.
-    if (
-      !flag.value &&
-      argv.some((word) => word.startsWith(`--${key}=`) && !/=(true|false)$/.test(word))
-    ) {
-      throw usage(`--${key} takes no value`);
-    }
+    const hasNonBooleanValue = (word: string): boolean =>
+      word.startsWith(`--${key}=`) && !/=(true|false)$/.test(word);
+    if (!flag.value && argv.some(hasNonBooleanValue)) throw usageError(`--${key} takes no value`);
     if (!flag.value) return given[key] === true;
     const values = [given[key] ?? []].flat() as string[];
-    if (flag.required && values.length === 0) throw usage(`--${key} ${flag.value} is required`);
-    if (!flag.repeatable && values.length > 1) throw usage(`--${key} is given more than once`);
+    if (flag.required && values.length === 0)
+      throw usageError(`--${key} ${flag.value} is required`);
+    if (!flag.repeatable && values.length > 1) throw usageError(`--${key} is given more than once`);
     for (const value of values) {
-      if (value === '') throw usage(`--${key} needs a value: ${flag.value}`);
+      if (value === '') throw usageError(`--${key} needs a value: ${flag.value}`);
       if (flag.choices && !flag.choices.includes(value)) {
-        throw usage(`--${key}: unknown value "${value}"`, didYouMean(value, flag.choices));
+        throw usageError(`--${key}: unknown value "${value}"`, didYouMean(value, flag.choices));
       }
     }
     return flag.repeatable ? values : values[0];
   };
-  const flags = Object.fromEntries(declared.map(([key, flag]) => [key, valueOf(key, flag)]));
+  const flags = Object.fromEntries(declared.map(([key, flag]) => [key, readFlag(key, flag)]));
 
   const operands = words.map(String);
   const expected = command.operands?.split(' ') ?? [];
   const missing = expected.filter((word) => !word.startsWith('['))[operands.length];
-  if (missing?.includes('|')) throw usage(`give one of: ${missing.replaceAll('|', ', ')}`);
-  if (missing) throw usage(`${missing.replace('...', '')} is missing`);
+  if (missing?.includes('|')) throw usageError(`give one of: ${missing.replaceAll('|', ', ')}`);
+  if (missing) throw usageError(`${missing.replace('...', '')} is missing`);
   if (operands.length > expected.length && !command.operands?.includes('...')) {
-    throw usage(`unexpected argument "${operands[expected.length]}"`);
+    throw usageError(`unexpected argument "${operands[expected.length]}"`);
   }
   return { flags: flags as FlagValues<Flags>, operands };
 }
 
-/** The parser would not take `-`, for standard input or output, as a flag's value. */
+/** Turns `--out -` into `--out=-`, because the parser does not take a lone `-` as a value. */
 function joinLoneDashes(argv: string[], flags: Flags): string[] {
   const takesDash = (i: number): boolean =>
     argv[i + 1] === '-' && argv[i]?.startsWith('--') === true && !!flags[argv[i].slice(2)]?.value;
-  return argv.flatMap((word, i) => (takesDash(i) ? `${word}=-` : takesDash(i - 1) ? [] : word));
+  return argv.flatMap((word, i) => {
+    if (takesDash(i)) return `${word}=-`;
+    return takesDash(i - 1) ? [] : word;
+  });
 }

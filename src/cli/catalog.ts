@@ -72,7 +72,7 @@ export const CATALOG: Record<string, string> = Object.fromEntries(
   Object.entries(ENTRIES).map(([name, [summary]]) => [name, summary]),
 );
 
-/** The names directly under `group`; under `''`, the top-level ones. */
+/** Lists the commands directly under `group`. The group `''` is the top level. */
 export function commandsIn(group: string): string[] {
   return Object.keys(CATALOG).filter((name) => name.split(' ').slice(0, -1).join(' ') === group);
 }

@@ -27,9 +27,13 @@ export type FlagValues<F extends Flags> = { [Name in keyof F]: FlagValue<F[Name]
 export type ExitCode = 0 | 1 | 2;
 
 export interface Command<F extends Flags = Flags> {
-  /** As help shows them, and as they are counted: `PROFILE`, `[PATH...]`, `VERB RESOURCE`. */
+  /**
+   * The operands as help shows them, such as `VERB [PATH...]`. The parser counts them from this.
+   */
   operands?: string;
-  /** Takes its arguments unparsed, as operands: for another program's dialect. */
+  /**
+   * The command gets all its arguments as operands, because it follows another program's syntax.
+   */
   raw?: boolean;
   /** What help says beyond the catalog's summary. */
   details?: string;
@@ -43,7 +47,7 @@ export interface Command<F extends Flags = Flags> {
   ): Promise<ExitCode | void>;
 }
 
-/** The other commands. The catalog imports each command, so none can import it. */
+/** Gives a command access to the others. Importing the catalog would make an import cycle. */
 export interface Catalog {
   commandsIn(group: string): string[];
   loadCommand(name: string): Promise<Command>;

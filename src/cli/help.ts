@@ -47,7 +47,7 @@ function describeGroup(page: Argv, group: string): void {
   page.epilogue(`${start}Flags and examples: ${prefix} COMMAND --help\n${EXIT_CODES}`);
 }
 
-/** Kept out of the wrapped page, since a wrapped command cannot be pasted. */
+/** Examples are not wrapped with the rest of the help, since a wrapped command cannot be pasted. */
 export function renderExamples(command: Command): string {
   const examples = command.examples.map(([line, purpose]) => `  # ${purpose}\n  ${line}\n`);
   return `\nExamples:\n${examples.join('\n')}`;

@@ -9,5 +9,6 @@ process.stdout.on('error', (error) => {
 });
 
 const [, program = '', ...argv] = process.argv;
+// A symlink named cfssl or cfssljson runs that command.
 const alias = ['cfssl', 'cfssljson'].filter((name) => name === basename(program));
 void run([...alias, ...argv], process).then((code) => (process.exitCode = code));

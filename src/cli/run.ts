@@ -36,14 +36,14 @@ async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | 
   for (let choices; (choices = commandsIn(name)).length > 0;) {
     const word = rest.shift();
     if (word === undefined || asksForHelp([word])) return showHelp(name, undefined, terminal);
-    const longer = `${name} ${word}`.trim();
-    if (!choices.includes(longer)) {
+    const longerName = `${name} ${word}`.trim();
+    if (!choices.includes(longerName)) {
       const hint = word.startsWith('-')
         ? 'flags go after the command'
-        : didYouMean(longer, choices);
-      throw new PkiError('USAGE', `unknown command "${longer}"`, { hint });
+        : didYouMean(longerName, choices);
+      throw new PkiError('USAGE', `unknown command "${longerName}"`, { hint });
     }
-    name = longer;
+    name = longerName;
   }
 
   const command = await loadCommand(name);
@@ -51,12 +51,14 @@ async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | 
   const catalog = { commandsIn, loadCommand };
   if (command.raw) return command.run({}, rest, terminal, catalog);
   const { flags, operands } = parseArguments(name, command, rest);
-  const place = placeGiven(name, command, { flags, operands });
-  return pointedAt(place, () => command.run(flags, operands, terminal, catalog));
+  const location = placeGiven(name, command, { flags, operands });
+  return pointedAt(location, () => command.run(flags, operands, terminal, catalog));
 }
 
 function asksForHelp(words: string[]): boolean {
-  return words.find((word) => ['--help', '-h', '--'].includes(word))?.includes('h') ?? false;
+  // After `--`, every word is an operand.
+  const first = words.find((word) => ['--help', '-h', '--'].includes(word));
+  return first === '--help' || first === '-h';
 }
 
 async function showHelp(

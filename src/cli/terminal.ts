@@ -29,11 +29,11 @@ const columnsOf = (output: Output): number => (output.isTTY ? output.columns || 
 const PROGRESS_DELAY_MS = 300;
 const PROGRESS_CELLS = 24;
 
-/** Left whole if one of its words would overflow anyway. */
-function wrapCell(cell: Span, room: number): Span[] {
-  if (textOf(cell).length <= room) return [cell];
-  const rows = fill(wordsOf(textOf(cell)), room);
-  if (rows.some((row) => row.length > room)) return [cell];
+/** Wraps a cell to `width`. It stays on one line if one of its words would overflow anyway. */
+function wrapCell(cell: Span, width: number): Span[] {
+  if (textOf(cell).length <= width) return [cell];
+  const rows = fill(wordsOf(textOf(cell)), width);
+  if (rows.some((row) => row.length > width)) return [cell];
   return typeof cell === 'string' ? rows : rows.map((row) => styled(cell.style, row));
 }
 
@@ -57,8 +57,8 @@ export class Terminal {
    * `label` leads its first line. Not for commands that people copy.
    */
   paragraph(text: string, indent: string = '', label: Span = ''): void {
-    const hanging = ' '.repeat(indent.length + (label ? 2 : 0));
-    this.#writeProse(this.streams.stdout, [indent, label], wordsOf(text), hanging);
+    const hangingIndent = ' '.repeat(indent.length + (label ? 2 : 0));
+    this.#writeProse(this.streams.stdout, [indent, label], wordsOf(text), hangingIndent);
   }
 
   /** Rows in aligned columns. In a terminal, a row's last cell wraps within its column. */
@@ -71,13 +71,13 @@ export class Terminal {
       const last = row.findLastIndex((cell) => textOf(cell) !== '');
       const gap = (cell: Span, i: number): string =>
         ' '.repeat(widths[i]! - textOf(cell).length + 2);
-      const lead = [
+      const prefix = [
         indent,
         ...row.slice(0, Math.max(last, 0)).flatMap((cell, i) => [cell, gap(cell, i)]),
       ];
-      const start = lead.map(textOf).join('').length;
-      wrapCell(row[last] ?? '', columnsOf(this.streams.stdout) - start).forEach((part, i) =>
-        this.line(...(i > 0 ? [' '.repeat(start)] : lead), part),
+      const start = prefix.map(textOf).join('').length;
+      wrapCell(row[last] ?? '', columnsOf(this.streams.stdout) - start).forEach((text, i) =>
+        this.line(...(i > 0 ? [' '.repeat(start)] : prefix), text),
       );
     }
   }
@@ -87,7 +87,7 @@ export class Terminal {
     this.data(`${JSON.stringify(value, null, 2).split('\n').map(printable).join('\n')}\n`);
   }
 
-  /** A result for another program, byte for byte. */
+  /** Prints a result for another program, byte for byte. */
   data(data: string | Uint8Array): void {
     this.#clearBar();
     this.streams.stdout.write(data);
@@ -99,11 +99,11 @@ export class Terminal {
   }
 
   /** Prose on standard error, wrapped at a terminal's width. */
-  remark(text: string, ...lead: Span[]): void {
-    this.#writeProse(this.streams.stderr, lead, wordsOf(text), '  ');
+  remark(text: string, ...prefix: Span[]): void {
+    this.#writeProse(this.streams.stderr, prefix, wordsOf(text), '  ');
   }
 
-  /** What to do next. A command in it stays on one line, to be copied. */
+  /** Prints what to do next. A command in the text stays on one line, so that it can be copied. */
   hint(text: string): void {
     this.#writeProse(this.streams.stderr, ['pki: hint: '], phrasesOf(text), '  ');
   }
@@ -117,14 +117,14 @@ export class Terminal {
     if (hint) this.hint(hint);
   }
 
-  /** Draws a bar in a terminal, once work has gone on long enough to wonder about. */
+  /** Draws a progress bar in a terminal, after a short delay so that quick commands show none. */
   readonly progress: Progress = (label, done, total) => {
     if (!this.streams.stderr.isTTY) return;
     if (done >= total) return this.#clearBar();
     if (Date.now() < this.#nextDraw) return;
     this.#nextDraw = Date.now() + 100;
     const bar = '#'.repeat(Math.floor((done / total) * PROGRESS_CELLS)).padEnd(PROGRESS_CELLS, '-');
-    // A line that wrapped could not be drawn over.
+    // The line is cut to fit, because a wrapped line cannot be redrawn.
     const line = `${label} [${bar}] ${done}/${total}`.slice(0, columnsOf(this.streams.stderr) - 1);
     this.streams.stderr.write(`\r${line}\x1b[K`);
     this.#barShown = true;
@@ -135,10 +135,14 @@ export class Terminal {
     this.#barShown = false;
   }
 
-  #writeProse(output: Output, lead: Span[], words: string[], hanging: string): void {
+  #writeProse(output: Output, prefix: Span[], words: string[], hangingIndent: string): void {
     const width = Math.min(columnsOf(output), output.isTTY ? WIDEST : Infinity);
-    const rows = fill(words, width - lead.map(textOf).join('').length, width - hanging.length);
-    rows.forEach((row, i) => this.#writeLine(output, [...(i > 0 ? [hanging] : lead), row]));
+    const rows = fill(
+      words,
+      width - prefix.map(textOf).join('').length,
+      width - hangingIndent.length,
+    );
+    rows.forEach((row, i) => this.#writeLine(output, [...(i > 0 ? [hangingIndent] : prefix), row]));
   }
 
   #writeLine(output: Output, spans: Span[]): void {

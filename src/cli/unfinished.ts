@@ -5,7 +5,7 @@ import { unfinishedChange } from '../store/unfinished.ts';
 import type { Terminal } from './terminal.ts';
 import { showNotices } from './views/notices.ts';
 
-/** For commands that only read a cluster folder, and so cannot finish a change to it. */
+/** Warns of an unfinished change, for commands that only read and so cannot complete it. */
 export function warnIfUnfinished(dir: string | undefined, terminal: Terminal): void {
   const folder = clusterDir(dir);
   const change = unfinishedChange(join(folder, STATE_FOLDER));

@@ -19,7 +19,7 @@ import { getOrAdd, groupBy } from '../support/collections.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
 import { type BundleFile, readBundle } from './node.ts';
 
-/** Where the guides' stem is not kubeadm's path with `-` for `/`. */
+/** The base names that cfssl guides use, where they are not kubeadm's path with `-` for `/`. */
 const PKI_STEMS = new Map([
   ['apiserver', 'kubernetes'],
   ['sa', 'service-account'],
@@ -39,34 +39,34 @@ const KUBECONFIG_STEMS = new Map([
 
 /** The guides' name for a path in a node's bundle. */
 export function cfsslName(path: string): string {
-  // A folder each, or the users "a" and "a-key" would share a-key.pem.
+  // Each user gets a folder, or the users "a" and "a-key" would share a-key.pem.
   if (path.startsWith('users/'))
     return path.replace(/^users\/(.+)\.conf$/, 'users/$1/$1.kubeconfig');
   const kubeconfig = KUBECONFIG_STEMS.get(path);
   if (kubeconfig) return `${kubeconfig}.kubeconfig`;
-  const [, stem, ending] = /^pki\/(.+)\.(crt|key|pub|crl)$/.exec(path) ?? [];
+  const [, stem, extension] = /^pki\/(.+)\.(crt|key|pub|crl)$/.exec(path) ?? [];
   if (!stem) return path;
   const name = PKI_STEMS.get(stem) ?? stem.replaceAll('/', '-');
-  // The guides leave the kubelet's files under the names that it gives them itself.
-  if (stem === 'kubelet' || ending === 'crl') return `${name}.${ending}`;
-  return ending === 'key' ? `${name}-key.pem` : `${name}.pem`;
+  // The guides keep the file names that the kubelet itself uses.
+  if (stem === 'kubelet' || extension === 'crl') return `${name}.${extension}`;
+  return extension === 'key' ? `${name}-key.pem` : `${name}.pem`;
 }
 
-/** By a kubeconfig's text: every node has the same one for kube-proxy. */
+/** Caches each kubeconfig's certificate and key by its text, as all nodes share kube-proxy's. */
 type Pairs = Map<string, (Buffer | undefined)[]>;
 
-/** A file under its new name; a kubeconfig also as the pair inside it. */
+/** Gives a file its cfssl name. A kubeconfig also yields its certificate and key as files. */
 function renamed(
   { path, content }: Omit<BundleFile, 'mode'>,
   place: string,
-  pairs: Pairs,
+  pairCache: Pairs,
 ): BundleFile[] {
   const name = cfsslName(path);
   const isPublic = /\.(crt|pub|crl)$/.test(path);
   const files = [{ path: name, content, mode: isPublic ? PUBLIC_MODE : SECRET_MODE }];
   if (!name.endsWith('.kubeconfig')) return files;
   const text = decodeYaml(content, place);
-  const [certificate, key] = getOrAdd(pairs, text, () => {
+  const [certificate, key] = getOrAdd(pairCache, text, () => {
     const { user = {} } = selectContext(parseKubeconfig(text, place));
     return [embeddedItem(user, 'client-certificate'), embeddedItem(user, 'client-key')];
   });
@@ -80,19 +80,19 @@ function renamed(
   return files;
 }
 
-/** What one node holds, and no other secret. */
+/** Returns one node's files under their cfssl names, and no other node's secrets. */
 export async function nodeUnderCfsslNames(
   cluster: Cluster,
   node: string,
   keyring: Keyring,
-  pairs: Pairs = new Map(),
+  pairCache: Pairs = new Map(),
 ): Promise<BundleFile[]> {
   const bundle = await readBundle(cluster, node, keyring);
-  const placeOf = (path: string): string => cluster.draft.shown(nodeFile(node, path));
-  return bundle.flatMap((file) => renamed(file, placeOf(file.path), pairs));
+  const displayPath = (path: string): string => cluster.draft.shown(nodeFile(node, path));
+  return bundle.flatMap((file) => renamed(file, displayPath(file.path), pairCache));
 }
 
-/** The same on every node that has them. */
+/** The cfssl names of the files that are the same on every node that has them. */
 const COMMON = new RegExp(`^(kube-proxy(-key)?\\.\\w+|${TOKEN_FILE})$`);
 
 /**
@@ -104,21 +104,27 @@ export async function clusterUnderCfsslNames(
   keyring: Keyring,
 ): Promise<BundleFile[]> {
   const { config, applied, draft } = cluster;
-  const pairs: Pairs = new Map();
+  const pairCache: Pairs = new Map();
   const files = new Map<string, BundleFile>();
-  const [controlPlane, another] = nodesWith(config, 'control-plane');
+  const [controlPlane, secondControlPlane] = nodesWith(config, 'control-plane');
   const byNode = groupBy(applied.files, (path) => splitNodeFile(path)?.node);
   for (const node of config.nodes) {
-    // Or each node would search the files of all.
-    const alone = {
+    // Narrow the cluster to this node, or each node would search the files of all nodes.
+    const singleNodeCluster = {
       ...cluster,
       config: { ...config, nodes: [node] },
       applied: { ...applied, files: byNode.get(node.name) ?? [] },
     };
-    for (const file of await nodeUnderCfsslNames(alone, node.name, keyring, pairs)) {
+    for (const file of await nodeUnderCfsslNames(
+      singleNodeCluster,
+      node.name,
+      keyring,
+      pairCache,
+    )) {
       const path = nodeFile(node.name, file.path);
       if (config.nodes.length > 1) files.set(path, { ...file, path });
-      if ((node === controlPlane && !another) || COMMON.test(file.path)) files.set(file.path, file);
+      if ((node === controlPlane && !secondControlPlane) || COMMON.test(file.path))
+        files.set(file.path, file);
     }
   }
   for (const [stored, path] of clusterPaths(cluster)) {
@@ -127,7 +133,7 @@ export async function clusterUnderCfsslNames(
     const content = stored.endsWith('.key')
       ? Buffer.from((await keyring.open({ content: bytes, place })).plainPem())
       : bytes;
-    for (const file of renamed({ path, content }, place, pairs)) files.set(file.path, file);
+    for (const file of renamed({ path, content }, place, pairCache)) files.set(file.path, file);
   }
   return [...files.values()];
 }

@@ -19,15 +19,15 @@ import { isDer } from '../x509/pem.ts';
 export interface PairOptions {
   /** A certificate file, the prefix of `PREFIX.crt`, a kubeconfig, or a user of the cluster. */
   source: string;
-  /** The key's file. Default: the key that lies with the certificate. */
+  /** The key's file. Default: the key stored with the certificate. */
   key?: string;
-  /** A file of the certificate's issuers. Default: those that lie with it. */
+  /** A file of the certificate's issuers. Default: those stored with it. */
   ca?: string;
-  /** Of a kubeconfig. Default: its current one. */
+  /** The context, if `source` is a kubeconfig. Default: its current one. */
   context?: string;
   /** The cluster folder, if `source` is a user. */
   dir?: string;
-  /** Of an encrypted key. */
+  /** Opens an encrypted key. */
   passphrase?: Passphrase;
   now?: Date;
 }
@@ -57,9 +57,12 @@ export async function readPair(options: PairOptions, keyring: Keyring): Promise<
   const location = options.key ? keyAtPath(options.key) : found.key();
   const absent = { state: 'absent', hint: `name it with ${option('key')}` } as const;
   const key = await loadKey(keyring, location ?? absent, owner);
-  const named = options.ca === undefined ? [] : readCertificateFile(options.ca);
-  const issuers = chainAbove(certificate, [...named, ...others]);
-  if (named.length > 0 && !named.some((ca) => [certificate, ...issuers].some(isSame(ca)))) {
+  const givenIssuers = options.ca === undefined ? [] : readCertificateFile(options.ca);
+  const issuers = chainAbove(certificate, [...givenIssuers, ...others]);
+  if (
+    givenIssuers.length > 0 &&
+    !givenIssuers.some((ca) => [certificate, ...issuers].some(isSame(ca)))
+  ) {
     throw new PkiError('CA_INVALID', `${options.ca}: holds no issuer of ${path}`);
   }
   const warnings = [
@@ -95,8 +98,8 @@ async function inKubeconfig(path: string, options: PairOptions): Promise<Found> 
     const cause = `the context "${context.name}" has no client certificate`;
     throw new PkiError('NOT_FOUND', `${placeOf(context)}: ${cause}`);
   }
-  const trust = cluster && itemOf(cluster, 'certificate-authority');
-  const authorities = trust ? at(placeOf(cluster), () => readCertificates(trust)) : [];
+  const caBytes = cluster && itemOf(cluster, 'certificate-authority');
+  const authorities = caBytes ? at(placeOf(cluster), () => readCertificates(caBytes)) : [];
   return {
     certificates: [...at(placeOf(user), () => readCertificates(own)), ...authorities],
     key() {
@@ -114,7 +117,7 @@ async function inFile(path: string, { context }: PairOptions): Promise<Found> {
   const { locateKey } = await import('../inventory/key-location.ts');
   const inventory = await readInventory([path]);
   const nearby = inventory.certificates.map(({ certificate }) => certificate);
-  // Of a CA's certificates on one key, the one that lasts.
+  // If a CA has several certificates for one key, prefer the one that expires last.
   const authorities = nearby.filter(({ isCA }) => isCA).sort((a, b) => +b.notAfter - +a.notAfter);
   return {
     certificates: [...own, ...authorities],

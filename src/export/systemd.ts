@@ -25,9 +25,9 @@ export const KUBELET_CONFIG = 'kubelet-config.yaml';
 interface Service {
   description: string;
   after?: string;
-  /** Tells systemd when it is ready. */
+  /** The program tells systemd when it is ready. */
   notifies?: boolean;
-  /** What it needs to run, beyond the security flags. */
+  /** The flags that it needs to run, besides the security flags. */
   flags(cluster: Cluster, node: NodeConfig): WantedFlags;
 }
 
@@ -44,7 +44,7 @@ const SERVICES: Record<ComponentName, Service> = {
       'secure-port': `${apiServerPort(cluster.config, node)}`,
       // kube-proxy and network plugins run privileged.
       'allow-privileged': 'true',
-      // One open watch would hold a restart for a minute.
+      // Without this, one open watch delays a restart by a minute.
       'shutdown-watch-termination-grace-period': '5s',
     }),
   },
@@ -103,16 +103,18 @@ function routableAddress({ addresses }: NodeConfig): string | undefined {
 function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlags {
   const address = node.addresses[0]!;
   const peerUrl = ({ addresses }: NodeConfig): string => httpsUrl(addresses[0]!, ETCD_PEER_PORT);
-  // etcd binds no host name. The API server beside it calls it on loopback.
-  const bound = isIP(address) ? address : '0.0.0.0';
-  const clientHosts = ['0.0.0.0', '127.0.0.1'].includes(bound) ? [bound] : ['127.0.0.1', bound];
+  // etcd cannot listen on a host name. The API server on the same node calls it on loopback.
+  const listenAddress = isIP(address) ? address : '0.0.0.0';
+  const clientHosts = ['0.0.0.0', '127.0.0.1'].includes(listenAddress)
+    ? [listenAddress]
+    : ['127.0.0.1', listenAddress];
   const members = nodesWith(config, 'etcd').map((member) => `${member.name}=${peerUrl(member)}`);
   return {
     name: node.name,
     'data-dir': PLAIN_SYSTEMD.etcdDataDir,
     'listen-client-urls': clientHosts.map((host) => httpsUrl(host, ETCD_PORT)).join(','),
     'advertise-client-urls': httpsUrl(address, ETCD_PORT),
-    'listen-peer-urls': httpsUrl(bound, ETCD_PEER_PORT),
+    'listen-peer-urls': httpsUrl(listenAddress, ETCD_PEER_PORT),
     'initial-advertise-peer-urls': peerUrl(node),
     'initial-cluster': members.join(','),
     'initial-cluster-token': name,

@@ -9,7 +9,8 @@ export function tarball(files: BundleFile[], mtime: Date): Buffer {
     const header = Buffer.alloc(BLOCK);
     const owner = { uid: 0, gid: 0, uname: 'root', gname: 'root' };
     new Header({ path, mode, mtime, size: content.length, type: 'File', ...owner }).encode(header);
-    return [header, content, Buffer.alloc(-content.length & (BLOCK - 1))];
+    const paddingToFullBlock = Buffer.alloc(-content.length & (BLOCK - 1));
+    return [header, content, paddingToFullBlock];
   });
   return Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]);
 }

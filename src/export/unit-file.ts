@@ -1,6 +1,6 @@
 import { PkiError } from '../support/errors.ts';
 
-/** A file for `pki export systemd` to hand over. None holds a secret. */
+/** A file that `pki export systemd` prints or writes. It never holds a secret. */
 export interface SystemdFile {
   name: string;
   content: string;

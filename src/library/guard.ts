@@ -19,9 +19,9 @@ export function guard<F extends (options: never) => Promise<unknown>, Table>(
   const check = optionsCheck(rules);
   const guarded = async (
     options?: Abortable & PlaceOptions,
-    surplus?: unknown,
+    extraArgument?: unknown,
   ): Promise<unknown> => {
-    check(options, surplus);
+    check(options, extraArgument);
     return pointedAt(options, () => withSignal(options?.signal, () => operation(options as never)));
   };
   return guarded as unknown as F;
@@ -40,10 +40,10 @@ export function guardWithArgument<
   const guarded = async (
     first: never,
     options?: Abortable & PlaceOptions,
-    surplus?: unknown,
+    extraArgument?: unknown,
   ): Promise<unknown> => {
     rule.check(first, name);
-    check(options, surplus);
+    check(options, extraArgument);
     return pointedAt(options, () =>
       withSignal(options?.signal, () => operation(first, options as never)),
     );
@@ -57,18 +57,19 @@ export function guardSync<F extends (options: never) => unknown, Table>(
   rules: ExactRules<Parameter<F, 0>, Table>,
 ): F {
   const check = optionsCheck(rules);
-  const guarded = (options?: PlaceOptions, surplus?: unknown): unknown => {
-    check(options, surplus);
+  const guarded = (options?: PlaceOptions, extraArgument?: unknown): unknown => {
+    check(options, extraArgument);
     return pointedAt(options, () => operation(options as never));
   };
   return guarded as unknown as F;
 }
 
-function optionsCheck(rules: Rules<object>): (options: unknown, surplus: unknown) => void {
+function optionsCheck(rules: Rules<object>): (options: unknown, extraArgument: unknown) => void {
   const rule = object(rules);
-  return (options = {}, surplus) => {
+  return (options = {}, extraArgument) => {
     rule.check(options, '');
-    // Else `issue(request, { dryRun: true })` would write. The index that `map` passes is harmless.
-    if (isRecord(surplus)) throw new PkiError('USAGE', 'give all the options in one object');
+    // An ignored second object would let `issue(request, { dryRun: true })` write. Other extra
+    // arguments, such as the index that `map` passes, are harmless.
+    if (isRecord(extraArgument)) throw new PkiError('USAGE', 'give all the options in one object');
   };
 }

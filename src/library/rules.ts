@@ -4,8 +4,8 @@ import { didYouMean } from '../support/suggest.ts';
 
 /** Checks at run time that a value is a `T`, for callers whom no compiler has checked. */
 export interface Rule<T, IsRequired extends boolean = false> {
-  /** `place` names the value in an error, such as `nodes[0].name`. It is empty for all the options. */
-  check(value: unknown, place: string): void;
+  /** `optionPath`, such as `nodes[0].name`, is for errors. It is empty for the options object. */
+  check(value: unknown, optionPath: string): void;
   isRequired: IsRequired;
   /** Never set. It makes the compiler refuse a rule for a wider or a narrower type. */
   exactly?: (value: T) => T;
@@ -24,13 +24,13 @@ export type Rules<O> = {
 /** `Table`, if it has a rule for each of the options in `O` and for no other. */
 export type ExactRules<O, Table> = Table & Rules<O> & Record<Exclude<keyof Table, keyof O>, never>;
 
-/** It names the kind of a wrong value and never the value, which may be a secret. */
-function ofKind<T>(wanted: string, accepts: (value: unknown) => boolean): Rule<T> {
+/** The rule's error names the type of a wrong value, never the value, which may be a secret. */
+function ofKind<T>(expected: string, accepts: (value: unknown) => boolean): Rule<T> {
   return {
     isRequired: false,
-    check(value, place) {
+    check(value, optionPath) {
       if (accepts(value)) return;
-      const message = `${place || 'the options'} must be ${wanted}, not ${describeKind(value)}`;
+      const message = `${optionPath || 'the options'} must be ${expected}, not ${describeKind(value)}`;
       throw new PkiError('USAGE', message);
     },
   };
@@ -74,10 +74,10 @@ export function required<T>(rule: Rule<T>): Rule<T, true> {
 export function oneOf<T extends string>(choices: readonly T[]): Rule<T> {
   return {
     isRequired: false,
-    check(value, place) {
-      string.check(value, place);
+    check(value, optionPath) {
+      string.check(value, optionPath);
       if (choices.includes(value as T)) return;
-      throw new PkiError('USAGE', `${place}: unknown value "${value}"`, {
+      throw new PkiError('USAGE', `${optionPath}: unknown value "${value}"`, {
         hint: didYouMean(value as string, choices),
       });
     },
@@ -87,21 +87,22 @@ export function oneOf<T extends string>(choices: readonly T[]): Rule<T> {
 export function arrayOf<T>(item: Rule<T>): Rule<T[]> {
   return {
     isRequired: false,
-    check(value, place) {
-      anyArray.check(value, place);
-      for (const [i, each] of (value as unknown[]).entries()) item.check(each, `${place}[${i}]`);
+    check(value, optionPath) {
+      anyArray.check(value, optionPath);
+      for (const [i, each] of (value as unknown[]).entries())
+        item.check(each, `${optionPath}[${i}]`);
     },
   };
 }
 
-/** Strings under any names, such as environment variables. */
+/** Accepts an object of strings with any keys, such as environment variables. */
 export function namedStrings<T extends Record<string, string | undefined>>(): Rule<T> {
   return {
     isRequired: false,
-    check(value, place) {
-      anyObject.check(value, place);
+    check(value, optionPath) {
+      anyObject.check(value, optionPath);
       for (const [name, each] of Object.entries(value as object)) {
-        if (each !== undefined) string.check(each, `${place}.${name}`);
+        if (each !== undefined) string.check(each, `${optionPath}.${name}`);
       }
     },
   };
@@ -114,19 +115,19 @@ export function object<O>(rules: Rules<O>): Rule<O> {
   );
   return {
     isRequired: false,
-    check(value, place) {
-      anyObject.check(value, place);
+    check(value, optionPath) {
+      anyObject.check(value, optionPath);
       const given = value as Record<string, unknown>;
-      const inner = (name: string): string => (place ? `${place}.${name}` : name);
+      const childPath = (name: string): string => (optionPath ? `${optionPath}.${name}` : name);
       for (const name in given) {
         if (known.has(name) || given[name] === undefined) continue;
-        throw new PkiError('USAGE', `unknown option "${inner(name)}"`, {
+        throw new PkiError('USAGE', `unknown option "${childPath(name)}"`, {
           hint: didYouMean(name, [...known.keys()]),
         });
       }
       for (const [name, rule] of known) {
-        if (given[name] !== undefined) rule.check(given[name], inner(name));
-        else if (rule.isRequired) throw new PkiError('USAGE', `${inner(name)} is required`);
+        if (given[name] !== undefined) rule.check(given[name], childPath(name));
+        else if (rule.isRequired) throw new PkiError('USAGE', `${childPath(name)} is required`);
       }
     },
   };

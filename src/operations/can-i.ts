@@ -16,11 +16,11 @@ export interface CanIResult extends Asker, Decision {
 
 export interface ListPermissionsOptions extends AskerOptions, ScopeOptions {}
 export interface Permissions extends Asker {
-  /** `''` for what holds in every namespace. */
+  /** It is `''` for permissions that apply in every namespace. */
   namespace: string;
-  /** Each with its rule. */
+  /** What is allowed. Each grant includes its rule. */
   grants: Grant[];
-  /** What may allow more, and is not at hand. */
+  /** Grants that may allow more, but depend on something that was not supplied. */
   gaps: Grant[];
 }
 

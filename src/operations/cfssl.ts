@@ -10,7 +10,7 @@ export interface CfsslOptions extends Abortable {
   args: readonly string[];
   /** For `env:NAME` and `CFSSL_CA_PK_PASSWORD`. Default: this process's. */
   env?: Record<string, string | undefined>;
-  /** Of an encrypted key, unless `CFSSL_CA_PK_PASSWORD` is set. */
+  /** Opens an encrypted key, unless `CFSSL_CA_PK_PASSWORD` is set. */
   passphrase?: Passphrase;
   now?: Date;
 }
@@ -38,7 +38,7 @@ const WARNING_LEVEL = 2;
 /** Runs one of cfssl's commands. Writes no file: pass the output to {@link cfssljson}. */
 export async function cfssl(options: CfsslOptions): Promise<CfsslResult> {
   const { args, env = process.env, passphrase, now = new Date() } = options;
-  // Before the flags, since a command that is left out has flags of its own.
+  // Check this before parsing, because an unsupported command has flags that the parser rejects.
   refuseLeftOut(args[0]);
   const { flags, operands: words, repeated } = parseGoArguments(args, FLAGS);
   const [name, ...operands] = words;
@@ -48,10 +48,10 @@ export async function cfssl(options: CfsslOptions): Promise<CfsslResult> {
   if (wantsHelp) return usage([name!]);
 
   const warnings = repeated.map((flag) => `-${flag} is given more than once; the last one counts`);
-  const taken = new Set(['-loglevel', ...command.forms.join(' ').split(/[ [\]]/)]);
+  const acceptedFlags = new Set(['-loglevel', ...command.forms.join(' ').split(/[ [\]]/)]);
   for (const flag of flags.keys()) {
     refuseService(flag);
-    if (taken.has(`-${flag}`)) continue;
+    if (acceptedFlags.has(`-${flag}`)) continue;
     warnings.push(`-${flag} has no effect on ${name}`);
     flags.delete(flag);
   }

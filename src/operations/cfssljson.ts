@@ -28,15 +28,19 @@ export interface CfssljsonResult {
 /** Splits cfssl's output into files, replacing any that exist, but never losing a CA's key. */
 export async function cfssljson(options: CfssljsonOptions): Promise<CfssljsonResult> {
   const { input, inputName = 'the input', base = 'cert', bare = false, dryRun } = options;
-  const parts = at(inputName, () => splitResponse(input, bare));
+  const outputs = at(inputName, () => splitResponse(input, bare));
   if (options.stdout) {
-    const texts = parts.map(({ content }) =>
+    const texts = outputs.map(({ content }) =>
       typeof content === 'string' ? content : content.toString('base64'),
     );
     return { files: [], output: `${texts.join('\n')}\n`, warnings: [] };
   }
-  const files = parts.map(({ suffix, content, mode }) => ({ path: base + suffix, content, mode }));
-  const newKey = parts.find(({ suffix }) => suffix === '-key.pem')?.content;
+  const files = outputs.map(({ suffix, content, mode }) => ({
+    path: base + suffix,
+    content,
+    mode,
+  }));
+  const newKey = outputs.find(({ suffix }) => suffix === '-key.pem')?.content;
   const { kept, warnings } = replacedKey(base, newKey);
   const changes = [...kept, ...files];
   await writeOutput(

@@ -40,36 +40,36 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
   const { rootfs, onProgress, now = new Date() } = options;
   const pasted = options.error === undefined ? undefined : recognize(options.error);
   // An error can be explained without any files.
-  const mayGoWithout = pasted && options.dir === undefined;
-  const paths = mayGoWithout
+  const areFilesOptional = pasted && options.dir === undefined;
+  const paths = areFilesOptional
     ? (unlessDamaged(() => pathsOrDefault(options)) ?? [])
     : pathsOrDefault(options);
   const inventory = await readInventory(paths, { rootfs, onProgress });
-  const scene = await readScene(inventory, { now, paths, rootfs });
-  if (options.live) await probeEndpoints(scene, onProgress);
+  const context = await readScene(inventory, { now, paths, rootfs });
+  if (options.live) await probeEndpoints(context, onProgress);
 
-  const all = await examine(scene);
-  const files = scene.files.filter(({ kind }) => kind !== 'other');
+  const all = await examine(context);
+  const files = context.files.filter(({ kind }) => kind !== 'other');
   if (!pasted && all.length === 0 && files.length === 0) {
     throw new PkiError('NOT_FOUND', `${paths.join(', ')}: holds no credential to examine`, {
       hint: 'name a cluster folder, /etc/kubernetes, or a folder of certificates',
     });
   }
   const { findings, error } = pasted
-    ? await explain(scene, pasted, all)
+    ? await explain(context, pasted, all)
     : { findings: all, error: undefined };
-  const fired = new Set(findings.map(({ rule }) => rule));
+  const reportedRules = new Set(findings.map(({ rule }) => rule));
   return {
     ok: findings.every(({ severity }) => severity !== 'error'),
     findings,
     reasons: Object.fromEntries(
-      RULES.filter(({ id }) => fired.has(id)).map(({ id, reason }) => [id, reason]),
+      RULES.filter(({ id }) => reportedRules.has(id)).map(({ id, reason }) => [id, reason]),
     ),
     error,
     examined: {
       files: files.length,
-      certificates: scene.certificates.length,
-      endpoints: scene.served.size,
+      certificates: context.certificates.length,
+      endpoints: context.served.size,
     },
   };
 }

@@ -15,9 +15,9 @@ export interface HistoryReport {
 export function history(options: HistoryOptions = {}): HistoryReport {
   const { stateDir, scope } = locateHistory(options);
   const all = readHistory(stateDir);
-  const lastFinal = all.find(({ header }) => !header.undoable)?.header.id ?? 0;
+  const lastIrreversibleId = all.find(({ header }) => !header.undoable)?.header.id ?? 0;
   const changes = all
     .filter((change) => touches(change, scope))
-    .map((change) => describeChange(change, lastFinal));
+    .map((change) => describeChange(change, lastIrreversibleId));
   return { stateDir, changes, unfinished: unfinishedChange(stateDir) };
 }

@@ -50,7 +50,7 @@ const isUrl = (input: string): boolean => /^[a-z]+:\/\//i.test(input);
 export async function inspect(options: InspectOptions): Promise<InspectReport> {
   const { inputs, rootfs, passphrase, verbose = false, now = new Date() } = options;
   const paths = inputs.filter((input) => !isUrl(input));
-  // As the name of a missing file, it would be printed.
+  // Refuse a pasted token here, or the "no such file" error would print it.
   if (paths.some((path) => /^(Bearer )?eyJ[\w-]+\.eyJ/.test(path))) {
     throw new PkiError('USAGE', 'an INPUT is a token, not a file', {
       hint: `pipe it to: ${pkiCommand({}, 'inspect', '-')}`,
@@ -60,22 +60,22 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
   const summarize = verbose
     ? (await import('../x509/extension-text.ts')).summarizeExtension
     : undefined;
-  const around = { inventory, now, summarize, passphrase };
-  const describer = new Describer(around, await keySources(inventory, options));
+  const context = { inventory, now, summarize, passphrase };
+  const describer = new Describer(context, await keySources(inventory, options));
   const { items, problems } = describer;
 
   for (const file of inventory.files.filter(inScope)) {
     await checkpoint();
     const before = items.length + problems.length;
     await describer.describe(file);
-    const isSilent = items.length + problems.length === before && file.errors.length === 0;
-    if (!isSilent || !file.named) continue;
+    const foundNothing = items.length + problems.length === before && file.errors.length === 0;
+    if (!foundNothing || !file.named) continue;
 
     const { message, hint } = unrecognized(file.bytes, file.path);
     problems.push({ kind: 'damaged', path: file.path, message, hint });
   }
   const served = await Promise.all(
-    inputs.filter(isUrl).map((url) => describeEndpoint(url, options, around, problems)),
+    inputs.filter(isUrl).map((url) => describeEndpoint(url, options, context, problems)),
   );
 
   const report = {

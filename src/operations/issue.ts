@@ -42,16 +42,16 @@ export async function issueMany(
   options: SigningOptions = {},
 ): Promise<IssueResult[]> {
   for (const { out } of requests) checkPrefix(out, options);
-  // A file that is in the way must not cost a signature.
+  // Check the output paths first, so that nothing is signed if a file already exists.
   const outputs = requests
     .flatMap(outputPaths)
     .map((path) => ({ path: resolve(path), content: '' }));
   await writeOutput(outputs, { ...options, dryRun: true });
-  const isOwnCA = options.caCert === undefined && options.caKey === undefined;
-  return (isOwnCA ? issueInCluster : issueWithFiles)(requests, options);
+  const usesClusterCA = options.caCert === undefined && options.caKey === undefined;
+  return (usesClusterCA ? issueInCluster : issueWithFiles)(requests, options);
 }
 
-/** The record takes them before any file does, so that no certificate exists unrecorded. */
+/** Records the certificates before it writes their files, so that none exists unrecorded. */
 async function issueInCluster(
   requests: CertificateOptions[],
   options: SigningOptions,
@@ -71,8 +71,8 @@ async function issueInCluster(
       cluster: openCluster(draft),
       keyring: draft.keyring,
       caFor: (issuer) => getOrAdd(loaded, issuer, () => load(issuer)),
-      take({ result, issuer, files: own }) {
-        files.push(...own);
+      take({ result, issuer, files: issuedFiles }) {
+        files.push(...issuedFiles);
         draft.events.push(issuedEvent(result, issuer, relative(draft.dir, result.files[0]!)));
       },
     });
@@ -83,7 +83,9 @@ async function issueInCluster(
   return results;
 }
 
-/** With no record to wait for, files are staged while the next are signed. */
+/**
+ * Signs with a CA given as files. Nothing is recorded, so files are staged while signing goes on.
+ */
 async function issueWithFiles(
   requests: CertificateOptions[],
   options: SigningOptions,

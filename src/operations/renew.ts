@@ -15,11 +15,11 @@ import type { Rollout } from '../rollout/model.ts';
 export interface RenewOptions extends TreeOptions {
   /** Every certificate but the CAs, due or not. */
   all?: boolean;
-  /** What ends within this time is due. Default: the last third of a certificate's life. */
+  /** What expires within this time is due. Default: the last third of a certificate's life. */
   within?: string;
   /** The new lifetime. Default: each certificate's own. */
   expiry?: string;
-  /** Replaces the keys too, but for any that signs service-account tokens. */
+  /** Replaces the keys too, except any that signs service-account tokens. */
   rekey?: boolean;
   /** Also extends each CA that is due, on its own key. */
   includeCA?: boolean;
@@ -45,7 +45,7 @@ export interface RenewResult {
  * serial, the dates and the signature change. What cannot be renewed is returned as `skipped`.
  */
 export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
-  const terms = termsOf(options);
+  const settings = termsOf(options);
   return changeTree(options, { movesKeys: false }, async (tree) => {
     if (
       tree.inventory.problems.length === 0 &&
@@ -54,7 +54,7 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
       )
     )
       throw new PkiError('NOT_FOUND', `${tree.paths.join(', ')}: holds no certificate`);
-    const reissue = await planRenewal(tree, terms);
+    const reissue = await planRenewal(tree, settings);
     const { renewed, skipped, notes } = reissue;
     const { draft } = tree;
     await reissue.editor.writeTo(draft);
@@ -82,7 +82,7 @@ function termsOf(options: RenewOptions): RenewTerms {
       'USAGE',
       `${option('caExpiry')} has no effect without ${option('includeCA')}`,
     );
-  const read = (
+  const parseIfGiven = (
     flag: string,
     text: string | undefined,
     parse = parseLifetime,
@@ -91,8 +91,8 @@ function termsOf(options: RenewOptions): RenewTerms {
     all,
     rekey,
     includeCA,
-    within: read(option('within'), options.within, parseDuration),
-    lifetime: read(option('expiry'), options.expiry),
-    caLifetime: read(option('caExpiry'), options.caExpiry),
+    within: parseIfGiven(option('within'), options.within, parseDuration),
+    lifetime: parseIfGiven(option('expiry'), options.expiry),
+    caLifetime: parseIfGiven(option('caExpiry'), options.caExpiry),
   };
 }

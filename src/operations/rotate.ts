@@ -34,7 +34,7 @@ import {
 export interface RotateOptions extends TreeOptions, LiveOptions {
   /** Goes on although something would be cut off or missed. */
   force?: boolean;
-  /** First checks that the running servers took the stage before. */
+  /** First checks that the previous stage has reached the running servers. */
   live?: boolean;
 }
 
@@ -57,9 +57,12 @@ export interface RotateResult {
   step: RotationStep;
   /** Where the rotation stands now. */
   stage: StageReached;
-  /** The stage was not taken, for `cutOff` or for `servers` that are not ready. Nothing was written. */
+  /**
+   * The stage was refused because of `cutOff`, or `servers` that are not ready. Nothing was
+   * written.
+   */
   refused: boolean;
-  /** The keys in play, by the SHA-256 of their public halves. */
+  /** The old and new keys, each as the SHA-256 of its public key. */
   keys: { authorities: AuthorityName[]; from: string; to: string }[];
   files: ChangedFile[];
   reissued: RenewedCertificate[];
@@ -100,7 +103,8 @@ export function lastRotationRollout(
   return changeTree({ ...options, dryRun: true }, { movesKeys: true }, async (tree) => {
     const saved = readSavedRollout(tree.stateDir, kind);
     const current = tree.rotations.find((each) => each.kind === kind);
-    // An earlier release took its stages without saving them.
+    // An earlier release did not save roll-outs, so the saved one may be absent or of another
+    // stage.
     if (!saved || (current && current.stage !== saved.stage)) {
       const what = current ? `the stage "${current.stage}"` : `rotate ${kind}`;
       throw new PkiError('NOT_FOUND', `${tree.shown(tree.stateDir)}: holds no roll-out of ${what}`);
@@ -127,13 +131,13 @@ async function rotate(
     const { reissue, rotation, move } = stage;
     const { tree, notes } = reissue;
     const { draft } = tree;
-    const before = tree.rotations.find((each) => each.kind === kind);
+    const previousRotation = tree.rotations.find((each) => each.kind === kind);
     checkIssuer(options.issuer, stage);
     const cutOff = kind === 'ca' && move === 'drop' ? findCutOff(reissue, rotation, rejoined) : [];
     const servers = options.live
       ? await (
           await import('../lifecycle/rotate/live.ts')
-        ).checkServers(reissue, before!, move, options)
+        ).checkServers(reissue, previousRotation!, move, options)
       : [];
     const refused = !force && (cutOff.length > 0 || servers.some(({ ready }) => !ready));
     const keys = reportedKeys(stage);
@@ -144,7 +148,7 @@ async function rotate(
       const result = {
         ...common,
         ...nothing,
-        stage: before!.stage,
+        stage: previousRotation!.stage,
         next: suggest(`rotate ${kind} ${step}`),
       };
       return { result, changes: { command, summary: 'refused', files: [] } };
@@ -197,7 +201,7 @@ async function rotate(
 function checkUsage(step: RotationStep, options: AnyOptions): void {
   if (!STEPS.includes(step))
     throw new PkiError('USAGE', `unknown stage "${step}"`, { hint: didYouMean(step, STEPS) });
-  const misplaced =
+  const usageProblem =
     (step !== 'start' && options.caExpiry !== undefined && `${option('caExpiry')} is for start`) ||
     (step !== 'start' && options.key !== undefined && `${option('key')} is for start`) ||
     (step === 'start' && options.live && `${option('live')} is for the stages after start`) ||
@@ -207,16 +211,16 @@ function checkUsage(step: RotationStep, options: AnyOptions): void {
     (!options.live &&
       (options.servers?.length || options.etcdServers?.length) &&
       `${option('servers')} and ${option('etcdServers')} have no effect without ${option('live')}`);
-  if (misplaced) throw new PkiError('USAGE', misplaced);
+  if (usageProblem) throw new PkiError('USAGE', usageProblem);
 }
 
 /** After `start`, `--issuer` can only confirm what is being replaced. */
 function checkIssuer(issuer: AuthorityName | undefined, { rotation: { keys } }: Stage): void {
   if (!issuer || keys.every(({ authorities }) => servesAs(authorities, issuer))) return;
-  const parts = keys.flatMap(({ authorities }) => authorities).join(', ');
+  const rotatingCAs = keys.flatMap(({ authorities }) => authorities).join(', ');
   throw new PkiError(
     'ROTATION_STAGE',
-    `${option('issuer')} ${issuer}: the rotation under way is of: ${parts}`,
+    `${option('issuer')} ${issuer}: the rotation under way is of: ${rotatingCAs}`,
     {
       hint: `leave out ${option('issuer')}: each stage moves all the CAs that start chose`,
     },

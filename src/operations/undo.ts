@@ -20,7 +20,9 @@ export interface UndoReport {
   dryRun: boolean;
   /** The change that was taken back, with its files as it had changed them. */
   undone: ChangeReport | undefined;
-  /** Instead: the command of an interrupted change, which was the last one and is now gone. */
+  /**
+   * Set instead of `undone` if the last change was interrupted and is now discarded: its command.
+   */
   discarded: string | undefined;
   rollout: Rollout;
 }
@@ -34,11 +36,11 @@ const NOTHING: ChangeSet = { command: 'undo', summary: '', files: [] };
  * would delete the last copy of a CA, signing or encryption key.
  */
 export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
-  const where = locateHistory(options);
-  const { stateDir } = where;
+  const location = locateHistory(options);
+  const { stateDir } = location;
   const { path } = options;
   const kubeconfigs = path && statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
-  const none = {
+  const emptyReport = {
     stateDir,
     dryRun: options.dryRun ?? false,
     undone: undefined,
@@ -46,21 +48,21 @@ export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
     rollout: [],
   };
   const reportUndone = (undone: ChangeReport): UndoReport => ({
-    ...none,
+    ...emptyReport,
     undone,
     rollout: undoRollout(undone.command),
   });
   return transact<UndoReport>(stateDir, { ...options, kubeconfigs }, async (recovery) => {
     // Whoever runs undo after a crash means the change that crashed, not the one before it.
     if (recovery?.outcome === 'discarded' && recovery.command !== 'undo') {
-      return { changes: NOTHING, result: { ...none, discarded: recovery.command } };
+      return { changes: NOTHING, result: { ...emptyReport, discarded: recovery.command } };
     }
     if (recovery?.outcome === 'completed' && recovery.command === 'undo') {
       const [last, ...earlier] = readHistory(stateDir);
       const past = earlier.find(({ header }) => header.id === last?.header.undoes);
-      return { changes: NOTHING, result: past ? reportUndone(describeChange(past)) : none };
+      return { changes: NOTHING, result: past ? reportUndone(describeChange(past)) : emptyReport };
     }
-    const { past, undo: changes } = planUndo(where);
+    const { past, undo: changes } = planUndo(location);
     return { changes, result: reportUndone(describeChange(past)) };
   });
 }

@@ -35,38 +35,40 @@ export default defineCommand({
   },
 });
 
-/** Nothing, where the shell should offer file names. */
+/** Lists what may follow `words`. An empty list makes the shell offer file names. */
 async function candidatesAfter(
   words: string[],
   { commandsIn, loadCommand }: Catalog,
 ): Promise<string[]> {
-  // To bash, the = of --flag=value is a word.
+  // Bash passes the = of --flag=value as a word of its own.
   const rest = words.filter((word, i) => word !== '=' && !(i === 0 && word === 'help'));
   let name = '';
   while (rest.length > 0 && commandsIn(name).length > 0) {
-    const longer = `${name} ${rest.shift()}`.trim();
-    if (!commandsIn(name).includes(longer)) return [];
-    name = longer;
+    const longerName = `${name} ${rest.shift()}`.trim();
+    if (!commandsIn(name).includes(longerName)) return [];
+    name = longerName;
   }
   const subcommands = commandsIn(name).map((command) => command.split(' ').at(-1)!);
   if (subcommands.length > 0) return subcommands;
 
   const { flags, operands = '' } = await loadCommand(name);
-  const awaitingValue = (word: string | undefined): Flag | undefined =>
+  const findValueFlag = (word: string | undefined): Flag | undefined =>
     Object.entries(flags).find(
       ([key, { value, alias }]) =>
         value && (word === `--${key}` || (alias && word === `-${alias}`)),
     )?.[1];
-  const pending = awaitingValue(rest.at(-1));
-  if (pending) return [...(pending.choices ?? [])];
-  const hasOperand = rest.some((word, i) => !word.startsWith('-') && !awaitingValue(rest[i - 1]));
+  const flagAwaitingValue = findValueFlag(rest.at(-1));
+  if (flagAwaitingValue) return [...(flagAwaitingValue.choices ?? [])];
+  const hasOperand = rest.some((word, i) => !word.startsWith('-') && !findValueFlag(rest[i - 1]));
   return [
     ...(hasOperand ? [] : choicesOf(operands.split(' ')[0]!)),
     ...[...Object.keys(flags), 'help'].map((flag) => `--${flag}`),
   ];
 }
 
-/** For an operand as help shows it. One in lower case, such as `start|switch`, lists its own. */
+/**
+ * Lists an operand's values. A lower-case operand, such as `start|switch`, spells them out itself.
+ */
 function choicesOf(operand: string): readonly string[] {
   return OPERAND_CHOICES[operand] ?? operand.match(/[a-z]+/g) ?? [];
 }

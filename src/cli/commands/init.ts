@@ -41,10 +41,10 @@ export default defineCommand({
     ['pki init --from /etc/kubernetes', "Adopt a kubeadm cluster's CAs and identities"],
   ],
   async run(flags, _, terminal) {
-    const stacked: NodeRole[] = flags.etcd.length > 0 ? [] : ['etcd'];
+    const stackedEtcdRole: NodeRole[] = flags.etcd.length > 0 ? [] : ['etcd'];
     const nodes = [
       ...flags['control-plane'].map((text) =>
-        parseNode('control-plane', text, ['control-plane', ...stacked]),
+        parseNode('control-plane', text, ['control-plane', ...stackedEtcdRole]),
       ),
       ...flags.etcd.map((text) => parseNode('etcd', text, ['etcd'])),
       ...flags.worker.map((text) => parseNode('worker', text)),
@@ -61,11 +61,11 @@ export default defineCommand({
     });
     if (flags.json) return terminal.json(result);
     if (!flags['config-only'] || result.dryRun) return showInitialized(result, terminal);
-    // Run without these, init would make new CAs.
-    const again = (['from', 'rootfs', 'token-key'] as const).flatMap((flag) =>
+    // The second run needs these flags too, or it would make new CAs.
+    const flagsToRepeat = (['from', 'rootfs', 'token-key'] as const).flatMap((flag) =>
       [flags[flag] ?? []].flat().flatMap((value) => [`--${flag}`, pathWord(value)]),
     );
-    showDescribed(result, again, terminal);
+    showDescribed(result, flagsToRepeat, terminal);
   },
 });
 

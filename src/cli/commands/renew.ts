@@ -55,7 +55,7 @@ async function runAfter(command: string, { rollout }: RenewResult, json: boolean
   const { status, signal, error } = spawnSync(command, {
     shell: true,
     env: { ...process.env, ...hookEnvironment(rollout), PKI_PASSPHRASE: undefined },
-    // Standard output stays one JSON document.
+    // With --json, the hook prints to standard error, so standard output stays one JSON document.
     stdio: ['inherit', json ? 2 : 'inherit', 'inherit'],
   });
   if (status === 0) return;

@@ -4,7 +4,7 @@ import { PkiError } from '../../support/errors.ts';
 import type { Flag, Flags, FlagValues } from '../command.ts';
 import { dir, json, rootfs } from './flags.ts';
 
-/** Of whoami, can-i and who-can: where the API server's set-up comes from. */
+/** The flags that tell whoami, can-i and who-can how the API server is configured. */
 export const settingFlags = {
   policy: {
     value: 'PATH',
@@ -55,7 +55,7 @@ export const saveRbacExample: [string, string] = [
   "Save the cluster's RBAC, for --policy",
 ];
 
-/** `morePolicy` are the operands left over, which the shell makes of `--policy *.yaml`. */
+/** `morePolicy` holds the extra operands that appear when the shell expands `--policy *.yaml`. */
 export function settingOptions(
   flags: FlagValues<typeof settingFlags>,
   morePolicy: string[] = [],

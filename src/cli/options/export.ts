@@ -34,7 +34,7 @@ export function pairOptions(
   };
 }
 
-/** A node is named as for `pki export node`, or as for `pki flags`. */
+/** The node may be an operand, as in `pki export node`, or `--node`, as in `pki flags`. */
 export function namedNode(operands: string[], flag: string | undefined): string | undefined {
   const [node, another] = [...operands, ...(flag === undefined ? [] : [flag])];
   if (another !== undefined) throw new PkiError('USAGE', `name one node, not "${another}" too`);

@@ -7,7 +7,7 @@ export const kubeconfig = {
   describe: 'The kubeconfig (default: those in $KUBECONFIG, else ~/.kube/config)',
 } as const satisfies Flag;
 
-/** Of every command that edits a kubeconfig. */
+/** The flags of every command that edits a kubeconfig. */
 export const editFlags = {
   kubeconfig,
   'state-dir': { ...stateDir, describe: 'Where the history lives (default: .pki beside the file)' },

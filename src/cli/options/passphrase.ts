@@ -10,7 +10,7 @@ export function passphraseFrom(
 ): () => Promise<string | undefined> {
   const { variable = 'PKI_PASSPHRASE', prompt = 'Passphrase: ' } = options;
   const obtain = async (): Promise<string | undefined> => {
-    // The first line alone, as openssl reads such a file.
+    // Only the first line counts, as in openssl.
     if (file !== undefined) return readText(file).split(/\r?\n/)[0];
     if (terminal.streams.env[variable]) return terminal.streams.env[variable];
     if (!process.stdin.isTTY) return undefined;
@@ -26,7 +26,7 @@ export function passphraseFrom(
 
 async function promptSecret(prompt: string, terminal: Terminal): Promise<string> {
   const { createInterface } = await import('node:readline');
-  // With no output, nothing that is typed is shown.
+  // The reader has no output stream, so the typed passphrase is not shown.
   const reader = createInterface({ input: process.stdin, terminal: true });
   terminal.streams.stderr.write(prompt);
   try {

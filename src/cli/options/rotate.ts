@@ -40,7 +40,7 @@ export function reportStage(
   return result.refused ? 1 : 0;
 }
 
-/** `show`, which changes nothing. */
+/** Runs `rotate ca show` or `rotate sa show`, which change nothing. */
 export async function reportSavedRollout(
   kind: RotationKind,
   flags: FlagValues<typeof rotateFlags>,

@@ -28,7 +28,9 @@ export function treeOptions(
   return { ...changeOptions(flags, terminal), paths, rootfs, kubeconfig, stateDir };
 }
 
-/** Points out kubectl's own copy of a replaced certificate, which is changed only when asked. */
+/**
+ * Warns if kubectl's kubeconfig holds a replaced certificate. That file is changed only on request.
+ */
 export async function offerRefresh(
   renewed: RenewedCertificate[],
   options: TreeOptions,

@@ -47,7 +47,7 @@ export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
     terminal.hint(`to check this, ${nameTheCluster()}`);
 }
 
-/** `get deployments.apps/web in namespace dev`. */
+/** Describes a request in words, such as `get deployments.apps/web in namespace dev`. */
 export function describeRequest(request: AccessRequest): string {
   if ('path' in request) return `${request.verb} ${request.path}`;
   const { verb, group, resource, subresource, name, namespace } = request;
@@ -73,8 +73,8 @@ export function showCanI(result: CanIResult, terminal: Terminal): void {
     terminal.remark(`nothing lets ${identity!.username} ${describeRequest(request)}`);
     terminal.aside(`  groups: ${identity!.groups.join(', ')}`);
   }
-  for (const [reason, same] of groupBy(grants, (grant) => grant.reason)) {
-    const { subject, rule, place } = same[0]!;
+  for (const [reason, group] of groupBy(grants, (grant) => grant.reason)) {
+    const { subject, rule, place } = group[0]!;
     terminal.remark(answer === 'yes' ? `allowed: ${reason}` : reason);
     if (answer === 'yes' || place) terminal.aside(`  to:   ${describeSubject(subject)}`);
     if (rule) terminal.aside(`  rule: ${describeRule(rule)}`);
@@ -100,9 +100,9 @@ export function showPermissions(
     );
   const rows = [...groupBy(entries, ({ target, names }) => `${target} ${names}`)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, same]) => {
-      const verbs = unique(same.flatMap((entry) => entry.verbs));
-      return [same[0]!.target, verbs.includes('*') ? '*' : verbs.join(' '), same[0]!.names];
+    .map(([, group]) => {
+      const verbs = unique(group.flatMap((entry) => entry.verbs));
+      return [group[0]!.target, verbs.includes('*') ? '*' : verbs.join(' '), group[0]!.names];
     });
   if (rows.length === 0) terminal.line('The policy at hand allows nothing.');
   else terminal.table([heading('RESOURCE', 'VERBS', 'NAMES'), ...rows]);

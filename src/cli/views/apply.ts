@@ -7,20 +7,23 @@ import { showRollout } from './rollout.ts';
 
 export const MOST_ROWS = 16;
 
-/** A table, cut short unless `verbose`. Not every command has --verbose to name as `listsAll`. */
+/**
+ * Prints a table, shortened unless `verbose`. `listsAll` is the flag that shows every row, since
+ * not every command has --verbose.
+ */
 export function showRows(
   rows: Span[][],
   terminal: Terminal,
   verbose: boolean,
   { indent = '', listsAll = '--verbose' }: { indent?: string; listsAll?: string } = {},
 ): void {
-  const shown = verbose ? rows : rows.slice(0, MOST_ROWS);
-  terminal.table(shown, indent);
-  if (shown.length < rows.length)
-    terminal.line(indent, `... and ${rows.length - shown.length} more; ${listsAll} lists all`);
+  const listed = verbose ? rows : rows.slice(0, MOST_ROWS);
+  terminal.table(listed, indent);
+  if (listed.length < rows.length)
+    terminal.line(indent, `... and ${rows.length - listed.length} more; ${listsAll} lists all`);
 }
 
-/** What changed in a cluster folder and why, then what that asks of the nodes. */
+/** Prints what changed in a cluster folder and why, then what to do on the nodes. */
 export function showApplied(
   result: ApplyResult,
   terminal: Terminal,

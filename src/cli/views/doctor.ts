@@ -29,19 +29,19 @@ export function showFindings(report: DoctorReport, verbose: boolean, terminal: T
   showSummary(report, terminal);
 }
 
-/** One entry for the same fault on any number of nodes. */
+/** Groups findings so that the same fault on many nodes is one entry. */
 function entriesOf(findings: Finding[]): Finding[][] {
   const seen = new Map<string, number>();
   // A node's second finding in one group is another fault, and so another entry.
-  const keyOf = ({ group, node }: Finding): string => {
-    const place = `${group}\n${node}`;
-    seen.set(place, (seen.get(place) ?? 0) + 1);
-    return `${group}\n${seen.get(place)}`;
+  const entryKey = ({ group, node }: Finding): string => {
+    const groupAndNode = `${group}\n${node}`;
+    seen.set(groupAndNode, (seen.get(groupAndNode) ?? 0) + 1);
+    return `${group}\n${seen.get(groupAndNode)}`;
   };
-  return [...groupBy(findings, keyOf).values()];
+  return [...groupBy(findings, entryKey).values()];
 }
 
-/** What the entry `below` says too is left to that one. */
+/** Prints an entry. A message or fix that the entry `below` repeats is printed only there. */
 function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Terminal): void {
   const [{ path, message, fix, runnable, next }, ...others] = entry as [Finding, ...Finding[]];
   terminal.line('  ', styled('bold', path));
@@ -55,8 +55,13 @@ function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Ter
       others.map((other) => other.node ?? other.path),
       3,
     );
-    const own = others.some((other) => other.fix !== fix) ? "; --verbose gives each one's fix" : '';
-    terminal.paragraph(`Likewise on ${count(others.length, 'more node')}: ${nodes}${own}`, '    ');
+    const fixNote = others.some((other) => other.fix !== fix)
+      ? "; --verbose gives each one's fix"
+      : '';
+    terminal.paragraph(
+      `Likewise on ${count(others.length, 'more node')}: ${nodes}${fixNote}`,
+      '    ',
+    );
   }
   if (sharesFix) return;
   // A command stays on one line, to be copied.

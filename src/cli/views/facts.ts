@@ -24,21 +24,24 @@ export function mastersWarning(groups: string[]): Fact {
   return ['WARNING', groups.includes('system:masters') && styled('red', text)];
 }
 
-export function expiry(end: string | undefined, now: Date, isDue: boolean = false): Fact {
-  if (end === undefined) return ['Expires', 'never'];
-  const left = Date.parse(end) - now.getTime();
-  if (left < 0)
-    return ['Expires', styled('red', `${formatDate(end)}: EXPIRED ${formatDuration(left)} ago`)];
-  const text = `${formatDate(end)}, in ${formatDuration(left)}`;
+export function expiry(notAfter: string | undefined, now: Date, isDue: boolean = false): Fact {
+  if (notAfter === undefined) return ['Expires', 'never'];
+  const timeLeft = Date.parse(notAfter) - now.getTime();
+  if (timeLeft < 0)
+    return [
+      'Expires',
+      styled('red', `${formatDate(notAfter)}: EXPIRED ${formatDuration(timeLeft)} ago`),
+    ];
+  const text = `${formatDate(notAfter)}, in ${formatDuration(timeLeft)}`;
   return ['Expires', isDue ? styled('yellow', `${text}: due for renewal`) : text];
 }
 
-export function start(begins: string | undefined, now: Date): Fact {
+export function start(notBefore: string | undefined, now: Date): Fact {
   return [
     'Starts',
-    begins !== undefined &&
-      new Date(begins) > now &&
-      styled('red', `${formatDate(begins)}: NOT YET VALID`),
+    notBefore !== undefined &&
+      new Date(notBefore) > now &&
+      styled('red', `${formatDate(notBefore)}: NOT YET VALID`),
   ];
 }
 

@@ -60,7 +60,7 @@ function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): 
   if (more > 0) terminal.line(`  and ${more} more (--verbose lists them)`);
 }
 
-/** Relative to the working folder, if it lies within it. */
+/** Makes a path relative to the working folder, if it is inside that folder. */
 export function shownPath(path: string): string {
   const short = relative('.', path);
   return short.startsWith('..') ? path : short;

@@ -10,7 +10,9 @@ import { styled, type Terminal } from '../terminal.ts';
 import { showApplied, showFiles, showNotes } from './apply.ts';
 import { showRollout } from './rollout.ts';
 
-/** After `--config-only`. `flags` are those that the second run needs again. */
+/**
+ * Prints the next step after `--config-only`. `flags` are those that the second run needs again.
+ */
 export function showDescribed(result: ApplyResult, flags: string[], terminal: Terminal): void {
   const { dir } = result;
   terminal.line(`Edit ${shellWord(join(dir, 'cluster.yaml'))}, then run:`);
@@ -60,9 +62,9 @@ function showFolder(result: ApplyResult, terminal: Terminal): void {
     ],
     '  ',
   );
-  const [firstEnd] = issued.map(({ notAfter }) => notAfter).sort();
-  if (firstEnd === undefined) return;
+  const [firstExpiry] = issued.map(({ notAfter }) => notAfter).sort();
+  if (firstExpiry === undefined) return;
   terminal.line(
-    `${count(issued.length, 'certificate')}, the first to expire on ${formatDate(firstEnd)}.`,
+    `${count(issued.length, 'certificate')}, the first to expire on ${formatDate(firstExpiry)}.`,
   );
 }

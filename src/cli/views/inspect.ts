@@ -30,19 +30,22 @@ export function showItems(items: Item[], options: ViewOptions, terminal: Termina
   }
 }
 
-/** By fingerprint: a copy that leads a file of its own if there is one, and else the first. */
+/**
+ * Chooses, by fingerprint, which copy of each certificate to describe in full. A copy at the top of
+ * a certificate file is preferred; otherwise it is the first copy.
+ */
 function copiesToDescribe(items: Item[]): Map<string, Item> {
-  const [first, leading] = [new Map<string, Item>(), new Map<string, Item>()];
+  const [first, firstInFile] = [new Map<string, Item>(), new Map<string, Item>()];
   for (const [index, item] of items.entries()) {
     if (item.kind !== 'certificate') continue;
     getOrAdd(first, item.sha256, () => item);
     if (!item.field && items[index - 1]?.path !== item.path)
-      getOrAdd(leading, item.sha256, () => item);
+      getOrAdd(firstInFile, item.sha256, () => item);
   }
-  return new Map([...first, ...leading]);
+  return new Map([...first, ...firstInFile]);
 }
 
-/** Its certificate's card says all there is to say of such a key. */
+/** Such a key needs no card, because its certificate's card already describes it. */
 const isEmbeddedKeyOfItsCertificate = (item: Item): boolean =>
   item.kind === 'private-key' && item.field !== undefined && item.certificatePath !== undefined;
 

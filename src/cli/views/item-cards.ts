@@ -149,7 +149,7 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
     ? authorities.map((authority) => `the ${authority} CA`)
     : item.roles.map((role) => PURPOSES[role]);
   const isClient = !item.isCA && allowsUsage(item, 'client auth');
-  const keyPlace =
+  const keyLocation =
     key &&
     {
       present: `in ${key.path}`,
@@ -157,7 +157,7 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
       mismatched: `but ${key.path} holds ANOTHER KEY`,
       unreadable: `but ${key.path} is UNREADABLE`,
     }[key.state];
-  const keyText = [item.keyAlgorithm, keyPlace].filter(Boolean).join(', ');
+  const keyText = [item.keyAlgorithm, keyLocation].filter(Boolean).join(', ');
   const details: Fact[] = [
     ['Issued', formatDate(item.notBefore)],
     ['Serial', item.serial],

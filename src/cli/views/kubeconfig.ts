@@ -20,11 +20,11 @@ export function showEdit(
   for (const warning of report.warnings) terminal.warn(warning);
   if (flags.json) return terminal.json(report);
 
-  // Among many, only those whose name is not the one that the user knows.
+  // A long list shows only the renamed entries, because the user does not know their new names.
   const { changes, files, dryRun } = report;
-  const many = changes.length > CHANGES_SHOWN;
-  const listed = many ? changes.filter(({ from }) => from !== undefined) : changes;
-  // An entry that several sources hold is told once.
+  const isLongList = changes.length > CHANGES_SHOWN;
+  const listed = isLongList ? changes.filter(({ from }) => from !== undefined) : changes;
+  // An entry that several source files hold is listed once.
   const distinct = groupBy(listed, (change) =>
     change.action === 'selected' ? change : `${change.kind} ${nameOf(change)}`,
   );
@@ -34,7 +34,7 @@ export function showEdit(
     nameOf(first!),
   ]);
   terminal.table(rows);
-  if (many) {
+  if (isLongList) {
     for (const [action, group] of groupBy(changes, (change) => change.action)) {
       const kinds = [...groupBy(group, ({ kind }) => kind)].map(([kind, all]) =>
         count(all.length, kind),
@@ -62,14 +62,14 @@ export function showContexts(
 ): void {
   if (contexts.length === 0) return terminal.line('No contexts.');
   const optional = (wanted: boolean, ...cells: string[]): string[] => (wanted ? cells : []);
-  const namespaces = contexts.some(({ namespace }) => namespace);
+  const hasNamespaces = contexts.some(({ namespace }) => namespace);
   const titles = [
     ' ',
     'CONTEXT',
     'USER',
     'GROUPS',
     'EXPIRES',
-    ...optional(namespaces, 'NAMESPACE'),
+    ...optional(hasNamespaces, 'NAMESPACE'),
     ...optional(verbose, 'SERVER', 'FILE'),
   ];
   const rows = contexts.map((context): Span[] => [
@@ -78,7 +78,7 @@ export function showContexts(
     (context.user ?? `(${context.credential})`) + (context.as ? ` as ${context.as}` : ''),
     groupsCell(context.groups),
     expiryOf(context),
-    ...optional(namespaces, context.namespace ?? '-'),
+    ...optional(hasNamespaces, context.namespace ?? '-'),
     ...optional(verbose, context.server ?? '-', shownPath(context.path)),
   ]);
   terminal.table([heading(...titles), ...rows]);
@@ -87,8 +87,11 @@ export function showContexts(
 
 function expiryOf({ notAfter, expired }: ContextSummary): Span {
   if (notAfter === undefined) return '-';
-  const [day, span] = [notAfter.slice(0, 10), formatDuration(Date.parse(notAfter) - Date.now())];
-  return expired ? styled('red', `${day} (expired)`) : `${day} (${span})`;
+  const [day, timeLeft] = [
+    notAfter.slice(0, 10),
+    formatDuration(Date.parse(notAfter) - Date.now()),
+  ];
+  return expired ? styled('red', `${day} (expired)`) : `${day} (${timeLeft})`;
 }
 
 export function showExtracted({ context, files, dryRun }: ExtractReport, terminal: Terminal): void {

@@ -3,7 +3,7 @@ import type { Terminal } from '../terminal.ts';
 
 const PROBLEMS_SHOWN = 20;
 
-/** What a command that only reads could not read, or read in the middle of a change. */
+/** Reports the files that a read-only command could not read, and any unfinished change. */
 export function showNotices(
   report: { problems: FileProblem[]; unfinished: UnfinishedChange[] },
   terminal: Terminal,
@@ -13,9 +13,9 @@ export function showNotices(
       `${folder}: a change (${command}) is unfinished; the next command that writes completes or discards it`,
     );
   }
-  const shown = report.problems.slice(0, PROBLEMS_SHOWN);
-  for (const [index, { message, hint }] of shown.entries())
-    terminal.error(message, hint === shown[index + 1]?.hint ? undefined : hint);
+  const listed = report.problems.slice(0, PROBLEMS_SHOWN);
+  for (const [index, { message, hint }] of listed.entries())
+    terminal.error(message, hint === listed[index + 1]?.hint ? undefined : hint);
   const more = report.problems.length - PROBLEMS_SHOWN;
   if (more > 0) terminal.error(`and ${more} more (--json lists them)`);
 }

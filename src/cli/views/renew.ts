@@ -26,16 +26,16 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
         styled('dim', remarks.filter(Boolean).join(', ')),
       ];
     });
-    // In the middle of a rotation, files may catch up with it and get no new certificate.
+    // During a rotation, files may be updated to match its stage without getting a new certificate.
     showRows(
       rows.length > 0 ? rows : files.map(({ path, reason }) => [path, reason]),
       terminal,
       verbose,
     );
     terminal.line();
-    const what = `${count(renewed.length, 'certificate')} in ${count(files.length, 'file')}`;
+    const counts = `${count(renewed.length, 'certificate')} in ${count(files.length, 'file')}`;
     terminal.line(
-      styled('bold', dryRun ? `Would renew ${what}. Nothing was written.` : `Renewed ${what}.`),
+      styled('bold', dryRun ? `Would renew ${counts}. Nothing was written.` : `Renewed ${counts}.`),
     );
     if (!dryRun)
       terminal.line(
@@ -48,8 +48,8 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
   showRollout(result.rollout, terminal, verbose);
   const cutShort = renewed.filter((certificate) => certificate.cutShort);
   if (cutShort[0]) {
-    const some = count(cutShort.length, 'certificate ends', 'certificates end');
-    terminal.warn(`${some} early, with the CA, on ${formatDate(cutShort[0].notAfter)}`);
+    const certificatesEnd = count(cutShort.length, 'certificate ends', 'certificates end');
+    terminal.warn(`${certificatesEnd} early, with the CA, on ${formatDate(cutShort[0].notAfter)}`);
   }
   for (const note of result.notes) terminal.warn(note);
 }

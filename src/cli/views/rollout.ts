@@ -33,27 +33,27 @@ function phaseHeading({ title, nodes, oneAtATime, by }: RolloutPhase, verbose: b
 function showStep(step: RolloutStep, terminal: Terminal, verbose: boolean): void {
   const showCommand = (on: RolloutStep['on'], command: string, node: string = ''): void =>
     terminal.line(DETAIL, styled('dim', on === 'node' ? `${node}# ` : '$ '), command);
-  const showRest = (what: string): void =>
+  const showOmitted = (what: string): void =>
     terminal.line(DETAIL, `... and ${what}; --json lists all`);
 
   terminal.paragraph(step.text, '     - ');
   const files = (step.action === 'manual' || step.action === 'update-clients') && step.files;
   if (files) {
-    const shown = verbose ? files : files.slice(0, MOST_ITEMS);
-    for (const file of shown) terminal.line(DETAIL, file);
-    if (shown.length < files.length) showRest(`${files.length - shown.length} more`);
+    const listed = verbose ? files : files.slice(0, MOST_ITEMS);
+    for (const file of listed) terminal.line(DETAIL, file);
+    if (listed.length < files.length) showOmitted(`${files.length - listed.length} more`);
   }
   if (step.action === 'manual' && step.listCommand) showCommand('api', step.listCommand);
   if (step.command) showCommand(step.on, step.command);
 
   const byNode = [...groupBy(step.nodeCommands ?? [], ({ node }) => node).values()];
-  const shown = verbose ? byNode : firstNodes(byNode);
-  for (const { on, command, node } of shown.flat()) showCommand(on, command, node);
-  if (shown.length < byNode.length)
-    showRest(`the same for ${count(byNode.length - shown.length, 'more node')}`);
+  const listed = verbose ? byNode : firstNodes(byNode);
+  for (const { on, command, node } of listed.flat()) showCommand(on, command, node);
+  if (listed.length < byNode.length)
+    showOmitted(`the same for ${count(byNode.length - listed.length, 'more node')}`);
 }
 
-/** As many nodes as fit in a few lines, and at least one. */
+/** Keeps as many nodes as fit in a few lines, and at least one. */
 function firstNodes(byNode: NodeCommand[][]): NodeCommand[][] {
   const linesEach = byNode[0]?.length ?? 1;
   return byNode.slice(0, Math.max(1, Math.floor(MOST_NODE_COMMANDS / linesEach)));

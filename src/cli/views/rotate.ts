@@ -12,11 +12,11 @@ import { showRows } from './apply.ts';
 import { formatDate } from '../../support/duration.ts';
 import { showRollout } from './rollout.ts';
 
-/** With PATHs, even for a cluster folder, since --dir would let the user add none. */
+/** The command uses PATHs even for a cluster folder, because no PATH can be added to --dir. */
 function renewOnPaths(): string {
-  const place = currentPlace();
-  const paths = place.paths?.length ? place.paths : pathsOrDefault(place);
-  return pkiCommand({ ...place, paths }, 'renew');
+  const location = currentPlace();
+  const paths = location.paths?.length ? location.paths : pathsOrDefault(location);
+  return pkiCommand({ ...location, paths }, 'renew');
 }
 
 const cutOffAdvice = (): Record<CutOff['source'], [heading: string, fix: string]> => ({
@@ -91,7 +91,7 @@ function showChecks(
   }
 }
 
-/** The roll-out of the last stage, once more. */
+/** Prints the roll-out of the last stage again. */
 export function showSavedRollout(saved: SavedRollout, terminal: Terminal, verbose: boolean): void {
   terminal.line(`Stage "${saved.stage}" since ${formatDate(saved.since)}.`);
   if (saved.workingDir !== process.cwd())

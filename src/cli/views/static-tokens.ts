@@ -5,7 +5,7 @@ import { showApplied } from './apply.ts';
 import { showReport } from './tokens.ts';
 import { showRollout } from './rollout.ts';
 
-/** New tokens have standard output to themselves, so that a script can take them. */
+/** Only the new tokens go to standard output, so that a script can capture them. */
 export function showStaticEdit(
   report: StaticTokenReport,
   flags: { json: boolean },

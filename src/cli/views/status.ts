@@ -66,13 +66,14 @@ function showOutcome(
 }
 
 function renewalOf(renewable: CertificateStatus[], now: Date, within: string | undefined): string {
-  // Only --within makes these due, so a plain renew would pass them over.
-  const isEarly = ({ notBefore, expires, isCA, limitedBy }: CertificateStatus): boolean =>
+  // Only --within makes these due, so a plain renew would skip them.
+  const isDueOnlyByWithin = ({ notBefore, expires, isCA, limitedBy }: CertificateStatus): boolean =>
     !limitedBy &&
     expiryState({ notBefore: new Date(notBefore), notAfter: new Date(expires), isCA }, { now }) ===
       'valid';
   const includeCA = renewable.some(({ isCA }) => isCA) ? ['--include-ca'] : [];
-  const sameWithin = within !== undefined && renewable.some(isEarly) ? ['--within', within] : [];
+  const sameWithin =
+    within !== undefined && renewable.some(isDueOnlyByWithin) ? ['--within', within] : [];
   return suggest('renew', ...includeCA, ...sameWithin);
 }
 
@@ -132,7 +133,7 @@ function showTable(
   terminal.table([heading('STATE', 'LEFT', 'EXPIRES', 'LIFE USED', 'CERTIFICATE'), ...rows]);
 }
 
-/** What the path leaves unsaid. */
+/** Adds what the path does not show, such as `(CA)`. */
 function noteOn({ isCA, user, selfRotating }: CertificateStatus, sharesFile: boolean): string {
   const notes = [isCA && 'CA', sharesFile && user, selfRotating && 'self-rotating'].filter(Boolean);
   return notes.length > 0 ? `(${notes.join(' ')})` : '';
@@ -142,21 +143,21 @@ function showSummary(certificates: CertificateStatus[], now: number, terminal: T
   const groups = groupBy(certificates, ({ isCA, authorities, roles }) =>
     isCA ? `${authorities.join('+')} CA`.trim() : roles.join('+'),
   );
-  // By the day shown, and then by name: within a day, the order of issue means nothing.
-  const rank = ([role, [first]]: [string, CertificateStatus[]]): string =>
+  // Sort by the day shown and then by name, because the order of issue within a day means nothing.
+  const sortKey = ([role, [first]]: [string, CertificateStatus[]]): string =>
     first!.expires.slice(0, 10) + role;
-  const sorted = [...groups].sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+  const sorted = [...groups].sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
   const rows = sorted.map(([role, members]): Span[] => {
-    const tally = (...states: ExpiryState[]): Span => {
+    const countCell = (...states: ExpiryState[]): Span => {
       const total = members.filter(({ state }) => states.includes(state)).length;
       return total ? styled(STYLES[states[0]!], String(total)) : '-';
     };
     const { expires } = members[0]!;
     return [
       role,
-      tally('valid'),
-      tally('due'),
-      tally('expired', 'not-yet-valid'),
+      countCell('valid'),
+      countCell('due'),
+      countCell('expired', 'not-yet-valid'),
       `${expires.slice(0, 10)} (${timeLeft(expires, now)})`,
     ];
   });
@@ -170,9 +171,7 @@ export function showMatches({ certificates, now }: StatusReport, terminal: Termi
   certificates.forEach(
     ({ subject, issuer, serial, sha256, state, expires, copies, path, record }, i) => {
       if (i > 0) terminal.line();
-      const places = copies.map((copy) =>
-        copy.field ? `${copy.path} (${copy.field})` : copy.path,
-      );
+      const files = copies.map((copy) => (copy.field ? `${copy.path} (${copy.field})` : copy.path));
       terminal.line(styled('bold', subject));
       terminal.table(
         [
@@ -182,7 +181,7 @@ export function showMatches({ certificates, now }: StatusReport, terminal: Termi
           ['Serial', serial],
           ['SHA-256', sha256],
           ...(record ? [['Record', `${record.state} since ${formatDate(record.when)}`]] : []),
-          ...(places.length > 0 ? places : [`none now; it was issued for ${path}`]).map(
+          ...(files.length > 0 ? files : [`none now; it was issued for ${path}`]).map(
             (place, row) => [row ? '' : 'File', place],
           ),
         ],
@@ -203,7 +202,7 @@ function bar({ notBefore, expires, state }: CertificateStatus, now: number): Spa
   return styled(STYLES[state], '#'.repeat(Math.round(used * BAR_CELLS)).padEnd(BAR_CELLS, '-'));
 }
 
-/** With its final slash; empty if the paths share none. */
+/** Returns the folder that all paths share, with a final slash, or `''` if they share none. */
 function commonFolder(paths: string[]): string {
   let folder = dirname(paths[0]!);
   for (const path of paths) {

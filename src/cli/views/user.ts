@@ -26,7 +26,7 @@ function describeRule(rule: RuleConfig): string {
   return `${verbs.join(',')} ${(nonResourceURLs ?? resourcesOf(rule)).join(',')}${names}`;
 }
 
-/** A line for a named role, or one for each rule of a holder's own. */
+/** Returns one line for a named role, or one for each rule of a user's or group's own role. */
 function describeRole({ kind, name, namespace, rules, group }: HeldRole): string[] {
   const scope = namespace ? `in ${namespace}` : 'cluster-wide';
   const source = group === undefined ? '' : ` (group ${group})`;
@@ -45,7 +45,7 @@ export function showUsers({ users }: UserList, terminal: Terminal): void {
   for (const { name, groups, notAfter = '-', state, roles } of users) {
     const word = styled(STATE_STYLES[state], state.padEnd(10));
     terminal.line(...columns(name, notAfter.slice(0, 10), word, groups.join(', ') || '-'));
-    // Under their user: as a column, they would run past the screen.
+    // Roles go under their user, because a column of them would be wider than the screen.
     for (const role of roles.flatMap(describeRole)) terminal.line('  ', styled('dim', role));
   }
   if (users.some(({ state }) => state === 'removed')) {

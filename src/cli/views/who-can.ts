@@ -10,13 +10,17 @@ const CREDENTIALS_A_SUBJECT = 10;
 export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: boolean): void {
   const { request, subjects, credentials, warnings } = result;
   for (const warning of warnings) terminal.warn(warning);
-  const covered = groupBy(credentials ?? [], ({ subject }) => describeSubject(subject));
-  const showCovered = (some: AllowedSubject[]): void => {
-    const own = some.flatMap((subject) => covered.get(describeSubject(subject)) ?? []);
-    const shown = verbose ? own : own.slice(0, CREDENTIALS_A_SUBJECT);
-    terminal.table(shown.map(credentialRow), '    ');
-    if (shown.length < own.length)
-      terminal.line(`    and ${own.length - shown.length} more (--verbose)`);
+  const credentialsBySubject = groupBy(credentials ?? [], ({ subject }) =>
+    describeSubject(subject),
+  );
+  const showCredentials = (allowedSubjects: AllowedSubject[]): void => {
+    const matching = allowedSubjects.flatMap(
+      (subject) => credentialsBySubject.get(describeSubject(subject)) ?? [],
+    );
+    const listed = verbose ? matching : matching.slice(0, CREDENTIALS_A_SUBJECT);
+    terminal.table(listed.map(credentialRow), '    ');
+    if (listed.length < matching.length)
+      terminal.line(`    and ${matching.length - listed.length} more (--verbose)`);
   };
 
   terminal.line(styled('bold', `Who can ${describeRequest(request)}`));
@@ -26,29 +30,29 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
     for (const { reason, place } of subject.grants) {
       terminal.paragraph(verbose && place ? `${reason} (${place})` : reason, '  ');
     }
-    showCovered([subject]);
+    showCredentials([subject]);
   }
 
-  const doubtful = subjects.filter(({ answer }) => answer === 'unknown');
-  for (const [reason, same] of groupBy(doubtful, ({ grants }) => grants[0]!.reason)) {
+  const unknownSubjects = subjects.filter(({ answer }) => answer === 'unknown');
+  for (const [reason, group] of groupBy(unknownSubjects, ({ grants }) => grants[0]!.reason)) {
     terminal.line();
-    const names = abridge(same.map(describeSubject), verbose ? Infinity : 8);
+    const names = abridge(group.map(describeSubject), verbose ? Infinity : 8);
     terminal.paragraph(`Unknown: ${names}`);
     terminal.paragraph(reason, '  ');
-    showCovered(same);
+    showCredentials(group);
   }
   showHints(
-    doubtful.flatMap(({ grants }) => grants),
+    unknownSubjects.flatMap(({ grants }) => grants),
     terminal,
   );
   if (!credentials) terminal.hint('--dir would add the credentials that these cover');
 }
 
 function credentialRow({ method, path, username, expires, state }: CoveredCredential): string[] {
-  const end = expires ? `until ${expires.slice(0, 10)}` : 'never expires';
+  const validity = expires ? `until ${expires.slice(0, 10)}` : 'never expires';
   const isNamedByPath = method === 'certificate' && path;
   return [
     isNamedByPath ? path : [username, path].filter(Boolean).join(' in '),
-    state === 'current' ? end : `${state}, but works ${end}`,
+    state === 'current' ? validity : `${state}, but works ${validity}`,
   ];
 }

@@ -1,26 +1,29 @@
 import { printable } from '../../support/text.ts';
 
 const TIME = /\d{4}-\d\d-\d\d \d\d:\d\d UTC/;
-// From a program's name to the end of its clause.
+// A command runs from a program's name to the end of its clause.
 const COMMAND =
   /(?:pki|kubectl|kubeadm|etcdctl|openssl|chmod|chown|systemctl) (?:'[^']*'|[^,;]|[,;](?! ))*(?<! )/;
 
-/** Splits text at its spaces, except those inside one of `wholes`. */
-function splitter(...wholes: RegExp[]): (text: string) => string[] {
+/** Makes a function that splits text at spaces, except inside a match of `unbreakable`. */
+function splitter(...unbreakable: RegExp[]): (text: string) => string[] {
   const piece = new RegExp(
-    `(?<=^| )(?:${wholes.map(({ source }) => source).join('|')})?[^ ]*`,
+    `(?<=^| )(?:${unbreakable.map(({ source }) => source).join('|')})?[^ ]*`,
     'g',
   );
   return (text) => printable(text).match(piece) ?? [];
 }
 
-/** The pieces of prose between which a line may break. */
+/** Splits text where a line may break. A date and its time stay together. */
 export const wordsOf: (text: string) => string[] = splitter(TIME);
 
-/** Likewise, with each command as one piece. */
+/** Splits like `splitWords`, but also keeps each command in one piece. */
 export const phrasesOf: (text: string) => string[] = splitter(TIME, COMMAND);
 
-/** `words` in rows of up to `width`, and then of `laterWidth`. A longer word gets a row to itself. */
+/**
+ * Joins words into rows: the first up to `width` long, the others up to `laterWidth`. A longer word
+ * gets a row to itself.
+ */
 export function fill(words: string[], width: number, laterWidth: number = width): string[] {
   const rows = words.slice(0, 1);
   for (const word of words.slice(1)) {

@@ -38,11 +38,13 @@ export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
     const copies = keys.flatMap(({ publicKey }) =>
       keysFor(inventory, publicKey).map(({ file }) => file),
     );
-    const strays = unique(copies).filter((file) => inScope(file) && !rewritten.has(file.realPath));
-    if (strays.length > 0) {
+    const remainingCopies = unique(copies).filter(
+      (file) => inScope(file) && !rewritten.has(file.realPath),
+    );
+    if (remainingCopies.length > 0) {
       throw new PkiError(
         'FILE_EXISTS',
-        `a plain copy of a key would remain in ${abridge(strays.map(({ path }) => path))}`,
+        `a plain copy of a key would remain in ${abridge(remainingCopies.map(({ path }) => path))}`,
         {
           hint: `move it out of the folder; if a server uses it as its own key, run ${suggest('rotate sa start')} first`,
         },

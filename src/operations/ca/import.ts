@@ -70,14 +70,16 @@ async function planAfterImport(
   const { draft, applied, config } = cluster;
   if (config.externalCA || applied.name || existsSync(draft.shown('nodes')))
     return planApply(cluster, options);
-  const awaited = ISSUERS.filter((issuer) => !draft.read(authorityFiles(issuer).certificate))
+  const pendingRequests = ISSUERS.filter(
+    (issuer) => !draft.read(authorityFiles(issuer).certificate),
+  )
     .map(nextAuthorityFiles)
     .filter(({ key }) => draft.read(key));
-  if (awaited.length > 0)
+  if (pendingRequests.length > 0)
     return barePlan(
       cluster,
-      awaited.map(({ request }) => request),
+      pendingRequests.map(({ request }) => request),
     );
-  // A CA that was never asked for signs itself.
+  // A CA for which no request was written is created self-signed.
   return planNewCluster(cluster, options);
 }

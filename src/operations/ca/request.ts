@@ -13,7 +13,7 @@ import { reportFolderChange } from '../../transaction/folder-change.ts';
 export interface RequestOptions extends ChangeOptions {
   /** Default: all three. */
   issuers?: IssuerName[];
-  /** Ask for a later end on the present keys, instead of for CAs on new ones. */
+  /** Ask for a later expiry on the current keys, instead of for CAs with new keys. */
   extend?: boolean;
 }
 

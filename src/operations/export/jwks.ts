@@ -23,7 +23,7 @@ export interface ExportJwksOptions extends OutputOptions {
   issuer?: string;
   /** By default, `openid/v1/jwks` under the issuer. */
   jwksUri?: string;
-  /** Makes it an error that the issuer can have no discovery document. */
+  /** Throws if the issuer cannot have a discovery document. */
   discovery?: boolean;
   /** A folder in which to write both documents, to be served at the issuer's URL. */
   out?: string;
@@ -42,8 +42,8 @@ export async function exportJwks(options: ExportJwksOptions = {}): Promise<JwksE
   const { out, dryRun = false } = options;
   const { keys, issuer } = serviceAccountSettings(options, SERVICE_ACCOUNT_PUBLIC_KEYS);
   const jwks = jwksOf((await readKeyFiles(keys, options.passphrase)).map((key) => key.publicKey));
-  const wanted = options.discovery || out !== undefined || isDiscoverable(issuer);
-  const discovery = wanted ? discoveryDocument(jwks, issuer, options.jwksUri) : undefined;
+  const needsDiscovery = options.discovery || out !== undefined || isDiscoverable(issuer);
+  const discovery = needsDiscovery ? discoveryDocument(jwks, issuer, options.jwksUri) : undefined;
   if (out === undefined) return { jwks, discovery, files: [], dryRun };
 
   const documents = Object.entries({ [DISCOVERY_PATH]: discovery, [JWKS_PATH]: jwks });

@@ -21,7 +21,7 @@ export interface ExportPkcs12Options extends PairOptions, OutputOptions {
 export interface Pkcs12Export {
   out: string;
   name: string;
-  /** The key's own, then its issuers. */
+  /** The key's certificate, then its issuers. */
   certificates: CertificateSummary[];
   warnings: string[];
   dryRun: boolean;
@@ -33,7 +33,7 @@ export async function exportPkcs12(options: ExportPkcs12Options): Promise<Pkcs12
   const stem = parse(path).name;
   const { out = `${stem}.p12`, name = userOf(certificates[0].subject) ?? stem } = options;
   const { dryRun = false } = options;
-  // Before anyone types a password twice for nothing.
+  // Check that the file can be written before asking for a password.
   await writeOutput([{ path: resolve(out), content: '' }], { ...options, dryRun: true });
   if (!dryRun) {
     const password = await passwordOf(options.password);

@@ -12,7 +12,7 @@ import { renderYaml } from '../../yaml/write.ts';
 import { certificatePem, isSelfSigned } from '../../x509/certificate.ts';
 
 export interface ExportSecretOptions extends PairOptions, OutputOptions {
-  /** Default: the source file's, less its ending. */
+  /** Default: the source file's name without its extension. */
   name?: string;
   /** Default: none, so that kubectl chooses. */
   namespace?: string;
@@ -34,17 +34,17 @@ export async function exportSecret(
   options: ExportSecretOptions,
 ): Promise<{ secret: TlsSecret; warnings: string[] }> {
   const { path, key, certificates, warnings } = await readPair(options, keyringFor(options));
-  const [own, ...issuers] = certificates;
-  const top = certificates.at(-1)!;
-  const hasAuthority = issuers.length > 0 || isSelfSigned(own);
+  const [leaf, ...issuers] = certificates;
+  const lastInChain = certificates.at(-1)!;
+  const hasAuthority = issuers.length > 0 || isSelfSigned(leaf);
   const [secret] = fillTemplate('tls-secret.yaml', {
     name: at(option('name'), () =>
       parseDomainName(options.name ?? parse(path).name.replace(/[^\w.-]|_/g, '-')),
     ),
     namespace: options.namespace === undefined ? undefined : checkNamespace(options.namespace),
-    certificate: embed(certificatePem(own, ...issuers.filter((ca) => !isSelfSigned(ca)))),
+    certificate: embed(certificatePem(leaf, ...issuers.filter((ca) => !isSelfSigned(ca)))),
     key: embed(key.plainPem()),
-    authority: hasAuthority ? embed(certificatePem(top)) : undefined,
+    authority: hasAuthority ? embed(certificatePem(lastInChain)) : undefined,
   }) as [TlsSecret];
   if (options.out !== undefined) {
     await writeOutput([{ path: resolve(options.out), content: renderYaml(secret) }], options);

@@ -73,7 +73,7 @@ export async function exportRenewTimer(
     throw new PkiError('USAGE', 'a timer cannot read standard input');
   }
   if (within !== undefined) at(option('within'), () => parseDuration(within));
-  // A service starts in /.
+  // Paths must be absolute, because a service starts in the root folder.
   const flags = { within, exec, 'passphrase-file': passphraseFile && resolve(passphraseFile) };
   const command = [
     ...(program ? [program] : [process.execPath, packagePath('dist/bin/pki.js')]),

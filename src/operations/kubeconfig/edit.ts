@@ -27,7 +27,7 @@ import {
 export async function createKubeconfig(
   options: KubeconfigEditOptions & NewContext,
 ): Promise<KubeconfigEditReport> {
-  // No other edit reads certificates.
+  // This is loaded on demand, because no other edit reads certificates.
   const { readNewEntries } = await import('../../kubeconfig/new-entries.ts');
   const entries = readNewEntries(options);
   return commitEdit(options, {
@@ -38,7 +38,10 @@ export async function createKubeconfig(
   });
 }
 
-/** Adds the entries of `files`. Equal ones fold; different ones of one name are renamed. */
+/**
+ * Adds the entries of `files`. Equal entries become one; a different one of a taken name is
+ * renamed.
+ */
 export async function mergeKubeconfigs(
   options: KubeconfigEditOptions & { files: string[] },
 ): Promise<KubeconfigEditReport> {

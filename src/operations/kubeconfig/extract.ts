@@ -58,7 +58,7 @@ export async function extractKubeconfig(options: ExtractOptions): Promise<Extrac
   return { dryRun, context: context.name, files: files.map(({ item, path }) => ({ item, path })) };
 }
 
-/** Certificates alone, for a file that anyone may read: a kubelet keeps its key in the same PEM. */
+/** Keeps only certificates: the output is public, and a kubelet keeps its key in the same PEM. */
 function certificatesOf(entry: Defined, item: PemItem): string | undefined {
   const bytes = itemOf(entry, item);
   const place = (): string => `${placeOf(entry)}: ${item}`;

@@ -11,7 +11,7 @@ export function statusMetrics(report: StatusReport): string {
   const gauge = (name: string, help: string, samples: [labels: string, value: number][]): string =>
     `# HELP pki_${name} ${help}\n# TYPE pki_${name} gauge\n` +
     samples.map(([set, value]) => `pki_${name}${set} ${value}\n`).join('');
-  const dates = (name: string, help: string, key: 'notBefore' | 'dueAt' | 'expires'): string =>
+  const dateGauge = (name: string, help: string, key: 'notBefore' | 'dueAt' | 'expires'): string =>
     gauge(
       `certificate_${name}_timestamp_seconds`,
       help,
@@ -22,9 +22,9 @@ export function statusMetrics(report: StatusReport): string {
     total,
   ]);
   return [
-    dates('not_before', 'When the certificate starts to be valid.', 'notBefore'),
-    dates('due', 'When the certificate is due for renewal.', 'dueAt'),
-    dates('expiry', "When the certificate stops working: its chain's earliest end.", 'expires'),
+    dateGauge('not_before', 'When the certificate starts to be valid.', 'notBefore'),
+    dateGauge('due', 'When the certificate is due for renewal.', 'dueAt'),
+    dateGauge('expiry', "When the certificate stops working: its chain's earliest end.", 'expires'),
     gauge('certificates', 'Distinct certificates in each state.', states),
     gauge('file_problems', 'Files that may hold a certificate and could not be read.', [
       ['', report.problems.length],

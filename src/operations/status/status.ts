@@ -33,10 +33,13 @@ export interface StatusOptions extends PathOptions, Abortable {
 }
 
 export interface StatusReport {
-  /** Nothing is due, expired or not yet valid, no certificate is out of reach, and a search has a match. */
+  /**
+   * True if every certificate is valid and not due, and either the search found a match or, without
+   * a search, no file that may hold a certificate was unreadable.
+   */
   ok: boolean;
   now: string;
-  /** One for each distinct certificate, the first to end first. */
+  /** One for each distinct certificate, the soonest to expire first. */
   certificates: CertificateStatus[];
   counts: Record<ExpiryState, number>;
   /** Certificates left out because a kubelet has replaced them. */
@@ -77,8 +80,8 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
     : [...withFailingIssuers(inventory, current, rule)].map((found) =>
         statusOf(inventory, found, rule),
       );
-  const blindSpots = inventory.problems.filter(mayHideCertificate);
-  if (!matches && certificates.length + blindSpots.length === 0) {
+  const unreadableFiles = inventory.problems.filter(mayHideCertificate);
+  if (!matches && certificates.length + unreadableFiles.length === 0) {
     throw new PkiError('NOT_FOUND', `${abridge(paths)}: no certificate found`);
   }
 
@@ -88,12 +91,12 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
   return {
     ok:
       counts.valid === certificates.length &&
-      (matches ? certificates.length > 0 : blindSpots.length === 0),
+      (matches ? certificates.length > 0 : unreadableFiles.length === 0),
     now: timestamp(now),
     certificates,
     counts,
     superseded: matches ? 0 : present.length - current.length,
-    problems: blindSpots.map(plainProblem),
+    problems: unreadableFiles.map(plainProblem),
     unfinished: unfinishedChanges(inventory),
     rotations: rotationsIn(inventory),
   };

@@ -43,7 +43,7 @@ export async function createBootstrapToken(
   }
   if (out !== undefined) {
     const { files, report } = planToken(token, clusterAddress(options), out, { dryRun, now });
-    // Of the three names, only cluster-info.yaml can be taken, by an earlier run.
+    // Only cluster-info.yaml can exist already, from an earlier run. The other two names are new.
     await writeOutput(files, { dryRun, overwrite: tokenFilesIn(out).length > 0 });
     return report;
   }

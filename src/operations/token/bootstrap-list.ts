@@ -37,9 +37,10 @@ export async function listBootstrapTokens(
   const dir = paths.length > 0 ? undefined : openCluster(options.dir).draft.dir;
   const files =
     dir === undefined ? paths.flatMap(filesUnder) : tokenFilesIn(join(dir, TOKENS_FOLDER));
-  const end = ({ expires }: BootstrapToken): number => expires?.getTime() ?? Number.MAX_VALUE;
+  const expiryTime = ({ expires }: BootstrapToken): number =>
+    expires?.getTime() ?? Number.MAX_VALUE;
   const tokens = secretsIn(files)
-    .sort((a, b) => end(a) - end(b))
+    .sort((a, b) => expiryTime(a) - expiryTime(b))
     .map((token): BootstrapTokenSummary => {
       const { id, path, defect, username, groups, usages, description } = token;
       const state = defect ? 'invalid' : bootstrapRefusal(token, now) ? 'expired' : 'valid';

@@ -26,7 +26,7 @@ export interface TokenVerdict {
   problems: JwtProblem[];
   /** The key that made the signature. */
   key: { path: string; keyId: string } | undefined;
-  /** What follows is the token's own word, to be believed only if it is `valid`. */
+  /** This and the fields below are the token's own claims. Trust them only if it is `valid`. */
   type: 'bound' | 'legacy' | 'other';
   username: string | undefined;
   groups: string[];

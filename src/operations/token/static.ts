@@ -48,7 +48,7 @@ export interface StaticTokenReport {
   /** The `file` that was edited; or for a cluster folder, all that was `applied`. */
   file?: string;
   applied?: FolderChange;
-  /** Until this is done, the API servers take the tokens that they had before. */
+  /** Until this is done, the API servers accept the tokens that they had before. */
   rollout: Rollout;
   warnings: string[];
 }

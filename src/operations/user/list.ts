@@ -10,10 +10,10 @@ export interface UserList {
 export function listUsers(options: { dir?: string; now?: Date } = {}): UserList {
   const { now = new Date() } = options;
   const cluster = openCluster(options.dir);
-  const rolesOf = heldRoles(cluster);
+  const findRoles = heldRoles(cluster);
   const names = ['admin', 'super-admin', ...cluster.config.users.map(({ name }) => name).sort()];
   const users: UserList['users'] = names.map((name) => {
-    const user = describeUser(cluster, name, rolesOf);
+    const user = describeUser(cluster, name, findRoles);
     if (!user.notAfter) return { ...user, state: 'not-issued' };
     return { ...user, state: new Date(user.notAfter) > now ? 'valid' : 'expired' };
   });
@@ -21,7 +21,7 @@ export function listUsers(options: { dir?: string; now?: Date } = {}): UserList 
   for (const [user, certificates] of liveCertificates(cluster, now)) {
     if (current.has(user)) continue;
     const { groups, until: notAfter } = accessOf(certificates)!;
-    const roles = rolesOf(user, groups);
+    const roles = findRoles(user, groups);
     users.push({ name: user, user, groups, notAfter, keepsKey: false, roles, state: 'removed' });
   }
   return { users };

@@ -18,13 +18,13 @@ export interface RemoveUserOptions extends ChangeOptions {
 
 export interface RemoveUserResult extends ApplyResult {
   user: string;
-  /** What the user's certificates still give once `deletions` are run; absent if all have expired. */
+  /** The access left once the bindings are deleted. Absent if all the certificates have expired. */
   remaining?: LiveAccess & { roles: HeldRole[] };
 }
 
 /**
  * Takes a user out of cluster.yaml and its bindings, and deletes the kubeconfig. The cluster changes
- * only when `deletions` are run, and the certificate works until it ends.
+ * only when the roll-out is run, and the certificate works until it expires.
  */
 export function removeUser(options: RemoveUserOptions): Promise<RemoveUserResult> {
   const { name, now = new Date() } = options;

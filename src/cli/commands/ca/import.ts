@@ -19,8 +19,10 @@ export default defineCommand({
       terminal.line(
         `The ${as === 'successor' ? 'new ' : ''}${issuer} CA is valid until ${formatDate(notAfter)}.`,
       );
-    if (files.some(({ path, action }) => path === 'resources/admins.yaml' && action === 'created'))
-      return showInitialized(result, terminal);
+    const isNewCluster = files.some(
+      ({ path, action }) => path === 'resources/admins.yaml' && action === 'created',
+    );
+    if (isNewCluster) return showInitialized(result, terminal);
     showApplied(result, terminal);
   },
 });

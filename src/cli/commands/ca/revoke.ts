@@ -21,7 +21,8 @@ export default defineCommand({
     if (flags.json) terminal.json(result);
     else showApplied(result, terminal);
     for (const { subject, notAfter, issuers } of result.revoked) {
-      if (issuers.join() === 'etcd') continue;
+      const isOnlyForEtcd = issuers.join() === 'etcd';
+      if (isOnlyForEtcd) continue;
       terminal.warn(
         `the API server reads no revocation list: "${subject}" works there until ${formatDate(notAfter)}, unless you delete its bindings or run ${suggest('rotate ca start')}`,
       );

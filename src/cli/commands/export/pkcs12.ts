@@ -24,25 +24,29 @@ export default defineCommand({
   examples: [['pki export pkcs12 admin', 'Write admin.p12, asking for a password']],
   async run(flags, [source], terminal) {
     if (flags.out === '-') throw new PkiError('USAGE', '--out must name a file');
-    // Never the CA's passphrase: whoever gets the file is told this password.
-    const asking = { variable: 'PKI_EXPORT_PASSWORD', prompt: 'New password: ', confirm: true };
+    // This must never be the CA's passphrase, because whoever gets the file is told this password.
+    const promptOptions = {
+      variable: 'PKI_EXPORT_PASSWORD',
+      prompt: 'New password: ',
+      confirm: true,
+    };
     const result = await exportPkcs12({
       ...pairOptions(source!, flags, terminal),
       out: flags.out,
       name: flags.name,
-      password: passphraseFrom(flags['password-file'], terminal, asking),
+      password: passphraseFrom(flags['password-file'], terminal, promptOptions),
     });
     for (const warning of result.warnings) terminal.warn(warning);
     if (flags.json) return terminal.json(result);
-    const [own, ...issuers] = result.certificates;
+    const [certificate, ...issuers] = result.certificates;
     terminal.line(
       `${wrote(result.dryRun)} ${result.out}: a key, its certificate and ${count(issuers.length, 'issuer')}`,
     );
     terminal.table(
       [
         ['Name', result.name],
-        ['Subject', own!.subject],
-        ['Expires', formatDate(own!.notAfter)],
+        ['Subject', certificate!.subject],
+        ['Expires', formatDate(certificate!.notAfter)],
       ],
       '  ',
     );

@@ -46,13 +46,13 @@ export default defineCommand({
   ],
   async run(flags, operands, terminal) {
     const isTimer = flags['renew-timer'];
-    const stray = Object.keys(isTimer ? forNode : forTimer).find(
+    const misplacedFlag = Object.keys(isTimer ? forNode : forTimer).find(
       (name) => flags[name as keyof typeof flags],
     );
-    if (stray) {
+    if (misplacedFlag) {
       throw new PkiError(
         'USAGE',
-        `--${stray} ${isTimer ? 'does not go with' : 'needs'} --renew-timer`,
+        `--${misplacedFlag} ${isTimer ? 'does not go with' : 'needs'} --renew-timer`,
       );
     }
     const out = flags.out === '-' ? undefined : flags.out;

@@ -34,9 +34,9 @@ export default defineCommand({
     ['pki rotate sa finish', 'Once pods have new tokens, drop the old key'],
     ['pki rotate sa start certs --key certs/ca-key.pem', 'Stop signing tokens with the CA key'],
   ],
-  async run(flags, [typed, ...paths], terminal) {
-    if (typed === 'show') return reportSavedRollout('sa', flags, paths, terminal);
-    const step = (OTHER_NAMES.get(typed!) ?? typed) as RotationStep;
+  async run(flags, [stepName, ...paths], terminal) {
+    if (stepName === 'show') return reportSavedRollout('sa', flags, paths, terminal);
+    const step = (OTHER_NAMES.get(stepName!) ?? stepName) as RotationStep;
     const options = { ...rotateOptions(flags, paths, terminal), key: flags.key };
     return reportStage(await rotateServiceAccountKey(step, options), flags, terminal);
   },
