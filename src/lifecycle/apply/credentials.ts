@@ -38,8 +38,8 @@ export interface RetiredCredential extends CertificateSummary {
 
 /** Destinations whose files are identical. */
 interface Copies {
-  places: Place[];
-  held: Held;
+  destinations: Place[];
+  existing: Held;
 }
 
 /** A credential that needs a new certificate. */
@@ -92,15 +92,20 @@ export class CredentialPlanner {
     // Thousands of nodes share one kube-proxy.conf, which is read and rendered once.
     const copies = Array.from(
       groupBy(wanted.places, (destination) => this.#sameAs(destination)).values(),
-      (places) => {
-        const held = readPlace(this.#cluster, places[0]!);
-        return { places, held, reissueReason: isNew ? 'new' : this.#flaw(held, wanted) };
+      (destinations) => {
+        const existing = readPlace(this.#cluster, destinations[0]!);
+        return {
+          destinations,
+          existing,
+          reissueReason: isNew ? 'new' : this.#flaw(existing, wanted),
+        };
       },
     );
-    const offered = offer ? [{ held: offer, reissueReason: this.#flaw(offer, wanted) }] : [];
+    const offered = offer ? [{ existing: offer, reissueReason: this.#flaw(offer, wanted) }] : [];
     const candidates = [...offered, ...copies];
-    const usable = candidates.find(({ reissueReason }) => reissueReason === undefined)?.held;
-    const { held: old, reissueReason } = candidates.find(({ held }) => held.parsed) ?? copies[0]!;
+    const usable = candidates.find(({ reissueReason }) => reissueReason === undefined)?.existing;
+    const { existing: old, reissueReason } =
+      candidates.find(({ existing }) => existing.parsed) ?? copies[0]!;
     if (!usable) return void this.due.push({ wanted, copies, old, reason: reissueReason! });
     const reason = usable === offer ? 'imported' : undefined;
     if (reason) this.#record(wanted, usable.parsed!, reason, false);
@@ -137,9 +142,10 @@ export class CredentialPlanner {
     const chain = wanted.identity.usages.includes('server auth') ? servedChain : [];
     const kept = chain.length === 0 ? text : undefined;
     const pems = { certificate: kept ?? certificatePem(certificate, ...chain), key };
-    for (const { places, held } of copies) await this.#write(places, held, pems, reason);
-    const replaced = copies.flatMap(({ held }) =>
-      held.parsed?.sha256 === certificate.sha256 ? [] : (held.parsed ?? []),
+    for (const { destinations, existing } of copies)
+      await this.#write(destinations, existing, pems, reason);
+    const replaced = copies.flatMap(({ existing }) =>
+      existing.parsed?.sha256 === certificate.sha256 ? [] : (existing.parsed ?? []),
     );
     for (const previous of unique(replaced)) this.#displaced.push([previous, wanted]);
     this.checked[this.#digest(wanted)] = [certificate.notAfter.getTime(), certificate.sha256];
@@ -257,16 +263,21 @@ export class CredentialPlanner {
     return fits ? { pem: key, publicKey } : undefined;
   }
 
-  async #write(places: Place[], held: Held, pems: Pems, reason: string | undefined): Promise<void> {
-    const first = places[0]!;
+  async #write(
+    destinations: Place[],
+    existing: Held,
+    pems: Pems,
+    reason: string | undefined,
+  ): Promise<void> {
+    const first = destinations[0]!;
     if (first.kind === 'pair')
       return writePair(this.#cluster, first.stem, pems, reason ?? "the CA's chain changed");
-    const update = await kubeconfigUpdate(this.#cluster, first, held, {
+    const update = await kubeconfigUpdate(this.#cluster, first, existing, {
       pems,
       trust: this.#authorities.cluster.serverTrust,
     });
     if (!update) return;
-    for (const path of places.flatMap(placeFiles))
+    for (const path of destinations.flatMap(placeFiles))
       this.#cluster.draft.write(path, update.content, reason ?? update.reason);
   }
 }
