@@ -138,7 +138,7 @@ export interface FlagChange {
 export function repoint({ editor }: Reissue, use: Use, name: string): FlagChange[] {
   const { component, flag, written } = use;
   if (!component || !written) return [];
-  const edit = { flag, written, name };
+  const edit = { flag, currentPath: written, newFileName: name };
   // A pod that mounts the one file would not see another.
   const isVisible = !component.mounts?.some(({ mountPath }) => mountPath === written);
   const edited =

@@ -6,8 +6,8 @@ import type { InPlaceEditor } from '../reissue/in-place-editor.ts';
 /** Makes `--flag` name the file `newFileName`, in the same folder as `currentPath`. */
 export interface FlagEdit {
   flag: string;
-  written: string;
-  name: string;
+  currentPath: string;
+  newFileName: string;
 }
 
 /** Edits a systemd unit or its environment file. Says whether the flag is in it. */
@@ -38,10 +38,10 @@ function itemPaths(value: unknown, path: KeyPath): KeyPath[] {
   return Array.isArray(list) ? list.map((_, index) => [...path, index]) : [];
 }
 
-function editCommandLine(line: string, { flag, written, name }: FlagEdit): string {
-  const old = basename(written).replace(/[^\w-]/g, '\\$&');
+function editCommandLine(line: string, { flag, currentPath, newFileName }: FlagEdit): string {
+  const old = basename(currentPath).replace(/[^\w-]/g, '\\$&');
   const value = new RegExp(`(--${flag}[=\\s"']+(?:[^\\s"']*/)?)${old}(?![^\\s"'\\\\])`, 'g');
-  return line.replace(value, (_, before: string) => before + name);
+  return line.replace(value, (_, before: string) => before + newFileName);
 }
 
-const describe = ({ flag, name }: FlagEdit): string => `--${flag} names ${name}`;
+const describe = ({ flag, newFileName }: FlagEdit): string => `--${flag} names ${newFileName}`;

@@ -28,7 +28,8 @@ import {
 } from './files.ts';
 import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './state.ts';
 
-const [OWN_KEY, OWN_PUBLIC_KEYS] = ['sa.key', 'sa.pub'];
+const SA_KEY_FILE = 'sa.key';
+const SA_PUBLIC_KEYS_FILE = 'sa.pub';
 const SIGNING_FLAGS = [
   { component: 'kube-apiserver', flag: 'service-account-signing-key-file' },
   { component: 'kube-controller-manager', flag: 'service-account-private-key-file' },
@@ -57,7 +58,7 @@ async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
   const encryptedKeys = inventory.keys.filter(
     ({ key, file }) =>
       key.encrypted &&
-      (basename(file.path) === OWN_KEY ||
+      (basename(file.path) === SA_KEY_FILE ||
         file.uses.some(({ purpose }) => purpose === 'token-signing')),
   );
   const plain = tokenKeys(inventory).flatMap(({ signs }) => signs.map(({ keys }) => keys[0]!));
@@ -153,7 +154,7 @@ export async function publishTokenKey(
     clusterOf(tree)?.config.serviceAccount.keyAlgorithm ?? algorithmLike(algorithmOf(old));
   const next = await newKey(tree.keyring, algorithm);
   const isShared = !isDedicated(tree, signer.holder);
-  const stem = stemOf(isShared ? join(dirname(nameOf(signer)), OWN_KEY) : nameOf(signer));
+  const stem = stemOf(isShared ? join(dirname(nameOf(signer)), SA_KEY_FILE) : nameOf(signer));
   createFile(
     reissue,
     `${stem}-next.key`,
@@ -169,7 +170,7 @@ export async function publishTokenKey(
   // Where a private key or a certificate is used to verify tokens, a list of public keys replaces
   // it.
   const createListBeside = (holder: Holder): void => {
-    const path = join(dirname(nameOf(holder)), OWN_PUBLIC_KEYS);
+    const path = join(dirname(nameOf(holder)), SA_PUBLIC_KEYS_FILE);
     const content = [...publicKeysIn(holder), next.publicKey].map(publicKeyPem).join('');
     if (!keyLists.some((other) => nameOf(other) === path))
       createFile(reissue, path, content, reason);
@@ -178,14 +179,14 @@ export async function publishTokenKey(
     .filter((holder) => !keyLists.includes(holder))
     .flatMap((holder) => {
       createListBeside(holder);
-      return repointAll(reissue, holder, 'token-verifying', OWN_PUBLIC_KEYS);
+      return repointAll(reissue, holder, 'token-verifying', SA_PUBLIC_KEYS_FILE);
     });
   if (verifiers.length === 0) {
     createListBeside(signer.holder);
     flags.push({
       component: 'kube-apiserver',
       flag: 'service-account-key-file',
-      file: OWN_PUBLIC_KEYS,
+      file: SA_PUBLIC_KEYS_FILE,
     });
   }
   const shared = isShared ? basename(nameOf(signer)) : undefined;
@@ -243,11 +244,12 @@ export async function swapTokenKeys(
     );
   if (!key.shared && moving.length === 0) return [];
 
-  const name = isForward ? OWN_KEY : key.shared!;
+  const name = isForward ? SA_KEY_FILE : key.shared!;
   for (const folder of unique([keyFolder, ...moving.map((copy) => dirname(nameOf(copy)))])) {
     const like = fileAt(tree, join(folder, key.shared ?? ''));
-    if (isForward) createFile(reissue, join(folder, OWN_KEY), incoming.plainPem(), reason, like);
-    else deleteFile(reissue, join(folder, OWN_KEY), reason);
+    if (isForward)
+      createFile(reissue, join(folder, SA_KEY_FILE), incoming.plainPem(), reason, like);
+    else deleteFile(reissue, join(folder, SA_KEY_FILE), reason);
   }
   const isNamed = moving.some(({ holder }) =>
     holder.uses.some(({ purpose }) => purpose === 'token-signing'),
