@@ -17,7 +17,7 @@ function splitter(...unbreakable: RegExp[]): (text: string) => string[] {
 /** Splits text where a line may break. A date and its time stay together. */
 export const wordsOf: (text: string) => string[] = splitter(TIME);
 
-/** Splits like `splitWords`, but also keeps each command in one piece. */
+/** Splits like `splitForWrapping`, but also keeps each command in one piece. */
 export const phrasesOf: (text: string) => string[] = splitter(TIME, COMMAND);
 
 /**
