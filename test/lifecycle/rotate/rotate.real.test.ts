@@ -9,7 +9,7 @@ import { importCertificates } from '../../../src/operations/ca/import.ts';
 import { requestCertificates } from '../../../src/operations/ca/request.ts';
 import { issue } from '../../../src/operations/issue.ts';
 import { renew } from '../../../src/operations/renew.ts';
-import { rotateCA, rotateServiceAccountKey } from '../../../src/operations/rotate.ts';
+import { rotateCA, rotateServiceAccountKey } from '../../../src/index.ts';
 import { undo } from '../../../src/operations/undo.ts';
 import { generateKey, publicKeyPem, readPrivateKey } from '../../../src/x509/keys.ts';
 import { readPemBlocks } from '../../../src/x509/pem.ts';
