@@ -137,7 +137,7 @@ export class Draft {
 
   /** All that the store must write. */
   files(): DraftedWrite[] {
-    return this.#differences().map(([key, edit]) => {
+    return this.#differences().map(([key, edit]): DraftedWrite => {
       const { content, reason, mode, attributes, realPath } = edit;
       const name = this.#absolute(key);
       return {

@@ -46,7 +46,12 @@ export function findLeaves(inventory: Inventory): FoundLeaves {
   const leavesOn = (place: ClusterNode | undefined, kubeletName: string | undefined): Leaves => {
     const known = (kubeletName ?? (place && hostnameOf(place)))?.toLowerCase();
     const name = known ?? getOrAdd(generatedNames, place, () => `cp-${generatedNames.size + 1}`);
-    const make = () => ({ name, isNamed: !!known, place, leaves: new Map() });
+    const make = (): Omit<FoundNode, 'roles' | 'addresses'> => ({
+      name,
+      isNamed: !!known,
+      place,
+      leaves: new Map(),
+    });
     return getOrAdd(byName, name, make).leaves;
   };
 
