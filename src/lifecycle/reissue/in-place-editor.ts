@@ -13,7 +13,7 @@ import type { Draft } from '../../cluster/draft.ts';
 interface Edits {
   reason: string;
   precious?: boolean;
-  holders: Map<Holder, Map<number, Splice>>;
+  containers: Map<Holder, Map<number, Splice>>;
   /** A manifest's new values, by document and key path. */
   fields: Map<string, Edit>;
   /** The complete new text of a file that holds no credential. */
@@ -38,7 +38,11 @@ export class InPlaceEditor {
         : usesCrlf
           ? pem.trimEnd().replaceAll('\n', '\r\n')
           : pem.trimEnd();
-    const splices = getOrAdd(this.#editsOf(holder.file, reason).holders, holder, () => new Map());
+    const splices = getOrAdd(
+      this.#editsOf(holder.file, reason).containers,
+      holder,
+      () => new Map(),
+    );
     splices.set(start, { start, end: text ? end : end + lineEnd.length, text });
   }
 
@@ -78,7 +82,7 @@ export class InPlaceEditor {
 
   /** The PEM containers that have been edited. */
   holders(): Holder[] {
-    return [...this.#edits.values()].flatMap(({ holders }) => [...holders.keys()]);
+    return [...this.#edits.values()].flatMap(({ containers }) => [...containers.keys()]);
   }
 
   /** Drafts the edited files, except those that the plan has already replaced or deleted. */
@@ -92,14 +96,18 @@ export class InPlaceEditor {
   }
 
   #editsOf(file: InventoryFile, reason: string): Edits {
-    return getOrAdd(this.#edits, file, () => ({ reason, holders: new Map(), fields: new Map() }));
+    return getOrAdd(this.#edits, file, () => ({
+      reason,
+      containers: new Map(),
+      fields: new Map(),
+    }));
   }
 }
 
-async function render(file: InventoryFile, { holders, fields, text }: Edits): Promise<Buffer> {
+async function render(file: InventoryFile, { containers, fields, text }: Edits): Promise<Buffer> {
   if (text !== undefined) return Buffer.from(text, 'latin1');
   const edits = [...fields.values()];
-  for (const [holder, splices] of holders) {
+  for (const [holder, splices] of containers) {
     const spliced = applySplices(holder.bytes.toString('latin1'), [...splices.values()]);
     const bytes = Buffer.from(spliced, 'latin1');
     if (bytes.equals(holder.bytes)) continue;

@@ -63,7 +63,8 @@ export async function checkServers(
     for (const url of urlsOf(tree, component, given)) checks.push(outcomeOf(url, check));
   };
   for (const key of rotation.keys) {
-    const keyId = partsOf(key, rotation.stage)[move === 'sign' ? 'idle' : 'signing'];
+    const keyIds = partsOf(key, rotation.stage);
+    const keyId = move === 'sign' ? keyIds.idle : keyIds.signing;
     const age = keyId === key.to ? 'new' : 'old';
     if (rotation.kind === 'sa')
       run(
