@@ -3,11 +3,17 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { parseJson } from '../support/json.ts';
 import { validate } from '../yaml/validate.ts';
-import { AUTHENTICATED, type Grant, type Question, type Rule, type Subject } from './model.ts';
-import { pathMatches, rule } from './rules.ts';
+import {
+  AUTHENTICATED,
+  type Grant,
+  type Question,
+  type AccessRule,
+  type Subject,
+} from './model.ts';
+import { pathMatches, createRule } from './rules.ts';
 
 const API_VERSION = 'abac.authorization.kubernetes.io/v1beta1';
-const READING = ['get', 'list', 'watch'];
+const READ_VERBS = ['get', 'list', 'watch'];
 
 const text = v.nullish(v.string(), '');
 const common = {
@@ -84,18 +90,22 @@ function fromUnversioned(old: v.InferOutput<typeof unversionedSchema>): Omit<Aba
   };
 }
 
-function subjectOf({ user, group }: AbacLine): Subject | undefined {
+function policySubject({ user, group }: AbacLine): Subject | undefined {
   if (user === '*' || group === '*') return { kind: 'Group', name: AUTHENTICATED };
   if (user) return { kind: 'User', name: user, ...(group && { inGroup: group }) };
   return group ? { kind: 'Group', name: group } : undefined;
 }
 
 /** The rules of a line that match the question. ABAC ignores subresources and object names. */
-function rulesOf(line: AbacLine, { namespace, request }: Question): Rule[] {
+function matchingRules(line: AbacLine, { namespace, request }: Question): AccessRule[] {
   const matches = (pattern: string, value: string): boolean => pattern === '*' || pattern === value;
-  const verbs = line.readonly ? READING : ['*'];
-  const resourceRule = rule({ verbs, apiGroups: [line.apiGroup], resources: [line.resource] });
-  const pathRule = rule({ verbs, nonResourceURLs: [line.nonResourcePath] });
+  const verbs = line.readonly ? READ_VERBS : ['*'];
+  const resourceRule = createRule({
+    verbs,
+    apiGroups: [line.apiGroup],
+    resources: [line.resource],
+  });
+  const pathRule = createRule({ verbs, nonResourceURLs: [line.nonResourcePath] });
   const inNamespace = matches(line.namespace, namespace);
   if (!request) {
     return [
@@ -103,7 +113,7 @@ function rulesOf(line: AbacLine, { namespace, request }: Question): Rule[] {
       ...(line.nonResourcePath ? [pathRule] : []),
     ];
   }
-  if (line.readonly && !READING.includes(request.verb)) return [];
+  if (line.readonly && !READ_VERBS.includes(request.verb)) return [];
   if ('path' in request) return pathMatches(line.nonResourcePath, request.path) ? [pathRule] : [];
   const isCovered =
     matches(line.apiGroup, request.group) && matches(line.resource, request.resource);
@@ -112,9 +122,9 @@ function rulesOf(line: AbacLine, { namespace, request }: Question): Rule[] {
 
 export function abacGrants(lines: AbacLine[], question: Question): Grant[] {
   return lines.flatMap((line) => {
-    const subject = subjectOf(line);
+    const subject = policySubject(line);
     if (!subject) return [];
     const grant = { subject, answer: 'yes', reason: 'an ABAC policy', place: line.place } as const;
-    return rulesOf(line, question).map((matched) => ({ ...grant, rule: matched }));
+    return matchingRules(line, question).map((matched) => ({ ...grant, rule: matched }));
   });
 }

@@ -1,15 +1,15 @@
 import { getOrAdd } from '../support/collections.ts';
-import type { Role, Selector } from './rbac-objects.ts';
+import type { RbacRole, LabelSelector } from './rbac-objects.ts';
 
-export function selects(
-  { matchLabels, matchExpressions }: Selector,
-  labels: Role['labels'],
+export function selectorMatches(
+  { matchLabels, matchExpressions }: LabelSelector,
+  labels: RbacRole['labels'],
 ): boolean {
   const matchesExpression = ({
     key,
     operator,
     values,
-  }: Selector['matchExpressions'][number]): boolean => {
+  }: LabelSelector['matchExpressions'][number]): boolean => {
     const isSet = Object.hasOwn(labels, key);
     if (operator === 'Exists' || operator === 'DoesNotExist')
       return isSet === (operator === 'Exists');
@@ -25,23 +25,23 @@ export function selects(
  * Returns a function that resolves a role as the controller manager aggregates it. `sources` are
  * the roles that supply its rules, and `selectors` are all the selectors followed to find them.
  */
-export function aggregator(
-  roles: Iterable<Role>,
-): (role: Role) => { sources: Role[]; selectors: Selector[] } {
+export function createRoleAggregator(
+  roles: Iterable<RbacRole>,
+): (role: RbacRole) => { sources: RbacRole[]; selectors: LabelSelector[] } {
   const clusterRoles = [...roles].filter(({ namespace }) => !namespace);
-  const byLabel = new Map<string, Role[]>();
+  const byLabel = new Map<string, RbacRole[]>();
   for (const role of clusterRoles) {
     for (const label of Object.entries(role.labels)) {
       getOrAdd(byLabel, label.join('='), () => []).push(role);
     }
   }
-  const selectedBy = (selector: Selector): Role[] => {
+  const selectedBy = (selector: LabelSelector): RbacRole[] => {
     const [label] = Object.entries(selector.matchLabels);
     const candidates = label ? (byLabel.get(label.join('=')) ?? []) : clusterRoles;
-    return candidates.filter(({ labels }) => selects(selector, labels));
+    return candidates.filter(({ labels }) => selectorMatches(selector, labels));
   };
-  const selectedByRole = new Map<Role, Role[]>();
-  const selectedRoles = (role: Role): Role[] =>
+  const selectedByRole = new Map<RbacRole, RbacRole[]>();
+  const selectedRoles = (role: RbacRole): RbacRole[] =>
     getOrAdd(selectedByRole, role, () =>
       role.selectors
         .flatMap(selectedBy)

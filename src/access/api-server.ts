@@ -34,16 +34,20 @@ export interface Authenticators {
   anonymousPaths: true | string[];
 }
 
-const listOf = <E extends v.ObjectEntries>(entries: E) => v.nullish(v.array(v.object(entries)), []);
+const optionalObjectList = <E extends v.ObjectEntries>(entries: E) =>
+  v.nullish(v.array(v.object(entries)), []);
 const authenticationSchema = v.object({
-  jwt: listOf({ issuer: v.object({ url: v.string() }) }),
+  jwt: optionalObjectList({ issuer: v.object({ url: v.string() }) }),
   anonymous: v.nullish(
-    v.object({ enabled: v.nullish(v.boolean(), false), conditions: listOf({ path: v.string() }) }),
+    v.object({
+      enabled: v.nullish(v.boolean(), false),
+      conditions: optionalObjectList({ path: v.string() }),
+    }),
   ),
 });
-const authorizationSchema = v.object({ authorizers: listOf({ type: v.string() }) });
+const authorizationSchema = v.object({ authorizers: optionalObjectList({ type: v.string() }) });
 
-function isOn(flags: ServerFlags, name: string, byDefault: boolean): boolean {
+function isFlagEnabled(flags: ServerFlags, name: string, byDefault: boolean): boolean {
   const value = flagValue(flags, name);
   return value === undefined ? byDefault : !/^(0|f|false)$/i.test(value);
 }
@@ -54,7 +58,7 @@ function readConfig<S extends v.GenericSchema>(schema: S, path: string): v.Infer
 }
 
 /** Returns `undefined` if the modes are not known. */
-export function authorizationModesOf(flags: ServerFlags): AuthorizationMode[] | undefined {
+export function readAuthorizationModes(flags: ServerFlags): AuthorizationMode[] | undefined {
   const config = flagValue(flags, 'authorization-config');
   const listed = flagList(flags, 'authorization-mode');
   const names =
@@ -93,9 +97,9 @@ export async function readAuthenticators(
   const audiences = flagList(flags, 'api-audiences');
 
   // With AlwaysAllow, the API server turns anonymous requests off, or anyone could do anything.
-  const allowsAll = authorizationModesOf(flags)?.includes('AlwaysAllow');
+  const allowsAll = readAuthorizationModes(flags)?.includes('AlwaysAllow');
   const { enabled, conditions } = config?.anonymous ?? {
-    enabled: isOn(flags, 'anonymous-auth', true),
+    enabled: isFlagEnabled(flags, 'anonymous-auth', true),
     conditions: [],
   };
   const paths = conditions.length === 0 || conditions.map(({ path }) => path);
@@ -112,7 +116,7 @@ export async function readAuthenticators(
     serviceAccountKeys: keyFiles.length > 0 ? keys.flat() : undefined,
     issuers,
     audiences: audiences.length > 0 ? audiences : issuers,
-    bootstrapTokens: isOn(flags, 'enable-bootstrap-token-auth', !flags.isComplete),
+    bootstrapTokens: isFlagEnabled(flags, 'enable-bootstrap-token-auth', !flags.isComplete),
     oidcIssuers: [
       ...(flags.get('oidc-issuer-url') ?? []),
       ...(config?.jwt ?? []).map(({ issuer }) => issuer.url),

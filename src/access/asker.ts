@@ -1,13 +1,13 @@
-import { type CredentialOptions, loadCredential } from './credential.ts';
-import { impersonated } from './impersonation.ts';
-import type { Identity } from './model.ts';
-import { Setting, type SettingOptions } from './setting.ts';
+import { type AccessCredentialOptions, loadCredential } from './credential.ts';
+import { impersonatedIdentity } from './impersonation.ts';
+import type { UserInfo } from './model.ts';
+import { ApiServerSetup, type ApiServerOptions } from './setting.ts';
 import type { NotAccepted } from './verdict.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 
 /** Whom a question is about: a credential, or a user by name. */
-export interface AskerOptions extends CredentialOptions, SettingOptions {
+export interface AskerOptions extends AccessCredentialOptions, ApiServerOptions {
   /** A user, with the groups that `kubectl --as` would add. With a credential, it impersonates them. */
   as?: string;
   asGroups?: string[];
@@ -15,7 +15,7 @@ export interface AskerOptions extends CredentialOptions, SettingOptions {
 
 export interface Asker {
   /** Absent if the request is refused before authorization; `refusal` then says why. */
-  identity?: Identity;
+  identity?: UserInfo;
   refusal?: NotAccepted;
   /** The folder whose API server was asked about, if one was found. */
   cluster?: string;
@@ -24,7 +24,11 @@ export interface Asker {
 
 export async function prepareQuestion(
   options: AskerOptions,
-): Promise<{ setting: Setting; namespace?: string; identify: (path?: string) => Promise<Asker> }> {
+): Promise<{
+  setting: ApiServerSetup;
+  namespace?: string;
+  identify: (path?: string) => Promise<Asker>;
+}> {
   const { as: username, asGroups: groups = [] } = options;
   if (username === undefined && groups.length > 0) {
     throw new PkiError('USAGE', `${option('asGroups')} needs ${option('as')}, as in kubectl`, {
@@ -34,12 +38,12 @@ export async function prepareQuestion(
   const namedUser = username === undefined ? undefined : { username, groups };
   const byNameAlone = namedUser && !(options.credential ?? options.context) && !options.anonymous;
   const credential = byNameAlone ? {} : loadCredential(options);
-  const setting = await Setting.load(options, credential.file);
+  const setting = await ApiServerSetup.load(options, credential.file);
 
   const identify = async (path?: string): Promise<Asker> => {
     const { warnings } = setting.authorization.policy;
-    const cluster = setting.found?.dir;
-    if (byNameAlone) return { identity: impersonated(namedUser), cluster, warnings };
+    const cluster = setting.server?.dir;
+    if (byNameAlone) return { identity: impersonatedIdentity(namedUser), cluster, warnings };
     const impersonates = namedUser ?? credential.impersonates;
     const verdict = await setting.identify({ ...credential, impersonates }, path);
     if (verdict.status !== 'accepted') return { refusal: verdict, cluster, warnings };

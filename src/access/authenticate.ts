@@ -1,14 +1,14 @@
 import type { BootstrapSecret } from '../tokens/bootstrap.ts';
 import { chainsToTrusted } from '../x509/chain.ts';
 import type { Authenticators } from './api-server.ts';
-import { judgeToken } from './bearer-token.ts';
-import { judgeCertificate } from './client-certificate.ts';
+import { authenticateToken } from './bearer-token.ts';
+import { authenticateCertificate } from './client-certificate.ts';
 import type { Credential } from './credential.ts';
 import { ANONYMOUS, UNAUTHENTICATED } from './model.ts';
 import { withAuthenticatedGroup } from './subjects.ts';
 import { accepted, unauthorized, unknown, type Verdict } from './verdict.ts';
 
-export interface Circumstances {
+export interface AuthenticationContext {
   server: Authenticators;
   bootstrapSecrets(): BootstrapSecret[];
   now: Date;
@@ -19,7 +19,7 @@ export interface Circumstances {
 const HOLDER_HAS_KEY = 'its holder adds the key, without which kubectl refuses it';
 
 /** Uses the first accepted credential. A request with a rejected credential is never anonymous. */
-export function authenticate(credential: Credential, context: Circumstances): Verdict {
+export function authenticate(credential: Credential, context: AuthenticationContext): Verdict {
   const { certificates, token, plugin, lacksKey } = credential;
   const { server, bootstrapSecrets, now, path } = context;
   if (plugin) {
@@ -28,9 +28,9 @@ export function authenticate(credential: Credential, context: Circumstances): Ve
       'run the plugin yourself, and give its output as the credential',
     );
   }
-  let verdict = certificates && judgeCertificate(certificates, server, now);
+  let verdict = certificates && authenticateCertificate(certificates, server, now);
   if (token && (!verdict || verdict.status === 'unauthorized')) {
-    const tokenVerdict = judgeToken(token, server, bootstrapSecrets, now);
+    const tokenVerdict = authenticateToken(token, server, bootstrapSecrets, now);
     const areBothBad = verdict && tokenVerdict.status === 'unauthorized';
     verdict = areBothBad
       ? unauthorized(`${verdict!.reason}, and ${tokenVerdict.reason}`)
@@ -51,10 +51,10 @@ export function authenticate(credential: Credential, context: Circumstances): Ve
   ) {
     return unauthorized('the certificate names no user: it has no common name');
   }
-  return judgeAnonymous(server, path);
+  return authenticateAnonymous(server, path);
 }
 
-function judgeAnonymous(
+function authenticateAnonymous(
   { anonymousPaths, isComplete }: Authenticators,
   path: string | undefined,
 ): Verdict {

@@ -1,19 +1,19 @@
 import { option } from '../support/wording.ts';
 import { abacGrants } from './abac.ts';
-import { supplyRbac } from './built-in.ts';
+import { supplyRbacHint } from './built-in.ts';
 import {
   type AccessRequest,
   AUTHENTICATED,
   type Grant,
-  type Identity,
+  type UserInfo,
   MASTERS,
   type Question,
   UNAUTHENTICATED,
 } from './model.ts';
 import { nodeGrants } from './node-authorizer.ts';
-import { hasRbac, type Policy } from './policy.ts';
+import { hasRbac, type AccessPolicy } from './policy.ts';
 import { rbacGrants } from './rbac.ts';
-import { EVERYTHING } from './rules.ts';
+import { ALLOW_ALL_RULES } from './rules.ts';
 import { indexGrants } from './subjects.ts';
 
 export const AUTHORIZATION_MODES = [
@@ -32,53 +32,60 @@ export interface Decision {
   grants: Grant[];
 }
 
-export function questionOf(request: AccessRequest): Question {
+export function toQuestion(request: AccessRequest): Question {
   return { namespace: 'path' in request ? '' : request.namespace, request };
 }
 
-const forGroups = (names: string[], grant: Omit<Grant, 'subject'>): Grant[] =>
+const grantToGroups = (names: string[], grant: Omit<Grant, 'subject'>): Grant[] =>
   names.map((name) => ({ ...grant, subject: { kind: 'Group', name } }));
 
 // Every user is in one of these two groups.
 const EVERYONE = [AUTHENTICATED, UNAUTHENTICATED];
 
-function everythingFor(groups: string[], reason: string, { request }: Question): Grant[] {
-  if (request) return forGroups(groups, { answer: 'yes', reason });
-  return EVERYTHING.flatMap((rule) => forGroups(groups, { answer: 'yes', reason, rule }));
+function grantEverything(groups: string[], reason: string, { request }: Question): Grant[] {
+  if (request) return grantToGroups(groups, { answer: 'yes', reason });
+  return ALLOW_ALL_RULES.flatMap((rule) => grantToGroups(groups, { answer: 'yes', reason, rule }));
 }
 
-const AUTHORIZERS: Record<AuthorizationMode, (policy: Policy, question: Question) => Grant[]> = {
+const AUTHORIZERS: Record<
+  AuthorizationMode,
+  (policy: AccessPolicy, question: Question) => Grant[]
+> = {
   Node: (policy, question) => nodeGrants(policy.pods, question),
   RBAC: (policy, question) =>
     hasRbac(policy)
       ? rbacGrants(policy, question)
-      : forGroups(EVERYONE, {
+      : grantToGroups(EVERYONE, {
           answer: 'unknown',
           reason: 'no role or binding was supplied',
-          hint: supplyRbac(),
+          hint: supplyRbacHint(),
         }),
   ABAC: (policy, question) =>
     policy.abac
       ? abacGrants(policy.abac, question)
-      : forGroups(EVERYONE, {
+      : grantToGroups(EVERYONE, {
           answer: 'unknown',
           reason: 'the ABAC policy file was not supplied',
           hint: `give ${option('policy')} the file named by the API server's --authorization-policy-file`,
         }),
   Webhook: () =>
-    forGroups(EVERYONE, {
+    grantToGroups(EVERYONE, {
       answer: 'unknown',
       reason: 'the authorization webhook decides',
       hint: `ask the cluster (kubectl auth can-i), or leave Webhook out of ${option('authorizationMode')}`,
     }),
-  AlwaysAllow: (_, question) => everythingFor(EVERYONE, 'the mode AlwaysAllow', question),
+  AlwaysAllow: (_, question) => grantEverything(EVERYONE, 'the mode AlwaysAllow', question),
   // Despite its name, this mode gives no opinion, so a later mode can still allow the request.
   AlwaysDeny: () => [],
 };
 
 /** Every grant for the question, in the order in which the API server would check them. */
-export function grantsFor(policy: Policy, modes: AuthorizationMode[], question: Question): Grant[] {
-  const masters = everythingFor([MASTERS], 'the API server itself, before any policy', question);
+export function grantsFor(
+  policy: AccessPolicy,
+  modes: AuthorizationMode[],
+  question: Question,
+): Grant[] {
+  const masters = grantEverything([MASTERS], 'the API server itself, before any policy', question);
   const chain = modes.flatMap((mode, position) => {
     const grants = AUTHORIZERS[mode](policy, question);
     if (!modes.slice(0, position).includes('Webhook')) return grants;
@@ -91,7 +98,7 @@ export function grantsFor(policy: Policy, modes: AuthorizationMode[], question: 
 }
 
 /** Returns a function that decides one request for any number of identities. */
-export function decider(grants: Grant[]): (identity: Identity) => Decision {
+export function createDecider(grants: Grant[]): (identity: UserInfo) => Decision {
   const findGrants = indexGrants(grants);
   return (identity) => {
     const matching = findGrants(identity);
@@ -102,10 +109,10 @@ export function decider(grants: Grant[]): (identity: Identity) => Decision {
 }
 
 export function authorize(
-  policy: Policy,
+  policy: AccessPolicy,
   modes: AuthorizationMode[],
-  identity: Identity,
+  identity: UserInfo,
   request: AccessRequest,
 ): Decision {
-  return decider(grantsFor(policy, modes, questionOf(request)))(identity);
+  return createDecider(grantsFor(policy, modes, toQuestion(request)))(identity);
 }

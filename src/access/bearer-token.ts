@@ -6,16 +6,16 @@ import {
   splitBootstrapToken,
 } from '../tokens/bootstrap.ts';
 import { decodeJwt, type Jwt, looksLikeJwt, verifyJwt } from '../tokens/jwt.ts';
-import { serviceAccountOf } from '../tokens/service-account.ts';
+import { readServiceAccountClaims } from '../tokens/service-account.ts';
 import { rowForToken } from '../tokens/token-file.ts';
 import { PkiError } from '../support/errors.ts';
 import type { Authenticators } from './api-server.ts';
-import { accepted, nameTheCluster, unauthorized, unknown, type Verdict } from './verdict.ts';
+import { accepted, nameClusterHint, unauthorized, unknown, type Verdict } from './verdict.ts';
 
 /**
  * Tries each kind of token in the API server's order. `secrets` gives the known bootstrap tokens.
  */
-export function judgeToken(
+export function authenticateToken(
   token: string,
   server: Authenticators,
   secrets: () => BootstrapSecret[],
@@ -27,8 +27,8 @@ export function judgeToken(
     return accepted('static-token', { username: row.user, uid: row.uid, groups: row.groups });
 
   const verdict = looksLikeJwt(token)
-    ? judgeJwt(token, server, now)
-    : judgeBootstrapToken(token, server, secrets, now);
+    ? authenticateJwt(token, server, now)
+    : authenticateBootstrapToken(token, server, secrets, now);
   if (verdict && verdict.status !== 'unauthorized') return verdict;
   if (server.tokenWebhook) {
     return unknown('the token webhook decides', 'ask the cluster: kubectl auth whoami');
@@ -39,11 +39,11 @@ export function judgeToken(
     ? unauthorized('it can only be a static token, and the API server has no --token-auth-file')
     : unknown(
         "only the API server's token file says whose this token is",
-        `${nameTheCluster()}, or give ${option('tokenAuthFile')}`,
+        `${nameClusterHint()}, or give ${option('tokenAuthFile')}`,
       );
 }
 
-function judgeJwt(token: string, server: Authenticators, now: Date): Verdict {
+function authenticateJwt(token: string, server: Authenticators, now: Date): Verdict {
   let jwt: Jwt;
   try {
     jwt = decodeJwt(token);
@@ -52,7 +52,7 @@ function judgeJwt(token: string, server: Authenticators, now: Date): Verdict {
     throw error;
   }
   const issuer = jwt.issuer ?? '';
-  const account = server.oidcIssuers.includes(issuer) ? undefined : serviceAccountOf(jwt);
+  const account = server.oidcIssuers.includes(issuer) ? undefined : readServiceAccountClaims(jwt);
   const isLegacy = account?.type === 'legacy';
   const keys = account && server.serviceAccountKeys;
   const { problems } = verifyJwt(jwt, {
@@ -92,7 +92,7 @@ function judgeJwt(token: string, server: Authenticators, now: Date): Verdict {
   );
 }
 
-function judgeBootstrapToken(
+function authenticateBootstrapToken(
   token: string,
   server: Authenticators,
   secrets: () => BootstrapSecret[],

@@ -1,15 +1,15 @@
 import type { Certificate } from '../x509/certificate.ts';
-import { chainDefects, type Defect, parsingDefects, soundest } from '../x509/chain-defects.ts';
+import { chainDefects, type Defect, parsingDefects, bestChain } from '../x509/chain-defects.ts';
 import { describeDefect } from '../x509/chain-refusal.ts';
 import { chainsToTrusted } from '../x509/chain.ts';
-import { formatName, groupsOf, userOf } from '../x509/name.ts';
+import { formatName, kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import type { Authenticators } from './api-server.ts';
 import { accepted, unauthorized, type Verdict } from './verdict.ts';
 
 const UID_ATTRIBUTE = '1.3.6.1.4.1.57683.2';
 
 /** Returns `undefined` for a valid certificate that names no user, which the API server ignores. */
-export function judgeCertificate(
+export function authenticateCertificate(
   sent: Certificate[],
   server: Authenticators,
   now: Date,
@@ -19,10 +19,10 @@ export function judgeCertificate(
   if (!clientCAs && server.isComplete)
     return unauthorized('the API server has no --client-ca-file');
 
-  const refusal = chainRefusal(sent, clientCAs, now);
+  const refusal = reasonToRefuseChain(sent, clientCAs, now);
   if (refusal) return unauthorized(refusal);
 
-  const username = userOf(leaf.subject);
+  const username = kubernetesUser(leaf.subject);
   if (!username) return undefined;
   const uids = leaf.subject.attributes.filter(({ type }) => type === UID_ATTRIBUTE);
   if (uids.length > 1 || uids[0]?.value === '') {
@@ -31,7 +31,7 @@ export function judgeCertificate(
   const identity = {
     username,
     uid: uids[0]?.value,
-    groups: groupsOf(leaf.subject),
+    groups: kubernetesGroups(leaf.subject),
     extra: { 'authentication.kubernetes.io/credential-id': [`X509SHA256=${leaf.sha256}`] },
   };
   const trustAssumption = `the API server trusts its issuer (${formatName(leaf.issuer)})`;
@@ -39,7 +39,7 @@ export function judgeCertificate(
 }
 
 /** Why Go would refuse this client chain. Without `cas`, only the leaf can be checked. */
-function chainRefusal(
+function reasonToRefuseChain(
   sent: Certificate[],
   cas: Authenticators['clientCAs'],
   now: Date,
@@ -64,6 +64,6 @@ function chainRefusal(
     return `the certificate's issuer (${issuer}) is not among the CAs in ${cas!.file}${detail}`;
   }
   const use = { now, usages: ['client auth'] as const, endsInTrustFile: cas !== undefined };
-  const [defect] = soundest(chains, (chain) => chainDefects(chain, use)).defects;
+  const [defect] = bestChain(chains, (chain) => chainDefects(chain, use)).defects;
   return defect && describe(defect);
 }

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import { itemOf, placeOf, tokenOf } from '../kubeconfig/entry-values.ts';
+import { readPemItem, locateEntry, readUserToken } from '../kubeconfig/entry-values.ts';
 import {
-  type Defined,
+  type KubeconfigEntry,
   type KubeconfigView,
   loadKubeconfigs,
   requireEntry,
   resolveContext,
-  viewOf,
+  createKubeconfigView,
 } from '../kubeconfig/load.ts';
 import { looksLikeKubeconfig, toKubeconfig } from '../kubeconfig/read.ts';
 import { isRecord } from '../support/collections.ts';
@@ -14,13 +14,13 @@ import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { option } from '../support/wording.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
-import { invalid } from '../yaml/validate.ts';
+import { invalidValueError } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
-import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
+import { parseSingleToken, readTokenInput } from '../tokens/token-input.ts';
 import { type Certificate, readCertificates } from '../x509/certificate.ts';
 import { readPrivateKey } from '../x509/keys.ts';
 import { isDer } from '../x509/pem.ts';
-import type { Identity } from './model.ts';
+import type { UserInfo } from './model.ts';
 
 /** What a client would send. With neither certificates nor a token, it is anonymous. */
 export interface Credential {
@@ -32,7 +32,7 @@ export interface Credential {
   /** The program from which kubectl would get the credential. It is never run. */
   plugin?: string;
   /** The user that the client asks to impersonate. */
-  impersonates?: Identity;
+  impersonates?: UserInfo;
   /** The namespace of the kubeconfig's context. */
   namespace?: string;
   /** The file that it was read from. */
@@ -40,7 +40,7 @@ export interface Credential {
 }
 
 /** Which credential a question is about. By default, the one that kubectl would use. */
-export interface CredentialOptions {
+export interface AccessCredentialOptions {
   /** A kubeconfig, a certificate, a token or an exec plugin's output; `-` is standard input. */
   credential?: string;
   /** The kubeconfig's context, if not its current one. */
@@ -53,7 +53,7 @@ export function loadCredential({
   credential: path,
   context,
   anonymous,
-}: CredentialOptions): Credential {
+}: AccessCredentialOptions): Credential {
   if (anonymous) {
     if ((path ?? context) === undefined) return {};
     throw new PkiError('USAGE', `${option('anonymous')} takes neither a credential nor a context`);
@@ -62,7 +62,7 @@ export function loadCredential({
 
   const bytes = readTokenInput(path);
   const text = decodeText(bytes);
-  const bare = at(path, () => bareCredential(bytes, text));
+  const bare = at(path, () => parseCertificateOrToken(bytes, text));
   if (bare) {
     if (context === undefined) return { ...bare, file: path };
     throw new PkiError('USAGE', `${path}: only a kubeconfig has contexts`);
@@ -71,7 +71,7 @@ export function loadCredential({
   const source = parseDocument(decodeYaml(bytes, path), path, 'kubernetes');
   if (looksLikeKubeconfig(source.value)) {
     return fromKubeconfig(
-      viewOf([{ ...toKubeconfig(source), path: resolve(path), bytes }]),
+      createKubeconfigView([{ ...toKubeconfig(source), path: resolve(path), bytes }]),
       context,
     );
   }
@@ -84,11 +84,11 @@ export function loadCredential({
 /** `-----BEGIN` in base64, as a kubeconfig or a Secret holds PEM. */
 const ENCODED_PEM = /^\s*LS0tLS1CRUdJT/;
 
-function bareCredential(bytes: Buffer, text: string): Credential | undefined {
+function parseCertificateOrToken(bytes: Buffer, text: string): Credential | undefined {
   if (isDer(bytes) || /^-----BEGIN /m.test(text)) return { certificates: readCertificates(bytes) };
   if (ENCODED_PEM.test(text))
     return { certificates: readCertificates(Buffer.from(text, 'base64')) };
-  const token = loneTokenIn(text);
+  const token = parseSingleToken(text);
   return token === undefined ? undefined : { token };
 }
 
@@ -109,30 +109,30 @@ function fromKubeconfig(view: KubeconfigView, name: string | undefined): Credent
   if (!context.value.user || cluster?.value.server?.startsWith('http://')) return common;
 
   const user = requireEntry(view, 'user', context.value.user);
-  const pair = certificateOf(user);
-  const token = tokenOf(user) || undefined;
+  const pair = readUserCertificate(user);
+  const token = readUserToken(user) || undefined;
   const plugin = user.value.exec?.command ?? user.value['auth-provider']?.name ?? undefined;
   return {
     ...common,
     ...pair,
     token,
     plugin: pair || token ? undefined : plugin,
-    impersonates: impersonationOf(user),
+    impersonates: readImpersonation(user),
   };
 }
 
-function certificateOf(user: Defined<'user'>): Credential | undefined {
-  const pem = itemOf(user, 'client-certificate');
+function readUserCertificate(user: KubeconfigEntry<'user'>): Credential | undefined {
+  const pem = readPemItem(user, 'client-certificate');
   if (!pem) return undefined;
-  const certificates = at(placeOf(user), () => readCertificates(pem));
-  const key = itemOf(user, 'client-key');
+  const certificates = at(locateEntry(user), () => readCertificates(pem));
+  const key = readPemItem(user, 'client-key');
   if (!key) return { certificates, lacksKey: true };
-  const { publicKey } = at(placeOf(user), () => readPrivateKey(key));
+  const { publicKey } = at(locateEntry(user), () => readPrivateKey(key));
   if (publicKey.equals(certificates[0].publicKey)) return { certificates };
   throw refusedByKubectl(user, "the key is not the certificate's");
 }
 
-function impersonationOf(user: Defined<'user'>): Identity | undefined {
+function readImpersonation(user: KubeconfigEntry<'user'>): UserInfo | undefined {
   const { as: username, ...fields } = user.value;
   const uid = fields['as-uid'] || undefined;
   const groups = fields['as-groups'] ?? [];
@@ -146,7 +146,12 @@ function impersonationOf(user: Defined<'user'>): Identity | undefined {
   throw refusedByKubectl(user, 'as-uid, as-groups or as-user-extra without as');
 }
 
-function refusedByKubectl({ file, index }: Defined<'user'>, cause: string): PkiError {
+function refusedByKubectl({ file, index }: KubeconfigEntry<'user'>, cause: string): PkiError {
   const path = ['users', index, 'user'];
-  return invalid('INVALID_KUBECONFIG', file.source, path, `${cause}, which kubectl refuses`);
+  return invalidValueError(
+    'INVALID_KUBECONFIG',
+    file.source,
+    path,
+    `${cause}, which kubectl refuses`,
+  );
 }

@@ -1,8 +1,8 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { userFile } from '../cluster/layout.ts';
-import { readPlace } from '../lifecycle/apply/places.ts';
+import { readExistingCredential } from '../lifecycle/apply/places.ts';
 import { summarizeCertificate } from '../x509/certificate.ts';
-import { type HeldRole, heldRoles } from './user-access.ts';
+import { type HeldRole, createRoleLookup } from './user-access.ts';
 
 export interface UserSummary {
   /** The name in `pki user`. For the built-in users, Kubernetes sees a different name. */
@@ -22,10 +22,14 @@ export interface UserSummary {
 export function describeUser(
   cluster: Cluster,
   name: string,
-  findRoles: ReturnType<typeof heldRoles>,
+  findRoles: ReturnType<typeof createRoleLookup>,
 ): UserSummary {
   const path = userFile(name);
-  const { parsed, key } = readPlace(cluster, { kind: 'kubeconfig', path, userName: name });
+  const { parsed, key } = readExistingCredential(cluster, {
+    kind: 'kubeconfig',
+    path,
+    userName: name,
+  });
   if (!parsed) return { name, user: name, groups: [], keepsKey: false, roles: findRoles(name, []) };
   const { user = name, groups, notAfter } = summarizeCertificate(parsed);
   const roles = findRoles(user, groups);

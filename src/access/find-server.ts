@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
 import type { Inventory, RunningComponent } from '../inventory/model.ts';
-import { clusterAround } from '../inventory/scan/places.ts';
+import { enclosingClusterFolder } from '../inventory/scan/places.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
@@ -34,10 +34,10 @@ export async function findServer(
   const givenDir = location.dir ?? rootfs ?? (process.env.PKI_DIR || undefined);
   const dir =
     givenDir ??
-    (credentialFile && folderAround(credentialFile)) ??
+    (credentialFile && findEnclosingCluster(credentialFile)) ??
     [clusterDir()].find(holdsClusterFile);
   if (dir === undefined) return undefined;
-  if (holdsClusterFile(dir)) return inClusterFolder(dir);
+  if (holdsClusterFile(dir)) return readClusterFolderServer(dir);
 
   const { readInventory } = await import('../inventory/inventory.ts');
   const inventory = await readInventory([dir], { rootfs });
@@ -49,27 +49,27 @@ export async function findServer(
     dir,
     isClusterFolder: false,
     isComplete: server !== undefined && server.runBy !== 'assumed',
-    get: server ? (name) => valuesOf(server, name) : evidentFlags(inventory, dir),
+    get: server ? (name) => localFlagValues(server, name) : inferFlags(inventory, dir),
   };
 }
 
 const holdsClusterFile = (dir: string): boolean => existsSync(join(dir, CLUSTER_FILE));
 
-function folderAround(file: string): string | undefined {
+function findEnclosingCluster(file: string): string | undefined {
   const folder = dirname(resolve(file));
   const isNode = (dir: string): boolean => existsSync(join(dir, 'manifests/kube-apiserver.yaml'));
   const candidates = [folder, dirname(folder)];
-  const found = candidates.map(clusterAround).find(Boolean) ?? candidates.find(isNode);
+  const found = candidates.map(enclosingClusterFolder).find(Boolean) ?? candidates.find(isNode);
   const relativePath = found && (relative('', found) || '.');
   return relativePath?.startsWith('..') ? found : relativePath;
 }
 
-async function inClusterFolder(dir: string): Promise<FoundServer> {
+async function readClusterFolderServer(dir: string): Promise<FoundServer> {
   const { apiServerFlags } = await import('./cluster-flags.ts');
   return { dir, isClusterFolder: true, isComplete: true, get: apiServerFlags(dir) };
 }
 
-function valuesOf(server: RunningComponent, name: string): string[] {
+function localFlagValues(server: RunningComponent, name: string): string[] {
   const uses = server.uses.filter((use) => use.flag === name && !use.entry);
   if (uses.length === 0) return server.flags.get(name) ?? [];
   return uses.map(({ file, path, written }) => {
@@ -88,7 +88,7 @@ function valuesOf(server: RunningComponent, name: string): string[] {
 /**
  * With no manifest or unit, assumes that the API server uses the only CA and the only token file.
  */
-function evidentFlags({ certificates, files }: Inventory, dir: string): ServerFlags['get'] {
+function inferFlags({ certificates, files }: Inventory, dir: string): ServerFlags['get'] {
   if (certificates.length === 0) {
     throw new PkiError(
       'NOT_A_CLUSTER',
@@ -98,8 +98,8 @@ function evidentFlags({ certificates, files }: Inventory, dir: string): ServerFl
   const authorities = certificates.filter(({ certificate }) => certificate.isCA);
   const wholeFiles = authorities
     .flatMap(({ copies }) => copies)
-    .filter(({ holder }) => !holder.embedded);
-  const caFile = wholeFiles.find(({ holder }) => holder.certificates.length === 1)?.file.path;
+    .filter(({ container }) => !container.embedded);
+  const caFile = wholeFiles.find(({ container }) => container.certificates.length === 1)?.file.path;
   const tokenFiles = unique(
     files.filter(({ kind }) => kind === 'token-file').map(({ path }) => path),
   );

@@ -7,14 +7,14 @@ import { allowsUsage } from '../x509/certificate.ts';
 import { type Authenticators, readAuthenticators } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import type { Credential } from './credential.ts';
-import type { Identity } from './model.ts';
+import type { UserInfo } from './model.ts';
 import { workingCertificates } from './recorded.ts';
-import type { Setting } from './setting.ts';
+import type { ApiServerSetup } from './setting.ts';
 import { withAuthenticatedGroup } from './subjects.ts';
 import type { AuthenticationMethod } from './verdict.ts';
 
 /** A credential that the API server accepts today. */
-export interface HeldCredential extends Pick<Identity, 'username' | 'groups'> {
+export interface HeldCredential extends Pick<UserInfo, 'username' | 'groups'> {
   method: AuthenticationMethod;
   /** The file that holds it, or to which it was first written. */
   path?: string;
@@ -26,11 +26,11 @@ export interface HeldCredential extends Pick<Identity, 'username' | 'groups'> {
 }
 
 /** Lists the credentials in the cluster's files, and those that are only in its issuance record. */
-export async function heldCredentials(
-  setup: Setting,
+export async function listAcceptedCredentials(
+  setup: ApiServerSetup,
   warnings: string[],
 ): Promise<HeldCredential[] | undefined> {
-  const { found, flags, now } = setup;
+  const { server: found, flags, now } = setup;
   if (!found) return undefined;
   const server = await readAuthenticators(flags, { forTokens: true });
   const inventory = await readInventory([found.dir], { rootfs: setup.rootfs });
@@ -54,7 +54,7 @@ export async function heldCredentials(
 
   const onDisk = inventory.certificates.flatMap(({ certificate, copies: [copy] }) => {
     if (certificate.isCA) return [];
-    const sent = copy!.holder.certificates
+    const sent = copy!.container.certificates
       .map((each) => each.certificate)
       .filter(({ isCA }) => isCA);
     const { serial, notAfter } = certificate;
@@ -68,7 +68,7 @@ export async function heldCredentials(
   );
   return [
     ...onDisk,
-    ...recordedOnly(inventory, found.dir, server, now),
+    ...certificatesOnlyInRecord(inventory, found.dir, server, now),
     ...staticTokens(server),
     ...bootstrapTokens,
   ];
@@ -85,7 +85,7 @@ function staticTokens({ tokenFile }: Authenticators): HeldCredential[] {
 }
 
 /** Certificates that were issued elsewhere, replaced or removed. A copy of one still works. */
-function recordedOnly(
+function certificatesOnlyInRecord(
   inventory: Inventory,
   dir: string,
   { clientCAs }: Authenticators,

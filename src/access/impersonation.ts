@@ -1,9 +1,9 @@
-import { accountNamedBy } from '../tokens/service-account.ts';
+import { parseServiceAccountUser } from '../tokens/service-account.ts';
 import type { Decision } from './authorize.ts';
 import {
   type AccessRequest,
   ANONYMOUS,
-  type Identity,
+  type UserInfo,
   SERVICE_ACCOUNTS,
   UNAUTHENTICATED,
 } from './model.ts';
@@ -11,8 +11,8 @@ import { withAuthenticatedGroup } from './subjects.ts';
 import { type Accepted, unknown, type Verdict } from './verdict.ts';
 
 /** The identity that a request gets when it impersonates `target`, as `kubectl --as` does. */
-export function impersonated(target: Identity): Identity {
-  const account = accountNamedBy(target.username);
+export function impersonatedIdentity(target: UserInfo): UserInfo {
+  const account = parseServiceAccountUser(target.username);
   let { groups } = target;
   if (account && groups.length === 0)
     groups = [SERVICE_ACCOUNTS, `${SERVICE_ACCOUNTS}:${account.namespace}`];
@@ -24,10 +24,10 @@ export function impersonated(target: Identity): Identity {
 /** The caller must be allowed to impersonate each part of the identity. */
 export function impersonate(
   caller: Accepted,
-  target: Identity,
-  decide: (identity: Identity, request: AccessRequest) => Decision,
+  target: UserInfo,
+  decide: (identity: UserInfo, request: AccessRequest) => Decision,
 ): Verdict {
-  const account = accountNamedBy(target.username);
+  const account = parseServiceAccountUser(target.username);
   const group = 'authentication.k8s.io';
   const attributes = [
     account
@@ -64,5 +64,5 @@ export function impersonate(
       );
     }
   }
-  return undecided ?? { ...caller, identity: impersonated(target), impersonator: username };
+  return undecided ?? { ...caller, identity: impersonatedIdentity(target), impersonator: username };
 }

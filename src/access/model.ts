@@ -1,5 +1,5 @@
 /** The user that the API server sees behind a request, as in a SelfSubjectReview. */
-export interface Identity {
+export interface UserInfo {
   username: string;
   uid?: string;
   groups: string[];
@@ -34,7 +34,7 @@ export interface Subject {
 }
 
 /** An RBAC rule. */
-export interface Rule {
+export interface AccessRule {
   verbs: string[];
   apiGroups: string[];
   resources: string[];
@@ -50,7 +50,7 @@ export interface Grant {
   reason: string;
   /** The file, and in YAML the line, of the binding or policy. */
   place?: string;
-  rule?: Rule;
+  rule?: AccessRule;
   /** What to supply for a definite answer. */
   hint?: string;
 }
@@ -70,5 +70,5 @@ export const ANONYMOUS = 'system:anonymous';
 export const SERVICE_ACCOUNTS = 'system:serviceaccounts';
 
 /** Prints the whole of a cluster's RBAC. */
-export const GET_RBAC =
+export const GET_RBAC_COMMAND =
   'kubectl get roles,rolebindings,clusterroles,clusterrolebindings -A -o json';

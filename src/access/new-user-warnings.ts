@@ -1,12 +1,14 @@
 import { MASTERS } from './model.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { formatDate } from '../support/duration.ts';
-import { accessOf, liveCertificates } from './user-access.ts';
+import { summarizeAccess, workingUserCertificates } from './user-access.ts';
 import type { NewUser } from '../lifecycle/users/add.ts';
 
-export function warningsFor(cluster: Cluster, options: NewUser & { now?: Date }): string[] {
+export function newUserWarnings(cluster: Cluster, options: NewUser & { now?: Date }): string[] {
   const { name, groups = [], roles = [], clusterRoles = [], resourceNames = [] } = options;
-  const earlier = accessOf(liveCertificates(cluster, options.now ?? new Date()).get(name) ?? []);
+  const earlier = summarizeAccess(
+    workingUserCertificates(cluster, options.now ?? new Date()).get(name) ?? [],
+  );
   // A name may hold a comma, so only verbs and resources are split at them.
   const namesWithCommas = [...groups, ...roles, ...clusterRoles, ...resourceNames].filter((text) =>
     text.includes(','),

@@ -1,6 +1,6 @@
 import { option } from '../support/wording.ts';
 import type { Grant, Question, ResourceRequest } from './model.ts';
-import type { PlacedPod } from './pods.ts';
+import type { ScheduledPod } from './pods.ts';
 
 /**
  * Which nodes may access an object:
@@ -15,7 +15,7 @@ const READ = 'get list watch';
 const MANAGE = 'get update patch delete';
 
 /** The Node authorizer of Kubernetes 1.34, by `resource[.group][/subresource]`. */
-const ACCESS: Record<string, Partial<Record<Scope, string>>> = {
+const NODE_PERMISSIONS: Record<string, Partial<Record<Scope, string>>> = {
   configmaps: { used: READ },
   endpoints: { any: 'get' },
   events: { any: 'create update patch' },
@@ -50,7 +50,7 @@ function grant(node: string, answer: Grant['answer'], reason: string, hint?: str
   return { subject: { kind: 'Node', name: node }, answer, reason, hint };
 }
 
-function scopeOf({
+function findScope({
   verb,
   group,
   resource,
@@ -60,15 +60,15 @@ function scopeOf({
   const isLease = resource === 'leases';
   if (isLease && namespace !== 'kube-node-lease') return undefined;
   const key = `${resource}${group && `.${group}`}${subresource && !isLease ? `/${subresource}` : ''}`;
-  const scopes = Object.entries(Object.hasOwn(ACCESS, key) ? ACCESS[key]! : {});
+  const scopes = Object.entries(Object.hasOwn(NODE_PERMISSIONS, key) ? NODE_PERMISSIONS[key]! : {});
   return scopes.find(([, verbs]) => verbs.split(' ').includes(verb))?.[0] as Scope | undefined;
 }
 
 /** What the Node authorizer allows kubelets. `pods` is empty when none were supplied. */
-export function nodeGrants(pods: PlacedPod[], { request }: Question): Grant[] {
+export function nodeGrants(pods: ScheduledPod[], { request }: Question): Grant[] {
   if (!request) return [grant('*', 'unknown', "the Node authorizer's rules cannot be listed")];
   if ('path' in request) return [];
-  const scope = scopeOf(request);
+  const scope = findScope(request);
   if (scope === 'any') {
     return [
       grant('*', 'yes', 'the Node authorizer (NodeRestriction admission may narrow a write)'),
@@ -82,7 +82,7 @@ export function nodeGrants(pods: PlacedPod[], { request }: Question): Grant[] {
 }
 
 function grantsThroughPods(
-  pods: PlacedPod[],
+  pods: ScheduledPod[],
   { resource, name, namespace }: ResourceRequest,
 ): Grant[] {
   if (pods.length === 0) {

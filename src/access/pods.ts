@@ -1,7 +1,7 @@
 import { isRecord } from '../support/collections.ts';
 
 /** A scheduled pod, as the Node authorizer sees it. */
-export interface PlacedPod {
+export interface ScheduledPod {
   node: string;
   namespace: string;
   name: string;
@@ -46,7 +46,7 @@ function valuesAt(root: unknown, path: string): unknown[] {
 }
 
 /** Returns `undefined` for a pod that is not scheduled on a node. */
-export function readPod(pod: unknown): PlacedPod | undefined {
+export function readPod(pod: unknown): ScheduledPod | undefined {
   const textsAt = (path: string, root: unknown = pod): string[] =>
     valuesAt(root, path).filter((value) => typeof value === 'string');
   const [node] = textsAt('spec.nodeName');

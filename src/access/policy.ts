@@ -3,31 +3,31 @@ import { decodeText, readBytes } from '../support/files.ts';
 import { abridge } from '../support/text.ts';
 import { option } from '../support/wording.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
-import { invalid } from '../yaml/validate.ts';
+import { invalidValueError } from '../yaml/validate.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../tokens/bootstrap.ts';
 import { type AbacLine, isAbacFile, readAbac } from './abac.ts';
-import { type PlacedPod, readPod } from './pods.ts';
+import { type ScheduledPod, readPod } from './pods.ts';
 import { filesUnder, type Manifest, readManifests } from '../yaml/manifests.ts';
 import {
-  type Binding,
-  keyOf,
+  type RbacBinding,
+  rbacObjectKey,
   RBAC_GROUP,
   RBAC_KINDS,
   readBinding,
   readRole,
-  type Role,
+  type RbacRole,
 } from './rbac-objects.ts';
 
 /** All that is known of a cluster's authorization. */
-export interface Policy {
+export interface AccessPolicy {
   /**
    * Roles and bindings are keyed by `namespace/name`. Cluster-wide ones have an empty namespace.
    */
-  roles: Map<string, Role>;
-  bindings: Map<string, Binding>;
+  roles: Map<string, RbacRole>;
+  bindings: Map<string, RbacBinding>;
   /** Absent if no ABAC file was supplied. */
   abac?: AbacLine[];
-  pods: PlacedPod[];
+  pods: ScheduledPod[];
   bootstrapSecrets: BootstrapSecret[];
   warnings: string[];
 }
@@ -35,8 +35,8 @@ export interface Policy {
 const RBAC_KIND = /^(cluster)?role(binding)?$/i;
 
 /** Reads files and folders in order; as in `kubectl apply`, the last object of a name counts. */
-export function loadPolicy(paths: string[]): Policy {
-  const policy: Policy = {
+export function loadPolicy(paths: string[]): AccessPolicy {
+  const policy: AccessPolicy = {
     roles: new Map(),
     bindings: new Map(),
     pods: [],
@@ -60,7 +60,7 @@ export function loadPolicy(paths: string[]): Policy {
         `${file} is passed over: it is neither Kubernetes objects nor ABAC lines`,
       );
     }
-    for (const manifest of manifests) add(policy, manifest, withoutNamespace);
+    for (const manifest of manifests) addManifest(policy, manifest, withoutNamespace);
   }
   if (withoutNamespace.length > 0) {
     policy.warnings.push(
@@ -70,10 +70,11 @@ export function loadPolicy(paths: string[]): Policy {
   return policy;
 }
 
-export const hasRbac = ({ roles, bindings }: Policy): boolean => roles.size + bindings.size > 0;
+export const hasRbac = ({ roles, bindings }: AccessPolicy): boolean =>
+  roles.size + bindings.size > 0;
 
 /** Loads the paths that the user gave, and fails if they hold no policy at all. */
-export function loadGivenPolicy(paths: string[]): Policy {
+export function loadGivenPolicy(paths: string[]): AccessPolicy {
   const policy = loadPolicy(paths);
   const { abac, pods, bootstrapSecrets } = policy;
   if (hasRbac(policy) || abac || pods.length + bootstrapSecrets.length > 0) return policy;
@@ -82,7 +83,7 @@ export function loadGivenPolicy(paths: string[]): Policy {
   });
 }
 
-function add(policy: Policy, manifest: Manifest, withoutNamespace: string[]): void {
+function addManifest(policy: AccessPolicy, manifest: Manifest, withoutNamespace: string[]): void {
   const { kind, apiVersion, value, place } = manifest;
   if (kind === 'Pod' && apiVersion === 'v1') {
     const pod = readPod(value);
@@ -95,7 +96,7 @@ function add(policy: Policy, manifest: Manifest, withoutNamespace: string[]): vo
     apiVersion.includes('.') && !apiVersion.toLowerCase().startsWith('rbac.authoriz');
   if (isCustom || !(RBAC_KIND.test(kind) || apiVersion.startsWith(RBAC_GROUP))) return;
   if (!RBAC_KINDS.some((known) => known === kind)) {
-    throw invalid(
+    throw invalidValueError(
       'INVALID_MANIFEST',
       manifest,
       ['kind'],
@@ -105,8 +106,8 @@ function add(policy: Policy, manifest: Manifest, withoutNamespace: string[]): vo
   const object = kind.endsWith('Binding')
     ? readBinding(kind, manifest, place)
     : readRole(kind, manifest);
-  if ('subjects' in object) policy.bindings.set(keyOf(object), object);
-  else policy.roles.set(keyOf(object), object);
+  if ('subjects' in object) policy.bindings.set(rbacObjectKey(object), object);
+  else policy.roles.set(rbacObjectKey(object), object);
   if (object.namespace && !(value.metadata as { namespace?: string }).namespace) {
     withoutNamespace.push(`${kind} ${object.name}`);
   }

@@ -1,35 +1,35 @@
 import * as v from 'valibot';
-import { invalid, mapping, type Source, validate } from '../yaml/validate.ts';
-import type { Rule, Subject } from './model.ts';
+import { invalidValueError, mapping, type LocatedValue, validate } from '../yaml/validate.ts';
+import type { AccessRule, Subject } from './model.ts';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 export const RBAC_KINDS = ['Role', 'ClusterRole', 'RoleBinding', 'ClusterRoleBinding'] as const;
 
-const listOf = <S extends v.GenericSchema>(item: S) => v.nullish(v.array(item), () => []);
-const texts = listOf(v.string());
+const optionalList = <S extends v.GenericSchema>(item: S) => v.nullish(v.array(item), () => []);
+const stringList = optionalList(v.string());
 const labels = v.nullish(v.record(v.string(), v.string()), () => ({}));
 const name = v.pipe(v.string(), v.nonEmpty('is required'));
 
 const selectorSchema = mapping({
   matchLabels: labels,
-  matchExpressions: listOf(
+  matchExpressions: optionalList(
     mapping({
       key: v.string(),
       operator: v.picklist(['In', 'NotIn', 'Exists', 'DoesNotExist']),
-      values: texts,
+      values: stringList,
     }),
   ),
 });
-export type Selector = v.InferOutput<typeof selectorSchema>;
+export type LabelSelector = v.InferOutput<typeof selectorSchema>;
 
 // Unknown keys are refused, as kubectl refuses them: a misspelt `resourceNames` would widen a rule.
 const ruleSchema = v.pipe(
   mapping({
     verbs: v.pipe(v.array(v.string()), v.nonEmpty('needs at least one verb')),
-    apiGroups: texts,
-    resources: texts,
-    resourceNames: texts,
-    nonResourceURLs: texts,
+    apiGroups: stringList,
+    resources: stringList,
+    resourceNames: stringList,
+    nonResourceURLs: stringList,
   }),
   v.check(
     ({ apiGroups, resources, resourceNames, nonResourceURLs }) =>
@@ -48,7 +48,7 @@ const header = {
 
 const roleSchema = mapping({
   ...header,
-  rules: listOf(ruleSchema),
+  rules: optionalList(ruleSchema),
   aggregationRule: v.nullish(mapping({ clusterRoleSelectors: v.array(selectorSchema) })),
 });
 
@@ -59,7 +59,7 @@ const bindingSchema = mapping({
     kind: v.picklist(['Role', 'ClusterRole']),
     name,
   }),
-  subjects: listOf(
+  subjects: optionalList(
     mapping({
       apiGroup: v.nullish(v.picklist([RBAC_GROUP, ''])),
       kind: v.picklist(['User', 'Group', 'ServiceAccount']),
@@ -75,47 +75,47 @@ interface RbacObject {
   namespace: string;
 }
 
-export interface Role extends RbacObject {
+export interface RbacRole extends RbacObject {
   labels: Record<string, string>;
-  rules: Rule[];
+  rules: AccessRule[];
   /** The ClusterRoles whose rules replace this one's. */
-  selectors: Selector[];
+  selectors: LabelSelector[];
 }
 
-export interface Binding extends RbacObject {
+export interface RbacBinding extends RbacObject {
   role: RbacObject;
   subjects: Subject[];
   place(): string;
 }
 
 /** The key is unique, because the name of an RBAC object cannot contain a slash. */
-export const keyOf = (object: RbacObject): string => `${object.namespace}/${object.name}`;
+export const rbacObjectKey = (object: RbacObject): string => `${object.namespace}/${object.name}`;
 
 /** Returns text such as `ClusterRole view` or `RoleBinding dev/dodo`. */
 export function describeObject(kind: 'Role' | 'RoleBinding', object: RbacObject): string {
-  return object.namespace ? `${kind} ${keyOf(object)}` : `Cluster${kind} ${object.name}`;
+  return object.namespace ? `${kind} ${rbacObjectKey(object)}` : `Cluster${kind} ${object.name}`;
 }
 
-const namespaceOf = (kind: string, metadata: RbacObject): string =>
+const effectiveNamespace = (kind: string, metadata: RbacObject): string =>
   kind.startsWith('Cluster') ? '' : metadata.namespace || 'default';
 
-export function readRole(kind: string, source: Source): Role {
+export function readRole(kind: string, source: LocatedValue): RbacRole {
   const { metadata, rules, aggregationRule } = validate(roleSchema, source, 'INVALID_MANIFEST');
-  const namespace = namespaceOf(kind, metadata);
+  const namespace = effectiveNamespace(kind, metadata);
   const pathRule = rules.findIndex(({ nonResourceURLs }) => nonResourceURLs.length > 0);
   if (namespace && (aggregationRule || pathRule >= 0)) {
     const path = aggregationRule ? ['aggregationRule'] : ['rules', pathRule, 'nonResourceURLs'];
-    throw invalid('INVALID_MANIFEST', source, path, 'only a ClusterRole can have this');
+    throw invalidValueError('INVALID_MANIFEST', source, path, 'only a ClusterRole can have this');
   }
   return { ...metadata, namespace, rules, selectors: aggregationRule?.clusterRoleSelectors ?? [] };
 }
 
-export function readBinding(kind: string, source: Source, place: () => string): Binding {
+export function readBinding(kind: string, source: LocatedValue, place: () => string): RbacBinding {
   const { metadata, roleRef, subjects } = validate(bindingSchema, source, 'INVALID_MANIFEST');
-  const namespace = namespaceOf(kind, metadata);
+  const namespace = effectiveNamespace(kind, metadata);
   if (!namespace && roleRef.kind === 'Role') {
     const cause = 'a ClusterRoleBinding can bind only a ClusterRole';
-    throw invalid('INVALID_MANIFEST', source, ['roleRef', 'kind'], cause);
+    throw invalidValueError('INVALID_MANIFEST', source, ['roleRef', 'kind'], cause);
   }
   return {
     name: metadata.name,
@@ -130,7 +130,7 @@ export function readBinding(kind: string, source: Source, place: () => string): 
       }
       const cause =
         'a service account needs its own name and, in a ClusterRoleBinding, a namespace';
-      throw invalid('INVALID_MANIFEST', source, ['subjects', index], cause);
+      throw invalidValueError('INVALID_MANIFEST', source, ['subjects', index], cause);
     }),
   };
 }

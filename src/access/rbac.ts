@@ -1,28 +1,28 @@
 import { getOrAdd } from '../support/collections.ts';
-import { aggregator } from './aggregation.ts';
-import { builtInGrants, hasBuiltInRoles, maySelectBuiltIn, supplyRbac } from './built-in.ts';
+import { createRoleAggregator } from './aggregation.ts';
+import { builtInGrants, hasBuiltInRoles, maySelectBuiltIn, supplyRbacHint } from './built-in.ts';
 import type { Grant, Question } from './model.ts';
-import type { Policy } from './policy.ts';
-import { type Binding, describeObject, keyOf } from './rbac-objects.ts';
+import type { AccessPolicy } from './policy.ts';
+import { type RbacBinding, describeObject, rbacObjectKey } from './rbac-objects.ts';
 import { ruleAllows } from './rules.ts';
 
 /** What a role gives whoever is bound to it; `reason` continues "... binds ROLE". */
-type Offer = Omit<Grant, 'subject' | 'place'>;
+type RoleGrant = Omit<Grant, 'subject' | 'place'>;
 
 /** Every grant that RBAC makes for the question, ClusterRoleBindings first. */
-export function rbacGrants(policy: Policy, question: Question): Grant[] {
+export function rbacGrants(policy: AccessPolicy, question: Question): Grant[] {
   const { namespace, request } = question;
-  const aggregate = aggregator(policy.roles.values());
+  const aggregate = createRoleAggregator(policy.roles.values());
 
-  const findRoleGrants = (reference: Binding['role']): Offer[] => {
+  const findRoleGrants = (reference: RbacBinding['role']): RoleGrant[] => {
     const isPartial = !hasBuiltInRoles(policy, reference.namespace);
-    const unknownIfPartial = (reason: string): Offer[] =>
-      isPartial ? [{ answer: 'unknown', reason, hint: supplyRbac() }] : [];
-    const role = policy.roles.get(keyOf(reference));
+    const unknownIfPartial = (reason: string): RoleGrant[] =>
+      isPartial ? [{ answer: 'unknown', reason, hint: supplyRbacHint() }] : [];
+    const role = policy.roles.get(rbacObjectKey(reference));
     if (!role) return unknownIfPartial(', which was not supplied');
 
     const { sources, selectors } = aggregate(role);
-    const roleGrants: Offer[] = [];
+    const roleGrants: RoleGrant[] = [];
     for (const source of sources) {
       const reason = source === role ? '' : `, which aggregates ${source.name}`;
       for (const rule of source.rules) {
@@ -37,9 +37,9 @@ export function rbacGrants(policy: Policy, question: Question): Grant[] {
     ];
   };
 
-  const grantsByRole = new Map<string, Offer[]>();
-  const bindingGrants = (binding: Binding): Grant[] => {
-    const roleGrants = getOrAdd(grantsByRole, keyOf(binding.role), () =>
+  const grantsByRole = new Map<string, RoleGrant[]>();
+  const bindingGrants = (binding: RbacBinding): Grant[] => {
+    const roleGrants = getOrAdd(grantsByRole, rbacObjectKey(binding.role), () =>
       findRoleGrants(binding.role),
     );
     // Paths belong to no namespace, so a RoleBinding cannot grant them.

@@ -1,6 +1,6 @@
 import {
   builtInResources,
-  fullNamesOf,
+  qualifiedResourceNames,
   isMistypedGroup,
   RESOURCE_VERBS,
   splitResource,
@@ -10,7 +10,7 @@ import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { option } from '../support/wording.ts';
 import type { AccessRequest } from './model.ts';
-import type { Policy } from './policy.ts';
+import type { AccessPolicy } from './policy.ts';
 
 /** Where a question applies, in the terms of `kubectl auth can-i`. */
 export interface ScopeOptions {
@@ -20,7 +20,7 @@ export interface ScopeOptions {
 }
 
 /** An action, in the terms of `kubectl auth can-i`. */
-export interface RequestOptions extends ScopeOptions {
+export interface AccessRequestOptions extends ScopeOptions {
   verb: string;
   /** `RESOURCE[.GROUP][/NAME]`, or a path such as `/healthz`. */
   resource: string;
@@ -39,7 +39,7 @@ const SUBRESOURCES = [
   'proxy',
 ];
 
-export function namespaceOf(options: ScopeOptions, fallback: string = 'default'): string {
+export function resolveNamespace(options: ScopeOptions, fallback: string = 'default'): string {
   if (options.allNamespaces && options.namespace !== undefined) {
     throw new PkiError('USAGE', `give either ${option('namespace')} or ${option('allNamespaces')}`);
   }
@@ -49,9 +49,9 @@ export function namespaceOf(options: ScopeOptions, fallback: string = 'default')
 /**
  * Builds the request that the API server would authorize, and adds likely mistakes to `warnings`.
  */
-export function parseRequest(
-  options: RequestOptions,
-  context: { policy: Policy; namespace?: string; warnings: string[] },
+export function parseAccessRequest(
+  options: AccessRequestOptions,
+  context: { policy: AccessPolicy; namespace?: string; warnings: string[] },
 ): AccessRequest {
   const { verb, subresource = '' } = options;
   const { policy, warnings } = context;
@@ -69,14 +69,14 @@ export function parseRequest(
   if (!typed || typed.includes(',')) {
     throw new PkiError('USAGE', `"${options.resource}" is not RESOURCE[.GROUP][/NAME] or a /path`);
   }
-  const { group, resource, namespaced } = resourceMeant(typed, policy, warnings);
+  const { group, resource, namespaced } = resolveResource(typed, policy, warnings);
   if (SUBRESOURCES.includes(name) && !subresource) {
     warnings.push(
       `"${name}" is taken as an object's name; did you mean ${option('subresource')} ${name}?`,
     );
   }
 
-  let namespace = namespaceOf(options, context.namespace);
+  let namespace = resolveNamespace(options, context.namespace);
   if (namespaced === false) {
     // For the API server, a Namespace object is inside the namespace of the same name.
     const actual = resource === 'namespaces' && verb !== 'create' ? name : '';
@@ -90,9 +90,9 @@ export function parseRequest(
   return { verb, group, resource, subresource, name, namespace };
 }
 
-function resourceMeant(
+function resolveResource(
   typed: string,
-  policy: Policy,
+  policy: AccessPolicy,
   warnings: string[],
 ): { group: string; resource: string; namespaced?: boolean } {
   const { name, group } = splitResource(typed);
@@ -103,18 +103,18 @@ function resourceMeant(
   if (builtIn) return builtIn;
   if (isBare && name !== '*') checkBareName(name, policy, warnings);
   if (isMistypedGroup(name, group)) {
-    warnings.push(`Kubernetes has no ${typed}; did you mean ${fullNamesOf(name)[0]}?`);
+    warnings.push(`Kubernetes has no ${typed}; did you mean ${qualifiedResourceNames(name)[0]}?`);
   }
   return { group: group ?? '', resource: name };
 }
 
 /** A bare name means the core group, where `deployments` would get a misleading `no`. */
-function checkBareName(resource: string, policy: Policy, warnings: string[]): void {
-  const inPolicy = groupsNaming(resource, policy);
+function checkBareName(resource: string, policy: AccessPolicy, warnings: string[]): void {
+  const inPolicy = apiGroupsInPolicy(resource, policy);
   const isInCore = inPolicy.includes('') || inPolicy.includes('*');
   const otherGroups = inPolicy.filter((group) => group !== '' && group !== '*');
   const fullNames = unique([
-    ...fullNamesOf(resource),
+    ...qualifiedResourceNames(resource),
     ...otherGroups.map((group) => `${resource}.${group}`),
   ]);
   const advice = `write ${fullNames.join(' or ')}`;
@@ -129,7 +129,7 @@ function checkBareName(resource: string, policy: Policy, warnings: string[]): vo
   );
 }
 
-function groupsNaming(resource: string, { roles, abac = [] }: Policy): string[] {
+function apiGroupsInPolicy(resource: string, { roles, abac = [] }: AccessPolicy): string[] {
   const rules = [...roles.values()].flatMap((role) => role.rules);
   return unique([
     ...rules

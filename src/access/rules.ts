@@ -1,7 +1,7 @@
-import type { AccessRequest, Rule } from './model.ts';
+import type { AccessRequest, AccessRule } from './model.ts';
 
 /** Creates a rule. The lists that are not given are empty. */
-export function rule(lists: Partial<Rule>): Rule {
+export function createRule(lists: Partial<AccessRule>): AccessRule {
   return {
     verbs: [],
     apiGroups: [],
@@ -12,12 +12,12 @@ export function rule(lists: Partial<Rule>): Rule {
   };
 }
 
-export const EVERYTHING: Rule[] = [
-  rule({ verbs: ['*'], apiGroups: ['*'], resources: ['*'] }),
-  rule({ verbs: ['*'], nonResourceURLs: ['*'] }),
+export const ALLOW_ALL_RULES: AccessRule[] = [
+  createRule({ verbs: ['*'], apiGroups: ['*'], resources: ['*'] }),
+  createRule({ verbs: ['*'], nonResourceURLs: ['*'] }),
 ];
 
-const lists = (values: string[], value: string): boolean =>
+const includesOrWildcard = (values: string[], value: string): boolean =>
   values.includes('*') || values.includes(value);
 
 export function pathMatches(pattern: string, path: string): boolean {
@@ -26,28 +26,32 @@ export function pathMatches(pattern: string, path: string): boolean {
   return end === pattern.length ? pattern === path : path.startsWith(pattern.slice(0, end));
 }
 
-export function ruleAllows(candidate: Rule, request: AccessRequest): boolean {
+export function ruleAllows(candidate: AccessRule, request: AccessRequest): boolean {
   const { verbs, apiGroups, resources, resourceNames, nonResourceURLs } = candidate;
-  if (!lists(verbs, request.verb)) return false;
+  if (!includesOrWildcard(verbs, request.verb)) return false;
   if ('path' in request) return nonResourceURLs.some((url) => pathMatches(url, request.path));
   const { group, resource, subresource, name } = request;
   // `*/scale` is a wildcard; `pods/*` and a resource name of `*` are not.
   const resourceMatches = subresource
-    ? lists(resources, `${resource}/${subresource}`) || resources.includes(`*/${subresource}`)
-    : lists(resources, resource);
+    ? includesOrWildcard(resources, `${resource}/${subresource}`) ||
+      resources.includes(`*/${subresource}`)
+    : includesOrWildcard(resources, resource);
   const nameMatches = resourceNames.length === 0 || resourceNames.includes(name);
-  return lists(apiGroups, group) && resourceMatches && nameMatches;
+  return includesOrWildcard(apiGroups, group) && resourceMatches && nameMatches;
 }
 
 /** A rule's resources as kubectl lists them, such as `deployments.apps/scale`. */
-export function resourcesOf({ apiGroups = [], resources = [] }: Partial<Rule>): string[] {
+export function qualifiedResources({
+  apiGroups = [],
+  resources = [],
+}: Partial<AccessRule>): string[] {
   return apiGroups.flatMap((group) =>
     resources.map((resource) => resource.replace(/(?=\/)|$/, () => (group ? `.${group}` : ''))),
   );
 }
 
 /** Formats a rule on one line, as a manifest would have it. */
-export function describeRule(described: Rule): string {
+export function describeRule(described: AccessRule): string {
   return (Object.entries(described) as [string, string[]][])
     .filter(([, values]) => values.length > 0)
     .map(([key, values]) => `${key}: [${values.map((value) => value || '""').join(', ')}]`)

@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BootstrapSecret } from '../tokens/bootstrap.ts';
-import { authorizationModesOf, readAuthenticators, type ServerFlags } from './api-server.ts';
+import { readAuthorizationModes, readAuthenticators, type ServerFlags } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import { type AuthorizationMode, authorize } from './authorize.ts';
 import type { Credential } from './credential.ts';
 import { findServer, type FoundServer, type ServerLocation } from './find-server.ts';
 import { impersonate } from './impersonation.ts';
-import { hasRbac, loadGivenPolicy, loadPolicy, type Policy } from './policy.ts';
+import { hasRbac, loadGivenPolicy, loadPolicy, type AccessPolicy } from './policy.ts';
 import type { Verdict } from './verdict.ts';
 import type { Abortable } from '../support/abort.ts';
 
 /**
  * Where to find the API server's setup. An option that is named after a flag overrides that flag.
  */
-export interface SettingOptions extends ServerLocation, Abortable {
+export interface ApiServerOptions extends ServerLocation, Abortable {
   /** Manifests, kubectl's output, ABAC files, or folders of them. Default: the folder's `resources/`. */
   policy?: string[];
   /** Such as `Node,RBAC`. */
@@ -26,25 +26,25 @@ export interface SettingOptions extends ServerLocation, Abortable {
 }
 
 export interface Authorization {
-  policy: Policy;
+  policy: AccessPolicy;
   modes: AuthorizationMode[];
 }
 
 /** All that is known of one API server. Each file is read only when a question needs it. */
-export class Setting {
+export class ApiServerSetup {
   readonly now: Date;
   readonly rootfs: string | undefined;
-  readonly found: FoundServer | undefined;
+  readonly server: FoundServer | undefined;
   readonly flags: ServerFlags;
-  readonly #options: SettingOptions;
+  readonly #options: ApiServerOptions;
   #authorization: Authorization | undefined;
 
   /** If no folder is given, the cluster folder that contains `credentialFile` is used. */
-  static async load(options: SettingOptions, credentialFile?: string): Promise<Setting> {
-    return new Setting(options, await findServer(options, credentialFile));
+  static async load(options: ApiServerOptions, credentialFile?: string): Promise<ApiServerSetup> {
+    return new ApiServerSetup(options, await findServer(options, credentialFile));
   }
 
-  private constructor(options: SettingOptions, found: FoundServer | undefined) {
+  private constructor(options: ApiServerOptions, found: FoundServer | undefined) {
     const given: Record<string, string | string[] | undefined> = {
       'authorization-mode': options.authorizationMode,
       'client-ca-file': options.clientCaFile,
@@ -54,7 +54,7 @@ export class Setting {
     this.#options = options;
     this.now = options.now ?? new Date();
     this.rootfs = options.rootfs;
-    this.found = found;
+    this.server = found;
     this.flags = {
       isComplete: found?.isComplete ?? false,
       get(name) {
@@ -70,7 +70,7 @@ export class Setting {
 
   bootstrapSecrets(): BootstrapSecret[] {
     const supplied = this.#options.policy?.length ? this.authorization.policy.bootstrapSecrets : [];
-    return [...loadPolicy(this.#inClusterFolder('tokens')).bootstrapSecrets, ...supplied];
+    return [...loadPolicy(this.#existingClusterPaths('tokens')).bootstrapSecrets, ...supplied];
   }
 
   /**
@@ -89,17 +89,19 @@ export class Setting {
     );
   }
 
-  #inClusterFolder(name: string): string[] {
-    return this.found?.isClusterFolder
-      ? [join(this.found.dir, name)].filter((path) => existsSync(path))
+  #existingClusterPaths(name: string): string[] {
+    return this.server?.isClusterFolder
+      ? [join(this.server.dir, name)].filter((path) => existsSync(path))
       : [];
   }
 
   #readAuthorization(): Authorization {
     const { policy: paths = [], authorizationMode, dir } = this.#options;
     const policy =
-      paths.length > 0 ? loadGivenPolicy(paths) : loadPolicy(this.#inClusterFolder('resources'));
-    const configured = authorizationModesOf(this.flags);
+      paths.length > 0
+        ? loadGivenPolicy(paths)
+        : loadPolicy(this.#existingClusterPaths('resources'));
+    const configured = readAuthorizationModes(this.flags);
     let modes = configured ?? ['Node', 'RBAC'];
     // Someone who supplies an ABAC file wants it used, even if a nearby cluster folder has no ABAC
     // mode.

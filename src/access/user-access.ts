@@ -1,8 +1,8 @@
 import { AUTHENTICATED, MASTERS } from './model.ts';
 import { workingCertificates } from './recorded.ts';
-import { certificatesIn } from '../cluster/authorities.ts';
-import { type Cluster, subjectOf } from '../cluster/cluster.ts';
-import { bindingsOf } from '../cluster/resources/grants.ts';
+import { readDraftCertificates } from '../cluster/authorities.ts';
+import { type Cluster, profileUserAndGroups } from '../cluster/cluster.ts';
+import { wantedBindings } from '../cluster/resources/grants.ts';
 import { authorityFiles } from '../cluster/layout.ts';
 import type { RuleConfig } from '../cluster/config/schema/access.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
@@ -31,12 +31,12 @@ export interface LiveAccess {
 /**
  * Returns a function that finds the roles that the folder's bindings give to a user and its groups.
  */
-export function heldRoles(cluster: Cluster): (user: string, groups: string[]) => HeldRole[] {
+export function createRoleLookup(cluster: Cluster): (user: string, groups: string[]) => HeldRole[] {
   const index = groupBy(
-    bindingsOf(cluster.config),
-    ({ holder }) => `${holder.kind} ${holder.name}`,
+    wantedBindings(cluster.config),
+    ({ subject }) => `${subject.kind} ${subject.name}`,
   );
-  const adminGroups = [MASTERS, subjectOf(cluster, 'admin').groups[0]];
+  const adminGroups = [MASTERS, profileUserAndGroups(cluster, 'admin').groups[0]];
   const boundTo = (holder: string, group?: string): HeldRole[] =>
     (index.get(holder) ?? []).map(({ role, namespace, rules }) => ({
       ...role,
@@ -57,15 +57,18 @@ export function heldRoles(cluster: Cluster): (user: string, groups: string[]) =>
 }
 
 /** The certificates of people that still work, by user name. Replaced ones work too. */
-export function liveCertificates({ draft }: Cluster, now: Date): Map<string, IssuedCertificate[]> {
-  const trusted = certificatesIn(draft, authorityFiles('cluster').certificate);
-  const live = workingCertificates(draft.shown(STATE_FOLDER), trusted, now).filter(({ path }) =>
-    path?.startsWith('users/'),
+export function workingUserCertificates(
+  { draft }: Cluster,
+  now: Date,
+): Map<string, IssuedCertificate[]> {
+  const trusted = readDraftCertificates(draft, authorityFiles('cluster').certificate);
+  const live = workingCertificates(draft.displayPath(STATE_FOLDER), trusted, now).filter(
+    ({ path }) => path?.startsWith('users/'),
   );
   return groupBy(live, ({ user }) => user ?? '');
 }
 
-export function accessOf(
+export function summarizeAccess(
   certificates: Pick<IssuedCertificate, 'groups' | 'notAfter'>[],
 ): LiveAccess | undefined {
   const until = certificates

@@ -1,12 +1,12 @@
 import { option } from '../support/wording.ts';
-import type { Identity } from './model.ts';
+import type { UserInfo } from './model.ts';
 
 export type AuthenticationMethod =
   'certificate' | 'static-token' | 'service-account-token' | 'bootstrap-token' | 'anonymous';
 
 export interface Accepted {
   status: 'accepted';
-  identity: Identity;
+  identity: UserInfo;
   method: AuthenticationMethod;
   /** Conditions that must also be true, but that the available files cannot confirm. */
   assumptions: string[];
@@ -24,12 +24,12 @@ export interface NotAccepted {
 /** The API server's response to a credential. */
 export type Verdict = Accepted | NotAccepted;
 
-export const nameTheCluster = (): string =>
+export const nameClusterHint = (): string =>
   `name the cluster folder, or a control plane's /etc/kubernetes, with ${option('dir')}`;
 
 export function accepted(
   method: AuthenticationMethod,
-  identity: Identity,
+  identity: UserInfo,
   ...assumptions: string[]
 ): Accepted {
   return { status: 'accepted', method, identity, assumptions };

@@ -10,7 +10,7 @@ import type { Issuer } from '../x509/sign.ts';
 export type Warn = (message: string) => void;
 
 /** One run of a cfssl command. */
-export interface Call {
+export interface CfsslCall {
   flags: ReadonlyMap<string, string>;
   operands: readonly string[];
   env: Record<string, string | undefined>;
@@ -19,17 +19,20 @@ export interface Call {
   warn: Warn;
 }
 
-export const placeOf = (path: string): string =>
+export const inputDisplayName = (path: string): string =>
   path === STANDARD_INPUT ? 'standard input' : path;
 
-export function requiredFlag(call: Call, name: string): string {
+export function requiredFlag(call: CfsslCall, name: string): string {
   const value = call.flags.get(name);
   if (value === undefined) throw new PkiError('USAGE', `-${name} is required`);
   return value;
 }
 
 /** The operands, which must fit `usage`, such as `CSR [SUBJECT]`. */
-export function operandsOf({ operands }: Pick<Call, 'operands'>, usage: string): string[] {
+export function requireOperands(
+  { operands }: Pick<CfsslCall, 'operands'>,
+  usage: string,
+): string[] {
   const expected = usage.split(' ').filter(Boolean);
   const missing = expected.filter((word) => !word.startsWith('['))[operands.length];
   if (missing) throw new PkiError('USAGE', `${missing} is missing`);
@@ -38,42 +41,45 @@ export function operandsOf({ operands }: Pick<Call, 'operands'>, usage: string):
 }
 
 /** The bytes that `PATH`, `file:PATH` or `env:NAME` stands for. */
-export function readReference(call: Call, reference: string): Buffer {
+export function readReference(call: CfsslCall, reference: string): Buffer {
   if (!reference.startsWith('env:')) return readBytes(reference.replace(/^file:/, ''));
   const value = call.env[reference.slice('env:'.length)];
   if (!value) throw new PkiError('NOT_FOUND', `${reference}: the variable is empty or not set`);
   return Buffer.from(value);
 }
 
-export function loadCertificates(call: Call, reference: string): [Certificate, ...Certificate[]] {
+export function loadCertificates(
+  call: CfsslCall,
+  reference: string,
+): [Certificate, ...Certificate[]] {
   const bytes = readReference(call, reference);
-  return at(placeOf(reference), () => readCertificates(bytes));
+  return at(inputDisplayName(reference), () => readCertificates(bytes));
 }
 
-const cfsslKeyring = (call: Call): Keyring =>
+const cfsslKeyring = (call: CfsslCall): Keyring =>
   fileKeyring(call.env.CFSSL_CA_PK_PASSWORD || call.passphrase);
 
 /** Opens a key without checking it against a certificate. */
 export function openKey(
-  call: Call,
+  call: CfsslCall,
   reference: string,
   content: Buffer = readReference(call, reference),
 ): Promise<OpenKey> {
-  return cfsslKeyring(call).open({ content, place: placeOf(reference) });
+  return cfsslKeyring(call).open({ content, place: inputDisplayName(reference) });
 }
 
 export async function loadSigner(
-  call: Call,
+  call: CfsslCall,
   ca: string = requiredFlag(call, 'ca'),
   caKey: string = requiredFlag(call, 'ca-key'),
 ): Promise<Issuer & { certificate: Certificate }> {
   const [certificate, ...others] = loadCertificates(call, ca);
   if (others.length > 0) {
-    const message = `${placeOf(ca)}: holds ${others.length + 1} certificates, not one`;
+    const message = `${inputDisplayName(ca)}: holds ${others.length + 1} certificates, not one`;
     throw new PkiError('AMBIGUOUS', message, { hint: "give the signer's certificate alone" });
   }
-  const location = keyInFile(placeOf(caKey), readReference(call, caKey));
-  const owner = { publicKey: certificate.publicKey, path: placeOf(ca) };
+  const location = keyInFile(inputDisplayName(caKey), readReference(call, caKey));
+  const owner = { publicKey: certificate.publicKey, path: inputDisplayName(ca) };
   const key = await loadKey(cfsslKeyring(call), location, owner);
   return { certificate, key };
 }

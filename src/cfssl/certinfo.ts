@@ -5,7 +5,13 @@ import { keyBits, publicKeyObject } from '../x509/keys.ts';
 import { attributeOid, type Name } from '../x509/name.ts';
 import { type CertificateRequest, readRequest } from '../x509/request.ts';
 import type { San } from '../x509/san.ts';
-import { type Call, loadCertificates, operandsOf, placeOf, readReference } from './call.ts';
+import {
+  type CfsslCall,
+  loadCertificates,
+  requireOperands,
+  inputDisplayName,
+  readReference,
+} from './call.ts';
 
 /** cfssl's name for each signature algorithm, and Go's number. */
 const SIGNATURES: Record<string, [name: string, number: number]> = {
@@ -21,17 +27,18 @@ const SIGNATURES: Record<string, [name: string, number: number]> = {
   ed25519: ['Ed25519', 16],
 };
 
-export async function certinfo(call: Call): Promise<string> {
-  operandsOf(call, '');
+export async function certinfo(call: CfsslCall): Promise<string> {
+  requireOperands(call, '');
   const [cert, csr, domain] = ['cert', 'csr', 'domain'].map((name) => call.flags.get(name));
   if (cert) {
     const [first, ...rest] = loadCertificates(call, cert);
-    if (rest.length > 0) call.warn(`${placeOf(cert)}: only its first certificate is shown`);
-    return print(describeCertificate(first));
+    if (rest.length > 0)
+      call.warn(`${inputDisplayName(cert)}: only its first certificate is shown`);
+    return formatGoJson(describeCertificate(first));
   }
   if (domain && !csr) {
     const { probeTls } = await import('../remote/tls.ts');
-    return print(
+    return formatGoJson(
       describeCertificate(
         (await probeTls(`https://${domain.replace(/^https:\/\//, '')}`)).certificates[0],
       ),
@@ -39,18 +46,20 @@ export async function certinfo(call: Call): Promise<string> {
   }
   if (!csr) throw new PkiError('USAGE', 'certinfo needs -cert, -csr or -domain');
   const bytes = readReference(call, csr);
-  return print(at(placeOf(csr), () => describeRequest(readRequest(bytes))));
+  return formatGoJson(at(inputDisplayName(csr), () => describeRequest(readRequest(bytes))));
 }
 
 /** Go prints a key's big integers as JSON numbers, so their quotes are removed. */
-function print(value: object): string {
+function formatGoJson(value: object): string {
   const text = JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? `${item}` : item), 2);
   const lines = text.split('\n').map((line) => line.replace(/^( +"[NXY]": )"(\d+)"/, '$1$2'));
   return `${lines.map(printable).join('\n')}\n`;
 }
 
-const valuesOf = (items: readonly { type: string; value: string }[], wanted: string): string[] =>
-  items.filter(({ type }) => type === wanted).map(({ value }) => value);
+const valuesWithType = (
+  items: readonly { type: string; value: string }[],
+  wanted: string,
+): string[] => items.filter(({ type }) => type === wanted).map(({ value }) => value);
 const orNull = <T>(items: T[]): T[] | null => (items.length > 0 ? items : null);
 const colonHex = (bytes?: Buffer): string =>
   bytes?.toString('hex').toUpperCase().match(/../g)?.join(':') ?? '';
@@ -62,7 +71,7 @@ function describeCertificate(certificate: Certificate): object {
     subject: describeName(certificate.subject),
     issuer: describeName(certificate.issuer),
     serial_number: serial.replace(/\w+/, (hex) => `${BigInt(`0x${hex}`)}`),
-    sans: orNull([...valuesOf(sans, 'dns'), ...valuesOf(sans, 'ip')]) ?? undefined,
+    sans: orNull([...valuesWithType(sans, 'dns'), ...valuesWithType(sans, 'ip')]) ?? undefined,
     not_before: notBefore,
     not_after: notAfter,
     sigalg: SIGNATURES[certificate.signatureAlgorithm]?.[0] ?? 'Unknown Signature',
@@ -74,10 +83,10 @@ function describeCertificate(certificate: Certificate): object {
 
 function describeName({ attributes }: Name): object {
   const joined = (type: string): string | undefined =>
-    valuesOf(attributes, type).join(',') || undefined;
+    valuesWithType(attributes, type).join(',') || undefined;
   return {
-    common_name: valuesOf(attributes, 'CN').at(-1) || undefined,
-    serial_number: valuesOf(attributes, 'serialNumber').at(-1) || undefined,
+    common_name: valuesWithType(attributes, 'CN').at(-1) || undefined,
+    serial_number: valuesWithType(attributes, 'serialNumber').at(-1) || undefined,
     country: joined('C'),
     organization: joined('O'),
     organizational_unit: joined('OU'),
@@ -93,8 +102,8 @@ function describeName({ attributes }: Name): object {
 function describeRequest(request: CertificateRequest): object {
   const { attributes } = request.subject;
   const arcs = (oid: string): number[] => oid.split('.').map(Number);
-  const names = (type: string): string[] | null => orNull(valuesOf(attributes, type));
-  const sans = (type: San['type']): string[] | null => orNull(valuesOf(request.sans, type));
+  const names = (type: string): string[] | null => orNull(valuesWithType(attributes, type));
+  const sans = (type: San['type']): string[] | null => orNull(valuesWithType(request.sans, type));
   return {
     Raw: request.der.toString('base64'),
     RawTBSCertificateRequest: request.body.toString('base64'),

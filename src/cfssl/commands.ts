@@ -3,42 +3,48 @@ import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { type Call, operandsOf } from './call.ts';
+import { type CfsslCall, requireOperands } from './call.ts';
 
 export interface CfsslCommand {
   /**
    * The usage lines, without the command's name. The command accepts only the flags named in them.
    */
   forms: string[];
-  run(call: Call): Promise<string> | string;
+  run(call: CfsslCall): Promise<string> | string;
 }
 
-const SIGNING = '[-config FILE] [-profile NAME]';
-const NAMING = '[-hostname HOST,...] [-cn NAME]';
-const generating =
+const SIGNING_FLAGS = '[-config FILE] [-profile NAME]';
+const NAMING_FLAGS = '[-hostname HOST,...] [-cn NAME]';
+const lazyGenerateCommand =
   (name: 'gencert' | 'genkey' | 'gencsr' | 'sign' | 'selfsign') =>
-  async (call: Call): Promise<string> =>
+  async (call: CfsslCall): Promise<string> =>
     (await import('./generate.ts'))[name](call);
 
 export const COMMANDS: Record<string, CfsslCommand> = {
   gencert: {
     forms: [
-      `-ca CERT -ca-key KEY ${SIGNING} ${NAMING} CSRJSON`,
+      `-ca CERT -ca-key KEY ${SIGNING_FLAGS} ${NAMING_FLAGS} CSRJSON`,
       '-initca [-ca-key KEY] CSRJSON',
       '-renewca -ca CERT -ca-key KEY',
     ],
-    run: generating('gencert'),
+    run: lazyGenerateCommand('gencert'),
   },
-  genkey: { forms: [`${NAMING} CSRJSON`, `-initca ${SIGNING} CSRJSON`], run: generating('genkey') },
+  genkey: {
+    forms: [`${NAMING_FLAGS} CSRJSON`, `-initca ${SIGNING_FLAGS} CSRJSON`],
+    run: lazyGenerateCommand('genkey'),
+  },
   gencsr: {
-    forms: [`-key KEY ${NAMING} CSRJSON`, `-key KEY ${NAMING} -cert CERT`],
-    run: generating('gencsr'),
+    forms: [`-key KEY ${NAMING_FLAGS} CSRJSON`, `-key KEY ${NAMING_FLAGS} -cert CERT`],
+    run: lazyGenerateCommand('gencsr'),
   },
   sign: {
-    forms: [`-ca CERT -ca-key KEY ${SIGNING} ${NAMING} [-csr] CSR [SUBJECT]`],
-    run: generating('sign'),
+    forms: [`-ca CERT -ca-key KEY ${SIGNING_FLAGS} ${NAMING_FLAGS} [-csr] CSR [SUBJECT]`],
+    run: lazyGenerateCommand('sign'),
   },
-  selfsign: { forms: [`${SIGNING} ${NAMING} HOSTNAME CSRJSON`], run: generating('selfsign') },
+  selfsign: {
+    forms: [`${SIGNING_FLAGS} ${NAMING_FLAGS} HOSTNAME CSRJSON`],
+    run: lazyGenerateCommand('selfsign'),
+  },
   certinfo: {
     forms: ['-cert CERT', '-csr CSR', '-domain HOST[:PORT]'],
     run: async (call) => (await import('./certinfo.ts')).certinfo(call),
@@ -52,7 +58,7 @@ export const COMMANDS: Record<string, CfsslCommand> = {
 };
 
 /** cfssl's commands that are left out, and what to use instead. */
-export const LEFT_OUT: Record<string, string | undefined> = {
+export const UNSUPPORTED_COMMANDS: Record<string, string | undefined> = {
   serve: 'sign locally with: cfssl gencert -ca CERT -ca-key KEY',
   info: undefined,
   scan: `see what a server presents with: ${pkiCommand({}, 'inspect', 'https://HOST')}`,
@@ -67,8 +73,8 @@ export const LEFT_OUT: Record<string, string | undefined> = {
 
 const TEMPLATES = ['config', 'csr'];
 
-function printDefaults(call: Call): string {
-  const [kind] = operandsOf(call, 'TYPE') as [string];
+function printDefaults(call: CfsslCall): string {
+  const [kind] = requireOperands(call, 'TYPE') as [string];
   if (kind === 'list') {
     return `Default configurations are available for:\n\t${TEMPLATES.join('\n\t')}\n`;
   }

@@ -2,14 +2,14 @@ import * as v from 'valibot';
 import { goMapping, oid, parseUsage } from '../profiles/schema.ts';
 import { unique } from '../support/collections.ts';
 import { HOUR, parseDuration, parseLifetime } from '../support/duration.ts';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { invalid, parsedBy, type Source, validate } from '../yaml/validate.ts';
+import { invalidValueError, parsedBy, type LocatedValue, validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import type { Usage } from '../x509/extensions.ts';
-import { type Call, placeOf, type Warn } from './call.ts';
-import { asGoReads } from './go-json.ts';
+import { type CfsslCall, inputDisplayName, type Warn } from './call.ts';
+import { dropIgnoredFields } from './go-json.ts';
 
 /**
  * Converts a Go regular expression. Unicode mode rejects Go-only syntax instead of misreading it.
@@ -27,12 +27,13 @@ function parseGoPattern(text: string): RegExp {
   try {
     return new RegExp(pattern, text.startsWith('(?i)') ? 'iu' : 'u');
   } catch (cause) {
-    const reason = reasonOf(cause).split(': ').at(-1)!.toLowerCase();
+    const reason = errorReason(cause).split(': ').at(-1)!.toLowerCase();
     throw new PkiError('INVALID_CONFIG', `is not a supported regular expression: ${reason}`);
   }
 }
 
-const parsed = <T>(parse: (text: string) => T) => v.optional(v.pipe(v.string(), parsedBy(parse)));
+const optionalParsed = <T>(parse: (text: string) => T) =>
+  v.optional(v.pipe(v.string(), parsedBy(parse)));
 const ascii = v.pipe(v.string(), v.regex(/^[ -~]*$/, 'must be ASCII'));
 const flag = v.optional(v.boolean());
 const anything = v.optional(v.unknown());
@@ -57,8 +58,8 @@ const qualifier = v.pipe(
 
 const signingProfile = goMapping({
   usages: v.optional(v.array(v.pipe(v.string(), parsedBy(parseUsage))), []),
-  expiry: parsed(parseLifetime),
-  backdate: parsed(parseDuration),
+  expiry: optionalParsed(parseLifetime),
+  backdate: optionalParsed(parseDuration),
   not_before: timestamp,
   not_after: timestamp,
   ca_constraint: v.optional(
@@ -72,7 +73,7 @@ const signingProfile = goMapping({
   ocsp_url: v.optional(ascii),
   crl_url: v.optional(ascii),
   ocsp_no_check: flag,
-  name_whitelist: parsed(parseGoPattern),
+  name_whitelist: optionalParsed(parseGoPattern),
   copy_extensions: flag,
   allowed_extensions: v.optional(v.array(oid)),
   policies: v.optional(
@@ -102,13 +103,13 @@ const signingProfile = goMapping({
   ignored_lint_sources: anything,
 });
 
-type Written = v.InferOutput<typeof signingProfile>;
+type ParsedProfile = v.InferOutput<typeof signingProfile>;
 
 /** One profile of a cfssl config file, checked to have all that signing needs. */
-export type SigningProfile = Written & { expiry: number };
+export type SigningProfile = ParsedProfile & { expiry: number };
 
 /** Settings that we do not support. They are refused only in the profile that is used. */
-const UNSUPPORTED: [key: keyof Written, reason: string][] = [
+const UNSUPPORTED: [key: keyof ParsedProfile, reason: string][] = [
   ['remote', 'signing through a cfssl server is left out'],
   ['auth_remote', 'signing through a cfssl server is left out'],
   ['auth_key', 'only a cfssl server can ask for this key, and that is left out'],
@@ -130,31 +131,35 @@ export const DEFAULT_PROFILE: SigningProfile = { usages: LEAF_USAGES, expiry: 87
 /**
  * Loads the profile that `-config` and `-profile` choose. Other named profiles are not validated.
  */
-export function chosenProfile(call: Call, builtIn = DEFAULT_PROFILE): SigningProfile {
+export function loadSigningProfile(call: CfsslCall, builtIn = DEFAULT_PROFILE): SigningProfile {
   const [file, name] = [call.flags.get('config'), call.flags.get('profile')];
   if (file === undefined) {
     if (name === undefined || name === 'default') return builtIn;
     throw new PkiError('NOT_FOUND', `unknown profile "${name}": no -config is given`);
   }
-  const source = parseDocument(readText(file), placeOf(file));
+  const source = parseDocument(readText(file), inputDisplayName(file));
   const { default: base, profiles } = readSigning(source, name, call.warn);
   const named = name === undefined || name in {} ? undefined : profiles[name];
   if (!named && name !== undefined && name !== 'default') {
-    throw new PkiError('NOT_FOUND', `${placeOf(file)}: unknown profile "${name}"`, {
+    throw new PkiError('NOT_FOUND', `${inputDisplayName(file)}: unknown profile "${name}"`, {
       hint: didYouMean(name, Object.keys(profiles)),
     });
   }
-  if (!named) return base ? usable(base, source, ['signing', 'default']) : builtIn;
-  const profile = usable(named as Written, source, ['signing', 'profiles', name!]);
-  return inherit(profile, base, call.warn);
+  if (!named) return base ? requireUsableProfile(base, source, ['signing', 'default']) : builtIn;
+  const profile = requireUsableProfile(named as ParsedProfile, source, [
+    'signing',
+    'profiles',
+    name!,
+  ]);
+  return inheritDefaults(profile, base, call.warn);
 }
 
 /** Reads the default profile and the profile called `name`. */
 function readSigning(
-  source: Source,
+  source: LocatedValue,
   name: string | undefined,
   warn: Warn,
-): { default?: Written; profiles: Record<string, unknown> } {
+): { default?: ParsedProfile; profiles: Record<string, unknown> } {
   // Valibot would mistake an inherited property, such as `constructor`, for a profile.
   const chosen =
     name === undefined || name in {} ? [] : [[name, v.optional(signingProfile)] as const];
@@ -167,29 +172,52 @@ function readSigning(
     remotes: anything,
     ocsp: anything,
   });
-  return validate(schema, asGoReads(source, schema, 'INVALID_CONFIG', warn), 'INVALID_CONFIG')
-    .signing;
+  return validate(
+    schema,
+    dropIgnoredFields(source, schema, 'INVALID_CONFIG', warn),
+    'INVALID_CONFIG',
+  ).signing;
 }
 
-function usable(profile: Written, source: Source, path: string[]): SigningProfile {
+function requireUsableProfile(
+  profile: ParsedProfile,
+  source: LocatedValue,
+  path: string[],
+): SigningProfile {
   for (const [key, reason] of UNSUPPORTED) {
     const value = profile[key];
     if (!value || (typeof value === 'object' && Object.keys(value).length === 0)) continue;
-    throw invalid('UNSUPPORTED', source, [...path, key], reason, 'remove it to sign without it');
+    throw invalidValueError(
+      'UNSUPPORTED',
+      source,
+      [...path, key],
+      reason,
+      'remove it to sign without it',
+    );
   }
   if (profile.CSRWhitelist && !profile.CSRWhitelist.PublicKey) {
-    throw invalid('INVALID_CONFIG', source, [...path, 'CSRWhitelist'], 'must allow "PublicKey"');
+    throw invalidValueError(
+      'INVALID_CONFIG',
+      source,
+      [...path, 'CSRWhitelist'],
+      'must allow "PublicKey"',
+    );
   }
   const { expiry, usages } = profile;
-  if (expiry === undefined) throw invalid('INVALID_CONFIG', source, path, 'has no "expiry"');
+  if (expiry === undefined)
+    throw invalidValueError('INVALID_CONFIG', source, path, 'has no "expiry"');
   if (usages.length === 0) {
     const hint = 'add them, or choose another profile with -profile';
-    throw invalid('INVALID_CONFIG', source, path, 'has no "usages"', hint);
+    throw invalidValueError('INVALID_CONFIG', source, path, 'has no "usages"', hint);
   }
   return { ...profile, expiry, usages: unique(usages) };
 }
 
-function inherit(profile: SigningProfile, base: Written | undefined, warn: Warn): SigningProfile {
+function inheritDefaults(
+  profile: SigningProfile,
+  base: ParsedProfile | undefined,
+  warn: Warn,
+): SigningProfile {
   for (const key of ['name_whitelist', 'CSRWhitelist'] as const) {
     if (base?.[key] && !profile[key]) warn(`"${key}" in "default" binds no named profile`);
   }

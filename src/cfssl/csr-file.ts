@@ -8,19 +8,20 @@ import { buildExtensions, EXTENSION } from '../x509/extensions.ts';
 import type { Name } from '../x509/name.ts';
 import { createRequest } from '../x509/request.ts';
 import type { Signer } from '../x509/signer.ts';
-import { placeOf, type Warn } from './call.ts';
-import { asGoReads } from './go-json.ts';
+import { inputDisplayName, type Warn } from './call.ts';
+import { dropIgnoredFields } from './go-json.ts';
 import { hostSans } from './hosts.ts';
-import type { Claims } from './issue.ts';
-import { goName } from './subject.ts';
+import type { RequestedFields } from './issue.ts';
+import { buildGoName } from './subject.ts';
 
 export function readCsrFile(path: string, warn: Warn): Profile {
-  const source = parseDocument(readText(path), placeOf(path));
-  if (source.value === null) throw new PkiError('INVALID_PROFILE', `${placeOf(path)}: is empty`);
-  return parseProfile(asGoReads(source, profileSchema, 'INVALID_PROFILE', warn));
+  const source = parseDocument(readText(path), inputDisplayName(path));
+  if (source.value === null)
+    throw new PkiError('INVALID_PROFILE', `${inputDisplayName(path)}: is empty`);
+  return parseProfile(dropIgnoredFields(source, profileSchema, 'INVALID_PROFILE', warn));
 }
 
-export function claimsOf(file: Profile, warn: Warn): Claims {
+export function fieldsFromCsrFile(file: Profile, warn: Warn): RequestedFields {
   // Hosts are parsed below by cfssl's looser rules, and a request has no `crl_url`.
   const { subject, extensions, pathLength } = resolveIdentity({ ...file, hosts: [], crl_url: '' });
   if (file.ca?.pathlen === 0 && !file.ca.pathlenzero) {
@@ -31,10 +32,10 @@ export function claimsOf(file: Profile, warn: Warn): Claims {
 }
 
 /** As in Go, an explicit extension replaces the one derived from the other fields. */
-export function requestFor(
-  requested: Claims,
+export function createRequestPem(
+  requested: RequestedFields,
   key: Signer,
-  subject: Name = goName(requested.subject),
+  subject: Name = buildGoName(requested.subject),
 ): Promise<string> {
   const explicitOids = new Set(requested.extensions.map(({ oid }) => oid));
   const derived = buildExtensions({ ...requested, usages: [] }).filter(

@@ -41,7 +41,7 @@ function toPolicy({ ID, Qualifiers }: NonNullable<SigningProfile['policies']>[nu
  * These are never copied whole: their fields are read from the request under the profile's rules.
  */
 const READ_ELSEWHERE: string[] = [EXTENSION.subjectAltName, EXTENSION.basicConstraints];
-const SIGNERS_OWN: string[] = [
+const SET_BY_SIGNER: string[] = [
   EXTENSION.keyUsage,
   EXTENSION.extendedKeyUsage,
   EXTENSION.subjectKeyId,
@@ -56,7 +56,7 @@ export function copiedExtensions(
   warn: Warn,
 ): Extension[] {
   const mayCopy = profile.copy_extensions && !profile.CSRWhitelist;
-  const usedOids = new Set([...SIGNERS_OWN, ...fromProfile.map(({ oid }) => oid)]);
+  const usedOids = new Set([...SET_BY_SIGNER, ...fromProfile.map(({ oid }) => oid)]);
   return requested.filter(({ oid }) => {
     if (READ_ELSEWHERE.includes(oid)) return false;
     if (usedOids.has(oid)) {

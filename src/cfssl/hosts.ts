@@ -3,7 +3,7 @@ import { parseSan, type San } from '../x509/san.ts';
 import type { Warn } from './call.ts';
 
 const GO_ORDER: readonly San['type'][] = ['dns', 'email', 'ip', 'uri'];
-const SCHEME_AND_MORE = /^[a-z][a-z0-9+.-]*:[!-~]+$/i;
+const URI_PATTERN = /^[a-z][a-z0-9+.-]*:[!-~]+$/i;
 
 /**
  * Converts cfssl's hosts to SANs. Invalid ones are skipped: no client could match them, and Go may
@@ -30,7 +30,7 @@ function hostSan(host: string, warn: Warn): San | undefined {
     return san;
   } catch (error) {
     if (!(error instanceof PkiError)) throw error;
-    if (!SCHEME_AND_MORE.test(typed)) return void warn(`${error.message}; it is left out`);
+    if (!URI_PATTERN.test(typed)) return void warn(`${error.message}; it is left out`);
     warn(`the host "${host}" is written as a URI, which matches no server's name`);
     return { type: 'uri', value: typed };
   }

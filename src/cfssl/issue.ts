@@ -2,18 +2,18 @@ import { formatDate } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
 import { type Certificate, certificatePem } from '../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../x509/extensions.ts';
-import { type Attribute, formatName } from '../x509/name.ts';
+import { type NameAttribute, formatName } from '../x509/name.ts';
 import type { San } from '../x509/san.ts';
 import { BACKDATE, type CertificateSpec, signCertificate, type Issuer } from '../x509/sign.ts';
-import type { Call, Warn } from './call.ts';
+import type { CfsslCall, Warn } from './call.ts';
 import type { SigningProfile } from './config.ts';
 import { copiedExtensions, profileExtensions } from './extensions.ts';
 import { hostSans } from './hosts.ts';
-import { goName, overlay } from './subject.ts';
+import { buildGoName, overrideAttributes } from './subject.ts';
 
 /** What a request, or the CSR file behind it, asks for. */
-export interface Claims {
-  subject: readonly Attribute[];
+export interface RequestedFields {
+  subject: readonly NameAttribute[];
   sans: readonly San[];
   extensions: readonly Extension[];
   isCA: boolean;
@@ -22,18 +22,18 @@ export interface Claims {
 
 /** Values from the signer's command line. They replace the requested ones. */
 export interface Overrides {
-  subject: readonly Attribute[];
+  subject: readonly NameAttribute[];
   sans: readonly San[] | undefined;
 }
 
-export interface Order {
-  claims: Claims;
+export interface SigningInput {
+  requested: RequestedFields;
   overrides: Overrides;
   publicKey: Buffer;
   profile: SigningProfile;
 }
 
-export function flagOverrides({ flags, warn }: Call): Overrides {
+export function flagOverrides({ flags, warn }: CfsslCall): Overrides {
   const [cn, hosts] = [flags.get('cn'), flags.get('hostname')];
   return {
     subject: cn === undefined ? [] : [{ type: 'CN', value: cn }],
@@ -41,15 +41,26 @@ export function flagOverrides({ flags, warn }: Call): Overrides {
   };
 }
 
-export function overridden(claims: Claims, { subject, sans }: Overrides): Claims {
-  return { ...claims, subject: overlay(claims.subject, subject), sans: sans ?? claims.sans };
+export function applyOverrides(
+  claims: RequestedFields,
+  { subject, sans }: Overrides,
+): RequestedFields {
+  return {
+    ...claims,
+    subject: overrideAttributes(claims.subject, subject),
+    sans: sans ?? claims.sans,
+  };
 }
 
 /** Signs as cfssl's local signer does, and returns the certificate in PEM. */
-export async function issue(input: Order, signer: Issuer, { now, warn }: Call): Promise<string> {
+export async function signWithProfile(
+  input: SigningInput,
+  signer: Issuer,
+  { now, warn }: CfsslCall,
+): Promise<string> {
   const { profile, publicKey } = input;
-  const claims = overridden(whitelisted(input.claims, profile, warn), input.overrides);
-  const subject = goName(claims.subject);
+  const claims = applyOverrides(applyCsrWhitelist(input.requested, profile, warn), input.overrides);
+  const subject = buildGoName(claims.subject);
   checkNames(subject.attributes, claims.sans, profile);
 
   const isCA = profile.ca_constraint?.is_ca ?? false;
@@ -59,7 +70,7 @@ export async function issue(input: Order, signer: Issuer, { now, warn }: Call): 
     });
   }
   const pathLength = isCA ? pathLengthFor(claims, profile, signer.certificate, warn) : undefined;
-  if (isCA && signer.certificate) checkDepth(pathLength, signer.certificate);
+  if (isCA && signer.certificate) checkIssuerPathLength(pathLength, signer.certificate);
   const sans = claims.sans.filter(({ type }) => !isCA || type === 'ip');
   const emptySubject = subject.attributes.length === 0;
   if (emptySubject && (isCA || sans.length === 0)) {
@@ -84,11 +95,11 @@ export async function issue(input: Order, signer: Issuer, { now, warn }: Call): 
   return certificatePem(certificate);
 }
 
-function whitelisted(
-  claims: Claims,
+function applyCsrWhitelist(
+  claims: RequestedFields,
   { CSRWhitelist: allowed }: SigningProfile,
   warn: Warn,
-): Claims {
+): RequestedFields {
   if (!allowed) return claims;
   const kinds = {
     dns: allowed.DNSNames,
@@ -101,7 +112,7 @@ function whitelisted(
   return { ...claims, sans, subject: allowed.Subject ? claims.subject : [] };
 }
 
-function checkNames(subject: Attribute[], sans: readonly San[], profile: SigningProfile): void {
+function checkNames(subject: NameAttribute[], sans: readonly San[], profile: SigningProfile): void {
   const names = [
     ...subject.filter(({ type, value }) => type === 'CN' && value !== ''),
     ...sans.filter(({ type }) => type !== 'ip'),
@@ -113,7 +124,7 @@ function checkNames(subject: Attribute[], sans: readonly San[], profile: Signing
 }
 
 function pathLengthFor(
-  claims: Claims,
+  claims: RequestedFields,
   profile: SigningProfile,
   issuer: Certificate | undefined,
   warn: Warn,
@@ -129,7 +140,7 @@ function pathLengthFor(
   return claims.pathLength;
 }
 
-function checkDepth(pathLength: number | undefined, issuer: Certificate): void {
+function checkIssuerPathLength(pathLength: number | undefined, issuer: Certificate): void {
   if (issuer.pathLength === undefined || (pathLength ?? 0) < issuer.pathLength) return;
   const name = formatName(issuer.subject);
   const wanted = issuer.pathLength === 0 ? 'no CA' : `no CA of path length ${pathLength}`;

@@ -7,7 +7,7 @@ import { readIfPresent } from '../support/files.ts';
 import { readCertificates } from '../x509/certificate.ts';
 
 /** Running a guide's script a second time must not destroy the CA that a cluster trusts. */
-export function replacedKey(
+export function backUpReplacedCa(
   base: string,
   newKey: string | Buffer | undefined,
 ): { kept: FileChange[]; warnings: string[] } {

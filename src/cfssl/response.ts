@@ -2,7 +2,7 @@ import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 
 /** A file that cfssljson writes from one field of a response. */
-export interface Part {
+export interface ResponseFile {
   /** The text that follows the base name. */
   suffix: string;
   content: string | Buffer;
@@ -20,10 +20,10 @@ const FIELDS: [names: string[], suffix: string, mode: number][] = [
 /**
  * Splits cfssl's output into files. `bare` output is from a command; otherwise it is from the API.
  */
-export function splitResponse(text: string, bare: boolean): Part[] {
+export function splitResponse(text: string, bare: boolean): ResponseFile[] {
   const response = parseResponse(text);
   const fields = bare ? response : unwrap(response);
-  const files: Part[] = [];
+  const files: ResponseFile[] = [];
   for (const [names, suffix, mode] of FIELDS) {
     const content = names.map((name) => textField(fields, name)).find(Boolean);
     if (content) files.push({ suffix, content, mode });

@@ -1,5 +1,5 @@
 import { groupBy } from '../support/collections.ts';
-import { type Attribute, buildGroupedName, type Name } from '../x509/name.ts';
+import { type NameAttribute, buildGroupedName, type Name } from '../x509/name.ts';
 
 const LISTS = ['C', 'ST', 'L', 'street', 'postalCode', 'O', 'OU'];
 const SINGLES = ['CN', 'serialNumber'];
@@ -9,7 +9,7 @@ const SINGLES = ['CN', 'serialNumber'];
  * CA that is recreated from its old key and CSR file must match the issuer name in the certificates
  * that cfssl signed before.
  */
-export function goName(attributes: readonly Attribute[]): Name {
+export function buildGoName(attributes: readonly NameAttribute[]): Name {
   const byType = groupBy(attributes, ({ type }) => type);
   const others = attributes.filter(({ type }) => !LISTS.includes(type) && !SINGLES.includes(type));
   const rdns = [
@@ -21,7 +21,10 @@ export function goName(attributes: readonly Attribute[]): Name {
 }
 
 /** Each type that `overrides` has replaces all of that type in `base`. */
-export function overlay(base: readonly Attribute[], overrides: readonly Attribute[]): Attribute[] {
+export function overrideAttributes(
+  base: readonly NameAttribute[],
+  overrides: readonly NameAttribute[],
+): NameAttribute[] {
   const replaced = new Set(overrides.map(({ type }) => type));
   return [...base.filter(({ type }) => !replaced.has(type)), ...overrides];
 }

@@ -9,7 +9,7 @@ export interface Arguments {
 }
 
 // Names and values stay exactly as typed.
-const PARSING = {
+const PARSER_SETTINGS = {
   'camel-case-expansion': false,
   'dot-notation': false,
   'parse-numbers': false,
@@ -23,8 +23,8 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
   const usageError = (message: string, hint = `see: pki ${name} --help`): PkiError =>
     new PkiError('USAGE', message, { hint });
   const declared = Object.entries(command.flags);
-  const { _: words, ...given } = parse(joinLoneDashes(argv, command.flags), {
-    configuration: PARSING,
+  const { _: words, ...given } = parse(joinDashValues(argv, command.flags), {
+    configuration: PARSER_SETTINGS,
     string: declared.filter(([, flag]) => flag.value).map(([key]) => key),
     boolean: declared.filter(([, flag]) => !flag.value).map(([key]) => key),
     alias: Object.fromEntries(declared.map(([key, flag]) => [key, flag.alias ? [flag.alias] : []])),
@@ -69,7 +69,7 @@ export function parseArguments(name: string, command: Command, argv: string[]): 
 }
 
 /** Turns `--out -` into `--out=-`, because the parser does not take a lone `-` as a value. */
-function joinLoneDashes(argv: string[], flags: Flags): string[] {
+function joinDashValues(argv: string[], flags: Flags): string[] {
   const takesDash = (i: number): boolean =>
     argv[i + 1] === '-' && argv[i]?.startsWith('--') === true && !!flags[argv[i].slice(2)]?.value;
   return argv.flatMap((word, i) => {

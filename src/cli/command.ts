@@ -12,13 +12,13 @@ export interface Flag {
 
 export type Flags = Record<string, Flag>;
 
-type Text<F extends Flag> = F extends { choices: readonly (infer C)[] } ? C : string;
+type FlagText<F extends Flag> = F extends { choices: readonly (infer C)[] } ? C : string;
 type FlagValue<F extends Flag> = F extends { value: string }
   ? F extends { repeatable: true }
-    ? Text<F>[]
+    ? FlagText<F>[]
     : F extends { required: true }
-      ? Text<F>
-      : Text<F> | undefined
+      ? FlagText<F>
+      : FlagText<F> | undefined
   : boolean;
 
 export type FlagValues<F extends Flags> = { [Name in keyof F]: FlagValue<F[Name]> };
@@ -34,7 +34,7 @@ export interface Command<F extends Flags = Flags> {
   /**
    * The command gets all its arguments as operands, because it follows another program's syntax.
    */
-  raw?: boolean;
+  hasRawArguments?: boolean;
   /** What help says beyond the catalog's summary. */
   details?: string;
   flags: F;

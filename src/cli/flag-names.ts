@@ -1,5 +1,5 @@
 /** The flags that differ from their options in more than spelling. */
-const FLAGS: Record<string, string> = {
+const IRREGULAR_FLAG_NAMES: Record<string, string> = {
   asGroups: 'as-group',
   clusterRoles: 'clusterrole',
   etcdServers: 'etcd-server',
@@ -17,5 +17,5 @@ const FLAGS: Record<string, string> = {
 
 /** The flag that sets one of the library's options. */
 export function flagFor(option: string): string {
-  return `--${FLAGS[option] ?? option.replace(/[A-Z]+/g, '-$&').toLowerCase()}`;
+  return `--${IRREGULAR_FLAG_NAMES[option] ?? option.replace(/[A-Z]+/g, '-$&').toLowerCase()}`;
 }

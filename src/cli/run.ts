@@ -1,14 +1,14 @@
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { withFlags } from '../support/wording.ts';
-import { pointedAt } from '../transaction/place.ts';
+import { withLocationOptions } from '../transaction/place.ts';
 import { parseArguments } from './arguments.ts';
 import { commandsIn, loadCommand } from './catalog.ts';
 import type { Command, ExitCode } from './command.ts';
 import { flagFor } from './flag-names.ts';
-import { placeGiven } from './place.ts';
+import { locationFromArguments } from './place.ts';
 import { type Streams, Terminal } from './terminal.ts';
 
 /** Runs the program on `argv`. Never throws, and never exits. */
@@ -18,7 +18,7 @@ export async function run(argv: string[], streams: Streams): Promise<ExitCode> {
     return (await withFlags(flagFor, () => dispatch(argv, terminal))) ?? 0;
   } catch (error) {
     if (error instanceof PkiError) terminal.error(error.message, error.hint);
-    else terminal.error(reasonOf(error), 'this is a bug in pki; PKI_DEBUG=1 shows where');
+    else terminal.error(errorReason(error), 'this is a bug in pki; PKI_DEBUG=1 shows where');
     if (streams.env.PKI_DEBUG) {
       streams.stderr.write(`${(await import('node:util')).inspect(error)}\n`);
     }
@@ -47,12 +47,13 @@ async function dispatch(argv: string[], terminal: Terminal): Promise<ExitCode | 
   }
 
   const command = await loadCommand(name);
-  if (asksForHelp(command.raw ? rest.slice(0, 1) : rest)) return showHelp(name, command, terminal);
+  if (asksForHelp(command.hasRawArguments ? rest.slice(0, 1) : rest))
+    return showHelp(name, command, terminal);
   const catalog = { commandsIn, loadCommand };
-  if (command.raw) return command.run({}, rest, terminal, catalog);
+  if (command.hasRawArguments) return command.run({}, rest, terminal, catalog);
   const { flags, operands } = parseArguments(name, command, rest);
-  const location = placeGiven(name, command, { flags, operands });
-  return pointedAt(location, () => command.run(flags, operands, terminal, catalog));
+  const location = locationFromArguments(name, command, { flags, operands });
+  return withLocationOptions(location, () => command.run(flags, operands, terminal, catalog));
 }
 
 function asksForHelp(words: string[]): boolean {

@@ -9,7 +9,7 @@ export const APPLIED_FILE = `${STATE_FOLDER}/applied.json`;
 /**
  * What the last `apply` wrote. The next one uses it to recognise its own files and what changed.
  */
-export interface Applied {
+export interface AppliedState {
   /** The cluster's name in kubeconfigs. It is stored so that a generated name stays the same. */
   name?: string;
   /** The files that `apply` may delete once they are no longer wanted. */
@@ -24,20 +24,23 @@ export interface Applied {
   checked: Record<string, [notAfter: number, sha256: string]>;
 }
 
-export function readApplied(draft: Draft): Applied {
+export function readAppliedState(draft: Draft): AppliedState {
   const empty = { files: [], terms: {}, flags: {}, checked: {} };
   try {
-    return { ...empty, ...(JSON.parse(draft.readText(APPLIED_FILE) ?? '{}') as Partial<Applied>) };
+    return {
+      ...empty,
+      ...(JSON.parse(draft.readText(APPLIED_FILE) ?? '{}') as Partial<AppliedState>),
+    };
   } catch (cause) {
     if (cause instanceof PkiError) throw cause;
-    throw new PkiError('STATE_DAMAGED', `${draft.shown(APPLIED_FILE)}: not valid JSON`, {
+    throw new PkiError('STATE_DAMAGED', `${draft.displayPath(APPLIED_FILE)}: not valid JSON`, {
       hint: `delete it; the next ${suggest('apply')} writes it anew`,
       cause,
     });
   }
 }
 
-export function digestOf(parts: Iterable<string | Uint8Array>): string {
+export function shortDigest(parts: Iterable<string | Uint8Array>): string {
   const hash = createHash('sha256');
   for (const part of parts) hash.update(part).update('\0');
   return hash.digest('base64url').slice(0, 22);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { ISSUERS, type IssuerName } from '../profiles/schema.ts';
 import { isEncrypted } from '../signers/key-file.ts';
-import { loadKey, keyInFile, missingKey, type KeyLocation } from '../signers/load.ts';
+import { loadKey, keyInFile, missingKeyError, type KeyLocation } from '../signers/load.ts';
 import { isRecord, unique } from '../support/collections.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { suggest } from '../support/wording.ts';
@@ -21,7 +21,7 @@ export interface Authority {
   /** The signer first; during a rotation, the other CA after it. */
   trusted: Certificate[];
   /** The outside CAs above those, up to their roots. */
-  above: Certificate[];
+  outsideCAs: Certificate[];
   /** PEM of `trusted` and `above`: what a client needs to verify a server. */
   serverTrust: string;
   /** What a server sends after its own certificate, so that a client can reach the root. */
@@ -34,15 +34,16 @@ export type Authorities = Record<IssuerName, Authority>;
 
 export function readAuthority(draft: Draft, issuer: IssuerName): Authority {
   const files = authorityFiles(issuer);
-  const trusted = certificatesIn(draft, files.certificate);
+  const trusted = readDraftCertificates(draft, files.certificate);
   const [certificate] = trusted;
-  if (!certificate) throw awaitedAuthority(draft) ?? missingAuthority(draft, files.certificate);
-  const chainFile = certificatesIn(draft, files.chain);
+  if (!certificate)
+    throw pendingAuthorityError(draft) ?? missingAuthorityError(draft, files.certificate);
+  const chainFile = readDraftCertificates(draft, files.chain);
   const ownChain = chainAbove(certificate, chainFile);
-  const above = unique(trusted.flatMap((ca) => chainAbove(ca, chainFile)));
+  const outsideCAs = unique(trusted.flatMap((ca) => chainAbove(ca, chainFile)));
 
   const load = async (): Promise<ChainedIssuer> => {
-    const owner = { publicKey: certificate.publicKey, path: draft.shown(files.certificate) };
+    const owner = { publicKey: certificate.publicKey, path: draft.displayPath(files.certificate) };
     const key = await loadKey(draft.keyring, authorityKeyLocation(draft, issuer), owner);
     return { certificate, above: ownChain, key };
   };
@@ -50,17 +51,17 @@ export function readAuthority(draft: Draft, issuer: IssuerName): Authority {
   return {
     certificate,
     trusted,
-    above,
-    serverTrust: certificatePem(...trusted, ...above),
+    outsideCAs,
+    serverTrust: certificatePem(...trusted, ...outsideCAs),
     servedChain: [certificate, ...ownChain].slice(0, -1),
     signer: () => (signer ??= load()),
   };
 }
 
 /** None if the file is absent. */
-export function certificatesIn(draft: Draft, path: string): Certificate[] {
+export function readDraftCertificates(draft: Draft, path: string): Certificate[] {
   const bytes = draft.read(path);
-  return bytes ? at(draft.shown(path), () => readCertificates(bytes)) : [];
+  return bytes ? at(draft.displayPath(path), () => readCertificates(bytes)) : [];
 }
 
 /** The three CAs. Nothing missing is made anew. */
@@ -79,15 +80,15 @@ export async function checkAuthorityKeys(draft: Draft, authorities: Authorities)
 
 export async function checkServiceAccountPair(draft: Draft): Promise<void> {
   const [keyPath, publicPath] = [
-    draft.shown(SERVICE_ACCOUNT_KEY),
-    draft.shown(SERVICE_ACCOUNT_PUBLIC_KEYS),
+    draft.displayPath(SERVICE_ACCOUNT_KEY),
+    draft.displayPath(SERVICE_ACCOUNT_PUBLIC_KEYS),
   ];
   const [keyBytes, published] = [
     draft.read(SERVICE_ACCOUNT_KEY),
     draft.readText(SERVICE_ACCOUNT_PUBLIC_KEYS),
   ];
-  if (!keyBytes) throw missingKey('the service accounts', { place: keyPath });
-  if (published === undefined) throw missingAuthority(draft, SERVICE_ACCOUNT_PUBLIC_KEYS);
+  if (!keyBytes) throw missingKeyError('the service accounts', { place: keyPath });
+  if (published === undefined) throw missingAuthorityError(draft, SERVICE_ACCOUNT_PUBLIC_KEYS);
   const file = { content: keyBytes, place: keyPath };
   if (isEncrypted(file)) return;
   const { publicKey } = await draft.keyring.open(file);
@@ -97,9 +98,9 @@ export async function checkServiceAccountPair(draft: Draft): Promise<void> {
 }
 
 /** In a new folder, an absent CA is not lost if it has been asked for. */
-function awaitedAuthority(draft: Draft): PkiError | undefined {
-  const requests = draft.shown('requests');
-  if (!existsSync(requests) || existsSync(draft.shown('nodes'))) return undefined;
+function pendingAuthorityError(draft: Draft): PkiError | undefined {
+  const requests = draft.displayPath('requests');
+  if (!existsSync(requests) || existsSync(draft.displayPath('nodes'))) return undefined;
   return new PkiError('CA_MISSING', `${draft.dir}: still waits for its outside CA`, {
     hint: `have the files in ${requests} signed, then run: ${suggest('ca import', 'FILE...')}`,
   });
@@ -108,7 +109,7 @@ function awaitedAuthority(draft: Draft): PkiError | undefined {
 export function authorityKeyLocation(draft: Draft, issuer: IssuerName): KeyLocation {
   const { key } = authorityFiles(issuer);
   const content = draft.read(key);
-  if (content || !hasExternalCA(draft)) return keyInFile(draft.shown(key), content);
+  if (content || !hasExternalCA(draft)) return keyInFile(draft.displayPath(key), content);
   return {
     state: 'external',
     hint: `for a certificate, add its holder to cluster.yaml; ${suggest('apply')} then writes a request`,
@@ -120,8 +121,8 @@ function hasExternalCA(draft: Draft): boolean {
   return isRecord(value) && value.externalCA === true;
 }
 
-function missingAuthority(draft: Draft, path: string): PkiError {
-  return new PkiError('CA_MISSING', `${draft.shown(path)}: no such file`, {
+function missingAuthorityError(draft: Draft, path: string): PkiError {
+  return new PkiError('CA_MISSING', `${draft.displayPath(path)}: no such file`, {
     hint: `restore it from a backup or a control plane; for a new cluster, run: ${suggest('init')}`,
   });
 }

@@ -5,12 +5,12 @@ import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { option, suggest } from '../support/wording.ts';
 import { parseDocument } from '../yaml/read.ts';
-import { groupsOf, userOf } from '../x509/name.ts';
-import { type Applied, readApplied } from './applied.ts';
+import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
+import { type AppliedState, readAppliedState } from './applied.ts';
 import { type ClusterConfig, parseClusterConfig } from './config/config.ts';
 import { CLUSTER_FILE, clusterDir } from './directory.ts';
 import { Draft } from './draft.ts';
-import { nameInUse } from './name-in-use.ts';
+import { readExistingClusterName } from './name-in-use.ts';
 import type { NodeConfig } from './config/schema.ts';
 import { endpointHost, firstAddress } from './config/values.ts';
 
@@ -21,7 +21,7 @@ export interface Cluster {
   /** The name in kubeconfigs. */
   name: string;
   profiles: Profiles;
-  applied: Applied;
+  applied: AppliedState;
   /** The placeholders that every profile may use. */
   placeholders: Placeholders;
 }
@@ -31,16 +31,16 @@ export function openCluster(from?: string | Draft): Cluster {
   const draft = from instanceof Draft ? from : new Draft(clusterDir(from));
   const text = draft.readText(CLUSTER_FILE);
   if (text === undefined) {
-    throw new PkiError('NOT_A_CLUSTER', `${draft.shown(CLUSTER_FILE)}: no such file`, {
+    throw new PkiError('NOT_A_CLUSTER', `${draft.displayPath(CLUSTER_FILE)}: no such file`, {
       hint: `name the cluster folder with ${option('dir')}, or start one with: ${suggest('init')}`,
     });
   }
-  const config = parseClusterConfig(parseDocument(text, draft.shown(CLUSTER_FILE)));
-  const applied = readApplied(draft);
+  const config = parseClusterConfig(parseDocument(text, draft.displayPath(CLUSTER_FILE)));
+  const applied = readAppliedState(draft);
   const name =
     config.name ??
     applied.name ??
-    nameInUse(draft) ??
+    readExistingClusterName(draft) ??
     `kubernetes-${randomBytes(3).toString('hex')}`;
   const placeholders = {
     cluster: name,
@@ -56,19 +56,23 @@ export function openCluster(from?: string | Draft): Cluster {
 export function findNode({ config, draft }: Cluster, name: string): NodeConfig {
   const node = config.nodes.find((candidate) => candidate.name === name.toLowerCase());
   if (node) return node;
-  throw new PkiError('NOT_FOUND', `${draft.shown(CLUSTER_FILE)}: there is no node "${name}"`, {
-    hint: didYouMean(
-      name,
-      config.nodes.map((candidate) => candidate.name),
-    ),
-  });
+  throw new PkiError(
+    'NOT_FOUND',
+    `${draft.displayPath(CLUSTER_FILE)}: there is no node "${name}"`,
+    {
+      hint: didYouMean(
+        name,
+        config.nodes.map((candidate) => candidate.name),
+      ),
+    },
+  );
 }
 
 export function nodePlaceholders(node: NodeConfig): Placeholders {
   return { node: node.name, addresses: node.addresses, nodeSANs: node.extraSANs };
 }
 
-export function identityOf(
+export function profileIdentity(
   cluster: Cluster,
   profile: string,
   extraPlaceholders?: Placeholders,
@@ -80,14 +84,14 @@ export function identityOf(
 }
 
 /** The user and groups that the API server sees in a certificate of this profile. */
-export function subjectOf(
+export function profileUserAndGroups(
   cluster: Cluster,
   profile: string,
   extraPlaceholders?: Placeholders,
 ): { user: string; groups: string[] } {
-  const name = { attributes: identityOf(cluster, profile, extraPlaceholders).subject };
-  const user = userOf(name);
-  if (user !== undefined) return { user, groups: groupsOf(name) };
+  const name = { attributes: profileIdentity(cluster, profile, extraPlaceholders).subject };
+  const user = kubernetesUser(name);
+  if (user !== undefined) return { user, groups: kubernetesGroups(name) };
   const place = cluster.profiles.get(profile).source.locate(['CN']);
   throw new PkiError('INVALID_PROFILE', `${place}: CN: is required, as it names the user`);
 }

@@ -1,13 +1,13 @@
 import { isAbsolute, join, resolve, sep } from 'node:path';
 import type { Keyring } from '../signers/keyring.ts';
 import { previewKeyring } from '../signers/preview-keyring.ts';
-import type { Write } from '../store/changes.ts';
+import type { StoreWrite } from '../store/changes.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
 import type { RecordEvent } from '../store/record.ts';
 import { sameBytes } from '../support/bytes.ts';
 import { getOrAdd } from '../support/collections.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
-import { isPrecious } from './layout.ts';
+import { holdsIrreplaceableKey } from './layout.ts';
 
 /** A file that a command creates, replaces or deletes. */
 export interface ChangedFile {
@@ -17,19 +17,19 @@ export interface ChangedFile {
 }
 
 /** A write for the store, with the reason for it. */
-export interface DraftedWrite extends Write {
+export interface DraftedWrite extends StoreWrite {
   /** The absolute path that the plan used. It differs from `path` if links were followed. */
-  name: string;
+  absolutePath: string;
   reason: string;
 }
 
 /** How a file is to be stored. A new file is a secret unless it is given a `mode`. */
-export interface WriteOptions extends Pick<Write, 'mode' | 'precious' | 'attributes'> {
+export interface WriteOptions extends Pick<StoreWrite, 'mode' | 'precious' | 'attributes'> {
   /** Where a link leads, if the store could not tell: under a mounted root, for example. */
   realPath?: string;
 }
 
-interface Edit extends WriteOptions {
+interface PendingEdit extends WriteOptions {
   content: string | Buffer | null;
   reason: string;
   differsFromDisk: boolean;
@@ -49,7 +49,7 @@ export class Draft {
   readonly #prefix: string;
   readonly #alreadyRead: ((absolutePath: string) => Buffer | undefined) | undefined;
   readonly #onDisk = new Map<string, Buffer | undefined>();
-  readonly #edits = new Map<string, Edit>();
+  readonly #edits = new Map<string, PendingEdit>();
   readonly #absentFolders: string[] = [];
 
   /**
@@ -68,7 +68,7 @@ export class Draft {
   }
 
   /** A path in `dir` as messages show it. */
-  shown(path: string): string {
+  displayPath(path: string): string {
     return join(this.dir, path);
   }
 
@@ -79,7 +79,7 @@ export class Draft {
 
   /** The file as it is on disk, ignoring the draft's changes. */
   original(path: string): Buffer | undefined {
-    const key = this.#shortest(path);
+    const key = this.#fileKey(path);
     if (this.#absentFolders.some((folder) => key.startsWith(folder))) return undefined;
     // The state files grow with the cluster, so no size limit may stop them from being read.
     const limit = key.startsWith(STATE_FOLDER) ? Infinity : undefined;
@@ -91,7 +91,7 @@ export class Draft {
 
   /** The file as text or bytes, whichever the draft has. This avoids a conversion. */
   content(path: string): string | Buffer | undefined {
-    const edit = this.#edits.get(this.#shortest(path));
+    const edit = this.#edits.get(this.#fileKey(path));
     return edit ? (edit.content ?? undefined) : this.original(path);
   }
 
@@ -112,7 +112,7 @@ export class Draft {
     reason: string,
     options?: WriteOptions,
   ): void {
-    const key = this.#shortest(path);
+    const key = this.#fileKey(path);
     const original = this.original(key);
     const isSame = content === null ? !original : original && sameBytes(original, content);
     const earlier = this.#edits.get(key);
@@ -121,46 +121,46 @@ export class Draft {
 
   /** Whether a step has said what the file must hold, even if that changes nothing. */
   wasWritten(path: string): boolean {
-    return this.#edits.has(this.#shortest(path));
+    return this.#edits.has(this.#fileKey(path));
   }
 
   /** The files in `dir` that would change, by their paths relative to it. */
   changes(): ChangedFile[] {
-    return this.#differences()
+    return this.#changedEdits()
       .filter(([key]) => !isAbsolute(key))
       .map(([path, { content, reason }]) => ({
         path,
-        action: actionFor({ content, expected: this.original(path) }),
+        action: changeAction({ content, expected: this.original(path) }),
         reason,
       }));
   }
 
   /** All that the store must write. */
   files(): DraftedWrite[] {
-    return this.#differences().map(([key, edit]): DraftedWrite => {
+    return this.#changedEdits().map(([key, edit]): DraftedWrite => {
       const { content, reason, mode, attributes, realPath } = edit;
-      const name = this.#absolute(key);
+      const absolutePath = this.#absolute(key);
       return {
-        name,
+        absolutePath,
         // Deleting a link must leave the file that it leads to.
-        path: content === null ? name : (realPath ?? name),
+        path: content === null ? absolutePath : (realPath ?? absolutePath),
         content,
         reason,
         mode,
         attributes,
-        precious: edit.precious || isPrecious(key),
+        precious: edit.precious || holdsIrreplaceableKey(key),
         preview: this.keyring.isPreview,
         expected: this.original(key) ?? null,
       };
     });
   }
 
-  #differences(): [string, Edit][] {
+  #changedEdits(): [string, PendingEdit][] {
     return [...this.#edits].filter(([, edit]) => edit.differsFromDisk);
   }
 
   /** Each file has one key: its relative path if it is in `dir`, and else its absolute one. */
-  #shortest(path: string): string {
+  #fileKey(path: string): string {
     return path.startsWith(this.#prefix) ? path.slice(this.#prefix.length) : path;
   }
 
@@ -169,6 +169,8 @@ export class Draft {
   }
 }
 
-export function actionFor(write: Pick<Write, 'content' | 'expected'>): ChangedFile['action'] {
+export function changeAction(
+  write: Pick<StoreWrite, 'content' | 'expected'>,
+): ChangedFile['action'] {
   return write.content === null ? 'deleted' : write.expected ? 'updated' : 'created';
 }

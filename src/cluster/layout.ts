@@ -39,13 +39,13 @@ export function splitNodeFile(path: string): { node: string; file: string } | un
   return node === undefined ? undefined : { node, file: file! };
 }
 
-const LONGEST_STEM = 160;
+const MAX_STEM_BYTES = 160;
 
 /** Turns any name into a safe file name. Special characters are escaped as in a URL. */
 export function fileStem(name: string): string {
   const escape = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '%$&');
   const stem = name.replace(/^[.-]|[^\p{L}\p{N}@._+-]/gu, escape);
-  if (Buffer.byteLength(stem) <= LONGEST_STEM) return stem;
+  if (Buffer.byteLength(stem) <= MAX_STEM_BYTES) return stem;
   const digest = createHash('sha256').update(name).digest('hex').slice(0, 16);
   return `${Array.from(stem).slice(0, 32).join('')}~${digest}`;
 }
@@ -53,7 +53,7 @@ export function fileStem(name: string): string {
 export const userFile = (name: string): string => `users/${fileStem(name)}.conf`;
 
 /** Whether a file holds a CA, signing or encryption key, which nothing could make again. */
-export function isPrecious(path: string): boolean {
+export function holdsIrreplaceableKey(path: string): boolean {
   return /^(ca|nodes)\/(.*\/)?((front-proxy-ca|ca|sa)(-\w+)?\.key|encryption\.yaml)$/.test(path);
 }
 

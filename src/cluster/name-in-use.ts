@@ -4,7 +4,7 @@ import type { Draft } from './draft.ts';
 import { userFile } from './layout.ts';
 
 /** The cluster's name as the administrator's kubeconfig has it, for a folder that lost `.pki`. */
-export function nameInUse(draft: Draft): string | undefined {
+export function readExistingClusterName(draft: Draft): string | undefined {
   const path = userFile('admin');
   try {
     const bytes = draft.read(path);

@@ -5,9 +5,9 @@ import type { ClusterConfig } from './config/config.ts';
 import type { NodeConfig } from './config/schema.ts';
 import { endpointHost, httpsUrl } from './config/values.ts';
 
-export type Server = 'etcd' | 'kube-apiserver' | 'kubelet';
+export type ServerComponent = 'etcd' | 'kube-apiserver' | 'kubelet';
 
-const PORTS: Record<Server, number> = {
+const PORTS: Record<ServerComponent, number> = {
   etcd: ETCD_PORT,
   'kube-apiserver': API_PORT,
   kubelet: KUBELET_PORT,
@@ -22,14 +22,18 @@ export function apiServerPort(config: ClusterConfig, node: NodeConfig): number {
 }
 
 /** Where cluster.yaml says that a node's server is reached. None for a node with no address. */
-export function configuredUrls(config: ClusterConfig, node: NodeConfig, server: Server): string[] {
+export function configuredUrls(
+  config: ClusterConfig,
+  node: NodeConfig,
+  server: ServerComponent,
+): string[] {
   if (server === 'kube-apiserver' && isEndpoint(config, node)) return [config.endpoint];
   return node.addresses.slice(0, 1).map((address) => httpsUrl(address, PORTS[server]));
 }
 
 /** Where a server's own flags say that it is reached. */
 export function advertisedUrls(component: RunningComponent): string[] {
-  const server = component.name as Server;
+  const server = component.name as ServerComponent;
   const host =
     flagValue(component.flags, 'advertise-address') ??
     flagValue(component.flags, 'node-ip')?.split(',')[0];

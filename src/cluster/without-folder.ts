@@ -8,7 +8,7 @@ import { PkiError } from '../support/errors.ts';
  * Returns the cluster folder, which must exist. The error suggests `flags`, with which the command
  * works without one.
  */
-export function clusterDirOr(dir: string | undefined, flags: string): string {
+export function requireClusterDir(dir: string | undefined, flags: string): string {
   const folder = clusterDir(dir);
   const file = join(folder, CLUSTER_FILE);
   if (existsSync(file)) return folder;

@@ -8,7 +8,7 @@ const usualFiles = (component: ComponentName, ...flags: string[]): string[] =>
 
 /** The file names from `FILE_FLAGS`. Our own bundles use them too. */
 export const KUBEADM_LAYOUT: FileLayout = {
-  telltales: {
+  markerFiles: {
     etcd: usualFiles('etcd', 'cert-file', 'peer-cert-file'),
     'kube-apiserver': usualFiles('kube-apiserver', 'tls-cert-file'),
     'kube-controller-manager': usualFiles('kube-controller-manager', 'kubeconfig'),

@@ -2,12 +2,12 @@ import type { ComponentName } from '../kubernetes/components.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
 /** How a component is started. Several components may share one unit. */
-export type Launch = 'static-pod' | { unit: string };
+export type LaunchMethod = 'static-pod' | { unit: string };
 
 /** Which files the components read, for a node where no manifest or unit says so. */
 export interface FileLayout {
   /** The files that show a component to be on a node. */
-  telltales: Partial<Record<ComponentName, string[]>>;
+  markerFiles: Partial<Record<ComponentName, string[]>>;
   /** The files that a flag may name, the likeliest first. */
   filesFor(component: ComponentName, flag: string): string[];
 }
@@ -30,7 +30,7 @@ export interface Distribution {
   /** The kubelet's configuration file, if it has a fixed path. */
   kubeletConfig?: string;
   etcdDataDir?: string;
-  launch(component: ComponentName): Launch;
+  launch(component: ComponentName): LaunchMethod;
   /** The common names that it gives its CAs. */
   authoritySubjects?: Partial<Record<AuthorityName, RegExp>>;
   /** Finds the folder of the CAs, if that is not a parent or a sibling of `folder`. */

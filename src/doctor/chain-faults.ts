@@ -5,32 +5,32 @@ import {
   chainDefects,
   type Defect,
   type DefectCode,
-  soundest,
+  bestChain,
   statedUsages,
   type TlsUsage,
 } from '../x509/chain-defects.ts';
-import type { Scene } from './scene.ts';
+import type { DoctorContext } from './scene.ts';
 
 /** One of the validator's defects, with the leaf that Go refuses for it. */
 export interface ChainFault extends Defect {
   leaf: CertificateCopy;
   /** The leaf itself, or a CA above it. */
-  culprit: FoundCertificate;
+  faultyCertificate: FoundCertificate;
 }
 
 /** Each leaf is validated once, and each rule takes the codes that it explains. */
-export const chainFaults = (context: Scene, ...codes: DefectCode[]): ChainFault[] =>
+export const chainFaults = (context: DoctorContext, ...codes: DefectCode[]): ChainFault[] =>
   allFaults(context).filter(({ code }) => codes.includes(code));
 
 const NO_ISSUER: IssuerPath = { cas: [], endsInTrustFile: false };
 
-const allFaults = memoized(({ inventory, certificates, now }: Scene): ChainFault[] =>
+const allFaults = memoized(({ inventory, certificates, now }: DoctorContext): ChainFault[] =>
   certificates.flatMap((leaf) => {
     const { certificate, found } = leaf;
     if (certificate.isCA) return [];
     const paths = pathsAbove(inventory, certificate);
     const usages = neededUsages(leaf);
-    const { chain, defects } = soundest(paths.length > 0 ? paths : [NO_ISSUER], (path) =>
+    const { chain, defects } = bestChain(paths.length > 0 ? paths : [NO_ISSUER], (path) =>
       chainDefects([certificate, ...path.cas.map((ca) => ca.certificate)], {
         now,
         usages,
@@ -38,16 +38,17 @@ const allFaults = memoized(({ inventory, certificates, now }: Scene): ChainFault
       }),
     );
     return defects.map((defect) => {
-      const culprit = chain.cas.find((ca) => ca.certificate === defect.certificate) ?? found;
-      return { ...defect, leaf, culprit };
+      const faultyCertificate =
+        chain.cas.find((ca) => ca.certificate === defect.certificate) ?? found;
+      return { ...defect, leaf, faultyCertificate };
     });
   }),
 );
 
 /** The certificate's extended key usages. If it has none, the usages that its flags require. */
-function neededUsages({ certificate, holder }: CertificateCopy): TlsUsage[] {
+function neededUsages({ certificate, container }: CertificateCopy): TlsUsage[] {
   if (certificate.extendedUsages?.length) return statedUsages(certificate.extendedUsages);
-  return holder.uses.flatMap(({ purpose }): TlsUsage[] => {
+  return container.uses.flatMap(({ purpose }): TlsUsage[] => {
     if (purpose === 'peer') return ['server auth', 'client auth'];
     return purpose === 'serving' ? ['server auth'] : purpose === 'client' ? ['client auth'] : [];
   });

@@ -1,8 +1,8 @@
 import { basename, dirname } from 'node:path';
-import { issuerOf, isTrustedBy } from '../inventory/chains.ts';
-import type { ClusterNode, Holder, InventoryFile, Use } from '../inventory/model.ts';
-import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
-import { isSplit } from '../inventory/trust-domains.ts';
+import { findIssuer, isTrustedBy } from '../inventory/chains.ts';
+import type { ClusterNode, PemContainer, InventoryFile, Use } from '../inventory/model.ts';
+import { findAuthorityNames, certificateRoles } from '../inventory/roles.ts';
+import { hasSplitCAs } from '../inventory/trust-domains.ts';
 import type { ComponentName } from '../kubernetes/components.ts';
 import { type Connection, connectionDomain, CONNECTIONS } from '../kubernetes/connections.ts';
 import { fileFlag } from '../kubernetes/file-flags.ts';
@@ -11,13 +11,13 @@ import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import type { TlsUsage } from '../x509/chain-defects.ts';
-import { folderOf, runningOn, type Scene } from './scene.ts';
+import { findClusterFolder, activeComponents, type DoctorContext } from './scene.ts';
 
 // Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.
 
 /** One side of a TLS connection: the CAs that it trusts, or the certificate that it presents. */
-export interface End {
-  holder: Holder;
+export interface TlsPeer {
+  container: PemContainer;
   /** None where no flag or kubeconfig names the file. */
   use?: Use;
   node: ClusterNode | undefined;
@@ -29,12 +29,12 @@ export interface Channel {
   usage: TlsUsage;
   /** Who verifies, for messages. */
   verifier: string;
-  verifiers: End[];
-  presenters: End[];
+  verifiers: TlsPeer[];
+  presenters: TlsPeer[];
 }
 
 /** A kubeconfig's context, with the entries that it names. */
-export interface Context {
+export interface ExaminedKubeContext {
   file: InventoryFile;
   name: string;
   isCurrent: boolean;
@@ -47,20 +47,20 @@ export interface Context {
 }
 
 /** A cluster folder, or all the other PATHs together. */
-export interface Site {
+export interface ExaminedCluster {
   nodes: ClusterNode[];
   /** The kubeconfig contexts that point to this cluster. */
-  contexts: Context[];
-  apiServers: End[];
+  contexts: ExaminedKubeContext[];
+  apiServers: TlsPeer[];
   /** The CA file with which clients should verify the API server. */
-  serverCA: End | undefined;
+  serverCA: TlsPeer | undefined;
   channels: Channel[];
-  ends(component: ComponentName, ...flags: string[]): End[];
+  peers(component: ComponentName, ...flags: string[]): TlsPeer[];
 }
 
 const OWN_KUBECONFIG = /^(super-)?admin\.conf$|\.kubeconfig$/;
 
-export const contextsOf = memoized((file: InventoryFile): Context[] => {
+export const listKubeContexts = memoized((file: InventoryFile): ExaminedKubeContext[] => {
   const data = file.kubeconfig?.data;
   if (!data) return [];
   const clusters = new Map(data.clusters.map(({ name, cluster }) => [name, cluster]));
@@ -82,46 +82,50 @@ export const contextsOf = memoized((file: InventoryFile): Context[] => {
   });
 });
 
-export const sitesOf = memoized((context: Scene): Site[] =>
+export const findClusters = memoized((context: DoctorContext): ExaminedCluster[] =>
   Array.from(
-    groupBy(context.inventory.files, (file) => folderOf(context, file)).values(),
-    (files) => siteOf(context, files),
+    groupBy(context.inventory.files, (file) => findClusterFolder(context, file)).values(),
+    (files) => buildCluster(context, files),
   ),
 );
 
-export const leafOf = ({ holder }: End): Holder['certificates'][number] => holder.certificates[0]!;
+export const firstCertificate = ({ container }: TlsPeer): PemContainer['certificates'][number] =>
+  container.certificates[0]!;
 
-function endOf(use: Use | undefined): End[] {
-  if (!use?.holder?.certificates.length) return [];
-  return [{ holder: use.holder, use, node: use.component?.node ?? use.entry?.file.node }];
+function toPeers(use: Use | undefined): TlsPeer[] {
+  if (!use?.container?.certificates.length) return [];
+  return [{ container: use.container, use, node: use.component?.node ?? use.entry?.file.node }];
 }
 
-function siteOf(context: Scene, files: InventoryFile[]): Site {
+function buildCluster(context: DoctorContext, files: InventoryFile[]): ExaminedCluster {
   const nodes = [...new Set(files.flatMap(({ node }) => node ?? []))];
-  const declared = new Map<string, End[]>();
-  for (const use of nodes.flatMap(runningOn).flatMap(({ uses }) => uses)) {
+  const declared = new Map<string, TlsPeer[]>();
+  for (const use of nodes.flatMap(activeComponents).flatMap(({ uses }) => uses)) {
     const setting = use.flag === 'cert-dir' ? `${use.purpose} in cert-dir` : use.flag;
     const isUnreliableGuess =
       use.component!.runBy === 'assumed' && fileFlag(use.component!.name, use.flag)?.oftenUnset;
     if (!use.entry && !isUnreliableGuess)
-      getOrAdd(declared, `${use.component!.name} ${setting}`, () => []).push(...endOf(use));
+      getOrAdd(declared, `${use.component!.name} ${setting}`, () => []).push(...toPeers(use));
   }
-  const peers: Site['ends'] = (component, ...flags) =>
+  const peers: ExaminedCluster['peers'] = (component, ...flags) =>
     flags.flatMap((flag) => declared.get(`${component} ${flag}`) ?? []);
-  const orElse = (found: End[], guess: () => End[]): End[] => (found.length > 0 ? found : guess());
-  const peersFromFiles = (isWanted: (holder: Holder) => boolean): End[] =>
-    files.flatMap(({ kind, holders: [holder], node }) =>
-      kind === 'credentials' && holder!.certificates.length > 0 && isWanted(holder!)
-        ? [{ holder: holder!, node }]
+  const orElse = (found: TlsPeer[], guess: () => TlsPeer[]): TlsPeer[] =>
+    found.length > 0 ? found : guess();
+  const peersFromFiles = (isWanted: (container: PemContainer) => boolean): TlsPeer[] =>
+    files.flatMap(({ kind, containers: [container], node }) =>
+      kind === 'credentials' && container!.certificates.length > 0 && isWanted(container!)
+        ? [{ container: container!, node }]
         : [],
     );
 
   const apiServers = orElse(peers('kube-apiserver', 'tls-cert-file'), () =>
-    peersFromFiles(({ certificates }) => rolesOf(certificates[0]!.found).includes('apiserver')),
+    peersFromFiles(({ certificates }) =>
+      certificateRoles(certificates[0]!.found).includes('apiserver'),
+    ),
   );
-  const isClusterCA = ({ file, certificates }: Holder): boolean =>
+  const isClusterCA = ({ file, certificates }: PemContainer): boolean =>
     /^ca\.(crt|pem)$/.test(basename(file.path)) &&
-    servesAs(authoritiesOf(certificates[0]!.found), 'cluster-client');
+    servesAs(findAuthorityNames(certificates[0]!.found), 'cluster-client');
   const clientCAs = orElse(peers('kube-apiserver', 'client-ca-file'), () =>
     likeliestCAs(context, peersFromFiles(isClusterCA), apiServers),
   );
@@ -131,7 +135,7 @@ function siteOf(context: Scene, files: InventoryFile[]): Site {
   const channel = (
     connection: Connection,
     verifiers = peers(...connection.trusts),
-    presenters = connection.shown ? peers(...connection.shown) : [],
+    presenters = connection.presented ? peers(...connection.presented) : [],
   ): Channel => {
     const { usage, verifier } = connection;
     return { domain: connectionDomain(connection), usage, verifier, verifiers, presenters };
@@ -141,39 +145,51 @@ function siteOf(context: Scene, files: InventoryFile[]): Site {
     channel(
       apiServer,
       [
-        ...contexts.flatMap(({ trust }) => endOf(trust)),
+        ...contexts.flatMap(({ trust }) => toPeers(trust)),
         ...peers(...apiServer.trusts),
         ...(unnamedServers.length > 0 ? clientCAs : []),
       ],
       apiServers,
     ),
     channel(apiClients, clientCAs, [
-      ...contexts.flatMap(({ client }) => endOf(client)),
+      ...contexts.flatMap(({ client }) => toPeers(client)),
       ...peers('kubelet', 'client in cert-dir'),
     ]),
     channel(kubeletClients),
-    channel(kubelets, peers(...kubelets.trusts), peers(...kubelets.shown, 'serving in cert-dir')),
+    channel(
+      kubelets,
+      peers(...kubelets.trusts),
+      peers(...kubelets.presented, 'serving in cert-dir'),
+    ),
     ...Object.values(flagsOnly).map((connection) => channel(connection)),
   ];
-  const signsServer = ({ certificates }: Holder): boolean =>
+  const signsServer = ({ certificates }: PemContainer): boolean =>
     apiServers.some(
-      (peer) => issuerOf(context.inventory, leafOf(peer).certificate) === certificates[0]!.found,
+      (peer) =>
+        findIssuer(context.inventory, firstCertificate(peer).certificate) ===
+        certificates[0]!.found,
     );
-  const [serverCA] = isSplit(context.inventory, 'cluster')
+  const [serverCA] = hasSplitCAs(context.inventory, 'cluster')
     ? peersFromFiles(signsServer)
     : clientCAs;
-  return { nodes, contexts, apiServers, serverCA, channels, ends: peers };
+  return { nodes, contexts, apiServers, serverCA, channels, peers };
 }
 
 /**
  * Of the files that are named like the cluster CA, those with the subject of one that signed an API
  * server. The others serve something else, as Docker's ca.pem does in minikube's folder.
  */
-function likeliestCAs({ inventory }: Scene, named: End[], apiServers: End[]): End[] {
-  const subjectKey = (peer: End): string => leafOf(peer).certificate.subject.der.toString('hex');
+function likeliestCAs(
+  { inventory }: DoctorContext,
+  named: TlsPeer[],
+  apiServers: TlsPeer[],
+): TlsPeer[] {
+  const subjectKey = (peer: TlsPeer): string =>
+    firstCertificate(peer).certificate.subject.der.toString('hex');
   const [server] = apiServers;
   const signers = named.filter(
-    ({ holder }) => server && isTrustedBy(inventory, leafOf(server).certificate, holder),
+    ({ container }) =>
+      server && isTrustedBy(inventory, firstCertificate(server).certificate, container),
   );
   const subjects = new Set(signers.map(subjectKey));
   return subjects.size > 0 ? named.filter((peer) => subjects.has(subjectKey(peer))) : named;
@@ -186,30 +202,31 @@ export function isForWebhook({ uses, path }: InventoryFile): boolean {
 
 /** The contexts that belong to this cluster. A kubeconfig may also hold any number of others. */
 function ownContexts(
-  context: Scene,
+  context: DoctorContext,
   files: InventoryFile[],
-  apiServers: End[],
-  clientCAs: End[],
-): Context[] {
+  apiServers: TlsPeer[],
+  clientCAs: TlsPeer[],
+): ExaminedKubeContext[] {
   const apiServerDirs = new Set(
-    apiServers.flatMap(({ holder: { file } }) => [file.node?.dir, dirname(file.names[0]!)]),
+    apiServers.flatMap(({ container: { file } }) => [file.node?.dir, dirname(file.names[0]!)]),
   );
-  const trusts = (bundle: Holder | undefined, leaf: Holder | undefined): boolean =>
+  const trusts = (bundle: PemContainer | undefined, leaf: PemContainer | undefined): boolean =>
     !!bundle &&
     !!leaf?.certificates[0] &&
     isTrustedBy(context.inventory, leaf.certificates[0].certificate, bundle);
-  const isOwn = ({ file, isCurrent, trust, client }: Context): boolean => {
+  const isOwn = ({ file, isCurrent, trust, client }: ExaminedKubeContext): boolean => {
     const isRead = file.uses.some(({ domain }) => domain === 'cluster-client');
     const isBeside =
       OWN_KUBECONFIG.test(basename(file.path)) && apiServerDirs.has(dirname(file.names[0]!));
     const isInUsersFolder =
-      !!folderOf(context, file) && basename(dirname(file.names[0]!)) === 'users';
+      !!findClusterFolder(context, file) && basename(dirname(file.names[0]!)) === 'users';
     if (isCurrent && (isRead || isBeside || isInUsersFolder)) return true;
     return (
-      trusts(trust?.holder, apiServers[0]?.holder) || trusts(clientCAs[0]?.holder, client?.holder)
+      trusts(trust?.container, apiServers[0]?.container) ||
+      trusts(clientCAs[0]?.container, client?.container)
     );
   };
-  const all = files.filter((file) => !isForWebhook(file)).flatMap(contextsOf);
+  const all = files.filter((file) => !isForWebhook(file)).flatMap(listKubeContexts);
   const own = new Set(all.filter(isOwn));
   const servers = new Set(Array.from(own, ({ cluster }) => cluster?.server || null));
   return all.filter(

@@ -2,13 +2,16 @@ import { relative } from 'node:path';
 import { inScope } from '../inventory/model.ts';
 import type { Fault, Finding, Rule } from './rule.ts';
 import { RULES } from './rules/index.ts';
-import type { Scene } from './scene.ts';
+import type { DoctorContext } from './scene.ts';
 import { checkpoint } from '../support/abort.ts';
 
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
 /** Runs the rules. The worst findings come first, and causes before their effects. */
-export async function examine(context: Scene, rules: readonly Rule[] = RULES): Promise<Finding[]> {
+export async function examine(
+  context: DoctorContext,
+  rules: readonly Rule[] = RULES,
+): Promise<Finding[]> {
   const findings = new Map<string, Finding>();
   for (const rule of rules) {
     await checkpoint();
@@ -17,17 +20,23 @@ export async function examine(context: Scene, rules: readonly Rule[] = RULES): P
       const finding = toFinding(rule.id, fault);
       findings.set(`${rule.id}\n${finding.path}\n${finding.message}`, finding);
       if (fault.severity !== 'error') continue;
-      if (typeof fault.at !== 'string') context.blamed.add(fault.at);
-      for (const file of fault.affects ?? []) context.blamed.add(file);
+      if (typeof fault.at !== 'string') context.filesWithErrors.add(fault.at);
+      for (const file of fault.affects ?? []) context.filesWithErrors.add(file);
     }
   }
   const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
   return [...findings.values()].sort((a, b) => rank(a) - rank(b));
 }
 
-function isReported({ blamed }: Scene, { defers }: Rule, { at, affects = [] }: Fault): boolean {
+function isReported(
+  { filesWithErrors }: DoctorContext,
+  { skipsFilesWithErrors }: Rule,
+  { at, affects = [] }: Fault,
+): boolean {
   if (typeof at === 'string') return true;
-  return (inScope(at) || affects.some(inScope)) && !(defers && blamed.has(at));
+  return (
+    (inScope(at) || affects.some(inScope)) && !(skipsFilesWithErrors && filesWithErrors.has(at))
+  );
 }
 
 export function toFinding(rule: string, { severity, at, message, fix, kind }: Fault): Finding {

@@ -1,6 +1,6 @@
 import { serialMatcher } from '../inventory/lookup.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
-import { rolesOf } from '../inventory/roles.ts';
+import { certificateRoles } from '../inventory/roles.ts';
 import type { CredentialRole } from '../kubernetes/credentials.ts';
 import { unique } from '../support/collections.ts';
 import { formatDate } from '../support/duration.ts';
@@ -8,13 +8,13 @@ import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import type { Certificate, CertificateSummary } from '../x509/certificate.ts';
 import { examine, toFinding } from './examine.ts';
-import { apply, reissue, soundHost } from './fixes.ts';
-import { covers } from './hosts.ts';
+import { applyFix, reissueFix, normalizeHost } from './fixes.ts';
+import { coversHost } from './hosts.ts';
 import type { Fault, Finding } from './rule.ts';
 import { RULES } from './rules/index.ts';
-import { folderOf, type Scene } from './scene.ts';
+import { findClusterFolder, type DoctorContext } from './scene.ts';
 import { adviceFor, type Symptom, SYMPTOMS } from './symptoms.ts';
-import { describe } from './words.ts';
+import { certificateLabel } from './words.ts';
 import { ETCD_PEER_PORT, ETCD_PORT, KUBELET_PORT } from '../kubernetes/ports.ts';
 
 /** This is far more than a log line and the lines around it. */
@@ -29,13 +29,13 @@ export interface Explanation {
   advice?: string;
 }
 
-export interface Pasted {
+export interface PastedError {
   symptom: Symptom;
   text: string;
 }
 
 /** The text is never quoted back: a log line may hold a token. */
-export function recognize(pasted: string): Pasted {
+export function recognize(pasted: string): PastedError {
   if (pasted.length > MAX_ERROR_LENGTH)
     throw new PkiError(
       'INPUT_TOO_LARGE',
@@ -56,8 +56,8 @@ export function recognize(pasted: string): Pasted {
 
 /** The findings that would cause the error, those about a certificate that it names first. */
 export async function explain(
-  context: Scene,
-  { symptom, text }: Pasted,
+  context: DoctorContext,
+  { symptom, text }: PastedError,
   all: Finding[],
 ): Promise<{ error: Explanation; findings: Finding[] }> {
   const matching = all.filter(
@@ -65,12 +65,14 @@ export async function explain(
   );
   // Another fault in the same file may have hidden the one that is asked about.
   const own = RULES.filter(({ id }) => symptom.rules.includes(id));
-  const isHidden = context.blamed.size > 0 && matching.length === 0;
-  const possible = isHidden ? await examine({ ...context, blamed: new Set() }, own) : matching;
+  const isHidden = context.filesWithErrors.size > 0 && matching.length === 0;
+  const possible = isHidden
+    ? await examine({ ...context, filesWithErrors: new Set() }, own)
+    : matching;
   const host = symptom.id === 'wrong-name' ? dialledHost(text) : undefined;
   const findings = host
-    ? forHost(context, text, host, possible)
-    : forCertificate(context, { symptom, text }, possible);
+    ? findingsForHost(context, text, host, possible)
+    : findingsForCertificate(context, { symptom, text }, possible);
   const advice = findings.length === 0 ? adviceFor(symptom) : undefined;
   return { error: { symptom: symptom.id, meaning: symptom.meaning, advice }, findings };
 }
@@ -78,15 +80,24 @@ export async function explain(
 const asFindings = (faults: Fault[]): Finding[] =>
   faults.map((fault) => toFinding(PASTED_ERROR, fault));
 
-function forHost(context: Scene, text: string, host: string, possible: Finding[]): Finding[] {
+function findingsForHost(
+  context: DoctorContext,
+  text: string,
+  host: string,
+  possible: Finding[],
+): Finding[] {
   const known = possible.filter(({ message }) => message.includes(` ${host} (`));
   if (known.length > 0) return known;
-  const traced = asFindings(lackingHost(context, text, host));
+  const traced = asFindings(missingHostFaults(context, text, host));
   return traced.length > 0 ? traced : possible;
 }
 
-function forCertificate(context: Scene, { symptom, text }: Pasted, possible: Finding[]): Finding[] {
-  const matches = clueIn(text) ?? (() => false);
+function findingsForCertificate(
+  context: DoctorContext,
+  { symptom, text }: PastedError,
+  possible: Finding[],
+): Finding[] {
+  const matches = matcherFromError(text) ?? (() => false);
   const named = context.certificates.filter(({ certificate }) => matches(certificate));
   const paths = new Set(named.flatMap(({ found }) => found.copies.map(({ file }) => file.path)));
   const certain = possible.filter(({ path }) => paths.has(path) || text.includes(path));
@@ -94,17 +105,22 @@ function forCertificate(context: Scene, { symptom, text }: Pasted, possible: Fin
   const errors = possible.filter(({ severity }) => severity === 'error');
   if (errors.length > 0) return errors;
   // All certificates from one run share a date, so reporting one of them is enough.
-  const traced = named[0] ? [soundHere(named[0], symptom)] : replaced(context, matches).slice(0, 5);
+  const traced = named[0]
+    ? [validCertificateFault(named[0], symptom)]
+    : replacedCertificateFaults(context, matches).slice(0, 5);
   return [...asFindings(traced), ...possible];
 }
 
-type Clue = (certificate: Dated) => boolean;
-type Dated = Pick<Certificate | CertificateSummary, 'serial' | 'sha256' | 'notBefore' | 'notAfter'>;
+type CertificateMatcher = (certificate: CertificateFacts) => boolean;
+type CertificateFacts = Pick<
+  Certificate | CertificateSummary,
+  'serial' | 'sha256' | 'notBefore' | 'notAfter'
+>;
 
 /**
  * Matches the certificate that the error names, by its serial number or its start or expiry time.
  */
-function clueIn(text: string): Clue | undefined {
+function matcherFromError(text: string): CertificateMatcher | undefined {
   const serial = /\b(?:SN=|serial(?: number)?[=: ] ?)((?:0x)?[\da-f]{2}[\da-f:]{0,120})\b/i.exec(
     text,
   )?.[1];
@@ -118,12 +134,12 @@ function clueIn(text: string): Clue | undefined {
   return (certificate) => +new Date(certificate[field]) === +new Date(time);
 }
 
-function soundHere({ certificate, file }: CertificateCopy, symptom: Symptom): Fault {
+function validCertificateFault({ certificate, file }: CertificateCopy, symptom: Symptom): Fault {
   const isAboutDates = symptom.id === 'expired' || symptom.id === 'not-yet-valid';
   return {
     severity: 'warning',
     at: file,
-    message: `the error is about ${describe(certificate)}, which is ${isAboutDates ? 'valid by this clock' : 'sound by these files'}`,
+    message: `the error is about ${certificateLabel(certificate)}, which is ${isAboutDates ? 'valid by this clock' : 'sound by these files'}`,
     fix: isAboutDates
       ? 'set the clock of the machine that logged it: timedatectl set-ntp true'
       : adviceFor(symptom),
@@ -131,7 +147,10 @@ function soundHere({ certificate, file }: CertificateCopy, symptom: Symptom): Fa
 }
 
 /** A certificate that we issued, and that is no longer in the files. */
-function replaced({ record }: Scene, matches: Clue): Fault[] {
+function replacedCertificateFaults(
+  { record }: DoctorContext,
+  matches: CertificateMatcher,
+): Fault[] {
   return [...record.values()].flatMap(({ certificate, state, when }) => {
     if (!certificate || !matches(certificate)) return [];
     const outcome =
@@ -156,11 +175,11 @@ function dialledHost(text: string): string | undefined {
     /https:\/\/(\[[^\] ]+\]|[^/:" ]+)/,
   ];
   const host = patterns.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
-  return host && soundHost(host.slice(0, 300).replace(/^["']|["'),;.]+$/g, ''));
+  return host && normalizeHost(host.slice(0, 300).replace(/^["']|["'),;.]+$/g, ''));
 }
 
 /** Go lists the names that the certificate does have, which picks it out among the servers. */
-function lackingHost(context: Scene, text: string, host: string): Fault[] {
+function missingHostFaults(context: DoctorContext, text: string, host: string): Fault[] {
   const listed = /certificate is valid for (.*?), not /.exec(text)?.[1]?.split(', ') ?? [];
   const roleByPort = {
     [`:${ETCD_PORT}`]: 'etcd-server',
@@ -171,25 +190,29 @@ function lackingHost(context: Scene, text: string, host: string): Fault[] {
     ? 'etcd-peer'
     : (Object.entries(roleByPort).find(([port]) => text.includes(port))?.[1] ?? 'apiserver');
   const servers = context.certificates.filter(({ certificate }) =>
-    listed.length > 0 ? listed.every((name) => covers(certificate, name)) : !certificate.isCA,
+    listed.length > 0 ? listed.every((name) => coversHost(certificate, name)) : !certificate.isCA,
   );
-  const inRole = servers.filter(({ found }) => rolesOf(found).includes(role as CredentialRole));
+  const inRole = servers.filter(({ found }) =>
+    certificateRoles(found).includes(role as CredentialRole),
+  );
   const isExact = ({ certificate: { sans } }: CertificateCopy): boolean =>
     ['dns', 'ip'].some((type) => sans.filter((san) => san.type === type).length === listed.length);
   const suspects = listed.length > 0 ? servers.filter(isExact) : inRole.length < 10 ? inRole : [];
   const likeliest = suspects.filter((copy) => inRole.includes(copy));
   return unique(likeliest.length > 0 ? likeliest : suspects).flatMap((copy): Fault[] => {
-    if (covers(copy.certificate, host)) return [];
-    const folder = folderOf(context, copy.file);
-    const where = rolesOf(copy.found).includes('apiserver') ? 'extraSANs' : "the node's extraSANs";
+    if (coversHost(copy.certificate, host)) return [];
+    const folder = findClusterFolder(context, copy.file);
+    const where = certificateRoles(copy.found).includes('apiserver')
+      ? 'extraSANs'
+      : "the node's extraSANs";
     return [
       {
         severity: 'error',
         at: mainCopy(copy.found).file,
         message: `is not valid for ${host}`,
         fix: folder
-          ? `add ${host} to ${where} in cluster.yaml, then run: ${apply(folder).run}`
-          : reissue(context, copy, { addSans: [host] }),
+          ? `add ${host} to ${where} in cluster.yaml, then run: ${applyFix(folder).run}`
+          : reissueFix(context, copy, { addSans: [host] }),
       },
     ];
   });

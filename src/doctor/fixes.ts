@@ -1,9 +1,9 @@
 import { basename, dirname, join, relative } from 'node:path';
-import { issuerOf } from '../inventory/chains.ts';
+import { findIssuer } from '../inventory/chains.ts';
 import {
   type CertificateCopy,
   type FoundCertificate,
-  type Holder,
+  type PemContainer,
   type InventoryFile,
   mainCopy,
   type RunningComponent,
@@ -14,19 +14,23 @@ import { isWithin } from '../inventory/scan/places.ts';
 import { KUBERNETES_DIR } from '../kubernetes/paths.ts';
 import { nextStageCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
 import { unique } from '../support/collections.ts';
-import { pathWord, pkiArgv, pkiCommand, shellLine } from '../support/command-line.ts';
+import { pathArgument, pkiArgv, pkiCommand, shellLine } from '../support/command-line.ts';
 import { allowsUsage } from '../x509/certificate.ts';
 import type { TlsUsage } from '../x509/chain-defects.ts';
-import { groupsOf, userOf } from '../x509/name.ts';
+import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import { parseSan } from '../x509/san.ts';
-import type { Command, Fix } from './rule.ts';
-import { caKeys, type ClusterFolder, folderOf, type Scene } from './scene.ts';
+import type { FixCommand, Fix } from './rule.ts';
+import { caKeys, type ClusterFolder, findClusterFolder, type DoctorContext } from './scene.ts';
 
 /** A file's path as an operand, which no command takes for a flag. */
-export const operand = ({ path }: { path: string }): string => pathWord(path);
+export const operand = ({ path }: { path: string }): string => pathArgument(path);
 
 /** Starts the rotation of the CAs or of the service-account key, or goes on with it. */
-export function rotate(context: Scene, kind: RotationKind, ...flags: string[]): Command {
+export function rotateFix(
+  context: DoctorContext,
+  kind: RotationKind,
+  ...flags: string[]
+): FixCommand {
   const rotation = context.rotations.find((each) => each.kind === kind);
   return rotation
     ? { run: pkiCommand(context, nextStageCommand(rotation)) }
@@ -36,19 +40,22 @@ export function rotate(context: Scene, kind: RotationKind, ...flags: string[]): 
       };
 }
 
-export const apply = (folder: ClusterFolder): Command => ({
+export const applyFix = (folder: ClusterFolder): FixCommand => ({
   run: pkiCommand({ dir: folder.path }, 'apply'),
 });
 
 /** `pki apply`, if the file is a cluster folder's and that would rewrite it. */
-export function applyFor(context: Scene, file: InventoryFile): Command | undefined {
-  const folder = folderOf(context, file);
-  return folder?.changes.has(file.names[0]!) ? apply(folder) : undefined;
+export function applyFixForFile(
+  context: DoctorContext,
+  file: InventoryFile,
+): FixCommand | undefined {
+  const folder = findClusterFolder(context, file);
+  return folder?.changes.has(file.names[0]!) ? applyFix(folder) : undefined;
 }
 
 /** The command `run`, followed by advice to restart the components that read the file. */
-export function changing(file: InventoryFile, run: string): Command {
-  const uses = [file, ...file.holders].flatMap((source) => source.uses);
+export function commandWithRestart(file: InventoryFile, run: string): FixCommand {
+  const uses = [file, ...file.containers].flatMap((source) => source.uses);
   const readers = unique(uses.flatMap(({ component }) => component?.name ?? []));
   return { run, next: readers.length > 0 ? `restart ${readers.join(', ')}` : undefined };
 }
@@ -63,7 +70,7 @@ export function editFlags({ name, source, runBy }: RunningComponent, edit: strin
 }
 
 /** Makes the flag of `use` name another file. */
-export function repoint({ component, flag, written }: Use, file: InventoryFile): string {
+export function changeFlagPathFix({ component, flag, written }: Use, file: InventoryFile): string {
   const [path, { dir }] = [file.names[0]!, component!.node];
   const isMoved = isWithin(path, dir) && isWithin(written!, KUBERNETES_DIR);
   const onNode = isMoved ? join(KUBERNETES_DIR, relative(dir, path)) : path;
@@ -73,9 +80,11 @@ export function repoint({ component, flag, written }: Use, file: InventoryFile):
 /**
  * The file in which this certificate comes first and is not embedded, if its main copy is in one.
  */
-export function fileOf(found: FoundCertificate): InventoryFile | undefined {
+export function findCertificateFile(found: FoundCertificate): InventoryFile | undefined {
   const copy = mainCopy(found);
-  return !copy.holder.embedded && copy === copy.holder.certificates[0] ? copy.file : undefined;
+  return !copy.container.embedded && copy === copy.container.certificates[0]
+    ? copy.file
+    : undefined;
 }
 
 export const kubectlConfig = (file: InventoryFile, ...words: string[]): string[] => [
@@ -85,13 +94,17 @@ export const kubectlConfig = (file: InventoryFile, ...words: string[]): string[]
   `--kubeconfig=${file.path}`,
 ];
 
-export function trustInKubeconfig(file: InventoryFile, name: string, ca: InventoryFile): Command {
+export function trustInKubeconfig(
+  file: InventoryFile,
+  name: string,
+  ca: InventoryFile,
+): FixCommand {
   const flags = [`--certificate-authority=${ca.path}`, '--embed-certs'];
-  return changing(file, shellLine(kubectlConfig(file, 'set-cluster', name, ...flags)));
+  return commandWithRestart(file, shellLine(kubectlConfig(file, 'set-cluster', name, ...flags)));
 }
 
 /** What to change when a certificate is reissued. Everything else that Kubernetes reads is kept. */
-export interface Amendment {
+export interface CertificateChanges {
   user?: string;
   groups?: string[];
   addSans?: string[];
@@ -100,39 +113,43 @@ export interface Amendment {
 }
 
 /** The fix that reissues a leaf and writes it over the old one. */
-export function reissue(context: Scene, copy: CertificateCopy, changes: Amendment = {}): Fix {
+export function reissueFix(
+  context: DoctorContext,
+  copy: CertificateCopy,
+  changes: CertificateChanges = {},
+): Fix {
   const { inventory } = context;
-  const { certificate, holder, file } = copy;
-  const folder = folderOf(context, file);
-  const applied = applyFor(context, file);
+  const { certificate, container, file } = copy;
+  const folder = findClusterFolder(context, file);
+  const applied = applyFixForFile(context, file);
   if (applied) return applied;
   if (folder && file.node)
-    return `correct cluster.yaml or profiles/, then run: ${apply(folder).run}`;
+    return `correct cluster.yaml or profiles/, then run: ${applyFix(folder).run}`;
 
-  const issuer = changes.issuer ?? issuerOf(inventory, certificate);
-  const [caFile, caKey] = issuer ? [fileOf(issuer), caKeys(context)(issuer)] : [];
+  const issuer = changes.issuer ?? findIssuer(inventory, certificate);
+  const [caFile, caKey] = issuer ? [findCertificateFile(issuer), caKeys(context)(issuer)] : [];
   if (!caFile || !caKey || !('key' in caKey || caKey.state === 'encrypted'))
     return `have its CA issue it anew, or add that CA's key as a PATH to: ${pkiCommand(context, 'doctor')}`;
   const signer = ['--ca-cert', operand(caFile), '--ca-key', operand(caKey.copy.file)];
   // Without an explicit folder, the command would use the profiles of the default cluster.
   const dir = folder?.path ?? dirname(caFile.path);
   const issue = pkiArgv({ dir }, 'issue', ...identityFlags(copy, changes), ...signer);
-  const commands = install(context, copy, issue);
+  const commands = installCommands(context, copy, issue);
   return commands
-    ? changing(file, commands)
-    : `put what this writes in ${holder.embedded!.name}: ${shellLine([...issue, '--out', 'new'])}`;
+    ? commandWithRestart(file, commands)
+    : `put what this writes in ${container.embedded!.name}: ${shellLine([...issue, '--out', 'new'])}`;
 }
 
-function identityFlags({ certificate }: CertificateCopy, changes: Amendment): string[] {
+function identityFlags({ certificate }: CertificateCopy, changes: CertificateChanges): string[] {
   const { subject } = certificate;
   const {
-    user = userOf(subject),
-    groups = groupsOf(subject),
+    user = kubernetesUser(subject),
+    groups = kubernetesGroups(subject),
     addSans = [],
     addUsages = [],
   } = changes;
   const kept = certificate.sans.flatMap(({ type, value }) =>
-    type === 'other' ? [] : (soundHost(value) ?? []),
+    type === 'other' ? [] : (normalizeHost(value) ?? []),
   );
   const sans = unique([...kept, ...addSans]);
   const has = (usage: TlsUsage): boolean =>
@@ -149,7 +166,7 @@ function identityFlags({ certificate }: CertificateCopy, changes: Amendment): st
 }
 
 /** A host name or address in its correct form, without a port. Undefined if it is not valid. */
-export function soundHost(written: string): string | undefined {
+export function normalizeHost(written: string): string | undefined {
   try {
     return parseSan(written.replace(/^([^:]+):\d+$/, '$1')).value;
   } catch {
@@ -158,17 +175,21 @@ export function soundHost(written: string): string | undefined {
 }
 
 /** The commands that issue a pair and put it in the old one's place. */
-function install(context: Scene, copy: CertificateCopy, issue: string[]): string | undefined {
-  const { holder, file } = copy;
+function installCommands(
+  context: DoctorContext,
+  copy: CertificateCopy,
+  issue: string[],
+): string | undefined {
+  const { container, file } = copy;
   const path = operand(file);
   // Hidden, since the folder may be one that a kubelet or a glob reads.
   const out = join(dirname(path), `.${basename(path)}.new`);
   const [newCertificate, newKey] = [`${out}.crt`, `${out}.key`];
   const write = [...issue, '--out', out];
   const cleanUp = ['rm', newCertificate, newKey];
-  const keyFile = keyFileOf(context, holder);
-  if (holder.embedded || keyFile?.kubeconfig) {
-    const entry = holder.uses.find((use) => use.entry)?.entry;
+  const keyFile = findKeyFile(context, container);
+  if (container.embedded || keyFile?.kubeconfig) {
+    const entry = container.uses.find((use) => use.entry)?.entry;
     if (!entry) return undefined;
     const pair = [`--client-certificate=${newCertificate}`, `--client-key=${newKey}`];
     const embed = kubectlConfig(
@@ -198,7 +219,10 @@ function install(context: Scene, copy: CertificateCopy, issue: string[]): string
 }
 
 /** The file in which a program looks for the key of a container's certificate. */
-export function keyFileOf({ inventory }: Scene, holder: Holder): InventoryFile | undefined {
-  const key = keyBeside(inventory, holder.certificates[0]!);
+export function findKeyFile(
+  { inventory }: DoctorContext,
+  container: PemContainer,
+): InventoryFile | undefined {
+  const key = keyBeside(inventory, container.certificates[0]!);
   return 'copy' in key ? key.copy.file : 'file' in key ? key.file : undefined;
 }

@@ -9,7 +9,7 @@ export function httpsHost(url: string | null | undefined): string | undefined {
 }
 
 /** As Go decides it: by the SANs alone, with a wildcard standing for one label. */
-export function covers({ sans }: Certificate, host: string): boolean {
+export function coversHost({ sans }: Certificate, host: string): boolean {
   const address = canonicalAddress(host);
   if (address)
     return sans.some(({ type, value }) => type === 'ip' && canonicalAddress(value) === address);

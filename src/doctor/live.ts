@@ -1,7 +1,7 @@
 import { inScope, type InventoryFile } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { advertisedUrls, configuredUrls, type Server } from '../cluster/server-urls.ts';
-import { originOf, type ProbeOptions, probeTls } from '../remote/tls.ts';
+import { advertisedUrls, configuredUrls, type ServerComponent } from '../cluster/server-urls.ts';
+import { httpsOrigin, type ProbeOptions, probeTls } from '../remote/tls.ts';
 import { groupBy, mapConcurrently } from '../support/collections.ts';
 import { SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
@@ -10,16 +10,16 @@ import type { Progress } from '../support/progress.ts';
 import { certificatePem } from '../x509/certificate.ts';
 import { privateKeyPem } from '../x509/keys.ts';
 import {
-  type Context,
-  contextsOf,
-  type End,
+  type ExaminedKubeContext,
+  listKubeContexts,
+  type TlsPeer,
   isForWebhook,
-  leafOf,
-  type Site,
-  sitesOf,
+  firstCertificate,
+  type ExaminedCluster,
+  findClusters,
 } from './clusters.ts';
 import { httpsHost } from './hosts.ts';
-import { folderOf, type Scene } from './scene.ts';
+import { findClusterFolder, type DoctorContext } from './scene.ts';
 
 /** An address to probe, and the files that say which certificate it should serve. */
 export interface Endpoint {
@@ -27,16 +27,16 @@ export interface Endpoint {
   /** The file that gives the address. */
   source: InventoryFile;
   /** The certificate of the one server that listens there. */
-  own?: End;
+  server?: TlsPeer;
   /** The kubeconfig that dials it. Behind its address may be any of `candidates`. */
-  context?: Context;
-  candidates: End[];
+  context?: ExaminedKubeContext;
+  candidates: TlsPeer[];
 }
 
 const PROBES_AT_ONCE = 200;
 
-export const endpointsOf = memoized((context: Scene): Endpoint[] => {
-  const examinedClusters = sitesOf(context);
+export const findEndpoints = memoized((context: DoctorContext): Endpoint[] => {
+  const examinedClusters = findClusters(context);
   const servers = new Map(
     examinedClusters.flatMap(({ contexts, apiServers }) =>
       contexts.map((each) => [each, apiServers] as const),
@@ -45,50 +45,50 @@ export const endpointsOf = memoized((context: Scene): Endpoint[] => {
   // Of a kubeconfig with many clusters, only the current one is asked.
   const dialled = context.files
     .filter((file) => !isForWebhook(file))
-    .flatMap(contextsOf)
+    .flatMap(listKubeContexts)
     .filter((kubeContext) => kubeContext.isCurrent || servers.has(kubeContext))
     .filter(({ cluster }) => httpsHost(cluster?.server) && !cluster!['proxy-url'])
     .map((kubeContext) => ({
-      url: originOf(kubeContext.cluster!.server!),
+      url: httpsOrigin(kubeContext.cluster!.server!),
       source: kubeContext.file,
       context: kubeContext,
       candidates: servers.get(kubeContext) ?? [],
     }));
   const all: Endpoint[] = [
-    ...examinedClusters.flatMap((examined) => listeners(context, examined)),
+    ...examinedClusters.flatMap((examined) => serverEndpoints(context, examined)),
     ...dialled,
   ];
   return Array.from(groupBy(all, ({ url }) => url).values(), (same) => {
-    const owners = same.flatMap(({ own }) => own ?? []);
+    const owners = same.flatMap(({ server }) => server ?? []);
     // Nodes that share an address, as loopback ones do, cannot be told apart.
-    return owners.length > 1 ? { ...same[0]!, own: undefined, candidates: owners } : same[0]!;
+    return owners.length > 1 ? { ...same[0]!, server: undefined, candidates: owners } : same[0]!;
   });
 });
 
-function listeners(context: Scene, examined: Site): Endpoint[] {
+function serverEndpoints(context: DoctorContext, examined: ExaminedCluster): Endpoint[] {
   const peers = [
-    ...examined.ends('etcd', 'cert-file'),
-    ...examined.ends('kube-apiserver', 'tls-cert-file'),
-    ...examined.ends('kubelet', 'tls-cert-file', 'serving in cert-dir'),
-  ].filter(({ holder }) => inScope(holder.file));
-  const config = peers[0] && folderOf(context, peers[0].holder.file)?.config;
+    ...examined.peers('etcd', 'cert-file'),
+    ...examined.peers('kube-apiserver', 'tls-cert-file'),
+    ...examined.peers('kubelet', 'tls-cert-file', 'serving in cert-dir'),
+  ].filter(({ container }) => inScope(container.file));
+  const config = peers[0] && findClusterFolder(context, peers[0].container.file)?.config;
   const nodes = new Map(config?.nodes.map((node) => [node.name, node]));
   return peers.flatMap((own) => {
     const component = own.use!.component!;
     const node = nodes.get(own.node!.name);
     const urls = node
-      ? configuredUrls(config!, node, component.name as Server)
+      ? configuredUrls(config!, node, component.name as ServerComponent)
       : advertisedUrls(component);
-    const source = component.source ?? own.holder.file;
+    const source = component.source ?? own.container.file;
     return urls
       .filter(httpsHost)
-      .map((url) => ({ url: originOf(url), source, own, candidates: [own] }));
+      .map((url) => ({ url: httpsOrigin(url), source, own, candidates: [own] }));
   });
 }
 
 /** Fills `context.served`. Only a handshake is made: no request and no token is sent. */
-export async function probeEndpoints(context: Scene, onProgress?: Progress): Promise<void> {
-  const endpoints = endpointsOf(context);
+export async function probeEndpoints(context: DoctorContext, onProgress?: Progress): Promise<void> {
+  const endpoints = findEndpoints(context);
   await mapConcurrently(endpoints, PROBES_AT_ONCE, async (endpoint) => {
     const options = {
       timeout: 3 * SECOND,
@@ -105,9 +105,12 @@ export async function probeEndpoints(context: Scene, onProgress?: Progress): Pro
 }
 
 /** Before TLS 1.3, etcd ends the handshake with a client that shows no certificate. */
-function etcdClient({ inventory }: Scene, { own }: Endpoint): ProbeOptions['client'] {
-  if (own?.use!.component!.name !== 'etcd') return undefined;
-  const key = keyBeside(inventory, leafOf(own));
+function etcdClient({ inventory }: DoctorContext, { server }: Endpoint): ProbeOptions['client'] {
+  if (server?.use!.component!.name !== 'etcd') return undefined;
+  const key = keyBeside(inventory, firstCertificate(server));
   if (key.state !== 'present') return undefined;
-  return { cert: certificatePem(leafOf(own).certificate), key: privateKeyPem(key.key) };
+  return {
+    cert: certificatePem(firstCertificate(server).certificate),
+    key: privateKeyPem(key.key),
+  };
 }

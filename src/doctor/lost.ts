@@ -11,13 +11,13 @@ const KUBEADM_PHASES: Record<string, RegExp> = {
 };
 
 /** How to make again a file that is missing or damaged, judging by what names it. */
-export function remake(uses: readonly Use[], file?: InventoryFile): Fix | undefined {
-  return uses.map((use) => publicKeyOf(use, file) ?? byKubeadm(use)).find(Boolean);
+export function recreateFix(uses: readonly Use[], file?: InventoryFile): Fix | undefined {
+  return uses.map((use) => extractPublicKeyFix(use, file) ?? kubeadmFix(use)).find(Boolean);
 }
 
-function publicKeyOf(use: Use, file: InventoryFile | undefined): Fix | undefined {
+function extractPublicKeyFix(use: Use, file: InventoryFile | undefined): Fix | undefined {
   const { purpose, component } = use;
-  const signer = component?.uses.find((each) => each.purpose === 'token-signing')?.holder;
+  const signer = component?.uses.find((each) => each.purpose === 'token-signing')?.container;
   if (purpose !== 'token-verifying' || !signer?.keys[0]?.key.load()) return undefined;
   // Only an empty or absent sa.pub is sure to have held that key and no other.
   const isSole = component!.flags.get(use.flag)!.length === 1;
@@ -30,7 +30,7 @@ function publicKeyOf(use: Use, file: InventoryFile | undefined): Fix | undefined
 }
 
 /** Another node's copy would not do: it has that node's names. */
-function byKubeadm({ role = 'user', purpose, component }: Use): Fix | undefined {
+function kubeadmFix({ role = 'user', purpose, component }: Use): Fix | undefined {
   const phase = purpose === 'kubeconfig' ? 'kubeconfig' : 'certs';
   if (component?.runBy !== 'static-pod' || purpose === 'key') return undefined;
   if (!KUBEADM_PHASES[phase]!.test(role)) return undefined;

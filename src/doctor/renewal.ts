@@ -1,20 +1,20 @@
 import { basename } from 'node:path';
-import { issuerOf } from '../inventory/chains.ts';
+import { findIssuer } from '../inventory/chains.ts';
 import { type CertificateCopy, mainCopy } from '../inventory/model.ts';
-import { isKubeletsOwn } from '../inventory/roles.ts';
-import { type Evidence, successorOf } from '../lifecycle/reissue/successor.ts';
+import { isKubeletSelfSigned } from '../inventory/roles.ts';
+import { type SuccessorContext, findSuccessor } from '../lifecycle/reissue/successor.ts';
 import type { RotationStage } from '../lifecycle/rotate/state.ts';
 import { pkiCommand, shellLine } from '../support/command-line.ts';
 import { memoized } from '../support/memoized.ts';
 import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
-import { changing, keyFileOf, operand } from './fixes.ts';
+import { commandWithRestart, findKeyFile, operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
-import { caKeys, folderOf, type Scene } from './scene.ts';
+import { caKeys, findClusterFolder, type DoctorContext } from './scene.ts';
 
 /** The stage of the rotation that is replacing this CA, if one is. */
 export function replacementStage(
-  { rotations }: Scene,
+  { rotations }: DoctorContext,
   { isCA, publicKey }: Certificate,
 ): RotationStage | undefined {
   if (!isCA || rotations.length === 0) return undefined;
@@ -25,17 +25,17 @@ export function replacementStage(
 }
 
 /** `pki renew`, or what it takes where the CA's key is not at hand. */
-export function renewal(context: Scene, copy: CertificateCopy, ...flags: string[]): Fix {
-  const { certificate, file, holder } = copy;
-  if (isKubeletsOwn(copy)) {
-    const files = [file, keyFileOf(context, holder) ?? []].flat();
-    return changing(file, shellLine(['rm', ...files.map(operand)]));
+export function renewalFix(context: DoctorContext, copy: CertificateCopy, ...flags: string[]): Fix {
+  const { certificate, file, container } = copy;
+  if (isKubeletSelfSigned(copy)) {
+    const files = [file, findKeyFile(context, container) ?? []].flat();
+    return commandWithRestart(file, shellLine(['rm', ...files.map(operand)]));
   }
   const command = pkiCommand(context, 'renew', ...(certificate.isCA ? ['--include-ca'] : flags));
   const isRoot = certificate.isCA && isSelfSigned(certificate);
-  const issuer = isRoot ? copy.found : issuerOf(context.inventory, certificate);
+  const issuer = isRoot ? copy.found : findIssuer(context.inventory, certificate);
   if (issuer && caKeys(context)(issuer).state !== 'absent') return { run: command };
-  const folder = folderOf(context, file);
+  const folder = findClusterFolder(context, file);
   if (folder && certificate.isCA && !isRoot) {
     const location = { dir: folder.path };
     return {
@@ -50,16 +50,19 @@ export function renewal(context: Scene, copy: CertificateCopy, ...flags: string[
  * A file such as ~/.kube/config takes the cluster's newer certificates, as with `pki renew
  * --kubeconfig`.
  */
-const evidenceIn = memoized(({ inventory, record }: Scene): Evidence => ({
+const renewalEvidence = memoized(({ inventory, record }: DoctorContext): SuccessorContext => ({
   inventory,
   record,
-  followers: new Set(inventory.files.filter(({ path }) => basename(path) === 'config')),
+  refreshOnlyFiles: new Set(inventory.files.filter(({ path }) => basename(path) === 'config')),
 }));
 
 /** The certificate that `pki renew` would put in this one's place, if this copy was left behind. */
-export function replacementFor(context: Scene, copy: CertificateCopy): CertificateCopy | undefined {
+export function replacementFor(
+  context: DoctorContext,
+  copy: CertificateCopy,
+): CertificateCopy | undefined {
   if (copy.certificate.isCA) return undefined;
-  const evidence = evidenceIn(context);
-  const successor = successorOf(evidence, copy.found, evidence.followers.has(copy.file));
+  const evidence = renewalEvidence(context);
+  const successor = findSuccessor(evidence, copy.found, evidence.refreshOnlyFiles.has(copy.file));
   return successor && mainCopy(successor);
 }

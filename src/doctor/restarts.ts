@@ -1,6 +1,6 @@
 import type { RunningComponent } from '../inventory/model.ts';
 import { restartAction } from '../rollout/node-actions.ts';
-import { configuredRunner, foundRunner } from '../rollout/runners.ts';
+import { configuredRunner, detectRunner } from '../rollout/runners.ts';
 import { shellCommand } from '../rollout/shell.ts';
 import type { ClusterFolder } from './scene.ts';
 
@@ -12,7 +12,7 @@ export function restartCommand(
   const { name, node, runBy } = component;
   const settings = folder?.config?.nodes.find((each) => each.name === node.name);
   const isFound = runBy === 'systemd' || runBy === 'static-pod';
-  const runner = isFound ? foundRunner(component) : settings && configuredRunner(settings, name);
+  const runner = isFound ? detectRunner(component) : settings && configuredRunner(settings, name);
   return shellCommand(restartAction(name, runner));
 }
 

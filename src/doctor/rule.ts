@@ -1,5 +1,5 @@
 import type { InventoryFile } from '../inventory/model.ts';
-import type { Scene } from './scene.ts';
+import type { DoctorContext } from './scene.ts';
 
 /**
  * An `error` stops a component or allows unauthorized access. A `warning` may do so, now or later.
@@ -7,13 +7,13 @@ import type { Scene } from './scene.ts';
 export type Severity = 'error' | 'warning' | 'note';
 
 /** A line for a shell, and what is left to do once it has run. */
-export interface Command {
+export interface FixCommand {
   run: string;
   next?: string;
 }
 
 /** A command to run, or a description of an edit that must be made by hand. */
-export type Fix = Command | string;
+export type Fix = FixCommand | string;
 
 export interface Fault {
   severity: Severity;
@@ -33,8 +33,8 @@ export interface Rule {
   /** Why it matters, in a sentence. */
   reason: string;
   /** Skips files in which an earlier rule found an error, since the cause is probably the same. */
-  defers?: boolean;
-  check(context: Scene): Iterable<Fault>;
+  skipsFilesWithErrors?: boolean;
+  check(context: DoctorContext): Iterable<Fault>;
 }
 
 export interface Finding {

@@ -11,19 +11,19 @@ import {
   mainCopy,
   type RunningComponent,
 } from '../inventory/model.ts';
-import { keyOf, matchesBeside } from '../inventory/pairing.ts';
+import { findPrivateKey, hasMatchingKeyBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/scan/places.ts';
 import { readRotations, type Rotation } from '../lifecycle/rotate/state.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
-import type { Served } from '../remote/tls.ts';
+import type { TlsProbeResult } from '../remote/tls.ts';
 import { previewKeyring } from '../signers/preview-keyring.ts';
 import { readRecord, type RecordEntry } from '../store/record.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
-import { withPlace } from '../support/wording.ts';
+import { withLocation } from '../support/wording.ts';
 
 /** Everything that the rules examine. No file is read after it is built. */
-export interface Scene {
+export interface DoctorContext {
   inventory: Inventory;
   now: Date;
   /** As they were typed, for the commands that we suggest. */
@@ -40,9 +40,9 @@ export interface Scene {
   record: Map<string, RecordEntry>;
   rotations: (Rotation & { folder: string })[];
   /** What `--live` found, by URL. */
-  served: Map<string, Served | PkiError>;
+  served: Map<string, TlsProbeResult | PkiError>;
   /** The files that the errors found so far explain. */
-  blamed: Set<InventoryFile>;
+  filesWithErrors: Set<InventoryFile>;
 }
 
 /** What `pki apply` would do to a cluster folder. */
@@ -56,10 +56,10 @@ export interface ClusterFolder {
   config?: ClusterConfig;
 }
 
-export async function readScene(
+export async function readDoctorContext(
   inventory: Inventory,
-  { now, paths, rootfs }: Pick<Scene, 'now' | 'paths' | 'rootfs'>,
-): Promise<Scene> {
+  { now, paths, rootfs }: Pick<DoctorContext, 'now' | 'paths' | 'rootfs'>,
+): Promise<DoctorContext> {
   const isExamined = (file: InventoryFile): boolean => inScope(file) && !isSuperseded(file);
   const folders: ClusterFolder[] = [];
   for (const dir of inventory.clusterDirs)
@@ -74,7 +74,7 @@ export async function readScene(
       (found) => [mainCopy(found), ...found.copies].find(({ file }) => isExamined(file)) ?? [],
     ),
     components: inventory.nodes
-      .flatMap(runningOn)
+      .flatMap(activeComponents)
       .filter(({ source }) => source && inScope(source)),
     folders,
     // The files are judged even if the state is damaged; `apply` names what is wrong with that.
@@ -90,7 +90,7 @@ export async function readScene(
       })),
     ),
     served: new Map(),
-    blamed: new Set(),
+    filesWithErrors: new Set(),
   };
 }
 
@@ -98,7 +98,7 @@ export async function readScene(
  * A node's components, without the backup manifests that `kubeadm upgrade` keeps outside
  * manifests/.
  */
-export function runningOn({ components }: ClusterNode): RunningComponent[] {
+export function activeComponents({ components }: ClusterNode): RunningComponent[] {
   const isRun = ({ source }: RunningComponent): boolean =>
     /\/manifests\/[^/]+$/.test(source!.names[0]!);
   const pods = components.filter(({ runBy }) => runBy === 'static-pod');
@@ -106,7 +106,10 @@ export function runningOn({ components }: ClusterNode): RunningComponent[] {
   return components.filter((component) => component.runBy !== 'static-pod' || isRun(component));
 }
 
-export function folderOf({ folders }: Scene, file: InventoryFile): ClusterFolder | undefined {
+export function findClusterFolder(
+  { folders }: DoctorContext,
+  file: InventoryFile,
+): ClusterFolder | undefined {
   return folders.findLast(({ dir }) => isWithin(file.names[0]!, dir));
 }
 
@@ -125,7 +128,7 @@ async function readFolder(
   ]);
   try {
     // Several clusters may be examined at once, and a refusal's hint is about this one.
-    const { files } = await withPlace({ dir: path }, () => {
+    const { files } = await withLocation({ dir: path }, () => {
       const cluster = openCluster(draftFromScan(inventory, path, previewKeyring()));
       folder.config = cluster.config;
       return planApply(cluster, { now });
@@ -139,16 +142,18 @@ async function readFolder(
 }
 
 /** The first certificate of each container in scope. Only these can have a key beside them. */
-export const leadingCopies = memoized(({ files }: Scene): CertificateCopy[] =>
-  files.flatMap(({ holders }) => holders.flatMap(({ certificates }) => certificates[0] ?? [])),
+export const firstCopies = memoized(({ files }: DoctorContext): CertificateCopy[] =>
+  files.flatMap(({ containers }) =>
+    containers.flatMap(({ certificates }) => certificates[0] ?? []),
+  ),
 );
 
 /** The first certificates with no matching key beside them. Only their keys need to be loaded. */
-export const unpairedCopies = memoized((context: Scene): CertificateCopy[] =>
-  leadingCopies(context).filter((copy) => !matchesBeside(context.inventory, copy)),
+export const unpairedCopies = memoized((context: DoctorContext): CertificateCopy[] =>
+  firstCopies(context).filter((copy) => !hasMatchingKeyBeside(context.inventory, copy)),
 );
 
 /** Caches `findPrivateKey` for each CA, since a missing key is searched for beside every copy. */
-export const caKeys = memoized(({ inventory }: Scene) =>
-  memoized((ca: FoundCertificate) => keyOf(inventory, ca)),
+export const caKeys = memoized(({ inventory }: DoctorContext) =>
+  memoized((ca: FoundCertificate) => findPrivateKey(inventory, ca)),
 );

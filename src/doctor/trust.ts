@@ -1,120 +1,126 @@
-import { issuersOf, isTrustedBy } from '../inventory/chains.ts';
-import type { ClusterNode, FoundCertificate, Holder } from '../inventory/model.ts';
+import { findIssuers, isTrustedBy } from '../inventory/chains.ts';
+import type { ClusterNode, FoundCertificate, PemContainer } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { authoritiesOf } from '../inventory/roles.ts';
-import { isSplit } from '../inventory/trust-domains.ts';
+import { findAuthorityNames } from '../inventory/roles.ts';
+import { hasSplitCAs } from '../inventory/trust-domains.ts';
 import { type AuthorityName, servesAs, usualAuthority } from '../kubernetes/trust-domains.ts';
 import { getOrAdd, groupBy, unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { verifySignature } from '../x509/signature.ts';
-import { type Channel, type End, leafOf, sitesOf } from './clusters.ts';
-import type { Scene } from './scene.ts';
+import { type Channel, type TlsPeer, firstCertificate, findClusters } from './clusters.ts';
+import type { DoctorContext } from './scene.ts';
 
 // When a certificate and a bundle do not fit, either may be the wrong one. The side that fewer
 // other files agree with gets the finding, so that one cause gives one.
 
 export interface TrustFaults {
   /** Nodes whose own files fit together, but which have different CAs from `reference`. */
-  strangers: Map<ClusterNode, { own: End; reference: End }[]>;
-  bundles: Map<End, { channel: Channel; refused: End[] }>;
-  leaves: Map<End, { channel: Channel; verifier: End }>;
+  nodesWithOtherCAs: Map<ClusterNode, { own: TlsPeer; reference: TlsPeer }[]>;
+  bundles: Map<TlsPeer, { channel: Channel; refused: TlsPeer[] }>;
+  leaves: Map<TlsPeer, { channel: Channel; verifier: TlsPeer }>;
   /** Trusted only through an intermediate CA that neither side holds. */
-  gaps: Map<End, { channel: Channel; missing: FoundCertificate }>;
+  incompleteChains: Map<TlsPeer, { channel: Channel; missing: FoundCertificate }>;
 }
 
-const contentOf = memoized(({ certificates }: Holder) =>
+const contentKey = memoized(({ certificates }: PemContainer) =>
   certificates.map(({ certificate }) => certificate.sha256).join(),
 );
 
-export const trustFaults = memoized((context: Scene): TrustFaults => {
+export const trustFaults = memoized((context: DoctorContext): TrustFaults => {
   const faults: TrustFaults = {
-    strangers: new Map(),
+    nodesWithOtherCAs: new Map(),
     bundles: new Map(),
     leaves: new Map(),
-    gaps: new Map(),
+    incompleteChains: new Map(),
   };
   // Channels that share a CA are judged together.
   const sharedCA = ({ domain }: Channel): AuthorityName =>
-    isSplit(context.inventory, usualAuthority(domain)) ? domain : usualAuthority(domain);
-  for (const cluster of sitesOf(context)) {
+    hasSplitCAs(context.inventory, usualAuthority(domain)) ? domain : usualAuthority(domain);
+  for (const cluster of findClusters(context)) {
     for (const [authority, channels] of groupBy(cluster.channels, sharedCA)) {
-      const strangers = findStrangers(context, channels, faults);
-      const hasSameCAs = ({ node }: End): boolean => !node || !strangers.has(node);
+      const nodesWithOtherCAs = findNodesWithOtherCAs(context, channels, faults);
+      const hasSameCAs = ({ node }: TlsPeer): boolean => !node || !nodesWithOtherCAs.has(node);
       const remainingChannels = channels.map((channel) => ({
         ...channel,
         verifiers: channel.verifiers.filter(hasSameCAs),
         presenters: channel.presenters.filter(hasSameCAs),
       }));
-      judge(context, authority, remainingChannels, faults);
+      findTrustFaults(context, authority, remainingChannels, faults);
     }
   }
   return faults;
 });
 
-const trusts = ({ inventory }: Scene, verifier: End, presenter: End): boolean =>
-  isTrustedBy(inventory, leafOf(presenter).certificate, verifier.holder);
+const trusts = ({ inventory }: DoctorContext, verifier: TlsPeer, presenter: TlsPeer): boolean =>
+  isTrustedBy(inventory, firstCertificate(presenter).certificate, verifier.container);
 
-function findStrangers(context: Scene, channels: Channel[], faults: TrustFaults): Set<ClusterNode> {
-  const strangers = new Set<ClusterNode>();
+function findNodesWithOtherCAs(
+  context: DoctorContext,
+  channels: Channel[],
+  faults: TrustFaults,
+): Set<ClusterNode> {
+  const nodesWithOtherCAs = new Set<ClusterNode>();
   const verifiers = channels.flatMap((channel) => channel.verifiers);
   const byNode = groupBy(
     verifiers.filter(({ node }) => node),
     ({ node }) => node!,
   );
-  if (byNode.size < 2) return strangers;
+  if (byNode.size < 2) return nodesWithOtherCAs;
   const leaves = groupBy(
     channels.flatMap(({ presenters }) => presenters),
     ({ node }) => node,
   );
   const consistentNodes = [...byNode].flatMap(([node, peers]) => {
-    const own = peers.find(({ holder }) => !holder.embedded) ?? peers[0]!;
+    const own = peers.find(({ container }) => !container.embedded) ?? peers[0]!;
     const presented = leaves.get(node) ?? [];
     return presented.length > 0 && presented.every((leaf) => trusts(context, own, leaf))
       ? [own]
       : [];
   });
   // An API server outvotes any number of workers.
-  const weight = (peers: End[]): number =>
+  const weight = (peers: TlsPeer[]): number =>
     peers.length + byNode.size * peers.filter(isControlPlane).length;
-  const groupsByCA = [...groupBy(consistentNodes, ({ holder }) => contentOf(holder)).values()];
+  const groupsByCA = [
+    ...groupBy(consistentNodes, ({ container }) => contentKey(container)).values(),
+  ];
   const reference = groupsByCA.sort((a, b) => weight(b) - weight(a))[0]?.[0];
-  const publicKeys = ({ holder }: End): string[] =>
-    holder.certificates.map(({ certificate }) => certificate.publicKey.toString('latin1'));
+  const publicKeys = ({ container }: TlsPeer): string[] =>
+    container.certificates.map(({ certificate }) => certificate.publicKey.toString('latin1'));
   const known = new Set(reference && publicKeys(reference));
   for (const own of groupsByCA
     .filter(([peer]) => !publicKeys(peer!).some((key) => known.has(key)))
     .flat()) {
-    strangers.add(own.node!);
-    getOrAdd(faults.strangers, own.node!, () => []).push({ own, reference: reference! });
+    nodesWithOtherCAs.add(own.node!);
+    getOrAdd(faults.nodesWithOtherCAs, own.node!, () => []).push({ own, reference: reference! });
   }
-  return strangers;
+  return nodesWithOtherCAs;
 }
 
-const isControlPlane = ({ node }: End): boolean =>
+const isControlPlane = ({ node }: TlsPeer): boolean =>
   node!.components.some(({ name }) => name === 'kube-apiserver');
 
 /**
  * Thousands of leaves share an issuer and thousands of bundles are equal, so each pair of groups is
  * checked once.
  */
-function judge(
-  context: Scene,
+function findTrustFaults(
+  context: DoctorContext,
   authority: AuthorityName,
   channels: Channel[],
   faults: TrustFaults,
 ): void {
   const { inventory } = context;
-  const signerKey = (peer: End): string => {
-    const { certificate } = leafOf(peer);
-    const issuer = issuersOf(inventory, certificate)[0]?.certificate.sha256;
+  const signerKey = (peer: TlsPeer): string => {
+    const { certificate } = firstCertificate(peer);
+    const issuer = findIssuers(inventory, certificate)[0]?.certificate.sha256;
     const named = certificate.issuer.der.equals(certificate.subject.der)
       ? certificate.sha256
       : certificate.issuer.der.toString('hex');
-    return `${issuer ?? named} ${contentOf(peer.holder).slice(certificate.sha256.length)}`;
+    return `${issuer ?? named} ${contentKey(peer.container).slice(certificate.sha256.length)}`;
   };
-  const bySigner = (peers: End[]): End[][] => [...groupBy(peers, signerKey).values()];
-  const byContent = (peers: End[]): End[][] => [
-    ...groupBy(peers, ({ holder }) => contentOf(holder)).values(),
+  const bySigner = (peers: TlsPeer[]): TlsPeer[][] => [...groupBy(peers, signerKey).values()];
+  const byContent = (peers: TlsPeer[]): TlsPeer[][] => [
+    ...groupBy(peers, ({ container }) => contentKey(container)).values(),
   ];
   const allLeaves = groupBy(
     channels.flatMap(({ presenters }) => presenters),
@@ -122,33 +128,36 @@ function judge(
   );
   const allBundles = groupBy(
     channels.flatMap(({ verifiers }) => verifiers),
-    ({ holder }) => contentOf(holder),
+    ({ container }) => contentKey(container),
   );
-  const votes = memoized((peers: End[]) => unique(peers.map(({ holder }) => holder)).length);
-  const total = (groups: End[][]): number => groups.reduce((sum, peers) => sum + votes(peers), 0);
-  const votesForLeaves = memoized((leaves: End[]) =>
+  const votes = memoized(
+    (peers: TlsPeer[]) => unique(peers.map(({ container }) => container)).length,
+  );
+  const total = (groups: TlsPeer[][]): number =>
+    groups.reduce((sum, peers) => sum + votes(peers), 0);
+  const votesForLeaves = memoized((leaves: TlsPeer[]) =>
     total([
       leaves,
       ...[...allBundles.values()].filter(([peer]) => trusts(context, peer!, leaves[0]!)),
     ]),
   );
-  const votesForBundles = memoized((bundles: End[]) =>
+  const votesForBundles = memoized((bundles: TlsPeer[]) =>
     total([
       bundles,
       ...[...allLeaves.values()].filter(([peer]) => trusts(context, bundles[0]!, peer!)),
     ]),
   );
 
-  const isBundleWrong = (verifier: End, presenter: End): boolean => {
-    const { certificate } = leafOf(presenter);
-    const key = keyBeside(inventory, leafOf(verifier));
+  const isBundleWrong = (verifier: TlsPeer, presenter: TlsPeer): boolean => {
+    const { certificate } = firstCertificate(presenter);
+    const key = keyBeside(inventory, firstCertificate(verifier));
     const strayKey = key.state === 'mismatched' ? key.copy.key.load() : undefined;
     if (strayKey && verifySignature(certificate, strayKey.publicKey)) return true;
     const margin =
       votesForLeaves(allLeaves.get(signerKey(presenter))!) -
-      votesForBundles(allBundles.get(contentOf(verifier.holder))!);
-    const [issuer] = issuersOf(inventory, certificate);
-    return margin === 0 ? !!issuer && servesAs(authoritiesOf(issuer), authority) : margin > 0;
+      votesForBundles(allBundles.get(contentKey(verifier.container))!);
+    const [issuer] = findIssuers(inventory, certificate);
+    return margin === 0 ? !!issuer && servesAs(findAuthorityNames(issuer), authority) : margin > 0;
   };
 
   for (const channel of channels) {
@@ -157,8 +166,13 @@ function judge(
       const verifier = verifiers[0]!;
       for (const presenters of groups) {
         if (trusts(context, verifier, presenters[0]!)) {
-          const missing = missingLink(context, verifier.holder, presenters[0]!.holder);
-          if (missing) for (const peer of presenters) faults.gaps.set(peer, { channel, missing });
+          const missing = findMissingIntermediate(
+            context,
+            verifier.container,
+            presenters[0]!.container,
+          );
+          if (missing)
+            for (const peer of presenters) faults.incompleteChains.set(peer, { channel, missing });
         } else if (isBundleWrong(verifier, presenters[0]!)) {
           for (const peer of verifiers)
             if (!faults.bundles.has(peer))
@@ -173,15 +187,15 @@ function judge(
 }
 
 /** The intermediate CA that a client would have to send, and does not. */
-function missingLink(
-  { inventory }: Scene,
-  bundle: Holder,
-  { certificates: sent }: Holder,
+function findMissingIntermediate(
+  { inventory }: DoctorContext,
+  bundle: PemContainer,
+  { certificates: sent }: PemContainer,
 ): FoundCertificate | undefined {
   const anchors = new Set(bundle.certificates.map(({ found }) => found));
   const unused = new Set(sent.map(({ found }) => found));
   for (let link = sent[0]!.found; unused.delete(link) && !anchors.has(link);) {
-    const issuers = issuersOf(inventory, link.certificate);
+    const issuers = findIssuers(inventory, link.certificate);
     if (issuers.some((ca) => anchors.has(ca))) break;
     const next = issuers.find((ca) => unused.has(ca));
     if (!next) return issuers[0];

@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import { nodesWith } from '../cluster/config/config.ts';
+import { nodesWithRole } from '../cluster/config/config.ts';
 import {
   authorityFiles,
   BUILT_IN_USERS,
@@ -53,13 +53,13 @@ export function cfsslName(path: string): string {
 }
 
 /** Caches each kubeconfig's certificate and key by its text, as all nodes share kube-proxy's. */
-type Pairs = Map<string, (Buffer | undefined)[]>;
+type EmbeddedPairCache = Map<string, (Buffer | undefined)[]>;
 
 /** Gives a file its cfssl name. A kubeconfig also yields its certificate and key as files. */
-function renamed(
+function toCfsslFiles(
   { path, content }: Omit<BundleFile, 'mode'>,
   place: string,
-  pairCache: Pairs,
+  pairCache: EmbeddedPairCache,
 ): BundleFile[] {
   const name = cfsslName(path);
   const isPublic = /\.(crt|pub|crl)$/.test(path);
@@ -81,32 +81,29 @@ function renamed(
 }
 
 /** Returns one node's files under their cfssl names, and no other node's secrets. */
-export async function nodeUnderCfsslNames(
+export async function nodeCfsslFiles(
   cluster: Cluster,
   node: string,
   keyring: Keyring,
-  pairCache: Pairs = new Map(),
+  pairCache: EmbeddedPairCache = new Map(),
 ): Promise<BundleFile[]> {
   const bundle = await readBundle(cluster, node, keyring);
-  const displayPath = (path: string): string => cluster.draft.shown(nodeFile(node, path));
-  return bundle.flatMap((file) => renamed(file, displayPath(file.path), pairCache));
+  const displayPath = (path: string): string => cluster.draft.displayPath(nodeFile(node, path));
+  return bundle.flatMap((file) => toCfsslFiles(file, displayPath(file.path), pairCache));
 }
 
 /** The cfssl names of the files that are the same on every node that has them. */
-const COMMON = new RegExp(`^(kube-proxy(-key)?\\.\\w+|${TOKEN_FILE})$`);
+const SAME_ON_EVERY_NODE = new RegExp(`^(kube-proxy(-key)?\\.\\w+|${TOKEN_FILE})$`);
 
 /**
  * At the top, what belongs to the whole cluster, and the control plane's files if there is only one.
  * With several nodes, each also has its full set in `nodes/NAME/`.
  */
-export async function clusterUnderCfsslNames(
-  cluster: Cluster,
-  keyring: Keyring,
-): Promise<BundleFile[]> {
+export async function clusterCfsslFiles(cluster: Cluster, keyring: Keyring): Promise<BundleFile[]> {
   const { config, applied, draft } = cluster;
-  const pairCache: Pairs = new Map();
+  const pairCache: EmbeddedPairCache = new Map();
   const files = new Map<string, BundleFile>();
-  const [controlPlane, secondControlPlane] = nodesWith(config, 'control-plane');
+  const [controlPlane, secondControlPlane] = nodesWithRole(config, 'control-plane');
   const byNode = groupBy(applied.files, (path) => splitNodeFile(path)?.node);
   for (const node of config.nodes) {
     // Narrow the cluster to this node, or each node would search the files of all nodes.
@@ -115,25 +112,21 @@ export async function clusterUnderCfsslNames(
       config: { ...config, nodes: [node] },
       applied: { ...applied, files: byNode.get(node.name) ?? [] },
     };
-    for (const file of await nodeUnderCfsslNames(
-      singleNodeCluster,
-      node.name,
-      keyring,
-      pairCache,
-    )) {
+    for (const file of await nodeCfsslFiles(singleNodeCluster, node.name, keyring, pairCache)) {
       const path = nodeFile(node.name, file.path);
       if (config.nodes.length > 1) files.set(path, { ...file, path });
-      if ((node === controlPlane && !secondControlPlane) || COMMON.test(file.path))
+      if ((node === controlPlane && !secondControlPlane) || SAME_ON_EVERY_NODE.test(file.path))
         files.set(file.path, file);
     }
   }
   for (const [stored, path] of clusterPaths(cluster)) {
-    const [bytes, place] = [draft.read(stored), draft.shown(stored)];
+    const [bytes, place] = [draft.read(stored), draft.displayPath(stored)];
     if (!bytes) continue;
     const content = stored.endsWith('.key')
       ? Buffer.from((await keyring.open({ content: bytes, place })).plainPem())
       : bytes;
-    for (const file of renamed({ path, content }, place, pairCache)) files.set(file.path, file);
+    for (const file of toCfsslFiles({ path, content }, place, pairCache))
+      files.set(file.path, file);
   }
   return [...files.values()];
 }

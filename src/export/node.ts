@@ -27,21 +27,21 @@ export async function readBundle(
   const missing = paths.find((path) => !draft.read(path));
   if (missing || paths.length === 0) {
     const cause = missing
-      ? `${draft.shown(missing)}: no such file`
+      ? `${draft.displayPath(missing)}: no such file`
       : `${draft.dir}: no run of apply on record has made the files of ${node}`;
     throw new PkiError('FILE_NOT_FOUND', cause, { hint: `run: ${suggest('apply')}` });
   }
   const files: BundleFile[] = [];
   for (const path of paths) {
     let content = draft.read(path)!;
-    const stored = { content, place: draft.shown(path) };
+    const stored = { content, place: draft.displayPath(path) };
     if (path.endsWith('.key') && isEncrypted(stored))
       content = Buffer.from((await keyring.open(stored)).plainPem());
     files.push({
       path: splitNodeFile(path)!.file,
       content,
       // A copy of the folder may have lost its modes.
-      mode: statSync(draft.shown(path)).mode & (SECRET_FILE.test(path) ? 0o700 : 0o777),
+      mode: statSync(draft.displayPath(path)).mode & (SECRET_FILE.test(path) ? 0o700 : 0o777),
     });
   }
   return files;

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { clusterDir } from '../cluster/directory.ts';
 import { userFile } from '../cluster/layout.ts';
-import { itemOf, placeOf } from '../kubeconfig/entry-values.ts';
+import { readPemItem, locateEntry } from '../kubeconfig/entry-values.ts';
 import { loadKubeconfigs, resolveContext } from '../kubeconfig/load.ts';
 import type { OpenKey, Keyring } from '../signers/keyring.ts';
 import { type KeyLocation, keyAtPath, keyInFile, loadKey } from '../signers/load.ts';
@@ -32,7 +32,7 @@ export interface PairOptions {
   now?: Date;
 }
 
-export interface Pair {
+export interface CertificateWithKey {
   path: string;
   key: OpenKey;
   /** The key's own certificate, then as many of its issuers as were found. */
@@ -40,18 +40,21 @@ export interface Pair {
   warnings: string[];
 }
 
-interface Found {
+interface PairSource {
   /** The certificate, and others that may be its issuers. */
   certificates: [Certificate, ...Certificate[]];
   key(): KeyLocation | undefined;
 }
 
-export async function readPair(options: PairOptions, keyring: Keyring): Promise<Pair> {
+export async function readCertificateWithKey(
+  options: PairOptions,
+  keyring: Keyring,
+): Promise<CertificateWithKey> {
   const { now = new Date() } = options;
   const path = sourcePath(options);
   const bytes = readBytes(path);
   const isCertificateFile = isDer(bytes) || /^-----BEGIN /m.test(decodeText(bytes));
-  const found = await (isCertificateFile ? inFile : inKubeconfig)(path, options);
+  const found = await (isCertificateFile ? readFileSource : readKubeconfigSource)(path, options);
   const [certificate, ...others] = found.certificates;
   const owner = { publicKey: certificate.publicKey, path };
   const location = options.key ? keyAtPath(options.key) : found.key();
@@ -61,7 +64,7 @@ export async function readPair(options: PairOptions, keyring: Keyring): Promise<
   const issuers = chainAbove(certificate, [...givenIssuers, ...others]);
   if (
     givenIssuers.length > 0 &&
-    !givenIssuers.some((ca) => [certificate, ...issuers].some(isSame(ca)))
+    !givenIssuers.some((ca) => [certificate, ...issuers].some(hasSameFingerprint(ca)))
   ) {
     throw new PkiError('CA_INVALID', `${options.ca}: holds no issuer of ${path}`);
   }
@@ -77,7 +80,8 @@ export async function readPair(options: PairOptions, keyring: Keyring): Promise<
   };
 }
 
-const isSame = (one: Certificate) => (other: Certificate) => one.sha256 === other.sha256;
+const hasSameFingerprint = (one: Certificate) => (other: Certificate) =>
+  one.sha256 === other.sha256;
 
 function sourcePath({ source, dir }: PairOptions): string {
   const user = join(clusterDir(dir), userFile(source));
@@ -90,26 +94,26 @@ function sourcePath({ source, dir }: PairOptions): string {
   });
 }
 
-async function inKubeconfig(path: string, options: PairOptions): Promise<Found> {
+async function readKubeconfigSource(path: string, options: PairOptions): Promise<PairSource> {
   const view = loadKubeconfigs({ kubeconfig: path });
   const { context, cluster, user } = resolveContext(view, options.context);
-  const own = user && itemOf(user, 'client-certificate');
+  const own = user && readPemItem(user, 'client-certificate');
   if (!own) {
     const cause = `the context "${context.name}" has no client certificate`;
-    throw new PkiError('NOT_FOUND', `${placeOf(context)}: ${cause}`);
+    throw new PkiError('NOT_FOUND', `${locateEntry(context)}: ${cause}`);
   }
-  const caBytes = cluster && itemOf(cluster, 'certificate-authority');
-  const authorities = caBytes ? at(placeOf(cluster), () => readCertificates(caBytes)) : [];
+  const caBytes = cluster && readPemItem(cluster, 'certificate-authority');
+  const authorities = caBytes ? at(locateEntry(cluster), () => readCertificates(caBytes)) : [];
   return {
-    certificates: [...at(placeOf(user), () => readCertificates(own)), ...authorities],
+    certificates: [...at(locateEntry(user), () => readCertificates(own)), ...authorities],
     key() {
-      const bytes = itemOf(user, 'client-key');
-      return bytes && keyInFile(placeOf(user), bytes);
+      const bytes = readPemItem(user, 'client-key');
+      return bytes && keyInFile(locateEntry(user), bytes);
     },
   };
 }
 
-async function inFile(path: string, { context }: PairOptions): Promise<Found> {
+async function readFileSource(path: string, { context }: PairOptions): Promise<PairSource> {
   if (context !== undefined)
     throw new PkiError('USAGE', `${option('context')}: ${path} is no kubeconfig`);
   const own = readCertificateFile(path);
@@ -122,7 +126,7 @@ async function inFile(path: string, { context }: PairOptions): Promise<Found> {
   return {
     certificates: [...own, ...authorities],
     key() {
-      const found = inventory.certificates[nearby.findIndex(isSame(own[0]))];
+      const found = inventory.certificates[nearby.findIndex(hasSameFingerprint(own[0]))];
       return found && locateKey(inventory, found);
     },
   };

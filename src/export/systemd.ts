@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import type { Cluster } from '../cluster/cluster.ts';
 import { type ComponentName, componentsOn } from '../kubernetes/components.ts';
-import { nodesWith } from '../cluster/config/config.ts';
+import { nodesWithRole } from '../cluster/config/config.ts';
 import { componentFlags, type WantedFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import type { NodeConfig } from '../cluster/config/schema.ts';
 import { httpsUrl } from '../cluster/config/values.ts';
@@ -31,10 +31,10 @@ interface Service {
   flags(cluster: Cluster, node: NodeConfig): WantedFlags;
 }
 
-const onLoopback = (): WantedFlags => ({ 'bind-address': '127.0.0.1' });
+const loopbackFlags = (): WantedFlags => ({ 'bind-address': '127.0.0.1' });
 
 const SERVICES: Record<ComponentName, Service> = {
-  etcd: { description: 'etcd', notifies: true, flags: etcdMembership },
+  etcd: { description: 'etcd', notifies: true, flags: etcdMemberFlags },
   'kube-apiserver': {
     description: 'Kubernetes API server',
     after: 'etcd.service',
@@ -51,12 +51,12 @@ const SERVICES: Record<ComponentName, Service> = {
   'kube-controller-manager': {
     description: 'Kubernetes controller manager',
     after: 'kube-apiserver.service',
-    flags: onLoopback,
+    flags: loopbackFlags,
   },
   'kube-scheduler': {
     description: 'Kubernetes scheduler',
     after: 'kube-apiserver.service',
-    flags: onLoopback,
+    flags: loopbackFlags,
   },
   kubelet: {
     description: 'Kubernetes kubelet',
@@ -100,7 +100,7 @@ function routableAddress({ addresses }: NodeConfig): string | undefined {
   return addresses.find((address) => isIP(address) && ipaddr.parse(address).range() !== 'loopback');
 }
 
-function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlags {
+function etcdMemberFlags({ config, name }: Cluster, node: NodeConfig): WantedFlags {
   const address = node.addresses[0]!;
   const peerUrl = ({ addresses }: NodeConfig): string => httpsUrl(addresses[0]!, ETCD_PEER_PORT);
   // etcd cannot listen on a host name. The API server on the same node calls it on loopback.
@@ -108,7 +108,9 @@ function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlag
   const clientHosts = ['0.0.0.0', '127.0.0.1'].includes(listenAddress)
     ? [listenAddress]
     : ['127.0.0.1', listenAddress];
-  const members = nodesWith(config, 'etcd').map((member) => `${member.name}=${peerUrl(member)}`);
+  const members = nodesWithRole(config, 'etcd').map(
+    (member) => `${member.name}=${peerUrl(member)}`,
+  );
   return {
     name: node.name,
     'data-dir': PLAIN_SYSTEMD.etcdDataDir,
@@ -121,16 +123,16 @@ function etcdMembership({ config, name }: Cluster, node: NodeConfig): WantedFlag
   };
 }
 
-const isOn = (text: string): boolean => text === 'true';
+const parseBoolean = (text: string): boolean => text === 'true';
 
 /** The flags that Kubernetes has deprecated in favour of a field of the config file. */
 const KUBELET_FIELDS: Record<string, [field: string, parse: (text: string) => unknown]> = {
   'tls-cert-file': ['tlsCertFile', String],
   'tls-private-key-file': ['tlsPrivateKeyFile', String],
-  'rotate-certificates': ['rotateCertificates', isOn],
+  'rotate-certificates': ['rotateCertificates', parseBoolean],
   'client-ca-file': ['authentication.x509.clientCAFile', String],
-  'anonymous-auth': ['authentication.anonymous.enabled', isOn],
-  'authentication-token-webhook': ['authentication.webhook.enabled', isOn],
+  'anonymous-auth': ['authentication.anonymous.enabled', parseBoolean],
+  'authentication-token-webhook': ['authentication.webhook.enabled', parseBoolean],
   'authorization-mode': ['authorization.mode', String],
   'read-only-port': ['readOnlyPort', Number],
 };

@@ -7,8 +7,8 @@ export interface SystemdFile {
 }
 
 /** A word of a command: text, or a variable that systemd splits into further words. */
-export type Word = string | { variable: string };
-type Sections = Record<string, Record<string, string | number | boolean | Word[]>>;
+export type CommandWord = string | { variable: string };
+type Sections = Record<string, Record<string, string | number | boolean | CommandWord[]>>;
 
 /** Renders a filled template of `templates/systemd`, in which a list is a command line. */
 export function unitFile(name: string, sections: unknown): SystemdFile {
@@ -21,7 +21,7 @@ export function unitFile(name: string, sections: unknown): SystemdFile {
   return { name, content: blocks.join('\n') };
 }
 
-function commandLine([program, ...words]: Word[]): string {
+function commandLine([program, ...words]: CommandWord[]): string {
   if (typeof program !== 'string' || !/^\/[^\p{Cc}"'\\]+$/u.test(program)) {
     throw new PkiError('USAGE', `systemd cannot run "${program}"`, {
       hint: 'give an absolute path without quotes or backslashes',
@@ -29,13 +29,13 @@ function commandLine([program, ...words]: Word[]): string {
   }
   // systemd fills in variables in the arguments, but not in the program's path.
   const rest = words.map((word) =>
-    typeof word === 'string' ? quoted(word.replaceAll('$', '$$$$')) : `$${word.variable}`,
+    typeof word === 'string' ? quoteForSystemd(word.replaceAll('$', '$$$$')) : `$${word.variable}`,
   );
-  return [quoted(program), ...rest].join(' \\\n  ');
+  return [quoteForSystemd(program), ...rest].join(' \\\n  ');
 }
 
 /** See "Quoting" in systemd.syntax(7) and "Specifiers" in systemd.unit(5). */
-function quoted(word: string): string {
+function quoteForSystemd(word: string): string {
   if (word.includes('\0')) throw new PkiError('USAGE', 'a command cannot hold a NUL character');
   if (/^[\w@+=:,./*[\]-]+$/.test(word)) return word;
   const escaped = word

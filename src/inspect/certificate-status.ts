@@ -9,23 +9,23 @@ import {
 } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 import { formatName } from '../x509/name.ts';
-import { chainOf, possibleIssuers } from '../inventory/chains.ts';
+import { findChain, possibleIssuers } from '../inventory/chains.ts';
 import { dueDate, type ExpiryOptions, type ExpiryState, expiryState } from '../inventory/expiry.ts';
-import { type Place } from './items.ts';
+import { type ItemLocation } from './items.ts';
 import type { Matcher } from '../inventory/lookup.ts';
 import {
   type CertificateCopy,
-  fieldOf,
+  embeddedFieldLabel,
   type FoundCertificate,
   inScope,
   type Inventory,
   mainCopy,
 } from '../inventory/model.ts';
-import { authoritiesOf, isSelfRotating, rolesOf } from '../inventory/roles.ts';
+import { findAuthorityNames, isSelfRotating, certificateRoles } from '../inventory/roles.ts';
 import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
-export interface CertificateStatus extends Place, CertificateSummary {
+export interface CertificateStatus extends ItemLocation, CertificateSummary {
   kind: 'certificate';
   /** An issuer that has expired, or is not yet valid, passes its state on. */
   state: ExpiryState;
@@ -42,14 +42,14 @@ export interface CertificateStatus extends Place, CertificateSummary {
   /** The kubelet replaces it by itself. */
   selfRotating: boolean;
   /** Every place that holds it; none if only the issuance record knows it. */
-  copies: Place[];
+  copies: ItemLocation[];
   /** In a search: what the issuance record says became of it. */
   record?: { state: RecordState; when: string };
 }
 
-const placeOfCopy = ({ file, holder }: CertificateCopy): Place => ({
+const copyLocation = ({ file, container }: CertificateCopy): ItemLocation => ({
   path: file.path,
-  field: fieldOf(holder),
+  field: embeddedFieldLabel(container),
 });
 
 const validityOfAllCAs = memoized((inventory: Inventory) =>
@@ -71,14 +71,14 @@ function mayBeLimited(inventory: Inventory, certificate: Certificate, now: Date)
   return +now < start || Math.max(+now, +certificate.notAfter) > end;
 }
 
-export function statusOf(
+export function certificateStatus(
   inventory: Inventory,
   found: FoundCertificate,
   rule: ExpiryOptions,
 ): CertificateStatus {
   const { certificate } = found;
   const chain = mayBeLimited(inventory, certificate, rule.now)
-    ? chainOf(inventory, certificate)
+    ? findChain(inventory, certificate)
     : [certificate];
   const firstToExpire = chain.reduce((first, link) =>
     link.notAfter < first.notAfter ? link : first,
@@ -91,7 +91,7 @@ export function statusOf(
   const { node } = main.file;
   return {
     kind: 'certificate',
-    ...placeOfCopy(main),
+    ...copyLocation(main),
     ...summarizeCertificate(certificate),
     state:
       (['expired', 'not-yet-valid'] as const).find((state) => states.includes(state)) ??
@@ -99,17 +99,17 @@ export function statusOf(
     expires: timestamp(firstToExpire.notAfter),
     limitedBy: firstToExpire === certificate ? undefined : formatName(firstToExpire.subject),
     dueAt: timestamp(dueDate(judged, rule.within)),
-    roles: rolesOf(found),
-    authorities: authoritiesOf(found),
+    roles: certificateRoles(found),
+    authorities: findAuthorityNames(found),
     node:
       node?.clusterDir && copies.every(({ file }) => file.node === node) ? node.name : undefined,
     selfRotating: copies.every(({ file }) => isSelfRotating(file)),
-    copies: copies.map(placeOfCopy),
+    copies: copies.map(copyLocation),
   };
 }
 
 /** The matches among `present`, and in the issuance record. */
-export function search(
+export function searchCertificates(
   inventory: Inventory,
   present: FoundCertificate[],
   matches: Matcher,
@@ -118,7 +118,7 @@ export function search(
   const results = new Map(
     present
       .filter(({ certificate }) => matches(certificate))
-      .map((found) => [found.certificate.sha256, statusOf(inventory, found, rule)]),
+      .map((found) => [found.certificate.sha256, certificateStatus(inventory, found, rule)]),
   );
   for (const stateDir of inventory.stateDirs) {
     for (const entry of readRecord(stateDir).values()) {

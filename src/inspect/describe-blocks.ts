@@ -6,35 +6,35 @@ import { option } from '../support/wording.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../x509/certificate.ts';
 import type { summarizeExtension } from '../x509/extension-text.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
-import { algorithmOf, keyFingerprint } from '../x509/keys.ts';
-import { formatName, groupsOf, userOf } from '../x509/name.ts';
+import { readKeyAlgorithm, keyFingerprint } from '../x509/keys.ts';
+import { formatName, kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import { formatSan } from '../x509/san.ts';
 import { verifySignature } from '../x509/signature.ts';
 import type { Block } from '../inventory/scan/blocks.ts';
-import { issuerOf } from '../inventory/chains.ts';
+import { findIssuer } from '../inventory/chains.ts';
 import { expiryState } from '../inventory/expiry.ts';
 import {
   type CertificateItem,
   type CrlItem,
   type Item,
   type KeyItem,
-  type Place,
+  type ItemLocation,
   type RequestItem,
 } from './items.ts';
 import {
   type CertificateCopy,
   type FoundCertificate,
-  type Holder,
+  type PemContainer,
   type Inventory,
   mainCopy,
-  placeOf,
+  containerLabel,
   type Use,
 } from '../inventory/model.ts';
 import { certificatesFor, keyBeside, tokenKeys } from '../inventory/pairing.ts';
-import { authoritiesOf, rolesOf } from '../inventory/roles.ts';
+import { findAuthorityNames, certificateRoles } from '../inventory/roles.ts';
 
 /** What every function that describes an item needs. */
-export interface Surroundings {
+export interface DescribeContext {
   inventory: Inventory;
   now: Date;
   /** Set only if extensions are wanted, because it is slow to load. */
@@ -50,16 +50,16 @@ export function usedBy(uses: readonly Use[]): string[] {
 }
 
 const copiesByStart = memoized(
-  ({ certificates }: Holder) => new Map(certificates.map((copy) => [copy.start, copy])),
+  ({ certificates }: PemContainer) => new Map(certificates.map((copy) => [copy.start, copy])),
 );
-const pathOf = (found: FoundCertificate | undefined): string | undefined =>
-  found && placeOf(mainCopy(found).holder);
+const certificateLocation = (found: FoundCertificate | undefined): string | undefined =>
+  found && containerLabel(mainCopy(found).container);
 
 export async function describeBlock(
   block: Block,
-  holder: Holder,
-  location: Place,
-  context: Surroundings,
+  container: PemContainer,
+  location: ItemLocation,
+  context: DescribeContext,
 ): Promise<Item[]> {
   switch (block.kind) {
     case 'certificate':
@@ -68,11 +68,11 @@ export async function describeBlock(
           block.certificate,
           location,
           context,
-          copiesByStart(holder).get(block.start),
+          copiesByStart(container).get(block.start),
         ),
       ];
     case 'public-key':
-      return [describeKey('public-key', block.publicKey, location, context, holder.uses)];
+      return [describeKey('public-key', block.publicKey, location, context, container.uses)];
     case 'private-key': {
       const { format, encrypted, source } = block.key;
       const key =
@@ -80,7 +80,7 @@ export async function describeBlock(
         (await unlockKey(source, `line ${block.line}`, context.passphrase).catch(unlessEncrypted));
       return [
         {
-          ...describeKey('private-key', key?.publicKey, location, context, holder.uses),
+          ...describeKey('private-key', key?.publicKey, location, context, container.uses),
           format,
           encrypted,
         },
@@ -115,20 +115,20 @@ function unlessEncrypted(error: unknown): undefined {
 /** `copy` is the certificate's entry in the inventory, if it has one. */
 export function describeCertificate(
   certificate: Certificate,
-  location: Place,
-  { inventory, now, summarize }: Surroundings,
+  location: ItemLocation,
+  { inventory, now, summarize }: DescribeContext,
   copy?: CertificateCopy,
 ): CertificateItem {
   const found = copy?.found ?? { certificate, copies: [] };
   const key = copy && keyBeside(inventory, copy);
-  const issuer = issuerOf(inventory, found.certificate);
+  const issuer = findIssuer(inventory, found.certificate);
   return {
     kind: 'certificate',
     ...location,
     ...summarizeCertificate(certificate),
     state: expiryState(certificate, { now }),
-    roles: rolesOf(found),
-    authorities: authoritiesOf(found),
+    roles: certificateRoles(found),
+    authorities: findAuthorityNames(found),
     keyAlgorithm: certificate.keyAlgorithm,
     signatureAlgorithm: certificate.signatureAlgorithm,
     publicKeySha256: keyFingerprint(certificate.publicKey),
@@ -138,7 +138,7 @@ export function describeCertificate(
       !key || key.state === 'absent'
         ? undefined
         : { state: key.state, path: ('copy' in key ? key.copy : key).file.path },
-    usedBy: usedBy(copy?.holder.uses ?? []),
+    usedBy: usedBy(copy?.container.uses ?? []),
     extensions: summarize && certificate.extensions.map(summarize),
   };
 }
@@ -151,8 +151,8 @@ const tokenKeyIds = memoized(
 function describeKey(
   kind: KeyItem['kind'],
   publicKey: Buffer | undefined,
-  location: Place,
-  { inventory }: Surroundings,
+  location: ItemLocation,
+  { inventory }: DescribeContext,
   uses: Use[] = [],
 ): KeyItem {
   const publicKeySha256 = publicKey && keyFingerprint(publicKey);
@@ -160,9 +160,9 @@ function describeKey(
   return {
     kind,
     ...location,
-    keyAlgorithm: publicKey && algorithmOf(publicKey),
+    keyAlgorithm: publicKey && readKeyAlgorithm(publicKey),
     publicKeySha256,
-    certificatePath: publicKey && pathOf(certificatesFor(inventory, publicKey)[0]),
+    certificatePath: publicKey && certificateLocation(certificatesFor(inventory, publicKey)[0]),
     tokenKeyId: signsTokens ? keyFingerprint(publicKey!, 'base64url') : undefined,
     usedBy: usedBy(uses),
   };
@@ -170,16 +170,16 @@ function describeKey(
 
 async function describeRequest(
   der: Buffer,
-  location: Place,
-  { summarize }: Surroundings,
+  location: ItemLocation,
+  { summarize }: DescribeContext,
 ): Promise<RequestItem> {
   const request = (await import('../x509/request.ts')).parseRequest(der);
   return {
     kind: 'request',
     ...location,
     subject: formatName(request.subject),
-    user: userOf(request.subject),
-    groups: groupsOf(request.subject),
+    user: kubernetesUser(request.subject),
+    groups: kubernetesGroups(request.subject),
     sans: request.sans.map(formatSan),
     keyAlgorithm: request.keyAlgorithm,
     publicKeySha256: keyFingerprint(request.publicKey),
@@ -190,8 +190,8 @@ async function describeRequest(
 
 async function describeCrl(
   der: Buffer,
-  location: Place,
-  { inventory }: Surroundings,
+  location: ItemLocation,
+  { inventory }: DescribeContext,
 ): Promise<CrlItem> {
   const crl = (await import('../x509/crl.ts')).parseCrl(der);
   const signer = inventory.certificates.find(
@@ -202,7 +202,7 @@ async function describeCrl(
     kind: 'crl',
     ...location,
     issuer: formatName(crl.issuer),
-    issuerPath: pathOf(signer),
+    issuerPath: certificateLocation(signer),
     thisUpdate: timestamp(crl.thisUpdate),
     nextUpdate: crl.nextUpdate && timestamp(crl.nextUpdate),
     revoked: crl.revoked.map(({ serial, revokedAt }) => ({
@@ -214,8 +214,8 @@ async function describeCrl(
 
 async function describePkcs12(
   der: Buffer,
-  location: Place,
-  context: Surroundings,
+  location: ItemLocation,
+  context: DescribeContext,
 ): Promise<Item[]> {
   const { readPkcs12 } = await import('../x509/pkcs12.ts');
   let contents = await readPkcs12(der).catch(unlessEncrypted);

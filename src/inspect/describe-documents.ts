@@ -4,39 +4,40 @@ import { timestamp } from '../support/duration.ts';
 import { decodeText } from '../support/files.ts';
 import { bootstrapRefusal, readBootstrapSecret, splitBootstrapToken } from '../tokens/bootstrap.ts';
 import { decodeJwt, looksLikeJwt } from '../tokens/jwt.ts';
-import { serviceAccountOf } from '../tokens/service-account.ts';
-import { groupsOf, userOf } from '../x509/name.ts';
+import { readServiceAccountClaims } from '../tokens/service-account.ts';
+import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import { usedBy } from './describe-blocks.ts';
-import { fieldsOf, objectsIn } from '../inventory/scan/documents.ts';
+import { credentialFields, objectsIn } from '../inventory/scan/documents.ts';
 import {
-  type Identity,
+  type UserAndGroups,
   type Item,
   type KubeconfigContext,
   type KubeconfigItem,
-  type Place,
+  type ItemLocation,
 } from './items.ts';
-import { fieldOf, type Holder, type InventoryFile } from '../inventory/model.ts';
+import { embeddedFieldLabel, type PemContainer, type InventoryFile } from '../inventory/model.ts';
 
 /** A finished item, a container of certificates and keys, or a value that is not yet recognized. */
-export type Part = { item: Item } | { holder: Holder } | { field: string; bytes: Buffer };
+export type DocumentEntry =
+  { item: Item } | { container: PemContainer } | { field: string; bytes: Buffer };
 
-export function partsOfKubeconfig(file: InventoryFile, location: Place): Part[] {
+export function kubeconfigEntries(file: InventoryFile, location: ItemLocation): DocumentEntry[] {
   const tokens = file.kubeconfig!.data.users.flatMap(({ name, user }) =>
     user.token && looksLikeJwt(user.token)
       ? { field: `user ${name}: token`, bytes: Buffer.from(user.token) }
       : [],
   );
-  const holders = file.holders.toSorted(
+  const containers = file.containers.toSorted(
     (a, b) => Number(a.embedded!.owner === 'cluster') - Number(b.embedded!.owner === 'cluster'),
   );
   return [
     { item: describeKubeconfig(file, location) },
     ...tokens,
-    ...holders.map((holder) => ({ holder })),
+    ...containers.map((container) => ({ container })),
   ];
 }
 
-function describeKubeconfig(file: InventoryFile, location: Place): KubeconfigItem {
+function describeKubeconfig(file: InventoryFile, location: ItemLocation): KubeconfigItem {
   const { data } = file.kubeconfig!;
   const clusters = new Map(data.clusters.map(({ name, cluster }) => [name, cluster]));
   const users = new Map(data.users.map(({ name, user }) => [name, user]));
@@ -44,22 +45,22 @@ function describeKubeconfig(file: InventoryFile, location: Place): KubeconfigIte
   const contexts = data.contexts.map(({ name, context }): KubeconfigContext => {
     const cluster = clusters.get(context.cluster ?? '');
     const user = users.get(context.user ?? '') ?? {};
-    const certificate = references.get(`client ${context.user}`)?.[0]!.holder?.certificates[0]
+    const certificate = references.get(`client ${context.user}`)?.[0]!.container?.certificates[0]
       ?.certificate;
     const tokenFile = references.get(`token ${context.user}`)?.[0]!.file;
     const identity = certificate
       ? {
-          user: userOf(certificate.subject),
-          groups: groupsOf(certificate.subject),
+          user: kubernetesUser(certificate.subject),
+          groups: kubernetesGroups(certificate.subject),
           notAfter: timestamp(certificate.notAfter),
         }
-      : identityOfToken(tokenFile ? decodeText(tokenFile.bytes).trim() : (user.token ?? ''));
+      : tokenIdentity(tokenFile ? decodeText(tokenFile.bytes).trim() : (user.token ?? ''));
     return {
       name,
       current: name === data['current-context'],
       server: cluster?.server?.replace(/^(\w+:\/\/)?.*@/s, '$1'),
       namespace: context.namespace || undefined,
-      credentials: credentialsOf(user),
+      credentials: authenticationMethods(user),
       as: user.as || undefined,
       insecure: cluster?.['insecure-skip-tls-verify'] === true,
       missing: (['cluster', 'user'] as const).flatMap((kind) =>
@@ -74,7 +75,7 @@ function describeKubeconfig(file: InventoryFile, location: Place): KubeconfigIte
 }
 
 /** An exec plugin's arguments and environment are left out, since they may hold secrets. */
-function credentialsOf(user: UserEntry): string[] {
+function authenticationMethods(user: UserEntry): string[] {
   return [
     (user['client-certificate'] || user['client-certificate-data']) && 'certificate',
     (user.token || user.tokenFile) && 'token',
@@ -84,7 +85,7 @@ function credentialsOf(user: UserEntry): string[] {
   ].filter((word): word is string => Boolean(word));
 }
 
-function identityOfToken(token: string): Identity & { notAfter: string | undefined } {
+function tokenIdentity(token: string): UserAndGroups & { notAfter: string | undefined } {
   const id = splitBootstrapToken(token)?.id;
   if (id)
     return {
@@ -94,7 +95,7 @@ function identityOfToken(token: string): Identity & { notAfter: string | undefin
     };
   try {
     const jwt = decodeJwt(token);
-    const { username, groups = [] } = serviceAccountOf(jwt) ?? {};
+    const { username, groups = [] } = readServiceAccountClaims(jwt) ?? {};
     return { user: username, groups, notAfter: jwt.expires && timestamp(jwt.expires) };
   } catch {
     // Only the server knows whose any other token is.
@@ -102,22 +103,28 @@ function identityOfToken(token: string): Identity & { notAfter: string | undefin
   }
 }
 
-export function partsOfManifest(file: InventoryFile, location: Place, now: Date): Part[] {
-  const fieldKey = ({ document, keyPath }: NonNullable<Holder['embedded']>): string =>
+export function manifestEntries(
+  file: InventoryFile,
+  location: ItemLocation,
+  now: Date,
+): DocumentEntry[] {
+  const fieldKey = ({ document, keyPath }: NonNullable<PemContainer['embedded']>): string =>
     JSON.stringify([document, keyPath]);
-  const holders = new Map(file.holders.map((holder) => [fieldKey(holder.embedded!), holder]));
+  const containers = new Map(
+    file.containers.map((container) => [fieldKey(container.embedded!), container]),
+  );
   return objectsIn(file.documents ?? []).flatMap((object) => {
     const item = describeObject(object.kind, object.name, object.value, location, now);
-    const fields = fieldsOf(object).map(({ embedded, bytes }): Part => {
-      const holder = holders.get(fieldKey(embedded));
-      return holder ? { holder } : { field: fieldOf({ embedded })!, bytes };
+    const fields = credentialFields(object).map(({ embedded, bytes }): DocumentEntry => {
+      const container = containers.get(fieldKey(embedded));
+      return container ? { container } : { field: embeddedFieldLabel({ embedded })!, bytes };
     });
     return item ? [{ item }, ...fields] : fields;
   });
 }
 
-const recordAt = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
-const wordsOf = (value: unknown): string =>
+const recordOrEmpty = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
+const joinStrings = (value: unknown): string =>
   [value]
     .flat()
     .filter((word) => typeof word === 'string')
@@ -127,7 +134,7 @@ function describeObject(
   kind: string,
   name: string,
   value: Record<string, unknown>,
-  location: Place,
+  location: ItemLocation,
   now: Date,
 ): Item | undefined {
   const bootstrap = readBootstrapSecret(value);
@@ -143,23 +150,27 @@ function describeObject(
     };
   }
   if (kind === 'Secret') {
-    const fields = Object.keys({ ...recordAt(value.data), ...recordAt(value.stringData) });
+    const fields = Object.keys({
+      ...recordOrEmpty(value.data),
+      ...recordOrEmpty(value.stringData),
+    });
     return {
       kind: 'secret',
       ...location,
       name,
-      facts: { type: wordsOf(value.type) || 'Opaque', fields: wordsOf(fields) },
+      facts: { type: joinStrings(value.type) || 'Opaque', fields: joinStrings(fields) },
     };
   }
   if (kind !== 'CertificateSigningRequest') return undefined;
-  const [spec, status] = [recordAt(value.spec), recordAt(value.status)];
-  const conditions = [status.conditions].flat().map((condition) => recordAt(condition).type);
-  const state = wordsOf([...conditions, status.certificate ? 'Issued' : undefined]) || 'Pending';
+  const [spec, status] = [recordOrEmpty(value.spec), recordOrEmpty(value.status)];
+  const conditions = [status.conditions].flat().map((condition) => recordOrEmpty(condition).type);
+  const state =
+    joinStrings([...conditions, status.certificate ? 'Issued' : undefined]) || 'Pending';
   const facts = {
     state,
-    signer: wordsOf(spec.signerName),
-    requester: wordsOf(spec.username),
-    usages: wordsOf(spec.usages),
+    signer: joinStrings(spec.signerName),
+    requester: joinStrings(spec.username),
+    usages: joinStrings(spec.usages),
   };
   return { kind: 'signing-request', ...location, name, facts };
 }

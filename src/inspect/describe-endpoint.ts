@@ -1,4 +1,4 @@
-import { describeCertificate, type Surroundings } from './describe-blocks.ts';
+import { describeCertificate, type DescribeContext } from './describe-blocks.ts';
 import type { Item } from './items.ts';
 import type { Problem } from '../inventory/model.ts';
 import { PkiError } from '../support/errors.ts';
@@ -6,10 +6,10 @@ import { PkiError } from '../support/errors.ts';
 export async function describeEndpoint(
   url: string,
   { serverName }: { serverName?: string },
-  context: Surroundings,
+  context: DescribeContext,
   problems: Problem[],
 ): Promise<Item[]> {
-  const { originOf, probeTls } = await import('../remote/tls.ts');
+  const { httpsOrigin: originOf, probeTls } = await import('../remote/tls.ts');
   const path = originOf(url);
   try {
     const { certificates } = await probeTls(url, { servername: serverName });

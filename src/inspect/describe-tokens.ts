@@ -1,11 +1,11 @@
 import { timestamp } from '../support/duration.ts';
 import { memoized } from '../support/memoized.ts';
 import { decodeJwt, findSigner } from '../tokens/jwt.ts';
-import { serviceAccountOf } from '../tokens/service-account.ts';
+import { readServiceAccountClaims } from '../tokens/service-account.ts';
 import { parseTokenFile } from '../tokens/token-file.ts';
 import { usedBy } from './describe-blocks.ts';
-import { type JwtItem, type Place, type SecretsFileItem } from './items.ts';
-import { type Inventory, type InventoryFile, placeOf } from '../inventory/model.ts';
+import { type JwtItem, type ItemLocation, type SecretsFileItem } from './items.ts';
+import { type Inventory, type InventoryFile, containerLabel } from '../inventory/model.ts';
 import { publicKeysIn, tokenKeys } from '../inventory/pairing.ts';
 
 export interface NamedKey {
@@ -20,24 +20,24 @@ const MAX_KEYS_TRIED = 200;
 export const candidateKeys = memoized((inventory: Inventory): NamedKey[] => {
   const known = tokenKeys(inventory).map(({ publicKey, signs, verifies }) => ({
     publicKey,
-    path: placeOf((verifies[0] ?? signs[0])!),
+    path: containerLabel((verifies[0] ?? signs[0])!),
   }));
   const others = inventory.files
-    .flatMap(({ holders }) => holders)
+    .flatMap(({ containers }) => containers)
     .slice(0, MAX_KEYS_TRIED)
-    .flatMap((holder) =>
-      publicKeysIn(holder).map((publicKey) => ({ publicKey, path: placeOf(holder) })),
+    .flatMap((container) =>
+      publicKeysIn(container).map((publicKey) => ({ publicKey, path: containerLabel(container) })),
     );
   return [...known, ...others].slice(0, MAX_KEYS_TRIED);
 });
 
 export async function describeJwt(
   token: string,
-  location: Place,
+  location: ItemLocation,
   keySources: (() => Promise<NamedKey[]>)[],
 ): Promise<JwtItem> {
   const jwt = decodeJwt(token.trim().replace(/^Bearer /i, ''));
-  const account = serviceAccountOf(jwt);
+  const account = readServiceAccountClaims(jwt);
   let signer: NamedKey | undefined;
   for (const keys of keySources) signer ??= findSigner(jwt, await keys());
   return {
@@ -65,7 +65,7 @@ export async function describeJwt(
 export function describeSecretsFile(
   file: InventoryFile,
   kind: SecretsFileItem['kind'],
-  location: Place,
+  location: ItemLocation,
 ): SecretsFileItem {
   const { rows, traps } = parseTokenFile(file.bytes, file.path);
   return {

@@ -6,19 +6,19 @@ import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
 
 /** Where an item is. */
-export interface Place {
+export interface ItemLocation {
   /** A file, `standard input`, or an endpoint. */
   path: string;
   /** Within a kubeconfig or a manifest, such as `user admin: client-certificate-data`. */
   field?: string | undefined;
 }
 
-export interface Identity {
+export interface UserAndGroups {
   user: string | undefined;
   groups: string[];
 }
 
-export interface CertificateItem extends Place, CertificateSummary {
+export interface CertificateItem extends ItemLocation, CertificateSummary {
   kind: 'certificate';
   state: ExpiryState;
   /** What a leaf is for, and which CA a CA is. */
@@ -38,7 +38,7 @@ export interface CertificateItem extends Place, CertificateSummary {
   extensions?: ExtensionSummary[];
 }
 
-export interface KeyItem extends Place {
+export interface KeyItem extends ItemLocation {
   kind: 'private-key' | 'public-key';
   format?: 'pkcs1' | 'sec1' | 'pkcs8';
   encrypted?: boolean;
@@ -52,7 +52,7 @@ export interface KeyItem extends Place {
   usedBy: string[];
 }
 
-export interface RequestItem extends Place, Identity {
+export interface RequestItem extends ItemLocation, UserAndGroups {
   kind: 'request';
   subject: string;
   sans: string[];
@@ -62,7 +62,7 @@ export interface RequestItem extends Place, Identity {
   extensions?: ExtensionSummary[];
 }
 
-export interface CrlItem extends Place {
+export interface CrlItem extends ItemLocation {
   kind: 'crl';
   issuer: string;
   issuerPath: string | undefined;
@@ -71,7 +71,7 @@ export interface CrlItem extends Place {
   revoked: { serial: string; revokedAt: string }[];
 }
 
-export interface KubeconfigContext extends Identity {
+export interface KubeconfigContext extends UserAndGroups {
   name: string;
   current: boolean;
   server: string | undefined;
@@ -87,13 +87,13 @@ export interface KubeconfigContext extends Identity {
   notAfter: string | undefined;
 }
 
-export interface KubeconfigItem extends Place {
+export interface KubeconfigItem extends ItemLocation {
   kind: 'kubeconfig';
   contexts: KubeconfigContext[];
   usedBy: string[];
 }
 
-export interface SecretsFileItem extends Place {
+export interface SecretsFileItem extends ItemLocation {
   kind: 'token-file' | 'password-file';
   rows: { line: number; user: string; uid: string; groups: string[] }[];
   /** The lines that the API server reads differently from how they look. */
@@ -101,7 +101,7 @@ export interface SecretsFileItem extends Place {
   usedBy: string[];
 }
 
-export interface JwtItem extends Place, Identity {
+export interface JwtItem extends ItemLocation, UserAndGroups {
   kind: 'jwt';
   /** `other`: not a service account's. */
   type: 'bound' | 'legacy' | 'other';
@@ -120,7 +120,7 @@ export interface JwtItem extends Place, Identity {
   keyPath: string | undefined;
 }
 
-export interface BootstrapTokenItem extends Place, Identity {
+export interface BootstrapTokenItem extends ItemLocation, UserAndGroups {
   kind: 'bootstrap-token';
   notAfter: string | undefined;
   /** Why the API server would refuse it. */
@@ -128,21 +128,21 @@ export interface BootstrapTokenItem extends Place, Identity {
 }
 
 /** A Secret or a CertificateSigningRequest. What it holds follows as items of their own. */
-export interface ObjectItem extends Place {
+export interface ObjectItem extends ItemLocation {
   kind: 'secret' | 'signing-request';
   name: string;
   facts: Record<string, string>;
 }
 
 /** A static pod, a systemd unit or a configuration file, with the credentials that it names. */
-export interface ComponentItem extends Place {
+export interface ComponentItem extends ItemLocation {
   kind: 'component';
   name: ComponentName;
   runBy: 'static-pod' | 'systemd' | 'config-file' | 'assumed';
   files: { flag: string; path: string; state: 'found' | 'missing' | 'elsewhere' }[];
 }
 
-export interface OtherItem extends Place {
+export interface OtherItem extends ItemLocation {
   kind: 'other';
   description: string;
 }

@@ -1,4 +1,4 @@
-import { issuerOf, possibleIssuers } from '../inventory/chains.ts';
+import { findIssuer, possibleIssuers } from '../inventory/chains.ts';
 import { type ExpiryOptions, expiryState } from '../inventory/expiry.ts';
 import type { FoundCertificate, Inventory, Problem } from '../inventory/model.ts';
 
@@ -28,7 +28,7 @@ export function withFailingIssuers(
   );
   const reached = new Set(failing.size > 0 ? listed : []);
   for (const { certificate } of reached) {
-    const issuer = issuerOf(inventory, certificate);
+    const issuer = findIssuer(inventory, certificate);
     if (!issuer) continue;
     reached.add(issuer);
     if (failing.has(issuer)) all.add(issuer);

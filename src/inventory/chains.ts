@@ -8,9 +8,9 @@ import {
   mayBeCA,
   preferredChain,
 } from '../x509/chain.ts';
-import type { FoundCertificate, Holder, Inventory } from './model.ts';
+import type { FoundCertificate, PemContainer, Inventory } from './model.ts';
 
-const keyOf = (...parts: (Buffer | undefined)[]): string =>
+const lookupKey = (...parts: (Buffer | undefined)[]): string =>
   parts.map((part) => part?.toString('latin1')).join();
 
 /** Every certificate that could be a CA, with the latest expiry first. */
@@ -20,12 +20,12 @@ export const possibleIssuers = memoized(({ certificates }: Inventory): FoundCert
     .sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
 );
 
-const authorities = memoized((inventory: Inventory) => {
+const caIndexes = memoized((inventory: Inventory) => {
   const all = possibleIssuers(inventory);
   return {
-    byName: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der)),
-    byKeyId: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der, ca.subjectKeyId)),
-    byKey: groupBy(all, ({ certificate: ca }) => keyOf(ca.subject.der, ca.publicKey)),
+    byName: groupBy(all, ({ certificate: ca }) => lookupKey(ca.subject.der)),
+    byKeyId: groupBy(all, ({ certificate: ca }) => lookupKey(ca.subject.der, ca.subjectKeyId)),
+    byKey: groupBy(all, ({ certificate: ca }) => lookupKey(ca.subject.der, ca.publicKey)),
   };
 });
 const knownIssuers = memoized<Inventory, Map<Certificate, FoundCertificate[]>>(() => new Map());
@@ -34,9 +34,9 @@ const knownIssuers = memoized<Inventory, Map<Certificate, FoundCertificate[]>>((
  * The CAs whose key made the signature, the longest-lived first. There are several if a CA was
  * reissued on its key. A root is among its own issuers.
  */
-export function issuersOf(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
+export function findIssuers(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
   return getOrAdd(knownIssuers(inventory), certificate, () => {
-    const { byName, byKeyId, byKey } = authorities(inventory);
+    const { byName, byKeyId, byKey } = caIndexes(inventory);
     const { issuer, authorityKeyId, publicKey } = certificate;
     const signerAmong = (cas: FoundCertificate[] = []): Certificate | undefined =>
       cas.slice(0, MAX_ISSUERS_TRIED).find((ca) => isIssuedBy(certificate, ca.certificate))
@@ -44,19 +44,19 @@ export function issuersOf(inventory: Inventory, certificate: Certificate): Found
     const signer =
       signerAmong(
         authorityKeyId
-          ? byKeyId.get(keyOf(issuer.der, authorityKeyId))
-          : byKey.get(keyOf(issuer.der, publicKey)),
-      ) ?? signerAmong(byName.get(keyOf(issuer.der)));
-    return signer ? byKey.get(keyOf(issuer.der, signer.publicKey))! : [];
+          ? byKeyId.get(lookupKey(issuer.der, authorityKeyId))
+          : byKey.get(lookupKey(issuer.der, publicKey)),
+      ) ?? signerAmong(byName.get(lookupKey(issuer.der)));
+    return signer ? byKey.get(lookupKey(issuer.der, signer.publicKey))! : [];
   });
 }
 
 /** The CA that signed it; none for a self-signed certificate, or if the CA is not at hand. */
-export function issuerOf(
+export function findIssuer(
   inventory: Inventory,
   certificate: Certificate,
 ): FoundCertificate | undefined {
-  return issuersOf(inventory, certificate).find(
+  return findIssuers(inventory, certificate).find(
     (ca) =>
       !ca.certificate.publicKey.equals(certificate.publicKey) ||
       !ca.certificate.subject.der.equals(certificate.subject.der),
@@ -64,16 +64,16 @@ export function issuerOf(
 }
 
 /** The certificate, then its issuers, as far as they are at hand. */
-export function chainOf(inventory: Inventory, certificate: Certificate): Certificate[] {
-  return preferredChain(certificate, issuersIn(inventory));
+export function findChain(inventory: Inventory, certificate: Certificate): Certificate[] {
+  return preferredChain(certificate, issuerLookup(inventory));
 }
 
-function issuersIn(inventory: Inventory): IssuerLookup {
-  return (certificate) => issuersOf(inventory, certificate).map((ca) => ca.certificate);
+function issuerLookup(inventory: Inventory): IssuerLookup {
+  return (certificate) => findIssuers(inventory, certificate).map((ca) => ca.certificate);
 }
 
 /** Whether a container is a trust bundle: something trusts it, or it holds only CAs. */
-export function isTrustBundle({ certificates, uses }: Holder): boolean {
+export function isTrustBundle({ certificates, uses }: PemContainer): boolean {
   if (certificates.length === 0) return false;
   return (
     uses.some(({ purpose }) => purpose === 'trust') ||
@@ -85,14 +85,14 @@ export function isTrustBundle({ certificates, uses }: Holder): boolean {
 export function isTrustedBy(
   inventory: Inventory,
   certificate: Certificate,
-  bundle: Holder,
+  bundle: PemContainer,
 ): boolean {
   const anchors = new Set(bundle.certificates.map((copy) => copy.certificate.sha256));
-  return [...buildChains(certificate, issuersIn(inventory))]
+  return [...buildChains(certificate, issuerLookup(inventory))]
     .flat()
     .some(
       (link) =>
         anchors.has(link.sha256) ||
-        issuersOf(inventory, link).some((ca) => anchors.has(ca.certificate.sha256)),
+        findIssuers(inventory, link).some((ca) => anchors.has(ca.certificate.sha256)),
     );
 }

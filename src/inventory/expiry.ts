@@ -9,18 +9,21 @@ export interface ExpiryOptions {
   within?: number;
 }
 
-type Dated = Pick<Certificate, 'notBefore' | 'notAfter' | 'isCA'>;
+type CertificateDates = Pick<Certificate, 'notBefore' | 'notAfter' | 'isCA'>;
 
 /**
  * A certificate is due in the last third of its lifetime. For a CA, that period is at most a year.
  */
-export function dueDate({ notBefore, notAfter, isCA }: Dated, within?: number): Date {
+export function dueDate({ notBefore, notAfter, isCA }: CertificateDates, within?: number): Date {
   const third = (+notAfter - +notBefore) / 3;
   return new Date(+notAfter - (within ?? (isCA ? Math.min(third, YEAR) : third)));
 }
 
 /** Uses only the certificate's own dates, and ignores those of its issuers. */
-export function expiryState(certificate: Dated, { now, within }: ExpiryOptions): ExpiryState {
+export function expiryState(
+  certificate: CertificateDates,
+  { now, within }: ExpiryOptions,
+): ExpiryState {
   if (now > certificate.notAfter) return 'expired';
   if (now < certificate.notBefore) return 'not-yet-valid';
   return now >= dueDate(certificate, within) ? 'due' : 'valid';

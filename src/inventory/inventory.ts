@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { STATE_FOLDER } from '../store/layout.ts';
 import { groupBy, unique } from '../support/collections.ts';
-import { errno, PkiError, reasonOf } from '../support/errors.ts';
+import { errno, PkiError, errorReason } from '../support/errors.ts';
 import { readBytes, STANDARD_INPUT } from '../support/files.ts';
 import type { Progress } from '../support/progress.ts';
 import { option } from '../support/wording.ts';
@@ -17,7 +17,7 @@ import {
   type Use,
 } from './model.ts';
 import { flagValue } from '../kubernetes/flags.ts';
-import { clusterAround, isWithin, Places } from './scan/places.ts';
+import { enclosingClusterFolder, isWithin, PathResolver } from './scan/places.ts';
 import { Scanner } from './scan/scan.ts';
 import { DISTRIBUTIONS } from '../distributions/distributions.ts';
 import { COMPONENTS } from '../kubernetes/components.ts';
@@ -52,9 +52,9 @@ export async function readInventory(
     throw new PkiError('FILE_NOT_FOUND', `${option('rootfs')} ${options.rootfs}: no such folder`);
   }
   const { rootfs, nearby = true } = options;
-  const places = new Places(rootfs);
+  const resolver = new PathResolver(rootfs);
   const isTypedRelative = paths.some((path) => !isAbsolute(path) && path !== STANDARD_INPUT);
-  const scanner = new Scanner(places, isTypedRelative ? process.cwd() : undefined);
+  const scanner = new Scanner(resolver, isTypedRelative ? process.cwd() : undefined);
   scanner.onProgress = options.onProgress;
   const { inventory } = scanner;
   const folders = new Map<string, Origin['node']>();
@@ -69,7 +69,7 @@ export async function readInventory(
       });
     });
   }
-  for (const [folder, node] of folders) await lookAround(scanner, folder, node, nearby);
+  for (const [folder, node] of folders) await scanNearby(scanner, folder, node, nearby);
 
   const linker = new Linker(scanner);
   for (const node of inventory.nodes) {
@@ -84,7 +84,7 @@ export async function readInventory(
     }
   };
   await linkKubeconfigs();
-  if (nearby) await lookBesideReferenced(scanner);
+  if (nearby) await scanBesideReferenced(scanner);
   await linkKubeconfigs();
   assignTrustDomains(inventory);
 
@@ -98,13 +98,14 @@ export async function readInventory(
       });
     }
   }
-  for (const use of inventory.uses) if (isDangling(use)) inventory.problems.push(dangling(use));
+  for (const use of inventory.uses)
+    if (isDangling(use)) inventory.problems.push(danglingProblem(use));
   return inventory;
 }
 
 /** A value from within a file, such as a kubeconfig in a Secret. Its references are not followed. */
 export async function readValue(label: string, bytes: Buffer): Promise<InventoryFile> {
-  const scanner = new Scanner(new Places(undefined));
+  const scanner = new Scanner(new PathResolver(undefined));
   const file = await scanner.addBytes(label, bytes);
   await new Linker(scanner).linkKubeconfig(file, { embeddedOnly: true });
   return file;
@@ -117,34 +118,34 @@ async function addPath(
 ): Promise<void> {
   if (typed === STANDARD_INPUT)
     return void (await scanner.addBytes('standard input', readBytes(typed)));
-  const { places } = scanner;
+  const { resolver } = scanner;
   const mounted =
-    places.rootfs && isAbsolute(typed) && !isWithin(resolve(typed), places.rootfs)
-      ? join(places.rootfs, typed)
+    resolver.rootfs && isAbsolute(typed) && !isWithin(resolve(typed), resolver.rootfs)
+      ? join(resolver.rootfs, typed)
       : undefined;
   const isUsedAsTyped = !mounted || (!existsSync(mounted) && !/^\/(etc|var\/lib)\//.test(typed));
   const path = isUsedAsTyped ? resolve(typed) : mounted;
-  const type = typeOf(places, path);
+  const type = pathType(resolver, path);
   if (type === 'absent')
     throw new PkiError('FILE_NOT_FOUND', `${isUsedAsTyped ? typed : path}: no such file or folder`);
   if (type === 'pipe') return void (await scanner.addBytes(typed, readBytes(path)));
 
   const folder = type === 'folder' ? path : dirname(path);
   const node = (): ClusterNode => scanner.nodeAt(folder);
-  const cluster = clusterAround(folder);
+  const cluster = enclosingClusterFolder(folder);
   if (cluster) scanner.addCluster(cluster);
   if (type === 'file') {
     folders.set(folder, node);
-    const file = await scanner.addFile(path, { reach: 'given', node, expected: true });
-    if (file) Object.assign(file, { reach: 'given', named: true });
+    const file = await scanner.addFile(path, { foundBy: 'given', node, expected: true });
+    if (file) Object.assign(file, { foundBy: 'given', named: true });
     return;
   }
-  const isRoot = path === places.rootfs || path === '/';
+  const isRoot = path === resolver.rootfs || path === '/';
   const credentialFolders = isRoot
     ? NODE_FOLDERS.map((inner) => join(path, inner)).filter(existsSync)
     : [];
   for (const credentialFolder of credentialFolders.length > 0 ? credentialFolders : [path]) {
-    await scanner.addFolder(credentialFolder, { reach: 'given', node });
+    await scanner.addFolder(credentialFolder, { foundBy: 'given', node });
     folders.set(credentialFolder, node);
   }
   if (!isRoot && !path.endsWith(KUBERNETES_DIR)) return;
@@ -152,13 +153,13 @@ async function addPath(
     ? path.slice(0, -KUBERNETES_DIR.length)
     : path.replace(/\/$/, '');
   const wholeNode = (): ClusterNode => scanner.nodeAt(root + KUBERNETES_DIR);
-  await addUnits(scanner, root, { reach: 'referenced', node: wholeNode });
+  await addUnits(scanner, root, { foundBy: 'referenced', node: wholeNode });
 }
 
-function typeOf(places: Places, path: string): 'file' | 'folder' | 'pipe' | 'absent' {
+function pathType(resolver: PathResolver, path: string): 'file' | 'folder' | 'pipe' | 'absent' {
   try {
     // What `<(command)` gives has no real path.
-    const status = statSync(path.startsWith('/dev/') ? path : places.realPath(path));
+    const status = statSync(path.startsWith('/dev/') ? path : resolver.realPath(path));
     return status.isDirectory()
       ? 'folder'
       : status.isFIFO() || path === '/dev/stdin'
@@ -166,7 +167,7 @@ function typeOf(places: Places, path: string): 'file' | 'folder' | 'pipe' | 'abs
         : 'file';
   } catch (cause) {
     if (errno(cause) === 'ENOENT' || errno(cause) === 'ENOTDIR') return 'absent';
-    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${errorReason(cause)}`, { cause });
   }
 }
 
@@ -182,20 +183,20 @@ async function addUnits(scanner: Scanner, root: string, origin: Origin): Promise
     if (kubeletConfig) await scanner.addFile(root + kubeletConfig, origin);
 }
 
-async function lookAround(
+async function scanNearby(
   scanner: Scanner,
   folder: string,
   node: Origin['node'],
   readFiles: boolean,
 ): Promise<void> {
-  const cluster = clusterAround(folder);
-  const { root } = scanner.places.machineOf(folder);
-  const nodeDir = scanner.places.nodeDirOf(folder);
+  const cluster = enclosingClusterFolder(folder);
+  const { root } = scanner.resolver.findMachine(folder);
+  const nodeDir = scanner.resolver.findNodeDir(folder);
   for (const dir of [cluster, folder, nodeDir, nodeDir && join(nodeDir, 'pki')]) {
     if (dir) scanner.addState(join(dir, STATE_FOLDER));
   }
   if (!readFiles) return;
-  const origin: Origin = { reach: 'nearby', node };
+  const origin: Origin = { foundBy: 'nearby', node };
   await scanner.addFolder(folder, origin, 0);
   if (cluster) await scanner.addFolder(join(cluster, 'ca'), origin, 2);
   if (nodeDir) await scanner.addFolder(nodeDir, origin, 3);
@@ -207,12 +208,12 @@ async function lookAround(
 }
 
 /** A kubeconfig names a CA's certificate, but never the key that lies beside it. */
-async function lookBesideReferenced(scanner: Scanner): Promise<void> {
+async function scanBesideReferenced(scanner: Scanner): Promise<void> {
   const referenced = scanner.inventory.files.filter(
-    ({ reach, kind }) => reach === 'referenced' && kind === 'credentials',
+    ({ foundBy, kind }) => foundBy === 'referenced' && kind === 'credentials',
   );
   for (const [folder, [file]] of groupBy(referenced, ({ names }) => dirname(names[0]!))) {
-    await scanner.addFolder(folder, { reach: 'nearby', node: () => file!.node }, 0);
+    await scanner.addFolder(folder, { foundBy: 'nearby', node: () => file!.node }, 0);
   }
 }
 
@@ -229,7 +230,7 @@ function isDangling(use: Use): boolean {
   );
 }
 
-function dangling(use: Use): Problem {
+function danglingProblem(use: Use): Problem {
   const { path } = use.entry?.file ?? use.component!.source!;
   const setting = use.entry ? `${use.flag} of "${use.entry.name}"` : `--${use.flag}`;
   return {

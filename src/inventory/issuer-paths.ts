@@ -1,8 +1,8 @@
 import { memoized } from '../support/memoized.ts';
 import { type Certificate, isIssuedBy, isSelfSigned } from '../x509/certificate.ts';
 import { buildChains } from '../x509/chain.ts';
-import { issuersOf } from './chains.ts';
-import type { FoundCertificate, Holder, Inventory } from './model.ts';
+import { findIssuers } from './chains.ts';
+import type { FoundCertificate, PemContainer, Inventory } from './model.ts';
 
 /** A CA and those above it, as far as a verifier among the files would follow them. */
 export interface IssuerPath {
@@ -12,7 +12,7 @@ export interface IssuerPath {
 
 /** The paths that a verifier could take from `certificate`. None if its issuer is not at hand. */
 export function pathsAbove(inventory: Inventory, certificate: Certificate): IssuerPath[] {
-  const paths = signers(inventory, certificate)
+  const paths = findSigners(inventory, certificate)
     .filter((ca) => ca.certificate !== certificate)
     .flatMap((ca) => pathsFrom(inventory, ca));
   return preferTrusted(paths);
@@ -25,10 +25,12 @@ export const pathsFrom = (inventory: Inventory, ca: FoundCertificate): IssuerPat
 const knownPaths = memoized((inventory: Inventory) => {
   const found = new Map(inventory.certificates.map((each) => [each.certificate, each]));
   const lookUpSigners = (certificate: Certificate): Certificate[] =>
-    signers(inventory, certificate).map((ca) => ca.certificate);
+    findSigners(inventory, certificate).map((ca) => ca.certificate);
   return memoized((ca: FoundCertificate) => {
     const chains = [...buildChains(ca.certificate, lookUpSigners)];
-    return preferTrusted(chains.map((chain) => cutAtTrust(chain.map((link) => found.get(link)!))));
+    return preferTrusted(
+      chains.map((chain) => endAtTrustedCA(chain.map((link) => found.get(link)!))),
+    );
   });
 });
 
@@ -38,22 +40,22 @@ function preferTrusted(paths: IssuerPath[]): IssuerPath[] {
 }
 
 /** The containers through which a component or a kubeconfig trusts this exact certificate. */
-export const trustFilesHolding = ({ copies }: FoundCertificate): Holder[] =>
+export const trustFilesHolding = ({ copies }: FoundCertificate): PemContainer[] =>
   copies
-    .map(({ holder }) => holder)
+    .map(({ container }) => container)
     .filter(({ uses }) => uses.some(({ purpose }) => purpose === 'trust'));
 
 /**
  * Each verifier stops at the first CA that it trusts. Keep the longest path that any of them
  * follows.
  */
-function cutAtTrust(cas: FoundCertificate[]): IssuerPath {
-  const stopped = new Set<Holder>();
+function endAtTrustedCA(cas: FoundCertificate[]): IssuerPath {
+  const stopped = new Set<PemContainer>();
   let length = 0;
   for (const [index, ca] of cas.entries()) {
-    for (const holder of trustFilesHolding(ca)) {
-      if (!stopped.has(holder)) length = index + 1;
-      stopped.add(holder);
+    for (const container of trustFilesHolding(ca)) {
+      if (!stopped.has(container)) length = index + 1;
+      stopped.add(container);
     }
   }
   return { cas: length > 0 ? cas.slice(0, length) : cas, endsInTrustFile: length > 0 };
@@ -68,8 +70,8 @@ const bySubject = memoized(
  * The issuing CAs. If there are none, a non-CA certificate that signed it, so that it can be
  * reported.
  */
-function signers(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
-  const issuers = issuersOf(inventory, certificate);
+function findSigners(inventory: Inventory, certificate: Certificate): FoundCertificate[] {
+  const issuers = findIssuers(inventory, certificate);
   if (issuers.length > 0 || isSelfSigned(certificate)) return issuers;
   const sameSubject = bySubject(inventory).get(certificate.issuer.der.toString('latin1'));
   return sameSubject && isIssuedBy(certificate, sameSubject.certificate) ? [sameSubject] : [];

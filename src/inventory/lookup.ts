@@ -2,13 +2,13 @@ import { PkiError } from '../support/errors.ts';
 
 export type Matcher = (certificate: { serial?: string | undefined; sha256: string }) => boolean;
 
-const bare = (text: string): string => text.replace(/[\s:]/g, '').toLowerCase();
+const normalizeHex = (text: string): string => text.replace(/[\s:]/g, '').toLowerCase();
 const trimZeros = (hex: string): string => hex.replace(/^(-?)0+(?=.)/, '$1');
 
 /** Matches a serial as logs and openssl print it. Digits alone may be decimal or hex, so both match. */
 export function serialMatcher(typed: string): Matcher {
   const [, sign, prefix, digits] =
-    /^(?:serial=)?(-?)(0x)?([\da-f]{1,200})$/.exec(bare(typed)) ?? [];
+    /^(?:serial=)?(-?)(0x)?([\da-f]{1,200})$/.exec(normalizeHex(typed)) ?? [];
   if (!digits) throw new PkiError('USAGE', `"${typed}" is not a serial number, in decimal or hex`);
   const mayBeDecimal = !prefix && !typed.includes(':') && /^\d+$/.test(digits);
   const readings = [digits, ...(mayBeDecimal ? [BigInt(digits).toString(16)] : [])];
@@ -18,7 +18,7 @@ export function serialMatcher(typed: string): Matcher {
 
 /** Matches a SHA-256 fingerprint, or its start, as openssl or an audit log's credential ID has it. */
 export function fingerprintMatcher(typed: string): Matcher {
-  const hex = bare(typed).replace(/^(x509sha256=|sha256(fingerprint)?=?)/, '');
+  const hex = normalizeHex(typed).replace(/^(x509sha256=|sha256(fingerprint)?=?)/, '');
   if (!/^[\da-f]{8,64}$/.test(hex)) {
     throw new PkiError('USAGE', `"${typed}" is not a SHA-256 fingerprint: give 8 to 64 hex digits`);
   }

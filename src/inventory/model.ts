@@ -6,7 +6,7 @@ import type { Certificate } from '../x509/certificate.ts';
 import type { Block, Encoding, StoredKey } from './scan/blocks.ts';
 import type { Distribution } from '../distributions/model.ts';
 import type { ComponentName } from '../kubernetes/components.ts';
-import type { Purpose } from '../kubernetes/file-flags.ts';
+import type { FilePurpose } from '../kubernetes/file-flags.ts';
 import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { TrustDomain } from '../kubernetes/trust-domains.ts';
 
@@ -34,7 +34,7 @@ export interface Inventory {
  * How a file was found: as a PATH or under one, through a reference from such a file, or by
  * searching near the PATHs for issuers, keys and flags. `nearby` files are not in scope.
  */
-export type Reach = 'given' | 'referenced' | 'nearby';
+export type FoundBy = 'given' | 'referenced' | 'nearby';
 
 export type FileKind =
   /** PEM, DER or bare base64. */
@@ -64,13 +64,13 @@ export interface InventoryFile {
   /** Empty if unreadable. */
   bytes: Buffer;
   kind: FileKind;
-  reach: Reach;
+  foundBy: FoundBy;
   /** Whether it is itself one of the PATHs. */
   named: boolean;
   /** None for a cluster folder's own files, such as `ca/` and `users/`. */
   node: ClusterNode | undefined;
   /** A `credentials` file has one container. A kubeconfig or a manifest has one for each field. */
-  holders: Holder[];
+  containers: PemContainer[];
   /** The flags and kubeconfig fields that name this file. */
   uses: Use[];
   /** What this file names or embeds, if it is a kubeconfig. */
@@ -85,7 +85,7 @@ export interface InventoryFile {
 /**
  * A sequence of certificates and keys: a whole file, or one field of a kubeconfig or a manifest.
  */
-export interface Holder {
+export interface PemContainer {
   file: InventoryFile;
   embedded: Embedded | undefined;
   /** The bytes that the blocks' offsets refer to: the file's own, or the decoded base64. */
@@ -114,7 +114,7 @@ export interface Embedded {
 
 /** One occurrence of a PEM block: `container.bytes` from `start` to just after the END marker. */
 export interface Copy {
-  holder: Holder;
+  container: PemContainer;
   file: InventoryFile;
   start: number;
   end: number;
@@ -176,7 +176,7 @@ export interface RunningComponent {
 
 /** One flag or kubeconfig field, and what it leads to. */
 export interface Use {
-  purpose: Purpose;
+  purpose: FilePurpose;
   /** None for a kubeconfig's own field, which is listed again for each component that reads it. */
   component: RunningComponent | undefined;
   /** Without dashes: the component's flag, else the kubeconfig's field. */
@@ -194,7 +194,7 @@ export interface Use {
   /** `elsewhere`: on the node that these files were copied from, and not part of the copy. */
   state: 'found' | 'missing' | 'elsewhere';
   file?: InventoryFile;
-  holder?: Holder;
+  container?: PemContainer;
   /** For a certificate, where its key is said to be. */
   key?: Use;
 }
@@ -209,7 +209,7 @@ export interface Problem {
   use?: Use;
 }
 
-export const inScope = ({ reach }: InventoryFile): boolean => reach !== 'nearby';
+export const inScope = ({ foundBy }: InventoryFile): boolean => foundBy !== 'nearby';
 
 /**
  * The copy that messages refer to. In order of importance, it is in scope, is not embedded, comes
@@ -218,17 +218,21 @@ export const inScope = ({ reach }: InventoryFile): boolean => reach !== 'nearby'
 export const mainCopy = memoized(({ copies }: FoundCertificate): CertificateCopy => {
   const rank = (copy: CertificateCopy): number =>
     (inScope(copy.file) ? 0 : 4) +
-    (copy.holder.embedded ? 2 : 0) +
-    Number(copy.holder.certificates[0] !== copy);
+    (copy.container.embedded ? 2 : 0) +
+    Number(copy.container.certificates[0] !== copy);
   return copies.reduce((best, copy) =>
     (rank(copy) - rank(best) || copy.file.path.length - best.file.path.length) < 0 ? copy : best,
   );
 });
 
 /** Where in its file an embedded value is, such as `user admin: client-certificate-data`. */
-export const fieldOf = ({ embedded }: Pick<Holder, 'embedded'>): string | undefined =>
+export const embeddedFieldLabel = ({
+  embedded,
+}: Pick<PemContainer, 'embedded'>): string | undefined =>
   embedded && `${`${embedded.owner} ${embedded.name}`.trim()}: ${embedded.field}`;
 
 /** The file, and the field if there is one. */
-export const placeOf = (holder: Pick<Holder, 'file' | 'embedded'>): string =>
-  holder.embedded ? `${holder.file.path} (${fieldOf(holder)})` : holder.file.path;
+export const containerLabel = (container: Pick<PemContainer, 'file' | 'embedded'>): string =>
+  container.embedded
+    ? `${container.file.path} (${embeddedFieldLabel(container)})`
+    : container.file.path;

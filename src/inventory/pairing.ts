@@ -8,7 +8,7 @@ import type { StoredKey } from './scan/blocks.ts';
 import type {
   CertificateCopy,
   FoundCertificate,
-  Holder,
+  PemContainer,
   Inventory,
   InventoryFile,
   KeyCopy,
@@ -47,7 +47,10 @@ export function certificatesFor(inventory: Inventory, publicKey: Buffer): FoundC
 }
 
 /** Finds the key anywhere in the inventory, or else says what is wrong with the key beside it. */
-export function keyOf(inventory: Inventory, { certificate, copies }: FoundCertificate): KeyState {
+export function findPrivateKey(
+  inventory: Inventory,
+  { certificate, copies }: FoundCertificate,
+): KeyState {
   const [copy] = keysFor(inventory, certificate.publicKey);
   if (copy) return { state: 'present', copy, key: copy.key.load()! };
   const states = copies.map((each) => keyBeside(inventory, each));
@@ -63,9 +66,9 @@ export function keyOf(inventory: Inventory, { certificate, copies }: FoundCertif
  */
 export function keyBeside(
   inventory: Inventory,
-  { holder, certificate }: CertificateCopy,
+  { container, certificate }: CertificateCopy,
 ): KeyState {
-  const keyContainer = placeOfKey(inventory, holder, certificate);
+  const keyContainer = findKeyContainer(inventory, container, certificate);
   if (!keyContainer) return { state: 'absent' };
   const file = 'file' in keyContainer ? keyContainer.file : keyContainer;
   const [copy] = 'file' in keyContainer ? keyContainer.keys : [];
@@ -81,31 +84,34 @@ export function keyBeside(
 }
 
 /** A cheap form of `keyBeside`: compares the public value stored in the key, without loading it. */
-export function matchesBeside(
+export function hasMatchingKeyBeside(
   inventory: Inventory,
-  { holder, certificate }: CertificateCopy,
+  { container, certificate }: CertificateCopy,
 ): boolean {
-  const keyContainer = placeOfKey(inventory, holder, certificate);
+  const keyContainer = findKeyContainer(inventory, container, certificate);
   const [copy] = keyContainer && 'file' in keyContainer ? keyContainer.keys : [];
   return copy !== undefined && storedPublicValue(copy.key) === publicValue(certificate.publicKey);
 }
 
-function placeOfKey(
+function findKeyContainer(
   inventory: Inventory,
-  holder: Holder,
+  container: PemContainer,
   certificate: Certificate,
-): Holder | InventoryFile | undefined {
-  if (holder.certificates[0]!.certificate !== certificate) return undefined;
-  const declared = holder.uses.find((use) => use.key)?.key;
-  if (declared) return declared.holder ?? declared.file;
-  return holder.keys.length > 0 ? holder : sibling(inventory, holder);
+): PemContainer | InventoryFile | undefined {
+  if (container.certificates[0]!.certificate !== certificate) return undefined;
+  const declared = container.uses.find((use) => use.key)?.key;
+  if (declared) return declared.container ?? declared.file;
+  return container.keys.length > 0 ? container : findSiblingKey(inventory, container);
 }
 
-function sibling(inventory: Inventory, holder: Holder): Holder | InventoryFile | undefined {
-  const { file, embedded } = holder;
+function findSiblingKey(
+  inventory: Inventory,
+  container: PemContainer,
+): PemContainer | InventoryFile | undefined {
+  const { file, embedded } = container;
   if (embedded) {
     const wanted = `${embedded.document} ${embedded.keyPath.join()}`.replace(/\.crt$/, '.key');
-    return embedded.field.endsWith('.crt') ? byField(file).get(wanted) : undefined;
+    return embedded.field.endsWith('.crt') ? containersByField(file).get(wanted) : undefined;
   }
   for (const name of file.names) {
     const stem = name.replace(/(?:[-.](?:cert|crt))?\.(?:crt|cer|cert|pem|der)$/i, '');
@@ -113,33 +119,41 @@ function sibling(inventory: Inventory, holder: Holder): Holder | InventoryFile |
     if (basename(name) === 'cert.pem') names.push(name.replace(/cert\.pem$/, 'key.pem'));
     const found = names
       .map((path) => filesByName(inventory).get(path))
-      .find((other) => other && other !== file && !isTaken(inventory, other, stem, holder));
-    if (found) return found.kind === 'credentials' ? found.holders[0] : found;
+      .find(
+        (other) =>
+          other && other !== file && !belongsToOtherCertificate(inventory, other, stem, container),
+      );
+    if (found) return found.kind === 'credentials' ? found.containers[0] : found;
   }
   return undefined;
 }
 
 /** Whether a key is that of another certificate of the same stem: minikube has a ca.crt and a ca.pem. */
-function isTaken(inventory: Inventory, keyFile: InventoryFile, stem: string, own: Holder): boolean {
-  const fits = (holder: Holder | undefined): boolean => {
+function belongsToOtherCertificate(
+  inventory: Inventory,
+  keyFile: InventoryFile,
+  stem: string,
+  own: PemContainer,
+): boolean {
+  const fits = (container: PemContainer | undefined): boolean => {
     const [certificate, key] = [
-      holder?.certificates[0]?.certificate,
-      keyFile.holders[0]?.keys[0]?.key,
+      container?.certificates[0]?.certificate,
+      keyFile.containers[0]?.keys[0]?.key,
     ];
     return !!certificate && !!key && storedPublicValue(key) === publicValue(certificate.publicKey);
   };
   const sameStem = ['.crt', '.pem'].map(
-    (ending) => filesByName(inventory).get(stem + ending)?.holders[0],
+    (ending) => filesByName(inventory).get(stem + ending)?.containers[0],
   );
   return sameStem.some((other) => other !== own && fits(other)) && !fits(own);
 }
 
-const byField = memoized(
-  ({ holders }: InventoryFile) =>
+const containersByField = memoized(
+  ({ containers }: InventoryFile) =>
     new Map(
-      holders.map((holder) => [
-        `${holder.embedded!.document} ${holder.embedded!.keyPath.join()}`,
-        holder,
+      containers.map((container) => [
+        `${container.embedded!.document} ${container.embedded!.keyPath.join()}`,
+        container,
       ]),
     ),
 );
@@ -147,8 +161,8 @@ const byField = memoized(
 export interface TokenKey {
   publicKey: Buffer;
   /** Where it is named as the key that signs service-account tokens, and as one that verifies them. */
-  signs: Holder[];
-  verifies: Holder[];
+  signs: PemContainer[];
+  verifies: PemContainer[];
 }
 
 const TOKEN_KEY_NAME = /^(sa|service-?accounts?)([-.]key)?\.(key|pub|pem|crt)$/;
@@ -156,21 +170,21 @@ const TOKEN_KEY_NAME = /^(sa|service-?accounts?)([-.]key)?\.(key|pub|pem|crt)$/;
 /** The service-account keys: those that flags name, and those in files of the usual names. */
 export const tokenKeys = memoized((inventory: Inventory): TokenKey[] => {
   const roles = inventory.files.flatMap((file) => {
-    const holder = file.kind === 'credentials' ? file.holders[0]! : undefined;
-    if (!holder) return [];
+    const container = file.kind === 'credentials' ? file.containers[0]! : undefined;
+    if (!container) return [];
     const purposes = unique(file.uses.map(({ purpose }) => purpose));
     const byUsualName =
       TOKEN_KEY_NAME.test(basename(file.path)) &&
       !purposes.some((purpose) => purpose.startsWith('token-'));
-    const signs = purposes.includes('token-signing') || (byUsualName && holder.keys.length > 0);
+    const signs = purposes.includes('token-signing') || (byUsualName && container.keys.length > 0);
     const verifies =
-      purposes.includes('token-verifying') || (byUsualName && holder.keys.length === 0);
-    const signer = signs ? holder.keys[0]?.key.load()?.publicKey : undefined;
+      purposes.includes('token-verifying') || (byUsualName && container.keys.length === 0);
+    const signer = signs ? container.keys[0]?.key.load()?.publicKey : undefined;
     return [
-      ...(signer ? [{ publicKey: signer, holder, signs: true }] : []),
-      ...(verifies ? publicKeysIn(holder) : []).map((publicKey) => ({
+      ...(signer ? [{ publicKey: signer, container, signs: true }] : []),
+      ...(verifies ? publicKeysIn(container) : []).map((publicKey) => ({
         publicKey,
-        holder,
+        container,
         signs: false,
       })),
     ];
@@ -178,14 +192,14 @@ export const tokenKeys = memoized((inventory: Inventory): TokenKey[] => {
   return [...groupBy(roles, ({ publicKey }) => publicKey.toString('latin1')).values()].map(
     (group) => ({
       publicKey: group[0]!.publicKey,
-      signs: group.filter(({ signs }) => signs).map(({ holder }) => holder),
-      verifies: group.filter(({ signs }) => !signs).map(({ holder }) => holder),
+      signs: group.filter(({ signs }) => signs).map(({ container }) => container),
+      verifies: group.filter(({ signs }) => !signs).map(({ container }) => container),
     }),
   );
 });
 
 /** The public key of each certificate and key in a container. */
-export function publicKeysIn({ blocks }: Holder): Buffer[] {
+export function publicKeysIn({ blocks }: PemContainer): Buffer[] {
   return blocks.flatMap((block) => {
     if (block.kind === 'certificate') return block.certificate.publicKey;
     if (block.kind === 'private-key') return block.key.load()?.publicKey ?? [];

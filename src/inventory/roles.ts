@@ -3,7 +3,7 @@ import { unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { allowsUsage, type Certificate } from '../x509/certificate.ts';
 import { mayBeCA } from '../x509/chain.ts';
-import { groupsOf, userOf } from '../x509/name.ts';
+import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import type {
   CertificateCopy,
   ClusterNode,
@@ -21,29 +21,29 @@ import {
 } from '../kubernetes/trust-domains.ts';
 
 /** The uses of a certificate. One that is not first in its container can only be used for trust. */
-export const usesOf = memoized(({ copies }: FoundCertificate): Use[] =>
+export const certificateUses = memoized(({ copies }: FoundCertificate): Use[] =>
   copies.flatMap((copy) =>
-    copy === copy.holder.certificates[0]
-      ? copy.holder.uses
-      : copy.holder.uses.filter(({ purpose }) => purpose === 'trust'),
+    copy === copy.container.certificates[0]
+      ? copy.container.uses
+      : copy.container.uses.filter(({ purpose }) => purpose === 'trust'),
   ),
 );
 
 /** What a CA is to the cluster: several names if it is shared, none if it is not the cluster's own. */
-export const authoritiesOf = memoized((found: FoundCertificate): AuthorityName[] => {
+export const findAuthorityNames = memoized((found: FoundCertificate): AuthorityName[] => {
   if (!mayBeCA(found.certificate)) return [];
   if (found.domains) return authorityNames(found.domains);
 
   // No flag says what it is for, so the names of its files and its own name must tell.
-  const byFile = found.copies.flatMap(({ file, holder }) =>
-    holder.embedded ? [] : (authorityByPath(file.names[0]!) ?? []),
+  const byFile = found.copies.flatMap(({ file, container }) =>
+    container.embedded ? [] : (authorityByPath(file.names[0]!) ?? []),
   );
   if (byFile.length > 0) return unique(byFile).sort();
-  const bySubject = authorityBySubject(userOf(found.certificate.subject) ?? '');
+  const bySubject = authorityBySubject(kubernetesUser(found.certificate.subject) ?? '');
   if (bySubject) return [bySubject];
-  const isFirstKubeconfigCA = usesOf(found).some(
-    ({ purpose, entry, holder }) =>
-      purpose === 'trust' && entry && holder?.certificates[0]?.found === found,
+  const isFirstKubeconfigCA = certificateUses(found).some(
+    ({ purpose, entry, container }) =>
+      purpose === 'trust' && entry && container?.certificates[0]?.found === found,
   );
   return isFirstKubeconfigCA ? ['cluster'] : [];
 });
@@ -64,15 +64,15 @@ function authorityByPath(path: string): AuthorityName | undefined {
 }
 
 /** A leaf's roles, from the flags that name it or else from its subject. A CA has none. */
-export const rolesOf = memoized((found: FoundCertificate): CredentialRole[] => {
+export const certificateRoles = memoized((found: FoundCertificate): CredentialRole[] => {
   if (found.certificate.isCA) return [];
-  const declared = unique(usesOf(found).flatMap(({ role }) => role ?? []));
+  const declared = unique(certificateUses(found).flatMap(({ role }) => role ?? []));
   return declared.length > 0 ? declared : [roleByIdentity(found.certificate)];
 });
 
 export function roleByIdentity(certificate: Certificate): CredentialRole {
-  const user = userOf(certificate.subject);
-  const groups = groupsOf(certificate.subject);
+  const user = kubernetesUser(certificate.subject);
+  const groups = kubernetesGroups(certificate.subject);
   const serves =
     allowsUsage(certificate, 'server auth') &&
     (certificate.sans.length > 0 || !allowsUsage(certificate, 'client auth'));
@@ -87,13 +87,13 @@ export function roleByIdentity(certificate: Certificate): CredentialRole {
 }
 
 /** The name that Kubernetes knows a node by, where its files tell. */
-export function hostnameOf(node: ClusterNode): string | undefined {
+export function findNodeHostname(node: ClusterNode): string | undefined {
   if (node.clusterDir) return node.name;
   const uses = node.components.flatMap((component) => component.uses);
   const userIn = (wanted: CredentialRole): string | undefined => {
-    const copy = uses.find(({ role, holder }) => role === wanted && holder)?.holder!
+    const copy = uses.find(({ role, container }) => role === wanted && container)?.container!
       .certificates[0];
-    return copy && userOf(copy.certificate.subject);
+    return copy && kubernetesUser(copy.certificate.subject);
   };
   return userIn('kubelet-client')?.match(/^system:node:(.+)/)?.[1] ?? userIn('etcd-peer');
 }
@@ -125,6 +125,8 @@ export function isSuperseded({ names, uses }: InventoryFile): boolean {
 }
 
 /** The serving certificate that a kubelet makes when it is given none, or its throwaway CA. */
-export function isKubeletsOwn({ file, certificate }: CertificateCopy): boolean {
-  return basename(file.path) === 'kubelet.crt' && /@\d+$/.test(userOf(certificate.subject) ?? '');
+export function isKubeletSelfSigned({ file, certificate }: CertificateCopy): boolean {
+  return (
+    basename(file.path) === 'kubelet.crt' && /@\d+$/.test(kubernetesUser(certificate.subject) ?? '')
+  );
 }

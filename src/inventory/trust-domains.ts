@@ -7,7 +7,7 @@ import {
 } from '../kubernetes/trust-domains.ts';
 import { unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
-import { chainOf, issuersOf } from './chains.ts';
+import { findChain, findIssuers } from './chains.ts';
 import type { FoundCertificate, Inventory, Use } from './model.ts';
 
 // One CA usually serves all of the cluster's domains, and another all of etcd's. The CAs count as
@@ -29,20 +29,20 @@ export function assignTrustDomains(inventory: Inventory): void {
   };
   for (const name of USUAL_AUTHORITIES) {
     const domains = domainsServedBy(name);
-    if (isSplit(inventory, name))
-      for (const domain of domains) add(servingCAs(evidenceIn(inventory)[domain]), [domain]);
+    if (hasSplitCAs(inventory, name))
+      for (const domain of domains) add(servingCAs(evidenceByDomain(inventory)[domain]), [domain]);
     else
       add(namedCAs(inventory.uses.filter((use) => usualAuthorityNamedBy(use) === name)), domains);
   }
 }
 
 /** Whether this tree has separate CAs for the domains that `name` usually serves alone. */
-export function isSplit(inventory: Inventory, name: UsualAuthority): boolean {
-  const all = domainsServedBy(name).map((domain) => evidenceIn(inventory)[domain]);
-  return all.some((one) => all.some((other) => one !== other && areApart(one, other)));
+export function hasSplitCAs(inventory: Inventory, name: UsualAuthority): boolean {
+  const all = domainsServedBy(name).map((domain) => evidenceByDomain(inventory)[domain]);
+  return all.some((one) => all.some((other) => one !== other && haveSeparateCAs(one, other)));
 }
 
-function areApart(one: Evidence, other: Evidence): boolean {
+function haveSeparateCAs(one: DomainEvidence, other: DomainEvidence): boolean {
   // The common case is settled without checking a signature.
   if ([...one.trusted].every((ca) => other.trusted.has(ca))) return false;
   const [own, others] = [signingCAs(one), signingCAs(other)];
@@ -51,34 +51,35 @@ function areApart(one: Evidence, other: Evidence): boolean {
 }
 
 /** What the components' flags say about one domain. */
-interface Evidence {
+interface DomainEvidence {
   inventory: Inventory;
   trusted: Set<FoundCertificate>;
   /** The uses that name a leaf. */
-  shown: Use[];
+  presented: Use[];
 }
 
 const isDeclared = ({ component }: Use): boolean => component?.runBy !== 'assumed';
 
-const evidenceIn = memoized((inventory: Inventory) => {
-  const gather = (domain: TrustDomain): [TrustDomain, Evidence] => {
+const evidenceByDomain = memoized((inventory: Inventory) => {
+  const gather = (domain: TrustDomain): [TrustDomain, DomainEvidence] => {
     const uses = inventory.uses.filter((use) => use.domain === domain);
     const trusting = uses.filter(({ purpose }) => purpose === 'trust');
     // A guess from a file's name counts only if no flag names a trusted CA.
     const trusted = namedCAs(trusting.some(isDeclared) ? trusting.filter(isDeclared) : trusting);
     const presented = uses.filter(({ purpose }) => ['serving', 'client', 'peer'].includes(purpose));
-    return [domain, { inventory, trusted, shown: presented }];
+    return [domain, { inventory, trusted, presented }];
   };
   const entries = domainsServedBy(...USUAL_AUTHORITIES).map(gather);
-  return Object.fromEntries(entries) as Record<TrustDomain, Evidence>;
+  return Object.fromEntries(entries) as Record<TrustDomain, DomainEvidence>;
 });
 
 /** Every certificate in the files that are trusted, and the first in those that sign. */
 function namedCAs(uses: Use[]): Set<FoundCertificate> {
   const cas = new Set<FoundCertificate>();
-  for (const { purpose, holder } of uses) {
-    if (!holder || (purpose !== 'trust' && purpose !== 'signer')) continue;
-    const copies = purpose === 'trust' ? holder.certificates : holder.certificates.slice(0, 1);
+  for (const { purpose, container } of uses) {
+    if (!container || (purpose !== 'trust' && purpose !== 'signer')) continue;
+    const copies =
+      purpose === 'trust' ? container.certificates : container.certificates.slice(0, 1);
     for (const { found } of copies) cas.add(found);
   }
   return cas;
@@ -89,16 +90,16 @@ function namedCAs(uses: Use[]): Set<FoundCertificate> {
  * leaves that a flag names.
  */
 const signingCAs = memoized(
-  ({ inventory, trusted, shown: presented }: Evidence): Set<FoundCertificate> => {
+  ({ inventory, trusted, presented }: DomainEvidence): Set<FoundCertificate> => {
     const isTrusted = (ca: FoundCertificate): boolean =>
       trusted.has(ca) ||
-      chainOf(inventory, ca.certificate).some((link) =>
-        issuersOf(inventory, link).some((above) => trusted.has(above)),
+      findChain(inventory, ca.certificate).some((link) =>
+        findIssuers(inventory, link).some((above) => trusted.has(above)),
       );
     const issuers = (trusted.size > 0 ? presented : presented.filter(isDeclared)).flatMap(
-      ({ holder }) => {
-        const leaf = holder?.certificates[0];
-        return leaf ? issuersOf(inventory, leaf.certificate) : [];
+      ({ container }) => {
+        const leaf = container?.certificates[0];
+        return leaf ? findIssuers(inventory, leaf.certificate) : [];
       },
     );
     return new Set(unique(issuers).filter((ca) => trusted.size === 0 || isTrusted(ca)));
@@ -106,11 +107,13 @@ const signingCAs = memoized(
 );
 
 /** The signing CAs and the other trusted CAs, without the external roots above them. */
-function servingCAs(evidence: Evidence): FoundCertificate[] {
+function servingCAs(evidence: DomainEvidence): FoundCertificate[] {
   const { inventory, trusted } = evidence;
   const signers = signingCAs(evidence);
   const above = new Set(
-    [...signers, ...trusted].flatMap(({ certificate }) => chainOf(inventory, certificate).slice(1)),
+    [...signers, ...trusted].flatMap(({ certificate }) =>
+      findChain(inventory, certificate).slice(1),
+    ),
   );
   return [...signers, ...[...trusted].filter(({ certificate }) => !above.has(certificate))];
 }

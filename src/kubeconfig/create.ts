@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import { checkNamespace, type KubeconfigEditor } from './editor.ts';
-import { warnOfSharing } from './edits.ts';
-import { placeOf } from './entry-values.ts';
+import { warnIfShared } from './edits.ts';
+import { locateEntry } from './entry-values.ts';
 import { ENTRY_KINDS, type EntryKind, requireEntry } from './load.ts';
 import type { NewContext, NewEntries } from './new-entries.ts';
-import { type Fields, mapPaths, meaningOf, referenceFrom } from './references.ts';
+import { type Fields, mapPaths, entryContentKey, pathForKubeconfig } from './references.ts';
 
 export function createContext(
   editor: KubeconfigEditor,
@@ -29,7 +29,7 @@ export function createContext(
 }
 
 /** The fields that say where a cluster is and who a user is. Replacing an entry keeps the rest. */
-const REPLACED =
+const REPLACED_FIELDS =
   /^(server|tls-server-name|insecure-skip-tls-verify|certificate-authority|client-|token|username|password|auth-provider|exec|as$|as-)/;
 
 function putEntry(
@@ -43,23 +43,23 @@ function putEntry(
   const old = editor.view.entries[kind].get(name);
   const { path } = old?.file ?? editor.view.defaultFile;
   const fields = JSON.parse(
-    JSON.stringify(mapPaths(kind, absolute, (file) => referenceFrom(path, file))),
+    JSON.stringify(mapPaths(kind, absolute, (file) => pathForKubeconfig(path, file))),
   ) as Fields;
   if (!old) {
     editor.add(kind, { name, [kind]: fields });
     return void editor.changes.push({ kind, name, action: 'added' });
   }
 
-  const kept = Object.entries(old.value).filter(([field]) => !REPLACED.test(field));
+  const kept = Object.entries(old.value).filter(([field]) => !REPLACED_FIELDS.test(field));
   const value: Fields = { ...Object.fromEntries(kept), ...fields };
-  if (meaningOf(kind, value, path) === meaningOf(kind, old.value, path)) {
+  if (entryContentKey(kind, value, path) === entryContentKey(kind, old.value, path)) {
     return void editor.changes.push({ kind, name, action: 'unchanged' });
   }
   if (!overwrite) {
     const naming = kind === 'context' ? 'give another NAME' : `name this one with ${option(kind)}`;
     throw new PkiError(
       'ALREADY_EXISTS',
-      `${placeOf(old)}: there is a different ${kind} "${name}"`,
+      `${locateEntry(old)}: there is a different ${kind} "${name}"`,
       {
         hint: `${naming}, or replace it with ${option('overwrite')}`,
       },
@@ -70,5 +70,5 @@ function putEntry(
       editor.setField(old, field, value[field]);
   }
   editor.changes.push({ kind, name, action: 'changed' });
-  if (kind !== 'context') warnOfSharing(editor, old, names.context);
+  if (kind !== 'context') warnIfShared(editor, old, names.context);
 }

@@ -1,9 +1,9 @@
-import { itemOf, tokenOf } from './entry-values.ts';
-import type { Defined } from './load.ts';
+import { readPemItem, readUserToken } from './entry-values.ts';
+import type { KubeconfigEntry } from './load.ts';
 import { timestamp } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeJwt, looksLikeJwt } from '../tokens/jwt.ts';
-import { serviceAccountOf } from '../tokens/service-account.ts';
+import { readServiceAccountClaims } from '../tokens/service-account.ts';
 import { readCertificates, summarizeCertificate } from '../x509/certificate.ts';
 
 /** What a credential claims about its user. Nothing here is verified. */
@@ -18,12 +18,13 @@ export interface CredentialSummary {
   problem?: string;
 }
 
-export function summarize(entry: Defined<'user'> | undefined): CredentialSummary {
-  const summary: CredentialSummary = { credential: kindOf(entry?.value ?? {}), groups: [] };
+export function summarizeCredential(entry: KubeconfigEntry<'user'> | undefined): CredentialSummary {
+  const summary: CredentialSummary = { credential: credentialKind(entry?.value ?? {}), groups: [] };
   try {
-    if (summary.credential === 'token') return { ...summary, ...claimsOf(tokenOf(entry!)!) };
+    if (summary.credential === 'token')
+      return { ...summary, ...summarizeToken(readUserToken(entry!)!) };
     if (summary.credential !== 'certificate') return summary;
-    const bytes = itemOf(entry!, 'client-certificate')!;
+    const bytes = readPemItem(entry!, 'client-certificate')!;
     const [certificate] = at('client-certificate', () => readCertificates(bytes));
     const { user, groups, notAfter } = summarizeCertificate(certificate);
     return { ...summary, user, groups, notAfter };
@@ -34,7 +35,7 @@ export function summarize(entry: Defined<'user'> | undefined): CredentialSummary
 }
 
 /** The checks are in order of precedence: the API server tries a certificate first. */
-function kindOf(user: Defined<'user'>['value']): CredentialSummary['credential'] {
+function credentialKind(user: KubeconfigEntry<'user'>['value']): CredentialSummary['credential'] {
   if (user['client-certificate'] || user['client-certificate-data']) return 'certificate';
   if (user.token || user.tokenFile) return 'token';
   if (user.username) return 'password';
@@ -42,9 +43,9 @@ function kindOf(user: Defined<'user'>['value']): CredentialSummary['credential']
 }
 
 /** Only a service account's token names its user: for other JWTs that is the server's choice. */
-function claimsOf(token: string): Partial<CredentialSummary> {
+function summarizeToken(token: string): Partial<CredentialSummary> {
   if (!looksLikeJwt(token)) return {};
   const jwt = decodeJwt(token);
-  const { username: user, groups = [] } = serviceAccountOf(jwt) ?? {};
+  const { username: user, groups = [] } = readServiceAccountClaims(jwt) ?? {};
   return { user, groups, notAfter: jwt.expires && timestamp(jwt.expires) };
 }

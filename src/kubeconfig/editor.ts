@@ -2,9 +2,9 @@ import { getOrAdd } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
 import { option } from '../support/wording.ts';
-import { type Edit, END } from '../yaml/edit-model.ts';
+import { type YamlEdit, END_OF_LIST } from '../yaml/edit-model.ts';
 import { decodeYaml, encodeLike } from '../yaml/encoding.ts';
-import type { Defined, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
+import type { KubeconfigEntry, EntryKind, KubeconfigFile, KubeconfigView } from './load.ts';
 
 export interface EntryChange {
   kind: EntryKind;
@@ -20,30 +20,35 @@ export class KubeconfigEditor {
   readonly view: KubeconfigView;
   readonly changes: EntryChange[] = [];
   readonly warnings: string[] = [];
-  readonly #edits = new Map<KubeconfigFile, Edit[]>();
+  readonly #edits = new Map<KubeconfigFile, YamlEdit[]>();
 
   constructor(view: KubeconfigView) {
     this.view = view;
   }
 
-  edit(file: KubeconfigFile, edit: Edit): void {
+  edit(file: KubeconfigFile, edit: YamlEdit): void {
     getOrAdd(this.#edits, file, () => []).push(edit);
   }
 
   add(kind: EntryKind, item: Record<string, unknown>, copiedText?: string): void {
-    this.edit(this.view.defaultFile, { path: [`${kind}s`, END], value: item, copiedText });
+    this.edit(this.view.defaultFile, { path: [`${kind}s`, END_OF_LIST], value: item, copiedText });
   }
 
-  remove({ file, kind, index }: Defined): void {
+  remove({ file, kind, index }: KubeconfigEntry): void {
     this.edit(file, { path: [`${kind}s`, index] });
   }
 
-  setName({ file, kind, index }: Defined, name: string): void {
+  setName({ file, kind, index }: KubeconfigEntry, name: string): void {
     this.edit(file, { path: [`${kind}s`, index, 'name'], value: name });
   }
 
   /** With no `value`, deletes the field. */
-  setField({ file, kind, index }: Defined, field: string, value: unknown, newKey?: string): void {
+  setField(
+    { file, kind, index }: KubeconfigEntry,
+    field: string,
+    value: unknown,
+    newKey?: string,
+  ): void {
     this.edit(file, { path: [`${kind}s`, index, kind, field], value, newKey });
   }
 
@@ -72,7 +77,7 @@ function emptyKubeconfig({ bytes = Buffer.alloc(0), source }: KubeconfigFile): B
 }
 
 /** Refuses a name that nobody could type or see. */
-export function checkName(kind: EntryKind, name: string): string {
+export function checkEntryName(kind: EntryKind, name: string): string {
   if (name.trim() !== '' && printable(name) === name) return name;
   const cause = 'is empty or has a control character';
   throw new PkiError('INVALID_NAME', `the ${kind} name "${name}" ${cause}`);

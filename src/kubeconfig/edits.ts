@@ -1,10 +1,10 @@
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import { option, suggest } from '../support/wording.ts';
-import { checkName, checkNamespace, checkServer, type KubeconfigEditor } from './editor.ts';
-import { itemOf, placeOf } from './entry-values.ts';
+import { checkEntryName, checkNamespace, checkServer, type KubeconfigEditor } from './editor.ts';
+import { readPemItem, locateEntry } from './entry-values.ts';
 import {
-  type Defined,
+  type KubeconfigEntry,
   entriesIn,
   type EntryKind,
   type KubeconfigView,
@@ -15,7 +15,7 @@ import { PEM_ITEMS } from './references.ts';
 import { embed } from './write.ts';
 
 /** The fields of a context that name another entry. */
-export const REFERENCES = ['cluster', 'user'] as const;
+export const CONTEXT_REFERENCES = ['cluster', 'user'] as const;
 
 export function useContext(editor: KubeconfigEditor, name: string): void {
   editor.select(requireEntry(editor.view, 'context', name).name);
@@ -42,12 +42,17 @@ export function setContext(editor: KubeconfigEditor, settings: ContextSettings):
   if (server === undefined) return;
   const cluster = requireEntry(view, 'cluster', context.value.cluster ?? '');
   if (setField(editor, cluster, 'server', checkServer(server))) {
-    warnOfSharing(editor, cluster, context.name);
+    warnIfShared(editor, cluster, context.name);
   }
 }
 
 /** Returns whether that changed anything. */
-function setField(editor: KubeconfigEditor, entry: Defined, field: string, value: string): boolean {
+function setField(
+  editor: KubeconfigEditor,
+  entry: KubeconfigEntry,
+  field: string,
+  value: string,
+): boolean {
   const changed = entry.value[field] !== value;
   if (changed) editor.setField(entry, field, value);
   const action = changed ? 'changed' : 'unchanged';
@@ -55,7 +60,11 @@ function setField(editor: KubeconfigEditor, entry: Defined, field: string, value
   return changed;
 }
 
-export function warnOfSharing(editor: KubeconfigEditor, entry: Defined, context: string): void {
+export function warnIfShared(
+  editor: KubeconfigEditor,
+  entry: KubeconfigEntry,
+  context: string,
+): void {
   const others = [...editor.view.entries.context.values()]
     .filter(({ name, value }) => name !== context && value[entry.kind] === entry.name)
     .map(({ name }) => name);
@@ -72,11 +81,14 @@ export function renameEntry(
 ): void {
   const { view } = editor;
   requireEntry(view, kind, from);
-  if (checkName(kind, to) === from)
+  if (checkEntryName(kind, to) === from)
     return void editor.changes.push({ kind, name: to, action: 'unchanged' });
   const taken = view.entries[kind].get(to);
   if (taken)
-    throw new PkiError('ALREADY_EXISTS', `${placeOf(taken)}: there is already a ${kind} "${to}"`);
+    throw new PkiError(
+      'ALREADY_EXISTS',
+      `${locateEntry(taken)}: there is already a ${kind} "${to}"`,
+    );
 
   for (const entry of everyEntry(view, kind)) if (entry.name === from) editor.setName(entry, to);
   if (kind === 'context') replaceCurrentContext(editor, (name) => name === from, to);
@@ -94,11 +106,11 @@ export function removeContexts(editor: KubeconfigEditor, names: string[]): void 
   const remaining = everyEntry(view, 'context').filter(
     ({ name, file }) => toRemove.get(name)?.file !== file,
   );
-  const removed: Defined[] = [...toRemove.values()];
-  for (const kind of REFERENCES) {
+  const removed: KubeconfigEntry[] = [...toRemove.values()];
+  for (const kind of CONTEXT_REFERENCES) {
     const used = new Set(remaining.map(({ value }) => value[kind]));
     const freed = new Set([...toRemove.values()].map(({ value }) => value[kind]));
-    const entries: Defined[] = [...view.entries[kind].values()];
+    const entries: KubeconfigEntry[] = [...view.entries[kind].values()];
     removed.push(...entries.filter(({ name }) => freed.has(name) && !used.has(name)));
   }
   for (const entry of removed) {
@@ -108,7 +120,7 @@ export function removeContexts(editor: KubeconfigEditor, names: string[]): void 
 
   for (const hidden of remaining.filter(({ name }) => toRemove.has(name))) {
     editor.warnings.push(
-      `${placeOf(hidden)} has another context "${hidden.name}", which now counts`,
+      `${locateEntry(hidden)} has another context "${hidden.name}", which now counts`,
     );
   }
   // Clear current-context, or it could select a hidden context of the same name for another
@@ -129,7 +141,7 @@ export function removeContexts(editor: KubeconfigEditor, names: string[]): void 
 export function flattenEntries(editor: KubeconfigEditor, contexts: string[]): void {
   const { view } = editor;
   const chosen = contexts.map((name) => resolveContext(view, name));
-  const entries = REFERENCES.flatMap((kind): (Defined | undefined)[] =>
+  const entries = CONTEXT_REFERENCES.flatMap((kind): (KubeconfigEntry | undefined)[] =>
     contexts.length > 0
       ? chosen.map((resolved) => resolved[kind])
       : [...view.entries[kind].values()],
@@ -139,7 +151,7 @@ export function flattenEntries(editor: KubeconfigEditor, contexts: string[]): vo
     const { kind, name, value } = entry;
     const items = PEM_ITEMS[kind].filter((item) => value[item]);
     for (const item of items)
-      editor.setField(entry, item, embed(itemOf(entry, item)!), `${item}-data`);
+      editor.setField(entry, item, embed(readPemItem(entry, item)!), `${item}-data`);
     if (items.length > 0) {
       editor.changes.push({
         kind,
@@ -154,7 +166,7 @@ export function flattenEntries(editor: KubeconfigEditor, contexts: string[]): vo
   }
 }
 
-function everyEntry<K extends EntryKind>({ files }: KubeconfigView, kind: K): Defined<K>[] {
+function everyEntry<K extends EntryKind>({ files }: KubeconfigView, kind: K): KubeconfigEntry<K>[] {
   return files.flatMap((file) => entriesIn(file, kind));
 }
 

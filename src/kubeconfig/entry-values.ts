@@ -1,12 +1,12 @@
 import { dirname, resolve } from 'node:path';
 import { at, PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
-import type { Defined } from './load.ts';
+import type { KubeconfigEntry } from './load.ts';
 import { loadItem, type PemItem } from './read.ts';
 
 /** A certificate or key of an entry, embedded or from its file. */
-export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
-  const place = (): string => `${placeOf(entry)}: ${entry.kind} "${entry.name}"`;
+export function readPemItem(entry: KubeconfigEntry, item: PemItem): Buffer | undefined {
+  const place = (): string => `${locateEntry(entry)}: ${entry.kind} "${entry.name}"`;
   return at(place, () => {
     if (entry.value[item] && entry.value[`${item}-data`]) {
       throw new PkiError('INVALID_KUBECONFIG', `has both ${item} and ${item}-data`, {
@@ -18,11 +18,11 @@ export function itemOf(entry: Defined, item: PemItem): Buffer | undefined {
 }
 
 /** A user's bearer token. As in kubectl, `tokenFile` takes precedence over `token`. */
-export function tokenOf({ value, file }: Defined<'user'>): string | undefined {
+export function readUserToken({ value, file }: KubeconfigEntry<'user'>): string | undefined {
   if (!value.tokenFile) return value.token || undefined;
   return readText(resolve(dirname(file.path), value.tokenFile)).trim();
 }
 
-export function placeOf({ file, kind, index }: Defined): string {
+export function locateEntry({ file, kind, index }: KubeconfigEntry): string {
   return file.source.locate([`${kind}s`, index]);
 }

@@ -5,7 +5,7 @@ import { PkiError } from '../support/errors.ts';
 import { readBytes, readIfPresent, STANDARD_INPUT } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { option } from '../support/wording.ts';
-import { invalid } from '../yaml/validate.ts';
+import { invalidValueError } from '../yaml/validate.ts';
 import {
   type ClusterEntry,
   type ContextEntry,
@@ -36,7 +36,7 @@ export const ENTRY_KINDS = ['cluster', 'user', 'context'] as const;
 export type EntryKind = (typeof ENTRY_KINDS)[number];
 
 /** An entry, and where it is written. */
-export interface Defined<K extends EntryKind = EntryKind> {
+export interface KubeconfigEntry<K extends EntryKind = EntryKind> {
   kind: K;
   name: string;
   value: Entries[K];
@@ -49,7 +49,7 @@ export interface KubeconfigView {
   files: KubeconfigFile[];
   /** Where new entries go: the first file that exists, else the last. */
   defaultFile: KubeconfigFile;
-  entries: { [K in EntryKind]: Map<string, Defined<K>> };
+  entries: { [K in EntryKind]: Map<string, KubeconfigEntry<K>> };
   currentContext: string | undefined;
 }
 
@@ -75,7 +75,7 @@ export function loadKubeconfigs(
         : `name a kubeconfig with ${option('kubeconfig')} or $KUBECONFIG`,
     });
   }
-  return viewOf(files);
+  return createKubeconfigView(files);
 }
 
 export function loadKubeconfigFile(
@@ -94,9 +94,9 @@ export function loadKubeconfigFile(
   return { ...kubeconfig, path: resolve(path), bytes };
 }
 
-export function viewOf(files: KubeconfigFile[]): KubeconfigView {
-  const firstOfEach = <K extends EntryKind>(kind: K): Map<string, Defined<K>> => {
-    const found = new Map<string, Defined<K>>();
+export function createKubeconfigView(files: KubeconfigFile[]): KubeconfigView {
+  const firstOfEach = <K extends EntryKind>(kind: K): Map<string, KubeconfigEntry<K>> => {
+    const found = new Map<string, KubeconfigEntry<K>>();
     for (const entry of files.flatMap((file) => entriesIn(file, kind))) {
       if (!found.has(entry.name)) found.set(entry.name, entry);
     }
@@ -115,13 +115,21 @@ export function viewOf(files: KubeconfigFile[]): KubeconfigView {
 }
 
 /** One file's entries of a kind, even those that an earlier file hides. */
-export function entriesIn<K extends EntryKind>(file: KubeconfigFile, kind: K): Defined<K>[] {
+export function entriesIn<K extends EntryKind>(
+  file: KubeconfigFile,
+  kind: K,
+): KubeconfigEntry<K>[] {
   const names = new Set<string>();
   return file.data[`${kind}s` as const].map((item, index) => {
     const { name } = item;
     if (names.has(name)) {
       const cause = `a second ${kind} named "${name}", which kubectl refuses too`;
-      throw invalid('INVALID_KUBECONFIG', file.source, [`${kind}s`, index, 'name'], cause);
+      throw invalidValueError(
+        'INVALID_KUBECONFIG',
+        file.source,
+        [`${kind}s`, index, 'name'],
+        cause,
+      );
     }
     names.add(name);
     return { kind, name, value: item[kind] as Entries[K], file, index };
@@ -132,8 +140,8 @@ export function requireEntry<K extends EntryKind>(
   view: KubeconfigView,
   kind: K,
   name: string,
-): Defined<K> {
-  const entries: Map<string, Defined<K>> = view.entries[kind];
+): KubeconfigEntry<K> {
+  const entries: Map<string, KubeconfigEntry<K>> = view.entries[kind];
   const entry = entries.get(name);
   if (entry) return entry;
   throw new PkiError('NOT_FOUND', `${fileNames(view)}: there is no ${kind} "${name}"`, {
@@ -142,9 +150,9 @@ export function requireEntry<K extends EntryKind>(
 }
 
 export interface ResolvedContext {
-  context: Defined<'context'>;
-  cluster: Defined<'cluster'> | undefined;
-  user: Defined<'user'> | undefined;
+  context: KubeconfigEntry<'context'>;
+  cluster: KubeconfigEntry<'cluster'> | undefined;
+  user: KubeconfigEntry<'user'> | undefined;
 }
 
 /** The named context, or else the current one, with its entries, from whichever files hold them. */

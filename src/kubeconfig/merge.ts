@@ -6,21 +6,21 @@ import { memoized } from '../support/memoized.ts';
 import { listItemTexts } from '../yaml/copied-items.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
 import type { KubeconfigEditor } from './editor.ts';
-import { REFERENCES } from './edits.ts';
-import { placeOf } from './entry-values.ts';
+import { CONTEXT_REFERENCES } from './edits.ts';
+import { locateEntry } from './entry-values.ts';
 import {
-  type Defined,
+  type KubeconfigEntry,
   entriesIn,
   ENTRY_KINDS,
   type EntryKind,
   type KubeconfigFile,
 } from './load.ts';
 import { NameTable } from './merge-names.ts';
-import { type Fields, mapPaths, meaningOf, referenceFrom } from './references.ts';
+import { type Fields, mapPaths, entryContentKey, pathForKubeconfig } from './references.ts';
 
 type NameTables = Record<EntryKind, NameTable>;
 
-const STRUCTURE = ['apiVersion', 'kind', 'clusters', 'users', 'contexts', 'current-context'];
+const STRUCTURAL_KEYS = ['apiVersion', 'kind', 'clusters', 'users', 'contexts', 'current-context'];
 
 /**
  * Adds the entries of `sources`. Equal entries become one. An entry whose name is taken gets a
@@ -34,11 +34,17 @@ export function mergeFiles(editor: KubeconfigEditor, sources: KubeconfigFile[]):
     const incoming = sources.flatMap((file) => entriesIn(file, kind));
     const names = (tables[kind] = new NameTable(incoming.map(({ name }) => name)));
     for (const { name, value, file } of view.entries[kind].values()) {
-      names.add(name, meaningIn(tables, kind, value, file));
+      names.add(name, mergeContentKey(tables, kind, value, file));
     }
     for (const entry of incoming) {
-      const value = kind === 'context' ? relinked(editor, entry, tables) : rebased(editor, entry);
-      const { name, isNew } = names.place(entry, meaningIn(tables, kind, value, view.defaultFile));
+      const value =
+        kind === 'context'
+          ? translateReferences(editor, entry, tables)
+          : rebasePaths(editor, entry);
+      const { name, isNew } = names.assignName(
+        entry,
+        mergeContentKey(tables, kind, value, view.defaultFile),
+      );
       if (isNew) addEntry(editor, entry, name, value);
       const from = name === entry.name ? undefined : entry.name;
       editor.changes.push({ kind, name, action: isNew ? 'added' : 'unchanged', from });
@@ -53,20 +59,25 @@ export function mergeFiles(editor: KubeconfigEditor, sources: KubeconfigFile[]):
 }
 
 /** Contexts are compared by the content of their cluster and user, not by those entries' names. */
-function meaningIn(
+function mergeContentKey(
   tables: NameTables,
   kind: EntryKind,
   value: Fields,
   file: KubeconfigFile,
 ): string {
-  if (kind !== 'context') return meaningOf(kind, value, file.path);
-  const [cluster, user] = REFERENCES.map(
-    (field) => tables[field].idOf(value[field]) ?? value[field],
+  if (kind !== 'context') return entryContentKey(kind, value, file.path);
+  const [cluster, user] = CONTEXT_REFERENCES.map(
+    (field) => tables[field].contentId(value[field]) ?? value[field],
   );
-  return meaningOf(kind, { ...value, cluster, user }, file.path);
+  return entryContentKey(kind, { ...value, cluster, user }, file.path);
 }
 
-function addEntry(editor: KubeconfigEditor, entry: Defined, name: string, value: Fields): void {
+function addEntry(
+  editor: KubeconfigEditor,
+  entry: KubeconfigEntry,
+  name: string,
+  value: Fields,
+): void {
   const { kind, file, index } = entry;
   // Use the entry as it was written, because validation reorders its fields.
   const written = (file.source.value as Record<string, Fields[]>)[`${kind}s`]![index]!;
@@ -79,19 +90,23 @@ const itemTexts = memoized(({ bytes, source }: KubeconfigFile) =>
 );
 
 /** Rewrites an entry's relative paths so that they name the same files from the target. */
-function rebased(editor: KubeconfigEditor, { kind, value, file }: Defined): Fields {
+function rebasePaths(editor: KubeconfigEditor, { kind, value, file }: KubeconfigEntry): Fields {
   return mapPaths(kind, value, (path) =>
     isAbsolute(path)
       ? path
-      : referenceFrom(editor.view.defaultFile.path, resolve(dirname(file.path), path)),
+      : pathForKubeconfig(editor.view.defaultFile.path, resolve(dirname(file.path), path)),
   );
 }
 
 /** A context, with the names that its cluster and user have in the target. */
-function relinked(editor: KubeconfigEditor, context: Defined, tables: NameTables): Fields {
+function translateReferences(
+  editor: KubeconfigEditor,
+  context: KubeconfigEntry,
+  tables: NameTables,
+): Fields {
   const { cluster: clusters, user: users } = editor.view.entries;
   const value: Fields = { ...context.value };
-  const [cluster, user] = REFERENCES.map((kind) => {
+  const [cluster, user] = CONTEXT_REFERENCES.map((kind) => {
     const name = tables[kind].translate(context.file, value[kind]);
     if (name) value[kind] = name;
     return name;
@@ -101,7 +116,7 @@ function relinked(editor: KubeconfigEditor, context: Defined, tables: NameTables
     const cause = `would send the credential of your user "${targetUser.name}" to its own server`;
     throw new PkiError(
       'INVALID_KUBECONFIG',
-      `${placeOf(context)}: the context "${context.name}" ${cause}`,
+      `${locateEntry(context)}: the context "${context.name}" ${cause}`,
       {
         hint: 'the file does not define that user; add it there, or take it out of the context',
       },
@@ -120,7 +135,7 @@ function mergeOtherKeys(editor: KubeconfigEditor, sources: KubeconfigFile[]): vo
   const present = new Map<string, unknown>(Object.entries(target.data));
   for (const { data, source } of sources) {
     for (const [key, value] of Object.entries(data)) {
-      if (STRUCTURE.includes(key) || !isSet(value)) continue;
+      if (STRUCTURAL_KEYS.includes(key) || !isSet(value)) continue;
       if (!isSet(present.get(key))) {
         present.set(key, value);
         editor.edit(target, { path: [key], value });

@@ -2,13 +2,13 @@ import { resolve } from 'node:path';
 import { at, PkiError } from '../support/errors.ts';
 import { decodeText, readBytes, STANDARD_INPUT } from '../support/files.ts';
 import { option } from '../support/wording.ts';
-import { loneTokenIn, readTokenInput } from '../tokens/token-input.ts';
+import { parseSingleToken, readTokenInput } from '../tokens/token-input.ts';
 import { allowsUsage, certificatePem, readCertificates } from '../x509/certificate.ts';
 import { readCertificateFile } from '../x509/key-files.ts';
 import { privateKeyPem, readPrivateKey } from '../x509/keys.ts';
-import { userOf } from '../x509/name.ts';
+import { kubernetesUser } from '../x509/name.ts';
 import { isDer } from '../x509/pem.ts';
-import { checkName, checkServer } from './editor.ts';
+import { checkEntryName, checkServer } from './editor.ts';
 import type { EntryKind } from './load.ts';
 import { type Fields, mapPaths } from './references.ts';
 import { embed } from './write.ts';
@@ -53,7 +53,7 @@ export interface NewEntries {
 export function readNewEntries(spec: NewContext): NewEntries {
   checkCombination(spec);
   const { server, cert } = spec;
-  const { fields: user, identity } = cert ? certificateUser(cert, spec) : otherUser(spec);
+  const { fields: user, identity } = cert ? readCertificateUser(cert, spec) : tokenOrExecUser(spec);
   const cluster = spec.cluster ?? new URL(server!).host.replace(new RegExp(`:${API_PORT}$`), '');
   const userName = spec.user ?? identity;
   const context =
@@ -61,9 +61,9 @@ export function readNewEntries(spec: NewContext): NewEntries {
     (userName?.endsWith(`@${cluster}`) ? userName : [userName, cluster].filter(Boolean).join('@'));
   return {
     names: {
-      cluster: checkName('cluster', cluster),
-      user: checkName('user', spec.user ?? context),
-      context: checkName('context', context),
+      cluster: checkEntryName('cluster', cluster),
+      user: checkEntryName('user', spec.user ?? context),
+      context: checkEntryName('context', context),
     },
     cluster: server ? clusterFields(spec) : undefined,
     user,
@@ -107,7 +107,7 @@ function clusterFields({ server, tlsServerName, caCert, byPath }: NewContext): F
   return { ...fields, ...pemField('certificate-authority', caCert, pem, byPath) };
 }
 
-function certificateUser(
+function readCertificateUser(
   cert: string,
   { key = cert, byPath }: NewContext,
 ): { fields: Fields; identity?: string } {
@@ -132,7 +132,7 @@ function certificateUser(
     ...pemField('client-certificate', cert, certificatePem(...chain), byPath),
     ...pemField('client-key', key, privateKeyPem(privateKey), byPath),
   };
-  return { fields, identity: userOf(chain[0].subject) };
+  return { fields, identity: kubernetesUser(chain[0].subject) };
 }
 
 function pemField(item: string, path: string, pem: string, byPath: boolean | undefined): Fields {
@@ -143,13 +143,13 @@ function pemField(item: string, path: string, pem: string, byPath: boolean | und
   });
 }
 
-function otherUser({ tokenFile, exec, byPath }: NewContext): {
+function tokenOrExecUser({ tokenFile, exec, byPath }: NewContext): {
   fields?: Fields;
   identity?: string;
 } {
   if (tokenFile) {
     const text = decodeText(readTokenInput(tokenFile));
-    const token = loneTokenIn(text);
+    const token = parseSingleToken(text);
     // kubectl sends a referenced file as it is.
     if (token === undefined || (byPath && token !== text.trim())) {
       throw new PkiError('INVALID_TOKEN', `${tokenFile}: must hold one token, and nothing else`);

@@ -5,7 +5,7 @@ import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
-import { invalid, validate } from '../yaml/validate.ts';
+import { invalidValueError, validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import type { SourceDocument } from '../yaml/source.ts';
 
@@ -102,7 +102,13 @@ export function selectContext({ data, source }: Kubeconfig, wanted?: string): Se
       contextName ?? '',
       data.contexts.map((entry) => entry.name),
     );
-    throw invalid('INVALID_KUBECONFIG', source, wanted ? [] : ['current-context'], cause, hint);
+    throw invalidValueError(
+      'INVALID_KUBECONFIG',
+      source,
+      wanted ? [] : ['current-context'],
+      cause,
+      hint,
+    );
   }
   return {
     ...found,

@@ -49,7 +49,7 @@ export function mapPaths(
  * The path to write in `kubeconfig`. As in kubectl, it is relative only for a file under the same
  * folder.
  */
-export function referenceFrom(kubeconfig: string, path: string): string {
+export function pathForKubeconfig(kubeconfig: string, path: string): string {
   const relativePath = relative(dirname(kubeconfig), resolve(path));
   return relativePath.split(sep)[0] === '..' || isAbsolute(relativePath)
     ? resolve(path)
@@ -60,7 +60,7 @@ export function referenceFrom(kubeconfig: string, path: string): string {
  * A comparison key: equivalent entries have the same one, whatever their files and their
  * formatting.
  */
-export function meaningOf(kind: EntryKind, entry: Fields, file: string): string {
+export function entryContentKey(kind: EntryKind, entry: Fields, file: string): string {
   const absolute = mapPaths(kind, entry, (path) => resolve(dirname(file), path));
   const { exec } = absolute;
   // kubectl fills in these defaults when it rewrites a file.

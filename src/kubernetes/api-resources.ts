@@ -49,7 +49,7 @@ const CLUSTER_WIDE: Record<string, string> = {
 const singular = (plural: string): string =>
   plural.replace(/ies$/, 'y').replace(/(?<=ss|tus)es$|s$/, '');
 
-const listed = (table: Record<string, string>, namespaced: boolean): ApiResource[] =>
+const parseResourceTable = (table: Record<string, string>, namespaced: boolean): ApiResource[] =>
   Object.entries(table).flatMap(([group, entries]) =>
     entries.split(/\s+/).map((entry) => {
       const [resource, ...shortNames] = entry.split(',') as [string, ...string[]];
@@ -57,7 +57,10 @@ const listed = (table: Record<string, string>, namespaced: boolean): ApiResource
     }),
   );
 
-const API_RESOURCES = [...listed(NAMESPACED, true), ...listed(CLUSTER_WIDE, false)];
+const API_RESOURCES = [
+  ...parseResourceTable(NAMESPACED, true),
+  ...parseResourceTable(CLUSTER_WIDE, false),
+];
 
 /** The built-in resources that go by `name`, in any group. */
 export function builtInResources(name: string): ApiResource[] {
@@ -86,5 +89,5 @@ export function isMistypedGroup(name: string, group: string | undefined): boolea
 }
 
 /** The built-in resources that go by `name`, each as `plural.group`. */
-export const fullNamesOf = (name: string): string[] =>
+export const qualifiedResourceNames = (name: string): string[] =>
   builtInResources(name).map(({ resource, group }) => (group ? `${resource}.${group}` : resource));

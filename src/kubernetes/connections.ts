@@ -12,7 +12,7 @@ export interface Connection {
   /** The flag that names the CAs that it trusts. */
   trusts: FlagName;
   /** The flag that names the other side's certificate. Absent if a kubeconfig holds it. */
-  shown?: FlagName;
+  presented?: FlagName;
 }
 
 export const CONNECTIONS = {
@@ -20,7 +20,7 @@ export const CONNECTIONS = {
     usage: 'server auth',
     verifier: "the API server's clients",
     trusts: ['kube-controller-manager', 'root-ca-file'],
-    shown: ['kube-apiserver', 'tls-cert-file'],
+    presented: ['kube-apiserver', 'tls-cert-file'],
   },
   apiClients: {
     usage: 'client auth',
@@ -31,37 +31,37 @@ export const CONNECTIONS = {
     usage: 'client auth',
     verifier: 'the kubelets',
     trusts: ['kubelet', 'client-ca-file'],
-    shown: ['kube-apiserver', 'kubelet-client-certificate'],
+    presented: ['kube-apiserver', 'kubelet-client-certificate'],
   },
   kubelets: {
     usage: 'server auth',
     verifier: 'the API server',
     trusts: ['kube-apiserver', 'kubelet-certificate-authority'],
-    shown: ['kubelet', 'tls-cert-file'],
+    presented: ['kubelet', 'tls-cert-file'],
   },
   frontProxy: {
     usage: 'client auth',
     verifier: 'aggregated API servers',
     trusts: ['kube-apiserver', 'requestheader-client-ca-file'],
-    shown: ['kube-apiserver', 'proxy-client-cert-file'],
+    presented: ['kube-apiserver', 'proxy-client-cert-file'],
   },
   etcd: {
     usage: 'server auth',
     verifier: 'the API server',
     trusts: ['kube-apiserver', 'etcd-cafile'],
-    shown: ['etcd', 'cert-file'],
+    presented: ['etcd', 'cert-file'],
   },
   etcdClients: {
     usage: 'client auth',
     verifier: 'etcd',
     trusts: ['etcd', 'trusted-ca-file'],
-    shown: ['kube-apiserver', 'etcd-certfile'],
+    presented: ['kube-apiserver', 'etcd-certfile'],
   },
   etcdPeers: {
     usage: 'client auth',
     verifier: "etcd's peers",
     trusts: ['etcd', 'peer-trusted-ca-file'],
-    shown: ['etcd', 'peer-cert-file'],
+    presented: ['etcd', 'peer-cert-file'],
   },
 } satisfies Record<string, Connection>;
 

@@ -6,7 +6,7 @@ import { KUBERNETES_DIR } from './paths.ts';
 // The one table of each component's flags that name files. What `pki flags` writes, what the
 // inventory follows and what a change must restart all come from here.
 
-export type Purpose =
+export type FilePurpose =
   | 'serving'
   | 'client'
   /** Both serving and client. */
@@ -25,7 +25,7 @@ export type Purpose =
 /** A flag that names a file. */
 export interface FileFlag {
   flag: string;
-  purpose: Purpose;
+  purpose: FilePurpose;
   /** Its file in a node's configuration folder, as kubeadm and our bundles name it. */
   file?: string;
   /** The file that takes the place of `file` on the nodes that have it. */
@@ -46,138 +46,143 @@ export interface FileFlag {
   oftenUnset?: boolean;
 }
 
-const plain = (flag: string, purpose: Purpose, file?: string): FileFlag => ({
+const basicFlag = (flag: string, purpose: FilePurpose, file?: string): FileFlag => ({
   flag,
   purpose,
   file,
 });
 
-const trust = (flag: string, domain: TrustDomain, file: string): FileFlag => ({
-  ...plain(flag, 'trust', file),
+const trustFlag = (flag: string, domain: TrustDomain, file: string): FileFlag => ({
+  ...basicFlag(flag, 'trust', file),
   domain,
 });
 
-function kubeconfig(flag: string, role: NodeCredentialRole): FileFlag {
+function kubeconfigFlag(flag: string, role: NodeCredentialRole): FileFlag {
   const { domain, file } = NODE_CREDENTIALS[role];
-  return { ...plain(flag, 'kubeconfig', file), domain, role };
+  return { ...basicFlag(flag, 'kubeconfig', file), domain, role };
 }
 
-function pair(
+function keyPairFlags(
   flag: string,
   keyFlag: string,
-  purpose: Purpose,
+  purpose: FilePurpose,
   role: NodeCredentialRole,
 ): FileFlag[] {
   const { domain, file } = NODE_CREDENTIALS[role];
   return [
-    { ...plain(flag, purpose, `${file}.crt`), domain, role, keyFlag },
-    plain(keyFlag, 'key', `${file}.key`),
+    { ...basicFlag(flag, purpose, `${file}.crt`), domain, role, keyFlag },
+    basicFlag(keyFlag, 'key', `${file}.key`),
   ];
 }
 
-const serving = (role: NodeCredentialRole): FileFlag[] =>
-  pair('tls-cert-file', 'tls-private-key-file', 'serving', role);
+const servingFlags = (role: NodeCredentialRole): FileFlag[] =>
+  keyPairFlags('tls-cert-file', 'tls-private-key-file', 'serving', role);
 
 /** One of the controller manager's signers that may have a CA of its own. */
-function signer(name: string, domain?: TrustDomain): FileFlag[] {
+function signerFlags(name: string, domain?: TrustDomain): FileFlag[] {
   const [flag, keyFlag] = [`cluster-signing-${name}-cert-file`, `cluster-signing-${name}-key-file`];
   return [
     { flag, purpose: 'signer', domain, mayHoldOtherCAs: true, keyFlag },
-    plain(keyFlag, 'key'),
+    basicFlag(keyFlag, 'key'),
   ];
 }
 
-const reloaded = (...flags: FileFlag[]): FileFlag[] =>
+const markReloaded = (...flags: FileFlag[]): FileFlag[] =>
   flags.map((flag) => ({ ...flag, reloaded: true }));
 
-const CLIENT_CA = trust('client-ca-file', 'cluster-client', 'pki/ca.crt');
-const PROXY_CA = trust('requestheader-client-ca-file', 'front-proxy', 'pki/front-proxy-ca.crt');
+const CLIENT_CA = trustFlag('client-ca-file', 'cluster-client', 'pki/ca.crt');
+const PROXY_CA = trustFlag('requestheader-client-ca-file', 'front-proxy', 'pki/front-proxy-ca.crt');
 
-const controller = (name: 'controller-manager' | 'scheduler'): FileFlag[] => [
-  kubeconfig('kubeconfig', name),
-  { ...kubeconfig('authentication-kubeconfig', name), file: undefined },
-  { ...kubeconfig('authorization-kubeconfig', name), file: undefined },
-  ...serving(`${name}-server`),
+const controllerFlags = (name: 'controller-manager' | 'scheduler'): FileFlag[] => [
+  kubeconfigFlag('kubeconfig', name),
+  { ...kubeconfigFlag('authentication-kubeconfig', name), file: undefined },
+  { ...kubeconfigFlag('authorization-kubeconfig', name), file: undefined },
+  ...servingFlags(`${name}-server`),
   CLIENT_CA,
   PROXY_CA,
 ];
 
 export const FILE_FLAGS: Record<ComponentName, FileFlag[]> = {
   etcd: [
-    ...reloaded(
-      ...pair('cert-file', 'key-file', 'serving', 'etcd-server'),
-      ...pair('peer-cert-file', 'peer-key-file', 'peer', 'etcd-peer'),
+    ...markReloaded(
+      ...keyPairFlags('cert-file', 'key-file', 'serving', 'etcd-server'),
+      ...keyPairFlags('peer-cert-file', 'peer-key-file', 'peer', 'etcd-peer'),
     ),
-    trust('trusted-ca-file', 'etcd-client', 'pki/etcd/ca.crt'),
-    trust('peer-trusted-ca-file', 'etcd-peer', 'pki/etcd/ca.crt'),
-    ...reloaded(
-      plain('client-crl-file', 'config', 'pki/etcd/ca.crl'),
-      plain('peer-crl-file', 'config', 'pki/etcd/ca.crl'),
+    trustFlag('trusted-ca-file', 'etcd-client', 'pki/etcd/ca.crt'),
+    trustFlag('peer-trusted-ca-file', 'etcd-peer', 'pki/etcd/ca.crt'),
+    ...markReloaded(
+      basicFlag('client-crl-file', 'config', 'pki/etcd/ca.crl'),
+      basicFlag('peer-crl-file', 'config', 'pki/etcd/ca.crl'),
     ),
   ],
   'kube-apiserver': [
-    ...reloaded(...serving('apiserver')),
-    ...pair('etcd-certfile', 'etcd-keyfile', 'client', 'apiserver-etcd-client'),
-    ...pair(
+    ...markReloaded(...servingFlags('apiserver')),
+    ...keyPairFlags('etcd-certfile', 'etcd-keyfile', 'client', 'apiserver-etcd-client'),
+    ...keyPairFlags(
       'kubelet-client-certificate',
       'kubelet-client-key',
       'client',
       'apiserver-kubelet-client',
     ),
-    ...pair('proxy-client-cert-file', 'proxy-client-key-file', 'client', 'front-proxy-client'),
-    ...reloaded(CLIENT_CA, PROXY_CA),
-    trust('etcd-cafile', 'etcd-server', 'pki/etcd/ca.crt'),
+    ...keyPairFlags(
+      'proxy-client-cert-file',
+      'proxy-client-key-file',
+      'client',
+      'front-proxy-client',
+    ),
+    ...markReloaded(CLIENT_CA, PROXY_CA),
+    trustFlag('etcd-cafile', 'etcd-server', 'pki/etcd/ca.crt'),
     {
-      ...trust('kubelet-certificate-authority', 'cluster-server', 'pki/ca.crt'),
+      ...trustFlag('kubelet-certificate-authority', 'cluster-server', 'pki/ca.crt'),
       mayHoldOtherCAs: true,
       oftenUnset: true,
     },
-    plain('oidc-ca-file', 'trust'),
-    plain('service-account-signing-key-file', 'token-signing', 'pki/sa.key'),
-    plain('service-account-key-file', 'token-verifying', 'pki/sa.pub'),
-    plain('token-auth-file', 'token-file', 'token.csv'),
-    plain('basic-auth-file', 'password-file'),
-    plain('authentication-config', 'config', 'authentication.yaml'),
-    plain('authorization-config', 'config'),
-    plain('authorization-policy-file', 'config', 'abac.jsonl'),
-    plain('admission-control-config-file', 'config'),
-    plain('encryption-provider-config', 'config', 'encryption.yaml'),
-    plain('authentication-token-webhook-config-file', 'kubeconfig'),
-    plain('authorization-webhook-config-file', 'kubeconfig'),
+    basicFlag('oidc-ca-file', 'trust'),
+    basicFlag('service-account-signing-key-file', 'token-signing', 'pki/sa.key'),
+    basicFlag('service-account-key-file', 'token-verifying', 'pki/sa.pub'),
+    basicFlag('token-auth-file', 'token-file', 'token.csv'),
+    basicFlag('basic-auth-file', 'password-file'),
+    basicFlag('authentication-config', 'config', 'authentication.yaml'),
+    basicFlag('authorization-config', 'config'),
+    basicFlag('authorization-policy-file', 'config', 'abac.jsonl'),
+    basicFlag('admission-control-config-file', 'config'),
+    basicFlag('encryption-provider-config', 'config', 'encryption.yaml'),
+    basicFlag('authentication-token-webhook-config-file', 'kubeconfig'),
+    basicFlag('authorization-webhook-config-file', 'kubeconfig'),
   ],
   'kube-controller-manager': [
-    ...controller('controller-manager'),
-    ...reloaded(
+    ...controllerFlags('controller-manager'),
+    ...markReloaded(
       {
-        ...plain('cluster-signing-cert-file', 'signer', 'pki/ca.crt'),
+        ...basicFlag('cluster-signing-cert-file', 'signer', 'pki/ca.crt'),
         preferredFile: 'pki/ca-signer.crt',
         domain: 'cluster-client',
         keyFlag: 'cluster-signing-key-file',
       },
-      plain('cluster-signing-key-file', 'key', 'pki/ca.key'),
+      basicFlag('cluster-signing-key-file', 'key', 'pki/ca.key'),
     ),
-    ...signer('kube-apiserver-client', 'cluster-client'),
-    ...signer('kubelet-client', 'cluster-client'),
-    ...signer('kubelet-serving', 'cluster-server'),
-    ...signer('legacy-unknown'),
+    ...signerFlags('kube-apiserver-client', 'cluster-client'),
+    ...signerFlags('kubelet-client', 'cluster-client'),
+    ...signerFlags('kubelet-serving', 'cluster-server'),
+    ...signerFlags('legacy-unknown'),
     {
-      ...trust('root-ca-file', 'cluster-server', 'pki/ca.crt'),
+      ...trustFlag('root-ca-file', 'cluster-server', 'pki/ca.crt'),
       preferredFile: 'pki/ca-chain.crt',
       mayHoldOtherCAs: true,
     },
-    plain('service-account-private-key-file', 'token-signing', 'pki/sa.key'),
+    basicFlag('service-account-private-key-file', 'token-signing', 'pki/sa.key'),
   ],
-  'kube-scheduler': controller('scheduler'),
+  'kube-scheduler': controllerFlags('scheduler'),
   kubelet: [
-    kubeconfig('kubeconfig', 'kubelet-client'),
+    kubeconfigFlag('kubeconfig', 'kubelet-client'),
     {
-      ...plain('bootstrap-kubeconfig', 'kubeconfig', 'bootstrap-kubelet.conf'),
+      ...basicFlag('bootstrap-kubeconfig', 'kubeconfig', 'bootstrap-kubelet.conf'),
       domain: 'cluster-client',
     },
-    ...serving('kubelet-server'),
+    ...servingFlags('kubelet-server'),
     CLIENT_CA,
   ],
-  'kube-proxy': [kubeconfig('kubeconfig', 'kube-proxy')],
+  'kube-proxy': [kubeconfigFlag('kubeconfig', 'kube-proxy')],
 };
 
 /** The table's row for a flag, which is named without its dashes. */
@@ -203,7 +208,7 @@ export function reloadsFile(component: ComponentName, flag: string): boolean {
 }
 
 /** The components that trust one of these CAs, or present a certificate from one. */
-export function componentsReachedBy(...authorities: AuthorityName[]): ComponentName[] {
+export function componentsUsingAuthorities(...authorities: AuthorityName[]): ComponentName[] {
   const domains = domainsServedBy(...authorities);
   const usesDomain = ({ domain, purpose }: FileFlag): boolean =>
     domain !== undefined &&

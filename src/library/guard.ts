@@ -1,8 +1,8 @@
 import { type Abortable, withSignal } from '../support/abort.ts';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { type PlaceOptions, pointedAt } from '../transaction/place.ts';
-import { type ExactRules, object, type Rule, type Rules } from './rules.ts';
+import { type LocationOptions, withLocationOptions } from '../transaction/place.ts';
+import { type ExactOptionRules, object, type OptionRule, type OptionRules } from './rules.ts';
 
 // Each of these wraps an operation for the library's callers, and keeps its type and documentation.
 // The program calls the operations directly, as it has checked its flags already.
@@ -14,15 +14,17 @@ type Parameter<F extends (...args: never[]) => unknown, Index extends number> = 
 /** Checks the options before the operation starts, and lets their `signal` stop it. */
 export function guard<F extends (options: never) => Promise<unknown>, Table>(
   operation: F,
-  rules: ExactRules<Parameter<F, 0>, Table>,
+  rules: ExactOptionRules<Parameter<F, 0>, Table>,
 ): F {
-  const check = optionsCheck(rules);
+  const check = makeOptionsCheck(rules);
   const guarded = async (
-    options?: Abortable & PlaceOptions,
+    options?: Abortable & LocationOptions,
     extraArgument?: unknown,
   ): Promise<unknown> => {
     check(options, extraArgument);
-    return pointedAt(options, () => withSignal(options?.signal, () => operation(options as never)));
+    return withLocationOptions(options, () =>
+      withSignal(options?.signal, () => operation(options as never)),
+    );
   };
   return guarded as unknown as F;
 }
@@ -33,18 +35,18 @@ export function guardWithArgument<
   Table,
 >(
   operation: F,
-  [name, rule]: [name: string, rule: Rule<Parameter<F, 0>>],
-  rules: ExactRules<Parameter<F, 1>, Table>,
+  [name, rule]: [name: string, rule: OptionRule<Parameter<F, 0>>],
+  rules: ExactOptionRules<Parameter<F, 1>, Table>,
 ): F {
-  const check = optionsCheck(rules);
+  const check = makeOptionsCheck(rules);
   const guarded = async (
     first: never,
-    options?: Abortable & PlaceOptions,
+    options?: Abortable & LocationOptions,
     extraArgument?: unknown,
   ): Promise<unknown> => {
     rule.check(first, name);
     check(options, extraArgument);
-    return pointedAt(options, () =>
+    return withLocationOptions(options, () =>
       withSignal(options?.signal, () => operation(first, options as never)),
     );
   };
@@ -54,17 +56,19 @@ export function guardWithArgument<
 /** The same for an operation that returns at once. It throws where the others reject. */
 export function guardSync<F extends (options: never) => unknown, Table>(
   operation: F,
-  rules: ExactRules<Parameter<F, 0>, Table>,
+  rules: ExactOptionRules<Parameter<F, 0>, Table>,
 ): F {
-  const check = optionsCheck(rules);
-  const guarded = (options?: PlaceOptions, extraArgument?: unknown): unknown => {
+  const check = makeOptionsCheck(rules);
+  const guarded = (options?: LocationOptions, extraArgument?: unknown): unknown => {
     check(options, extraArgument);
-    return pointedAt(options, () => operation(options as never));
+    return withLocationOptions(options, () => operation(options as never));
   };
   return guarded as unknown as F;
 }
 
-function optionsCheck(rules: Rules<object>): (options: unknown, extraArgument: unknown) => void {
+function makeOptionsCheck(
+  rules: OptionRules<object>,
+): (options: unknown, extraArgument: unknown) => void {
   const rule = object(rules);
   return (options = {}, extraArgument) => {
     rule.check(options, '');

@@ -3,7 +3,7 @@ import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 
 /** Checks at run time that a value is a `T`, for callers whom no compiler has checked. */
-export interface Rule<T, IsRequired extends boolean = false> {
+export interface OptionRule<T, IsRequired extends boolean = false> {
   /** `optionPath`, such as `nodes[0].name`, is for errors. It is empty for the options object. */
   check(value: unknown, optionPath: string): void;
   isRequired: IsRequired;
@@ -14,18 +14,20 @@ export interface Rule<T, IsRequired extends boolean = false> {
 type Writable<T> = T extends readonly (infer Item)[] ? Item[] : T;
 
 /** A rule for each of the options in `O`. The compiler refuses a table that lacks one. */
-export type Rules<O> = {
-  [Name in keyof O]-?: Rule<
+export type OptionRules<O> = {
+  [Name in keyof O]-?: OptionRule<
     Writable<NonNullable<O[Name]>>,
     undefined extends O[Name] ? false : true
   >;
 };
 
 /** `Table`, if it has a rule for each of the options in `O` and for no other. */
-export type ExactRules<O, Table> = Table & Rules<O> & Record<Exclude<keyof Table, keyof O>, never>;
+export type ExactOptionRules<O, Table> = Table &
+  OptionRules<O> &
+  Record<Exclude<keyof Table, keyof O>, never>;
 
 /** The rule's error names the type of a wrong value, never the value, which may be a secret. */
-function ofKind<T>(expected: string, accepts: (value: unknown) => boolean): Rule<T> {
+function typeRule<T>(expected: string, accepts: (value: unknown) => boolean): OptionRule<T> {
   return {
     isRequired: false,
     check(value, optionPath) {
@@ -47,31 +49,36 @@ function describeKind(value: unknown): string {
   return `${/^[aeio]/.test(kind) ? 'an' : 'a'} ${kind}`;
 }
 
-const anyArray = ofKind<unknown[]>('an array', Array.isArray);
-const anyObject = ofKind<object>('an object', (value) => className(value) === 'Object');
+const anyArray = typeRule<unknown[]>('an array', Array.isArray);
+const anyObject = typeRule<object>('an object', (value) => className(value) === 'Object');
 
-export const string = ofKind<string>('a string', (value) => typeof value === 'string');
+export const string = typeRule<string>('a string', (value) => typeof value === 'string');
 export const strings = arrayOf(string);
-export const boolean = ofKind<boolean>('true or false', (value) => typeof value === 'boolean');
-export const date = ofKind<Date>('a Date', (value) => types.isDate(value) && !Number.isNaN(+value));
-export const signal = ofKind<AbortSignal>(
+export const boolean = typeRule<boolean>('true or false', (value) => typeof value === 'boolean');
+export const date = typeRule<Date>(
+  'a Date',
+  (value) => types.isDate(value) && !Number.isNaN(+value),
+);
+export const signal = typeRule<AbortSignal>(
   'an AbortSignal',
   (value) => value instanceof AbortSignal,
 );
 
-export function callback<T>(): Rule<T> {
-  return ofKind('a function', (value) => typeof value === 'function');
+export function callback<T>(): OptionRule<T> {
+  return typeRule('a function', (value) => typeof value === 'function');
 }
 
-export function stringOrCallback<T>(): Rule<T> {
-  return ofKind('a string or a function', (value) => ['string', 'function'].includes(typeof value));
+export function stringOrCallback<T>(): OptionRule<T> {
+  return typeRule('a string or a function', (value) =>
+    ['string', 'function'].includes(typeof value),
+  );
 }
 
-export function required<T>(rule: Rule<T>): Rule<T, true> {
+export function requiredOption<T>(rule: OptionRule<T>): OptionRule<T, true> {
   return { ...rule, isRequired: true };
 }
 
-export function oneOf<T extends string>(choices: readonly T[]): Rule<T> {
+export function oneOf<T extends string>(choices: readonly T[]): OptionRule<T> {
   return {
     isRequired: false,
     check(value, optionPath) {
@@ -84,7 +91,7 @@ export function oneOf<T extends string>(choices: readonly T[]): Rule<T> {
   };
 }
 
-export function arrayOf<T>(item: Rule<T>): Rule<T[]> {
+export function arrayOf<T>(item: OptionRule<T>): OptionRule<T[]> {
   return {
     isRequired: false,
     check(value, optionPath) {
@@ -96,7 +103,7 @@ export function arrayOf<T>(item: Rule<T>): Rule<T[]> {
 }
 
 /** Accepts an object of strings with any keys, such as environment variables. */
-export function namedStrings<T extends Record<string, string | undefined>>(): Rule<T> {
+export function stringRecord<T extends Record<string, string | undefined>>(): OptionRule<T> {
   return {
     isRequired: false,
     check(value, optionPath) {
@@ -109,8 +116,8 @@ export function namedStrings<T extends Record<string, string | undefined>>(): Ru
 }
 
 /** An object with these options and no others. An option that is `undefined` counts as left out. */
-export function object<O>(rules: Rules<O>): Rule<O> {
-  const known = new Map<string, Pick<Rule<unknown, boolean>, 'check' | 'isRequired'>>(
+export function object<O>(rules: OptionRules<O>): OptionRule<O> {
+  const known = new Map<string, Pick<OptionRule<unknown, boolean>, 'check' | 'isRequired'>>(
     Object.entries(rules),
   );
   return {

@@ -7,6 +7,13 @@ import { boolean, callback, date, signal, string, stringOrCallback, strings } fr
 export const passphrase = stringOrCallback<Passphrase>();
 export const onProgress = callback<Progress>();
 
-export const CHANGE = { dir: string, dryRun: boolean, passphrase, onProgress, now: date, signal };
-export const PATHS = { paths: strings, dir: string, rootfs: string };
-export const OUTPUT = { overwrite: boolean, dryRun: boolean, signal };
+export const CHANGE_RULES = {
+  dir: string,
+  dryRun: boolean,
+  passphrase,
+  onProgress,
+  now: date,
+  signal,
+};
+export const PATH_RULES = { paths: strings, dir: string, rootfs: string };
+export const OUTPUT_RULES = { overwrite: boolean, dryRun: boolean, signal };

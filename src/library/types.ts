@@ -3,21 +3,21 @@
 
 export type { Asker, AskerOptions } from '../access/asker.ts';
 export type { Decision } from '../access/authorize.ts';
-export type { CredentialOptions as AccessCredentialOptions } from '../access/credential.ts';
+export type { AccessCredentialOptions } from '../access/credential.ts';
 export type { UserSummary } from '../access/describe-user.ts';
 export type { ServerLocation } from '../access/find-server.ts';
 export type { HeldCredential } from '../access/held-credentials.ts';
 export type {
   AccessRequest,
   Grant,
-  Identity,
+  UserInfo as Identity,
   PathRequest,
   ResourceRequest,
-  Rule as AccessRule,
+  AccessRule,
   Subject,
 } from '../access/model.ts';
-export type { RequestOptions as AccessRequestOptions, ScopeOptions } from '../access/request.ts';
-export type { SettingOptions as ApiServerOptions } from '../access/setting.ts';
+export type { AccessRequestOptions, ScopeOptions } from '../access/request.ts';
+export type { ApiServerOptions } from '../access/setting.ts';
 export type { HeldRole, LiveAccess } from '../access/user-access.ts';
 export type { Accepted, AuthenticationMethod, NotAccepted } from '../access/verdict.ts';
 export type { RuleConfig } from '../cluster/config/schema/access.ts';
@@ -31,7 +31,7 @@ export type {
   CertificateItem,
   ComponentItem,
   CrlItem,
-  Identity as ItemIdentity,
+  UserAndGroups as ItemIdentity,
   Item as InspectItem,
   JwtItem,
   KeyItem,
@@ -39,7 +39,7 @@ export type {
   KubeconfigItem,
   ObjectItem,
   OtherItem,
-  Place as ItemPlace,
+  ItemLocation as ItemPlace,
   RequestItem,
   SecretsFileItem,
 } from '../inspect/items.ts';
@@ -161,7 +161,7 @@ export type {
   RolloutStep,
   Runner,
   StepPlace,
-  StepWords,
+  StepDescription as StepWords,
 } from '../rollout/model.ts';
 export type { OutputOptions } from '../store/output.ts';
 export type { RecordState } from '../store/record.ts';

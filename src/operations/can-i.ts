@@ -1,15 +1,15 @@
 import { authorize, type Decision, grantsFor } from '../access/authorize.ts';
 import type { AccessRequest, Grant } from '../access/model.ts';
 import {
-  namespaceOf,
-  parseRequest,
-  type RequestOptions,
+  resolveNamespace,
+  parseAccessRequest,
+  type AccessRequestOptions,
   type ScopeOptions,
 } from '../access/request.ts';
 import { indexGrants } from '../access/subjects.ts';
 import { type AskerOptions, type Asker, prepareQuestion } from '../access/asker.ts';
 
-export interface CanIOptions extends AskerOptions, RequestOptions {}
+export interface CanIOptions extends AskerOptions, AccessRequestOptions {}
 export interface CanIResult extends Asker, Decision {
   request: AccessRequest;
 }
@@ -34,7 +34,7 @@ export interface Permissions extends Asker {
 export async function canI(options: CanIOptions): Promise<CanIResult> {
   const { setting, namespace, identify } = await prepareQuestion(options);
   const { policy, modes } = setting.authorization;
-  const request = parseRequest(options, { policy, namespace, warnings: policy.warnings });
+  const request = parseAccessRequest(options, { policy, namespace, warnings: policy.warnings });
   const asker = await identify('path' in request ? request.path : undefined);
   const decision: Decision = asker.identity
     ? authorize(policy, modes, asker.identity, request)
@@ -46,7 +46,7 @@ export async function canI(options: CanIOptions): Promise<CanIResult> {
 export async function listPermissions(options: ListPermissionsOptions = {}): Promise<Permissions> {
   const { setting, identify, ...context } = await prepareQuestion(options);
   const { policy, modes } = setting.authorization;
-  const namespace = namespaceOf(options, context.namespace);
+  const namespace = resolveNamespace(options, context.namespace);
   const asker = await identify();
   const all = asker.identity
     ? indexGrants(grantsFor(policy, modes, { namespace }))(asker.identity)

@@ -1,5 +1,5 @@
 import { parseGoArguments } from '../cfssl/arguments.ts';
-import { type CfsslCommand, COMMANDS, LEFT_OUT } from '../cfssl/commands.ts';
+import { type CfsslCommand, COMMANDS, UNSUPPORTED_COMMANDS } from '../cfssl/commands.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import type { Passphrase } from '../x509/key-files.ts';
@@ -39,18 +39,18 @@ const WARNING_LEVEL = 2;
 export async function cfssl(options: CfsslOptions): Promise<CfsslResult> {
   const { args, env = process.env, passphrase, now = new Date() } = options;
   // Check this before parsing, because an unsupported command has flags that the parser rejects.
-  refuseLeftOut(args[0]);
+  refuseUnsupportedCommand(args[0]);
   const { flags, operands: words, repeated } = parseGoArguments(args, FLAGS);
   const [name, ...operands] = words;
   const wantsHelp = flags.has('h') || flags.has('help');
   if (name === undefined && wantsHelp) return usage(Object.keys(COMMANDS));
-  const command = commandNamed(name);
+  const command = findCommand(name);
   if (wantsHelp) return usage([name!]);
 
   const warnings = repeated.map((flag) => `-${flag} is given more than once; the last one counts`);
   const acceptedFlags = new Set(['-loglevel', ...command.forms.join(' ').split(/[ [\]]/)]);
   for (const flag of flags.keys()) {
-    refuseService(flag);
+    refuseUnsupportedFlag(flag);
     if (acceptedFlags.has(`-${flag}`)) continue;
     warnings.push(`-${flag} has no effect on ${name}`);
     flags.delete(flag);
@@ -60,13 +60,13 @@ export async function cfssl(options: CfsslOptions): Promise<CfsslResult> {
   return { output, warnings: Number(flags.get('loglevel')) > WARNING_LEVEL ? [] : warnings };
 }
 
-function refuseLeftOut(name: string = ''): void {
-  if (!Object.hasOwn(LEFT_OUT, name)) return;
+function refuseUnsupportedCommand(name: string = ''): void {
+  if (!Object.hasOwn(UNSUPPORTED_COMMANDS, name)) return;
   const message = `cfssl ${name} is left out: pki has no network services, database or bundler`;
-  throw new PkiError('UNSUPPORTED', message, { hint: LEFT_OUT[name] });
+  throw new PkiError('UNSUPPORTED', message, { hint: UNSUPPORTED_COMMANDS[name] });
 }
 
-function refuseService(flag: string): void {
+function refuseUnsupportedFlag(flag: string): void {
   if (SERVER_FLAGS.includes(flag)) {
     throw new PkiError('UNSUPPORTED', `-${flag} is left out, with cfssl's network services`, {
       hint: 'sign locally, with -ca and -ca-key',
@@ -77,8 +77,8 @@ function refuseService(flag: string): void {
   }
 }
 
-function commandNamed(name: string | undefined): CfsslCommand {
-  refuseLeftOut(name);
+function findCommand(name: string | undefined): CfsslCommand {
+  refuseUnsupportedCommand(name);
   if (name !== undefined && Object.hasOwn(COMMANDS, name)) return COMMANDS[name]!;
   const message = name === undefined ? 'no cfssl command is given' : `unknown command "${name}"`;
   throw new PkiError('USAGE', message, { hint: didYouMean(name ?? '', Object.keys(COMMANDS)) });

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { splitResponse } from '../cfssl/response.ts';
 import { writeOutput } from '../store/output.ts';
 import { at } from '../support/errors.ts';
-import { replacedKey } from '../cfssl/replaced-key.ts';
+import { backUpReplacedCa } from '../cfssl/replaced-key.ts';
 
 export interface CfssljsonOptions {
   /** cfssl's JSON output. */
@@ -41,7 +41,7 @@ export async function cfssljson(options: CfssljsonOptions): Promise<CfssljsonRes
     mode,
   }));
   const newKey = outputs.find(({ suffix }) => suffix === '-key.pem')?.content;
-  const { kept, warnings } = replacedKey(base, newKey);
+  const { kept, warnings } = backUpReplacedCa(base, newKey);
   const changes = [...kept, ...files];
   await writeOutput(
     changes.map((file) => ({ ...file, path: resolve(file.path) })),

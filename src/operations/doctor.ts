@@ -3,7 +3,7 @@ import { type Explanation, explain, recognize } from '../doctor/explain.ts';
 import type { Finding } from '../doctor/rule.ts';
 import { RULES } from '../doctor/rules/index.ts';
 import { probeEndpoints } from '../doctor/live.ts';
-import { readScene } from '../doctor/scene.ts';
+import { readDoctorContext } from '../doctor/scene.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
@@ -45,7 +45,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
     ? (unlessDamaged(() => pathsOrDefault(options)) ?? [])
     : pathsOrDefault(options);
   const inventory = await readInventory(paths, { rootfs, onProgress });
-  const context = await readScene(inventory, { now, paths, rootfs });
+  const context = await readDoctorContext(inventory, { now, paths, rootfs });
   if (options.live) await probeEndpoints(context, onProgress);
 
   const all = await examine(context);

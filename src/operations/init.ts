@@ -1,12 +1,12 @@
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
 import type { Draft } from '../cluster/draft.ts';
-import { type ApplyPlan, barePlan } from '../lifecycle/apply/plan.ts';
+import { type ApplyPlan, filesOnlyPlan } from '../lifecycle/apply/plan.ts';
 import { planNewCluster } from '../lifecycle/apply/new-authorities.ts';
 import {
   draftClusterFile,
   draftGitignore,
-  refuseCredentials,
+  refuseExistingCredentials,
 } from '../lifecycle/apply/new-folder.ts';
 import { makePrivate } from '../store/folder.ts';
 import { PkiError } from '../support/errors.ts';
@@ -60,7 +60,7 @@ export async function init(options: InitOptions = {}): Promise<ApplyResult> {
 
 async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> {
   const { name, endpoint, nodes, from = [], now = new Date() } = options;
-  refuseCredentials(draft);
+  refuseExistingCredentials(draft);
   draftGitignore(draft);
   const hasSettings = name !== undefined || endpoint !== undefined || nodes !== undefined;
   if (from.length > 0) {
@@ -80,5 +80,5 @@ async function planInit(draft: Draft, options: InitOptions): Promise<ApplyPlan> 
     );
   }
   const cluster = openCluster(draft);
-  return options.configOnly ? barePlan(cluster) : planNewCluster(cluster, { ...options, now });
+  return options.configOnly ? filesOnlyPlan(cluster) : planNewCluster(cluster, { ...options, now });
 }

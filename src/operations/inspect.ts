@@ -1,4 +1,4 @@
-import { unrecognized } from '../inventory/scan/contents.ts';
+import { unrecognizedError } from '../inventory/scan/contents.ts';
 import { Describer } from '../inspect/describe.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Item } from '../inspect/items.ts';
@@ -71,7 +71,7 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
     const foundNothing = items.length + problems.length === before && file.errors.length === 0;
     if (!foundNothing || !file.named) continue;
 
-    const { message, hint } = unrecognized(file.bytes, file.path);
+    const { message, hint } = unrecognizedError(file.bytes, file.path);
     problems.push({ kind: 'damaged', path: file.path, message, hint });
   }
   const served = await Promise.all(

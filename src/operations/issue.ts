@@ -12,17 +12,17 @@ import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import { isSelfSigned } from '../x509/certificate.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
-import { checkPrefix } from '../lifecycle/issue/prefix.ts';
+import { checkOutputPrefix } from '../lifecycle/issue/prefix.ts';
 import {
   type CertificateOptions,
   type IssueResult,
   type SigningCA,
-  type Made,
+  type SignedFiles,
   signAll,
   outputPaths,
 } from '../lifecycle/issue/batch.ts';
 import { issuerFromFiles } from '../lifecycle/issue/from-files.ts';
-import { keyringFor } from '../signers/choose.ts';
+import { chooseKeyring } from '../signers/choose.ts';
 
 export interface SigningOptions extends ChangeOptions {
   /** The paths of another CA's certificate and key, to sign with instead of the cluster's. */
@@ -41,7 +41,7 @@ export async function issueMany(
   requests: CertificateOptions[],
   options: SigningOptions = {},
 ): Promise<IssueResult[]> {
-  for (const { out } of requests) checkPrefix(out, options);
+  for (const { out } of requests) checkOutputPrefix(out, options);
   // Check the output paths first, so that nothing is signed if a file already exists.
   const outputs = requests
     .flatMap(outputPaths)
@@ -91,7 +91,7 @@ async function issueWithFiles(
   options: SigningOptions,
 ): Promise<IssueResult[]> {
   const { caCert, caKey } = options;
-  const keyring = keyringFor(options);
+  const keyring = chooseKeyring(options);
   if (caCert === undefined || caKey === undefined || requests.some(({ issuer }) => issuer)) {
     throw new PkiError(
       'USAGE',
@@ -112,7 +112,7 @@ async function issueWithFiles(
         cluster,
         keyring,
         caFor: async () => ca,
-        take: ({ files }: Made) => add(files),
+        take: ({ files }: SignedFiles) => add(files),
       };
       results = await signAll(requests, options, batch);
     },

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { planRenewal, type RenewTerms } from '../lifecycle/renew/plan.ts';
+import { planRenewal, type RenewalSettings } from '../lifecycle/renew/plan.ts';
 import type { RenewedCertificate, SkippedCertificate } from '../lifecycle/reissue/reissue.ts';
 import { parseDuration, parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
@@ -45,12 +45,12 @@ export interface RenewResult {
  * serial, the dates and the signature change. What cannot be renewed is returned as `skipped`.
  */
 export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
-  const settings = termsOf(options);
+  const settings = parseRenewOptions(options);
   return changeTree(options, { movesKeys: false }, async (tree) => {
     if (
       tree.inventory.problems.length === 0 &&
       !tree.inventory.certificates.some(({ copies }) =>
-        copies.some(({ file }) => tree.isAsked(file)),
+        copies.some(({ file }) => tree.isSelected(file)),
       )
     )
       throw new PkiError('NOT_FOUND', `${tree.paths.join(', ')}: holds no certificate`);
@@ -66,8 +66,8 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
       files: listChanges(tree, files),
       rollout: renewalRollout(reissue, files),
       notes,
-      dir: tree.clusterDir && tree.shown(tree.clusterDir),
-      root: tree.shown(dirname(tree.stateDir)),
+      dir: tree.clusterDir && tree.displayPath(tree.clusterDir),
+      root: tree.displayPath(dirname(tree.stateDir)),
       dryRun: options.dryRun ?? false,
     };
     const summary = `${count(renewed.length, 'certificate')} renewed`;
@@ -75,7 +75,7 @@ export async function renew(options: RenewOptions = {}): Promise<RenewResult> {
   });
 }
 
-function termsOf(options: RenewOptions): RenewTerms {
+function parseRenewOptions(options: RenewOptions): RenewalSettings {
   const { all = false, rekey = false, includeCA = false } = options;
   if (options.caExpiry !== undefined && !includeCA)
     throw new PkiError(

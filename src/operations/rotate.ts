@@ -2,7 +2,7 @@ import { type AuthorityName, servesAs } from '../kubernetes/trust-domains.ts';
 import type { RenewedCertificate } from '../lifecycle/reissue/reissue.ts';
 import type { ChangedFile } from '../cluster/draft.ts';
 import { addDerivedFiles, draftedWrites, listChanges } from '../lifecycle/reissue/changed-files.ts';
-import { planStage, type Stage } from '../lifecycle/rotate/plan.ts';
+import { planStage, type StagePlan } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 import { stageRollout } from '../lifecycle/rotate/rollout.ts';
@@ -26,8 +26,8 @@ import { option, suggest } from '../support/wording.ts';
 import { changeTree, type TreeOptions } from '../transaction/change-tree.ts';
 import {
   type StageReached,
-  summaryOf,
-  joinHashOf,
+  summarizeStage,
+  discoveryHash,
   reportedKeys,
 } from '../lifecycle/rotate/outcome.ts';
 
@@ -107,20 +107,23 @@ export function lastRotationRollout(
     // stage.
     if (!saved || (current && current.stage !== saved.stage)) {
       const what = current ? `the stage "${current.stage}"` : `rotate ${kind}`;
-      throw new PkiError('NOT_FOUND', `${tree.shown(tree.stateDir)}: holds no roll-out of ${what}`);
+      throw new PkiError(
+        'NOT_FOUND',
+        `${tree.displayPath(tree.stateDir)}: holds no roll-out of ${what}`,
+      );
     }
     return { result: saved, changes: { command: `rotate ${kind} show`, summary: '', files: [] } };
   });
 }
 
-type AnyOptions = RotateCAOptions & RotateServiceAccountOptions;
+type AnyRotateOptions = RotateCAOptions & RotateServiceAccountOptions;
 
 const STEPS: RotationStep[] = ['start', 'switch', 'finish', 'abort'];
 
 async function rotate(
   kind: RotationKind,
   step: RotationStep,
-  options: AnyOptions,
+  options: AnyRotateOptions,
 ): Promise<RotateResult> {
   checkUsage(step, options);
   const { caExpiry, force = false, rejoined = [], dryRun = false } = options;
@@ -165,7 +168,7 @@ async function rotate(
       files: listChanges(tree, changes),
       reissued: reissue.renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       rollout: stageRollout(tree, { ...stage, changes }),
-      joinHash: joinHashOf(stage),
+      joinHash: discoveryHash(stage),
       next: ongoing && suggest(nextStageCommand(ongoing)),
       notes: [
         ...notes,
@@ -188,7 +191,7 @@ async function rotate(
       result,
       changes: {
         command,
-        summary: summaryOf(result),
+        summary: summarizeStage(result),
         files,
         events: draft.events,
         undoable: false,
@@ -198,7 +201,7 @@ async function rotate(
   });
 }
 
-function checkUsage(step: RotationStep, options: AnyOptions): void {
+function checkUsage(step: RotationStep, options: AnyRotateOptions): void {
   if (!STEPS.includes(step))
     throw new PkiError('USAGE', `unknown stage "${step}"`, { hint: didYouMean(step, STEPS) });
   const usageProblem =
@@ -215,7 +218,7 @@ function checkUsage(step: RotationStep, options: AnyOptions): void {
 }
 
 /** After `start`, `--issuer` can only confirm what is being replaced. */
-function checkIssuer(issuer: AuthorityName | undefined, { rotation: { keys } }: Stage): void {
+function checkIssuer(issuer: AuthorityName | undefined, { rotation: { keys } }: StagePlan): void {
   if (!issuer || keys.every(({ authorities }) => servesAs(authorities, issuer))) return;
   const rotatingCAs = keys.flatMap(({ authorities }) => authorities).join(', ');
   throw new PkiError(

@@ -27,7 +27,7 @@ export interface UndoReport {
   rollout: Rollout;
 }
 
-const NOTHING: ChangeSet = { command: 'undo', summary: '', files: [] };
+const NO_CHANGES: ChangeSet = { command: 'undo', summary: '', files: [] };
 
 /**
  * Takes back the last change to a folder or a file; called again, the one before.
@@ -55,12 +55,15 @@ export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
   return transact<UndoReport>(stateDir, { ...options, kubeconfigs }, async (recovery) => {
     // Whoever runs undo after a crash means the change that crashed, not the one before it.
     if (recovery?.outcome === 'discarded' && recovery.command !== 'undo') {
-      return { changes: NOTHING, result: { ...emptyReport, discarded: recovery.command } };
+      return { changes: NO_CHANGES, result: { ...emptyReport, discarded: recovery.command } };
     }
     if (recovery?.outcome === 'completed' && recovery.command === 'undo') {
       const [last, ...earlier] = readHistory(stateDir);
       const past = earlier.find(({ header }) => header.id === last?.header.undoes);
-      return { changes: NOTHING, result: past ? reportUndone(describeChange(past)) : emptyReport };
+      return {
+        changes: NO_CHANGES,
+        result: past ? reportUndone(describeChange(past)) : emptyReport,
+      };
     }
     const { past, undo: changes } = planUndo(location);
     return { changes, result: reportUndone(describeChange(past)) };

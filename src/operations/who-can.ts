@@ -1,12 +1,12 @@
-import { decider, grantsFor, questionOf } from '../access/authorize.ts';
-import { type HeldCredential, heldCredentials } from '../access/held-credentials.ts';
+import { createDecider, grantsFor, toQuestion } from '../access/authorize.ts';
+import { type HeldCredential, listAcceptedCredentials } from '../access/held-credentials.ts';
 import type { AccessRequest, Grant, Subject } from '../access/model.ts';
-import { parseRequest, type RequestOptions } from '../access/request.ts';
-import { Setting, type SettingOptions } from '../access/setting.ts';
+import { parseAccessRequest, type AccessRequestOptions } from '../access/request.ts';
+import { ApiServerSetup, type ApiServerOptions } from '../access/setting.ts';
 import { describeSubject } from '../access/subjects.ts';
 import { groupBy } from '../support/collections.ts';
 
-export interface WhoCanOptions extends RequestOptions, SettingOptions {}
+export interface WhoCanOptions extends AccessRequestOptions, ApiServerOptions {}
 
 export interface AllowedSubject extends Subject {
   answer: Grant['answer'];
@@ -37,11 +37,11 @@ export interface WhoCanResult {
  * const { subjects } = await whoCan({ verb: 'get', resource: 'secrets', policy: ['rbac.json'] });
  */
 export async function whoCan(options: WhoCanOptions): Promise<WhoCanResult> {
-  const setting = await Setting.load(options);
+  const setting = await ApiServerSetup.load(options);
   const { policy, modes } = setting.authorization;
   const { warnings } = policy;
-  const request = parseRequest(options, { policy, warnings });
-  const grants = grantsFor(policy, modes, questionOf(request));
+  const request = parseAccessRequest(options, { policy, warnings });
+  const grants = grantsFor(policy, modes, toQuestion(request));
 
   const subjects = [...groupBy(grants, ({ subject }) => describeSubject(subject))]
     .sort(([a], [b]) => (a < b ? -1 : 1))
@@ -51,10 +51,10 @@ export async function whoCan(options: WhoCanOptions): Promise<WhoCanResult> {
       return { ...own[0]!.subject, answer: deciding[0]!.answer, grants: deciding };
     });
 
-  const decide = decider(grants);
-  const credentials = (await heldCredentials(setting, warnings))?.flatMap((credential) => {
+  const decide = createDecider(grants);
+  const credentials = (await listAcceptedCredentials(setting, warnings))?.flatMap((credential) => {
     const [grant] = decide(credential).grants;
     return grant ? { ...credential, answer: grant.answer, subject: grant.subject } : [];
   });
-  return { request, subjects, credentials, cluster: setting.found?.dir, warnings };
+  return { request, subjects, credentials, cluster: setting.server?.dir, warnings };
 }

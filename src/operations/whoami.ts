@@ -1,12 +1,12 @@
-import { type CredentialOptions, loadCredential } from '../access/credential.ts';
-import type { Identity } from '../access/model.ts';
-import { Setting, type SettingOptions } from '../access/setting.ts';
+import { type AccessCredentialOptions, loadCredential } from '../access/credential.ts';
+import type { UserInfo } from '../access/model.ts';
+import { ApiServerSetup, type ApiServerOptions } from '../access/setting.ts';
 import type { Accepted, NotAccepted } from '../access/verdict.ts';
 
-export interface WhoamiOptions extends CredentialOptions, SettingOptions {}
+export interface WhoamiOptions extends AccessCredentialOptions, ApiServerOptions {}
 
 /** `username`, `uid`, `groups` and `extra` are as in a SelfSubjectReview; empty ones are left out. */
-export type WhoamiResult = ((Identity & Omit<Accepted, 'identity'>) | NotAccepted) & {
+export type WhoamiResult = ((UserInfo & Omit<Accepted, 'identity'>) | NotAccepted) & {
   /** The folder whose API server was asked about, if one was found. */
   cluster?: string;
 };
@@ -20,9 +20,9 @@ export type WhoamiResult = ((Identity & Omit<Accepted, 'identity'>) | NotAccepte
  */
 export async function whoami(options: WhoamiOptions = {}): Promise<WhoamiResult> {
   const credential = loadCredential(options);
-  const setting = await Setting.load(options, credential.file);
+  const setting = await ApiServerSetup.load(options, credential.file);
   const verdict = await setting.identify(credential);
-  const cluster = setting.found?.dir;
+  const cluster = setting.server?.dir;
   if (verdict.status !== 'accepted') return { ...verdict, cluster };
   const { identity, ...rest } = verdict;
   const { username, uid, groups, extra = {} } = identity;

@@ -1,7 +1,7 @@
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { invalid } from '../yaml/validate.ts';
+import { invalidValueError } from '../yaml/validate.ts';
 import type { KeyPath } from '../yaml/source.ts';
 import {
   buildExtensions,
@@ -11,8 +11,8 @@ import {
   markerExtension,
   type Usage,
 } from '../x509/extensions.ts';
-import { algorithmOf, type KeyAlgorithm } from '../x509/keys.ts';
-import { type Attribute, attributeType, buildName } from '../x509/name.ts';
+import { readKeyAlgorithm, type KeyAlgorithm } from '../x509/keys.ts';
+import { type NameAttribute, attributeType, buildName } from '../x509/name.ts';
 import { parseSans, type San } from '../x509/san.ts';
 import type { CertificateSpec } from '../x509/sign.ts';
 import type { Profile } from './load.ts';
@@ -23,7 +23,7 @@ export type Placeholders = Record<string, string | readonly string[]>;
 
 /** A profile with its placeholders filled: who a certificate is, and what it is for. */
 export interface Identity {
-  subject: Attribute[];
+  subject: NameAttribute[];
   sans: San[];
   usages: Usage[];
   isCA: boolean;
@@ -41,10 +41,10 @@ const NAME_FIELDS = ['C', 'ST', 'L', 'O', 'OU'] as const;
 
 /** Without `placeholders` the profile's text is taken as it stands, as cfssl takes it. */
 export function resolveIdentity(profile: Profile, placeholders?: Placeholders): Identity {
-  const subject: Attribute[] = [];
+  const subject: NameAttribute[] = [];
   const add = (type: string, text: string | undefined, ...path: KeyPath): void => {
     if (!text) return;
-    for (const value of fill(text, placeholders, profile, path))
+    for (const value of fillPlaceholders(text, placeholders, profile, path))
       if (value) subject.push({ type, value });
   };
   // The attributes are added in the same order as cfssl adds them.
@@ -83,19 +83,25 @@ export function defaultUsages(sans: readonly San[]): Usage[] {
 
 function resolveHosts(profile: Profile, placeholders: Placeholders | undefined): San[] {
   const sans = profile.hosts.flatMap((host, i) => {
-    const hosts = fill(host, placeholders, profile, ['hosts', i]);
+    const hosts = fillPlaceholders(host, placeholders, profile, ['hosts', i]);
     try {
       return parseSans(hosts);
     } catch (error) {
       if (!(error instanceof PkiError)) throw error;
-      throw invalid('INVALID_PROFILE', profile.source, ['hosts', i], error.message, error.hint);
+      throw invalidValueError(
+        'INVALID_PROFILE',
+        profile.source,
+        ['hosts', i],
+        error.message,
+        error.hint,
+      );
     }
   });
   return [...new Map(sans.map((san) => [san.value, san])).values()];
 }
 
 /** Replaces in one pass, so that a value which itself contains `${...}` stays text. */
-function fill(
+function fillPlaceholders(
   text: string,
   placeholders: Placeholders | undefined,
   profile: Profile,
@@ -103,7 +109,7 @@ function fill(
 ): readonly string[] {
   if (!placeholders || !text.includes('${')) return [text];
   const refuse = (cause: string, hint?: string): PkiError =>
-    invalid('INVALID_PROFILE', profile.source, path, cause, hint);
+    invalidValueError('INVALID_PROFILE', profile.source, path, cause, hint);
   const lookUp = (name: string): string | readonly string[] => {
     if (Object.hasOwn(placeholders, name)) return placeholders[name]!;
     throw refuse(`nothing fills \${${name}} here`, didYouMean(name, Object.keys(placeholders)));
@@ -133,9 +139,13 @@ function extraExtensions(profile: Profile): Extension[] {
 }
 
 /** The certificate that gives `publicKey` this identity. */
-export function specFor(identity: Identity, publicKey: Buffer, lifetime: number): CertificateSpec {
+export function buildCertificateSpec(
+  identity: Identity,
+  publicKey: Buffer,
+  lifetime: number,
+): CertificateSpec {
   // Only an RSA key can encipher another.
-  const isRsa = algorithmOf(publicKey).startsWith('rsa');
+  const isRsa = readKeyAlgorithm(publicKey).startsWith('rsa');
   const usages = identity.usages.filter((usage) => isRsa || usage !== 'key encipherment');
   const { sans, isCA, pathLength, subject } = identity;
   const standard = buildExtensions({

@@ -6,13 +6,13 @@ import { PkiError } from '../support/errors.ts';
 import { decodeText, readIfPresent, readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
 import { didYouMean } from '../support/suggest.ts';
-import { type Source, validate } from '../yaml/validate.ts';
-import { parseDocument, unparsed } from '../yaml/read.ts';
+import { type LocatedValue, validate } from '../yaml/validate.ts';
+import { parseDocument, documentFromValue } from '../yaml/read.ts';
 import { profileSchema } from './schema.ts';
 
-export type Profile = v.InferOutput<typeof profileSchema> & { source: Source };
+export type Profile = v.InferOutput<typeof profileSchema> & { source: LocatedValue };
 
-export function parseProfile(source: Source): Profile {
+export function parseProfile(source: LocatedValue): Profile {
   return { ...validate(profileSchema, source, 'INVALID_PROFILE'), source };
 }
 
@@ -43,7 +43,7 @@ export class Profiles {
     return getOrAdd(this.#loaded, name, () => {
       const file = `profiles/${basename(name)}.json`;
       const own = this.#clusterDir === undefined ? undefined : this.#readOwn(file);
-      if (!own) this.#refuseLookalike(name);
+      if (!own) this.#refuseMisspelledFile(name);
       const bytes = basename(name) === name && (own ?? readIfPresent(packagePath(file)));
       if (!bytes) {
         throw new PkiError('NOT_FOUND', `unknown profile "${name}"`, {
@@ -52,7 +52,7 @@ export class Profiles {
       }
       const text = decodeText(bytes);
       if (own) return parseProfile(parseDocument(text, join(this.#clusterDir!, file)));
-      return parseProfile(unparsed(JSON.parse(text), () => text, `built-in ${file}`));
+      return parseProfile(documentFromValue(JSON.parse(text), () => text, `built-in ${file}`));
     });
   }
 
@@ -62,7 +62,7 @@ export class Profiles {
   }
 
   /** A file that was meant to replace a profile must not be passed over for its spelling. */
-  #refuseLookalike(name: string): void {
+  #refuseMisspelledFile(name: string): void {
     const intendedName = (file: string): string =>
       file
         .toLowerCase()

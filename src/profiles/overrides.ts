@@ -1,8 +1,8 @@
 import { at, PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
-import { invalid } from '../yaml/validate.ts';
+import { invalidValueError } from '../yaml/validate.ts';
 import type { Usage } from '../x509/extensions.ts';
-import type { Attribute } from '../x509/name.ts';
+import type { NameAttribute } from '../x509/name.ts';
 import { parseSans } from '../x509/san.ts';
 import { defaultUsages, type Identity, type Placeholders, resolveIdentity } from './identity.ts';
 import type { Profile } from './load.ts';
@@ -36,7 +36,7 @@ export function overriddenIdentity(
   });
   if (profile.ca && !identity.isCA) {
     const hint = 'to issue one, add "usages": ["cert sign", "crl sign"]';
-    throw invalid('INVALID_PROFILE', profile.source, ['ca'], 'describes a CA', hint);
+    throw invalidValueError('INVALID_PROFILE', profile.source, ['ca'], 'describes a CA', hint);
   }
 
   const subject = overriddenSubject(identity.subject, cn, groups);
@@ -45,7 +45,7 @@ export function overriddenIdentity(
     ...added.filter(({ value }) => !identity.sans.some((san) => san.value === value)),
   ];
   const usages = profile.usages ? identity.usages : defaultUsages(sans);
-  if (sans.length === 0 && (subject.length === 0 || servesOnly(usages))) {
+  if (sans.length === 0 && (subject.length === 0 || isServerOnly(usages))) {
     throw new PkiError('USAGE', 'the certificate would name no host and no user', {
       hint: `give ${option('sans', 'HOST')} for a server, or ${option('cn', 'NAME')} for a client`,
     });
@@ -53,12 +53,12 @@ export function overriddenIdentity(
   return { ...identity, subject, sans, usages };
 }
 
-const servesOnly = (usages: Usage[]): boolean =>
+const isServerOnly = (usages: Usage[]): boolean =>
   usages.includes('server auth') && !usages.includes('client auth') && !usages.includes('any');
 
 /** A server-only certificate names no user, so its first host can be its CN. */
 const isNamedByHost = ({ CN, usages = [] }: Profile): boolean =>
-  CN === '${user}' && servesOnly(usages);
+  CN === '${user}' && isServerOnly(usages);
 
 function checkFlags(
   profile: Profile,
@@ -79,10 +79,10 @@ function checkFlags(
 }
 
 function overriddenSubject(
-  subject: Attribute[],
+  subject: NameAttribute[],
   cn: string | undefined,
   groups: string[],
-): Attribute[] {
+): NameAttribute[] {
   if (cn === undefined && groups.length === 0) return subject;
   return [
     ...subject.filter(({ type }) => type !== 'CN' && (type !== 'O' || groups.length === 0)),

@@ -5,7 +5,7 @@ import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { mapping, parsedBy } from '../yaml/validate.ts';
 import { type Usage, USAGES } from '../x509/extensions.ts';
-import { isSoundAlgorithm, type KeyAlgorithm } from '../x509/keys.ts';
+import { isAcceptedAlgorithm, type KeyAlgorithm } from '../x509/keys.ts';
 
 export const ISSUERS = ['cluster', 'etcd', 'front-proxy'] as const;
 export type IssuerName = (typeof ISSUERS)[number];
@@ -82,7 +82,7 @@ export const profileSchema = goMapping({
     v.pipe(
       goMapping({ algo: text, size: v.optional(v.number()) }),
       v.transform(algorithmName),
-      v.check(isSoundAlgorithm, 'must be ecdsa 256, 384 or 521, rsa 2048 to 8192, or ed25519'),
+      v.check(isAcceptedAlgorithm, 'must be ecdsa 256, 384 or 521, rsa 2048 to 8192, or ed25519'),
       v.transform((algorithm) => algorithm as KeyAlgorithm),
     ),
   ),

@@ -2,8 +2,8 @@ import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { addAbortSignal } from 'node:stream';
 import { SECOND } from '../support/duration.ts';
-import { errno, PkiError, reasonOf } from '../support/errors.ts';
-import { originOf } from './tls.ts';
+import { errno, PkiError, errorReason } from '../support/errors.ts';
+import { httpsOrigin } from './tls.ts';
 import { currentSignal, throwIfAborted } from '../support/abort.ts';
 
 export interface ProbeRequest {
@@ -23,7 +23,7 @@ export async function probeRequest(
   url: string,
   { path, client, headers, body }: ProbeRequest,
 ): Promise<{ status: number; text: string }> {
-  const origin = originOf(url);
+  const origin = httpsOrigin(url);
   const options = {
     ...client,
     method: body ? 'POST' : 'GET',
@@ -47,7 +47,8 @@ export async function probeRequest(
     return { status: response.statusCode!, text };
   } catch (cause) {
     throwIfAborted();
-    const reason = /alert [a-z ]+/.exec(reasonOf(cause))?.[0] ?? errno(cause) ?? reasonOf(cause);
+    const reason =
+      /alert [a-z ]+/.exec(errorReason(cause))?.[0] ?? errno(cause) ?? errorReason(cause);
     throw new PkiError('CONNECTION_FAILED', `${origin} gave no answer: ${reason}`, { cause });
   }
 }

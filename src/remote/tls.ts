@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { addAbortSignal } from 'node:stream';
 import { connect, type TLSSocket } from 'node:tls';
 import { formatDuration, SECOND } from '../support/duration.ts';
-import { at, errno, PkiError, reasonOf } from '../support/errors.ts';
+import { at, errno, PkiError, errorReason } from '../support/errors.ts';
 import { type Certificate, parseCertificate } from '../x509/certificate.ts';
 import { currentSignal, throwIfAborted } from '../support/abort.ts';
 
@@ -15,14 +15,14 @@ export interface ProbeOptions {
   client?: { cert: string | Buffer; key: string | Buffer };
 }
 
-export interface Served {
+export interface TlsProbeResult {
   /** The chain as it was sent, starting with the server's own certificate. */
   certificates: [Certificate, ...Certificate[]];
   protocol: string;
 }
 
 const DEFAULT_TIMEOUT = 5 * SECOND;
-const CAUSES: Record<string, string> = {
+const REASON_BY_ERROR_CODE: Record<string, string> = {
   ECONNREFUSED: 'nothing listens there',
   ECONNRESET: 'the server closed the connection',
   ENOTFOUND: 'the name is unknown to DNS',
@@ -31,14 +31,14 @@ const CAUSES: Record<string, string> = {
 };
 
 /** `https://HOST:PORT`, without the path, or the password, that a URL may carry. */
-export function originOf(url: string): string {
+export function httpsOrigin(url: string): string {
   if (/^https:\/\//i.test(url) && URL.canParse(url)) return new URL(url).origin;
   throw new PkiError('USAGE', 'an endpoint must be written https://HOST[:PORT]');
 }
 
 /** The certificates that an `https://` endpoint serves. Trusts none of them, and sends no request. */
-export async function probeTls(url: string, options: ProbeOptions = {}): Promise<Served> {
-  const origin = originOf(url);
+export async function probeTls(url: string, options: ProbeOptions = {}): Promise<TlsProbeResult> {
+  const origin = httpsOrigin(url);
   const { hostname, port } = new URL(origin);
   const host = hostname.replace(/^\[|\]$/g, '');
   const { servername = host, timeout = DEFAULT_TIMEOUT } = options;
@@ -66,8 +66,8 @@ export async function probeTls(url: string, options: ProbeOptions = {}): Promise
   } catch (cause) {
     throwIfAborted();
     if (cause instanceof PkiError) throw cause;
-    const errorText = (cause as { reason?: string }).reason ?? reasonOf(cause);
-    const reason = CAUSES[errno(cause) ?? ''] ?? (errorText || errno(cause));
+    const errorText = (cause as { reason?: string }).reason ?? errorReason(cause);
+    const reason = REASON_BY_ERROR_CODE[errno(cause) ?? ''] ?? (errorText || errno(cause));
     throw new PkiError('CONNECTION_FAILED', `cannot reach ${origin}: ${reason}`, { cause });
   } finally {
     clearTimeout(timer);
@@ -75,7 +75,7 @@ export async function probeTls(url: string, options: ProbeOptions = {}): Promise
   }
 }
 
-function sentChain(socket: TLSSocket): Served['certificates'] {
+function sentChain(socket: TLSSocket): TlsProbeResult['certificates'] {
   const chain: Certificate[] = [];
   for (let sent = socket.getPeerX509Certificate(); sent; sent = sent.issuerCertificate) {
     if (chain.some(({ der }) => der.equals(sent!.raw))) break;

@@ -1,11 +1,11 @@
 import type { ComponentName } from '../kubernetes/components.ts';
-import type { Place } from '../support/command-line.ts';
+import type { ClusterLocation } from '../support/command-line.ts';
 import type { Probe, RolloutAction, Runner } from './model.ts';
 
 /** All that the planner knows of a change. */
 export interface RolloutFacts {
   /** Where the `pki` commands among the steps must look. */
-  place: Place;
+  location: ClusterLocation;
   nodes?: NodeFacts[];
   /**
    * The change alters what is trusted or what signs. Then everything that reads a changed file

@@ -29,9 +29,9 @@ export interface RolloutPhase {
 export type StepPlace = 'local' | 'node' | 'api' | 'person';
 
 /** What to do as data, then the same for people: in words, and for a POSIX shell. */
-export type RolloutStep = RolloutAction & StepWords;
+export type RolloutStep = RolloutAction & StepDescription;
 
-export interface StepWords {
+export interface StepDescription {
   on: StepPlace;
   text: string;
   /** Does the step. It is the same for every node of the phase. */

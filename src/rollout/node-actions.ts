@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type ComponentName, COMPONENTS } from '../kubernetes/components.ts';
 import { reloadsFile, usualPath } from '../kubernetes/file-flags.ts';
 import { KUBELET_CERT_DIR, KUBELET_CLIENT_LINK } from '../kubernetes/paths.ts';
-import { applicable } from './actions.ts';
+import { applicableActions } from './actions.ts';
 import type { ComponentFacts, NodeFacts } from './facts.ts';
 import type { RolloutAction, Runner } from './model.ts';
 
@@ -22,7 +22,7 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
   );
   const install = installAction(group);
   if (isNew)
-    return applicable(install, {
+    return applicableActions(install, {
       action: 'set-up',
       components: components.map(({ name }) => name),
     });
@@ -41,11 +41,13 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
     const { name, runner, changedFileFlags } = component;
     if (name === drained?.name) {
       const start = { action: 'start', component: name, runner: drained.runner } as const;
-      return applicable(start, readiness(component), { action: 'undrain' });
+      return applicableActions(start, awaitReadyAction(component), { action: 'undrain' });
     }
     if (!restarting.has(name))
-      return applicable(changedFileFlags.length > 0 && { action: 'reload', component: name });
-    return applicable(
+      return applicableActions(
+        changedFileFlags.length > 0 && { action: 'reload', component: name },
+      );
+    return applicableActions(
       name === 'etcd' &&
         isRotation && {
           action: 'move-leader',
@@ -55,10 +57,10 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
         },
       name === 'kubelet' && rejoins && { action: 'rejoin', deletions: KUBELET_CREDENTIALS },
       restartAction(name, runner),
-      readiness(component),
+      awaitReadyAction(component),
     );
   };
-  return applicable(
+  return applicableActions(
     drained && [
       { action: 'drain' },
       { action: 'stop', component: drained.name, runner: drained.runner },
@@ -84,7 +86,7 @@ export function restartAction(component: ComponentName, runner: Runner | undefin
 }
 
 /** The next node may go down only once this one serves again. */
-function readiness({ name: component, probe }: ComponentFacts): RolloutAction | undefined {
+function awaitReadyAction({ name: component, probe }: ComponentFacts): RolloutAction | undefined {
   if (component !== 'etcd' && component !== 'kube-apiserver') return undefined;
   if (probe)
     return { action: 'await-ready', component, probe, timeoutSeconds: READY_TIMEOUT_SECONDS };

@@ -32,7 +32,10 @@ export function planRollout(facts: RolloutFacts): Rollout {
     .sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
 }
 
-function nodePhase(group: NodeFacts[], { place, isRotation = false }: RolloutFacts): RolloutPhase {
+function nodePhase(
+  group: NodeFacts[],
+  { location, isRotation = false }: RolloutFacts,
+): RolloutPhase {
   const { components, isNew } = group[0]!;
   const runs = (component: string): boolean => components.some(({ name }) => name === component);
   const kind = runs('kube-apiserver') ? 'control-planes' : runs('etcd') ? 'etcd-members' : 'nodes';
@@ -44,15 +47,15 @@ function nodePhase(group: NodeFacts[], { place, isRotation = false }: RolloutFac
     // The first etcd member of a new cluster is not ready until others have started.
     oneAtATime: kind !== 'nodes' && !isNew,
     by: group.flatMap(({ by }) => by ?? []).sort()[0],
-    steps: nodeActions(group, isRotation).map((action) => describeAction(action, nodes, place)),
+    steps: nodeActions(group, isRotation).map((action) => describeAction(action, nodes, location)),
   };
 }
 
 function oncePhase(
   kind: OncePhase,
   actions: RolloutAction[],
-  { place, by }: RolloutFacts,
+  { location, by }: RolloutFacts,
 ): RolloutPhase {
-  const steps = actions.map((action) => describeAction(action, [], place));
+  const steps = actions.map((action) => describeAction(action, [], location));
   return { kind, title: TITLES[kind], nodes: [], oneAtATime: false, by, steps };
 }

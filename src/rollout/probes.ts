@@ -10,12 +10,12 @@ import type { ComponentName } from '../kubernetes/components.ts';
 import { API_PORT, ETCD_PORT } from '../kubernetes/ports.ts';
 import type { Probe } from './model.ts';
 
-type Credentials = Pick<Probe, 'ca' | 'certificate' | 'key'>;
+type ProbeFiles = Pick<Probe, 'ca' | 'certificate' | 'key'>;
 
 const LOOPBACK = '127.0.0.1';
 
 /** Every API server's certificate has the name `kubernetes`, but not all have a loopback address. */
-const apiServerProbe = (address: string, port: number | string, files: Credentials): Probe => ({
+const apiServerProbe = (address: string, port: number | string, files: ProbeFiles): Probe => ({
   url: `${httpsUrl('kubernetes', port)}/readyz`,
   address,
   ...files,
@@ -27,7 +27,7 @@ export function configuredProbe(
   node: NodeConfig,
   component: ComponentName,
 ): Probe | undefined {
-  const files = (ca: string, client: string): Credentials => {
+  const files = (ca: string, client: string): ProbeFiles => {
     const inPki = (name: string): string => posix.join(DEFAULT_INSTALL_DIR, 'pki', name);
     return { ca: inPki(ca), certificate: inPki(`${client}.crt`), key: inPki(`${client}.key`) };
   };
@@ -45,10 +45,10 @@ export function configuredProbe(
 /**
  * Builds a readiness probe from a manifest or unit. Returns undefined if its flags say too little.
  */
-export function foundProbe(component: RunningComponent): Probe | undefined {
+export function detectProbe(component: RunningComponent): Probe | undefined {
   if (component.runBy === 'assumed') return undefined;
   const flag = (name: string): string | undefined => flagValue(component.flags, name);
-  const files = (...flags: string[]): Credentials | undefined => {
+  const files = (...flags: string[]): ProbeFiles | undefined => {
     const [ca, certificate, key] = flags.map((name) => pathOnNode(component, flag(name)));
     return ca && certificate && key ? { ca, certificate, key } : undefined;
   };

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
-import { documentsIn } from '../cluster/wanted/wanted-file.ts';
+import { parseDocumentsOrNone } from '../cluster/wanted/wanted-file.ts';
 import type { FileChange } from '../store/changes.ts';
 import { decodeText } from '../support/files.ts';
-import { applicable } from './actions.ts';
+import { applicableActions } from './actions.ts';
 import type { ObjectReference, RolloutAction } from './model.ts';
 
 export interface ResourceFacts {
@@ -28,11 +28,11 @@ export function resourceActions(facts: ResourceFacts): RolloutAction[] {
   const { folder, changes, unlistedNamespaces, kubeconfig } = facts;
   const after = changes.map(({ content }) => asText(content));
   const touched = new Set(after.join('\n').match(/(?<=^ {2}namespace: "?)[a-z0-9-]+/gm));
-  const dropped = new Map(changes.flatMap(({ expected }) => objectsIn(asText(expected))));
+  const dropped = new Map(changes.flatMap(({ expected }) => listManifestObjects(asText(expected))));
   // An object may have moved to another file.
-  if (dropped.size > 0) for (const [id] of after.flatMap(objectsIn)) dropped.delete(id);
+  if (dropped.size > 0) for (const [id] of after.flatMap(listManifestObjects)) dropped.delete(id);
   const written = after.filter((text) => text !== '');
-  return applicable(
+  return applicableActions(
     unlistedNamespaces
       .filter((name) => touched.has(name))
       .map((name) => ({ action: 'ensure-namespace', name, kubeconfig })),
@@ -49,12 +49,14 @@ export function resourceActions(facts: ResourceFacts): RolloutAction[] {
 const hasSecret = (content: FileChange['expected']): boolean =>
   /^kind: Secret$/m.test(asText(content));
 
-function objectsIn(manifest: string): [id: string, object: ObjectReference][] {
-  return documentsIn(manifest || undefined).flatMap((value): [string, ObjectReference][] => {
-    // Deleting a namespace would delete all that runs in it.
-    if (!v.is(objectSchema, value) || value.kind === 'Namespace') return [];
-    const { name, namespace } = value.metadata;
-    const object = { kind: value.kind, name, namespace };
-    return [[JSON.stringify(object), object]];
-  });
+function listManifestObjects(manifest: string): [id: string, object: ObjectReference][] {
+  return parseDocumentsOrNone(manifest || undefined).flatMap(
+    (value): [string, ObjectReference][] => {
+      // Deleting a namespace would delete all that runs in it.
+      if (!v.is(objectSchema, value) || value.kind === 'Namespace') return [];
+      const { name, namespace } = value.metadata;
+      const object = { kind: value.kind, name, namespace };
+      return [[JSON.stringify(object), object]];
+    },
+  );
 }

@@ -14,7 +14,7 @@ const staticPod = (manifest: string, folder: string = KUBEADM.manifestDir): Runn
   kind: 'static-pod',
   manifest: posix.resolve(folder, manifest),
 });
-const service = (unit: string): Runner => ({
+const systemdService = (unit: string): Runner => ({
   kind: 'systemd',
   unit: unit.replace(/\.service$/, ''),
 });
@@ -28,9 +28,9 @@ export function configuredRunner(
   component: ComponentName,
 ): Runner | undefined {
   const [unit, manifest] = [units[component], manifests[component]];
-  if (unit) return service(unit);
+  if (unit) return systemdService(unit);
   if (manifest) return staticPod(manifest);
-  if (runner === 'systemd' || component === 'kubelet') return service(component);
+  if (runner === 'systemd' || component === 'kubelet') return systemdService(component);
   return component === 'kube-proxy' ? undefined : staticPod(usualManifest(component));
 }
 
@@ -38,16 +38,22 @@ export function configuredRunner(
  * How a node outside a cluster folder runs a component. Without a manifest or a unit, it assumes
  * the defaults of the distribution that the file names suggest.
  */
-export function foundRunner({ name, runBy, unit, source, distribution }: RunningComponent): Runner {
+export function detectRunner({
+  name,
+  runBy,
+  unit,
+  source,
+  distribution,
+}: RunningComponent): Runner {
   if (runBy === 'static-pod') return staticPod(basename(source!.path));
   const launch = distribution?.launch(name) ?? { unit: unit ?? name };
   if (launch === 'static-pod') return staticPod(usualManifest(name), distribution!.manifestDir);
-  return service(launch.unit);
+  return systemdService(launch.unit);
 }
 
 /** Whether any of these components is a static pod. */
 export const hasStaticPods = (components: RunningComponent[]): boolean =>
-  components.some((component) => foundRunner(component).kind === 'static-pod');
+  components.some((component) => detectRunner(component).kind === 'static-pod');
 
 /** The fewest settings with which cluster.yaml gives `components` the runners that they have. */
 export function runnerSettings(
@@ -60,7 +66,7 @@ export function runnerSettings(
   const settings: Partial<RunnerSettings> = usesPods ? { runner } : {};
   for (const component of components) {
     const { name } = component;
-    const found = foundRunner(component);
+    const found = detectRunner(component);
     if (JSON.stringify(found) === JSON.stringify(configuredRunner({ runner }, name))) continue;
     if (found.kind === 'systemd') (settings.units ??= {})[name] = found.unit;
     else (settings.manifests ??= {})[name] = posix.basename(found.manifest);

@@ -1,6 +1,11 @@
 import { posix } from 'node:path';
 import type { ComponentName } from '../kubernetes/components.ts';
-import { pathWord, pkiCommand, type Place, shellLine } from '../support/command-line.ts';
+import {
+  pathArgument,
+  pkiCommand,
+  type ClusterLocation,
+  shellLine,
+} from '../support/command-line.ts';
 import type { InstallAction, NodeCommand, Probe, RolloutAction } from './model.ts';
 
 /** The POSIX shell command for an action, if there is one that is the same on every node. */
@@ -26,7 +31,11 @@ export function shellCommand(step: RolloutAction): string | undefined {
         .map((verb) => kubectl(step.kubeconfig, verb, 'namespace', step.name))
         .join(' || ');
     case 'apply-manifests':
-      return kubectl(step.kubeconfig, 'apply', ...step.paths.flatMap((p) => ['-f', pathWord(p)]));
+      return kubectl(
+        step.kubeconfig,
+        'apply',
+        ...step.paths.flatMap((p) => ['-f', pathArgument(p)]),
+      );
     case 'delete-object': {
       const { kind, name, namespace } = step.object;
       const scope = namespace ? ['-n', namespace] : [];
@@ -43,7 +52,7 @@ export function shellCommand(step: RolloutAction): string | undefined {
 export function nodeCommands(
   step: RolloutAction,
   nodes: string[],
-  location: Place,
+  location: ClusterLocation,
 ): NodeCommand[] | undefined {
   if (step.action === 'install')
     return step.sources.flatMap((source) => installCommands(step, source, location));
@@ -58,22 +67,26 @@ export function nodeCommands(
 }
 
 const kubectl = (kubeconfig: string | undefined, ...words: string[]): string =>
-  shellLine(['kubectl', ...(kubeconfig ? ['--kubeconfig', pathWord(kubeconfig)] : []), ...words]);
+  shellLine([
+    'kubectl',
+    ...(kubeconfig ? ['--kubeconfig', pathArgument(kubeconfig)] : []),
+    ...words,
+  ]);
 
 function installCommands(
   { from, targetFolder, files, deletions }: InstallAction,
   { node, folder }: InstallAction['sources'][number],
-  location: Place,
+  location: ClusterLocation,
 ): NodeCommand[] {
   const removal = deletions.length > 0 ? [['rm', '-f', ...deletions]] : [];
   if (files.length === 0) return [{ node, on: 'node', command: shellLine(...removal) }];
   // The name of a copied node may be a path.
-  const archive = pathWord(`${node.replaceAll('/', '_')}.tar.gz`);
-  const sources = files.map(({ source }) => pathWord(source));
+  const archive = pathArgument(`${node.replaceAll('/', '_')}.tar.gz`);
+  const sources = files.map(({ source }) => pathArgument(source));
   const pack =
     from === 'bundle'
       ? pkiCommand(location, 'export node', node, '--overwrite')
-      : `(${shellLine(['umask', '077'], ['tar', '-czf', archive, '-C', pathWord(folder), ...sources])})`;
+      : `(${shellLine(['umask', '077'], ['tar', '-czf', archive, '-C', pathArgument(folder), ...sources])})`;
   // With -o the files belong to root, and not to whoever made the archive.
   const unpack = ['tar', '-xpof', archive, '-C', targetFolder];
   return [
@@ -86,12 +99,12 @@ function installCommands(
  * Arguments for grep that match the processes of a static pod's container, with no need of crictl.
  * The kubelet mounts a file from the pod's folder in each. Only a static pod's UID has no dashes.
  */
-const containerMounts = (component: ComponentName): string =>
+const containerGrepArguments = (component: ComponentName): string =>
   `"/pods/[0-9a-f]{32}/containers/${component}/" /proc/[0-9]*/mountinfo`;
 
 /** Deleting a static pod with kubectl removes only its mirror. The kubelet restarts one that ends. */
 function signalStaticPod(component: ComponentName, killAfterSeconds: number | undefined): string {
-  const find = `p=$(grep -lsE ${containerMounts(component)} | cut -d/ -f3)`;
+  const find = `p=$(grep -lsE ${containerGrepArguments(component)} | cut -d/ -f3)`;
   const wait =
     killAfterSeconds === undefined
       ? 'while kill -0 $p 2>/dev/null; do sleep 1; done'
@@ -106,7 +119,7 @@ function moveManifest(verb: 'stop' | 'start', component: ComponentName, manifest
   // The kubelet ignores a manifest whose name starts with a dot.
   const hidden = posix.join(posix.dirname(manifest), `.${posix.basename(manifest)}`);
   if (verb === 'stop') {
-    const wait = `while grep -qsE ${containerMounts(component)}; do sleep 1; done`;
+    const wait = `while grep -qsE ${containerGrepArguments(component)}; do sleep 1; done`;
     return `${shellLine(['mv', manifest, hidden])} && ${wait}`;
   }
   // A manifest that was installed meanwhile is the newer one.

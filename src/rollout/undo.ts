@@ -10,5 +10,5 @@ export function undoRollout(command: string): Rollout {
     code: 'restore-nodes',
     text: 'If the change had reached a node, take the steps of its roll-out there again, with the restored files',
   };
-  return planRollout({ place: {}, once: { 'unknown-nodes': [restore] } });
+  return planRollout({ location: {}, once: { 'unknown-nodes': [restore] } });
 }

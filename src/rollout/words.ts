@@ -1,9 +1,9 @@
-import type { Place } from '../support/command-line.ts';
+import type { ClusterLocation } from '../support/command-line.ts';
 import { formatDate } from '../support/duration.ts';
 import type { RolloutAction, RolloutStep, StepPlace } from './model.ts';
 import { nodeCommands, shellCommand } from './shell.ts';
 
-const PLACES: Record<RolloutAction['action'], StepPlace> = {
+const STEP_TARGETS: Record<RolloutAction['action'], StepPlace> = {
   install: 'node',
   restart: 'node',
   stop: 'node',
@@ -29,13 +29,13 @@ const PLACES: Record<RolloutAction['action'], StepPlace> = {
 export function describeAction(
   action: RolloutAction,
   nodes: string[],
-  location: Place,
+  location: ClusterLocation,
 ): RolloutStep {
   const command = shellCommand(action);
   const byNode = nodeCommands(action, nodes, location);
   return {
     ...action,
-    on: PLACES[action.action],
+    on: STEP_TARGETS[action.action],
     text: actionText(action),
     ...(command && { command }),
     ...(byNode && { nodeCommands: byNode }),

@@ -4,6 +4,6 @@ import type { Keyring } from './keyring.ts';
 import { previewKeyring } from './preview-keyring.ts';
 
 /** The one place that decides whether a command may sign and decrypt. */
-export function keyringFor(options: { dryRun?: boolean; passphrase?: Passphrase }): Keyring {
+export function chooseKeyring(options: { dryRun?: boolean; passphrase?: Passphrase }): Keyring {
   return options.dryRun ? previewKeyring() : fileKeyring(options.passphrase);
 }

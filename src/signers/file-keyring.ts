@@ -20,7 +20,7 @@ export function fileKeyring(passphrase?: Passphrase): Keyring {
       sign: (data, hash) => key.sign(data, hash),
       plainPem: () => privateKeyPem(key),
       encryptedPem: async () =>
-        isEncrypted(file) ? storedPem(file) : encryptedKeyPem(key, required(await ask())),
+        isEncrypted(file) ? storedPem(file) : encryptedKeyPem(key, requirePassphrase(await ask())),
     };
   };
   // Decrypting is slow on purpose, so it is done once for all the copies of a key.
@@ -30,11 +30,11 @@ export function fileKeyring(passphrase?: Passphrase): Keyring {
     generate: generateKey,
     open: (file) =>
       isEncrypted(file) ? getOrAdd(decrypted, storedPem(file), () => open(file)) : open(file),
-    isMadeUp: () => false,
+    isPreviewKey: () => false,
   };
 }
 
-function required(passphrase: string | undefined): string {
+function requirePassphrase(passphrase: string | undefined): string {
   if (passphrase) return passphrase;
   throw new PkiError('USAGE', 'no passphrase was given', {
     hint: `give it with ${option('passphrase')}${programOnly(', or in PKI_PASSPHRASE')}`,

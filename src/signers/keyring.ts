@@ -25,5 +25,5 @@ export interface Keyring {
   /** A preview cannot decrypt a key, so it assumes that an encrypted one matches `presumed`. */
   open(file: KeyFile, presumed?: Buffer): Promise<OpenKey>;
   /** Whether the fingerprint is of a throwaway key that this preview generated. */
-  isMadeUp(fingerprint: string): boolean;
+  isPreviewKey(fingerprint: string): boolean;
 }

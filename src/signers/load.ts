@@ -31,13 +31,13 @@ export async function loadKey(
     case 'external':
       throw externalCARefusal(owner.path, location.hint);
     case 'absent':
-      throw missingKey(owner.path, location);
+      throw missingKeyError(owner.path, location);
     case 'unreadable':
       throw new PkiError('FILE_UNREADABLE', location.reason, { hint: location.hint ?? RESTORE });
     case 'stored': {
       const key = await keyring.open(location, owner.publicKey);
       if (key.publicKey.equals(owner.publicKey)) return key;
-      throw mismatchedKey(location.place, owner.path);
+      throw mismatchedKeyError(location.place, owner.path);
     }
   }
 }
@@ -49,7 +49,7 @@ export function keyInFile(place: string, content: Buffer | undefined): KeyLocati
 
 export const keyAtPath = (path: string): KeyLocation => keyInFile(path, readIfPresent(path));
 
-export function missingKey(
+export function missingKeyError(
   owner: string,
   { place, hint }: { place?: string; hint?: string },
 ): PkiError {
@@ -59,7 +59,7 @@ export function missingKey(
   });
 }
 
-export function mismatchedKey(place: string, owner: string): PkiError {
+export function mismatchedKeyError(place: string, owner: string): PkiError {
   return new PkiError('KEY_MISMATCH', `${place}: not the key of ${owner}`, {
     hint: `use the right key, or ${RESTORE}`,
   });

@@ -6,7 +6,7 @@ import {
   keyFingerprint,
   type KeyPair,
   privateKeyPem,
-  publicKeyOf,
+  exportPublicKey,
   readPrivateKey,
 } from '../x509/keys.ts';
 import { toPem } from '../x509/pem.ts';
@@ -22,7 +22,7 @@ export function previewKeyring(): Keyring {
   const previewKeys = new Set<string>();
   const generate = async (algorithm: KeyAlgorithm): Promise<KeyPair> => {
     const [family, bits] = algorithm.split('-');
-    const pair = family === 'rsa' ? blankRsaKey(Number(bits)) : await generateKey(algorithm);
+    const pair = family === 'rsa' ? placeholderRsaKey(Number(bits)) : await generateKey(algorithm);
     previewKeys.add(keyFingerprint(pair.publicKey));
     return pair;
   };
@@ -46,7 +46,7 @@ export function previewKeyring(): Keyring {
     isPreview: true,
     generate,
     open,
-    isMadeUp: (fingerprint) => previewKeys.has(fingerprint),
+    isPreviewKey: (fingerprint) => previewKeys.has(fingerprint),
   };
 }
 
@@ -57,7 +57,7 @@ export function previewKeyring(): Keyring {
 const unknownKeyPem = (): string => toPem('ENCRYPTED PRIVATE KEY', randomBytes(48));
 
 /** A fake key of the right size. It saves a preview the slow search for primes. */
-function blankRsaKey(bits: number): KeyPair {
+function placeholderRsaKey(bits: number): KeyPair {
   const n = randomBytes(bits / 8)
     .fill(0xff, 0, 1)
     .toString('base64url');
@@ -68,6 +68,6 @@ function blankRsaKey(bits: number): KeyPair {
   });
   return {
     pem: key.export({ type: 'pkcs1', format: 'pem' }) as string,
-    publicKey: publicKeyOf(key),
+    publicKey: exportPublicKey(key),
   };
 }

@@ -12,7 +12,7 @@ export async function newKey(keyring: Keyring, algorithm: KeyAlgorithm): Promise
  * The PEM to store beside `peers`. If any of them is encrypted, it is encrypted with the same
  * passphrase.
  */
-export async function protectedLike(
+export async function pemProtectedLike(
   keyring: Keyring,
   key: OpenKey,
   peers: KeyFile[],

@@ -33,16 +33,16 @@ export interface ChangeSet {
   purge?: (content: Buffer) => boolean;
 }
 
-export interface Attributes {
+export interface FileAttributes {
   mode: number;
   uid: number;
   gid: number;
 }
 
 /** A file change with the extra details that the store needs to restore a file exactly. */
-export interface Write extends FileChange {
+export interface StoreWrite extends FileChange {
   /** The mode and owner with which to restore a deleted file. */
-  attributes?: Attributes;
+  attributes?: FileAttributes;
   /** Makes a symbolic link, to `content`. */
   link?: boolean;
   /** How many levels of folders a deletion may remove. */
@@ -52,7 +52,7 @@ export interface Write extends FileChange {
 }
 
 export interface Commit extends ChangeSet {
-  files: Write[];
+  files: StoreWrite[];
   /** The number of the change that this one takes back. */
   undoes?: number;
 }

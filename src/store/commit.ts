@@ -1,21 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, lchownSync, mkdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import type { Commit } from './changes.ts';
-import { contentOf, digest, flush, remove, rename, writing } from './disk.ts';
+import { readFileOrLink, digest, flush, remove, rename, writing } from './disk.ts';
 import { changeIds, prune, purgeWrites } from './history.ts';
-import type { Entry } from './journal.ts';
+import type { JournalEntry } from './journal.ts';
 import { FORMAT_FILE, FORMAT_VERSION, HISTORY_FOLDER, journalPath } from './layout.ts';
-import { firstFiles } from './first-files.ts';
+import { initialStateFiles } from './first-files.ts';
 import { writeLines } from './lines.ts';
 import type { Lock } from './lock.ts';
 import { recordPath, recordSize, type StampedEvent } from './record.ts';
-import { abandon, closeJournal } from './recover.ts';
-import { ancestor, checkUntouched, FOLDER_MODE, install, movesFor, stage } from './staging.ts';
-import { changedMeanwhile, findTargets, sameContent, type Target } from './targets.ts';
-import type { Header } from './unfinished.ts';
+import { rollBack, closeJournal } from './recover.ts';
+import { ancestor, checkUntouched, FOLDER_MODE, install, planMoves, stage } from './staging.ts';
+import { changedMeanwhileError, findTargets, sameContent, type Target } from './targets.ts';
+import type { JournalHeader } from './unfinished.ts';
 import { checkpoint, ignoreAbortFromNowOn } from '../support/abort.ts';
 
 /**
@@ -33,23 +33,23 @@ export async function commit(
   if (files.length === 0 && events.length === 0 && !purge) return;
   await checkpoint();
   const isFirstChange = !existsSync(join(stateDir, FORMAT_FILE));
-  const initialFiles = isFirstChange ? firstFiles(stateDir) : [];
+  const initialFiles = isFirstChange ? initialStateFiles(stateDir) : [];
   const candidates = findTargets([
     ...initialFiles,
     ...files,
     ...(purge ? purgeWrites(stateDir, purge) : []),
   ]);
-  const header = headerFor(stateDir, changes);
+  const header = buildHeader(stateDir, changes);
   const journal = journalPath(stateDir, 'staging');
 
   await checkpoint();
-  lock.confirm();
+  lock.assertHeld();
   try {
     const targets = writeJournal(journal, header, candidates, changes, lock);
     const changesNothing =
       events.length === 0 && targets.every(({ write }) => initialFiles.includes(write));
     if (changesNothing) return remove(journal);
-    const owner = ownerToServe(stateDir, targets);
+    const owner = ownerForNewFiles(stateDir, targets);
     if (owner) lchownSync(journal, owner.uid, owner.gid);
     // On the first change, the folders above the state folder may be new too.
     const parents = isFirstChange ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
@@ -65,25 +65,25 @@ export async function commit(
       token: header.token,
       alsoFlush: [stateDir, ...appendEvents(stateDir, changes, header.time)],
       onProgress(...progress) {
-        lock.beat();
+        lock.heartbeat();
         onProgress?.(...progress);
       },
     });
     await checkpoint();
     checkUntouched(targets);
-    lock.confirm();
+    lock.assertHeld();
 
     ignoreAbortFromNowOn();
     rename(journal, journalPath(stateDir, 'installing'));
     await flush([stateDir]);
-    await install(movesFor(targets, header.token));
+    await install(planMoves(targets, header.token));
     await closeJournal(stateDir, header);
   } catch (error) {
     ignoreAbortFromNowOn();
     // If another run took the lock, it has recovered our journal and may have begun its own.
-    lock.confirm();
-    await abandon(stateDir).catch((cause: unknown) => {
-      throw new PkiError('WRITE_FAILED', `${reasonOf(error)}; the change is unfinished`, {
+    lock.assertHeld();
+    await rollBack(stateDir).catch((cause: unknown) => {
+      throw new PkiError('WRITE_FAILED', `${errorReason(error)}; the change is unfinished`, {
         hint: 'remove the cause; the next command that writes then restores a whole state',
         cause,
       });
@@ -99,7 +99,7 @@ export async function commit(
  * does not apply if the change touches files that are not theirs, because the history would show
  * them those files' secrets.
  */
-function ownerToServe(stateDir: string, targets: Target[]): Stats | undefined {
+function ownerForNewFiles(stateDir: string, targets: Target[]): Stats | undefined {
   const owner = statSync(stateDir);
   const isTheirs = ({ path, status }: Target): boolean =>
     status ? status.uid === owner.uid : path.startsWith(dirname(stateDir) + sep);
@@ -114,7 +114,7 @@ function refuseUnsigned({ files, events = [] }: Commit): void {
     throw new Error('a preview must never be stored');
 }
 
-function headerFor(stateDir: string, changes: Commit): Header {
+function buildHeader(stateDir: string, changes: Commit): JournalHeader {
   const { command, summary, files, events = [], undoHint, undoes, purge } = changes;
   const revokes = events.some(({ event }) => event === 'revoked');
   const undoable = changes.undoable !== false && !purge && !revokes;
@@ -138,27 +138,29 @@ function headerFor(stateDir: string, changes: Commit): Header {
 /** Returns the targets that really change. Old contents pass through memory one at a time. */
 function writeJournal(
   journal: string,
-  header: Header,
+  header: JournalHeader,
   candidates: Target[],
   { purge }: Commit,
   lock: Lock,
 ): Target[] {
   const targets: Target[] = [];
-  function* lines(): Generator<Header | Entry> {
+  function* lines(): Generator<JournalHeader | JournalEntry> {
     yield header;
     for (const target of candidates) {
-      lock.beat();
+      lock.heartbeat();
       const { path, write, status } = target;
-      const old = status ? writing(path, () => contentOf(path, status)) : null;
+      const old = status ? writing(path, () => readFileOrLink(path, status)) : null;
       const link = status?.isSymbolicLink() || undefined;
       if (write.expected !== undefined && !link && !sameContent(write.expected, old)) {
-        throw changedMeanwhile(write.path);
+        throw changedMeanwhileError(write.path);
       }
       if (sameContent(write.content, old)) continue;
 
       const name = relativeTo(header.root, path);
       const deleted = write.content === null;
-      const folders = deleted ? (write.folders ?? foldersWithin(name)) : target.missingFolders;
+      const folders = deleted
+        ? (write.folders ?? removableFolderLevels(name))
+        : target.missingFolders;
       targets.push(deleted ? { ...target, write: { ...write, folders } } : target);
       yield {
         path: name,
@@ -198,6 +200,6 @@ function relativeTo(root: string, path: string): string {
 }
 
 /** Only folders inside the one that holds the state may be removed. */
-function foldersWithin(name: string): number {
+function removableFolderLevels(name: string): number {
   return name.startsWith(`..${sep}`) ? 0 : name.split(sep).length - 1;
 }

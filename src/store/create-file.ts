@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { errno } from '../support/errors.ts';
-import type { Attributes } from './changes.ts';
+import type { FileAttributes } from './changes.ts';
 
 export const SECRET_MODE = 0o600;
 
@@ -11,21 +11,21 @@ export interface NewFile {
   content: string | Uint8Array;
   mode: number;
   /** The mode and owner to set, such as those of the file that it replaces. Overrides `mode`. */
-  kept: Attributes | undefined;
+  attributes: FileAttributes | undefined;
 }
 
 /** Creates a file that must not exist yet. Its permissions are never wider than the final ones. */
-export function createFile({ path, content, mode, kept }: NewFile): void {
-  const descriptor = fs.openSync(path, 'wx', kept ? SECRET_MODE : mode);
+export function createFile({ path, content, mode, attributes }: NewFile): void {
+  const descriptor = fs.openSync(path, 'wx', attributes ? SECRET_MODE : mode);
   try {
-    if (kept) setAttributes(descriptor, kept);
+    if (attributes) setAttributes(descriptor, attributes);
     fs.writeFileSync(descriptor, content);
   } finally {
     fs.closeSync(descriptor);
   }
 }
 
-function setAttributes(descriptor: number, { mode, uid, gid }: Attributes): void {
+function setAttributes(descriptor: number, { mode, uid, gid }: FileAttributes): void {
   const ours = fs.fstatSync(descriptor);
   try {
     if (ours.uid !== uid || ours.gid !== gid) fs.fchownSync(descriptor, uid, gid);

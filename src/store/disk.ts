@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { mapConcurrently } from '../support/collections.ts';
-import { errno, PkiError, reasonOf } from '../support/errors.ts';
+import { errno, PkiError, errorReason } from '../support/errors.ts';
 
 /**
  * From this many paths on, it is faster to flush the whole file system and to rename in parallel.
@@ -21,10 +21,13 @@ const HINTS: Record<string, string> = {
   EBUSY: 'a file that is mounted on its own cannot be replaced: mount its folder',
 };
 
-export function writeFailure(path: string, cause: unknown): unknown {
+export function toWriteError(path: string, cause: unknown): unknown {
   if (cause instanceof PkiError || errno(cause) === undefined) return cause;
   const hint = HINTS[errno(cause)!];
-  return new PkiError('WRITE_FAILED', `cannot write ${path}: ${reasonOf(cause)}`, { hint, cause });
+  return new PkiError('WRITE_FAILED', `cannot write ${path}: ${errorReason(cause)}`, {
+    hint,
+    cause,
+  });
 }
 
 /** Runs `work`, and reports a failed system call as a failure to write `path`. */
@@ -32,16 +35,16 @@ export function writing<T>(path: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw writeFailure(path, error);
+    throw toWriteError(path, error);
   }
 }
 
-export function statusOf(path: string): fs.Stats | undefined {
+export function lstatIfPresent(path: string): fs.Stats | undefined {
   return fs.lstatSync(path, { throwIfNoEntry: false });
 }
 
 /** A file's bytes, or the path that a symbolic link holds. */
-export function contentOf(path: string, status: fs.Stats): Buffer {
+export function readFileOrLink(path: string, status: fs.Stats): Buffer {
   return status.isSymbolicLink() ? fs.readlinkSync(path, 'buffer') : fs.readFileSync(path);
 }
 
@@ -50,10 +53,12 @@ export function digest(content: string | Uint8Array): string {
 }
 
 /** The digest of what is at `path` now; `undefined` if nothing is. */
-export function digestAt(path: string): string | undefined {
-  const status = statusOf(path);
+export function digestFile(path: string): string | undefined {
+  const status = lstatIfPresent(path);
   if (!status) return undefined;
-  return status.isFile() || status.isSymbolicLink() ? digest(contentOf(path, status)) : 'no file';
+  return status.isFile() || status.isSymbolicLink()
+    ? digest(readFileOrLink(path, status))
+    : 'no file';
 }
 
 export function remove(path: string): void {
@@ -72,7 +77,7 @@ export async function renameAll(
   if (paths.length < BULK_PATHS) return paths.forEach((path) => rename(sourcePath(path), path));
   await mapConcurrently(paths, CALLS_AT_ONCE, (path) =>
     renameAsync(sourcePath(path), path).catch((error: unknown) => {
-      throw writeFailure(path, error);
+      throw toWriteError(path, error);
     }),
   );
 }
@@ -108,7 +113,7 @@ export async function flush(
       await fsync(descriptor);
     } catch (error) {
       // Some network and virtual file systems cannot flush a folder.
-      if (errno(error) !== 'EINVAL') throw writeFailure(path, error);
+      if (errno(error) !== 'EINVAL') throw toWriteError(path, error);
     } finally {
       fs.closeSync(descriptor);
     }

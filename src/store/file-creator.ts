@@ -2,17 +2,17 @@ import { once } from 'node:events';
 import type { Worker } from 'node:worker_threads';
 import { packagePath } from '../support/package.ts';
 import { createFile, type NewFile } from './create-file.ts';
-import { writeFailure, writing } from './disk.ts';
+import { toWriteError, writing } from './disk.ts';
 
 /** Fewer files than this are created in about the time that a thread takes to start. */
-const FILES_FOR_A_THREAD = 1500;
+const MIN_FILES_FOR_THREAD = 1500;
 const BATCH_FILES = 100;
-const MOST_BATCHES_WAITING = 8;
+const MAX_QUEUED_BATCHES = 8;
 
 interface Thread {
   worker: Worker;
   /** How many more batches it will take. */
-  room: Int32Array;
+  freeSlots: Int32Array;
   /** Resolves when the thread exits, with its error if it failed. */
   ended: Promise<unknown>;
 }
@@ -23,16 +23,16 @@ export class FileCreator {
   readonly #thread: Thread | undefined;
 
   constructor(expectedFiles: number) {
-    this.#thread = expectedFiles >= FILES_FOR_A_THREAD ? startThread() : undefined;
+    this.#thread = expectedFiles >= MIN_FILES_FOR_THREAD ? startThread() : undefined;
   }
 
   create(file: NewFile): void {
     const thread = this.#thread;
-    if (!thread || Atomics.load(thread.room, 0) === 0) return createHere(file);
+    if (!thread || Atomics.load(thread.freeSlots, 0) === 0) return createOnThisThread(file);
     // Posting a view would copy all of the buffer behind it.
     const content = typeof file.content === 'string' ? file.content : new Uint8Array(file.content);
     if (this.#batch.push({ ...file, content }) < BATCH_FILES) return;
-    Atomics.sub(thread.room, 0, 1);
+    Atomics.sub(thread.freeSlots, 0, 1);
     thread.worker.postMessage(this.#batch.splice(0));
   }
 
@@ -40,9 +40,9 @@ export class FileCreator {
   async finish(): Promise<void> {
     if (!this.#thread) return;
     this.#thread.worker.postMessage(null);
-    this.#batch.splice(0).forEach(createHere);
+    this.#batch.splice(0).forEach(createOnThisThread);
     const failure = await this.#thread.ended;
-    if (failure) throw writeFailure((failure as NewFile).displayPath, failure);
+    if (failure) throw toWriteError((failure as NewFile).displayPath, failure);
   }
 
   /** After this, no further file appears. */
@@ -51,17 +51,17 @@ export class FileCreator {
   }
 }
 
-function createHere(file: NewFile): void {
+function createOnThisThread(file: NewFile): void {
   writing(file.displayPath, () => createFile(file));
 }
 
 function startThread(): Thread {
   const { Worker } = process.getBuiltinModule('node:worker_threads');
-  const room = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(
-    MOST_BATCHES_WAITING,
+  const freeSlots = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(
+    MAX_QUEUED_BATCHES,
   );
   const worker = new Worker(packagePath('dist/bin/file-thread.js'), {
-    workerData: room,
+    workerData: freeSlots,
     // The thread must not inherit Node options, such as loaders, from a program that uses the
     // library.
     execArgv: [],
@@ -71,5 +71,5 @@ function startThread(): Thread {
     () => undefined,
     (error: unknown) => error,
   );
-  return { worker, room, ended };
+  return { worker, freeSlots, ended };
 }

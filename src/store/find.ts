@@ -3,9 +3,9 @@ import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
-import { statusOf } from './disk.ts';
+import { lstatIfPresent } from './disk.ts';
 import { readHistory, touches } from './history.ts';
-import { isForeignFolder, isStateFolder, namesIn, STATE_FOLDER } from './layout.ts';
+import { isForeignFolder, isStateFolder, listFolder, STATE_FOLDER } from './layout.ts';
 import { realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
 
@@ -21,26 +21,26 @@ export interface HistoryScope {
  * The state folder to use in `folder`: `.pki`, or `.pki-UID` if `.pki` belongs to another program
  * or user. In a home folder, `.pki` is left to the NSS library even if it does not exist yet.
  */
-export function stateFolderIn(folder: string): string {
+export function chooseStateFolder(folder: string): string {
   const usual = join(folder, STATE_FOLDER);
-  const free = realPath(folder) !== realPath(homedir()) && isOpenToUs(usual);
-  return free ? usual : spareStateFolder(folder);
+  const free = realPath(folder) !== realPath(homedir()) && isUsableFolder(usual);
+  return free ? usual : perUserStateFolder(folder);
 }
 
 /** The history that covers `path`: a state folder, a folder that holds one, or anything below. */
 export function findHistory(path: string): HistoryScope {
   const real = realPath(path);
   if (basename(real).startsWith(STATE_FOLDER) && isStateFolder(real)) return { stateDir: real };
-  const [own] = stateFoldersIn(real);
+  const [own] = existingStateFolders(real);
   if (own) return { stateDir: own };
 
   // Several may cover it, such as a kubeconfig's own and that of the tree in which it was renewed.
-  const around = ancestorsOf(real).flatMap((folder) => stateFoldersIn(folder));
+  const around = ancestorFolders(real).flatMap((folder) => existingStateFolders(folder));
   // /etc/kubernetes keeps its state in pki/, if that was the path that held the CA key.
-  const near = statusOf(real)?.isDirectory() ? real : dirname(real);
-  const below = namesIn(near).flatMap((name) => stateFoldersIn(join(near, name)));
+  const near = lstatIfPresent(real)?.isDirectory() ? real : dirname(real);
+  const below = listFolder(near).flatMap((name) => existingStateFolders(join(near, name)));
   const [latest] = [...around, ...below]
-    .map((stateDir) => ({ stateDir, time: lastChangeTo(real, stateDir) }))
+    .map((stateDir) => ({ stateDir, time: lastChangeTime(real, stateDir) }))
     .filter(({ time }) => time !== undefined)
     .sort((a, b) => b.time!.localeCompare(a.time!));
   const stateDir = latest?.stateDir ?? around.find((folder) => unfinishedChange(folder));
@@ -52,21 +52,21 @@ export function findHistory(path: string): HistoryScope {
   });
 }
 
-function lastChangeTo(path: string, stateDir: string): string | undefined {
+function lastChangeTime(path: string, stateDir: string): string | undefined {
   return readHistory(stateDir).find((change) => touches(change, path))?.header.time;
 }
 
-function stateFoldersIn(folder: string): string[] {
-  return [join(folder, STATE_FOLDER), spareStateFolder(folder)].filter(
-    (path) => existsSync(path) && isOpenToUs(path) && isStateFolder(path),
+function existingStateFolders(folder: string): string[] {
+  return [join(folder, STATE_FOLDER), perUserStateFolder(folder)].filter(
+    (path) => existsSync(path) && isUsableFolder(path) && isStateFolder(path),
   );
 }
 
-function spareStateFolder(folder: string): string {
+function perUserStateFolder(folder: string): string {
   return join(folder, `${STATE_FOLDER}-${process.geteuid?.() ?? 'state'}`);
 }
 
-function isOpenToUs(path: string): boolean {
+function isUsableFolder(path: string): boolean {
   try {
     if (existsSync(path)) accessSync(path, constants.R_OK | constants.X_OK);
     return !isForeignFolder(path);
@@ -76,7 +76,7 @@ function isOpenToUs(path: string): boolean {
 }
 
 /** The folders around `path`, nearest first. */
-export function ancestorsOf(path: string): string[] {
+export function ancestorFolders(path: string): string[] {
   const parent = dirname(path);
-  return parent === path ? [] : [parent, ...ancestorsOf(parent)];
+  return parent === path ? [] : [parent, ...ancestorFolders(parent)];
 }

@@ -1,19 +1,19 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import type { Write } from './changes.ts';
+import type { StoreWrite } from './changes.ts';
 import { remove } from './disk.ts';
-import { type Entry, locator, oldContent, readEntries, readHeader } from './journal.ts';
-import { keepKeys, type Key, lastCopies } from './keys.ts';
-import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, namesIn } from './layout.ts';
+import { type JournalEntry, entryLocator, oldContent, readEntries, readHeader } from './journal.ts';
+import { keepKeys, type KeyFileContent, findLastCopies } from './keys.ts';
+import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, listFolder } from './layout.ts';
 import { toLine } from './lines.ts';
-import type { Header } from './unfinished.ts';
+import type { JournalHeader } from './unfinished.ts';
 
 const MAX_CHANGES = 50;
 const MAX_HISTORY_BYTES = 64 * 1024 * 1024;
 
 /** The numbers of the changes in the history, newest first. */
 export function changeIds(stateDir: string): number[] {
-  return namesIn(join(stateDir, HISTORY_FOLDER))
+  return listFolder(join(stateDir, HISTORY_FOLDER))
     .filter((name) => /^\d+\.jsonl$/.test(name))
     .map((name) => parseInt(name, 10))
     .sort((a, b) => b - a);
@@ -21,11 +21,11 @@ export function changeIds(stateDir: string): number[] {
 
 /** A change in the history. */
 export interface PastChange {
-  header: Header;
+  header: JournalHeader;
   /** The number of the change that took it back. */
   undoneBy: number | undefined;
   /** Reads its files. In a copied folder, a file that belongs to the original has no `path`. */
-  files(): { entry: Entry; path: string | undefined }[];
+  files(): { entry: JournalEntry; path: string | undefined }[];
 }
 
 /** Newest first. */
@@ -35,7 +35,7 @@ export function readHistory(stateDir: string): PastChange[] {
     const historyFile = historyPath(stateDir, id);
     const header = { ...readHeader(historyFile), id };
     undoneByChange.set(header.undoes, id);
-    const locate = locator(stateDir, header);
+    const locate = entryLocator(stateDir, header);
     const files = (): ReturnType<PastChange['files']> =>
       [...readEntries(historyFile)]
         .filter(({ bookkeeping }) => !bookkeeping)
@@ -60,24 +60,27 @@ export async function prune(stateDir: string): Promise<void> {
       return index >= MAX_CHANGES || (index > 0 && bytes > MAX_HISTORY_BYTES);
     });
   for (const path of surplus.reverse()) {
-    const keys: Key[] = [];
+    const keys: KeyFileContent[] = [];
     for (const entry of readEntries(path)) {
       const content = entry.precious && !entry.before?.link && oldContent(entry);
       if (content) keys.push({ path: entry.path, content });
     }
-    await keepKeys(stateDir, lastCopies(stateDir, keys));
+    await keepKeys(stateDir, findLastCopies(stateDir, keys));
     remove(path);
   }
 }
 
-export function withoutOldContent(entry: Entry): Entry {
+export function withoutOldContent(entry: JournalEntry): JournalEntry {
   return { ...entry, before: entry.before && { ...entry.before, content: undefined } };
 }
 
 /** The writes that erase all content that matches `isSecret` from the history and the kept keys. */
-export function purgeWrites(stateDir: string, isSecret: (content: Buffer) => boolean): Write[] {
-  const writes: Write[] = [];
-  const holdsSecret = (entry: Entry): boolean => {
+export function purgeWrites(
+  stateDir: string,
+  isSecret: (content: Buffer) => boolean,
+): StoreWrite[] {
+  const writes: StoreWrite[] = [];
+  const holdsSecret = (entry: JournalEntry): boolean => {
     const content = oldContent(entry);
     return content !== undefined && isSecret(content);
   };
@@ -89,7 +92,7 @@ export function purgeWrites(stateDir: string, isSecret: (content: Buffer) => boo
     writes.push({ path, content, bookkeeping: true });
   }
   const keysFolder = join(stateDir, KEYS_FOLDER);
-  for (const path of namesIn(keysFolder).map((name) => join(keysFolder, name))) {
+  for (const path of listFolder(keysFolder).map((name) => join(keysFolder, name))) {
     if (isSecret(readFileSync(path))) writes.push({ path, content: null, bookkeeping: true });
   }
   return writes;

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
-import type { Attributes, Write } from './changes.ts';
+import type { FileAttributes, StoreWrite } from './changes.ts';
 import { digest } from './disk.ts';
-import { checkVersion, damaged, isStateFolder } from './layout.ts';
+import { checkVersion, stateDamagedError, isStateFolder } from './layout.ts';
 import { readLines } from './lines.ts';
 import { ancestor } from './staging.ts';
-import type { Header } from './unfinished.ts';
+import type { JournalHeader } from './unfinished.ts';
 
 /** One file of a change: a line of the journal. */
-export interface Entry {
+export interface JournalEntry {
   /** Free of symbolic links, and relative to the folder that holds the state. */
   path: string;
   /** Absent for a new file. `content`, in base64, is absent once purged. */
-  before?: Attributes & { content?: string; link?: boolean };
+  before?: FileAttributes & { content?: string; link?: boolean };
   /** The SHA-256 of the new content; absent for a deletion. */
   after?: string;
   /** The levels of folders made for a new file, or removable with a deleted one. */
@@ -23,36 +23,36 @@ export interface Entry {
   purge?: boolean;
 }
 
-export function readHeader(path: string): Header {
-  const [header] = readLines<Header>(path);
+export function readHeader(path: string): JournalHeader {
+  const [header] = readLines<JournalHeader>(path);
   checkVersion(Number(header?.format), path);
   return header!;
 }
 
-export function* readEntries(path: string): Generator<Entry, void> {
+export function* readEntries(path: string): Generator<JournalEntry, void> {
   let first = true;
-  for (const entry of readLines<Entry>(path)) {
+  for (const entry of readLines<JournalEntry>(path)) {
     if (first) first = false;
     else if (typeof entry.path === 'string') yield entry;
-    else throw damaged(path, 'an entry has no path');
+    else throw stateDamagedError(path, 'an entry has no path');
   }
 }
 
-export function oldContent({ before }: Entry): Buffer | undefined {
+export function oldContent({ before }: JournalEntry): Buffer | undefined {
   return before?.content === undefined ? undefined : Buffer.from(before.content, 'base64');
 }
 
-export function oldDigest(entry: Entry): string | undefined {
+export function oldDigest(entry: JournalEntry): string | undefined {
   const content = oldContent(entry);
   return content && digest(content);
 }
 
 /** The write that puts back what was at `path` before `entry`. */
-export function inverse(entry: Entry, path: string): Write {
+export function inverseWrite(entry: JournalEntry, path: string): StoreWrite {
   const { before, folders, precious } = entry;
   if (!before) return { path, content: null, folders, precious };
   const content = oldContent(entry);
-  if (!content) throw damaged(path, 'the history does not hold its old content');
+  if (!content) throw stateDamagedError(path, 'the history does not hold its old content');
   return { path, content, attributes: before, link: before.link, precious };
 }
 
@@ -61,7 +61,10 @@ export function inverse(entry: Entry, path: string): Write {
  * folder may have been moved or copied with it. If not, a moved folder still uses the file at its
  * old path. A copied folder gets `undefined`, because the file belongs to the original.
  */
-export function locator(stateDir: string, header: Header): (entry: Entry) => string | undefined {
+export function entryLocator(
+  stateDir: string,
+  header: JournalHeader,
+): (entry: JournalEntry) => string | undefined {
   const root = dirname(stateDir);
   const copied = root !== header.root && isStateFolder(join(header.root, basename(stateDir)));
   return (entry) => {

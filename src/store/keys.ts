@@ -1,13 +1,13 @@
 import { readdirSync, type Dirent } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { digest, digestAt, remove, statusOf } from './disk.ts';
-import { KEYS_FOLDER, namesIn, TEMPORARY_NAME } from './layout.ts';
+import { digest, digestFile, remove, lstatIfPresent } from './disk.ts';
+import { KEYS_FOLDER, listFolder, TEMPORARY_NAME } from './layout.ts';
 import { writeOutput } from './output.ts';
 
 /** As deep as `nodes/NAME/pki/etcd/ca.key`. */
 const SEARCH_DEPTH = 5;
 
-export interface Key {
+export interface KeyFileContent {
   path: string;
   content: Buffer;
 }
@@ -16,23 +16,24 @@ export interface Key {
  * The `keys` that have no copy in the folder that holds the state. Files in `ignoredPaths` do not
  * count.
  */
-export function lastCopies(
+export function findLastCopies(
   stateDir: string,
-  keys: Key[],
+  keys: KeyFileContent[],
   ignoredPaths: Set<string> = new Set(),
-): Key[] {
+): KeyFileContent[] {
   const wanted = new Map(keys.toReversed().map((key) => [digest(key.content), key]));
   const sizes = new Set(keys.map(({ content }) => content.length));
   let folders = [dirname(stateDir)];
   for (let depth = 0; depth < SEARCH_DEPTH && wanted.size > 0; depth++) {
     const below: string[] = [];
     for (const folder of folders) {
-      for (const item of readable(folder)) {
+      for (const item of listIfReadable(folder)) {
         const path = join(folder, item.name);
         // A hidden file may be temporary and the history gets pruned, so neither is a safe copy.
         if (item.name.startsWith('.') || ignoredPaths.has(path) || path === stateDir) continue;
         if (item.isDirectory()) below.push(path);
-        else if (item.isFile() && sizes.has(statusOf(path)!.size)) wanted.delete(digestAt(path)!);
+        else if (item.isFile() && sizes.has(lstatIfPresent(path)!.size))
+          wanted.delete(digestFile(path)!);
       }
       if (wanted.size === 0) break;
     }
@@ -42,7 +43,7 @@ export function lastCopies(
 }
 
 /** Saves keys under `keys/`, which nothing prunes. */
-export async function keepKeys(stateDir: string, keys: Key[]): Promise<void> {
+export async function keepKeys(stateDir: string, keys: KeyFileContent[]): Promise<void> {
   const files = keys.map(({ path, content }) => ({
     path: join(stateDir, KEYS_FOLDER, `${digest(content).slice(0, 16)}-${basename(path)}`),
     content,
@@ -53,12 +54,12 @@ export async function keepKeys(stateDir: string, keys: Key[]): Promise<void> {
 /** Removes the temporary files of an interrupted `keepKeys`. The keys are still in their change. */
 export function discardStagedKeys(stateDir: string): void {
   for (const folder of [stateDir, join(stateDir, KEYS_FOLDER)]) {
-    const staged = namesIn(folder).filter((name) => TEMPORARY_NAME.test(name));
+    const staged = listFolder(folder).filter((name) => TEMPORARY_NAME.test(name));
     for (const name of staged) remove(join(folder, name));
   }
 }
 
-function readable(folder: string): Dirent[] {
+function listIfReadable(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {

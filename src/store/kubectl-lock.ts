@@ -3,13 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../support/duration.ts';
 import { errno, PkiError } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
-import { shellWord } from '../support/text.ts';
+import { shellQuote } from '../support/text.ts';
 import { SECRET_MODE } from './create-file.ts';
-import { writeFailure } from './disk.ts';
+import { toWriteError } from './disk.ts';
 import { throwIfAborted } from '../support/abort.ts';
 
 /** kubectl holds its lock for a few milliseconds. */
-const PATIENCE = 2 * SECOND;
+const LOCK_TIMEOUT = 2 * SECOND;
 /** A file that cannot be locked for one of these reasons cannot be written either. */
 const UNWRITABLE = ['ENOENT', 'EACCES', 'EPERM', 'EROFS'];
 
@@ -23,7 +23,7 @@ export async function lockLikeKubectl(files: string[], stateDir: string): Promis
   const release = (): void => held.forEach((path) => rmSync(path, { force: true }));
   try {
     for (const path of files.toSorted().map((file) => `${file}.lock`)) {
-      if (await take(path, `pki ${stateDir}\n`)) held.push(path);
+      if (await createLockFile(path, `pki ${stateDir}\n`)) held.push(path);
     }
   } catch (error) {
     release();
@@ -32,8 +32,8 @@ export async function lockLikeKubectl(files: string[], stateDir: string): Promis
   return release;
 }
 
-async function take(path: string, signature: string): Promise<boolean> {
-  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(20)) {
+async function createLockFile(path: string, signature: string): Promise<boolean> {
+  for (const deadline = Date.now() + LOCK_TIMEOUT; Date.now() < deadline; await sleep(20)) {
     throwIfAborted();
     try {
       writeFileSync(path, signature, { flag: 'wx', mode: SECRET_MODE });
@@ -43,7 +43,7 @@ async function take(path: string, signature: string): Promise<boolean> {
       if (errno(error) !== 'EEXIST') {
         // A full disk leaves an empty file, which would later be taken for kubectl's lock.
         rmSync(path, { force: true });
-        throw writeFailure(path, error);
+        throw toWriteError(path, error);
       }
     }
     // kubectl's lock file is empty and has mode 0, so check the size before reading.
@@ -51,6 +51,6 @@ async function take(path: string, signature: string): Promise<boolean> {
       return true;
   }
   throw new PkiError('LOCKED', `${path}: another program is editing this kubeconfig`, {
-    hint: `if none is, one that crashed left its lock: rm ${shellWord(path)}`,
+    hint: `if none is, one that crashed left its lock: rm ${shellQuote(path)}`,
   });
 }

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errno, PkiError, reasonOf } from '../support/errors.ts';
+import { errno, PkiError, errorReason } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
 
 export const STATE_FOLDER = '.pki';
@@ -26,12 +26,14 @@ export function historyPath(stateDir: string, id: number): string {
 }
 
 /** The names in a folder; none if it is absent. */
-export function namesIn(folder: string): string[] {
+export function listFolder(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch (cause) {
     if (errno(cause) === 'ENOENT' || errno(cause) === 'ENOTDIR') return [];
-    throw new PkiError('FILE_UNREADABLE', `cannot read ${folder}: ${reasonOf(cause)}`, { cause });
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${folder}: ${errorReason(cause)}`, {
+      cause,
+    });
   }
 }
 
@@ -39,7 +41,7 @@ const OWN_NAMES = [FORMAT_FILE, RECORD_FILE, ...PHASES.map((phase) => journalPat
 
 /** Whether `path` holds our state. The name alone does not say: NSS and Chrome own `~/.pki`. */
 export function isStateFolder(path: string): boolean {
-  return namesIn(path).some((name) => OWN_NAMES.includes(name));
+  return listFolder(path).some((name) => OWN_NAMES.includes(name));
 }
 
 /** Whether `path` is another program's, or was planted by another user, as one can in `/tmp`. */
@@ -48,7 +50,7 @@ export function isForeignFolder(path: string): boolean {
     (folder) => lstatSync(folder, { throwIfNoEntry: false })?.uid,
   );
   if (![undefined, 0, parentOwner, process.geteuid?.()].includes(owner)) return true;
-  const names = namesIn(path).filter((name) => !name.startsWith(LOCK_PREFIX));
+  const names = listFolder(path).filter((name) => !name.startsWith(LOCK_PREFIX));
   return names.length > 0 && !names.some((name) => OWN_NAMES.includes(name));
 }
 
@@ -64,10 +66,10 @@ export function checkVersion(version: number, path: string): void {
     const message = `${path}: format ${version} is newer than this pki's ${FORMAT_VERSION}`;
     throw new PkiError('STATE_TOO_NEW', message, { hint: 'upgrade pki' });
   }
-  if (version !== FORMAT_VERSION) throw damaged(path, 'no format version');
+  if (version !== FORMAT_VERSION) throw stateDamagedError(path, 'no format version');
 }
 
-export function damaged(place: string, cause: string): PkiError {
+export function stateDamagedError(place: string, cause: string): PkiError {
   return new PkiError('STATE_DAMAGED', `${place}: damaged: ${cause}`, {
     hint: 'restore the file from a backup; docs/store.md says what is lost without it',
   });

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { isRecord } from '../support/collections.ts';
-import { PkiError, reasonOf } from '../support/errors.ts';
-import { damaged } from './layout.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
+import { stateDamagedError } from './layout.ts';
 
 // Reads and writes JSON Lines in chunks, since a journal or record can exceed the largest string.
 
@@ -23,7 +23,7 @@ export function* readLines<T>(path: string, start = 0, end = Infinity): Generato
     } catch {
       // The parser's message quotes the line, which may hold a key.
     }
-    throw damaged(start === 0 ? `${path}:${number}` : path, 'not a JSON object');
+    throw stateDamagedError(start === 0 ? `${path}:${number}` : path, 'not a JSON object');
   };
   for (const chunk of readChunks(path, start, end)) {
     let from = 0;
@@ -50,7 +50,7 @@ function* readChunks(path: string, start: number, end: number): Generator<Buffer
       yield chunk.subarray(0, length);
     }
   } catch (cause) {
-    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${errorReason(cause)}`, { cause });
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }

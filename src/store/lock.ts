@@ -6,8 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../support/duration.ts';
 import { errno, PkiError } from '../support/errors.ts';
 import { SECRET_MODE } from './create-file.ts';
-import { digest, remove, removeEmptyFolders, statusOf, writeFailure } from './disk.ts';
-import { LOCK_PREFIX, namesIn } from './layout.ts';
+import { digest, remove, removeEmptyFolders, lstatIfPresent, toWriteError } from './disk.ts';
+import { LOCK_PREFIX, listFolder } from './layout.ts';
 import { FOLDER_MODE } from './staging.ts';
 import { throwIfAborted } from '../support/abort.ts';
 
@@ -15,30 +15,30 @@ import { throwIfAborted } from '../support/abort.ts';
 // It holds the lock if none of those runs is alive. No name is ever used twice, so removing a dead
 // run's file can never remove a live run's.
 
-const PATIENCE = 30 * SECOND;
+const LOCK_TIMEOUT = 30 * SECOND;
 /** A run whose process we cannot see counts as dead after this long without a heartbeat. */
-const SILENCE = 20 * SECOND;
+const STALE_AFTER = 20 * SECOND;
 const HEARTBEAT = SECOND;
 
 export interface Lock {
   /** Shows other machines that we are alive. Cheap enough to call for each file. */
-  beat(): void;
+  heartbeat(): void;
   /** Throws if another run has judged this one dead and removed its lock. */
-  confirm(): void;
+  assertHeld(): void;
   release(): void;
 }
 
 /** Locks `stateDir`, making it if need be. Releasing removes folders made for the lock alone. */
-export async function acquireLock(stateDir: string, timeout: number = PATIENCE): Promise<Lock> {
+export async function acquireLock(stateDir: string, timeout: number = LOCK_TIMEOUT): Promise<Lock> {
   const machine = machineId();
-  const identity = `${LOCK_PREFIX}${machine}.${process.pid}.${startOf(process.pid) ?? ''}`;
+  const identity = `${LOCK_PREFIX}${machine}.${process.pid}.${processStartTime(process.pid) ?? ''}`;
   const deadline = Date.now() + timeout;
   let madeLevels = 0;
   for (let attempt = 1; ; attempt++) {
     const name = `${identity}.${randomBytes(4).toString('hex')}`;
     const lockFile = join(stateDir, name);
     const release = (): void => {
-      attemptTo(() => remove(lockFile));
+      ignoreErrors(() => remove(lockFile));
       removeEmptyFolders(stateDir, madeLevels);
     };
     try {
@@ -46,31 +46,31 @@ export async function acquireLock(stateDir: string, timeout: number = PATIENCE):
       const made = fs.mkdirSync(stateDir, { recursive: true, mode: FOLDER_MODE });
       if (made) madeLevels = Math.max(madeLevels, levelsBetween(made, stateDir));
       fs.writeFileSync(lockFile, '', { flag: 'wx', mode: SECRET_MODE });
-      const otherLock = liveRival(stateDir, name, machine);
-      if (!otherLock) return hold(lockFile, release);
+      const otherLock = findOtherLiveLock(stateDir, name, machine);
+      if (!otherLock) return startHeartbeat(lockFile, release);
       remove(lockFile);
-      if (Date.now() >= deadline) throw locked(stateDir, otherLock, machine);
+      if (Date.now() >= deadline) throw lockedError(stateDir, otherLock, machine);
     } catch (error) {
       release();
       // A run that wrote nothing has just removed the folder.
-      if (errno(error) !== 'ENOENT' || attempt > 100) throw writeFailure(stateDir, error);
+      if (errno(error) !== 'ENOENT' || attempt > 100) throw toWriteError(stateDir, error);
     }
     await sleep(Math.random() * Math.min(5 * attempt, 100));
   }
 }
 
-function hold(lockFile: string, release: () => void): Lock {
+function startHeartbeat(lockFile: string, release: () => void): Lock {
   let lastBeat = Date.now();
-  const beat = (): void => {
+  const heartbeat = (): void => {
     if (Date.now() - lastBeat < HEARTBEAT) return;
     lastBeat = Date.now();
-    attemptTo(() => fs.utimesSync(lockFile, new Date(), new Date()));
+    ignoreErrors(() => fs.utimesSync(lockFile, new Date(), new Date()));
   };
-  const timer = setInterval(beat, HEARTBEAT).unref();
+  const timer = setInterval(heartbeat, HEARTBEAT).unref();
   return {
-    beat,
-    confirm() {
-      beat();
+    heartbeat,
+    assertHeld() {
+      heartbeat();
       if (fs.existsSync(lockFile)) return;
       throw new PkiError('LOCKED', `${lockFile}: the lock was taken over while this run stalled`, {
         hint: 'run the command again',
@@ -84,8 +84,8 @@ function hold(lockFile: string, release: () => void): Lock {
 }
 
 /** The name of another live run's lock file. Removes the lock files of dead runs. */
-function liveRival(stateDir: string, own: string, machine: string): string | undefined {
-  for (const name of namesIn(stateDir)) {
+function findOtherLiveLock(stateDir: string, own: string, machine: string): string | undefined {
+  for (const name of listFolder(stateDir)) {
     if (!name.startsWith(LOCK_PREFIX) || name === own) continue;
     if (isAlive(stateDir, name, machine)) return name;
     remove(join(stateDir, name));
@@ -97,11 +97,11 @@ function isAlive(stateDir: string, name: string, ownMachine: string): boolean {
   const [, machine, pid, start] = name.split('.');
   if (machine === ownMachine) {
     if (!processExists(Number(pid))) return false;
-    const actual = startOf(Number(pid));
+    const actual = processStartTime(Number(pid));
     if (start && actual) return actual === start;
   }
-  const lastBeat = statusOf(join(stateDir, name))?.mtimeMs ?? 0;
-  return Math.abs(Date.now() - lastBeat) < SILENCE;
+  const lastBeat = lstatIfPresent(join(stateDir, name))?.mtimeMs ?? 0;
+  return Math.abs(Date.now() - lastBeat) < STALE_AFTER;
 }
 
 function processExists(pid: number): boolean {
@@ -113,20 +113,20 @@ function processExists(pid: number): boolean {
 }
 
 /** The start time distinguishes a process from an earlier one with the same PID. Linux only. */
-function startOf(pid: number): string | undefined {
-  const stat = attemptTo(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+function processStartTime(pid: number): string | undefined {
+  const stat = ignoreErrors(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
   const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
   return fields?.[0] === 'Z' ? 'zombie' : fields?.[19];
 }
 
 /** Equal for two processes only if they see the same PIDs: the same host, boot and container. */
 function machineId(): string {
-  const boot = attemptTo(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
-  const namespace = attemptTo(() => fs.readlinkSync('/proc/self/ns/pid'));
+  const boot = ignoreErrors(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
+  const namespace = ignoreErrors(() => fs.readlinkSync('/proc/self/ns/pid'));
   return digest([hostname(), boot, namespace].join()).slice(0, 12);
 }
 
-function locked(stateDir: string, lockFile: string, ownMachine: string): PkiError {
+function lockedError(stateDir: string, lockFile: string, ownMachine: string): PkiError {
   const [, machine, pid] = lockFile.split('.');
   const where = machine === ownMachine ? '' : ' of another machine or container';
   return new PkiError('LOCKED', `${stateDir}: locked by pki, process ${pid}${where}`, {
@@ -138,7 +138,7 @@ function levelsBetween(top: string, folder: string): number {
   return 1 + relative(top, folder).split(sep).filter(Boolean).length;
 }
 
-function attemptTo<T>(work: () => T): T | undefined {
+function ignoreErrors<T>(work: () => T): T | undefined {
   try {
     return work();
   } catch {

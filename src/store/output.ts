@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
-import type { Attributes, FileChange, Write } from './changes.ts';
+import type { FileAttributes, FileChange, StoreWrite } from './changes.ts';
 import { SECRET_MODE } from './create-file.ts';
-import { contentOf, statusOf, writing } from './disk.ts';
-import { checkUntouched, discard, install, movesFor, putBack, stageFrom } from './staging.ts';
+import { readFileOrLink, lstatIfPresent, writing } from './disk.ts';
+import { checkUntouched, discard, install, planMoves, putBack, stageFrom } from './staging.ts';
 import { type Target, Targets } from './targets.ts';
 import { type Abortable, checkpoint, ignoreAbortFromNowOn } from '../support/abort.ts';
 
@@ -42,7 +42,7 @@ export async function writeOutputFrom(
 
   const token = randomBytes(4).toString('hex');
   const inherit = withoutExposingSecrets;
-  let rollbackWrites: Write[] = [];
+  let rollbackWrites: StoreWrite[] = [];
   try {
     await stageFrom(expectedFiles, (stage) => produce((files) => admit(files).forEach(stage)), {
       token,
@@ -52,29 +52,32 @@ export async function writeOutputFrom(
     ignoreAbortFromNowOn();
     const targets = found.all();
     checkUntouched(targets);
-    rollbackWrites = targets.map((target) => inverseOf(target));
-    await install(movesFor(targets, token));
+    rollbackWrites = targets.map((target) => restoringWrite(target));
+    await install(planMoves(targets, token));
   } catch (error) {
     ignoreAbortFromNowOn();
     // Roll back, or a certificate could stay beside the wrong key. Only the first failure is
     // reported.
     const targets = found.all();
-    await discard(movesFor(targets, token)).catch(() => {});
+    await discard(planMoves(targets, token)).catch(() => {});
     const moved = rollbackWrites.filter(
-      ({ path }, i) => statusOf(path)?.ino !== targets[i]!.status?.ino,
+      ({ path }, i) => lstatIfPresent(path)?.ino !== targets[i]!.status?.ino,
     );
     await putBack(moved, token).catch(() => {});
     throw error;
   }
 }
 
-function inverseOf({ path, status, missingFolders }: Target): Write {
+function restoringWrite({ path, status, missingFolders }: Target): StoreWrite {
   if (!status) return { path, content: null, folders: missingFolders };
-  const content = writing(path, () => contentOf(path, status));
+  const content = writing(path, () => readFileOrLink(path, status));
   return { path, content, attributes: status, link: status.isSymbolicLink() };
 }
 
-function withoutExposingSecrets({ write }: Target, { mode, uid, gid }: Attributes): Attributes {
+function withoutExposingSecrets(
+  { write }: Target,
+  { mode, uid, gid }: FileAttributes,
+): FileAttributes {
   const secret = (write.mode ?? SECRET_MODE) === SECRET_MODE;
   return { mode: secret ? mode & SECRET_MODE : mode, uid, gid };
 }

@@ -55,11 +55,11 @@ export function readRecord(stateDir: string): Map<string, RecordEntry> {
   // Events are appended before their change takes effect, so skip those of an uncommitted change.
   const journal = pendingJournal(stateDir);
   const uncommitted = journal?.phase === 'installing' ? undefined : journal?.header?.recordSize;
-  return foldRecord(stateDir, Math.min(size, uncommitted ?? size));
+  return readRecordUpTo(stateDir, Math.min(size, uncommitted ?? size));
 }
 
 /** The record as it stood when it was `size` bytes long. */
-export function foldRecord(stateDir: string, size: number): Map<string, RecordEntry> {
+export function readRecordUpTo(stateDir: string, size: number): Map<string, RecordEntry> {
   const entries = new Map<string, RecordEntry>();
   if (size === 0) return entries;
   for (const { event, time, ...rest } of readLines<StampedEvent>(recordPath(stateDir), 0, size)) {

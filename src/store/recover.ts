@@ -1,25 +1,32 @@
 import { truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PkiError } from '../support/errors.ts';
-import type { Write } from './changes.ts';
+import type { StoreWrite } from './changes.ts';
 import {
-  contentOf,
-  digestAt,
+  readFileOrLink,
+  digestFile,
   flush,
   remove,
   removeEmptyFolders,
   rename,
-  statusOf,
+  lstatIfPresent,
   writing,
 } from './disk.ts';
 import { withoutOldContent } from './history.ts';
-import { type Entry, inverse, locator, oldDigest, readEntries, readHeader } from './journal.ts';
-import { discardStagedKeys, keepKeys, type Key, lastCopies } from './keys.ts';
+import {
+  type JournalEntry,
+  inverseWrite,
+  entryLocator,
+  oldDigest,
+  readEntries,
+  readHeader,
+} from './journal.ts';
+import { discardStagedKeys, keepKeys, type KeyFileContent, findLastCopies } from './keys.ts';
 import { HISTORY_FOLDER, historyPath, journalPath } from './layout.ts';
 import { writeLines } from './lines.ts';
 import { recordPath, recordSize } from './record.ts';
 import { ancestor, discard, install, type Moves, putBack, temporaryPath } from './staging.ts';
-import { type Header, pendingJournal } from './unfinished.ts';
+import { type JournalHeader, pendingJournal } from './unfinished.ts';
 
 // Every step here can be interrupted, and run again.
 
@@ -33,35 +40,35 @@ export interface Recovery {
  * they may be in use by now. Otherwise it is discarded.
  */
 export async function recover(stateDir: string): Promise<Recovery | undefined> {
-  const recovery = await settleJournal(stateDir);
+  const recovery = await recoverJournal(stateDir);
   discardStagedKeys(stateDir);
   return recovery;
 }
 
-async function settleJournal(stateDir: string): Promise<Recovery | undefined> {
+async function recoverJournal(stateDir: string): Promise<Recovery | undefined> {
   const journal = pendingJournal(stateDir);
   if (!journal) return undefined;
   const command = journal.header?.command ?? 'unknown';
-  if (journal.phase === 'installing' && (await complete(stateDir, journal.path))) {
+  if (journal.phase === 'installing' && (await completeChange(stateDir, journal.path))) {
     return { command, outcome: 'completed' };
   }
-  await abandon(stateDir, { keysMayBeInUse: journal.phase === 'installing' });
+  await rollBack(stateDir, { keysMayBeInUse: journal.phase === 'installing' });
   return { command, outcome: 'discarded' };
 }
 
 /** Returns false if a staged file has been lost, so that the change can only be rolled back. */
-async function complete(stateDir: string, journal: string): Promise<boolean> {
+async function completeChange(stateDir: string, journal: string): Promise<boolean> {
   const header = readHeader(journal);
   const moves: Moves = { token: header.token, renames: new Set(), deletions: new Map() };
   const earlier: string[] = [];
-  for (const [entry, path] of filesOf(stateDir, journal)) {
+  for (const [entry, path] of journalFiles(stateDir, journal)) {
     const top = ancestor(path, entry.folders ?? 0);
-    const now = digestAt(path);
+    const now = digestFile(path);
     const untouched = now === undefined || now === oldDigest(entry);
     if (entry.after === undefined) {
       if (untouched) moves.deletions.set(path, entry.folders ?? 0);
-    } else if (statusOf(temporaryPath(top, header.token))) {
-      if (!untouched && now !== entry.after) throw editedSince(path, header);
+    } else if (lstatIfPresent(temporaryPath(top, header.token))) {
+      if (!untouched && now !== entry.after) throw editedSinceError(path, header);
       moves.renames.add(top);
     } else if (untouched && now !== undefined) {
       return false;
@@ -78,13 +85,13 @@ async function complete(stateDir: string, journal: string): Promise<boolean> {
  * Ends an installed change. No flush is needed: if a crash brings the journal back, recovery
  * completes it again.
  */
-export async function closeJournal(stateDir: string, header: Header): Promise<void> {
+export async function closeJournal(stateDir: string, header: JournalHeader): Promise<void> {
   const journal = journalPath(stateDir, 'installing');
   if (header.id === undefined) return remove(journal);
   const kept = historyPath(stateDir, header.id);
   if (!header.purges) return rename(journal, kept);
 
-  function* purged(): Generator<Header | Entry> {
+  function* purged(): Generator<JournalHeader | JournalEntry> {
     yield header;
     for (const entry of readEntries(journal)) {
       if (!entry.bookkeeping) yield entry.purge ? withoutOldContent(entry) : entry;
@@ -96,11 +103,11 @@ export async function closeJournal(stateDir: string, header: Header): Promise<vo
 }
 
 /** Brings back the state before the pending change, however far it got. */
-export async function abandon(stateDir: string, { keysMayBeInUse = false } = {}): Promise<void> {
+export async function rollBack(stateDir: string, { keysMayBeInUse = false } = {}): Promise<void> {
   const pending = pendingJournal(stateDir);
   if (!pending) return;
   let journal = pending.path;
-  if (pending.phase === 'staging' && isTorn(journal)) return remove(journal);
+  if (pending.phase === 'staging' && isPartlyWritten(journal)) return remove(journal);
   const header = readHeader(journal);
   if (pending.phase === 'installing') {
     if (keysMayBeInUse) await keepNewKeys(stateDir, journal);
@@ -109,11 +116,11 @@ export async function abandon(stateDir: string, { keysMayBeInUse = false } = {})
   }
 
   const staged = new Set<string>();
-  for (const [entry, path] of filesOf(stateDir, journal)) {
+  for (const [entry, path] of journalFiles(stateDir, journal)) {
     if (entry.after !== undefined) staged.add(ancestor(path, entry.folders ?? 0));
   }
   await discard({ token: header.token, renames: staged, deletions: new Map() });
-  await cutRecord(stateDir, header.recordSize);
+  await truncateRecord(stateDir, header.recordSize);
   if (pending.phase !== 'staging') await restore(stateDir, journal, header);
   removeEmptyFolders(join(stateDir, HISTORY_FOLDER), 1);
   remove(journal);
@@ -123,7 +130,7 @@ export async function abandon(stateDir: string, { keysMayBeInUse = false } = {})
  * A journal is flushed before anything is staged, so a partly written one means that nothing
  * changed.
  */
-function isTorn(journal: string): boolean {
+function isPartlyWritten(journal: string): boolean {
   try {
     readHeader(journal);
     for (const entry of readEntries(journal)) void entry;
@@ -134,32 +141,36 @@ function isTorn(journal: string): boolean {
   }
 }
 
-async function restore(stateDir: string, journal: string, { id, token }: Header): Promise<void> {
+async function restore(
+  stateDir: string,
+  journal: string,
+  { id, token }: JournalHeader,
+): Promise<void> {
   if (id !== undefined) remove(historyPath(stateDir, id));
-  const writes: Write[] = [];
-  for (const [entry, path] of filesOf(stateDir, journal)) {
-    const now = digestAt(path);
+  const writes: StoreWrite[] = [];
+  for (const [entry, path] of journalFiles(stateDir, journal)) {
+    const now = digestFile(path);
     // A new file that is gone already may have left its folders.
     if (now === entry.after || (now === undefined && !entry.before)) {
-      writes.push(inverse(entry, path));
+      writes.push(inverseWrite(entry, path));
     }
   }
   await putBack(writes, token);
 }
 
 async function keepNewKeys(stateDir: string, journal: string): Promise<void> {
-  const keys: Key[] = [];
+  const keys: KeyFileContent[] = [];
   const changedPaths = new Set<string>();
-  for (const [entry, path] of filesOf(stateDir, journal)) {
+  for (const [entry, path] of journalFiles(stateDir, journal)) {
     changedPaths.add(path);
-    const status = entry.precious && digestAt(path) === entry.after && statusOf(path);
-    if (status) keys.push({ path, content: contentOf(path, status) });
+    const status = entry.precious && digestFile(path) === entry.after && lstatIfPresent(path);
+    if (status) keys.push({ path, content: readFileOrLink(path, status) });
   }
-  await keepKeys(stateDir, lastCopies(stateDir, keys, changedPaths));
+  await keepKeys(stateDir, findLastCopies(stateDir, keys, changedPaths));
 }
 
 /** Drops events that never took effect. */
-async function cutRecord(stateDir: string, size: number): Promise<void> {
+async function truncateRecord(stateDir: string, size: number): Promise<void> {
   const path = recordPath(stateDir);
   if (size === 0) return remove(path);
   if (recordSize(stateDir) <= size) return;
@@ -167,15 +178,15 @@ async function cutRecord(stateDir: string, size: number): Promise<void> {
   await flush([path]);
 }
 
-function* filesOf(stateDir: string, journal: string): Generator<[Entry, string]> {
-  const locate = locator(stateDir, readHeader(journal));
+function* journalFiles(stateDir: string, journal: string): Generator<[JournalEntry, string]> {
+  const locate = entryLocator(stateDir, readHeader(journal));
   for (const entry of readEntries(journal)) {
     const path = locate(entry);
     if (path !== undefined) yield [entry, path];
   }
 }
 
-function editedSince(path: string, { command }: Header): PkiError {
+function editedSinceError(path: string, { command }: JournalHeader): PkiError {
   const message = `${path}: edited since pki ${command} was interrupted, which has yet to replace it`;
   return new PkiError('CHANGED_MEANWHILE', message, {
     hint: 'move the file aside, run the command again, then repeat your edit',

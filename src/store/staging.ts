@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { unique } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
-import type { Attributes, Write } from './changes.ts';
+import type { FileAttributes, StoreWrite } from './changes.ts';
 import { SECRET_MODE } from './create-file.ts';
 import {
   digest,
@@ -11,11 +11,11 @@ import {
   remove,
   removeEmptyFolders,
   renameAll,
-  statusOf,
+  lstatIfPresent,
   writing,
 } from './disk.ts';
 import { FileCreator } from './file-creator.ts';
-import { changedMeanwhile, findTargets, type Target } from './targets.ts';
+import { changedMeanwhileError, findTargets, type Target } from './targets.ts';
 import { checkpoint } from '../support/abort.ts';
 
 export const FOLDER_MODE = 0o700;
@@ -25,7 +25,7 @@ const LONGEST_NAME_BYTES = 200;
  * A large change starts to flush when this many files are left, so the disk works while they are
  * created.
  */
-const LAST_FILES = 5000;
+const FILES_AFTER_EARLY_FLUSH = 5000;
 
 /** What makes staged files visible: a rename for each file or wholly new folder, and deletions. */
 export interface Moves {
@@ -50,7 +50,7 @@ export function temporaryPath(path: string, token: string): string {
   return `${path.slice(0, -name.length)}.${short}.pki-${token}.tmp`;
 }
 
-export function movesFor(targets: readonly Target[], token: string): Moves {
+export function planMoves(targets: readonly Target[], token: string): Moves {
   const moves: Moves = { token, renames: new Set(), deletions: new Map() };
   for (const { path, write, missingFolders } of targets) {
     if (write.content === null) moves.deletions.set(path, write.folders ?? 0);
@@ -64,9 +64,9 @@ export interface StagingOptions {
   /** Other paths to flush in the same batch. */
   alsoFlush?: string[];
   /** Chooses the mode and owner of a file that replaces another. By default they stay the same. */
-  inherit?: (target: Target, old: Attributes) => Attributes;
+  inherit?: (target: Target, old: FileAttributes) => FileAttributes;
   /** The owner of new files and folders; by default the current user. */
-  owner?: Pick<Attributes, 'uid' | 'gid'>;
+  owner?: Pick<FileAttributes, 'uid' | 'gid'>;
 }
 
 /**
@@ -101,10 +101,15 @@ export async function stageFrom(
     if (write.link) return writing(write.path, () => fs.symlinkSync(Buffer.from(content), staged));
     const old = status ? (inherit?.(target, status) ?? status) : write.attributes;
     const fileOwner = old ?? owner;
-    const kept = fileOwner && { mode: old?.mode ?? mode, uid: fileOwner.uid, gid: fileOwner.gid };
-    creator.create({ path: staged, displayPath: write.path, content, mode, kept });
+    const attributes = fileOwner && {
+      mode: old?.mode ?? mode,
+      uid: fileOwner.uid,
+      gid: fileOwner.gid,
+    };
+    creator.create({ path: staged, displayPath: write.path, content, mode, attributes });
     files.push(staged);
-    if (files.length === expectedFiles - LAST_FILES) earlyFlush = flushFileSystems(anchors);
+    if (files.length === expectedFiles - FILES_AFTER_EARLY_FLUSH)
+      earlyFlush = flushFileSystems(anchors);
   };
   try {
     await produce(add);
@@ -140,9 +145,9 @@ export function checkUntouched(targets: readonly Target[]): void {
   for (const { path, status, missingFolders } of targets) {
     const top = ancestor(path, missingFolders);
     if (absent.has(top)) continue;
-    const now = writing(top, () => statusOf(top));
+    const now = writing(top, () => lstatIfPresent(top));
     const fields = ['ino', 'size', 'ctimeMs'] as const;
-    if (fields.some((field) => now?.[field] !== status?.[field])) throw changedMeanwhile(top);
+    if (fields.some((field) => now?.[field] !== status?.[field])) throw changedMeanwhileError(top);
     if (missingFolders > 0) absent.add(top);
   }
 }
@@ -158,15 +163,15 @@ export async function install(moves: Moves, earlier: string[] = []): Promise<voi
 /** Removes whatever is still staged. */
 export async function discard({ renames, token }: Moves): Promise<void> {
   const staged = [...renames].map((path) => temporaryPath(path, token));
-  const left = staged.filter((path) => writing(path, () => statusOf(path)));
+  const left = staged.filter((path) => writing(path, () => lstatIfPresent(path)));
   for (const path of left) remove(path);
   await flushParents(left);
 }
 
 /** Rolls back a failed change with `writes`. First removes what an earlier attempt left staged. */
-export async function putBack(writes: Write[], token: string): Promise<void> {
+export async function putBack(writes: StoreWrite[], token: string): Promise<void> {
   const targets = findTargets(writes);
-  const moves = movesFor(targets, token);
+  const moves = planMoves(targets, token);
   await discard(moves);
   await stage(targets, { token, inherit: ({ write }, now) => write.attributes ?? now });
   await install(moves);

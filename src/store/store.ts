@@ -4,7 +4,7 @@ import type { Progress } from '../support/progress.ts';
 import { option } from '../support/wording.ts';
 import type { ChangeSet } from './changes.ts';
 import { commit } from './commit.ts';
-import { writeFailure, writing } from './disk.ts';
+import { toWriteError, writing } from './disk.ts';
 import { lockLikeKubectl } from './kubectl-lock.ts';
 import { checkFormat, isForeignFolder } from './layout.ts';
 import { acquireLock } from './lock.ts';
@@ -48,7 +48,7 @@ export async function transact<T>(
 
   const lock = await acquireLock(folder, options.lockTimeout);
   const failed = (error: unknown): never => {
-    throw writeFailure(stateDir, error);
+    throw toWriteError(stateDir, error);
   };
   let unlockKubeconfigs: (() => void) | undefined;
   try {

@@ -1,19 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
-import { type CommandName, pkiCommand, PLACE_PARTS } from '../support/command-line.ts';
+import { type CommandName, pkiCommand, LOCATION_KEYS } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import { suggest } from '../support/wording.ts';
-import type { Commit, Write } from './changes.ts';
-import { contentOf, digestAt, statusOf } from './disk.ts';
+import type { Commit, StoreWrite } from './changes.ts';
+import { readFileOrLink, digestFile, lstatIfPresent } from './disk.ts';
 import type { HistoryScope } from './find.ts';
 import { type PastChange, readHistory, touches } from './history.ts';
-import { inverse } from './journal.ts';
-import { lastCopies } from './keys.ts';
+import { inverseWrite } from './journal.ts';
+import { findLastCopies } from './keys.ts';
 import { readLines } from './lines.ts';
-import { foldRecord, type RecordEvent, recordPath, type StampedEvent } from './record.ts';
+import { readRecordUpTo, type RecordEvent, recordPath, type StampedEvent } from './record.ts';
 import { realPath } from './targets.ts';
-import type { Header } from './unfinished.ts';
+import type { JournalHeader } from './unfinished.ts';
 
 /** The latest change that has not been undone, and the commit that undoes it. */
 export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange; undo: Commit } {
@@ -21,33 +21,37 @@ export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange;
   const { header } = past;
   const files = past.files().map(({ entry, path }) => {
     if (path !== undefined) return { entry, path };
-    throw refused(header, `it changed ${entry.path}, which belongs to the folder's original`, {
-      hint: `undo it in ${header.root}`,
-    });
+    throw undoRefusedError(
+      header,
+      `it changed ${entry.path}, which belongs to the folder's original`,
+      {
+        hint: `undo it in ${header.root}`,
+      },
+    );
   });
 
   // If a folder has become a link, the path leads to another file, even if the content is equal.
   const folders = new Set(files.map(({ path }) => dirname(path)));
   const edited = [
     ...[...folders].filter((folder) => realPath(folder) !== folder),
-    ...files.filter(({ entry, path }) => digestAt(path) !== entry.after).map(({ path }) => path),
+    ...files.filter(({ entry, path }) => digestFile(path) !== entry.after).map(({ path }) => path),
   ];
   if (edited.length > 0) {
-    throw refused(header, `changed since: ${shortNames(stateDir, edited)}`, {
+    throw undoRefusedError(header, `changed since: ${shortNames(stateDir, edited)}`, {
       hint: 'undoing would lose those edits; take them back first, or make a new change instead',
     });
   }
 
-  const writes = files.map(({ entry, path }): Write => {
-    const status = statusOf(path);
-    return { ...inverse(entry, path), expected: status ? contentOf(path, status) : null };
+  const writes = files.map(({ entry, path }): StoreWrite => {
+    const status = lstatIfPresent(path);
+    return { ...inverseWrite(entry, path), expected: status ? readFileOrLink(path, status) : null };
   });
   refuseLosingKeys(stateDir, header, writes);
   const undo = {
     command: 'undo',
     summary: `took back change ${header.id} (${header.command})`,
     files: writes,
-    events: counterEvents(stateDir, header),
+    events: reversingEvents(stateDir, header),
     undoes: header.id,
   };
   return { past, undo };
@@ -70,42 +74,42 @@ function latestUndoable(stateDir: string, scope: string | undefined): PastChange
     finalChange === past.header
       ? 'it'
       : `change ${finalChange.id} (${finalChange.command}) after it`;
-  throw refused(past.header, `${cause} is final`, { hint: wayBack(finalChange) });
+  throw undoRefusedError(past.header, `${cause} is final`, { hint: undoAlternative(finalChange) });
 }
 
 /**
  * Adds the current location to the hint's last command. It is stored without one, since a folder
  * may be moved.
  */
-function wayBack({ undoHint }: Header): string | undefined {
-  for (const name of Object.keys(PLACE_PARTS) as CommandName[]) {
+function undoAlternative({ undoHint }: JournalHeader): string | undefined {
+  for (const name of Object.keys(LOCATION_KEYS) as CommandName[]) {
     const stored = pkiCommand({}, name);
     if (undoHint?.endsWith(stored)) return undoHint.slice(0, -stored.length) + suggest(name);
   }
   return undoHint;
 }
 
-function refuseLosingKeys(stateDir: string, header: Header, writes: Write[]): void {
+function refuseLosingKeys(stateDir: string, header: JournalHeader, writes: StoreWrite[]): void {
   const restored = writes.filter(({ precious, content }) => precious && content !== null);
   const keys = writes
-    .filter(({ precious, path }) => precious && statusOf(path)?.isFile())
+    .filter(({ precious, path }) => precious && lstatIfPresent(path)?.isFile())
     .map(({ path }) => ({ path, content: readFileSync(path) }))
     .filter((key) => !restored.some(({ content }) => key.content.equals(Buffer.from(content!))));
-  const last = lastCopies(stateDir, keys, new Set(writes.map(({ path }) => path)));
+  const last = findLastCopies(stateDir, keys, new Set(writes.map(({ path }) => path)));
   if (last.length === 0) return;
   const names = shortNames(
     stateDir,
     last.map(({ path }) => path),
   );
-  throw refused(header, `that would delete the last copy of a key: ${names}`, {
+  throw undoRefusedError(header, `that would delete the last copy of a key: ${names}`, {
     hint:
-      wayBack(header) ??
+      undoAlternative(header) ??
       'what it signed or encrypted needs it; if nothing does, delete it yourself',
   });
 }
 
 /** The record only grows: these events return each certificate to its state before the change. */
-function counterEvents(stateDir: string, header: Header): RecordEvent[] {
+function reversingEvents(stateDir: string, header: JournalHeader): RecordEvent[] {
   if (header.events === 0) return [];
   const events = new Map<string, StampedEvent>();
   let read = 0;
@@ -113,7 +117,7 @@ function counterEvents(stateDir: string, header: Header): RecordEvent[] {
     events.set(event.sha256, event);
     if (++read === header.events) break;
   }
-  const before = foldRecord(stateDir, header.recordSize);
+  const before = readRecordUpTo(stateDir, header.recordSize);
   // An undone renewal may be installed somewhere, and its holder has not lost access. So it counts
   // as superseded, not removed.
   const renewed = [...events.values()].some(({ event }) => event === 'superseded');
@@ -129,6 +133,10 @@ function shortNames(stateDir: string, paths: string[]): string {
   return abridge(paths.map((path) => relative(dirname(stateDir), path)));
 }
 
-function refused({ id, command }: Header, cause: string, options: { hint?: string }): PkiError {
+function undoRefusedError(
+  { id, command }: JournalHeader,
+  cause: string,
+  options: { hint?: string },
+): PkiError {
   return new PkiError('UNDO_REFUSED', `cannot undo change ${id} (${command}): ${cause}`, options);
 }

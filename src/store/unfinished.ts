@@ -3,7 +3,7 @@ import { journalPath, type Phase, PHASES } from './layout.ts';
 import { readLines } from './lines.ts';
 
 /** The first line of a journal, and so of a change in the history. */
-export interface Header {
+export interface JournalHeader {
   format: number;
   /** Its number in the history; absent if it only adds to the issuance record. */
   id?: number;
@@ -27,7 +27,7 @@ export interface PendingJournal {
   path: string;
   phase: Phase;
   /** Absent if the journal was cut short in its first line. */
-  header: Header | undefined;
+  header: JournalHeader | undefined;
 }
 
 export function pendingJournal(stateDir: string): PendingJournal | undefined {
@@ -35,7 +35,7 @@ export function pendingJournal(stateDir: string): PendingJournal | undefined {
   if (!phase) return undefined;
   const path = journalPath(stateDir, phase);
   try {
-    const [header] = readLines<Header>(path);
+    const [header] = readLines<JournalHeader>(path);
     return { path, phase, header };
   } catch {
     // Recovery reads it again, and reports what is wrong with it.

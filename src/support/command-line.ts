@@ -1,7 +1,7 @@
-import { shellWord } from './text.ts';
+import { shellQuote } from './text.ts';
 
 /** The cluster files that a run works on. A command that it suggests must use the same ones. */
-export interface Place {
+export interface ClusterLocation {
   /** The cluster folder. With `paths` too, it is the one that they lie in. */
   dir?: string;
   paths?: readonly string[];
@@ -12,17 +12,17 @@ export interface Place {
   file?: string;
 }
 
-type PlaceParts = readonly (keyof Place)[];
+type LocationKeys = readonly (keyof ClusterLocation)[];
 
-const FOLDER: PlaceParts = ['dir'];
-const READ_TREE: PlaceParts = ['paths', 'dir', 'rootfs'];
-const CHANGE_TREE: PlaceParts = [...READ_TREE, 'stateDir', 'kubeconfig'];
-const HISTORY: PlaceParts = ['paths', 'dir', 'stateDir'];
-const TOKEN_FILE: PlaceParts = ['file', 'dir', 'stateDir'];
-const ACCESS: PlaceParts = ['dir', 'rootfs'];
+const FOLDER: LocationKeys = ['dir'];
+const READ_TREE: LocationKeys = ['paths', 'dir', 'rootfs'];
+const CHANGE_TREE: LocationKeys = [...READ_TREE, 'stateDir', 'kubeconfig'];
+const HISTORY: LocationKeys = ['paths', 'dir', 'stateDir'];
+const TOKEN_FILE: LocationKeys = ['file', 'dir', 'stateDir'];
+const ACCESS: LocationKeys = ['dir', 'rootfs'];
 
 /** The commands that may be suggested, and the location options that each takes. */
-export const PLACE_PARTS = {
+export const LOCATION_KEYS = {
   init: FOLDER,
   apply: FOLDER,
   issue: FOLDER,
@@ -57,19 +57,23 @@ export const PLACE_PARTS = {
   'ca revoke': FOLDER,
   'export node': FOLDER,
   'export jwks': FOLDER,
-} as const satisfies Record<string, PlaceParts>;
+} as const satisfies Record<string, LocationKeys>;
 
-export type CommandName = keyof typeof PLACE_PARTS;
+export type CommandName = keyof typeof LOCATION_KEYS;
 
 /** The argv of a `pki` command that acts on `location`. `words` are its own operands and flags. */
-export function pkiArgv(location: Place, name: CommandName, ...words: string[]): string[] {
-  const accepted: PlaceParts = PLACE_PARTS[name];
+export function pkiArgv(
+  location: ClusterLocation,
+  name: CommandName,
+  ...words: string[]
+): string[] {
+  const accepted: LocationKeys = LOCATION_KEYS[name];
   // Any one of a change's paths leads to its history.
   const maxPaths = accepted === HISTORY ? 1 : undefined;
   const paths = accepted.includes('paths') ? (location.paths ?? []).slice(0, maxPaths) : [];
-  const flag = (option: Exclude<keyof Place, 'paths'>, flagName: string): string[] => {
+  const flag = (option: Exclude<keyof ClusterLocation, 'paths'>, flagName: string): string[] => {
     const path = location[option];
-    return accepted.includes(option) && path !== undefined ? [flagName, pathWord(path)] : [];
+    return accepted.includes(option) && path !== undefined ? [flagName, pathArgument(path)] : [];
   };
   const file = flag('file', '--file');
   const flags = [
@@ -83,27 +87,31 @@ export function pkiArgv(location: Place, name: CommandName, ...words: string[]):
   return [
     'pki',
     ...name.split(' '),
-    ...paths.map(pathWord),
+    ...paths.map(pathArgument),
     ...words.toSpliced(endOfFlags, 0, ...flags),
   ];
 }
 
 /** The same command, as a line for a shell. */
-export function pkiCommand(location: Place, name: CommandName, ...words: string[]): string {
+export function pkiCommand(
+  location: ClusterLocation,
+  name: CommandName,
+  ...words: string[]
+): string {
   return shellLine(pkiArgv(location, name, ...words));
 }
 
 /** A line for a shell. Each list is one command, and runs only if the one before succeeded. */
 export function shellLine(...commands: (readonly string[])[]): string {
-  return commands.map((argv) => argv.map(shellWord).join(' ')).join(' && ');
+  return commands.map((argv) => argv.map(shellQuote).join(' ')).join(' && ');
 }
 
 /** A path as a word that no command takes for a flag. A lone `-` stays standard input. */
-export function pathWord(path: string): string {
+export function pathArgument(path: string): string {
   return path.startsWith('-') && path !== '-' ? `./${path}` : path;
 }
 
 /** Names as the last words of a command, so that none is taken for a flag. */
-export function nameWords(...names: string[]): string[] {
+export function nameArguments(...names: string[]): string[] {
   return names.some((name) => name.startsWith('-')) ? ['--', ...names] : names;
 }

@@ -18,15 +18,15 @@ const UNITS: Record<string, number> = {
   d: DAY,
   y: YEAR,
 };
-const TERM = /(\d+(?:\.\d+)?|\.\d+)(ns|us|µs|ms|s|m|h|d|y)/gy;
-const LONGEST = 1000 * YEAR;
+const NUMBER_AND_UNIT = /(\d+(?:\.\d+)?|\.\d+)(ns|us|µs|ms|s|m|h|d|y)/gy;
+const MAX_DURATION = 1000 * YEAR;
 
 /** Milliseconds in a Go duration (`8760h`, `1h30m`), which may also count `d` and `y`. */
 export function parseDuration(text: string): number {
   if (text === '0') return 0;
-  const terms = [...text.matchAll(TERM)];
+  const terms = [...text.matchAll(NUMBER_AND_UNIT)];
   const total = terms.reduce((sum, [, count, unit]) => sum + Number(count) * UNITS[unit!]!, 0);
-  if (terms.length === 0 || terms.map(([term]) => term).join('') !== text || total > LONGEST) {
+  if (terms.length === 0 || terms.map(([term]) => term).join('') !== text || total > MAX_DURATION) {
     throw new PkiError('INVALID_DURATION', `"${text}" is not a duration of up to 1000y`, {
       hint: 'write a number and a lowercase unit (s, m for minutes, h, d, y), such as 90d or 1h30m',
     });
@@ -55,7 +55,7 @@ export function formatDate(date: Date | string): string {
 
 /** ISO 8601 in whole seconds, as certificates and Kubernetes count. */
 export function timestamp(date: Date | number): string {
-  return timestampOf(+date);
+  return cachedTimestamp(+date);
 }
 
-const timestampOf = memoizedRecent((time) => `${new Date(time).toISOString().slice(0, -5)}Z`);
+const cachedTimestamp = memoizedRecent((time) => `${new Date(time).toISOString().slice(0, -5)}Z`);

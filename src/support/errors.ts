@@ -65,11 +65,11 @@ export function at<T>(place: string | (() => string), work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw located(typeof place === 'string' ? place : place(), error);
+    throw prefixError(typeof place === 'string' ? place : place(), error);
   }
 }
 
-export function located(place: string, error: unknown): unknown {
+export function prefixError(place: string, error: unknown): unknown {
   if (!(error instanceof PkiError)) return error;
   return new PkiError(error.code, `${place}: ${error.message}`, { hint: error.hint, cause: error });
 }
@@ -80,7 +80,7 @@ export function errno(error: unknown): string | undefined {
 }
 
 /** An error's cause in words; for a system call, without the call and the path that Node adds. */
-export function reasonOf(error: unknown): string {
+export function errorReason(error: unknown): string {
   if (errno(error) === 'EISDIR') return 'it is a folder';
   const message = error instanceof Error ? error.message : String(error);
   return /^E[A-Z]+: ([^,]+),/.exec(message)?.[1] ?? message;

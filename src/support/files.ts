@@ -1,5 +1,5 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
-import { errno, PkiError, reasonOf } from './errors.ts';
+import { errno, PkiError, errorReason } from './errors.ts';
 
 /** More than a cluster.yaml of 100,000 nodes, or a large cluster's whole RBAC. */
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
@@ -15,7 +15,7 @@ export function readIfPresent(path: string, limit: number = MAX_FILE_BYTES): Buf
   } catch (error) {
     if (errno(error) === 'ENOENT') return undefined;
     if (error instanceof PkiError) throw error;
-    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(error)}`, {
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${errorReason(error)}`, {
       cause: error,
       hint: errno(error) === 'EACCES' ? "run as the file's owner, or with sudo" : undefined,
     });

@@ -9,13 +9,13 @@ export function memoized<K extends object, V>(compute: (key: K) => V): (key: K) 
   };
 }
 
-const MOST_RECENT = 64;
+const MAX_CACHED_RESULTS = 64;
 
 /** Caches recent results, for values that repeat, such as the dates in a batch of certificates. */
 export function memoizedRecent<V>(compute: (key: number) => V): (key: number) => V {
   const results = new Map<number, V>();
   return (key) => {
-    if (results.size > MOST_RECENT) results.clear();
+    if (results.size > MAX_CACHED_RESULTS) results.clear();
     return getOrAdd(results, key, () => compute(key));
   };
 }

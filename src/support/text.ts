@@ -11,7 +11,7 @@ export function printable(text: string): string {
 }
 
 /** A word that a POSIX shell reads back as `text`, for commands that we suggest. */
-export function shellWord(text: string): string {
+export function shellQuote(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 

@@ -1,12 +1,17 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { type CommandName, PLACE_PARTS, type Place, pkiCommand } from './command-line.ts';
+import {
+  type CommandName,
+  LOCATION_KEYS,
+  type ClusterLocation,
+  pkiCommand,
+} from './command-line.ts';
 
 // A message is written deep in the code, but two things in it depend on the call that is under way:
 // how an option is spelled, and where a suggested command must look. Each call keeps them here, so
 // these functions must run when the message is made, never when a module loads.
 
 interface Call {
-  place: Place;
+  location: ClusterLocation;
   /** The program's flag for an option. Absent in a call to the library. */
   flagFor?: (option: string) => string;
 }
@@ -15,16 +20,16 @@ const calls = new AsyncLocalStorage<Call>();
 
 /** Runs `work` as the program, whose messages name flags. */
 export function withFlags<T>(flagFor: (option: string) => string, work: () => T): T {
-  return calls.run({ place: currentPlace(), flagFor }, work);
+  return calls.run({ location: currentLocation(), flagFor }, work);
 }
 
 /** Runs `work` so that the commands which it suggests act on `location`. */
-export function withPlace<T>(location: Place, work: () => T): T {
-  return calls.run({ ...calls.getStore(), place: location }, work);
+export function withLocation<T>(location: ClusterLocation, work: () => T): T {
+  return calls.run({ ...calls.getStore(), location }, work);
 }
 
-export function currentPlace(): Place {
-  return calls.getStore()?.place ?? {};
+export function currentLocation(): ClusterLocation {
+  return calls.getStore()?.location ?? {};
 }
 
 /** An option as the caller writes it: `caExpiry`, or in the program --ca-expiry and its `value`. */
@@ -44,8 +49,8 @@ export function programOnly(text: string): string {
 
 /** A `pki` command, for a shell, that acts where the present call does. */
 export function suggest(name: CommandName, ...words: string[]): string {
-  const location = currentPlace();
-  const accepted: readonly string[] = PLACE_PARTS[name];
+  const location = currentLocation();
+  const accepted: readonly string[] = LOCATION_KEYS[name];
   // Paths or a rootfs alone name no cluster folder, and the default one would be another cluster's.
   const isOtherTree = location.dir === undefined && (!!location.paths?.length || !!location.rootfs);
   const lacksFolder = isOtherTree && !accepted.includes('paths');

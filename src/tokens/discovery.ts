@@ -2,7 +2,7 @@ import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import { publicKeyObject } from '../x509/keys.ts';
-import { jwtAlgorithmOf, keyIdOf } from './jwt.ts';
+import { jwtAlgorithmForKey, jwtKeyId } from './jwt.ts';
 
 // Both documents have their keys in the API server's order, so that they are equal byte for byte.
 
@@ -21,10 +21,10 @@ export interface DiscoveryDocument {
   id_token_signing_alg_values_supported: string[];
 }
 
-export function jwksOf(publicKeys: readonly Buffer[]): Jwks {
+export function buildJwks(publicKeys: readonly Buffer[]): Jwks {
   const keys = publicKeys.map((publicKey) => {
     const { kty, crv, n, e, x, y } = publicKeyObject(publicKey).export({ format: 'jwk' });
-    const [kid, alg] = [keyIdOf(publicKey), jwtAlgorithmOf(publicKey)];
+    const [kid, alg] = [jwtKeyId(publicKey), jwtAlgorithmForKey(publicKey)];
     return { use: 'sig', kty, kid, ...(kty === 'RSA' ? { alg, n, e } : { crv, alg, x, y }) };
   });
   return { keys };
@@ -34,12 +34,13 @@ export function jwksOf(publicKeys: readonly Buffer[]): Jwks {
 export const isDiscoverable = (issuer: string): boolean =>
   /^https:\/\/[^?#]+$/.test(issuer) && URL.canParse(issuer);
 
-export const jwksUriOf = (issuer: string): string => `${issuer.replace(/\/$/, '')}/${JWKS_PATH}`;
+export const defaultJwksUri = (issuer: string): string =>
+  `${issuer.replace(/\/$/, '')}/${JWKS_PATH}`;
 
 export function discoveryDocument(
   { keys }: Jwks,
   issuer: string,
-  jwksUri: string = jwksUriOf(issuer),
+  jwksUri: string = defaultJwksUri(issuer),
 ): DiscoveryDocument {
   if (!isDiscoverable(issuer)) {
     throw new PkiError('INVALID_CONFIG', `the issuer "${issuer}" can have no discovery document`, {

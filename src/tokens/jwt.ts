@@ -2,7 +2,7 @@ import { type KeyObject, verify } from 'node:crypto';
 import { isRecord } from '../support/collections.ts';
 import { formatDate, MINUTE, SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { algorithmOf, keyFingerprint, publicKeyObject } from '../x509/keys.ts';
+import { readKeyAlgorithm, keyFingerprint, publicKeyObject } from '../x509/keys.ts';
 
 /** A decoded token. Its signature and its times have not been checked. */
 export interface Jwt {
@@ -23,9 +23,9 @@ export interface Jwt {
 const CLOCK_LEEWAY = MINUTE;
 /** This is more than a server accepts in a header. */
 const MAX_TOKEN_LENGTH = 1024 * 1024;
-const SHAPE = /^(e[wy][\w-]+)\.([\w-]+)\.([\w-]*)$/;
+const JWT_PATTERN = /^(e[wy][\w-]+)\.([\w-]+)\.([\w-]*)$/;
 
-export const looksLikeJwt = (text: string): boolean => SHAPE.test(text.trim());
+export const looksLikeJwt = (text: string): boolean => JWT_PATTERN.test(text.trim());
 
 export const textClaim = (value: unknown): string | undefined =>
   typeof value === 'string' && value !== '' ? value : undefined;
@@ -35,7 +35,7 @@ export function decodeJwt(text: string): Jwt {
   if (text.length > MAX_TOKEN_LENGTH) {
     throw new PkiError('INPUT_TOO_LARGE', 'the token is over the limit of 1 MiB');
   }
-  const [, headerPart, claimsPart, signature] = SHAPE.exec(text.trim()) ?? [];
+  const [, headerPart, claimsPart, signature] = JWT_PATTERN.exec(text.trim()) ?? [];
   if (signature === undefined) {
     throw new PkiError('INVALID_TOKEN', 'not a JWT: three base64url parts, joined by dots');
   }
@@ -83,22 +83,23 @@ const CURVE_ALGORITHMS: Record<string, string> = {
 /**
  * The algorithm that Kubernetes uses with this key, or `undefined` if it does not support the key.
  */
-export function jwtAlgorithmOf(publicKey: Buffer): string | undefined {
-  const algorithm = algorithmOf(publicKey);
+export function jwtAlgorithmForKey(publicKey: Buffer): string | undefined {
+  const algorithm = readKeyAlgorithm(publicKey);
   return algorithm.startsWith('rsa-') ? 'RS256' : CURVE_ALGORITHMS[algorithm];
 }
 
-export const keyIdOf = (publicKey: Buffer): string => keyFingerprint(publicKey, 'base64url');
+export const jwtKeyId = (publicKey: Buffer): string => keyFingerprint(publicKey, 'base64url');
 
 /** Finds the key that signed the token, even if the header names another key ID. */
 export function findSigner<K extends { publicKey: Buffer }>(
   jwt: Jwt,
   keys: readonly K[],
 ): K | undefined {
-  const named = keys.filter(({ publicKey }) => keyIdOf(publicKey) === jwt.keyId);
+  const named = keys.filter(({ publicKey }) => jwtKeyId(publicKey) === jwt.keyId);
   return [...named, ...keys].find(
     ({ publicKey }) =>
-      jwtAlgorithmOf(publicKey) === jwt.algorithm && isSignedBy(jwt, publicKeyObject(publicKey)),
+      jwtAlgorithmForKey(publicKey) === jwt.algorithm &&
+      isSignedBy(jwt, publicKeyObject(publicKey)),
   );
 }
 
@@ -129,7 +130,7 @@ export function verifyJwt<K extends { publicKey: Buffer; keyId?: string | undefi
   const refuse = (check: JwtProblem['check'], message: string): number =>
     problems.push({ check, message });
   const matchesKeyId = (candidate: K): boolean =>
-    (candidate.keyId ?? keyIdOf(candidate.publicKey)) === jwt.keyId;
+    (candidate.keyId ?? jwtKeyId(candidate.publicKey)) === jwt.keyId;
 
   if (!key) {
     const cause = keys.some(matchesKeyId) ? 'does not match its content' : 'is by none of the keys';

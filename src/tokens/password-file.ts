@@ -14,7 +14,7 @@ export interface Account {
 const ROW_FORM = 'write password,user,uid or password,user,uid,"group1,group2"';
 
 /** Rows whose meaning is in doubt. A guess would give a lasting token to the wrong identity. */
-const DOUBTS: Partial<Record<TokenFileTrapKind, [message: string, hint: string]>> = {
+const AMBIGUOUS_ROW_ERRORS: Partial<Record<TokenFileTrapKind, [message: string, hint: string]>> = {
   'bad-quote': ['a quote is misplaced', ROW_FORM],
   'too-few-columns': ['the row has under three columns', ROW_FORM],
   separator: ['the columns are not separated by commas', ROW_FORM],
@@ -36,7 +36,7 @@ export function readPasswordFile(input: Buffer, file: string): Account[] {
   const bytes = Buffer.from(decodeText(input));
   const csv = readCsv(bytes, file);
   for (const { kind, line } of findTraps(csv, bytes)) {
-    const [message, hint] = DOUBTS[kind] ?? [];
+    const [message, hint] = AMBIGUOUS_ROW_ERRORS[kind] ?? [];
     if (message) throw new PkiError('INVALID_SYNTAX', `${file}:${line}: ${message}`, { hint });
   }
   const accounts = new Map<string, Account>();

@@ -3,7 +3,7 @@ import { type Jwt, textClaim } from './jwt.ts';
 
 const LEGACY_ISSUER = 'kubernetes/serviceaccount';
 
-export interface ObjectReference {
+export interface TokenObjectReference {
   name: string;
   uid: string | undefined;
 }
@@ -13,10 +13,10 @@ export interface ServiceAccountToken {
   /** A legacy token lives in a Secret, and its times and audience are not checked. */
   type: 'bound' | 'legacy';
   namespace: string;
-  serviceAccount: ObjectReference;
-  pod: ObjectReference | undefined;
-  secret: ObjectReference | undefined;
-  node: ObjectReference | undefined;
+  serviceAccount: TokenObjectReference;
+  pod: TokenObjectReference | undefined;
+  secret: TokenObjectReference | undefined;
+  node: TokenObjectReference | undefined;
   username: string;
   uid: string | undefined;
   /** Without `system:authenticated`. */
@@ -27,19 +27,21 @@ export interface ServiceAccountToken {
 export const serviceAccountUser = (namespace: string, name: string): string =>
   `system:serviceaccount:${namespace}:${name}`;
 
-export function accountNamedBy(username: string): { namespace: string; name: string } | undefined {
+export function parseServiceAccountUser(
+  username: string,
+): { namespace: string; name: string } | undefined {
   const match = /^system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)$/.exec(username);
   return match ? { namespace: match[1]!, name: match[2]! } : undefined;
 }
 
 /** `undefined` for any other JWT, such as an OpenID Connect one. */
-export function serviceAccountOf(jwt: Jwt): ServiceAccountToken | undefined {
+export function readServiceAccountClaims(jwt: Jwt): ServiceAccountToken | undefined {
   const type = jwt.issuer === LEGACY_ISSUER ? 'legacy' : 'bound';
   const claims = type === 'legacy' ? legacyClaims(jwt) : jwt.claims['kubernetes.io'];
   if (!isRecord(claims)) return undefined;
   const namespace = textClaim(claims.namespace);
   const [serviceAccount, pod, secret, node] = ['serviceaccount', 'pod', 'secret', 'node'].map(
-    (key) => referenceIn(claims[key]),
+    (key) => readObjectReference(claims[key]),
   );
   if (!namespace || !serviceAccount) return undefined;
   const username = serviceAccountUser(namespace, serviceAccount.name);
@@ -77,7 +79,7 @@ function legacyClaims({ claims }: Jwt): object {
   };
 }
 
-function referenceIn(claim: unknown): ObjectReference | undefined {
+function readObjectReference(claim: unknown): TokenObjectReference | undefined {
   if (!isRecord(claim)) return undefined;
   const name = textClaim(claim.name);
   return name ? { name, uid: textClaim(claim.uid) } : undefined;

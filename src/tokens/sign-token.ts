@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { SECOND } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { algorithmOf, isSoundAlgorithm, type PrivateKey } from '../x509/keys.ts';
-import { jwtAlgorithmOf, keyIdOf } from './jwt.ts';
+import { readKeyAlgorithm, isAcceptedAlgorithm, type PrivateKey } from '../x509/keys.ts';
+import { jwtAlgorithmForKey, jwtKeyId } from './jwt.ts';
 import { serviceAccountUser } from './service-account.ts';
 
 export interface ServiceAccountName {
@@ -26,8 +26,8 @@ export async function signServiceAccountToken(
   key: PrivateKey,
   now: Date,
 ): Promise<string> {
-  const [alg, kind] = [jwtAlgorithmOf(key.publicKey), algorithmOf(key.publicKey)];
-  if (!alg || !isSoundAlgorithm(kind)) {
+  const [alg, kind] = [jwtAlgorithmForKey(key.publicKey), readKeyAlgorithm(key.publicKey)];
+  if (!alg || !isAcceptedAlgorithm(kind)) {
     throw new PkiError('UNSUPPORTED', `an ${kind} key cannot sign service-account tokens`, {
       hint: 'the key must be ECDSA, or RSA of at least 2048 bits',
     });
@@ -35,7 +35,7 @@ export async function signServiceAccountToken(
   const { SignJWT } = await import('jose');
   const issued = Math.floor(now.getTime() / SECOND);
   return new SignJWT({ 'kubernetes.io': { namespace, serviceaccount: { name, uid } } })
-    .setProtectedHeader({ alg, kid: keyIdOf(key.publicKey) })
+    .setProtectedHeader({ alg, kid: jwtKeyId(key.publicKey) })
     .setIssuer(issuer)
     .setSubject(serviceAccountUser(namespace, name))
     .setAudience(audiences)

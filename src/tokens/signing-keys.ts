@@ -4,9 +4,9 @@ import { at, PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { parseCertificate } from '../x509/certificate.ts';
 import { type Passphrase, unlockKey } from '../x509/key-files.ts';
-import { isPrivateKeyBlock, publicKeyObject, publicKeyOf } from '../x509/keys.ts';
+import { isPrivateKeyBlock, publicKeyObject, exportPublicKey } from '../x509/keys.ts';
 import { isDer, type PemBlock, readPemBlocks } from '../x509/pem.ts';
-import { jwtAlgorithmOf, keyIdOf, textClaim } from './jwt.ts';
+import { jwtAlgorithmForKey, jwtKeyId, textClaim } from './jwt.ts';
 
 /** A key that may have signed tokens, and the file that it is in. */
 export interface VerificationKey {
@@ -27,11 +27,11 @@ export async function readVerificationKeys(
   const text = decodeText(bytes);
   const keys: VerificationKey[] = [];
   const add = (publicKey: Buffer | undefined, keyId?: string): void => {
-    if (!publicKey || !jwtAlgorithmOf(publicKey)) return;
-    keys.push({ path, publicKey, keyId: keyId ?? keyIdOf(publicKey) });
+    if (!publicKey || !jwtAlgorithmForKey(publicKey)) return;
+    keys.push({ path, publicKey, keyId: keyId ?? jwtKeyId(publicKey) });
   };
   if (text.trimStart().startsWith('{')) {
-    for (const jwk of at(path, () => keysOfJwks(text))) add(jwk.publicKey, jwk.keyId);
+    for (const jwk of at(path, () => parseJwksKeys(text))) add(jwk.publicKey, jwk.keyId);
   } else {
     for (const block of at(path, () => readPemBlocks(text))) {
       const place = `${path}:${block.line}`;
@@ -47,19 +47,19 @@ export async function readVerificationKeys(
 
 function publicKeyIn({ label, der, text }: PemBlock): Buffer | undefined {
   if (label === 'CERTIFICATE') return parseCertificate(der).publicKey;
-  if (label === 'PUBLIC KEY') return publicKeyOf(publicKeyObject(der));
+  if (label === 'PUBLIC KEY') return exportPublicKey(publicKeyObject(der));
   return label === 'RSA PUBLIC KEY' ? importKey(text) : undefined;
 }
 
 function importKey(key: Parameters<typeof createPublicKey>[0]): Buffer {
   try {
-    return publicKeyOf(createPublicKey(key));
+    return exportPublicKey(createPublicKey(key));
   } catch {
     throw new PkiError('INVALID_KEY', 'the public key is damaged or of an unknown kind');
   }
 }
 
-function keysOfJwks(text: string): { publicKey: Buffer; keyId: string | undefined }[] {
+function parseJwksKeys(text: string): { publicKey: Buffer; keyId: string | undefined }[] {
   let document: Record<string, unknown>;
   try {
     document = JSON.parse(text) as Record<string, unknown>;

@@ -1,12 +1,12 @@
 import { unique } from '../support/collections.ts';
-import { nameWords } from '../support/command-line.ts';
+import { nameArguments } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import { suggest } from '../support/wording.ts';
 import type { Account } from './password-file.ts';
 import {
   editTokenFile,
-  type PlacedTokenRow,
+  type LocatedTokenRow,
   randomToken,
   type TokenFile,
   type TokenRow,
@@ -19,7 +19,7 @@ export interface StaticEdit {
   removed: Account[];
 }
 
-export const accountOf = ({ user, uid, groups }: Account): Account => ({ user, uid, groups });
+export const toAccount = ({ user, uid, groups }: Account): Account => ({ user, uid, groups });
 
 export function addAccounts(file: TokenFile, accounts: readonly Account[]): StaticEdit {
   const users = new Set(accounts.map(({ user }) => user));
@@ -29,7 +29,7 @@ export function addAccounts(file: TokenFile, accounts: readonly Account[]): Stat
       'ALREADY_EXISTS',
       `${file.file}:${taken.line}: "${taken.user}" has a token already`,
       {
-        hint: `to replace it: ${suggest('token static rotate', ...nameWords(taken.user))}`,
+        hint: `to replace it: ${suggest('token static rotate', ...nameArguments(taken.user))}`,
       },
     );
   }
@@ -38,21 +38,21 @@ export function addAccounts(file: TokenFile, accounts: readonly Account[]): Stat
 }
 
 export function removeUsers(file: TokenFile, users: readonly string[]): StaticEdit {
-  const rows = rowsOf(file, users);
+  const rows = requireUserRows(file, users);
   const replace = new Map(rows.map((row) => [row, null]));
-  return { content: editTokenFile(file, { replace }), issued: [], removed: rows.map(accountOf) };
+  return { content: editTokenFile(file, { replace }), issued: [], removed: rows.map(toAccount) };
 }
 
 export function rotateUsers(file: TokenFile, users: readonly string[]): StaticEdit {
-  const rotate = new Map(rowsOf(file, users).map((row) => [row, randomToken()]));
-  const issued = Array.from(rotate, ([row, token]) => ({ ...accountOf(row), token }));
+  const rotate = new Map(requireUserRows(file, users).map((row) => [row, randomToken()]));
+  const issued = Array.from(rotate, ([row, token]) => ({ ...toAccount(row), token }));
   return { content: editTokenFile(file, { rotate }), issued, removed: [] };
 }
 
 /**
  * Finds every row of `users`. Fails if another user shares a token, which would then keep working.
  */
-function rowsOf({ file, rows }: TokenFile, users: readonly string[]): PlacedTokenRow[] {
+function requireUserRows({ file, rows }: TokenFile, users: readonly string[]): LocatedTokenRow[] {
   const known = new Set(rows.map(({ user }) => user));
   const unknownUser = users.find((user) => !known.has(user));
   if (unknownUser !== undefined) {
@@ -79,7 +79,7 @@ function rowsOf({ file, rows }: TokenFile, users: readonly string[]): PlacedToke
     'AMBIGUOUS',
     `${file}:${sharedRow.line}: the old token would go on working, as "${sharedRow.user}"`,
     {
-      hint: `give each its own first: ${suggest('token static rotate', ...nameWords(...unique([...users, sharedRow.user])))}`,
+      hint: `give each its own first: ${suggest('token static rotate', ...nameArguments(...unique([...users, sharedRow.user])))}`,
     },
   );
 }

@@ -12,13 +12,13 @@ export interface TokenRow {
 }
 
 /** A row with its position in the file, from byte `start` to byte `end`. */
-export interface PlacedTokenRow extends TokenRow, Omit<CsvRecord, 'fields'> {}
+export interface LocatedTokenRow extends TokenRow, Omit<CsvRecord, 'fields'> {}
 
 export interface TokenFile {
   file: string;
   bytes: Buffer;
   /** Each row that has a token, in order. If rows share a token, the API server uses the last. */
-  rows: PlacedTokenRow[];
+  rows: LocatedTokenRow[];
   /** The traps, in line order. A `fatal` one stops the API server from starting. */
   traps: TokenFileTrap[];
 }
@@ -34,7 +34,7 @@ export function parseTokenFile(input: Buffer | string, file: string): TokenFile 
   return { file, bytes, rows, traps: findTraps(csv, bytes) };
 }
 
-export function toRow({ fields, line, start, end }: CsvRecord): PlacedTokenRow {
+export function toRow({ fields, line, start, end }: CsvRecord): LocatedTokenRow {
   const [token = '', user = '', uid = '', groups] = fields;
   return { token, user, uid, groups: groups?.split(',') ?? [], line, start, end };
 }
@@ -49,7 +49,7 @@ export function readTokenFile(input: Buffer | string, file: string): TokenFile {
 }
 
 /** The row that the API server uses for `token`. */
-export function rowForToken({ rows }: TokenFile, token: string): PlacedTokenRow | undefined {
+export function rowForToken({ rows }: TokenFile, token: string): LocatedTokenRow | undefined {
   return rows.findLast((row) => row.token === token);
 }
 
@@ -74,9 +74,9 @@ export function renderTokenFile(rows: readonly TokenRow[], lineEnding: string = 
 
 export interface TokenFileEdit {
   /** Rows of the file, each with what takes its place, or `null` to remove it. */
-  replace?: ReadonlyMap<PlacedTokenRow, TokenRow | null>;
+  replace?: ReadonlyMap<LocatedTokenRow, TokenRow | null>;
   /** Rows of the file, each with its new token. The rest of the row stays as written. */
-  rotate?: ReadonlyMap<PlacedTokenRow, string>;
+  rotate?: ReadonlyMap<LocatedTokenRow, string>;
   append?: readonly TokenRow[];
 }
 
@@ -102,7 +102,7 @@ export function editTokenFile({ bytes, rows }: TokenFile, edit: TokenFileEdit): 
   ]);
 }
 
-function endOfToken(bytes: Buffer, { start, end }: PlacedTokenRow): number {
+function endOfToken(bytes: Buffer, { start, end }: LocatedTokenRow): number {
   return start + /^(?:(?:"[^"]*")+|[^,]*)/.exec(bytes.toString('latin1', start, end))![0].length;
 }
 
@@ -110,7 +110,7 @@ function endOfToken(bytes: Buffer, { start, end }: PlacedTokenRow): number {
  * Guesses whether `parsed` is a token file, a password file or neither. The two share a format, so
  * only the file name and the secrets differ: people choose passwords, but tokens are generated.
  */
-export function kindOfSecretsFile(parsed: TokenFile): 'tokens' | 'passwords' | undefined {
+export function detectSecretsFileKind(parsed: TokenFile): 'tokens' | 'passwords' | undefined {
   const name = parsed.file.replace(/^.*[/\\]/, '');
   const { rows, traps } = parsed;
   const unreadable = traps.filter((trap) => trap.fatal).length;

@@ -21,6 +21,6 @@ export function readTokenInput(path: string): Buffer {
  * Returns the token if `text` is just one, with or without "Bearer". JSON and token.csv rows do not
  * count.
  */
-export function loneTokenIn(text: string): string | undefined {
+export function parseSingleToken(text: string): string | undefined {
   return /^(?:bearer )?(?!\{|.*,.*,)([!-~]+)$/i.exec(text.trim())?.[1];
 }

@@ -102,14 +102,14 @@ export function findTraps({ records, badQuoteLine }: CsvFile, bytes: Buffer): To
   const lastWithToken = new Map(rows.map((row) => [row.fields[0], row]));
   for (const record of records) {
     const isLast = lastWithToken.get(record.fields[0]) === record;
-    traps.push(...trapsOf(record, isLast).map((kind) => trap(kind, record.line)));
+    traps.push(...findRowTraps(record, isLast).map((kind) => trap(kind, record.line)));
   }
   if (!badQuoteLine) return traps;
   const rest = bytes.toString('latin1', records.at(-1)?.end).trimStart();
   return [...traps, trap(OTHER_SEPARATOR.test(rest) ? 'separator' : 'bad-quote', badQuoteLine)];
 }
 
-function trapsOf({ fields }: CsvRecord, isLastWithToken: boolean): TokenFileTrapKind[] {
+function findRowTraps({ fields }: CsvRecord, isLastWithToken: boolean): TokenFileTrapKind[] {
   const token = fields[0]!.replace(/^\uFEFF/, '');
   const isComment = token.trimStart().startsWith('#');
   if (fields.length < 3) {

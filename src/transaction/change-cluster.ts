@@ -1,13 +1,13 @@
 import { clusterDir } from '../cluster/directory.ts';
 import { Draft } from '../cluster/draft.ts';
-import { keyringFor } from '../signers/choose.ts';
+import { chooseKeyring } from '../signers/choose.ts';
 import type { ChangeSet } from '../store/changes.ts';
 import { STATE_FOLDER, transact } from '../store/store.ts';
 import type { Progress } from '../support/progress.ts';
 import { count } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import type { Abortable } from '../support/abort.ts';
-import { pointedAt } from './place.ts';
+import { withLocationOptions } from './place.ts';
 
 /** What every function that changes a cluster folder takes. */
 export interface ChangeOptions extends Abortable {
@@ -28,10 +28,10 @@ export function changeCluster<T extends object>(
   change: Pick<ChangeSet, 'command'> & Partial<Omit<ChangeSet, 'files' | 'events'>>,
   plan: (draft: Draft) => Promise<T>,
 ): Promise<T & { dryRun: boolean }> {
-  const draft = new Draft(clusterDir(options.dir), keyringFor(options));
+  const draft = new Draft(clusterDir(options.dir), chooseKeyring(options));
   // Any other paths among the options say what to import, and not where the cluster is.
-  return pointedAt({ dir: options.dir }, () =>
-    transact(draft.shown(STATE_FOLDER), options, async () => {
+  return withLocationOptions({ dir: options.dir }, () =>
+    transact(draft.displayPath(STATE_FOLDER), options, async () => {
       const result = { ...(await plan(draft)), dryRun: options.dryRun ?? false };
       const { events } = draft;
       const summary = `${count(events.filter(({ event }) => event === 'issued').length, 'certificate')} issued`;

@@ -2,7 +2,7 @@ import { type EntryChange, KubeconfigEditor } from '../kubeconfig/editor.ts';
 import { type KubeconfigChoice, kubeconfigPaths, loadKubeconfigs } from '../kubeconfig/load.ts';
 import { transact } from '../store/store.ts';
 import { abridge } from '../support/text.ts';
-import { exposureWarnings, refuseSpecialFile, stateDirFor } from './single-file.ts';
+import { exposureWarnings, refuseSpecialFile, stateDirForFile } from './single-file.ts';
 import type { Abortable } from '../support/abort.ts';
 
 export interface KubeconfigEditOptions extends KubeconfigChoice, Abortable {
@@ -30,7 +30,7 @@ export interface KubeconfigEdit {
 }
 
 /** Makes an edit as one change, under kubectl's locks and our own. */
-export async function commitEdit(
+export async function changeKubeconfig(
   options: KubeconfigEditOptions,
   edit: KubeconfigEdit,
 ): Promise<KubeconfigEditReport> {
@@ -43,10 +43,10 @@ export async function commitEdit(
   };
   // The history is kept beside the file that changes. With several files, only planning shows
   // which.
-  const editedPath = kubeconfigs.length === 1 ? kubeconfigs[0]! : firstEdited(plan());
+  const editedPath = kubeconfigs.length === 1 ? kubeconfigs[0]! : firstEditedPath(plan());
   refuseSpecialFile(editedPath);
 
-  const stateDir = options.stateDir ?? stateDirFor(editedPath);
+  const stateDir = options.stateDir ?? stateDirForFile(editedPath);
   return transact(stateDir, { dryRun, kubeconfigs }, async () => {
     const editor = plan();
     const { changes, warnings } = editor;
@@ -66,7 +66,7 @@ export async function commitEdit(
   });
 }
 
-function firstEdited(editor: KubeconfigEditor): string {
+function firstEditedPath(editor: KubeconfigEditor): string {
   return (editor.editedFiles()[0] ?? editor.view.defaultFile).path;
 }
 

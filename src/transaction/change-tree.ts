@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
-import { clusterAround, isWithin } from '../inventory/scan/places.ts';
+import { enclosingClusterFolder, isWithin } from '../inventory/scan/places.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { Tree } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';
-import { keyringFor } from '../signers/choose.ts';
+import { chooseKeyring } from '../signers/choose.ts';
 import type { ChangeSet } from '../store/changes.ts';
 import { readRecord } from '../store/record.ts';
 import { STATE_FOLDER, transact } from '../store/store.ts';
@@ -15,8 +15,8 @@ import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
 import { option } from '../support/wording.ts';
 import type { ChangeOptions } from './change-cluster.ts';
-import { folderOf, type PathOptions, pathsOrDefault } from './paths.ts';
-import { stateDirOf } from './tree-state.ts';
+import { nearestFolder, type PathOptions, pathsOrDefault } from './paths.ts';
+import { chooseStateDir } from './tree-state.ts';
 
 /** What every function that changes any cluster's files takes. */
 export interface TreeOptions extends ChangeOptions, PathOptions {
@@ -39,14 +39,14 @@ export async function changeTree<T>(
   const displayPath = paths.some((path) => !isAbsolute(path))
     ? (path: string): string => relative('.', path) || '.'
     : (path: string): string => path;
-  const absolute = paths.map((path) => located(path, rootfs));
+  const absolute = paths.map((path) => resolveInRootfs(path, rootfs));
 
   // A cluster folder says where its state is. Any other tree must be read to tell.
-  const enclosingClusters = absolute.map((path) => clusterAround(folderOf(path)));
+  const enclosingClusters = absolute.map((path) => enclosingClusterFolder(nearestFolder(path)));
   const firstScan = enclosingClusters.includes(undefined)
     ? await readInventory(paths, { rootfs, onProgress })
     : undefined;
-  const clusterDir = onlyCluster(
+  const clusterDir = requireSingleCluster(
     firstScan?.clusterDirs ?? (enclosingClusters as string[]),
     displayPath,
   );
@@ -57,7 +57,7 @@ export async function changeTree<T>(
     );
   const stateDir = clusterDir
     ? resolve(clusterDir, STATE_FOLDER)
-    : resolve(options.stateDir ?? stateDirOf(firstScan!, absolute, movesKeys));
+    : resolve(options.stateDir ?? chooseStateDir(firstScan!, absolute, movesKeys));
 
   // Read the whole cluster folder even if only a part was named, so that all copies stay equal.
   const partlyNamedCluster =
@@ -71,7 +71,7 @@ export async function changeTree<T>(
     const isGiven = ({ names }: InventoryFile): boolean =>
       names.some((name) => absolute.some((path) => isWithin(name, path)));
     const refreshOnlyFiles = new Set(
-      followersOf(inventory, kubeconfig).filter((file) => !isGiven(file)),
+      kubeconfigAndItsFiles(inventory, kubeconfig).filter((file) => !isGiven(file)),
     );
     const isSelected = (file: InventoryFile): boolean =>
       inScope(file) &&
@@ -80,7 +80,7 @@ export async function changeTree<T>(
     const otherStateDirs = clusterDir
       ? []
       : inventory.stateDirs.filter((other) => other !== stateDir);
-    const keyring = keyringFor(options);
+    const keyring = chooseKeyring(options);
     return plan({
       inventory,
       draft: draftFromScan(inventory, displayPath(dirname(stateDir)), keyring),
@@ -92,9 +92,9 @@ export async function changeTree<T>(
       ),
       rotations: readRotations(stateDir),
       clusterDir,
-      isAsked: isSelected,
-      followers: refreshOnlyFiles,
-      shown: displayPath,
+      isSelected,
+      refreshOnlyFiles,
+      displayPath,
       // Certificates count in whole seconds.
       now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
       keyring,
@@ -103,12 +103,15 @@ export async function changeTree<T>(
   });
 }
 
-function located(path: string, rootfs: string | undefined): string {
+function resolveInRootfs(path: string, rootfs: string | undefined): string {
   const mounted = rootfs !== undefined && isAbsolute(path) && resolve(rootfs, `.${path}`);
   return mounted && existsSync(mounted) ? mounted : resolve(path);
 }
 
-function onlyCluster(found: string[], displayPath: Tree['shown']): string | undefined {
+function requireSingleCluster(
+  found: string[],
+  displayPath: Tree['displayPath'],
+): string | undefined {
   const [firstScan, second] = unique(found);
   if (second === undefined) return firstScan;
   throw new PkiError(
@@ -120,7 +123,10 @@ function onlyCluster(found: string[], displayPath: Tree['shown']): string | unde
   );
 }
 
-function followersOf({ files }: Inventory, kubeconfig: string | undefined): InventoryFile[] {
+function kubeconfigAndItsFiles(
+  { files }: Inventory,
+  kubeconfig: string | undefined,
+): InventoryFile[] {
   if (kubeconfig === undefined) return [];
   const path = resolve(kubeconfig);
   const file = files.find(({ names }) => names.includes(path));

@@ -18,12 +18,14 @@ export interface HistoryOptions {
 export function locateHistory({ path, dir, stateDir }: HistoryOptions): HistoryScope {
   const named = (): string => pathsOrDefault({ paths: path === undefined ? [] : [path], dir })[0]!;
   const found =
-    stateDir === undefined ? findHistory(named()) : given(stateDir, (path ?? dir) && named());
+    stateDir === undefined
+      ? findHistory(named())
+      : historyInStateDir(stateDir, (path ?? dir) && named());
   checkFormat(found.stateDir);
   return found;
 }
 
-function given(stateDir: string, path: string | undefined): HistoryScope {
+function historyInStateDir(stateDir: string, path: string | undefined): HistoryScope {
   if (!isStateFolder(stateDir)) throw new PkiError('NOT_FOUND', `${stateDir}: holds no history`);
   const real = realStateDir(stateDir);
   const scope = path === undefined ? undefined : realPath(path);

@@ -30,7 +30,7 @@ export function pathsOrDefault({ paths = [], dir, rootfs }: PathOptions): readon
   });
 }
 
-export function folderOf(path: string): string {
+export function nearestFolder(path: string): string {
   try {
     return statSync(path).isDirectory() ? path : dirname(path);
   } catch {

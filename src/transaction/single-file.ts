@@ -1,12 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLUSTER_FILE } from '../cluster/directory.ts';
-import { ancestorsOf, stateFolderIn } from '../store/find.ts';
+import { ancestorFolders, chooseStateFolder } from '../store/find.ts';
 import { isStateFolder, STATE_FOLDER } from '../store/store.ts';
 import { realPath } from '../store/targets.ts';
 import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
-import { shellWord } from '../support/text.ts';
+import { shellQuote } from '../support/text.ts';
 
 // For commands that edit one file of credentials, wherever it lies.
 
@@ -14,12 +14,12 @@ import { shellWord } from '../support/text.ts';
  * The state folder is beside the file. A file in a cluster folder shares that folder's lock and
  * history.
  */
-export function stateDirFor(file: string): string {
-  const folders = ancestorsOf(realPath(file));
+export function stateDirForFile(file: string): string {
+  const folders = ancestorFolders(realPath(file));
   const cluster = folders.find(
     (folder) => existsSync(join(folder, CLUSTER_FILE)) && isStateFolder(join(folder, STATE_FOLDER)),
   );
-  return stateFolderIn(cluster ?? folders[0]!);
+  return chooseStateFolder(cluster ?? folders[0]!);
 }
 
 export function refuseSpecialFile(path: string): void {
@@ -32,6 +32,7 @@ export function exposureWarnings(paths: string[]): string[] {
   return paths
     .filter((path) => existsSync(path) && (statSync(path).mode & 0o004) !== 0)
     .map(
-      (path) => `every user may read these credentials; to stop that: chmod 600 ${shellWord(path)}`,
+      (path) =>
+        `every user may read these credentials; to stop that: chmod 600 ${shellQuote(path)}`,
     );
 }

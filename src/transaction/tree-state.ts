@@ -2,24 +2,24 @@ import { dirname } from 'node:path';
 import type { FoundCertificate, Inventory, InventoryFile } from '../inventory/model.ts';
 import { tokenKeys } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/scan/places.ts';
-import { keyIdOf } from '../lifecycle/reissue/issuance.ts';
-import { everyKeyOf } from '../lifecycle/reissue/keys.ts';
-import { casOf } from '../lifecycle/reissue/tree.ts';
+import { certificateKeyId } from '../lifecycle/reissue/issuance.ts';
+import { findCAKeyCopies } from '../lifecycle/reissue/keys.ts';
+import { listCAs } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';
-import { stateFolderIn } from '../store/find.ts';
+import { chooseStateFolder } from '../store/find.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
-import { folderOf } from './paths.ts';
+import { nearestFolder } from './paths.ts';
 
 /**
  * Chooses the state folder for files outside a cluster folder: an existing one among the paths, or
  * else a new one in the path that holds the CA key. The order of the paths does not matter. With
  * `movesKeys`, the history will hold keys, so it must stay with them.
  */
-export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boolean): string {
+export function chooseStateDir(inventory: Inventory, paths: string[], movesKeys: boolean): string {
   const findKeyFiles = (cas: FoundCertificate[]): InventoryFile[] =>
-    cas.flatMap((ca) => everyKeyOf(inventory, ca).map(({ file }) => file));
-  const caKeys = findKeyFiles(casOf(inventory));
+    cas.flatMap((ca) => findCAKeyCopies(inventory, ca).map(({ file }) => file));
+  const caKeys = findKeyFiles(listCAs(inventory));
   const keys =
     caKeys.length > 0
       ? caKeys
@@ -38,7 +38,7 @@ export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boo
     // fake a rotation, and make the real CA reissue certificates that another CA signed.
     const isElsewhere = (keyId: string): boolean => {
       const files = findKeyFiles(
-        casOf(inventory).filter((ca) => keyIdOf(ca.certificate) === keyId),
+        listCAs(inventory).filter((ca) => certificateKeyId(ca.certificate) === keyId),
       );
       return files.length > 0 && !containsAny(dirname(rotationStateDir), files);
     };
@@ -56,14 +56,14 @@ export function stateDirOf(inventory: Inventory, paths: string[], movesKeys: boo
     );
   }
 
-  const folders = paths.map(folderOf).sort();
+  const folders = paths.map(nearestFolder).sort();
   const [nearestKey] = keys.map(({ names }) => names[0]!).sort(byDepth);
-  const given = inventory.files.find(({ reach }) => reach === 'given')?.names[0];
+  const given = inventory.files.find(({ foundBy }) => foundBy === 'given')?.names[0];
   const mayBeApartFromKeys = !movesKeys || keys.length === 0;
   return (
     existing.find((state) => containsAny(dirname(state), keys)) ??
     existing.find((state) => mayBeApartFromKeys && paths.some((path) => isWithin(state, path))) ??
-    stateFolderIn(
+    chooseStateFolder(
       folders.find((folder) => folder !== '/' && containsAny(folder, keys)) ??
         dirname(nearestKey ?? given ?? `${folders[0]}/.`),
     )

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import { getOrAdd } from '../support/collections.ts';
 import { timestamp } from '../support/duration.ts';
-import { at, PkiError, reasonOf } from '../support/errors.ts';
+import { at, PkiError, errorReason } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { memoized } from '../support/memoized.ts';
-import { decodeTime, Element, required, TAG } from './der.ts';
+import { decodeTime, Element, requireElement, TAG } from './der.ts';
 import {
   decodeBasicConstraints,
   decodeExtendedUsages,
@@ -14,8 +14,8 @@ import {
   type Extension,
   type KeyUsage,
 } from './extensions.ts';
-import { algorithmOf } from './keys.ts';
-import { decodeName, formatName, groupsOf, type Name, userOf } from './name.ts';
+import { readKeyAlgorithm } from './keys.ts';
+import { decodeName, formatName, kubernetesGroups, type Name, kubernetesUser } from './name.ts';
 import { isDer, readPemBlocks, toPem } from './pem.ts';
 import { isUnsigned } from './placeholder.ts';
 import { decodeSans, formatSan, type San } from './san.ts';
@@ -53,7 +53,7 @@ export type CertificateFields = Omit<Certificate, 'der' | 'sha256' | 'signature'
 
 /** Decodes one certificate from DER. Checks no signature and no date. */
 export function parseCertificate(der: Buffer): Certificate {
-  return orInvalid(() => {
+  return decodeOrRefuse(() => {
     const { body, signatureAlgorithm, signature } = decodeEnvelope(der);
     return withSignature(decodeBody(body, signatureAlgorithm), der, signature);
   });
@@ -61,7 +61,7 @@ export function parseCertificate(der: Buffer): Certificate {
 
 /** Decodes the part of a certificate that is to be signed. */
 export function parseCertificateBody(body: Buffer, signatureAlgorithm: string): CertificateFields {
-  return orInvalid(() => decodeBody(body, signatureAlgorithm));
+  return decodeOrRefuse(() => decodeBody(body, signatureAlgorithm));
 }
 
 export function withSignature(
@@ -72,11 +72,11 @@ export function withSignature(
   return { ...fields, der, signature, sha256: hash('sha256', der) };
 }
 
-function orInvalid<T>(decode: () => T): T {
+function decodeOrRefuse<T>(decode: () => T): T {
   try {
     return decode();
   } catch (cause) {
-    throw new PkiError('INVALID_CERTIFICATE', `not a valid certificate: ${reasonOf(cause)}`, {
+    throw new PkiError('INVALID_CERTIFICATE', `not a valid certificate: ${errorReason(cause)}`, {
       cause,
     });
   }
@@ -86,8 +86,8 @@ function decodeBody(body: Buffer, signatureAlgorithm: string): CertificateFields
   const fields = new Element(body).children();
   const version = fields[0]?.tag === TAG.explicit ? (fields.shift()!.content[2] ?? 0) + 1 : 1;
   const [serial, , issuer, validity, subject, key, ...optional] = fields;
-  const [notBefore, notAfter] = required(validity, TAG.sequence).children();
-  const publicKey = required(key, TAG.sequence).der;
+  const [notBefore, notAfter] = requireElement(validity, TAG.sequence).children();
+  const publicKey = requireElement(key, TAG.sequence).der;
   // Go ignores extensions in a certificate before version 3, where they do not belong.
   const extensions = decodeExtensions(
     version < 3 ? undefined : optional.find(({ tag }) => tag === TAG.explicit + 3)?.children()[0],
@@ -103,13 +103,13 @@ function decodeBody(body: Buffer, signatureAlgorithm: string): CertificateFields
     body,
     signatureAlgorithm,
     version,
-    serial: formatSerial(required(serial, TAG.integer).content),
+    serial: formatSerial(requireElement(serial, TAG.integer).content),
     subject: decodeName(subject),
     issuer: decodeName(issuer),
     notBefore: decodeTime(notBefore),
     notAfter: decodeTime(notAfter),
     publicKey,
-    keyAlgorithm: algorithmOf(publicKey),
+    keyAlgorithm: readKeyAlgorithm(publicKey),
     extensions,
     isCA: constraints?.isCA ?? false,
     pathLength: constraints?.pathLength,
@@ -137,14 +137,14 @@ export function certificatePem(...certificates: Pick<Certificate, 'der'>[]): str
 }
 
 /** For each certificate, whether each key that was tried made its signature. */
-const verdicts = memoized<Certificate, Map<string, boolean>>(() => new Map());
+const signatureResults = memoized<Certificate, Map<string, boolean>>(() => new Map());
 const keyText = memoized(({ publicKey }: Certificate) => publicKey.toString('latin1'));
 
 /** Checks the signature as well as the name, since two CAs may share a name. Results are cached. */
 export function isIssuedBy(certificate: Certificate, issuer: Certificate): boolean {
   return (
     certificate.issuer.der.equals(issuer.subject.der) &&
-    getOrAdd(verdicts(certificate), keyText(issuer), () =>
+    getOrAdd(signatureResults(certificate), keyText(issuer), () =>
       verifySignature(certificate, issuer.publicKey),
     )
   );
@@ -184,8 +184,8 @@ export function summarizeCertificate(certificate: Certificate): CertificateSumma
   return {
     subject: formatName(certificate.subject),
     issuer: formatName(certificate.issuer),
-    user: userOf(certificate.subject),
-    groups: groupsOf(certificate.subject),
+    user: kubernetesUser(certificate.subject),
+    groups: kubernetesGroups(certificate.subject),
     sans: certificate.sans.map(formatSan),
     serial,
     notBefore: timestamp(certificate.notBefore),

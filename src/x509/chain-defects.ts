@@ -69,7 +69,7 @@ export function chainDefects(chain: Chain, use: ChainUse): Defect[] {
   const [leaf, ...cas] = chain as [Certificate, ...Certificate[]];
   const isItselfTrusted = cas.length === 0 && use.endsInTrustFile;
   return [
-    ...linkDefects(leaf, use),
+    ...memberDefects(leaf, use),
     ...toDefects(leaf, {
       key: keyProblem(leaf, 'handshake'),
       signature: !isItselfTrusted && signatureProblem(leaf, cas[0]),
@@ -100,7 +100,7 @@ export function authorityDefects(cas: Chain, names: readonly San[], use: ChainUs
         // No one checks the signature on the certificate that is trusted.
         signature: issuer && signatureProblem(ca, issuer),
       }),
-      ...linkDefects(ca, use),
+      ...memberDefects(ca, use),
       ...nameDefects([ca], namesBelow),
     ];
   });
@@ -118,17 +118,17 @@ export function nameDefects(cas: Chain, names: readonly San[]): Defect[] {
 
 const signingKeyProblem = memoized((ca: Certificate) => keyProblem(ca, 'certificates'));
 
-const lastingDefects = memoized((certificate: Certificate): Defect[] => [
+const intrinsicDefects = memoized((certificate: Certificate): Defect[] => [
   ...parsingDefects(certificate),
   ...toDefects(certificate, { 'critical-extension': criticalExtensionProblem(certificate) }),
 ]);
 
 /** The checks that apply to every certificate in a chain, the root included. */
-function linkDefects(certificate: Certificate, { now, usages }: ChainUse): Defect[] {
+function memberDefects(certificate: Certificate, { now, usages }: ChainUse): Defect[] {
   const { notBefore, notAfter } = certificate;
   const missingUsage = usages.find((usage) => !allowsUsage(certificate, usage));
   return [
-    ...lastingDefects(certificate),
+    ...intrinsicDefects(certificate),
     ...toDefects(certificate, {
       'extended-usage':
         missingUsage && `has an extended key usage that leaves out "${missingUsage}"`,
@@ -139,7 +139,7 @@ function linkDefects(certificate: Certificate, { now, usages }: ChainUse): Defec
 }
 
 /** Go needs only one good chain, so the one with the fewest defects counts. */
-export function soundest<T>(
+export function bestChain<T>(
   chains: readonly T[],
   findDefects: (chain: T) => Defect[],
 ): { chain: T; defects: Defect[] } {

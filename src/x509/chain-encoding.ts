@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { reasonOf } from '../support/errors.ts';
+import { errorReason } from '../support/errors.ts';
 import type { Certificate } from './certificate.ts';
 import { readPolicyRules } from './chain-policies.ts';
-import { decodeOid, Element, required, TAG } from './der.ts';
+import { decodeOid, Element, requireElement, TAG } from './der.ts';
 import { EXTENSION, type Extension } from './extensions.ts';
 import { isValidDomain, readNameConstraints, uriHost } from './name-constraints.ts';
 import type { Name } from './name.ts';
@@ -52,19 +52,19 @@ export function encodingProblem(certificate: Certificate): string | undefined {
     checkEncoding(certificate);
     return undefined;
   } catch (error) {
-    return `cannot be read by Kubernetes: ${reasonOf(error)}`;
+    return `cannot be read by Kubernetes: ${errorReason(error)}`;
   }
 }
 
-function expect(condition: unknown, message: string): void {
+function ensure(condition: unknown, message: string): void {
   if (!condition) throw new Error(message);
 }
 
 function checkEncoding(certificate: Certificate): void {
   const { der, version, subject, issuer, extensions, sans } = certificate;
-  expect(version <= 3, `there is no version ${version}`);
+  ensure(version <= 3, `there is no version ${version}`);
   const outerAlgorithm = new Element(der).children()[1]!;
-  expect(
+  ensure(
     bodyFields(certificate)[1]!.der.equals(outerAlgorithm.der),
     'it names two signature algorithms',
   );
@@ -73,11 +73,11 @@ function checkEncoding(certificate: Certificate): void {
   checkPublicKey(certificate.publicKey);
   const seen = new Set<string>();
   for (const extension of extensions) {
-    expect(!seen.has(extension.oid), `it has the extension ${extension.oid} twice`);
+    ensure(!seen.has(extension.oid), `it has the extension ${extension.oid} twice`);
     seen.add(extension.oid);
     checkExtension(extension);
   }
-  for (const san of sans) expect(isReadable(san), `the name "${san.value}" is malformed`);
+  for (const san of sans) ensure(isReadable(san), `the name "${san.value}" is malformed`);
   readNameConstraints(certificate);
   readPolicyRules(certificate);
 }
@@ -100,7 +100,7 @@ function checkName({ der }: Name): void {
   for (const pair of new Element(der).children().flatMap((rdn) => rdn.children())) {
     const value = pair.children()[1]!;
     const isValid = STRING_TESTS[value.tag]?.(value);
-    expect(isValid, 'its subject or issuer has text that does not fit its string type');
+    ensure(isValid, 'its subject or issuer has text that does not fit its string type');
   }
 }
 
@@ -114,22 +114,22 @@ function checkPublicKey(publicKey: Buffer): void {
   const [algorithm, bits] = new Element(publicKey).children();
   const [type, parameter] = algorithm!.children();
   const oid = decodeOid(type);
-  if (oid === RSA_KEY) expect(parameter?.tag === TAG.null, 'its RSA key lacks the NULL parameter');
+  if (oid === RSA_KEY) ensure(parameter?.tag === TAG.null, 'its RSA key lacks the NULL parameter');
   if (oid !== EC_KEY) return;
-  expect(parameter?.tag === TAG.oid, 'its key spells out its curve, and does not name it');
-  expect(CURVES.includes(decodeOid(parameter)), 'its key is not on a NIST curve');
-  expect(required(bits).content[1] === UNCOMPRESSED_POINT, 'its key is in compressed form');
+  ensure(parameter?.tag === TAG.oid, 'its key spells out its curve, and does not name it');
+  ensure(CURVES.includes(decodeOid(parameter)), 'its key is not on a NIST curve');
+  ensure(requireElement(bits).content[1] === UNCOMPRESSED_POINT, 'its key is in compressed form');
 }
 
 function checkExtension({ oid, critical, value }: Extension): void {
-  expect(!critical || !NEVER_CRITICAL.includes(oid), `the extension ${oid} must not be critical`);
+  ensure(!critical || !NEVER_CRITICAL.includes(oid), `the extension ${oid} must not be critical`);
   const tag = VALUE_TAGS.get(oid);
   if (tag === undefined) return;
-  expect(value[0] === tag, `the extension ${oid} is malformed`);
+  ensure(value[0] === tag, `the extension ${oid} is malformed`);
   if (oid !== EXTENSION.basicConstraints) return;
   for (const field of new Element(value).children()) {
     const isValid = field.tag === TAG.boolean ? /^(00|ff)$/ : /^[0-7]/;
-    expect(isValid.test(field.text('hex')), 'its basic constraints are malformed');
+    ensure(isValid.test(field.text('hex')), 'its basic constraints are malformed');
   }
 }
 

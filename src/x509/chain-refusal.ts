@@ -41,12 +41,12 @@ export function refuseDefects([defect]: readonly Defect[], prefix: string = ''):
 }
 
 /** The names and usages that a certificate will have once it is signed. */
-export type Claims = Pick<Certificate, 'sans' | 'extendedUsages'>;
+export type IntendedUse = Pick<Certificate, 'sans' | 'extendedUsages'>;
 
 /** Why a certificate with these claims would be of no use at all below `cas`. */
 export function issuanceDefects(
   cas: Chain,
-  { sans, extendedUsages }: Claims,
+  { sans, extendedUsages }: IntendedUse,
   use: Omit<ChainUse, 'usages'>,
 ): Defect[] {
   const judge = (usages: ChainUse['usages']): Defect[] =>
@@ -60,7 +60,7 @@ export function issuanceDefects(
 /** The check before every signature. The first of `cas` signs. */
 export function checkIssuance(
   cas: Chain,
-  claims: Claims,
+  claims: IntendedUse,
   { now, isSignerTrusted }: { now: Date; isSignerTrusted: boolean },
 ): void {
   if (!isSignerTrusted)

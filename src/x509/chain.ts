@@ -54,7 +54,9 @@ export function* buildChains(
   function* extend(chain: Chain): Generator<Chain> {
     const top = chain.at(-1)!;
     const issuers = isTrusted(top) || triesLeft <= 0 ? [] : findIssuers(top);
-    const unvisited = issuers.filter((issuer) => !chain.some((link) => isSameHolder(link, issuer)));
+    const unvisited = issuers.filter(
+      (issuer) => !chain.some((link) => isSameSubjectAndKey(link, issuer)),
+    );
     if (unvisited.length === 0) yield chain;
     for (const issuer of unvisited) if (triesLeft-- > 0) yield* extend([...chain, issuer]);
   }
@@ -65,7 +67,7 @@ export function* buildChains(
  * CAs that signed each other form a loop. Go ends it when the same subject, key and SANs appear
  * again.
  */
-function isSameHolder(a: Certificate, b: Certificate): boolean {
+function isSameSubjectAndKey(a: Certificate, b: Certificate): boolean {
   const names = ({ extensions }: Certificate): string | undefined =>
     extensions.find(({ oid }) => oid === EXTENSION.subjectAltName)?.value.toString('latin1');
   return (

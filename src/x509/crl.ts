@@ -10,7 +10,7 @@ import {
   Version,
 } from '@peculiar/asn1-x509';
 import { Integer } from 'asn1js';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { serialize, toArrayBuffer, toSchemaExtension, withRawFields } from './asn1.ts';
 import type { Certificate } from './certificate.ts';
 import { EXTENSION, type Extension } from './extensions.ts';
@@ -97,7 +97,7 @@ function crlExtensions({ subjectKeyId }: Certificate, number: number): Extension
 }
 
 /** Why OpenSSL would refuse this CA's lists, if it would. etcd checks no list's signature. */
-export function crlSigningFault(issuer: Certificate): string | undefined {
+export function crlSigningProblem(issuer: Certificate): string | undefined {
   if (issuer.keyUsages?.includes('crl sign') ?? true) return undefined;
   return `"${formatName(issuer.subject)}" lacks the usage "crl sign", so OpenSSL refuses its CRLs`;
 }
@@ -122,7 +122,7 @@ export function parseCrl(der: Buffer): Crl {
       })),
     };
   } catch (cause) {
-    throw new PkiError('INVALID_SYNTAX', `not a valid revocation list: ${reasonOf(cause)}`, {
+    throw new PkiError('INVALID_SYNTAX', `not a valid revocation list: ${errorReason(cause)}`, {
       cause,
     });
   }

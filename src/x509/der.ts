@@ -78,7 +78,7 @@ export class Element {
 }
 
 /** An element that must be there, with this tag if one is given. */
-export function required(element: Element | undefined, tag?: number): Element {
+export function requireElement(element: Element | undefined, tag?: number): Element {
   if (!element || element.tag !== (tag ?? element.tag)) {
     throw new Error('a field is missing or of the wrong type');
   }
@@ -145,7 +145,7 @@ export function encodeOid(oid: string): Buffer {
 }
 
 export function decodeOid(element: Element | undefined): string {
-  return getOrAdd(decodedOids, required(element, TAG.oid).text('latin1'), () => {
+  return getOrAdd(decodedOids, requireElement(element, TAG.oid).text('latin1'), () => {
     const { content } = element!;
     if (content.length > MAX_OID_BYTES) throw new Error('an object identifier is too long');
     const arcs: bigint[] = [];
@@ -171,7 +171,7 @@ export function encodeTime(date: Date): Buffer {
 }
 
 export function decodeTime(element: Element | undefined): Date {
-  const text = required(element).text('latin1');
+  const text = requireElement(element).text('latin1');
   const century = element!.tag === TAG.utcTime ? (text < '50' ? '20' : '19') : '';
   const parts = /^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})$/.exec(century + text);
   const [, year, month, day, hour, minute, second = '00', zone] = parts ?? [];

@@ -7,7 +7,7 @@ import {
   encodeList,
   encodeOid,
   NULL,
-  required,
+  requireElement,
   sequence,
   TAG,
   TRUE,
@@ -77,7 +77,7 @@ export const USAGES = [...KEY_USAGES, ...Object.keys(EXTENDED_USAGES)] as readon
 const isExtendedUsage = (usage: string): usage is ExtendedUsage =>
   Object.hasOwn(EXTENDED_USAGES, usage);
 
-export interface Purpose {
+export interface CertificatePurpose {
   usages: readonly Usage[];
   sans: readonly San[];
   isCA: boolean;
@@ -87,7 +87,7 @@ export interface Purpose {
 }
 
 /** The extensions that say what a certificate is for. Signing adds the key identifiers. */
-export function buildExtensions(purpose: Purpose): Extension[] {
+export function buildExtensions(purpose: CertificatePurpose): Extension[] {
   const { usages, sans, isCA, pathLength, emptySubject = false } = purpose;
   const extensions: Extension[] = [];
   const add = (oid: string, critical: boolean, value: Buffer): number =>
@@ -133,7 +133,7 @@ export function encodeExtensions(extensions: readonly Extension[]): Buffer {
 export function decodeExtensions(list: Element | undefined): Extension[] {
   return (list?.children() ?? []).map((extension) => {
     const fields = extension.children();
-    const value = required(fields.at(-1), TAG.octetString).content;
+    const value = requireElement(fields.at(-1), TAG.octetString).content;
     return { oid: decodeOid(fields[0]), critical: isTrue(fields[1]), value };
   });
 }
@@ -142,7 +142,7 @@ const isTrue = (element: Element | undefined): boolean =>
   element?.tag === TAG.boolean && element.content[0] !== 0;
 
 export function decodeKeyUsages(der: Buffer): KeyUsage[] {
-  const [, high = 0, low = 0] = required(new Element(der), TAG.bitString).content;
+  const [, high = 0, low = 0] = requireElement(new Element(der), TAG.bitString).content;
   return KEY_USAGES.filter((_, i) => ((high << 8) | low) & (0x8000 >> i));
 }
 

@@ -1,4 +1,4 @@
-import { at, located, PkiError } from '../support/errors.ts';
+import { at, prefixError, PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
 import { type Certificate, readCertificates } from './certificate.ts';
 import { type PrivateKey, readPrivateKey } from './keys.ts';
@@ -27,7 +27,8 @@ export async function unlockKey(
   try {
     return readPrivateKey(input);
   } catch (error) {
-    if (!(error instanceof PkiError && error.code === 'KEY_ENCRYPTED')) throw located(place, error);
+    if (!(error instanceof PkiError && error.code === 'KEY_ENCRYPTED'))
+      throw prefixError(place, error);
   }
   const secret = typeof passphrase === 'function' ? await passphrase() : passphrase;
   return at(place, () => readPrivateKey(input, secret));

@@ -1,5 +1,5 @@
-import { Element, required, TAG } from './der.ts';
-import { algorithmOf, keyBits } from './keys.ts';
+import { Element, requireElement, TAG } from './der.ts';
+import { readKeyAlgorithm, keyBits } from './keys.ts';
 
 // An RSA or EC private key has a copy of its public value: the modulus, or the point. OpenSSL takes
 // that copy on trust too. Comparing it finds a certificate's key among thousands without loading all.
@@ -8,8 +8,8 @@ import { algorithmOf, keyBits } from './keys.ts';
 export function publicValue(publicKey: Buffer): string {
   try {
     const bits = keyBits(publicKey);
-    if (!algorithmOf(publicKey).startsWith('rsa-')) return bits.toString('latin1');
-    return required(new Element(bits).children()[0]).text('latin1');
+    if (!readKeyAlgorithm(publicKey).startsWith('rsa-')) return bits.toString('latin1');
+    return requireElement(new Element(bits).children()[0]).text('latin1');
   } catch {
     // A damaged key matches nothing but itself.
     return publicKey.toString('latin1');
@@ -21,7 +21,7 @@ export function statedPublicValue(privateKey: Buffer): string | undefined {
   try {
     const outer = new Element(privateKey).children();
     const isPkcs8 = outer[1]?.tag === TAG.sequence;
-    const fields = isPkcs8 ? new Element(required(outer[2]).content).children() : outer;
+    const fields = isPkcs8 ? new Element(requireElement(outer[2]).content).children() : outer;
     // PKCS#1 has the modulus after its version; SEC1 has the point in its optional field 1.
     if (fields[1]?.tag === TAG.integer) return fields[1].text('latin1');
     const point = fields.find(({ tag }) => tag === TAG.explicit + 1)?.children()[0];

@@ -9,7 +9,7 @@ import { promisify } from 'node:util';
 import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { option, programOnly } from '../support/wording.ts';
-import { decodeOid, Element, required, TAG } from './der.ts';
+import { decodeOid, Element, requireElement, TAG } from './der.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 import { localSigner, type Signer } from './signer.ts';
 
@@ -82,7 +82,7 @@ export function isEncryptedKey(pem: string): boolean {
 
 /** The first private key in PEM text, or one in DER: PKCS#1, SEC1 or PKCS#8, perhaps encrypted. */
 export function readPrivateKey(input: string | Buffer, passphrase?: string): PrivateKey {
-  const candidates = keyTexts(input);
+  const candidates = candidateKeyPems(input);
   const encrypted = isEncryptedKey(candidates[0]!);
   if (encrypted && passphrase === undefined) {
     throw new PkiError('KEY_ENCRYPTED', 'the key is encrypted', {
@@ -93,7 +93,7 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
   for (const key of candidates) {
     try {
       const object = createPrivateKey({ key, passphrase });
-      return { ...localSigner(publicKeyOf(object), () => object), object };
+      return { ...localSigner(exportPublicKey(object), () => object), object };
     } catch (error) {
       cause = error;
     }
@@ -103,10 +103,10 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
 }
 
 /** The first private key in `input`, as PEM. It is not checked. */
-export const privateKeyText = (input: string | Buffer): string => keyTexts(input)[0]!;
+export const privateKeyText = (input: string | Buffer): string => candidateKeyPems(input)[0]!;
 
 /** The key as PEM. DER has no label, so it gives one text for each label that may fit. */
-function keyTexts(input: string | Buffer): string[] {
+function candidateKeyPems(input: string | Buffer): string[] {
   if (typeof input !== 'string' && isDer(input)) {
     const lengthByte = input[1]!;
     const headerLength = lengthByte < 0x80 ? 2 : 2 + (lengthByte - 0x80);
@@ -123,7 +123,7 @@ function keyTexts(input: string | Buffer): string[] {
   return [toPem(block.label.replace('Ed25519 ', ''), block.der)];
 }
 
-export function publicKeyOf(key: KeyObject): Buffer {
+export function exportPublicKey(key: KeyObject): Buffer {
   return (key.type === 'public' ? key : createPublicKey(key)).export({
     type: 'spki',
     format: 'der',
@@ -147,7 +147,7 @@ export function keyFingerprint(publicKey: Buffer, encoding: 'hex' | 'base64url' 
 
 /** The key itself, without the algorithm around it. */
 export function keyBits(publicKey: Buffer): Buffer {
-  return required(new Element(publicKey).children()[1], TAG.bitString).content.subarray(1);
+  return requireElement(new Element(publicKey).children()[1], TAG.bitString).content.subarray(1);
 }
 
 const ALGORITHM_NAMES: Record<string, string> = {
@@ -164,17 +164,20 @@ const ALGORITHM_NAMES: Record<string, string> = {
 const RSA = '1.2.840.113549.1.1.1';
 
 /** A `KeyAlgorithm`, or for a key that we would not make, its name or OID. */
-export function algorithmOf(publicKey: Buffer): string {
-  const [type, parameter] = required(new Element(publicKey).children()[0]).children();
+export function readKeyAlgorithm(publicKey: Buffer): string {
+  const [type, parameter] = requireElement(new Element(publicKey).children()[0]).children();
   const oid = decodeOid(parameter?.tag === TAG.oid ? parameter : type);
   if (oid !== RSA) return ALGORITHM_NAMES[oid] ?? oid;
-  const modulus = required(new Element(keyBits(publicKey)).children()[0], TAG.integer).content;
+  const modulus = requireElement(
+    new Element(keyBits(publicKey)).children()[0],
+    TAG.integer,
+  ).content;
   const leadingByteBits = 32 - Math.clz32(modulus[0] ?? 0);
   return `rsa-${(modulus.length - 1) * 8 + leadingByteBits}`;
 }
 
 /** Whether Go takes such a key, and it is strong enough to certify. */
-export function isSoundAlgorithm(algorithm: string): algorithm is KeyAlgorithm {
+export function isAcceptedAlgorithm(algorithm: string): algorithm is KeyAlgorithm {
   const bits = Number(/^rsa-(\d+)$/.exec(algorithm)?.[1]);
   return (
     (bits >= 2048 && bits <= 8192) || (KEY_ALGORITHMS as readonly string[]).includes(algorithm)

@@ -76,9 +76,9 @@ function isComparable({ type, value }: San, isKindConstrained: boolean): boolean
   return !!host && !host.startsWith('[') && !isIP(host);
 }
 
-type List = 'permitted' | 'excluded';
+type ConstraintList = 'permitted' | 'excluded';
 
-function isWithin({ type, value }: San, base: Buffer, list: List): boolean {
+function isWithin({ type, value }: San, base: Buffer, list: ConstraintList): boolean {
   if (type === 'ip') {
     const address = ipaddr.parse(value).toByteArray();
     return (
@@ -96,7 +96,7 @@ function isWithin({ type, value }: San, base: Buffer, list: List): boolean {
 }
 
 /** A constraint covers its domain and all below it; with a leading dot, only those below. */
-function isInDomain(host: string, constraint: string, list: List): boolean {
+function isInDomain(host: string, constraint: string, list: ConstraintList): boolean {
   if (constraint === '') return true;
   const labels = (domain: string): string[] => domain.toLowerCase().split('.').reverse();
   const [own, wanted] = [labels(host), labels(constraint.replace(/^\./, ''))];

@@ -5,13 +5,13 @@ import {
   encode,
   encodeList,
   encodeOid,
-  required,
+  requireElement,
   sequence,
   TAG,
 } from './der.ts';
 
 /** `type` is a short name such as `CN` or `O`, or else a dotted OID. */
-export interface Attribute {
+export interface NameAttribute {
   type: string;
   value: string;
 }
@@ -19,7 +19,7 @@ export interface Attribute {
 export interface Name {
   der: Buffer;
   /** In encoded order, with multi-valued RDNs flattened, as Go reads them. */
-  attributes: Attribute[];
+  attributes: NameAttribute[];
 }
 
 const OIDS: Record<string, string> = {
@@ -44,20 +44,20 @@ export const attributeOid = (type: string): string => OIDS[type] ?? type;
 export const attributeType = (oid: string): string => SHORT_NAMES.get(oid) ?? oid;
 
 /** Gives each attribute its own RDN, because DER would reorder the groups within a shared one. */
-export function buildName(attributes: Attribute[]): Name {
+export function buildName(attributes: NameAttribute[]): Name {
   const rdns = attributes.map((attribute) => encode(TAG.set, encodeAttribute(attribute)));
   return { der: encodeList(TAG.sequence, rdns), attributes };
 }
 
 /** One RDN for each list, with its attributes sorted as DER asks. */
-export function buildGroupedName(lists: readonly Attribute[][]): Name {
+export function buildGroupedName(lists: readonly NameAttribute[][]): Name {
   const rdns = lists.map((list) =>
     encodeList(TAG.set, list.map(encodeAttribute).sort(Buffer.compare)),
   );
   return parseName(encodeList(TAG.sequence, rdns));
 }
 
-function encodeAttribute({ type, value }: Attribute): Buffer {
+function encodeAttribute({ type, value }: NameAttribute): Buffer {
   // UTF-8 would turn half a surrogate pair into U+FFFD, and so into another name.
   if (/\p{Surrogate}/u.test(value)) {
     throw new PkiError('INVALID_NAME', `${type} "${value}" is not valid Unicode`);
@@ -74,11 +74,11 @@ function stringTag(type: string, value: string): number {
 export const parseName = (der: Buffer): Name => decodeName(new Element(der));
 
 export function decodeName(element: Element | undefined): Name {
-  const name = required(element, TAG.sequence);
+  const name = requireElement(element, TAG.sequence);
   const attributes = name.children().flatMap((rdn) =>
     rdn.children().map((pair) => {
       const [oid, value] = pair.children();
-      return { type: attributeType(decodeOid(oid)), value: decodeString(required(value)) };
+      return { type: attributeType(decodeOid(oid)), value: decodeString(requireElement(value)) };
     }),
   );
   return { der: name.der, attributes };
@@ -99,11 +99,11 @@ export function formatName({ attributes }: Pick<Name, 'attributes'>): string {
 }
 
 /** The Kubernetes user: the last CN, unless that is empty. */
-export function userOf({ attributes }: Pick<Name, 'attributes'>): string | undefined {
+export function kubernetesUser({ attributes }: Pick<Name, 'attributes'>): string | undefined {
   return attributes.findLast(({ type }) => type === 'CN')?.value || undefined;
 }
 
 /** The Kubernetes groups: every O. */
-export function groupsOf({ attributes }: Pick<Name, 'attributes'>): string[] {
+export function kubernetesGroups({ attributes }: Pick<Name, 'attributes'>): string[] {
   return attributes.filter(({ type }) => type === 'O').map(({ value }) => value);
 }

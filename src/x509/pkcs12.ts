@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { Crypto } from '@peculiar/webcrypto';
 import { BmpString, OctetString, type Sequence } from 'asn1js';
 import * as pkijs from 'pkijs';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { option, programOnly } from '../support/wording.ts';
 import { type Certificate, parseCertificate } from './certificate.ts';
 import { type PrivateKey, readPrivateKey } from './keys.ts';
@@ -100,7 +100,9 @@ export async function readPkcs12(der: Buffer, password?: string): Promise<Pkcs12
     return await open(pkijs.PFX.fromBER(arrayBuffer(der)), password);
   } catch (cause) {
     if (cause instanceof PkiError) throw cause;
-    throw new PkiError('INVALID_SYNTAX', `not a valid PKCS#12 file: ${reasonOf(cause)}`, { cause });
+    throw new PkiError('INVALID_SYNTAX', `not a valid PKCS#12 file: ${errorReason(cause)}`, {
+      cause,
+    });
   }
 }
 
@@ -134,7 +136,7 @@ async function open(pfx: pkijs.PFX, password: string | undefined): Promise<Pkcs1
         hint: 'list its certificates with: openssl pkcs12 -legacy -nokeys -in FILE',
       });
     }
-    spend(iterationsOf(scheme));
+    spend(readIterationCount(scheme));
     const plain = await encrypted.decrypt(secret, engine).catch(refusePassword);
     bags.push(...pkijs.SafeContents.fromBER(plain).safeBags);
   }
@@ -146,7 +148,7 @@ async function open(pfx: pkijs.PFX, password: string | undefined): Promise<Pkcs1
       found.certificates.push(parseCertificate(Buffer.from(valueHexView)));
     } else if (bagId === BAG.key || bagId === BAG.shroudedKey) {
       if (bagValue instanceof pkijs.PKCS8ShroudedKeyBag) {
-        spend(iterationsOf(bagValue.encryptionAlgorithm));
+        spend(readIterationCount(bagValue.encryptionAlgorithm));
       }
       found.keys.push(readPrivateKey(Buffer.from(bagValue.toSchema().toBER()), password ?? ''));
     }
@@ -162,7 +164,7 @@ function bagNames(bags: pkijs.SafeBag[]): string[] {
   return [...new Set(names)];
 }
 
-function iterationsOf({ algorithmId, algorithmParams }: pkijs.AlgorithmIdentifier): number {
+function readIterationCount({ algorithmId, algorithmParams }: pkijs.AlgorithmIdentifier): number {
   // Make a copy, since pkijs can read a structure only once.
   const der = (algorithmParams as Sequence).toBER();
   // The older schemes state a salt and a count, just as PBKDF2 does.

@@ -5,18 +5,18 @@ import { type Certificate, parseCertificate } from './certificate.ts';
 const SIGNED_DATA = '1.2.840.113549.1.7.2';
 const CONTEXT_CLASS = 3;
 
-const childrenOf = (node: AsnType | undefined): AsnType[] =>
+const childNodes = (node: AsnType | undefined): AsnType[] =>
   node instanceof Constructed ? node.valueBlock.value : [];
 
 /** The certificates, and the DER of the revocation lists, in a `.p7b` file. Checks no signature. */
 export function readPkcs7(ber: Buffer): { certificates: Certificate[]; crls: Buffer[] } {
-  const [type, content] = childrenOf(decode(ber));
+  const [type, content] = childNodes(decode(ber));
   if (!(type instanceof ObjectIdentifier) || type.getValue() !== SIGNED_DATA) {
     throw new PkiError('UNSUPPORTED', 'the PKCS#7 data is not a bundle of certificates');
   }
-  const fields = childrenOf(childrenOf(content)[0]);
+  const fields = childNodes(childNodes(content)[0]);
   const list = (number: number): Buffer[] =>
-    childrenOf(
+    childNodes(
       fields.find(
         ({ idBlock }) => idBlock.tagClass === CONTEXT_CLASS && idBlock.tagNumber === number,
       ),

@@ -1,7 +1,7 @@
 import { Attributes, CertificationRequestInfo } from '@peculiar/asn1-csr';
 import { AsnConvert } from '@peculiar/asn1-schema';
 import { Attribute, Extensions } from '@peculiar/asn1-x509';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import {
   fromSchemaExtension,
@@ -11,7 +11,7 @@ import {
   withRawFields,
 } from './asn1.ts';
 import { EXTENSION, type Extension } from './extensions.ts';
-import { algorithmOf, isSoundAlgorithm } from './keys.ts';
+import { readKeyAlgorithm, isAcceptedAlgorithm } from './keys.ts';
 import { type Name, parseName } from './name.ts';
 import { isDer, readPemBlocks, toPem } from './pem.ts';
 import { decodeSans, type San } from './san.ts';
@@ -43,7 +43,7 @@ export function parseRequest(der: Buffer): CertificateRequest {
       : [];
     const names = extensions.find(({ oid }) => oid === EXTENSION.subjectAltName);
     const sans = names ? decodeSans(names.value) : [];
-    const keyAlgorithm = algorithmOf(publicKey);
+    const keyAlgorithm = readKeyAlgorithm(publicKey);
     return {
       ...signed,
       der,
@@ -54,7 +54,7 @@ export function parseRequest(der: Buffer): CertificateRequest {
       sans,
     };
   } catch (cause) {
-    const message = `not a valid certificate request: ${reasonOf(cause)}`;
+    const message = `not a valid certificate request: ${errorReason(cause)}`;
     throw new PkiError('INVALID_REQUEST', message, { cause });
   }
 }
@@ -67,7 +67,7 @@ export function readRequest(input: string | Buffer): CertificateRequest {
   if (!verifySignature(request, request.publicKey)) {
     throw new PkiError('INVALID_REQUEST', "the request's signature does not match its key");
   }
-  if (!isSoundAlgorithm(request.keyAlgorithm)) {
+  if (!isAcceptedAlgorithm(request.keyAlgorithm)) {
     throw new PkiError(
       'INVALID_REQUEST',
       `a ${request.keyAlgorithm} key is too weak or unsupported`,

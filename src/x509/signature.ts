@@ -1,8 +1,17 @@
 import { constants, verify } from 'node:crypto';
 import { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
-import { bitString, decodeOid, Element, encodeOid, NULL, required, sequence, TAG } from './der.ts';
-import { algorithmOf, publicKeyObject } from './keys.ts';
+import {
+  bitString,
+  decodeOid,
+  Element,
+  encodeOid,
+  NULL,
+  requireElement,
+  sequence,
+  TAG,
+} from './der.ts';
+import { readKeyAlgorithm, publicKeyObject } from './keys.ts';
 import { isUnsigned, placeholderSignature } from './placeholder.ts';
 import type { Signer } from './signer.ts';
 
@@ -32,7 +41,7 @@ const NAMES = new Map(Object.entries(ALGORITHMS).map(([name, oid]) => [oid, name
 
 /** A larger key gets a larger hash, as in cfssl. */
 export const signatureAlgorithmFor = memoized((publicKey: Buffer): string => {
-  const algorithm = algorithmOf(publicKey);
+  const algorithm = readKeyAlgorithm(publicKey);
   if (algorithm === 'ed25519') return algorithm;
   const [, family, size] = /^(ecdsa|rsa)-p?(\d+)$/.exec(algorithm) ?? [];
   if (!family)
@@ -51,14 +60,14 @@ export function encodeEnvelope(body: Buffer, algorithm: Buffer, signature: Buffe
   return sequence(body, algorithm, bitString(signature));
 }
 
-const provenSigners = new WeakSet<Signer>();
+const verifiedSigners = new WeakSet<Signer>();
 
 /** Makes every signature on a certificate, a request or a revocation list. */
 export async function signBody(signer: Signer, body: Buffer): Promise<Buffer> {
   const signatureAlgorithm = signatureAlgorithmFor(signer.publicKey);
   const signature = await signer.sign(body, signatureAlgorithm.split('-')[1]);
   // A signer only claims its public key, so its first signature has to prove the claim.
-  if (provenSigners.has(signer)) return signature;
+  if (verifiedSigners.has(signer)) return signature;
   if (!verifySignature({ body, signatureAlgorithm, signature }, signer.publicKey)) {
     throw new PkiError(
       'KEY_MISMATCH',
@@ -68,7 +77,7 @@ export async function signBody(signer: Signer, body: Buffer): Promise<Buffer> {
       },
     );
   }
-  provenSigners.add(signer);
+  verifiedSigners.add(signer);
   return signature;
 }
 
@@ -88,19 +97,19 @@ export function checkSigningKey(signer: Signer, publicKey: Buffer): void {
 }
 
 export function decodeEnvelope(der: Buffer): Signed {
-  const envelope = required(new Element(der), TAG.sequence);
+  const envelope = requireElement(new Element(der), TAG.sequence);
   if (envelope.end !== der.length) throw new Error('other bytes follow it');
   const [body, algorithm, signature] = envelope.children();
-  const oid = decodeOid(required(algorithm, TAG.sequence).children()[0]);
+  const oid = decodeOid(requireElement(algorithm, TAG.sequence).children()[0]);
   return {
-    body: required(body, TAG.sequence).der,
+    body: requireElement(body, TAG.sequence).der,
     signatureAlgorithm: NAMES.get(oid) ?? oid,
-    signature: required(signature, TAG.bitString).content.subarray(1),
+    signature: requireElement(signature, TAG.bitString).content.subarray(1),
   };
 }
 
 // Loading a key costs more than a verification, and one CA's key checks thousands of leaves.
-const keyObjectOf = memoized(publicKeyObject);
+const cachedKeyObject = memoized(publicKeyObject);
 
 /** Whether `publicKey` made the signature. Says nothing of whether the algorithm is still safe. */
 export function verifySignature(signed: Signed, publicKey: Buffer): boolean {
@@ -108,7 +117,7 @@ export function verifySignature(signed: Signed, publicKey: Buffer): boolean {
   if (!Object.hasOwn(ALGORITHMS, signed.signatureAlgorithm)) return false;
   const [family, hash] = signed.signatureAlgorithm.split('-');
   try {
-    const key = keyObjectOf(publicKey);
+    const key = cachedKeyObject(publicKey);
     if (family !== 'rsapss') return verify(hash, signed.body, key, signed.signature);
     const padded = { key, padding: constants.RSA_PKCS1_PSS_PADDING };
     return ['sha256', 'sha384', 'sha512'].some((pssHash) =>

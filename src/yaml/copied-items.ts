@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { unlessDamaged } from '../support/errors.ts';
 import { endOfLines, findBlock, withLineFeeds } from './block-entries.ts';
-import type { Edit } from './edit-model.ts';
+import type { YamlEdit } from './edit-model.ts';
 import { parseWithEvents } from './read.ts';
 import { type Dialect, type KeyPath, valueAt } from './source.ts';
 import { spliceScalars } from './splice-scalars.ts';
@@ -37,14 +37,14 @@ export function adaptItemText(text: string, value: unknown, dialect: Dialect): s
     const { documents, events } = parseWithEvents(text, '', dialect);
     // An anchor in the item could override one of the same name in the other file.
     if (!events || events.some((event) => 'anchorStart' in event && event.anchorStart >= 0)) return;
-    const adapted = spliceScalars(text, events, changedTexts(documents[0]!.value, [value], []));
+    const adapted = spliceScalars(text, events, stringEdits(documents[0]!.value, [value], []));
     const found = adapted && parseWithEvents(adapted, '', dialect).documents[0]!.value;
     return isDeepStrictEqual(found, [value]) ? adapted : undefined;
   });
 }
 
-function changedTexts(old: unknown, value: unknown, path: KeyPath): Edit[] {
+function stringEdits(old: unknown, value: unknown, path: KeyPath): YamlEdit[] {
   if (typeof value === 'string') return valueAt(old, path) === value ? [] : [{ path, value }];
   const entries = Array.isArray(value) ? [...value.entries()] : Object.entries(value ?? {});
-  return entries.flatMap(([step, inner]) => changedTexts(old, inner, [...path, step]));
+  return entries.flatMap(([step, inner]) => stringEdits(old, inner, [...path, step]));
 }

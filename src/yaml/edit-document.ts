@@ -4,7 +4,7 @@ import { parseJson } from '../support/json.ts';
 import { applySplices } from '../support/splices.ts';
 import { withLineFeeds } from './block-entries.ts';
 import { adaptItemText } from './copied-items.ts';
-import { applyToValue, type Edit, END } from './edit-model.ts';
+import { applyToValue, type YamlEdit, END_OF_LIST } from './edit-model.ts';
 import { breaksBetweenBrackets } from './go-scalars.ts';
 import { type Collection, Reprinter } from './reprint.ts';
 import type { Dialect, KeyPath } from './source.ts';
@@ -24,7 +24,7 @@ interface Options {
 export function editDocuments(
   originalText: string,
   file: string,
-  editsByDocument: Map<number, Edit[]>,
+  editsByDocument: Map<number, YamlEdit[]>,
   { dialect, expandAliases }: Options,
 ): string {
   const text = withLineFeeds(originalText);
@@ -34,7 +34,7 @@ export function editDocuments(
   const splices = Array.from(editsByDocument, ([index, edits]) => {
     const { document, value } = trees[index]!;
     if (isJson) return { start: 0, end: text.length, text: editJson(text, value, edits) };
-    if (expandAliases) expand(document, printer);
+    if (expandAliases) expandAliasesAndMerges(document, printer);
     applyToTree(document.contents as Collection, edits, printer, dialect);
     return printer.print(document.contents as Collection);
   });
@@ -42,25 +42,30 @@ export function editDocuments(
   return originalText.includes('\r\n') ? edited.replaceAll('\n', '\r\n') : edited;
 }
 
-function editJson(text: string, value: unknown, edits: Edit[]): string {
+function editJson(text: string, value: unknown, edits: YamlEdit[]): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0];
   return `${JSON.stringify(applyToValue(value, edits), null, indent)}\n`;
 }
 
-function applyToTree(top: Collection, edits: Edit[], printer: Reprinter, dialect: Dialect): void {
+function applyToTree(
+  top: Collection,
+  edits: YamlEdit[],
+  printer: Reprinter,
+  dialect: Dialect,
+): void {
   const dropped = new Map<yaml.YAMLSeq, Set<unknown>>();
   for (const { path, value, newKey, compact, copiedText } of edits) {
-    const parent = openParent(top, path, printer);
+    const parent = getOrCreateParent(top, path, printer);
     const key = path.at(-1)!;
-    if (key === END) {
+    if (key === END_OF_LIST) {
       const lines = copiedText && adaptItemText(copiedText, value, dialect);
       // The item is also needed as a node, in case the whole list is printed again.
       const item = lines ? parseItem(lines, dialect) : createNode(value);
       if (lines) printer.printAs(item, lines);
-      if (compact) putWordsInline(item);
+      if (compact) inlineScalarLists(item);
       (parent as yaml.YAMLSeq).add(item);
     } else if (value !== undefined) {
-      parent.set(key, inPlaceOf(parent.get(key, true), createNode(value)));
+      parent.set(key, withStyleFrom(parent.get(key, true), createNode(value)));
     } else if (yaml.isSeq(parent)) getOrAdd(dropped, parent, () => new Set()).add(key);
     else parent.delete(key);
     if (newKey && yaml.isMap(parent)) renameKey(parent, key, newKey);
@@ -69,14 +74,14 @@ function applyToTree(top: Collection, edits: Edit[], printer: Reprinter, dialect
 }
 
 /** The collection that holds the last step of `path`. Missing or `null` collections are created. */
-function openParent(top: Collection, path: KeyPath, printer: Reprinter): Collection {
+function getOrCreateParent(top: Collection, path: KeyPath, printer: Reprinter): Collection {
   let collection = top;
   printer.willChange(top);
   path.slice(0, -1).forEach((step, depth) => {
     let child: unknown = collection.get(step, true);
     if (!yaml.isCollection(child)) {
       const empty = typeof path[depth + 1] === 'number' ? new yaml.YAMLSeq() : new yaml.YAMLMap();
-      collection.set(step, (child = inPlaceOf(child, empty)));
+      collection.set(step, (child = withStyleFrom(child, empty)));
     }
     collection = child as Collection;
     printer.willChange(collection);
@@ -91,7 +96,7 @@ function renameKey(map: yaml.YAMLMap, from: string | number, to: string): void {
 }
 
 /** Gives `node` the comments and the quotes of `old`. */
-function inPlaceOf(old: unknown, node: yaml.Node): yaml.Node {
+function withStyleFrom(old: unknown, node: yaml.Node): yaml.Node {
   if (!yaml.isNode(old)) return node;
   const { comment, commentBefore, spaceBefore } = old;
   const quoted = yaml.isScalar(old) && old.value !== '' && old.type?.startsWith('QUOTE');
@@ -123,14 +128,14 @@ function parseItem(lines: string, dialect: Dialect): yaml.Node {
   return item;
 }
 
-function putWordsInline(node: yaml.Node): void {
+function inlineScalarLists(node: yaml.Node): void {
   yaml.visit(node, { Seq: (_, list) => void (list.flow = list.items.every(yaml.isScalar)) });
 }
 
 /**
  * Replaces aliases and merge keys with copies, and drops repeated keys, so that no value is shared.
  */
-function expand(document: yaml.Document, printer: Reprinter): void {
+function expandAliasesAndMerges(document: yaml.Document, printer: Reprinter): void {
   const keyName = ({ key }: yaml.Pair): unknown => (yaml.isScalar(key) ? key.value : key);
   const isMerge = (pair: yaml.Pair): boolean => typeof keyName(pair) === 'symbol';
   const willChange = (nodes: readonly unknown[]): void => {
@@ -152,7 +157,7 @@ function expand(document: yaml.Document, printer: Reprinter): void {
     },
     Alias(_, alias, ancestors) {
       willChange(ancestors);
-      return inPlaceOf(alias, createNode(alias.toJS(document)));
+      return withStyleFrom(alias, createNode(alias.toJS(document)));
     },
   });
 }

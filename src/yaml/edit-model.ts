@@ -2,10 +2,10 @@ import { isRecord } from '../support/collections.ts';
 import type { KeyPath } from './source.ts';
 
 /** Stands for the end of a list, in the path of an edit that adds to it. */
-export const END = -1;
+export const END_OF_LIST = -1;
 
 /** Sets the value at `path`, or with no value deletes it. Indexes are those of the file as read. */
-export interface Edit {
+export interface YamlEdit {
   /** The index of the document in its file. By default, the first that is not empty. */
   document?: number;
   path: KeyPath;
@@ -18,11 +18,11 @@ export interface Edit {
   newKey?: string;
 }
 
-type Collection = Record<string | number, unknown>;
+type PlainCollection = Record<string | number, unknown>;
 
 /** What a document must mean after `edits`. Values that it shares by an alias change separately. */
-export function applyToValue(value: unknown, edits: Edit[]): unknown {
-  const root: Collection = { value };
+export function applyToValue(value: unknown, edits: YamlEdit[]): unknown {
+  const root: PlainCollection = { value };
   const copies = new Set<unknown>();
   const shortened = new Set<unknown[]>();
   for (const edit of edits) {
@@ -32,10 +32,10 @@ export function applyToValue(value: unknown, edits: Edit[]): unknown {
       if (!copies.has(parent[step])) {
         copies.add((parent[step] = copyCollection(parent[step], path[depth + 1]!)));
       }
-      parent = parent[step] as Collection;
+      parent = parent[step] as PlainCollection;
     });
     const key = path.at(-1)!;
-    if (key === END) parent[parent.length as number] = withoutUndefined(edit.value);
+    if (key === END_OF_LIST) parent[parent.length as number] = withoutUndefined(edit.value);
     else {
       delete parent[key];
       if (edit.value !== undefined) parent[edit.newKey ?? key] = withoutUndefined(edit.value);

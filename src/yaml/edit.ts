@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy } from '../support/collections.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
-import { applyToValue, type Edit } from './edit-model.ts';
+import { applyToValue, type YamlEdit } from './edit-model.ts';
 import { decodeYaml, encodeLike } from './encoding.ts';
 import { parseDocuments, parseWithEvents } from './read.ts';
 import type { Dialect } from './source.ts';
@@ -15,7 +15,7 @@ export async function editYaml(
   bytes: Buffer,
   file: string,
   dialect: Dialect,
-  edits: Edit[],
+  edits: YamlEdit[],
 ): Promise<Buffer> {
   const text = decodeYaml(bytes, file);
   const { documents, events } = parseWithEvents(text, file, dialect);

@@ -1,15 +1,15 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isRecord } from '../support/collections.ts';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { parseJson } from '../support/json.ts';
 import { decodeYaml } from './encoding.ts';
-import type { Source } from './validate.ts';
-import { parseDocuments, unparsed } from './read.ts';
+import type { LocatedValue } from './validate.ts';
+import { parseDocuments, documentFromValue } from './read.ts';
 import type { KeyPath } from './source.ts';
 
 /** One Kubernetes object of a manifest. */
-export interface Manifest extends Source {
+export interface Manifest extends LocatedValue {
   value: Record<string, unknown>;
   kind: string;
   apiVersion: string;
@@ -17,21 +17,21 @@ export interface Manifest extends Source {
   place(): string;
 }
 
-const POLICY_FILE = /\.(ya?ml|jsonl?)$/i;
+const MANIFEST_FILE = /\.(ya?ml|jsonl?)$/i;
 
 /** `path` itself or, for a folder, the YAML and JSON files below it that are not hidden. */
 export function filesUnder(path: string): string[] {
   try {
     if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
     return readdirSync(path, { withFileTypes: true })
-      .filter((entry) => entry.isDirectory() || POLICY_FILE.test(entry.name))
+      .filter((entry) => entry.isDirectory() || MANIFEST_FILE.test(entry.name))
       .map(({ name }) => name)
       .filter((name) => !name.startsWith('.'))
       .sort()
       .flatMap((name) => filesUnder(join(path, name)));
   } catch (cause) {
     if (cause instanceof PkiError) throw cause;
-    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+    throw new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${errorReason(cause)}`, { cause });
   }
 }
 
@@ -41,7 +41,7 @@ export function readManifests(bytes: Buffer, file: string): Manifest[] {
   const json = parseJson(text);
   if (json)
     return objectsIn(
-      unparsed(json, () => text, file),
+      documentFromValue(json, () => text, file),
       () => file,
     );
   return parseDocuments(text, file, 'kubernetes').flatMap((document) =>
@@ -49,7 +49,7 @@ export function readManifests(bytes: Buffer, file: string): Manifest[] {
   );
 }
 
-function objectsIn(source: Source, locate: (path: KeyPath) => string): Manifest[] {
+function objectsIn(source: LocatedValue, locate: (path: KeyPath) => string): Manifest[] {
   const list = source.value;
   if (!isRecord(list)) return [];
   const objectAt = (value: Record<string, unknown>, path: KeyPath, kind: unknown): Manifest => ({

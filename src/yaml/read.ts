@@ -97,7 +97,11 @@ export function parseDocument(text: string, file: string, dialect?: Dialect): So
 }
 
 /** A document whose value is known, and which is parsed only for an error's line. */
-export function unparsed(value: unknown, text: () => string, file: string): SourceDocument {
+export function documentFromValue(
+  value: unknown,
+  text: () => string,
+  file: string,
+): SourceDocument {
   return withLazyLines([value], text, file, 'kubernetes')[0]!;
 }
 

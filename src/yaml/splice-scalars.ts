@@ -1,20 +1,24 @@
 import { type Event, EVENT_ID, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
 import { groupBy } from '../support/collections.ts';
 import { applySplices, type Splice } from '../support/splices.ts';
-import { type Edit, END } from './edit-model.ts';
+import { type YamlEdit, END_OF_LIST } from './edit-model.ts';
 import { needsNoQuotes } from './write.ts';
 
 /**
  * Writes new texts over scalars, in their style, and keeps every other byte. Gives nothing for edits
  * of another kind. An edit whose path leads to no scalar is left out, so read the result back.
  */
-export function spliceScalars(text: string, events: Event[], edits: Edit[]): string | undefined {
-  if (!edits.every(setsText)) return undefined;
+export function spliceScalars(
+  text: string,
+  events: Event[],
+  edits: YamlEdit[],
+): string | undefined {
+  if (!edits.every(setsAsciiString)) return undefined;
   const splices: Splice[] = [];
   let next = 0;
 
   /** Passes over one node. `wanted` are the edits whose paths lead through it. */
-  const walk = (wanted: Edit[] | undefined, depth: number): void => {
+  const walk = (wanted: YamlEdit[] | undefined, depth: number): void => {
     const event = events[next++]!;
     if (event.type === EVENT_ID.ALIAS) return;
     if (event.type === EVENT_ID.SCALAR) {
@@ -49,8 +53,13 @@ export function spliceScalars(text: string, events: Event[], edits: Edit[]): str
  * Only printable ASCII and line breaks qualify. Other characters may need escapes that JSON does
  * not write.
  */
-function setsText({ path, value, newKey }: Edit): boolean {
-  return typeof value === 'string' && /^[ -~\r\n]*$/.test(value) && !newKey && !path.includes(END);
+function setsAsciiString({ path, value, newKey }: YamlEdit): boolean {
+  return (
+    typeof value === 'string' &&
+    /^[ -~\r\n]*$/.test(value) &&
+    !newKey &&
+    !path.includes(END_OF_LIST)
+  );
 }
 
 function overwrite(text: string, scalar: ScalarEvent, value: string): Splice {

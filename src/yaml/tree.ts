@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Document, Node, Scalar, YAMLError } from 'yaml';
-import { PkiError, reasonOf } from '../support/errors.ts';
+import { PkiError, errorReason } from '../support/errors.ts';
 import { readGoScalar } from './go-scalars.ts';
 import { checkWords, MAX_NESTING, overLimit, type TreeLimits } from './limits.ts';
 import type { Dialect, KeyPath, SourceDocument } from './source.ts';
@@ -8,7 +8,7 @@ import type { Dialect, KeyPath, SourceDocument } from './source.ts';
 // The `yaml` package knows lines and comments, bounds aliases and explains faults, but is much
 // slower than js-yaml. It is loaded only for a text that needs one of those.
 
-export interface Tree extends SourceDocument {
+export interface YamlTree extends SourceDocument {
   document: Document;
 }
 
@@ -28,7 +28,7 @@ export function parseTrees(
   file: string,
   dialect: Dialect,
   limits: TreeLimits = LIMITS,
-): Tree[] {
+): YamlTree[] {
   // A lone CR ends a line in YAML, but not for this parser.
   const text = originalText.replace(/\r(?!\n)/g, '\n');
   checkWords(text, file, limits.words, limits.hint);
@@ -46,11 +46,11 @@ export function parseTrees(
       const [error] = document.errors;
       if (error) throw syntaxError(error, text, locateOffset(error.pos[0]));
       applyDialect(document.contents, 0, dialect, (node) => locateOffset(node.range?.[0] ?? 0));
-      const locate = (path: KeyPath): string => locateOffset(offsetOf(document, path));
+      const locate = (path: KeyPath): string => locateOffset(findOffset(document, path));
       try {
         return { file, document, locate, value: document.toJS() as unknown };
       } catch (cause) {
-        const reason = reasonOf(cause).replace(/: .*/s, '');
+        const reason = errorReason(cause).replace(/: .*/s, '');
         throw new PkiError('INVALID_SYNTAX', `${locate([])}: ${reason}`, { cause });
       }
     },
@@ -58,7 +58,7 @@ export function parseTrees(
 }
 
 /** Mistakes that editors and web pages cause. The parser's own message would not explain them. */
-const HABITS: [sign: RegExp, hint: string][] = [
+const COMMON_MISTAKES: [sign: RegExp, hint: string][] = [
   [/\0/, 'it looks like UTF-16: save it as UTF-8'],
   [/^```/m, 'remove the ``` lines around it'],
   [/^[ \t]*\/\//m, 'a comment starts with #, not //'],
@@ -68,11 +68,11 @@ const HABITS: [sign: RegExp, hint: string][] = [
 
 function syntaxError({ message }: YAMLError, text: string, place: string): PkiError {
   const cause = message.replace(/:? (?:in YAML stream|"|\\).*|(?<! ): .*/s, '');
-  const hint = HABITS.find(([sign]) => sign.test(text))?.[1];
+  const hint = COMMON_MISTAKES.find(([sign]) => sign.test(text))?.[1];
   return new PkiError('INVALID_SYNTAX', `${place}: not YAML or JSON: ${cause}`, { hint });
 }
 
-function offsetOf(document: Document, path: KeyPath): number {
+function findOffset(document: Document, path: KeyPath): number {
   const { isMap, isNode, isScalar } = loadYaml();
   for (let length = path.length; length > 0; length--) {
     const parent = document.getIn(path.slice(0, length - 1), true);

@@ -5,12 +5,12 @@ import { didYouMean } from '../support/suggest.ts';
 import type { KeyPath, SourceDocument } from './source.ts';
 
 /** Data with a way to say where each part of it came from. */
-export type Source = Pick<SourceDocument, 'value' | 'locate'>;
+export type LocatedValue = Pick<SourceDocument, 'value' | 'locate'>;
 
 /** The document's value as `schema` reads it, or one error with the file, the line and the cause. */
 export function validate<S extends v.GenericSchema>(
   schema: S,
-  source: Source,
+  source: LocatedValue,
   code: ErrorCode,
 ): v.InferOutput<S> {
   const result = v.safeParse(schema, source.value, { abortEarly: true });
@@ -18,13 +18,13 @@ export function validate<S extends v.GenericSchema>(
   const [issue] = result.issues;
   const path = (issue.path ?? []).map(({ key }) => key as string | number);
   const [cause, hint] = explain(issue);
-  throw invalid(code, source, path, cause, hint);
+  throw invalidValueError(code, source, path, cause, hint);
 }
 
 /** The error for a value at `path` that is wrong. */
-export function invalid(
+export function invalidValueError(
   code: ErrorCode,
-  source: Source,
+  source: LocatedValue,
   path: KeyPath,
   cause: string,
   hint?: string,

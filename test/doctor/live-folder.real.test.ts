@@ -4,8 +4,8 @@ import { connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, it, onTestFinished } from 'vitest';
-import { endpointsOf } from '../../src/doctor/live.ts';
-import { readScene } from '../../src/doctor/scene.ts';
+import { findEndpoints } from '../../src/doctor/live.ts';
+import { readDoctorContext } from '../../src/doctor/scene.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { CONTROL_PLANE, newCluster } from '../harness/cluster.ts';
 import { startCluster } from '../harness/control-plane.ts';
@@ -39,8 +39,8 @@ describeWith(KUBERNETES, '--live on a cluster folder', () => {
       await listen(createTlsServer({ cert, key }), 10250),
     ];
     const { paths } = p;
-    const scene = await readScene(await readInventory(paths), { now: new Date(), paths });
-    expect(endpointsOf(scene).map(({ url }) => url)).toEqual(urls);
+    const scene = await readDoctorContext(await readInventory(paths), { now: new Date(), paths });
+    expect(findEndpoints(scene).map(({ url }) => url)).toEqual(urls);
 
     expect(await p.examine({ live: true })).toEqual([]);
     await p.sh('pki renew --all');

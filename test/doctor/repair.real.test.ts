@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { endpointsOf } from '../../src/doctor/live.ts';
+import { findEndpoints } from '../../src/doctor/live.ts';
 import { REMOVED_FLAGS } from '../../src/doctor/rules/removed-flag.ts';
-import { readScene } from '../../src/doctor/scene.ts';
+import { readDoctorContext } from '../../src/doctor/scene.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { probeTls } from '../../src/remote/tls.ts';
 import { credentialOf } from '../harness/client.ts';
@@ -178,11 +178,11 @@ describeWith([...KUBERNETES, 'openssl'], 'against a real control plane', () => {
         p.edit(file, /server: .*/, `server: ${plane.url}`);
       p.flags(API, `set --advertise-address=127.0.0.1 --secure-port=${plane.port}`);
       p.flags('etcd', `set --advertise-client-urls=${etcdUrl}`);
-      const scene = await readScene(await readInventory(p.paths), {
+      const scene = await readDoctorContext(await readInventory(p.paths), {
         now: new Date(),
         paths: p.paths,
       });
-      expect(endpointsOf(scene).map(({ url }) => url)).toEqual([etcdUrl, plane.url]);
+      expect(findEndpoints(scene).map(({ url }) => url)).toEqual([etcdUrl, plane.url]);
       await viaServingPair(p);
       return p;
     }

@@ -2,8 +2,8 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { endpointsOf } from '../../src/doctor/live.ts';
-import { readScene } from '../../src/doctor/scene.ts';
+import { findEndpoints } from '../../src/doctor/live.ts';
+import { readDoctorContext } from '../../src/doctor/scene.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { DAY } from '../../src/support/duration.ts';
@@ -117,12 +117,12 @@ describeWith(['kubectl', 'openssl'], 'a cluster folder', () => {
 
   it('knows where each of its servers listens', async () => {
     const { paths } = await folder('', 0);
-    const scene = await readScene(await readInventory(paths), { now: new Date(), paths });
+    const scene = await readDoctorContext(await readInventory(paths), { now: new Date(), paths });
     const listeners = [1, 2, 3].flatMap((i) =>
       [2379, 6443, 10250].map((port) => `10.0.0.${i}:${port}`),
     );
     expect(
-      endpointsOf(scene)
+      findEndpoints(scene)
         .map(({ url }) => url.slice(8))
         .sort(),
     ).toEqual([...listeners, '10.0.2.1:10250', 'api.example:6443'].sort());

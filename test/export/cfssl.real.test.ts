@@ -5,7 +5,7 @@ import { cfsslName } from '../../src/export/cfssl-names.ts';
 import { exportCfssl } from '../../src/operations/export/cfssl.ts';
 import { readCertificates } from '../../src/x509/certificate.ts';
 import { encryptedKeyPem, readPrivateKey } from '../../src/x509/keys.ts';
-import { userOf } from '../../src/x509/name.ts';
+import { kubernetesUser } from '../../src/x509/name.ts';
 import { pkiFlags, startControlPlane } from '../harness/control-plane.ts';
 import { execOk, pki, pkiJson, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
 import { describeWith, program } from '../harness/programs.ts';
@@ -21,7 +21,7 @@ beforeAll(async () => {
   await pkiOk(['export', 'cfssl', '--out', 'ssl'], { cwd });
 });
 
-const userIn = (...path) => userOf(readCertificates(read(...path))[0].subject);
+const userIn = (...path) => kubernetesUser(readCertificates(read(...path))[0].subject);
 
 test("the cluster's files have the guides' names, and only certificates are readable", () => {
   expect(read(out, 'ca.pem')).toBe(read(dir, 'ca/ca.crt'));

@@ -1,11 +1,15 @@
 import * as fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { chainOf, issuerOf } from '../../src/inventory/chains.ts';
+import { findChain, findIssuer } from '../../src/inventory/chains.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { inScope } from '../../src/inventory/model.ts';
-import { keyOf, tokenKeys } from '../../src/inventory/pairing.ts';
-import { authoritiesOf, hostnameOf, rolesOf } from '../../src/inventory/roles.ts';
+import { findPrivateKey, tokenKeys } from '../../src/inventory/pairing.ts';
+import {
+  findAuthorityNames,
+  findNodeHostname,
+  certificateRoles,
+} from '../../src/inventory/roles.ts';
 import { execOk, read, tempDir } from '../harness/pki.ts';
 import { describeWith } from '../harness/programs.ts';
 import { cfsslTree, kubeadmTree } from '../harness/trees.ts';
@@ -31,17 +35,17 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
   test.each(Object.keys(ways))('%s has its roles, keys and flags found', async (way) => {
     const inventory = await readInventory(...ways[way]());
     expect(inventory.problems).toEqual([]);
-    expect(inventory.nodes.map(hostnameOf)).toEqual(['cp-1']);
+    expect(inventory.nodes.map(findNodeHostname)).toEqual(['cp-1']);
     expect(inventory.certificates).toHaveLength(15);
-    expect(inventory.certificates.map((found) => keyOf(inventory, found).state)).toEqual(
+    expect(inventory.certificates.map((found) => findPrivateKey(inventory, found).state)).toEqual(
       Array(15).fill('present'),
     );
-    expect(inventory.certificates.flatMap(rolesOf).sort().join(' ')).toBe(
+    expect(inventory.certificates.flatMap(certificateRoles).sort().join(' ')).toBe(
       'admin apiserver apiserver-etcd-client apiserver-kubelet-client controller-manager ' +
         'etcd-healthcheck-client etcd-peer etcd-server front-proxy-client kubelet-client scheduler super-admin',
     );
     const signer = (name) =>
-      authoritiesOf(issuerOf(inventory, foundIn(inventory, name).certificate));
+      findAuthorityNames(findIssuer(inventory, foundIn(inventory, name).certificate));
     expect(['admin.conf', 'peer.crt', 'front-proxy-client.crt'].map(signer)).toEqual([
       ['cluster'],
       ['etcd'],
@@ -82,8 +86,8 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
         name,
       ]);
       const { certificate } = foundIn(inventory, name);
-      expect(chainOf(inventory, certificate)).toHaveLength(2);
-      expect(keyOf(inventory, issuerOf(inventory, certificate)).state).toBe('present');
+      expect(findChain(inventory, certificate)).toHaveLength(2);
+      expect(findPrivateKey(inventory, findIssuer(inventory, certificate)).state).toBe('present');
     },
   );
 
@@ -93,7 +97,7 @@ describeWith(['kubeadm', 'openssl'], 'a kubeadm node', () => {
       if (key === undefined) fs.rmSync(join(dir, 'ca.key'));
       else fs.writeFileSync(join(dir, 'ca.key'), key);
       const inventory = await readInventory([dir]);
-      return keyOf(inventory, foundIn(inventory, `${dir.slice(1)}/ca.crt`)).state;
+      return findPrivateKey(inventory, foundIn(inventory, `${dir.slice(1)}/ca.crt`)).state;
     };
     const encrypt = ['pkcs8', '-topk8', '-passout', 'pass:secret', '-in', join(tree.pki, 'ca.key')];
     expect(await stateWith(await execOk('openssl', encrypt))).toBe('encrypted');
@@ -116,8 +120,8 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat cfssl folder', () => {
     const inventory = await readInventory([dir]);
     expect(inventory.problems).toEqual([]);
     const ca = foundIn(inventory, 'ca.pem');
-    expect(authoritiesOf(ca)).toEqual(['cluster', 'etcd']);
-    expect(rolesOf(foundIn(inventory, 'kubernetes.pem'))).toEqual([
+    expect(findAuthorityNames(ca)).toEqual(['cluster', 'etcd']);
+    expect(certificateRoles(foundIn(inventory, 'kubernetes.pem'))).toEqual([
       'etcd-server',
       'apiserver',
       'apiserver-etcd-client',

@@ -3,17 +3,22 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import {
-  chainOf,
-  issuerOf,
-  issuersOf,
+  findChain,
+  findIssuer,
+  findIssuers,
   isTrustBundle,
   isTrustedBy,
 } from '../../src/inventory/chains.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { inScope } from '../../src/inventory/model.ts';
 import { flagValue } from '../../src/kubernetes/flags.ts';
-import { keyOf, matchesBeside, tokenKeys } from '../../src/inventory/pairing.ts';
-import { authoritiesOf, isSelfRotating, isSuperseded, rolesOf } from '../../src/inventory/roles.ts';
+import { findPrivateKey, hasMatchingKeyBeside, tokenKeys } from '../../src/inventory/pairing.ts';
+import {
+  findAuthorityNames,
+  isSelfRotating,
+  isSuperseded,
+  certificateRoles,
+} from '../../src/inventory/roles.ts';
 import { renderYaml } from '../../src/yaml/write.ts';
 import { execOk, read, tempDir } from '../harness/pki.ts';
 import { base64, fileAt, foundIn, issue, kubeconfig, link, workerRoot } from './fixtures.ts';
@@ -48,7 +53,9 @@ describe('scanning a folder', () => {
     const inventory = await readInventory([dir]);
     expect(namesIn(inventory, dir)).toEqual(['x', 'a b/notes.txt']);
     expect(inventory.problems).toEqual([]);
-    expect(keyOf(inventory, inventory.certificates[0]).copy.file.path).toBe(join(dir, 'x'));
+    expect(findPrivateKey(inventory, inventory.certificates[0]).copy.file.path).toBe(
+      join(dir, 'x'),
+    );
   });
 
   test('reports each file that it cannot read, and reads the rest', async () => {
@@ -88,7 +95,7 @@ describe('scanning a folder', () => {
     expect(inventory.problems).toMatchObject([
       { kind: 'unreadable', message, hint: expect.stringContaining('sudo') },
     ]);
-    expect(keyOf(inventory, inventory.certificates[0])).toMatchObject({
+    expect(findPrivateKey(inventory, inventory.certificates[0])).toMatchObject({
       state: 'unreadable',
       reason: message,
     });
@@ -106,9 +113,9 @@ describe('scanning a folder', () => {
     });
     const { copies } = (await readInventory([dir])).certificates[0];
     expect(
-      copies.map(({ holder, start, end }) => `${holder.bytes.subarray(start, end)}\n`),
+      copies.map(({ container, start, end }) => `${container.bytes.subarray(start, end)}\n`),
     ).toEqual([ca.pem, ca.pem]);
-    expect(copies[1].holder).toMatchObject({
+    expect(copies[1].container).toMatchObject({
       base64: true,
       embedded: { document: 1, keyPath: ['items', 0, 'webhooks', 0, 'clientConfig', 'caBundle'] },
     });
@@ -128,9 +135,11 @@ test('the issuer is the CA whose key signed, among several of one name', async (
   });
   const inventory = await readInventory([dir]);
   const digests = (list) => list.map((each) => (each.certificate ?? each).sha256);
-  expect(digests(issuersOf(inventory, leaf.certificate))).toEqual(digests([extended, ca]));
-  expect(digests(chainOf(inventory, deep.certificate))).toEqual(digests([deep, middle, extended]));
-  expect(issuerOf(inventory, ca.certificate)).toBeUndefined();
+  expect(digests(findIssuers(inventory, leaf.certificate))).toEqual(digests([extended, ca]));
+  expect(digests(findChain(inventory, deep.certificate))).toEqual(
+    digests([deep, middle, extended]),
+  );
+  expect(findIssuer(inventory, ca.certificate)).toBeUndefined();
   const holders = ['twin', 'ca', 'deep'].map((name) => fileAt(inventory, name).holders[0]);
   expect(holders.map((holder) => isTrustedBy(inventory, deep.certificate, holder))).toEqual([
     false,
@@ -198,7 +207,7 @@ test("a unit in a guide's working folder names the files beside it", async () =>
   expect(tokenKeys(inventory).map(({ publicKey }) => publicKey)).toEqual([
     ca.certificate.publicKey,
   ]);
-  expect(authoritiesOf(foundIn(inventory, 'ca.pem'))).toEqual(['etcd']);
+  expect(findAuthorityNames(foundIn(inventory, 'ca.pem'))).toEqual(['etcd']);
   expect(inventory.uses.find(({ flag }) => flag === 'kubeconfig').state).toBe('elsewhere');
 });
 
@@ -217,7 +226,7 @@ test("a static pod's paths lead through its volumes", async () => {
     'srv/tls/x': ca.pem,
   });
   const inventory = await readInventory(['/etc/kubernetes'], { rootfs: root });
-  expect(authoritiesOf(foundIn(inventory, 'srv/tls/x'))).toEqual(['etcd']);
+  expect(findAuthorityNames(foundIn(inventory, 'srv/tls/x'))).toEqual(['etcd']);
 });
 
 test("a kubeconfig in minikube's style leads to its files and their CA's key", async () => {
@@ -243,11 +252,11 @@ test("a kubeconfig in minikube's style leads to its files and their CA's key", a
     `${client.slice(3)}.key`,
   ]);
   const found = foundIn(inventory, 'client.crt');
-  expect([rolesOf(found), matchesBeside(inventory, found.copies[0])]).toEqual([
+  expect([certificateRoles(found), hasMatchingKeyBeside(inventory, found.copies[0])]).toEqual([
     ['super-admin'],
     true,
   ]);
-  const { copy } = keyOf(inventory, issuerOf(inventory, user.certificate));
+  const { copy } = findPrivateKey(inventory, findIssuer(inventory, user.certificate));
   expect(read(copy.file.realPath)).toBe(ca.keyPem);
 });
 

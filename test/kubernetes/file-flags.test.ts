@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { COMPONENTS } from '../../src/kubernetes/components.ts';
 import { connectionDomain, CONNECTIONS } from '../../src/kubernetes/connections.ts';
-import { componentsReachedBy, fileFlag } from '../../src/kubernetes/file-flags.ts';
+import { componentsUsingAuthorities, fileFlag } from '../../src/kubernetes/file-flags.ts';
 import {
   authorityNames,
   domainsServedBy,
@@ -15,7 +15,7 @@ it.each([
   ['etcd-peer', ['etcd']],
   ['front-proxy', ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler']],
 ])('knows the components that the %s CA reaches', (name, components) => {
-  expect(componentsReachedBy(name)).toEqual(components);
+  expect(componentsUsingAuthorities(name)).toEqual(components);
 });
 
 it('has both ends of each connection in one domain', () => {

@@ -31,7 +31,7 @@ const worker = (name) => ({
 describe('the planner', () => {
   it('gives equal nodes one phase, with the commands of each', () => {
     const nodes = Array.from({ length: 5000 }, (_, i) => worker(`w-${i}`));
-    const [phase, ...others] = planRollout({ place: { dir: 'c' }, nodes });
+    const [phase, ...others] = planRollout({ location: { dir: 'c' }, nodes });
     expect([phase.nodes.length, phase.oneAtATime, others]).toEqual([5000, false, []]);
     const [install, restart] = phase.steps;
     expect(install).toMatchObject({
@@ -52,7 +52,7 @@ describe('the planner', () => {
       files: { from: 'unknown', paths: ['a.pem'] },
       components: [{ name: 'etcd', runner: undefined, changedFileFlags: ['trusted-ca-file'] }],
     };
-    const [{ steps }] = planRollout({ place: {}, nodes: [node] });
+    const [{ steps }] = planRollout({ location: {}, nodes: [node] });
     expect(steps.map(({ on, code, command }) => [on, code, command])).toEqual([
       ['person', 'copy-files', undefined],
       ['person', 'restart-component', undefined],
@@ -62,7 +62,7 @@ describe('the planner', () => {
 
   it("gives --exec no script that mixes several nodes' restarts", () => {
     const script = (...names) =>
-      hookEnvironment(planRollout({ place: {}, nodes: names.map(worker) })).PKI_RESTART_SCRIPT;
+      hookEnvironment(planRollout({ location: {}, nodes: names.map(worker) })).PKI_RESTART_SCRIPT;
     expect(script('a')).toContain('systemctl restart kubelet');
     expect(script('a', 'b')).toMatch(/^echo .*; exit 1$/);
   });

@@ -16,8 +16,8 @@ const range = (count) => Array.from({ length: count }, (_, i) => i);
 /** The first batch of such a creator always goes to its thread. */
 function threadedCreator(dir) {
   const creator = new FileCreator(Infinity);
-  const create = (name, content = name, kept = undefined) =>
-    creator.create({ path: join(dir, name), displayPath: name, content, mode: 0o600, kept });
+  const create = (name, content = name, attributes = undefined) =>
+    creator.create({ path: join(dir, name), displayPath: name, content, mode: 0o600, attributes });
   return { creator, create };
 }
 

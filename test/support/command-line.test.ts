@@ -2,12 +2,17 @@ import { execFileSync } from 'node:child_process';
 import { expect, it } from 'vitest';
 import { parseArguments } from '../../src/cli/arguments.ts';
 import { CATALOG, loadCommand } from '../../src/cli/catalog.ts';
-import { placeGiven } from '../../src/cli/place.ts';
-import { nameWords, PLACE_PARTS, pkiArgv, pkiCommand } from '../../src/support/command-line.ts';
+import { locationFromArguments } from '../../src/cli/place.ts';
+import {
+  nameArguments,
+  LOCATION_KEYS,
+  pkiArgv,
+  pkiCommand,
+} from '../../src/support/command-line.ts';
 
 const AWKWARD = ['my cluster', "it's", '"x"', '$(id)', '`id`', 'a\nb', '~', '*', 'a;b', 'é'];
 
-it.each(Object.keys(PLACE_PARTS))(
+it.each(Object.keys(LOCATION_KEYS))(
   'gives %s only the parts of a place that it takes',
   async (name) => {
     const own = name in CATALOG ? name : name.split(' ').slice(0, -1).join(' ');
@@ -18,7 +23,7 @@ it.each(Object.keys(PLACE_PARTS))(
       const flags = words.filter((word) => word.startsWith('--')).map((word) => word.slice(2));
       expect(Object.keys(command.flags)).toEqual(expect.arrayContaining(flags));
       if (!words.includes('p')) continue;
-      const read = placeGiven(own, command, parseArguments(own, command, words));
+      const read = locationFromArguments(own, command, parseArguments(own, command, words));
       expect(read.dir).toBeUndefined();
       expect(read.paths).toEqual(['history', 'undo'].includes(name) ? ['p'] : ['p', 'q']);
     }
@@ -35,7 +40,7 @@ it('writes a line that a shell reads back word for word', () => {
 it('lets no path or name pass for a flag', async () => {
   expect(pkiCommand({ paths: ['--all'] }, 'renew')).toBe('pki renew ./--all');
   const name = 'token static rotate';
-  const argv = pkiArgv({ dir: '-d' }, name, ...nameWords('--json', 'dodo'));
+  const argv = pkiArgv({ dir: '-d' }, name, ...nameArguments('--json', 'dodo'));
   expect(parseArguments(name, await loadCommand(name), argv.slice(4))).toMatchObject({
     flags: { dir: './-d', json: false },
     operands: ['--json', 'dodo'],

@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { createBootstrapToken } from '../../src/operations/token/bootstrap-create.ts';
 import { createServiceAccountToken } from '../../src/operations/token/service-account-create.ts';
 import { decodeJwt } from '../../src/tokens/jwt.ts';
-import { serviceAccountOf } from '../../src/tokens/service-account.ts';
+import { readServiceAccountClaims } from '../../src/tokens/service-account.ts';
 import { parseTokenFile, renderTokenFile, rowForToken } from '../../src/tokens/token-file.ts';
 import { generateKey, publicKeyPem } from '../../src/x509/keys.ts';
 import { credentialOf } from '../harness/client.ts';
@@ -231,7 +231,7 @@ describeWith(KUBERNETES, 'tokens and a real cluster', () => {
     const signed = async (options) =>
       (await createServiceAccountToken({ dir, from: fileOf(account), ...options })).token;
     async function expectAgreement(token) {
-      const { username, uid, groups, extra } = serviceAccountOf(decodeJwt(token));
+      const { username, uid, groups, extra } = readServiceAccountClaims(decodeJwt(token));
       expect({ extra: {}, ...(await identityOf(token)) }).toEqual({
         username,
         uid,

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { readPasswordFile } from '../../src/tokens/password-file.ts';
 import {
   editTokenFile,
-  kindOfSecretsFile,
+  detectSecretsFileKind,
   parseTokenFile,
   readTokenFile,
   renderTokenFile,
@@ -106,7 +106,7 @@ describe('reading token.csv', () => {
     ['prices.csv', 'pear,green,3\n', undefined],
     ['notes.txt', 'Dear all,\nred, green, blue\nBye\n', undefined],
   ])('takes %s for what it is', (name, content, kind) => {
-    expect(kindOfSecretsFile(parseTokenFile(content, `/etc/${name}`))).toBe(kind);
+    expect(detectSecretsFileKind(parseTokenFile(content, `/etc/${name}`))).toBe(kind);
   });
 });
 

@@ -17,7 +17,7 @@ import {
   encryptedKeyPem,
   readPrivateKey,
 } from '../../src/x509/keys.ts';
-import { buildName, groupsOf, userOf } from '../../src/x509/name.ts';
+import { buildName, kubernetesGroups, kubernetesUser } from '../../src/x509/name.ts';
 import { parseSan, parseSans } from '../../src/x509/san.ts';
 import { signCertificate } from '../../src/x509/sign.ts';
 
@@ -61,7 +61,7 @@ describe('a signed certificate', () => {
           { type: 'CN', value: user },
         ];
         const { subject, der } = await sign(specOf({ subject: buildName(attributes) }));
-        expect([userOf(subject), groupsOf(subject)]).toEqual([user, groups]);
+        expect([kubernetesUser(subject), kubernetesGroups(subject)]).toEqual([user, groups]);
         const theirs = new X509Certificate(der).toLegacyObject().subject;
         expect([theirs.CN, [theirs.O ?? []].flat()]).toEqual([user, groups]);
       }),

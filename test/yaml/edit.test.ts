@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { END } from '../../src/yaml/edit-model.ts';
+import { END_OF_LIST } from '../../src/yaml/edit-model.ts';
 import { editYaml } from '../../src/yaml/edit.ts';
 import { parseDocument } from '../../src/yaml/read.ts';
 import { withRemarks } from './layouts.ts';
@@ -72,7 +72,7 @@ it('makes each edit in any layout, and leaves the lines of other entries alone',
     [set('one.0.fields', 'no'), (value) => (value.one[0].fields = 'no')],
     [set('more.inner', 1), (value) => (value.more = { inner: 1 })],
     ...['none', 'empty', 'two'].map((key) => [
-      { path: [key, END], value: entry('new') },
+      { path: [key, END_OF_LIST], value: entry('new') },
       (value) => (value[key] ??= []).push(entry('new')),
     ]),
   ];

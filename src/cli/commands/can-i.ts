@@ -5,8 +5,8 @@ import {
   context,
   requestFlags,
   saveRbacExample,
-  settingFlags,
-  settingOptions,
+  apiServerSettingFlags,
+  apiServerOptions,
 } from '../options/access.ts';
 import { defineCommand } from '../command.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
@@ -30,7 +30,7 @@ export default defineCommand({
     ...requestFlags,
     list: { describe: 'List everything that is allowed, in place of VERB and RESOURCE' },
     quiet: { alias: 'q', describe: 'Give the answer by the exit code alone' },
-    ...settingFlags,
+    ...apiServerSettingFlags,
   },
   examples: [
     [
@@ -53,7 +53,7 @@ export default defineCommand({
       asGroups: flags['as-group'],
       namespace: flags.namespace,
       allNamespaces: flags['all-namespaces'],
-      ...settingOptions(flags, flags.list ? operands : operands.slice(2)),
+      ...apiServerOptions(flags, flags.list ? operands : operands.slice(2)),
     };
     if (flags.list) {
       if (flags.quiet || flags.subresource) {

@@ -1,9 +1,9 @@
 import { cfssl } from '../../operations/cfssl.ts';
 import { defineCommand } from '../command.ts';
-import { passphraseFrom } from '../options/passphrase.ts';
+import { passphraseReader } from '../options/passphrase.ts';
 
 export default defineCommand({
-  raw: true,
+  hasRawArguments: true,
   operands: 'COMMAND [ARGUMENT...]',
   details:
     'COMMAND is gencert, genkey, gencsr, sign, selfsign, certinfo, gencrl, print-defaults or ' +
@@ -18,7 +18,7 @@ export default defineCommand({
     ],
   ],
   async run(_flags, args, terminal) {
-    const passphrase = passphraseFrom(undefined, terminal);
+    const passphrase = passphraseReader(undefined, terminal);
     const { output, warnings } = await cfssl({ args, env: terminal.streams.env, passphrase });
     for (const warning of warnings) terminal.warn(warning);
     terminal.data(output);

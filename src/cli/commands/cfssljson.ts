@@ -1,5 +1,5 @@
 import { parseGoArguments } from '../../cfssl/arguments.ts';
-import { operandsOf, placeOf } from '../../cfssl/call.ts';
+import { requireOperands, inputDisplayName } from '../../cfssl/call.ts';
 import { version } from '../../cfssl/commands.ts';
 import { cfssljson } from '../../operations/cfssljson.ts';
 import { readText, STANDARD_INPUT } from '../../support/files.ts';
@@ -7,7 +7,7 @@ import { defineCommand } from '../command.ts';
 import { dryRun } from '../options/flags.ts';
 
 export default defineCommand({
-  raw: true,
+  hasRawArguments: true,
   operands: '[BASE]',
   details:
     'Writes BASE.pem, BASE-key.pem and BASE.csr (default: cert), replacing files that exist. ' +
@@ -24,11 +24,11 @@ export default defineCommand({
     const known = { switches: ['bare', 'stdout', 'version', 'dry-run'], values: ['f'] };
     const { flags, operands } = parseGoArguments(args, known);
     if (flags.has('version')) return terminal.data(version());
-    const [base] = operandsOf({ operands }, '[BASE]');
+    const [base] = requireOperands({ operands }, '[BASE]');
     const file = flags.get('f') ?? STANDARD_INPUT;
     const { files, output, warnings } = await cfssljson({
       input: readText(file),
-      inputName: placeOf(file),
+      inputName: inputDisplayName(file),
       base,
       bare: flags.has('bare'),
       stdout: flags.has('stdout'),

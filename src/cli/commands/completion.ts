@@ -24,7 +24,7 @@ export default defineCommand({
   ],
   async run(flags, operands, terminal, catalog) {
     if (flags.after) {
-      for (const word of await candidatesAfter(operands, catalog)) terminal.line(word);
+      for (const word of await listCompletions(operands, catalog)) terminal.line(word);
       return;
     }
     const [shell = 'bash'] = operands;
@@ -36,7 +36,7 @@ export default defineCommand({
 });
 
 /** Lists what may follow `words`. An empty list makes the shell offer file names. */
-async function candidatesAfter(
+async function listCompletions(
   words: string[],
   { commandsIn, loadCommand }: Catalog,
 ): Promise<string[]> {
@@ -61,7 +61,7 @@ async function candidatesAfter(
   if (flagAwaitingValue) return [...(flagAwaitingValue.choices ?? [])];
   const hasOperand = rest.some((word, i) => !word.startsWith('-') && !findValueFlag(rest[i - 1]));
   return [
-    ...(hasOperand ? [] : choicesOf(operands.split(' ')[0]!)),
+    ...(hasOperand ? [] : operandChoices(operands.split(' ')[0]!)),
     ...[...Object.keys(flags), 'help'].map((flag) => `--${flag}`),
   ];
 }
@@ -69,6 +69,6 @@ async function candidatesAfter(
 /**
  * Lists an operand's values. A lower-case operand, such as `start|switch`, spells them out itself.
  */
-function choicesOf(operand: string): readonly string[] {
+function operandChoices(operand: string): readonly string[] {
   return OPERAND_CHOICES[operand] ?? operand.match(/[a-z]+/g) ?? [];
 }

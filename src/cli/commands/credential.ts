@@ -2,7 +2,7 @@ import { execCredential } from '../../operations/credential/exec.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
 import { dir, passphraseFile } from '../options/flags.ts';
-import { passphraseFrom } from '../options/passphrase.ts';
+import { passphraseReader } from '../options/passphrase.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
 
 export default defineCommand({
@@ -52,7 +52,7 @@ export default defineCommand({
     if (flags.server) throw new PkiError('USAGE', '--server needs --print-kubeconfig');
     const execInfo = terminal.streams.env.KUBERNETES_EXEC_INFO;
     terminal.json(
-      await execCredential({ ...options, execInfo, passphrase: passphraseFrom(file, terminal) }),
+      await execCredential({ ...options, execInfo, passphrase: passphraseReader(file, terminal) }),
     );
   },
 });

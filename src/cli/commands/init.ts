@@ -1,13 +1,13 @@
 import type { NodeRole } from '../../kubernetes/components.ts';
 import { init, type NodeOptions } from '../../operations/init.ts';
-import { pathWord } from '../../support/command-line.ts';
+import { pathArgument } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { changeFlags, changeOptions } from '../options/change.ts';
 import { defineCommand } from '../command.ts';
 import { rootfs } from '../options/flags.ts';
-import { showDescribed, showInitialized } from '../views/init.ts';
+import { showConfigOnly, showInitialized } from '../views/init.ts';
 
-const NODE = 'NAME=ADDR';
+const NODE_SYNTAX = 'NAME=ADDR';
 
 export default defineCommand({
   details:
@@ -16,12 +16,12 @@ export default defineCommand({
     name: { value: 'NAME', describe: "The cluster's name in kubeconfigs" },
     endpoint: { value: 'URL', describe: 'Where clients reach the API server' },
     'control-plane': {
-      value: NODE,
+      value: NODE_SYNTAX,
       repeatable: true,
       describe: 'A control plane; runs etcd too, unless --etcd is given',
     },
-    etcd: { value: NODE, repeatable: true, describe: 'An etcd member on a node of its own' },
-    worker: { value: NODE, repeatable: true, describe: 'A worker' },
+    etcd: { value: NODE_SYNTAX, repeatable: true, describe: 'An etcd member on a node of its own' },
+    worker: { value: NODE_SYNTAX, repeatable: true, describe: 'A worker' },
     from: {
       value: 'PATH',
       repeatable: true,
@@ -63,16 +63,16 @@ export default defineCommand({
     if (!flags['config-only'] || result.dryRun) return showInitialized(result, terminal);
     // The second run needs these flags too, or it would make new CAs.
     const flagsToRepeat = (['from', 'rootfs', 'token-key'] as const).flatMap((flag) =>
-      [flags[flag] ?? []].flat().flatMap((value) => [`--${flag}`, pathWord(value)]),
+      [flags[flag] ?? []].flat().flatMap((value) => [`--${flag}`, pathArgument(value)]),
     );
-    showDescribed(result, flagsToRepeat, terminal);
+    showConfigOnly(result, flagsToRepeat, terminal);
   },
 });
 
 function parseNode(flag: string, text: string, roles?: NodeRole[]): NodeOptions {
   const [, name, addresses] = /^([^=]+)=(.+)$/.exec(text) ?? [];
   if (name && addresses) return { name, addresses: addresses.split(','), roles };
-  throw new PkiError('USAGE', `--${flag}: "${text}" is not ${NODE}`, {
+  throw new PkiError('USAGE', `--${flag}: "${text}" is not ${NODE_SYNTAX}`, {
     hint: `for example: --${flag} node-1=10.0.1.10`,
   });
 }

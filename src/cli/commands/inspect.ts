@@ -1,7 +1,7 @@
 import { inspect } from '../../operations/inspect.ts';
 import { defineCommand } from '../command.ts';
 import { json, passphraseFile, rootfs, verbose } from '../options/flags.ts';
-import { passphraseFrom } from '../options/passphrase.ts';
+import { passphraseReader } from '../options/passphrase.ts';
 import { showItems } from '../views/inspect.ts';
 import { showNotices } from '../views/notices.ts';
 
@@ -45,7 +45,9 @@ export default defineCommand({
       serverName: flags['server-name'],
       // Looking at an encrypted key is no reason to stop and ask for its passphrase.
       passphrase:
-        (file ?? terminal.streams.env.PKI_PASSPHRASE) ? passphraseFrom(file, terminal) : undefined,
+        (file ?? terminal.streams.env.PKI_PASSPHRASE)
+          ? passphraseReader(file, terminal)
+          : undefined,
       verbose: flags.verbose,
       now,
     });

@@ -2,7 +2,7 @@ import { renew, type RenewResult } from '../../operations/renew.ts';
 import { hookEnvironment } from '../../rollout/hook.ts';
 import { PkiError } from '../../support/errors.ts';
 import { defineCommand } from '../command.ts';
-import { offerRefresh, treeFlags, treeOptions } from '../options/tree.ts';
+import { warnAboutStaleKubeconfigs, treeFlags, treeOptions } from '../options/tree.ts';
 import { showRenewed } from '../views/renew.ts';
 
 export default defineCommand({
@@ -43,14 +43,18 @@ export default defineCommand({
     });
     if (flags.json) terminal.json(result);
     else showRenewed(result, terminal, flags.verbose);
-    await offerRefresh(result.renewed, options, terminal);
+    await warnAboutStaleKubeconfigs(result.renewed, options, terminal);
     if (flags.exec !== undefined && result.files.length > 0 && !result.dryRun)
-      await runAfter(flags.exec, result, flags.json);
+      await runExecHook(flags.exec, result, flags.json);
     return result.skipped.length > 0 ? 1 : 0;
   },
 });
 
-async function runAfter(command: string, { rollout }: RenewResult, json: boolean): Promise<void> {
+async function runExecHook(
+  command: string,
+  { rollout }: RenewResult,
+  json: boolean,
+): Promise<void> {
   const { spawnSync } = await import('node:child_process');
   const { status, signal, error } = spawnSync(command, {
     shell: true,

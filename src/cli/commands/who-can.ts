@@ -1,5 +1,10 @@
 import { whoCan } from '../../operations/who-can.ts';
-import { requestFlags, saveRbacExample, settingFlags, settingOptions } from '../options/access.ts';
+import {
+  requestFlags,
+  saveRbacExample,
+  apiServerSettingFlags,
+  apiServerOptions,
+} from '../options/access.ts';
 import { defineCommand } from '../command.ts';
 import { verbose } from '../options/flags.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
@@ -12,7 +17,7 @@ export default defineCommand({
   flags: {
     ...requestFlags,
     namespace: { ...requestFlags.namespace, describe: 'The namespace (default: default)' },
-    ...settingFlags,
+    ...apiServerSettingFlags,
     verbose,
   },
   examples: [
@@ -26,7 +31,7 @@ export default defineCommand({
       subresource: flags.subresource,
       namespace: flags.namespace,
       allNamespaces: flags['all-namespaces'],
-      ...settingOptions(flags, morePolicy),
+      ...apiServerOptions(flags, morePolicy),
     });
     if (result.cluster) warnIfUnfinished(result.cluster, terminal);
     if (flags.json) terminal.json(result);

@@ -1,6 +1,6 @@
 import { whoami } from '../../operations/whoami.ts';
 import { PkiError } from '../../support/errors.ts';
-import { anonymous, context, settingFlags, settingOptions } from '../options/access.ts';
+import { anonymous, context, apiServerSettingFlags, apiServerOptions } from '../options/access.ts';
 import { defineCommand } from '../command.ts';
 import { kubeconfig } from '../options/kubeconfig.ts';
 import { warnIfUnfinished } from '../unfinished.ts';
@@ -10,7 +10,7 @@ export default defineCommand({
   operands: '[CREDENTIAL]',
   details:
     "CREDENTIAL is a file, or - for standard input, with a kubeconfig, a certificate, a token or an exec plugin's output; by default, the kubeconfig that kubectl would use. No server is contacted. Exits 1 if the API server would refuse it, and 2 if the files cannot tell.",
-  flags: { kubeconfig, context, anonymous, ...settingFlags },
+  flags: { kubeconfig, context, anonymous, ...apiServerSettingFlags },
   examples: [
     ['pki whoami cluster/users/admin.conf', 'Who the administrator is to the API server'],
     ['pki whoami --anonymous', 'What becomes of a request with no credential'],
@@ -23,7 +23,7 @@ export default defineCommand({
       credential,
       context: flags.context,
       anonymous: flags.anonymous,
-      ...settingOptions(flags),
+      ...apiServerOptions(flags),
     });
     if (result.cluster) warnIfUnfinished(result.cluster, terminal);
     if (flags.json) terminal.json(result);

@@ -1,11 +1,11 @@
-import { GET_RBAC } from '../../access/model.ts';
-import type { SettingOptions } from '../../access/setting.ts';
+import { GET_RBAC_COMMAND } from '../../access/model.ts';
+import type { ApiServerOptions } from '../../access/setting.ts';
 import { PkiError } from '../../support/errors.ts';
 import type { Flag, Flags, FlagValues } from '../command.ts';
 import { dir, json, rootfs } from './flags.ts';
 
 /** The flags that tell whoami, can-i and who-can how the API server is configured. */
-export const settingFlags = {
+export const apiServerSettingFlags = {
   policy: {
     value: 'PATH',
     repeatable: true,
@@ -51,15 +51,15 @@ export const requestFlags = {
 } as const satisfies Flags;
 
 export const saveRbacExample: [string, string] = [
-  `${GET_RBAC} > rbac.json`,
+  `${GET_RBAC_COMMAND} > rbac.json`,
   "Save the cluster's RBAC, for --policy",
 ];
 
 /** `morePolicy` holds the extra operands that appear when the shell expands `--policy *.yaml`. */
-export function settingOptions(
-  flags: FlagValues<typeof settingFlags>,
+export function apiServerOptions(
+  flags: FlagValues<typeof apiServerSettingFlags>,
   morePolicy: string[] = [],
-): SettingOptions {
+): ApiServerOptions {
   if (morePolicy.length > 0 && flags.policy.length === 0) {
     throw new PkiError('USAGE', `unexpected argument "${morePolicy[0]}"`, {
       hint: 'name an object as RESOURCE/NAME, and policy files after --policy',

@@ -1,7 +1,7 @@
 import type { ChangeOptions } from '../../transaction/change-cluster.ts';
 import type { FlagValues } from '../command.ts';
 import { dir, dryRun, json, passphraseFile } from './flags.ts';
-import { passphraseFrom } from './passphrase.ts';
+import { passphraseReader } from './passphrase.ts';
 import type { Terminal } from '../terminal.ts';
 
 /** The flags of every command that changes a cluster folder. */
@@ -19,7 +19,7 @@ export function changeOptions(
   return {
     dir: flags.dir,
     dryRun: flags['dry-run'],
-    passphrase: passphraseFrom(flags['passphrase-file'], terminal),
+    passphrase: passphraseReader(flags['passphrase-file'], terminal),
     onProgress: terminal.progress,
   };
 }

@@ -6,7 +6,7 @@ import type { FlagValues } from '../command.ts';
 import { overwrite } from './flags.ts';
 import type { Terminal } from '../terminal.ts';
 
-export const PAIR_SOURCES =
+export const SOURCE_HELP =
   'SOURCE is a certificate file, the PREFIX of pki issue, a kubeconfig, or a user of the cluster.';
 
 /** The flags of the exports that take one certificate and its key. */
@@ -35,10 +35,10 @@ export function pairOptions(
 }
 
 /** The node may be an operand, as in `pki export node`, or `--node`, as in `pki flags`. */
-export function namedNode(operands: string[], flag: string | undefined): string | undefined {
+export function readNodeArgument(operands: string[], flag: string | undefined): string | undefined {
   const [node, another] = [...operands, ...(flag === undefined ? [] : [flag])];
   if (another !== undefined) throw new PkiError('USAGE', `name one node, not "${another}" too`);
   return node;
 }
 
-export const wrote = (dryRun: boolean): string => (dryRun ? 'Would write' : 'Wrote');
+export const wroteOrWouldWrite = (dryRun: boolean): string => (dryRun ? 'Would write' : 'Wrote');

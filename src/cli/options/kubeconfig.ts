@@ -8,13 +8,15 @@ export const kubeconfig = {
 } as const satisfies Flag;
 
 /** The flags of every command that edits a kubeconfig. */
-export const editFlags = {
+export const kubeconfigEditFlags = {
   kubeconfig,
   'state-dir': { ...stateDir, describe: 'Where the history lives (default: .pki beside the file)' },
   'dry-run': dryRun,
   json,
 } as const satisfies Flags;
 
-export function editOptions(flags: FlagValues<typeof editFlags>): KubeconfigEditOptions {
+export function kubeconfigEditOptions(
+  flags: FlagValues<typeof kubeconfigEditFlags>,
+): KubeconfigEditOptions {
   return { kubeconfig: flags.kubeconfig, stateDir: flags['state-dir'], dryRun: flags['dry-run'] };
 }

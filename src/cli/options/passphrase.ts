@@ -3,7 +3,7 @@ import { readText } from '../../support/files.ts';
 import type { Terminal } from '../terminal.ts';
 
 /** Gets the passphrase once, when first needed: from `file`, the environment, or a prompt. */
-export function passphraseFrom(
+export function passphraseReader(
   file: string | undefined,
   terminal: Terminal,
   options: { confirm?: boolean; variable?: string; prompt?: string } = {},
@@ -36,6 +36,6 @@ async function promptSecret(prompt: string, terminal: Terminal): Promise<string>
     });
   } finally {
     reader.close();
-    terminal.aside();
+    terminal.stderrLine();
   }
 }

@@ -4,14 +4,14 @@ import type { Flag, FlagValues } from '../command.ts';
 import { stateDir } from './flags.ts';
 import type { Terminal } from '../terminal.ts';
 
-export const tokenFile = {
+export const tokenFileFlag = {
   value: 'FILE',
   describe: "A token.csv to use instead of the cluster folder's",
 } as const satisfies Flag;
 
 /** The flags of every command that edits token.csv. */
 export const staticTokenFlags = {
-  file: tokenFile,
+  file: tokenFileFlag,
   'state-dir': {
     ...stateDir,
     describe: 'Where the lock and history of --file live (default: beside it)',

@@ -1,6 +1,6 @@
 import type { RenewedCertificate } from '../../lifecycle/reissue/reissue.ts';
 import { pkiCommand } from '../../support/command-line.ts';
-import { currentPlace } from '../../support/wording.ts';
+import { currentLocation } from '../../support/wording.ts';
 import { type TreeOptions } from '../../transaction/change-tree.ts';
 import { changeFlags, changeOptions } from './change.ts';
 import type { FlagValues } from '../command.ts';
@@ -31,7 +31,7 @@ export function treeOptions(
 /**
  * Warns if kubectl's kubeconfig holds a replaced certificate. That file is changed only on request.
  */
-export async function offerRefresh(
+export async function warnAboutStaleKubeconfigs(
   renewed: RenewedCertificate[],
   options: TreeOptions,
   terminal: Terminal,
@@ -40,6 +40,6 @@ export async function offerRefresh(
   const { staleKubeconfigs } = await import('../../lifecycle/renew/own-kubeconfigs.ts');
   for (const kubeconfig of await staleKubeconfigs(renewed))
     terminal.warn(
-      `${kubeconfig} has an old copy; refresh that entry alone: ${pkiCommand({ ...currentPlace(), kubeconfig }, 'renew')}`,
+      `${kubeconfig} has an old copy; refresh that entry alone: ${pkiCommand({ ...currentLocation(), kubeconfig }, 'renew')}`,
     );
 }

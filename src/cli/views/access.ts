@@ -1,14 +1,18 @@
 import { type AccessRequest, type Grant, MASTERS } from '../../access/model.ts';
-import { describeRule, resourcesOf } from '../../access/rules.ts';
+import { describeRule, qualifiedResources } from '../../access/rules.ts';
 import { describeSubject } from '../../access/subjects.ts';
-import { nameTheCluster, type NotAccepted } from '../../access/verdict.ts';
+import { nameClusterHint, type NotAccepted } from '../../access/verdict.ts';
 import type { CanIResult, Permissions } from '../../operations/can-i.ts';
 import type { WhoamiResult } from '../../operations/whoami.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { heading } from './cells.ts';
 
-const STATUS = { unauthorized: '401 Unauthorized', forbidden: '403 Forbidden', unknown: 'unknown' };
+const STATUS_LABELS = {
+  unauthorized: '401 Unauthorized',
+  forbidden: '403 Forbidden',
+  unknown: 'unknown',
+};
 const COLOURS = { yes: 'green', no: 'red', unknown: 'yellow' } as const;
 
 const answerSpan = (answer: keyof typeof COLOURS): Span => styled(COLOURS[answer], answer);
@@ -16,7 +20,7 @@ const answerSpan = (answer: keyof typeof COLOURS): Span => styled(COLOURS[answer
 export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
   if (result.status !== 'accepted') {
     const colour = result.status === 'unknown' ? 'yellow' : 'red';
-    terminal.paragraph(result.reason, '', styled(colour, `${STATUS[result.status]}: `));
+    terminal.paragraph(result.reason, '', styled(colour, `${STATUS_LABELS[result.status]}: `));
     if (result.hint) terminal.hint(result.hint);
     return;
   }
@@ -44,7 +48,7 @@ export function showWhoami(result: WhoamiResult, terminal: Terminal): void {
   if (extras.length > 0) terminal.line(styled('dim', 'Extra'));
   for (const line of extras) terminal.line('  ', line);
   if (!result.cluster && result.assumptions.length > 0)
-    terminal.hint(`to check this, ${nameTheCluster()}`);
+    terminal.hint(`to check this, ${nameClusterHint()}`);
 }
 
 /** Describes a request in words, such as `get deployments.apps/web in namespace dev`. */
@@ -60,7 +64,7 @@ export function showHints(grants: Grant[], terminal: Terminal): void {
 }
 
 function showRefusal({ status, reason, hint }: NotAccepted, terminal: Terminal): void {
-  terminal.remark(status === 'unknown' ? reason : `${STATUS[status]}: ${reason}`);
+  terminal.stderrParagraph(status === 'unknown' ? reason : `${STATUS_LABELS[status]}: ${reason}`);
   if (hint) terminal.hint(hint);
 }
 
@@ -70,15 +74,15 @@ export function showCanI(result: CanIResult, terminal: Terminal): void {
   terminal.line(answerSpan(answer));
   if (refusal) return showRefusal(refusal, terminal);
   if (answer === 'no') {
-    terminal.remark(`nothing lets ${identity!.username} ${describeRequest(request)}`);
-    terminal.aside(`  groups: ${identity!.groups.join(', ')}`);
+    terminal.stderrParagraph(`nothing lets ${identity!.username} ${describeRequest(request)}`);
+    terminal.stderrLine(`  groups: ${identity!.groups.join(', ')}`);
   }
   for (const [reason, group] of groupBy(grants, (grant) => grant.reason)) {
     const { subject, rule, place } = group[0]!;
-    terminal.remark(answer === 'yes' ? `allowed: ${reason}` : reason);
-    if (answer === 'yes' || place) terminal.aside(`  to:   ${describeSubject(subject)}`);
-    if (rule) terminal.aside(`  rule: ${describeRule(rule)}`);
-    if (place) terminal.aside(`  in:   ${place}`);
+    terminal.stderrParagraph(answer === 'yes' ? `allowed: ${reason}` : reason);
+    if (answer === 'yes' || place) terminal.stderrLine(`  to:   ${describeSubject(subject)}`);
+    if (rule) terminal.stderrLine(`  rule: ${describeRule(rule)}`);
+    if (place) terminal.stderrLine(`  in:   ${place}`);
   }
   showHints(grants, terminal);
 }
@@ -92,7 +96,7 @@ export function showPermissions(
   const entries = grants
     .flatMap(({ rule }) => rule ?? [])
     .flatMap((rule) =>
-      [...resourcesOf(rule), ...rule.nonResourceURLs].map((target) => ({
+      [...qualifiedResources(rule), ...rule.nonResourceURLs].map((target) => ({
         target,
         names: rule.resourceNames.join(' '),
         verbs: rule.verbs,

@@ -5,7 +5,7 @@ import { count } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { showRollout } from './rollout.ts';
 
-export const MOST_ROWS = 16;
+export const MAX_ROWS = 16;
 
 /**
  * Prints a table, shortened unless `verbose`. `listsAll` is the flag that shows every row, since
@@ -17,7 +17,7 @@ export function showRows(
   verbose: boolean,
   { indent = '', listsAll = '--verbose' }: { indent?: string; listsAll?: string } = {},
 ): void {
-  const listed = verbose ? rows : rows.slice(0, MOST_ROWS);
+  const listed = verbose ? rows : rows.slice(0, MAX_ROWS);
   terminal.table(listed, indent);
   if (listed.length < rows.length)
     terminal.line(indent, `... and ${rows.length - listed.length} more; ${listsAll} lists all`);
@@ -31,7 +31,7 @@ export function showApplied(
 ): void {
   const { files, issued, dryRun } = result;
   if (files.length > 0) {
-    showFiles(result, terminal, verbose);
+    showChangedFiles(result, terminal, verbose);
     terminal.line();
     const issuing =
       issued.length > 0
@@ -49,7 +49,7 @@ export function showApplied(
   showNotes(result, terminal);
 }
 
-export function showFiles(
+export function showChangedFiles(
   { files }: Pick<ApplyPlan, 'files'>,
   terminal: Terminal,
   verbose: boolean,

@@ -6,8 +6,8 @@ import { abridge, count } from '../../support/text.ts';
 import { type Style, styled, type Terminal } from '../terminal.ts';
 
 const STYLES: Record<Severity, Style> = { error: 'red', warning: 'yellow', note: 'dim' };
-const FIX = styled('green', 'fix: ');
-const ENTRIES_A_RULE = 12;
+const FIX_LABEL = styled('green', 'fix: ');
+const MAX_ENTRIES_PER_RULE = 12;
 
 export function showFindings(report: DoctorReport, verbose: boolean, terminal: Terminal): void {
   const { findings, reasons, error } = report;
@@ -19,8 +19,8 @@ export function showFindings(report: DoctorReport, verbose: boolean, terminal: T
     const { severity, rule } = section[0]!;
     terminal.line(styled(STYLES[severity], `${severity}: `), styled('bold', rule));
     if (reasons[rule]) terminal.paragraph(reasons[rule], '  ');
-    const entries = verbose ? section.map((finding) => [finding]) : entriesOf(section);
-    const listed = verbose ? entries : entries.slice(0, ENTRIES_A_RULE);
+    const entries = verbose ? section.map((finding) => [finding]) : groupAcrossNodes(section);
+    const listed = verbose ? entries : entries.slice(0, MAX_ENTRIES_PER_RULE);
     for (const [index, entry] of listed.entries()) showEntry(entry, listed[index + 1], terminal);
     const more = entries.length - listed.length;
     if (more > 0) terminal.line(`  and ${more} more (--verbose lists them)`);
@@ -30,7 +30,7 @@ export function showFindings(report: DoctorReport, verbose: boolean, terminal: T
 }
 
 /** Groups findings so that the same fault on many nodes is one entry. */
-function entriesOf(findings: Finding[]): Finding[][] {
+function groupAcrossNodes(findings: Finding[]): Finding[][] {
   const seen = new Map<string, number>();
   // A node's second finding in one group is another fault, and so another entry.
   const entryKey = ({ group, node }: Finding): string => {
@@ -65,8 +65,8 @@ function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Ter
   }
   if (sharesFix) return;
   // A command stays on one line, to be copied.
-  if (runnable || fix.includes(': pki ')) terminal.line('  ', FIX, fix);
-  else terminal.paragraph(fix, '  ', FIX);
+  if (runnable || fix.includes(': pki ')) terminal.line('  ', FIX_LABEL, fix);
+  else terminal.paragraph(fix, '  ', FIX_LABEL);
   if (next) terminal.paragraph(next, '  ', 'then: ');
 }
 

@@ -15,7 +15,13 @@ export interface Card {
   facts: Fact[];
 }
 
-export function identity({ user, groups }: { user: string | undefined; groups: string[] }): Fact[] {
+export function identityFacts({
+  user,
+  groups,
+}: {
+  user: string | undefined;
+  groups: string[];
+}): Fact[] {
   return [['User', user], ['Groups', groups], mastersWarning(groups)];
 }
 
@@ -24,7 +30,7 @@ export function mastersWarning(groups: string[]): Fact {
   return ['WARNING', groups.includes('system:masters') && styled('red', text)];
 }
 
-export function expiry(notAfter: string | undefined, now: Date, isDue: boolean = false): Fact {
+export function expiryFact(notAfter: string | undefined, now: Date, isDue: boolean = false): Fact {
   if (notAfter === undefined) return ['Expires', 'never'];
   const timeLeft = Date.parse(notAfter) - now.getTime();
   if (timeLeft < 0)
@@ -36,7 +42,7 @@ export function expiry(notAfter: string | undefined, now: Date, isDue: boolean =
   return ['Expires', isDue ? styled('yellow', `${text}: due for renewal`) : text];
 }
 
-export function start(notBefore: string | undefined, now: Date): Fact {
+export function notYetValidFact(notBefore: string | undefined, now: Date): Fact {
   return [
     'Starts',
     notBefore !== undefined &&

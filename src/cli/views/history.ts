@@ -8,7 +8,7 @@ import { suggest } from '../../support/wording.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { showRollout } from './rollout.ts';
 
-const FILES_SHOWN = 20;
+const MAX_FILES = 20;
 const UNDO_ACTIONS = { created: 'removed', replaced: 'restored', deleted: 'restored' };
 
 export function showHistory(report: HistoryReport, verbose: boolean, terminal: Terminal): void {
@@ -16,17 +16,17 @@ export function showHistory(report: HistoryReport, verbose: boolean, terminal: T
   for (const change of report.changes) {
     const files = count(change.files.length, 'file');
     const heading = `${change.id}  ${formatDate(change.time)}  ${change.command}`;
-    terminal.line(styled('bold', heading), `  ${files}`, noteOn(change));
+    terminal.line(styled('bold', heading), `  ${files}`, undoNote(change));
     terminal.paragraph(change.summary, '   ');
     if (verbose)
       terminal.table(
-        change.files.map(({ action, path }) => [action, shownPath(path)]),
+        change.files.map(({ action, path }) => [action, shortenPath(path)]),
         '   ',
       );
   }
 }
 
-function noteOn({ undoneBy, undoable, command }: ChangeReport): Span {
+function undoNote({ undoneBy, undoable, command }: ChangeReport): Span {
   if (undoneBy !== undefined) return styled('yellow', `  (undone by ${undoneBy})`);
   return undoable || command === 'undo' ? '' : styled('dim', '  (final: no undo)');
 }
@@ -43,17 +43,17 @@ export function showUndo(report: UndoReport, verbose: boolean, terminal: Termina
   terminal.line(`${verb} change ${undone.id} (${undone.command}) of ${formatDate(undone.time)}:`);
   terminal.paragraph(undone.summary, '  ');
   terminal.line();
-  showFiles(undone.files, verbose, terminal);
+  showUndoneFiles(undone.files, verbose, terminal);
   if (dryRun || report.rollout.length === 0) return;
   terminal.line();
   terminal.paragraph('Certificates that it issued stay valid until they expire.');
   showRollout(report.rollout, terminal, verbose);
 }
 
-function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {
-  const listed = verbose ? files : files.slice(0, FILES_SHOWN);
+function showUndoneFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {
+  const listed = verbose ? files : files.slice(0, MAX_FILES);
   terminal.table(
-    listed.map(({ action, path }) => [UNDO_ACTIONS[action], shownPath(path)]),
+    listed.map(({ action, path }) => [UNDO_ACTIONS[action], shortenPath(path)]),
     '  ',
   );
   const more = files.length - listed.length;
@@ -61,7 +61,7 @@ function showFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): 
 }
 
 /** Makes a path relative to the working folder, if it is inside that folder. */
-export function shownPath(path: string): string {
+export function shortenPath(path: string): string {
   const short = relative('.', path);
   return short.startsWith('..') ? path : short;
 }

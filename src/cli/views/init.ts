@@ -4,18 +4,18 @@ import type { ApplyResult } from '../../operations/apply.ts';
 import { unique } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
-import { abridge, count, shellWord } from '../../support/text.ts';
+import { abridge, count, shellQuote } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { showApplied, showFiles, showNotes } from './apply.ts';
+import { showApplied, showChangedFiles, showNotes } from './apply.ts';
 import { showRollout } from './rollout.ts';
 
 /**
  * Prints the next step after `--config-only`. `flags` are those that the second run needs again.
  */
-export function showDescribed(result: ApplyResult, flags: string[], terminal: Terminal): void {
+export function showConfigOnly(result: ApplyResult, flags: string[], terminal: Terminal): void {
   const { dir } = result;
-  terminal.line(`Edit ${shellWord(join(dir, 'cluster.yaml'))}, then run:`);
+  terminal.line(`Edit ${shellQuote(join(dir, 'cluster.yaml'))}, then run:`);
   terminal.line(`  ${pkiCommand({ dir }, 'init', ...flags)}`);
   showNotes(result, terminal);
 }
@@ -23,7 +23,7 @@ export function showDescribed(result: ApplyResult, flags: string[], terminal: Te
 export function showInitialized(result: ApplyResult, terminal: Terminal): void {
   const { dir, files, issued } = result;
   if (result.dryRun) {
-    showFiles(result, terminal, true);
+    showChangedFiles(result, terminal, true);
     terminal.line(
       styled('bold', `Would write ${count(files.length, 'file')}. Nothing was written.`),
     );

@@ -2,8 +2,8 @@ import type { Item } from '../../inspect/items.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import type { Fact, ViewOptions } from './facts.ts';
-import { cardOf } from './item-cards.ts';
-import { fill } from './wrap.ts';
+import { itemCard } from './item-cards.ts';
+import { wrapWords } from './wrap.ts';
 
 const WIDTH = 80;
 const LABEL_WIDTH = 10;
@@ -18,7 +18,7 @@ export function showItems(items: Item[], options: ViewOptions, terminal: Termina
     const original = (item.kind === 'certificate' && described?.get(item.sha256)) || item;
     const { title, facts } =
       original === item
-        ? cardOf(item, options)
+        ? itemCard(item, options)
         : { title: `the same certificate as in ${original.path}`, facts: [] };
     const field = item.field?.replace(/: (client-\w+|certificate-authority)-data$/, '');
     const place = field ? `${item.path} (${field})` : item.path;
@@ -26,7 +26,7 @@ export function showItems(items: Item[], options: ViewOptions, terminal: Termina
     if (index > 0) terminal.line();
     terminal.line(styled('bold', place), fits ? `: ${title}` : ':');
     if (!fits) terminal.line('  ', title);
-    for (const line of facts.flatMap(linesOf)) terminal.line(...line);
+    for (const line of facts.flatMap(factLines)) terminal.line(...line);
   }
 }
 
@@ -49,20 +49,20 @@ function copiesToDescribe(items: Item[]): Map<string, Item> {
 const isEmbeddedKeyOfItsCertificate = (item: Item): boolean =>
   item.kind === 'private-key' && item.field !== undefined && item.certificatePath !== undefined;
 
-function linesOf([label, value]: Fact): Span[][] {
+function factLines([label, value]: Fact): Span[][] {
   if (!value) return [];
-  return rowsOf(value).map((row, i) => [
+  return wrapFactValue(value).map((row, i) => [
     '  ',
     styled('dim', `${i ? '' : label} `.padEnd(LABEL_WIDTH)),
     row,
   ]);
 }
 
-function rowsOf(value: Span | string[]): Span[] {
+function wrapFactValue(value: Span | string[]): Span[] {
   if (typeof value === 'string') return wrap(value.split(' '));
   if (!Array.isArray(value))
     return wrap(value.text.split(' ')).map((row) => styled(value.style, row));
   return wrap(value.map((each, i) => (i < value.length - 1 ? `${each},` : each)));
 }
 
-const wrap = (words: string[]): string[] => fill(words, VALUE_WIDTH);
+const wrap = (words: string[]): string[] => wrapWords(words, VALUE_WIDTH);

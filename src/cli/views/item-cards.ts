@@ -8,19 +8,19 @@ import type {
   SecretsFileItem,
 } from '../../inspect/items.ts';
 import type { CredentialRole } from '../../kubernetes/credentials.ts';
-import { pathWord, pkiCommand } from '../../support/command-line.ts';
+import { pathArgument, pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge, count } from '../../support/text.ts';
 import { allowsUsage } from '../../x509/certificate.ts';
 import { styled } from '../terminal.ts';
 import {
   type Card,
-  expiry,
+  expiryFact,
   extensionFacts,
   type Fact,
-  identity,
+  identityFacts,
   mastersWarning,
-  start,
+  notYetValidFact,
   type ViewOptions,
 } from './facts.ts';
 
@@ -45,14 +45,14 @@ const PURPOSES: Record<CredentialRole, string> = {
   user: 'a client',
 };
 
-const RUNNERS = {
+const RUN_BY_LABELS = {
   'static-pod': 'static pod',
   systemd: 'systemd unit',
   'config-file': 'configuration',
   assumed: 'files',
 };
 
-export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
+export function itemCard(item: Item, { now, verbose }: ViewOptions): Card {
   switch (item.kind) {
     case 'certificate':
       return certificateCard(item, now, verbose);
@@ -68,7 +68,7 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
       return {
         title: 'certificate request',
         facts: [
-          ...identity(item),
+          ...identityFacts(item),
           ['SANs', item.sans],
           ['Key', item.keyAlgorithm],
           ['Signature', item.signatureValid ? 'valid' : styled('red', 'DOES NOT MATCH its key')],
@@ -83,7 +83,7 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
         facts: [
           ['Issuer', issuerText(item)],
           ['Issued', formatDate(item.thisUpdate)],
-          expiry(item.nextUpdate, now),
+          expiryFact(item.nextUpdate, now),
           ['Revoked', verbose ? serials : abridge(serials).split(', ').filter(Boolean)],
           ['Note', 'the API server checks no revocation list'],
         ],
@@ -93,13 +93,13 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
       return {
         title: item.type === 'other' ? 'JWT' : `${item.type} service-account token`,
         facts: [
-          ...identity(item),
+          ...identityFacts(item),
           ['Subject', !item.user && item.subject],
           ['Bound to', item.boundTo],
           ['Issuer', item.issuer],
           ['Audience', item.audiences],
-          start(item.notBefore, now),
-          expiry(item.notAfter, now),
+          notYetValidFact(item.notBefore, now),
+          expiryFact(item.notAfter, now),
           [
             'Signature',
             item.verified
@@ -116,8 +116,8 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
       return {
         title: 'bootstrap token',
         facts: [
-          ...identity(item),
-          expiry(item.notAfter, now),
+          ...identityFacts(item),
+          expiryFact(item.notAfter, now),
           ['Refused', item.refusal && styled('red', item.refusal)],
         ],
       };
@@ -132,7 +132,7 @@ export function cardOf(item: Item, { now, verbose }: ViewOptions): Card {
       };
     case 'component':
       return {
-        title: `${RUNNERS[item.runBy]} of ${item.name}`,
+        title: `${RUN_BY_LABELS[item.runBy]} of ${item.name}`,
         facts: item.files.map(({ flag, path, state }, i) => [
           i ? '' : 'Files',
           state === 'missing' ? styled('red', `--${flag}=${path} (absent)`) : `--${flag}=${path}`,
@@ -169,7 +169,7 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
   return {
     title: item.isCA ? 'CA certificate' : 'certificate',
     facts: [
-      ...(item.isCA ? [] : identity({ ...item, groups: isClient ? item.groups : [] })),
+      ...(item.isCA ? [] : identityFacts({ ...item, groups: isClient ? item.groups : [] })),
       [
         'Subject',
         (verbose || item.isCA || !item.user || (!isClient && item.groups.length > 0)) &&
@@ -178,8 +178,8 @@ function certificateCard(item: CertificateItem, now: Date, verbose: boolean): Ca
       ...purposes.map((purpose, i): Fact => [i ? '' : 'Purpose', purpose]),
       ['Usages', extendedUsages.length > 0 || item.isCA ? extendedUsages : 'any'],
       ['Issuer', item.selfSigned ? 'self-signed' : issuerText(item)],
-      start(item.notBefore, now),
-      expiry(item.notAfter, now, item.state === 'due'),
+      notYetValidFact(item.notBefore, now),
+      expiryFact(item.notAfter, now, item.state === 'due'),
       ['SANs', item.sans],
       ['Key', keyText.includes(', but ') ? styled('red', keyText) : keyText],
       ['Used by', item.usedBy],
@@ -218,10 +218,10 @@ function keyCard(item: KeyItem, verbose: boolean): Card {
 function kubeconfigCard({ contexts, usedBy }: KubeconfigItem, now: Date): Card {
   const facts = contexts.flatMap((context): Fact[] => [
     ['Context', styled('bold', context.current ? `${context.name} (current)` : context.name)],
-    ...identity(context),
+    ...identityFacts(context),
     ['Acts as', context.as],
     ['Login', context.credentials.length > 0 ? context.credentials : 'none'],
-    context.notAfter ? expiry(context.notAfter, now) : ['', undefined],
+    context.notAfter ? expiryFact(context.notAfter, now) : ['', undefined],
     ['Server', context.server],
     ['WARNING', context.insecure && styled('red', "the server's certificate is not checked")],
     ['Namespace', context.namespace],
@@ -257,7 +257,7 @@ function secretsCard({ kind, path, rows, traps, usedBy }: SecretsFileItem): Card
         'WARNING',
         isPasswords && styled('yellow', 'Kubernetes 1.19 and later read no password file'),
       ],
-      ['Next', isPasswords && pkiCommand({ file }, 'token static import', pathWord(path))],
+      ['Next', isPasswords && pkiCommand({ file }, 'token static import', pathArgument(path))],
       ['Used by', usedBy],
     ],
   };

@@ -8,11 +8,11 @@ import { formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { groupsCell, heading } from './cells.ts';
-import { shownPath } from './history.ts';
+import { shortenPath } from './history.ts';
 
-const CHANGES_SHOWN = 30;
+const MAX_CHANGES = 30;
 
-export function showEdit(
+export function showKubeconfigEdit(
   report: KubeconfigEditReport,
   flags: { json: boolean; 'state-dir'?: string },
   terminal: Terminal,
@@ -22,16 +22,16 @@ export function showEdit(
 
   // A long list shows only the renamed entries, because the user does not know their new names.
   const { changes, files, dryRun } = report;
-  const isLongList = changes.length > CHANGES_SHOWN;
+  const isLongList = changes.length > MAX_CHANGES;
   const listed = isLongList ? changes.filter(({ from }) => from !== undefined) : changes;
   // An entry that several source files hold is listed once.
   const distinct = groupBy(listed, (change) =>
-    change.action === 'selected' ? change : `${change.kind} ${nameOf(change)}`,
+    change.action === 'selected' ? change : `${change.kind} ${describeEntryChange(change)}`,
   );
   const rows = [...distinct.values()].map(([first]) => [
     first!.action,
     first!.kind,
-    nameOf(first!),
+    describeEntryChange(first!),
   ]);
   terminal.table(rows);
   if (isLongList) {
@@ -43,14 +43,14 @@ export function showEdit(
     }
   }
   if (files.length === 0) return terminal.line('Nothing to change.');
-  const paths = files.map(shownPath);
+  const paths = files.map(shortenPath);
   terminal.line(`${dryRun ? 'Would write' : 'Wrote'} ${paths.join(', ')}`);
   if (dryRun) return;
   const undo = pkiCommand({ paths, stateDir: flags['state-dir'] }, 'undo');
   terminal.line(styled('dim', `To take it back: ${undo}`));
 }
 
-function nameOf({ name, from, detail }: EntryChange): string {
+function describeEntryChange({ name, from, detail }: EntryChange): string {
   const note = from === undefined ? detail : `was ${from}`;
   return note === undefined ? name : `${name} (${note})`;
 }
@@ -77,15 +77,15 @@ export function showContexts(
     context.current ? styled('bold', context.name) : context.name,
     (context.user ?? `(${context.credential})`) + (context.as ? ` as ${context.as}` : ''),
     groupsCell(context.groups),
-    expiryOf(context),
+    expiryCell(context),
     ...optional(hasNamespaces, context.namespace ?? '-'),
-    ...optional(verbose, context.server ?? '-', shownPath(context.path)),
+    ...optional(verbose, context.server ?? '-', shortenPath(context.path)),
   ]);
   terminal.table([heading(...titles), ...rows]);
   for (const { name, problem } of contexts) if (problem) terminal.warn(`${name}: ${problem}`);
 }
 
-function expiryOf({ notAfter, expired }: ContextSummary): Span {
+function expiryCell({ notAfter, expired }: ContextSummary): Span {
   if (notAfter === undefined) return '-';
   const [day, timeLeft] = [
     notAfter.slice(0, 10),
@@ -97,7 +97,7 @@ function expiryOf({ notAfter, expired }: ContextSummary): Span {
 export function showExtracted({ context, files, dryRun }: ExtractReport, terminal: Terminal): void {
   terminal.line(`${dryRun ? 'Would write' : 'Wrote'}, from the context ${context}:`);
   terminal.table(
-    files.map(({ path, item }) => [shownPath(path), item]),
+    files.map(({ path, item }) => [shortenPath(path), item]),
     '  ',
   );
 }

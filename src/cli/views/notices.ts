@@ -1,7 +1,7 @@
 import type { FileProblem, UnfinishedChange } from '../../inspect/notices.ts';
 import type { Terminal } from '../terminal.ts';
 
-const PROBLEMS_SHOWN = 20;
+const MAX_PROBLEMS = 20;
 
 /** Reports the files that a read-only command could not read, and any unfinished change. */
 export function showNotices(
@@ -13,9 +13,9 @@ export function showNotices(
       `${folder}: a change (${command}) is unfinished; the next command that writes completes or discards it`,
     );
   }
-  const listed = report.problems.slice(0, PROBLEMS_SHOWN);
+  const listed = report.problems.slice(0, MAX_PROBLEMS);
   for (const [index, { message, hint }] of listed.entries())
     terminal.error(message, hint === listed[index + 1]?.hint ? undefined : hint);
-  const more = report.problems.length - PROBLEMS_SHOWN;
+  const more = report.problems.length - MAX_PROBLEMS;
   if (more > 0) terminal.error(`and ${more} more (--json lists them)`);
 }

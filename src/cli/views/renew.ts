@@ -4,7 +4,7 @@ import { groupBy } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
-import { currentPlace } from '../../support/wording.ts';
+import { currentLocation } from '../../support/wording.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showRows } from './apply.ts';
 import { showRollout } from './rollout.ts';
@@ -39,7 +39,7 @@ export function showRenewed(result: RenewResult, terminal: Terminal, verbose: bo
     );
     if (!dryRun)
       terminal.line(
-        `To take it back: ${pkiCommand({ paths: [result.root], stateDir: currentPlace().stateDir }, 'undo')}`,
+        `To take it back: ${pkiCommand({ paths: [result.root], stateDir: currentLocation().stateDir }, 'undo')}`,
       );
   } else {
     terminal.line(skipped.length > 0 ? 'Nothing was renewed.' : 'Nothing to renew.');

@@ -4,9 +4,9 @@ import { formatDate } from '../../support/duration.ts';
 import { abridge, count } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
 
-const MOST_ITEMS = 16;
-const MOST_NODE_COMMANDS = 6;
-const DETAIL = '       ';
+const MAX_FILES = 16;
+const MAX_NODE_COMMANDS = 6;
+const DETAIL_INDENT = '       ';
 
 /** Any command's roll-out. Long lists are cut short unless `verbose`. */
 export function showRollout(rollout: Rollout, terminal: Terminal, verbose: boolean = false): void {
@@ -32,15 +32,15 @@ function phaseHeading({ title, nodes, oneAtATime, by }: RolloutPhase, verbose: b
 
 function showStep(step: RolloutStep, terminal: Terminal, verbose: boolean): void {
   const showCommand = (on: RolloutStep['on'], command: string, node: string = ''): void =>
-    terminal.line(DETAIL, styled('dim', on === 'node' ? `${node}# ` : '$ '), command);
+    terminal.line(DETAIL_INDENT, styled('dim', on === 'node' ? `${node}# ` : '$ '), command);
   const showOmitted = (what: string): void =>
-    terminal.line(DETAIL, `... and ${what}; --json lists all`);
+    terminal.line(DETAIL_INDENT, `... and ${what}; --json lists all`);
 
   terminal.paragraph(step.text, '     - ');
   const files = (step.action === 'manual' || step.action === 'update-clients') && step.files;
   if (files) {
-    const listed = verbose ? files : files.slice(0, MOST_ITEMS);
-    for (const file of listed) terminal.line(DETAIL, file);
+    const listed = verbose ? files : files.slice(0, MAX_FILES);
+    for (const file of listed) terminal.line(DETAIL_INDENT, file);
     if (listed.length < files.length) showOmitted(`${files.length - listed.length} more`);
   }
   if (step.action === 'manual' && step.listCommand) showCommand('api', step.listCommand);
@@ -56,5 +56,5 @@ function showStep(step: RolloutStep, terminal: Terminal, verbose: boolean): void
 /** Keeps as many nodes as fit in a few lines, and at least one. */
 function firstNodes(byNode: NodeCommand[][]): NodeCommand[][] {
   const linesEach = byNode[0]?.length ?? 1;
-  return byNode.slice(0, Math.max(1, Math.floor(MOST_NODE_COMMANDS / linesEach)));
+  return byNode.slice(0, Math.max(1, Math.floor(MAX_NODE_COMMANDS / linesEach)));
 }

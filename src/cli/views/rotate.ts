@@ -1,11 +1,11 @@
 import type { CutOff } from '../../lifecycle/rotate/gate.ts';
 import type { SavedRollout } from '../../lifecycle/rotate/saved-rollout.ts';
 import type { RotateResult } from '../../operations/rotate.ts';
-import { summaryOf } from '../../lifecycle/rotate/outcome.ts';
+import { summarizeStage } from '../../lifecycle/rotate/outcome.ts';
 import { groupBy } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { count } from '../../support/text.ts';
-import { currentPlace, suggest } from '../../support/wording.ts';
+import { currentLocation, suggest } from '../../support/wording.ts';
 import { pathsOrDefault } from '../../transaction/paths.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showRows } from './apply.ts';
@@ -13,8 +13,8 @@ import { formatDate } from '../../support/duration.ts';
 import { showRollout } from './rollout.ts';
 
 /** The command uses PATHs even for a cluster folder, because no PATH can be added to --dir. */
-function renewOnPaths(): string {
-  const location = currentPlace();
+function renewCommandWithPaths(): string {
+  const location = currentLocation();
   const paths = location.paths?.length ? location.paths : pathsOrDefault(location);
   return pkiCommand({ ...location, paths }, 'renew');
 }
@@ -23,11 +23,11 @@ const cutOffAdvice = (): Record<CutOff['source'], [heading: string, fix: string]
   file: ['In the files', `move them with ${suggest('renew')}, and roll that out`],
   record: [
     'Issued earlier, and kept elsewhere',
-    `add each as a PATH to ${renewOnPaths()}, or issue it again; ${suggest('ca revoke', 'CERTIFICATE')} gives one up`,
+    `add each as a PATH to ${renewCommandWithPaths()}, or issue it again; ${suggest('ca revoke', 'CERTIFICATE')} gives one up`,
   ],
   kubelet: [
     'Kept by kubelets',
-    `add a file as a PATH to ${renewOnPaths()}; for a node, have its kubelet join again, then name it with --rejoined or give its kubelet-client-current.pem as a PATH`,
+    `add a file as a PATH to ${renewCommandWithPaths()}; for a node, have its kubelet join again, then name it with --rejoined or give its kubelet-client-current.pem as a PATH`,
   ],
 });
 
@@ -54,7 +54,7 @@ export function showStage(result: RotateResult, terminal: Terminal, verbose: boo
   terminal.line(
     styled('bold', dryRun ? `Would change ${counts}. Nothing was written.` : `Changed ${counts}.`),
   );
-  terminal.paragraph(`For ${summaryOf(result)}.`);
+  terminal.paragraph(`For ${summarizeStage(result)}.`);
   showRollout(rollout, terminal, verbose);
   if (joinHash) {
     terminal.line();

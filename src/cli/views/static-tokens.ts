@@ -6,7 +6,7 @@ import { showReport } from './tokens.ts';
 import { showRollout } from './rollout.ts';
 
 /** Only the new tokens go to standard output, so that a script can capture them. */
-export function showStaticEdit(
+export function showStaticTokenEdit(
   report: StaticTokenReport,
   flags: { json: boolean },
   terminal: Terminal,

@@ -10,8 +10,8 @@ import { suggest } from '../../support/wording.ts';
 import { type Span, type Style, styled, type Terminal } from '../terminal.ts';
 import { heading } from './cells.ts';
 
-const MOST_IN_FULL = 60;
-const MOST_URGENT = 15;
+const MAX_FULL_TABLE_ROWS = 60;
+const MAX_URGENT_ROWS = 15;
 const BAR_CELLS = 10;
 const STYLES: Record<ExpiryState, Style> = {
   valid: 'green',
@@ -29,7 +29,7 @@ export function showStatus(
   if (certificates.length === 0) return;
   const now = Date.parse(report.now);
   const failing = certificates.filter(({ state }) => state !== 'valid');
-  if (verbose || certificates.length <= MOST_IN_FULL)
+  if (verbose || certificates.length <= MAX_FULL_TABLE_ROWS)
     showTable(certificates, now, verbose, terminal);
   else {
     showSummary(certificates, now, terminal);
@@ -60,12 +60,16 @@ function showOutcome(
     state === 'due' ? !selfRotating && !(isCA && replacingCAs) : state === 'expired',
   );
   if (renewable.length > 0)
-    terminal.line(`Next: ${renewalOf(renewable, new Date(report.now), within)}`);
+    terminal.line(`Next: ${suggestRenewal(renewable, new Date(report.now), within)}`);
   if (counts['not-yet-valid'] > 0)
     terminal.line(`Check this machine's clock: it says ${formatDate(report.now)}.`);
 }
 
-function renewalOf(renewable: CertificateStatus[], now: Date, within: string | undefined): string {
+function suggestRenewal(
+  renewable: CertificateStatus[],
+  now: Date,
+  within: string | undefined,
+): string {
   // Only --within makes these due, so a plain renew would skip them.
   const isDueOnlyByWithin = ({ notBefore, expires, isCA, limitedBy }: CertificateStatus): boolean =>
     !limitedBy &&
@@ -79,9 +83,9 @@ function renewalOf(renewable: CertificateStatus[], now: Date, within: string | u
 
 function showUrgent(failing: CertificateStatus[], now: number, terminal: Terminal): void {
   terminal.line();
-  showTable(failing.slice(0, MOST_URGENT), now, false, terminal);
-  if (failing.length > MOST_URGENT)
-    terminal.line(`and ${failing.length - MOST_URGENT} more (--verbose lists all)`);
+  showTable(failing.slice(0, MAX_URGENT_ROWS), now, false, terminal);
+  if (failing.length > MAX_URGENT_ROWS)
+    terminal.line(`and ${failing.length - MAX_URGENT_ROWS} more (--verbose lists all)`);
 }
 
 function showRotation(
@@ -109,7 +113,10 @@ function showTable(
   const byFile = groupBy(certificates, ({ path }) => path);
   const rows = certificates.flatMap((certificate): Span[][] => {
     const { state, expires, limitedBy, path, copies } = certificate;
-    const name = [path.slice(folder.length), noteOn(certificate, byFile.get(path)!.length > 1)]
+    const name = [
+      path.slice(folder.length),
+      certificateNote(certificate, byFile.get(path)!.length > 1),
+    ]
       .filter(Boolean)
       .join(' ');
     const others = verbose ? copies.filter((copy) => copy.path !== path) : [];
@@ -118,7 +125,7 @@ function showTable(
         styled(STYLES[state], state),
         timeLeft(expires, now),
         expires.slice(0, 10) + (limitedBy ? '*' : ''),
-        bar(certificate, now),
+        lifetimeBar(certificate, now),
         name,
       ],
       ...others.map((copy) => [
@@ -134,7 +141,10 @@ function showTable(
 }
 
 /** Adds what the path does not show, such as `(CA)`. */
-function noteOn({ isCA, user, selfRotating }: CertificateStatus, sharesFile: boolean): string {
+function certificateNote(
+  { isCA, user, selfRotating }: CertificateStatus,
+  sharesFile: boolean,
+): string {
   const notes = [isCA && 'CA', sharesFile && user, selfRotating && 'self-rotating'].filter(Boolean);
   return notes.length > 0 ? `(${notes.join(' ')})` : '';
 }
@@ -167,7 +177,7 @@ function showSummary(certificates: CertificateStatus[], now: number, terminal: T
 /** The certificates that a search found, each with all that is known of it. */
 export function showMatches({ certificates, now }: StatusReport, terminal: Terminal): void {
   if (certificates.length === 0)
-    terminal.aside('No certificate in the files or the issuance record matches.');
+    terminal.stderrLine('No certificate in the files or the issuance record matches.');
   certificates.forEach(
     ({ subject, issuer, serial, sha256, state, expires, copies, path, record }, i) => {
       if (i > 0) terminal.line();
@@ -196,7 +206,7 @@ function timeLeft(expires: string, now: number): string {
   return `${left < 0 ? '-' : ''}${formatDuration(left)}`;
 }
 
-function bar({ notBefore, expires, state }: CertificateStatus, now: number): Span {
+function lifetimeBar({ notBefore, expires, state }: CertificateStatus, now: number): Span {
   const [start, end] = [Date.parse(notBefore), Date.parse(expires)];
   const used = now >= end ? 1 : Math.max(0, now - start) / Math.max(1, end - start);
   return styled(STYLES[state], '#'.repeat(Math.round(used * BAR_CELLS)).padEnd(BAR_CELLS, '-'));

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { DEFAULT_INSTALL_DIR } from '../../cluster/layout.ts';
 import { KUBELET_CONFIG } from '../../export/systemd.ts';
 import type { SystemdExport } from '../../operations/export/systemd.ts';
-import { count, shellWord } from '../../support/text.ts';
-import { wrote } from '../options/export.ts';
+import { count, shellQuote } from '../../support/text.ts';
+import { wroteOrWouldWrite } from '../options/export.ts';
 import type { Terminal } from '../terminal.ts';
 
 export function showSystemdExport(
@@ -15,20 +15,20 @@ export function showSystemdExport(
     return terminal.data(files.map(({ name, content }) => `# ${name}\n${content}`).join('\n'));
   }
   const names = files.map(({ name }) => name);
-  terminal.line(`${wrote(dryRun)} ${count(names.length, 'file')} in ${out}:`);
+  terminal.line(`${wroteOrWouldWrite(dryRun)} ${count(names.length, 'file')} in ${out}:`);
   for (const name of names) terminal.line('  ', name);
   if (dryRun) return;
 
   const timer = names.find((name) => name.endsWith('.timer'));
   const units = timer ? [timer] : names.filter((name) => name !== KUBELET_CONFIG);
-  const sources = `${shellWord(join(out, '/'))}${timer ? 'pki-renew.*' : '*.service'}`;
+  const sources = `${shellQuote(join(out, '/'))}${timer ? 'pki-renew.*' : '*.service'}`;
   terminal.line(
     timer ? 'Install them, as root:' : "Install them beside the node's bundle, as root:",
   );
   terminal.line(`  cp ${sources} /etc/systemd/system/`);
   if (names.includes(KUBELET_CONFIG)) {
     terminal.line(
-      `  cp ${shellWord(join(out, KUBELET_CONFIG))} ${shellWord(join(installDir, '/'))}`,
+      `  cp ${shellQuote(join(out, KUBELET_CONFIG))} ${shellQuote(join(installDir, '/'))}`,
     );
   }
   terminal.line('  systemctl daemon-reload');

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { AUTHENTICATED } from '../../access/model.ts';
-import { resourcesOf } from '../../access/rules.ts';
+import { qualifiedResources } from '../../access/rules.ts';
 import type { RuleConfig } from '../../cluster/config/schema/access.ts';
 import type { HeldRole } from '../../access/user-access.ts';
 import type { AddUserResult } from '../../operations/user/add.ts';
 import type { UserList } from '../../operations/user/list.ts';
 import type { RemoveUserResult } from '../../operations/user/remove.ts';
 import { formatDate } from '../../support/duration.ts';
-import { shellWord } from '../../support/text.ts';
+import { shellQuote } from '../../support/text.ts';
 import { type Span, styled, type Terminal } from '../terminal.ts';
 import { showApplied } from './apply.ts';
 import { heading } from './cells.ts';
@@ -23,7 +23,7 @@ const STATE_STYLES = {
 function describeRule(rule: RuleConfig): string {
   const { verbs, resourceNames, nonResourceURLs } = rule;
   const names = resourceNames ? ` named ${resourceNames.join(',')}` : '';
-  return `${verbs.join(',')} ${(nonResourceURLs ?? resourcesOf(rule)).join(',')}${names}`;
+  return `${verbs.join(',')} ${(nonResourceURLs ?? qualifiedResources(rule)).join(',')}${names}`;
 }
 
 /** Returns one line for a named role, or one for each rule of a user's or group's own role. */
@@ -75,9 +75,9 @@ export function showUserAdded(result: AddUserResult, terminal: Terminal): void {
   if (!keepsKey) return;
   terminal.line('It holds no key. Its holder adds theirs with:');
   terminal.line(
-    `  kubectl --kubeconfig ${shellWord(kubeconfig.replace('users/', ''))} config set-credentials \\`,
+    `  kubectl --kubeconfig ${shellQuote(kubeconfig.replace('users/', ''))} config set-credentials \\`,
   );
-  terminal.line(`    --embed-certs --client-key KEY -- ${shellWord(`${name}@${result.name}`)}`);
+  terminal.line(`    --embed-certs --client-key KEY -- ${shellQuote(`${name}@${result.name}`)}`);
 }
 
 export function showUserRemoved(result: RemoveUserResult, terminal: Terminal): void {

@@ -5,7 +5,7 @@ import { abridge } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { describeRequest, showHints } from './access.ts';
 
-const CREDENTIALS_A_SUBJECT = 10;
+const MAX_CREDENTIALS_PER_SUBJECT = 10;
 
 export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: boolean): void {
   const { request, subjects, credentials, warnings } = result;
@@ -17,7 +17,7 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
     const matching = allowedSubjects.flatMap(
       (subject) => credentialsBySubject.get(describeSubject(subject)) ?? [],
     );
-    const listed = verbose ? matching : matching.slice(0, CREDENTIALS_A_SUBJECT);
+    const listed = verbose ? matching : matching.slice(0, MAX_CREDENTIALS_PER_SUBJECT);
     terminal.table(listed.map(credentialRow), '    ');
     if (listed.length < matching.length)
       terminal.line(`    and ${matching.length - listed.length} more (--verbose)`);

@@ -6,7 +6,7 @@ const COMMAND =
   /(?:pki|kubectl|kubeadm|etcdctl|openssl|chmod|chown|systemctl) (?:'[^']*'|[^,;]|[,;](?! ))*(?<! )/;
 
 /** Makes a function that splits text at spaces, except inside a match of `unbreakable`. */
-function splitter(...unbreakable: RegExp[]): (text: string) => string[] {
+function makeSplitter(...unbreakable: RegExp[]): (text: string) => string[] {
   const piece = new RegExp(
     `(?<=^| )(?:${unbreakable.map(({ source }) => source).join('|')})?[^ ]*`,
     'g',
@@ -15,16 +15,16 @@ function splitter(...unbreakable: RegExp[]): (text: string) => string[] {
 }
 
 /** Splits text where a line may break. A date and its time stay together. */
-export const wordsOf: (text: string) => string[] = splitter(TIME);
+export const splitForWrapping: (text: string) => string[] = makeSplitter(TIME);
 
 /** Splits like `splitForWrapping`, but also keeps each command in one piece. */
-export const phrasesOf: (text: string) => string[] = splitter(TIME, COMMAND);
+export const splitKeepingCommands: (text: string) => string[] = makeSplitter(TIME, COMMAND);
 
 /**
  * Joins words into rows: the first up to `width` long, the others up to `laterWidth`. A longer word
  * gets a row to itself.
  */
-export function fill(words: string[], width: number, laterWidth: number = width): string[] {
+export function wrapWords(words: string[], width: number, laterWidth: number = width): string[] {
   const rows = words.slice(0, 1);
   for (const word of words.slice(1)) {
     const longer = `${rows.at(-1)} ${word}`;

@@ -1,12 +1,12 @@
 import type * as v from 'valibot';
 import { unique } from '../../support/collections.ts';
 import type { PkiError } from '../../support/errors.ts';
-import { invalid, type Source, validate } from '../../yaml/validate.ts';
+import { invalidValueError, type LocatedValue, validate } from '../../yaml/validate.ts';
 import type { KeyPath } from '../../yaml/source.ts';
 import { BUILT_IN_USERS } from '../layout.ts';
 import { clusterSchema, type NodeConfig } from './schema.ts';
 import type { NodeRole } from '../../kubernetes/components.ts';
-import { caselessFile } from './schema/access.ts';
+import { caseInsensitiveUserFile } from './schema/access.ts';
 import { httpsUrl } from './values.ts';
 import { API_PORT } from '../../kubernetes/ports.ts';
 
@@ -23,12 +23,12 @@ export interface ClusterConfig extends Omit<Settings, 'endpoint' | 'serviceAccou
   };
 }
 
-type Refuse = (path: KeyPath, cause: string, hint?: string) => PkiError;
+type ConfigErrorFactory = (path: KeyPath, cause: string, hint?: string) => PkiError;
 
-export function parseClusterConfig(source: Source): ClusterConfig {
+export function parseClusterConfig(source: LocatedValue): ClusterConfig {
   const settings = validate(clusterSchema, source, 'INVALID_CONFIG');
-  const refuse: Refuse = (path, cause, hint) =>
-    invalid('INVALID_CONFIG', source, path, cause, hint);
+  const refuse: ConfigErrorFactory = (path, cause, hint) =>
+    invalidValueError('INVALID_CONFIG', source, path, cause, hint);
   checkNodes(settings.nodes, refuse);
   checkUsers(settings, refuse);
   const families = new Set(settings.serviceCIDR.map((cidr) => cidr.includes(':')));
@@ -49,18 +49,18 @@ export function parseClusterConfig(source: Source): ClusterConfig {
   };
 }
 
-export function nodesWith({ nodes }: Pick<Settings, 'nodes'>, role: NodeRole): NodeConfig[] {
+export function nodesWithRole({ nodes }: Pick<Settings, 'nodes'>, role: NodeRole): NodeConfig[] {
   return nodes.filter(({ roles }) => roles.includes(role));
 }
 
 /** Whether the controller manager has the CA's key, with which to answer kubelets' requests. */
-export const signsOnNodes = ({ nodeCAKeys, externalCA }: ClusterConfig): boolean =>
+export const controllerManagerHasCAKey = ({ nodeCAKeys, externalCA }: ClusterConfig): boolean =>
   nodeCAKeys !== 'none' && !externalCA;
 
 /** Every node but one that runs etcd alone. */
 export const hasKubelet = ({ roles }: NodeConfig): boolean => roles.some((role) => role !== 'etcd');
 
-function checkNodes(nodes: NodeConfig[], refuse: Refuse): void {
+function checkNodes(nodes: NodeConfig[], refuse: ConfigErrorFactory): void {
   const names = new Set<string>();
   nodes.forEach((node, i) => {
     if (names.has(node.name)) {
@@ -77,19 +77,19 @@ function checkNodes(nodes: NodeConfig[], refuse: Refuse): void {
   });
 }
 
-function checkUsers({ users }: Settings, refuse: Refuse): void {
+function checkUsers({ users }: Settings, refuse: ConfigErrorFactory): void {
   const owners = new Map(
-    BUILT_IN_USERS.map((name) => [caselessFile(name), `the built-in user "${name}"`]),
+    BUILT_IN_USERS.map((name) => [caseInsensitiveUserFile(name), `the built-in user "${name}"`]),
   );
   users.forEach(({ name }, i) => {
-    const owner = owners.get(caselessFile(name));
+    const owner = owners.get(caseInsensitiveUserFile(name));
     if (owner) throw refuse(['users', i, 'name'], `"${name}" is taken by ${owner}`);
-    owners.set(caselessFile(name), `the earlier user "${name}"`);
+    owners.set(caseInsensitiveUserFile(name), `the earlier user "${name}"`);
   });
 }
 
-function defaultEndpoint(settings: Settings, refuse: Refuse): string {
-  const [first, second] = nodesWith(settings, 'control-plane');
+function defaultEndpoint(settings: Settings, refuse: ConfigErrorFactory): string {
+  const [first, second] = nodesWithRole(settings, 'control-plane');
   if (!first) {
     throw refuse(
       ['nodes'],

@@ -8,13 +8,13 @@ import { authorizationSchema } from './schema/authorization.ts';
 import { encryptionSchema } from './schema/encryption.ts';
 import {
   choice,
-  filledList,
+  nonEmptyList,
   hosts,
   lifetime,
   list,
   optional,
   parsed,
-  preset,
+  withDefault,
   required,
   text,
 } from './schema/fields.ts';
@@ -33,7 +33,7 @@ export const CLUSTER_KEY_ALGORITHMS = [
 const keyAlgorithm = choice(CLUSTER_KEY_ALGORITHMS);
 
 /** An optional mapping from a node's components to a name, such as that of a systemd unit. */
-const byComponent = (description: string, pattern: RegExp, example: string) => {
+const namePerComponent = (description: string, pattern: RegExp, example: string) => {
   const name = v.pipe(v.string(), v.regex(pattern, `must be a name such as ${example}`));
   const entries = COMPONENTS.map((component) => [component, v.optional(name)]);
   const names = Object.fromEntries(entries) as Record<
@@ -45,25 +45,25 @@ const byComponent = (description: string, pattern: RegExp, example: string) => {
 
 const nodeSchema = mapping({
   name: required("The kubelet's name for the node.", parsed(parseDomainName)),
-  addresses: preset('Its IP addresses and host names.', list(parsed(parseAddress)), []),
-  roles: preset('What it runs.', filledList(choice(NODE_ROLES)), ['worker']),
-  join: preset(
+  addresses: withDefault('Its IP addresses and host names.', list(parsed(parseAddress)), []),
+  roles: withDefault('What it runs.', nonEmptyList(choice(NODE_ROLES)), ['worker']),
+  join: withDefault(
     'Whether its kubelet is given a certificate, or a token to ask for one.',
     choice(['certificate', 'token']),
     'certificate',
   ),
-  extraSANs: preset('More names for the serving certificates of this node.', hosts, []),
-  runner: preset(
+  extraSANs: withDefault('More names for the serving certificates of this node.', hosts, []),
+  runner: withDefault(
     'Whether its control plane runs as systemd units, or as static pods.',
     choice(['systemd', 'static-pods']),
     'systemd',
   ),
-  units: byComponent(
+  units: namePerComponent(
     'The systemd unit of each component that has one, where it is not the usual one.',
     /^\w[\w:.@\\-]*$/,
     'etcd-member.service',
   ),
-  manifests: byComponent(
+  manifests: namePerComponent(
     'The file in /etc/kubernetes/manifests of each static pod, where it is not the usual one.',
     /^[^./][^/]*$/,
     'etcd.manifest',
@@ -73,13 +73,13 @@ const nodeSchema = mapping({
 const serviceAccountSchema = mapping({
   issuer: optional(
     'The iss claim. Of a list, the first signs and all are accepted.',
-    filledList(text),
+    nonEmptyList(text),
   ),
   audiences: optional(
     'The audiences that the API server accepts. Default: the issuers.',
-    filledList(text),
+    nonEmptyList(text),
   ),
-  keyAlgorithm: preset('Of the signing key.', keyAlgorithm, 'rsa-2048'),
+  keyAlgorithm: withDefault('Of the signing key.', keyAlgorithm, 'rsa-2048'),
 });
 
 export const clusterSchema = mapping({
@@ -89,32 +89,44 @@ export const clusterSchema = mapping({
     'Where clients reach the API server. Required with several control planes.',
     parsed(parseEndpoint),
   ),
-  serviceCIDR: preset(
+  serviceCIDR: withDefault(
     'The range of service addresses; two for dual stack.',
     list(parsed(parseCidr)),
     '10.96.0.0/12',
   ),
-  dnsDomain: preset("The cluster's DNS domain.", parsed(parseDomainName), 'cluster.local'),
-  extraSANs: preset('More names and addresses of the API server.', hosts, []),
-  keyAlgorithm: preset('Of new keys.', keyAlgorithm, 'ecdsa-p256'),
-  expiry: preset('The lifetime of certificates, such as 90d.', lifetime, '1y'),
-  caExpiry: preset('The lifetime of new CAs.', lifetime, '10y'),
-  serviceAccount: preset('Service-account tokens.', serviceAccountSchema, {}),
-  nodeCAKeys: preset(
+  dnsDomain: withDefault("The cluster's DNS domain.", parsed(parseDomainName), 'cluster.local'),
+  extraSANs: withDefault('More names and addresses of the API server.', hosts, []),
+  keyAlgorithm: withDefault('Of new keys.', keyAlgorithm, 'ecdsa-p256'),
+  expiry: withDefault('The lifetime of certificates, such as 90d.', lifetime, '1y'),
+  caExpiry: withDefault('The lifetime of new CAs.', lifetime, '10y'),
+  serviceAccount: withDefault('Service-account tokens.', serviceAccountSchema, {}),
+  nodeCAKeys: withDefault(
     'The CA keys that control planes hold.',
     choice(['signer', 'all', 'none']),
     'signer',
   ),
-  externalCA: preset('The keys of the CAs are kept elsewhere.', v.boolean(), false),
+  externalCA: withDefault('The keys of the CAs are kept elsewhere.', v.boolean(), false),
   nodes: required('The machines.', v.pipe(v.array(nodeSchema), v.nonEmpty('is empty'))),
-  users: preset('People and programs with a certificate.', v.array(userSchema), []),
-  roles: preset('Roles and ClusterRoles.', rolesSchema, []),
-  bindings: preset('Roles for users, groups and service accounts.', v.array(bindingSchema), []),
-  namespaces: preset('Namespaces, with their service accounts and limits.', namespacesSchema, []),
-  authentication: preset('How callers prove who they are.', authenticationSchema, {}),
-  authorization: preset('Who decides what they may do.', authorizationSchema, {}),
-  admission: preset('Admission plugins.', admissionSchema, {}),
-  servers: preset('Webhooks and aggregated servers that need a certificate.', serversSchema, []),
+  users: withDefault('People and programs with a certificate.', v.array(userSchema), []),
+  roles: withDefault('Roles and ClusterRoles.', rolesSchema, []),
+  bindings: withDefault(
+    'Roles for users, groups and service accounts.',
+    v.array(bindingSchema),
+    [],
+  ),
+  namespaces: withDefault(
+    'Namespaces, with their service accounts and limits.',
+    namespacesSchema,
+    [],
+  ),
+  authentication: withDefault('How callers prove who they are.', authenticationSchema, {}),
+  authorization: withDefault('Who decides what they may do.', authorizationSchema, {}),
+  admission: withDefault('Admission plugins.', admissionSchema, {}),
+  servers: withDefault(
+    'Webhooks and aggregated servers that need a certificate.',
+    serversSchema,
+    [],
+  ),
   encryption: v.optional(required('Encrypts Secrets in etcd.', encryptionSchema)),
 });
 

@@ -1,12 +1,17 @@
 import ipaddr from 'ipaddr.js';
 import { PkiError } from '../../support/errors.ts';
-import { isSoundAlgorithm, algorithmOf, publicKeyObject, publicKeyOf } from '../../x509/keys.ts';
+import {
+  isAcceptedAlgorithm,
+  readKeyAlgorithm,
+  publicKeyObject,
+  exportPublicKey,
+} from '../../x509/keys.ts';
 import { canonicalAddress, parseSan } from '../../x509/san.ts';
 import { API_PORT } from '../../kubernetes/ports.ts';
 
 // Parsers for single values of cluster.yaml. Each returns the value in its canonical form.
 
-const refuse = (message: string, hint?: string): PkiError =>
+const configError = (message: string, hint?: string): PkiError =>
   new PkiError('INVALID_CONFIG', message, { hint });
 const SUBDOMAIN = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 
@@ -18,7 +23,7 @@ export const isLabel = (text: string): boolean =>
 export function parseDomainName(text: string): string {
   const name = text.trim().toLowerCase().replace(/\.$/, '');
   if (isObjectName(name)) return parseSan(name).value;
-  throw refuse(
+  throw configError(
     `"${text}" is not a valid name`,
     'use letters, digits, "-" and ".", as in a host name',
   );
@@ -28,42 +33,47 @@ export function parseDomainName(text: string): string {
 export function parseAddress(text: string): string {
   const { type, value } = parseSan(text);
   if (type === 'ip' || (type === 'dns' && !value.startsWith('*'))) return value;
-  throw refuse(`"${text}" is not a host name or an IP address`);
+  throw configError(`"${text}" is not a host name or an IP address`);
 }
 
 export function parseUserName(text: string): string {
-  if (/(^|[/\\])\.\.?([/\\]|$)|^\//.test(text)) throw refuse(`"${text}" is a path, not a name`);
+  if (/(^|[/\\])\.\.?([/\\]|$)|^\//.test(text))
+    throw configError(`"${text}" is a path, not a name`);
   return parseGroupName(text);
 }
 
 export function parseGroupName(text: string): string {
-  if (text.trim() === '') throw refuse('is empty');
-  if (/[\p{Cc}\p{Surrogate}]/u.test(text)) throw refuse(`"${text}" holds a control character`);
+  if (text.trim() === '') throw configError('is empty');
+  if (/[\p{Cc}\p{Surrogate}]/u.test(text)) throw configError(`"${text}" holds a control character`);
   return text;
 }
 
 /** The name of most Kubernetes objects. */
 export function parseObjectName(text: string): string {
   if (isObjectName(text)) return text;
-  throw refuse(`"${text}" is not a valid name`, 'use lowercase letters, digits, "-" and "."');
+  throw configError(`"${text}" is not a valid name`, 'use lowercase letters, digits, "-" and "."');
 }
 
 /** The name of a namespace or a Service. */
 export function parseLabel(text: string): string {
   if (isLabel(text)) return text;
-  throw refuse(`"${text}" is not a valid name`, 'use up to 63 lowercase letters, digits and "-"');
+  throw configError(
+    `"${text}" is not a valid name`,
+    'use up to 63 lowercase letters, digits and "-"',
+  );
 }
 
 export function parseRoleName(text: string): string {
   if (/[/%]|^\.\.?$/.test(text))
-    throw refuse(`"${text}" is not a role's name`, 'leave out "/" and "%"');
+    throw configError(`"${text}" is not a role's name`, 'leave out "/" and "%"');
   return parseGroupName(text);
 }
 
 /** `NAMESPACE:NAME` as kubectl takes it, `NAMESPACE/NAME`, or the account's user name. */
 export function parseServiceAccount(text: string): { namespace: string; name: string } {
   const [, namespace, name] = /^(?:system:serviceaccount:)?([^:/]+)[:/]([^:/]+)$/.exec(text) ?? [];
-  if (!namespace) throw refuse(`"${text}" is not a service account`, 'write it as NAMESPACE:NAME');
+  if (!namespace)
+    throw configError(`"${text}" is not a service account`, 'write it as NAMESPACE:NAME');
   return { namespace: parseLabel(namespace), name: parseObjectName(name!) };
 }
 
@@ -76,7 +86,7 @@ export function parseHttpsUrl(text: string): string {
     endpointHost(text);
     return text;
   }
-  throw refuse('must be an https:// URL with no user, query or fragment');
+  throw configError('must be an https:// URL with no user, query or fragment');
 }
 
 /** A SubjectPublicKeyInfo, from PEM or the base64 inside it. */
@@ -84,12 +94,13 @@ export function parsePublicKey(text: string): Buffer {
   const der = Buffer.from(text.replace(/-----(BEGIN|END) PUBLIC KEY-----/g, ''), 'base64');
   let publicKey: Buffer;
   try {
-    publicKey = publicKeyOf(publicKeyObject(der));
+    publicKey = exportPublicKey(publicKeyObject(der));
   } catch {
-    throw refuse('is not a public key', 'print it with: openssl pkey -in KEY -pubout');
+    throw configError('is not a public key', 'print it with: openssl pkey -in KEY -pubout');
   }
-  const algorithm = algorithmOf(publicKey);
-  if (!isSoundAlgorithm(algorithm)) throw refuse(`the ${algorithm} key is too weak or unsupported`);
+  const algorithm = readKeyAlgorithm(publicKey);
+  if (!isAcceptedAlgorithm(algorithm))
+    throw configError(`the ${algorithm} key is too weak or unsupported`);
   return publicKey;
 }
 
@@ -99,7 +110,10 @@ export function parseCidr(text: string): string {
   // A range needs room for the API server's own address.
   if (address && Number(prefix) < (address.includes(':') ? 128 : 32))
     return `${address}/${Number(prefix)}`;
-  throw refuse(`"${text}" is not a CIDR range`, 'write it as 10.96.0.0/12 or fd00:10:96::/112');
+  throw configError(
+    `"${text}" is not a CIDR range`,
+    'write it as 10.96.0.0/12 or fd00:10:96::/112',
+  );
 }
 
 /** The first address of a range, which the `kubernetes` service gets. */
@@ -120,7 +134,10 @@ export function parseEndpoint(text: string): string {
   const [, scheme, host, port] =
     /^(https:\/\/)?(\[.*\]|[^:/@]+)(?::(\d+))?\/?$/i.exec(text.trim()) ?? [];
   if (host === undefined || Number(port) < 1 || Number(port) > 65535) {
-    throw refuse(`"${text}" is not an https endpoint`, 'write it as https://api.example.com:6443');
+    throw configError(
+      `"${text}" is not an https endpoint`,
+      'write it as https://api.example.com:6443',
+    );
   }
   return httpsUrl(parseAddress(host), Number(port ?? (scheme ? 443 : API_PORT)));
 }

@@ -1,30 +1,30 @@
 import { createHash } from 'node:crypto';
-import { accountNamedBy } from '../../tokens/service-account.ts';
+import { parseServiceAccountUser } from '../../tokens/service-account.ts';
 import type { ClusterConfig } from '../config/config.ts';
 import type { UserConfig } from '../config/schema.ts';
 import type { GrantConfig, RuleConfig } from '../config/schema/access.ts';
 
-export interface Holder {
+export interface RbacSubject {
   kind: 'User' | 'Group' | 'ServiceAccount';
   name: string;
   namespace?: string;
 }
 
 /** Gives one role to one subject, in a namespace or else cluster-wide. */
-export interface Binding {
+export interface WantedBinding {
   name: string;
   namespace: string | undefined;
-  holder: Holder;
+  subject: RbacSubject;
   role: { kind: 'Role' | 'ClusterRole'; name: string };
   /** The rules of a role made for this subject alone. That role has the binding's name. */
   rules: RuleConfig[] | undefined;
 }
 
 /** Every binding that cluster.yaml asks for, once each. */
-export function bindingsOf({ users, bindings }: ClusterConfig): Binding[] {
-  const found = new Map<string, Binding>();
-  const add = (holder: Holder, grant: GrantConfig): void => {
-    const binding = bind(holder, grant);
+export function wantedBindings({ users, bindings }: ClusterConfig): WantedBinding[] {
+  const found = new Map<string, WantedBinding>();
+  const add = (holder: RbacSubject, grant: GrantConfig): void => {
+    const binding = createBinding(holder, grant);
     const id = `${binding.namespace ?? ''}/${binding.name}`;
     const known = found.get(id);
     if (known) known.rules?.push(...binding.rules!);
@@ -43,7 +43,7 @@ export function bindingsOf({ users, bindings }: ClusterConfig): Binding[] {
   return [...found.values()];
 }
 
-const readable = (name: string): string =>
+const readableNamePart = (name: string): string =>
   name
     .toLowerCase()
     .replace(/[^a-z0-9.]+/g, '-')
@@ -53,16 +53,19 @@ const readable = (name: string): string =>
  * Kubernetes cannot change a binding's role, so the role is part of the binding's name. The rules
  * are not, so that `kubectl apply` can narrow them in place. The digest separates similar names.
  */
-function bind(holder: Holder, { role, clusterRole, rules, namespace }: GrantConfig): Binding {
+function createBinding(
+  subject: RbacSubject,
+  { role, clusterRole, rules, namespace }: GrantConfig,
+): WantedBinding {
   const kind = clusterRole || !namespace ? 'ClusterRole' : 'Role';
   const roleName = role ?? clusterRole;
-  const identity = JSON.stringify([holder.kind, holder.namespace, holder.name, kind, roleName]);
+  const identity = JSON.stringify([subject.kind, subject.namespace, subject.name, kind, roleName]);
   const digest = createHash('sha256').update(identity).digest('hex').slice(0, 16);
-  const name = `pki:${readable(holder.name)}:${readable(roleName ?? 'rules')}:${digest}`;
+  const name = `pki:${readableNamePart(subject.name)}:${readableNamePart(roleName ?? 'rules')}:${digest}`;
   return {
     name,
     namespace,
-    holder,
+    subject,
     role: { kind, name: roleName ?? name },
     rules: rules && [...rules],
   };
@@ -73,7 +76,7 @@ function impersonationGrants({ user, groups }: UserConfig['impersonate'][number]
     namespace,
     rules: [{ apiGroups: [''], verbs: ['impersonate'], resources: [resource], resourceNames }],
   });
-  const account = accountNamedBy(user);
+  const account = parseServiceAccountUser(user);
   return [
     account ? allow('serviceaccounts', [account.name], account.namespace) : allow('users', [user]),
     // A rule with no names would cover every group.

@@ -1,20 +1,23 @@
 import { unique } from '../../support/collections.ts';
 import { fillTemplate } from '../../yaml/template.ts';
 import type { ClusterConfig } from '../config/config.ts';
-import { bindingsOf } from './grants.ts';
+import { wantedBindings } from './grants.ts';
 import type { NamespaceConfig } from '../config/schema/namespaces.ts';
-import type { Manifest } from '../wanted/wanted-file.ts';
+import type { ResourceFile } from '../wanted/wanted-file.ts';
 
-const BUILT_IN = ['default', 'kube-node-lease', 'kube-public', 'kube-system'];
+const BUILT_IN_NAMESPACES = ['default', 'kube-node-lease', 'kube-public', 'kube-system'];
 
 /** kubectl applies files in the order of their names, so the namespaces come before all else. */
-export function namespaceResources({ namespaces }: ClusterConfig): Manifest[] {
+export function namespaceResources({ namespaces }: ClusterConfig): ResourceFile[] {
   const objects = namespaces.flatMap((namespace) =>
-    fillTemplate('resources/namespace.yaml', { name: namespace.name, labels: labelsOf(namespace) }),
+    fillTemplate('resources/namespace.yaml', {
+      name: namespace.name,
+      labels: namespaceLabels(namespace),
+    }),
   );
   return [
     ['00-namespaces.yaml', objects],
-    ...namespaces.map((one): Manifest => [`namespace-${one.name}.yaml`, contentsOf(one)]),
+    ...namespaces.map((one): ResourceFile => [`namespace-${one.name}.yaml`, namespaceObjects(one)]),
   ];
 }
 
@@ -23,14 +26,14 @@ export function namespaceResources({ namespaces }: ClusterConfig): Manifest[] {
  * manifest: applying one would strip the labels that another `kubectl apply` gave the namespace.
  */
 export function unlistedNamespaces(config: ClusterConfig): string[] {
-  const known = new Set([...BUILT_IN, ...config.namespaces.map(({ name }) => name)]);
-  const used = [...bindingsOf(config), ...config.roles, ...config.servers];
+  const known = new Set([...BUILT_IN_NAMESPACES, ...config.namespaces.map(({ name }) => name)]);
+  const used = [...wantedBindings(config), ...config.roles, ...config.servers];
   return unique(used.flatMap(({ namespace }) => namespace ?? [])).filter(
     (name) => !known.has(name),
   );
 }
 
-function labelsOf({ labels, podSecurity }: NamespaceConfig): object | undefined {
+function namespaceLabels({ labels, podSecurity }: NamespaceConfig): object | undefined {
   const all: Record<string, string> = { ...labels };
   for (const mode of ['enforce', 'warn', 'audit'] as const) {
     if (!podSecurity?.[mode]) continue;
@@ -41,7 +44,7 @@ function labelsOf({ labels, podSecurity }: NamespaceConfig): object | undefined 
   return Object.keys(all).length > 0 ? all : undefined;
 }
 
-function contentsOf(config: NamespaceConfig): unknown[] {
+function namespaceObjects(config: NamespaceConfig): unknown[] {
   const { name: namespace, limitRange, resourceQuota, serviceAccounts } = config;
   const limit = (kind: string, spec: object | undefined): unknown[] =>
     spec ? fillTemplate('resources/limit.yaml', { kind, namespace, spec }) : [];

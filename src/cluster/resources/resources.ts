@@ -1,9 +1,9 @@
 import { fillTemplate } from '../../yaml/template.ts';
 import { renderYaml } from '../../yaml/write.ts';
-import { type Cluster, nodePlaceholders, subjectOf } from '../cluster.ts';
+import { type Cluster, nodePlaceholders, profileUserAndGroups } from '../cluster.ts';
 import { namespaceResources } from './namespaces.ts';
-import { rbacResources, subject } from './rbac.ts';
-import type { Manifest } from '../wanted/wanted-file.ts';
+import { rbacResources, rbacSubject } from './rbac.ts';
+import type { ResourceFile } from '../wanted/wanted-file.ts';
 
 /** The manifests in `resources/` that hold no certificate, by file name. */
 export function wantedResources(cluster: Cluster): Record<string, string> {
@@ -21,18 +21,21 @@ export function wantedResources(cluster: Cluster): Record<string, string> {
 }
 
 /** The bindings that every cluster needs. Their subjects come from the profiles. */
-function builtInBindings(cluster: Cluster): Manifest[] {
+function builtInBindings(cluster: Cluster): ResourceFile[] {
   const placeholders = nodePlaceholders(cluster.config.nodes[0]!);
   const profileSubjects = (profile: string): object[] => {
-    const { user, groups } = subjectOf(cluster, profile, placeholders);
+    const { user, groups } = profileUserAndGroups(cluster, profile, placeholders);
     // Only the first group is bound, since the others may include people who must not get the role.
-    return [groups[0] === undefined ? subject('User', user) : subject('Group', groups[0])];
+    return [groups[0] === undefined ? rbacSubject('User', user) : rbacSubject('Group', groups[0])];
   };
   const values = {
     'admins.yaml': { subjects: profileSubjects('admin') },
     'apiserver-to-kubelet.yaml': {
       subjects: [
-        subject('User', subjectOf(cluster, 'apiserver-kubelet-client', placeholders).user),
+        rbacSubject(
+          'User',
+          profileUserAndGroups(cluster, 'apiserver-kubelet-client', placeholders).user,
+        ),
       ],
     },
     'tls-bootstrap.yaml': {

@@ -5,9 +5,9 @@ import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Draft } from '../draft.ts';
 import { PUBLIC_MODE } from '../layout.ts';
-import { secretNameOf, type ServerConfig, serverId } from '../config/schema/servers.ts';
+import { serverSecretName, type ServerConfig, serverId } from '../config/schema/servers.ts';
 import { endpointHost } from '../config/values.ts';
-import { keepingLayout, type WantedFile } from '../wanted/wanted-file.ts';
+import { preserveLayout, type WantedFile } from '../wanted/wanted-file.ts';
 
 /** The path of a server's certificate and key, without the extension. */
 export const serverStem = (server: ServerConfig): string => `servers/${serverId(server)}`;
@@ -27,20 +27,20 @@ export function serverResources({ config, draft }: Cluster, ca: Authority): Want
   const manifest = (name: string, objects: unknown[], mode?: number): WantedFile[] => {
     if (objects.length === 0) return [];
     const path = `resources/${name}`;
-    return [{ path, content: keepingLayout(draft, path, renderYaml(...objects)), mode }];
+    return [{ path, content: preserveLayout(draft, path, renderYaml(...objects)), mode }];
   };
   return config.servers.flatMap((server) => {
     const id = serverId(server);
     return [
-      ...manifest(`server-${id}.secret.yaml`, secretOf(draft, server, caBundle)),
+      ...manifest(`server-${id}.secret.yaml`, secretObjects(draft, server, caBundle)),
       // This name sorts last, because a webhook that is not yet running could block the other
       // files.
-      ...manifest(`webhooks-${id}.yaml`, registrations(server, caBundle), PUBLIC_MODE),
+      ...manifest(`webhooks-${id}.yaml`, registrationObjects(server, caBundle), PUBLIC_MODE),
     ];
   });
 }
 
-function secretOf(draft: Draft, server: ServerConfig, caBundle: string): unknown[] {
+function secretObjects(draft: Draft, server: ServerConfig, caBundle: string): unknown[] {
   const { namespace } = server;
   const [certificate, key] = ['crt', 'key'].map((extension) =>
     draft.read(`${serverStem(server)}.${extension}`),
@@ -48,7 +48,7 @@ function secretOf(draft: Draft, server: ServerConfig, caBundle: string): unknown
   // An outside CA may not have signed the certificate yet.
   if (!namespace || !certificate || !key) return [];
   return fillTemplate('resources/server-secret.yaml', {
-    name: secretNameOf(server),
+    name: serverSecretName(server),
     namespace,
     certificate: embed(certificate),
     key: embed(key),
@@ -56,7 +56,7 @@ function secretOf(draft: Draft, server: ServerConfig, caBundle: string): unknown
   });
 }
 
-function registrations(server: ServerConfig, caBundle: string): unknown[] {
+function registrationObjects(server: ServerConfig, caBundle: string): unknown[] {
   const { name, namespace, port, url } = server;
   const service = { name, namespace, port };
   const configuration = (kind: string, hooks: ServerConfig['validatingWebhooks']): unknown[] => {

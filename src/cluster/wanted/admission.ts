@@ -2,12 +2,12 @@ import { posix } from 'node:path';
 import { SECOND } from '../../support/duration.ts';
 import { fillTemplate } from '../../yaml/template.ts';
 import { renderYaml } from '../../yaml/write.ts';
-import { digestOf } from '../applied.ts';
+import { shortDigest } from '../applied.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
 import type { ClusterConfig } from '../config/config.ts';
 import type { WantedFlags } from './flag-values.ts';
-import { published, type WantedFile } from './wanted-file.ts';
+import { publicFile, type WantedFile } from './wanted-file.ts';
 import { trustedPem, webhookKubeconfig } from './webhooks.ts';
 
 const CONFIGURATION = 'admission.yaml';
@@ -16,7 +16,7 @@ const RETRY_BACKOFF_MS = 500;
 
 export function admissionFlags({ config }: Cluster): WantedFlags {
   const { enable, disable, imagePolicyWebhook } = config.admission;
-  const isConfigured = Object.keys(configurations(config)).length > 0;
+  const isConfigured = Object.keys(pluginConfigurations(config)).length > 0;
   return {
     'enable-admission-plugins': enable.join(','),
     'disable-admission-plugins': disable.join(',') || undefined,
@@ -29,26 +29,26 @@ export function admissionFlags({ config }: Cluster): WantedFlags {
 /** The admission files in a control plane's bundle. */
 export function admissionFiles(cluster: Cluster, ca: Authority): WantedFile[] {
   const { config } = cluster;
-  const plugins = Object.entries(configurations(config)).map(([name, configuration]) => ({
+  const plugins = Object.entries(pluginConfigurations(config)).map(([name, configuration]) => ({
     name,
     configuration,
   }));
   if (plugins.length === 0) return [];
   const text = renderYaml(...fillTemplate(CONFIGURATION, { plugins }));
   const { imagePolicyWebhook: webhook } = config.admission;
-  if (!webhook) return [published(CONFIGURATION, text)];
+  if (!webhook) return [publicFile(CONFIGURATION, text)];
   // No flag names the kubeconfig, so a change to it would cause no restart. This digest makes
   // admission.yaml change with it.
   const { url, certificateAuthority } = webhook;
   const trust = certificateAuthority !== 'cluster' && trustedPem(cluster, ca, certificateAuthority);
-  const comment = `# ${WEBHOOK}: ${digestOf([url, String(trust)])}\n`;
+  const comment = `# ${WEBHOOK}: ${shortDigest([url, String(trust)])}\n`;
   return [
-    published(CONFIGURATION, comment + text),
+    publicFile(CONFIGURATION, comment + text),
     ...webhookKubeconfig(cluster, ca, WEBHOOK, webhook),
   ];
 }
 
-function configurations({ admission }: ClusterConfig): Record<string, object> {
+function pluginConfigurations({ admission }: ClusterConfig): Record<string, object> {
   const { eventRateLimit, imagePolicyWebhook: images, configuration } = admission;
   return {
     ...configuration,

@@ -2,10 +2,10 @@ import { fillTemplate } from '../../yaml/template.ts';
 import { renderYaml } from '../../yaml/write.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
-import { type WantedFlags, file, goDuration } from './flag-values.ts';
+import { type WantedFlags, bundleFile, goDuration } from './flag-values.ts';
 import type { OidcConfig } from '../config/schema/authentication.ts';
 import { staticTokens, TOKEN_FILE } from './static-tokens.ts';
-import { published, type WantedFile } from './wanted-file.ts';
+import { publicFile, type WantedFile } from './wanted-file.ts';
 import { trustedPem, webhookKubeconfig } from './webhooks.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
 
@@ -23,11 +23,11 @@ const MINIMAL_PATHS = [
 export function authenticationFlags(cluster: Cluster): WantedFlags {
   const { bootstrapTokens, webhook } = cluster.config.authentication;
   return {
-    'authentication-config': file(CONFIGURATION),
-    'token-auth-file': staticTokens(cluster).inUse ? file(TOKEN_FILE) : undefined,
+    'authentication-config': bundleFile(CONFIGURATION),
+    'token-auth-file': staticTokens(cluster).inUse ? bundleFile(TOKEN_FILE) : undefined,
     'enable-bootstrap-token-auth': String(bootstrapTokens),
     ...(webhook && {
-      'authentication-token-webhook-config-file': file(WEBHOOK),
+      'authentication-token-webhook-config-file': bundleFile(WEBHOOK),
       'authentication-token-webhook-version': 'v1',
       'authentication-token-webhook-cache-ttl': goDuration(webhook.cacheTTL),
     }),
@@ -47,7 +47,7 @@ export function authenticationFiles(cluster: Cluster, ca: Authority): WantedFile
     jwt: providers.length > 0 ? providers : undefined,
   });
   return [
-    published(CONFIGURATION, renderYaml(...configuration)),
+    publicFile(CONFIGURATION, renderYaml(...configuration)),
     ...webhookKubeconfig(cluster, ca, WEBHOOK, webhook),
   ];
 }

@@ -1,7 +1,7 @@
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
-import { type WantedFlags, file, goDuration } from './flag-values.ts';
-import { published, type WantedFile } from './wanted-file.ts';
+import { type WantedFlags, bundleFile, goDuration } from './flag-values.ts';
+import { publicFile, type WantedFile } from './wanted-file.ts';
 import { webhookKubeconfig } from './webhooks.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
 
@@ -12,9 +12,9 @@ export function authorizationFlags({ config }: Cluster): WantedFlags {
   const { order, abac, webhook } = config.authorization;
   return {
     'authorization-mode': order.join(','),
-    'authorization-policy-file': abac && file(POLICY),
+    'authorization-policy-file': abac && bundleFile(POLICY),
     ...(webhook && {
-      'authorization-webhook-config-file': file(WEBHOOK),
+      'authorization-webhook-config-file': bundleFile(WEBHOOK),
       'authorization-webhook-version': 'v1',
       'authorization-webhook-cache-authorized-ttl': goDuration(webhook.authorizedTTL),
       'authorization-webhook-cache-unauthorized-ttl': goDuration(webhook.unauthorizedTTL),
@@ -28,7 +28,7 @@ export function authorizationFiles(cluster: Cluster, ca: Authority): WantedFile[
   const header = { apiVersion: 'abac.authorization.kubernetes.io/v1beta1', kind: 'Policy' };
   const lines = abac?.map((spec) => `${JSON.stringify({ ...header, spec })}\n`);
   return [
-    ...(lines ? [published(POLICY, lines.join(''))] : []),
+    ...(lines ? [publicFile(POLICY, lines.join(''))] : []),
     ...webhookKubeconfig(cluster, ca, WEBHOOK, webhook),
   ];
 }

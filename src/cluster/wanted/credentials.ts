@@ -2,8 +2,8 @@ import type { Identity, Placeholders } from '../../profiles/identity.ts';
 import { unique } from '../../support/collections.ts';
 import type { KeyAlgorithm } from '../../x509/keys.ts';
 import { parseSans } from '../../x509/san.ts';
-import { type Cluster, identityOf, nodePlaceholders } from '../cluster.ts';
-import { hasKubelet, nodesWith } from '../config/config.ts';
+import { type Cluster, profileIdentity, nodePlaceholders } from '../cluster.ts';
+import { hasKubelet, nodesWithRole } from '../config/config.ts';
 import { nodeFile, userFile } from '../layout.ts';
 import type { NodeConfig } from '../config/schema.ts';
 import { serverId } from '../config/schema/servers.ts';
@@ -12,23 +12,23 @@ import { callsWebhooks, WEBHOOK_CLIENT } from './webhooks.ts';
 import { NODE_CREDENTIALS, type NodeCredential } from '../../kubernetes/credentials.ts';
 
 /** A certificate and key as `STEM.crt` and `STEM.key`, or inside a kubeconfig. */
-export type Place =
+export type CredentialDestination =
   | { kind: 'pair'; stem: string }
   | { kind: 'kubeconfig'; path: string; userName: string; namespace?: string };
 
 export interface WantedCredential {
   /** Names where the key algorithm and lifetime are set: a profile, a user or a server. */
-  termsId: string;
+  settingsId: string;
   identity: Identity;
   keyAlgorithm: KeyAlgorithm;
   lifetime: number;
   /** Set if the holder keeps the private key. The destinations then get only the certificate. */
   publicKey?: Buffer;
   /** Every destination gets the same certificate. */
-  places: Place[];
+  destinations: CredentialDestination[];
 }
 
-export const placeFiles = (destination: Place): string[] =>
+export const destinationFiles = (destination: CredentialDestination): string[] =>
   destination.kind === 'pair'
     ? [`${destination.stem}.crt`, `${destination.stem}.key`]
     : [destination.path];
@@ -38,14 +38,14 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
   const { config } = cluster;
   const fromProfile = (
     profile: string,
-    places: Place[],
+    destinations: CredentialDestination[],
     placeholders?: Placeholders,
   ): WantedCredential => {
-    const identity = identityOf(cluster, profile, placeholders);
+    const identity = profileIdentity(cluster, profile, placeholders);
     const { keyAlgorithm = config.keyAlgorithm, lifetime = config.expiry } = identity;
-    return { termsId: profile, identity, keyAlgorithm, lifetime, places };
+    return { settingsId: profile, identity, keyAlgorithm, lifetime, destinations };
   };
-  const onNode = (node: NodeConfig, profile: string, file: string): Place => {
+  const onNode = (node: NodeConfig, profile: string, file: string): CredentialDestination => {
     const path = nodeFile(node.name, file);
     if (!file.endsWith('.conf')) return { kind: 'pair', stem: path };
     // kube-proxy has the same user name on all nodes, so that its kubeconfig is identical on all.
@@ -53,12 +53,12 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
       profile === 'kube-proxy' ? profile : `${file.slice(0, -'.conf'.length)}-${node.name}`;
     return { kind: 'kubeconfig', path, userName };
   };
-  const inUsers = (userName: string, namespace?: string): Place[] => [
+  const inUsers = (userName: string, namespace?: string): CredentialDestination[] => [
     { kind: 'kubeconfig', path: userFile(userName), userName, namespace },
   ];
 
   const nodes = config.nodes.flatMap((node) =>
-    ownCredentials(node).map(([profile, { file }]) =>
+    nodeOwnCredentials(node).map(([profile, { file }]) =>
       fromProfile(profile, [onNode(node, profile, file)], nodePlaceholders(node)),
     ),
   );
@@ -67,7 +67,12 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
     .map((node) => onNode(node, 'kube-proxy', NODE_CREDENTIALS['kube-proxy'].file));
   const users = config.users.map(({ name, groups, expiry, namespace, publicKey }) => {
     const wanted = fromProfile('user', inUsers(name, namespace), { user: name, groups });
-    return { ...wanted, termsId: `user ${name}`, lifetime: expiry ?? wanted.lifetime, publicKey };
+    return {
+      ...wanted,
+      settingsId: `user ${name}`,
+      lifetime: expiry ?? wanted.lifetime,
+      publicKey,
+    };
   });
   const servers = config.servers.map((server) => {
     const [id, hosts] = [serverId(server), serverHosts(server, config.dnsDomain)];
@@ -81,7 +86,7 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
     return {
       ...wanted,
       identity,
-      termsId: `server ${id}`,
+      settingsId: `server ${id}`,
       lifetime: server.expiry ?? wanted.lifetime,
     };
   });
@@ -90,7 +95,7 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
       user: proxy,
     }),
   );
-  const webhookClients = (callsWebhooks(config) ? nodesWith(config, 'control-plane') : []).map(
+  const webhookClients = (callsWebhooks(config) ? nodesWithRole(config, 'control-plane') : []).map(
     (node) =>
       fromProfile(
         WEBHOOK_CLIENT,
@@ -111,7 +116,7 @@ export function wantedCredentials(cluster: Cluster): WantedCredential[] {
 }
 
 /** The entries of `NODE_CREDENTIALS` for which this node gets a certificate of its own. */
-function ownCredentials(node: NodeConfig): [profile: string, credential: NodeCredential][] {
+function nodeOwnCredentials(node: NodeConfig): [profile: string, credential: NodeCredential][] {
   const roles = [
     ...node.roles.filter((role) => role !== 'worker'),
     ...(hasKubelet(node) ? ['worker'] : []),

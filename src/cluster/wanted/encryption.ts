@@ -7,17 +7,17 @@ import { validate } from '../../yaml/validate.ts';
 import { parseDocument } from '../../yaml/read.ts';
 import { renderYaml } from '../../yaml/write.ts';
 import type { Cluster } from '../cluster.ts';
-import { nodesWith } from '../config/config.ts';
+import { nodesWithRole } from '../config/config.ts';
 import type { Draft } from '../draft.ts';
-import { type WantedFlags, file } from './flag-values.ts';
+import { type WantedFlags, bundleFile } from './flag-values.ts';
 import { nodeFile } from '../layout.ts';
 import type { EncryptionConfig } from '../config/schema/encryption.ts';
 import type { WantedFile } from './wanted-file.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
 
-const COPY = usualFile('kube-apiserver', 'encryption-provider-config');
+const BUNDLE_FILE = usualFile('kube-apiserver', 'encryption-provider-config');
 /** The EncryptionConfiguration with its key. Once it exists, it overrides cluster.yaml. */
-export const ENCRYPTION_FILE = `ca/${COPY}`;
+export const ENCRYPTION_FILE = `ca/${BUNDLE_FILE}`;
 const KEY_BYTES = 32;
 
 const secretSchema = v.pipe(
@@ -44,15 +44,17 @@ const fileSchema = v.object({
 function wasInUse({ config, draft, applied }: Cluster): boolean {
   if (config.encryption === false) return false;
   return (
-    applied.files.some((path) => path.endsWith(`/${COPY}`)) ||
-    nodesWith(config, 'control-plane').some(({ name }) => draft.read(nodeFile(name, COPY)))
+    applied.files.some((path) => path.endsWith(`/${BUNDLE_FILE}`)) ||
+    nodesWithRole(config, 'control-plane').some(({ name }) =>
+      draft.read(nodeFile(name, BUNDLE_FILE)),
+    )
   );
 }
 
 export function encryptionFlags(cluster: Cluster): WantedFlags {
   const isOn =
     cluster.config.encryption || cluster.draft.read(ENCRYPTION_FILE) || wasInUse(cluster);
-  return { 'encryption-provider-config': isOn ? file(COPY) : undefined };
+  return { 'encryption-provider-config': isOn ? bundleFile(BUNDLE_FILE) : undefined };
 }
 
 /** Drafts the key if there never was one, and gives its copy for a control plane's bundle. */
@@ -62,9 +64,9 @@ export function draftEncryption(cluster: Cluster): WantedFile[] {
     if (wasInUse(cluster)) {
       throw new PkiError(
         'KEY_MISSING',
-        `${draft.shown(ENCRYPTION_FILE)}: no such file, and no other key can read what it encrypted`,
+        `${draft.displayPath(ENCRYPTION_FILE)}: no such file, and no other key can read what it encrypted`,
         {
-          hint: `restore it from a control plane's ${COPY} or a backup; if etcd holds nothing encrypted, set "encryption: false"`,
+          hint: `restore it from a control plane's ${BUNDLE_FILE} or a backup; if etcd holds nothing encrypted, set "encryption: false"`,
         },
       );
     }
@@ -73,23 +75,28 @@ export function draftEncryption(cluster: Cluster): WantedFile[] {
   }
   // A damaged file must not replace the good copies.
   readConfiguration(draft);
-  return [{ path: COPY, content: draft.read(ENCRYPTION_FILE)! }];
+  return [{ path: BUNDLE_FILE, content: draft.read(ENCRYPTION_FILE)! }];
 }
 
 function newConfiguration({ resources, provider }: EncryptionConfig): string {
   const keys = [{ name: 'key-1', secret: randomBytes(KEY_BYTES).toString('base64') }];
-  return renderYaml(...fillTemplate(COPY, { resources, provider: { [provider]: { keys } } }));
+  return renderYaml(
+    ...fillTemplate(BUNDLE_FILE, { resources, provider: { [provider]: { keys } } }),
+  );
 }
 
 function readConfiguration(draft: Draft): v.InferOutput<typeof fileSchema> {
-  const source = parseDocument(draft.readText(ENCRYPTION_FILE)!, draft.shown(ENCRYPTION_FILE));
+  const source = parseDocument(
+    draft.readText(ENCRYPTION_FILE)!,
+    draft.displayPath(ENCRYPTION_FILE),
+  );
   return validate(fileSchema, source, 'INVALID_CONFIG');
 }
 
 /** Notes about a new key, or about differences between cluster.yaml and the file. */
 export function encryptionNotes({ config, draft }: Cluster): string[] {
   if (!draft.read(ENCRYPTION_FILE)) return [];
-  const path = draft.shown(ENCRYPTION_FILE);
+  const path = draft.displayPath(ENCRYPTION_FILE);
   if (!draft.original(ENCRYPTION_FILE)) {
     return [
       `back up ${path}: without it, what it encrypts is lost. Secrets that are already stored stay unencrypted until you run: kubectl get secrets -A -o json | kubectl replace -f -`,

@@ -20,7 +20,7 @@ import {
 import { wantedResources } from '../resources/resources.ts';
 import { serverResources } from '../resources/servers.ts';
 import { type StaticTokens, TOKEN_FILE } from './static-tokens.ts';
-import { published, type WantedFile } from './wanted-file.ts';
+import { publicFile, type WantedFile } from './wanted-file.ts';
 
 export type { WantedFile } from './wanted-file.ts';
 
@@ -50,8 +50,8 @@ export function wantedFiles(
     ...keysOnNodes.flatMap((issuer) => bundleCopy(authorityFiles(issuer).key)),
     ...bundleCopy(SERVICE_ACCOUNT_KEY),
     ...bundleCopy(SERVICE_ACCOUNT_PUBLIC_KEYS, PUBLIC_MODE),
-    published('pki/ca-signer.crt', certificatePem(ca.certificate)),
-    ...(ca.above.length > 0 ? [published('pki/ca-chain.crt', ca.serverTrust)] : []),
+    publicFile('pki/ca-signer.crt', certificatePem(ca.certificate)),
+    ...(ca.outsideCAs.length > 0 ? [publicFile('pki/ca-chain.crt', ca.serverTrust)] : []),
     ...authenticationFiles(cluster, ca),
     ...authorizationFiles(cluster, ca),
     ...admissionFiles(cluster, ca),
@@ -71,7 +71,7 @@ export function wantedFiles(
     ...onNodes,
     ...(bootstrap ? [{ path: userFile('bootstrap-kubelet'), content: bootstrap }] : []),
     ...Object.entries(wantedResources(cluster)).map(([name, text]) =>
-      published(`resources/${name}`, text),
+      publicFile(`resources/${name}`, text),
     ),
     ...serverResources(cluster, ca),
     ...impersonatingKubeconfigs(cluster, ca),

@@ -14,7 +14,7 @@ export type FlagValue = string | string[] | BundleFile;
 /** By name, without the dashes. One that is `undefined` is left out. */
 export type WantedFlags = Record<string, FlagValue | undefined>;
 
-export const file = (path: string): BundleFile => ({ file: path });
+export const bundleFile = (path: string): BundleFile => ({ file: path });
 
 /** Formats a duration for a Go program's flag. */
 export const goDuration = (milliseconds: number | undefined): string | undefined =>

@@ -3,7 +3,7 @@ import { renderKubeconfig } from '../../kubeconfig/write.ts';
 import type { Authority } from '../authorities.ts';
 import type { Cluster } from '../cluster.ts';
 import { fileStem, userFile } from '../layout.ts';
-import { keepingLayout, type WantedFile } from './wanted-file.ts';
+import { preserveLayout, type WantedFile } from './wanted-file.ts';
 
 const impersonationFile = (user: string, target: string): string =>
   `users/${fileStem(user)}.as/${fileStem(target)}.kubeconfig`;
@@ -32,7 +32,7 @@ export function impersonatingKubeconfigs(cluster: Cluster, ca: Authority): Wante
           'as-groups': groups.length > 0 ? groups : undefined,
         },
       });
-      return { path, content: keepingLayout(draft, path, text) };
+      return { path, content: preserveLayout(draft, path, text) };
     });
   });
 }

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { editTokenFile, randomToken, readTokenFile } from '../../tokens/token-file.ts';
-import { digestOf } from '../applied.ts';
-import { type Cluster, subjectOf } from '../cluster.ts';
-import { nodesWith } from '../config/config.ts';
+import { shortDigest } from '../applied.ts';
+import { type Cluster, profileUserAndGroups } from '../cluster.ts';
+import { nodesWithRole } from '../config/config.ts';
 import { nodeFile } from '../layout.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
 
@@ -19,8 +19,10 @@ export interface StaticTokens {
   inUse: boolean;
 }
 
-function copyPaths({ config, applied }: Cluster): string[] {
-  const current = nodesWith(config, 'control-plane').map(({ name }) => nodeFile(name, TOKEN_FILE));
+function tokenFilePaths({ config, applied }: Cluster): string[] {
+  const current = nodesWithRole(config, 'control-plane').map(({ name }) =>
+    nodeFile(name, TOKEN_FILE),
+  );
   // The copy on a removed control plane counts too, so that its replacement gets the tokens.
   return unique([...current, ...applied.files.filter((path) => path.endsWith(`/${TOKEN_FILE}`))]);
 }
@@ -28,12 +30,12 @@ function copyPaths({ config, applied }: Cluster): string[] {
 /** The control planes' token.csv. A copy that was edited since the last `apply` is preferred. */
 export function currentTokenFile(cluster: Cluster): { path: string; content: Buffer } | undefined {
   const { draft, applied } = cluster;
-  const copies = copyPaths(cluster).flatMap((path) => {
+  const copies = tokenFilePaths(cluster).flatMap((path) => {
     const content = draft.read(path);
-    return content ? [{ path: draft.shown(path), content }] : [];
+    return content ? [{ path: draft.displayPath(path), content }] : [];
   });
   const [edited = copies[0], ...others] = copies.filter(
-    ({ content }) => digestOf([content]) !== applied.tokens,
+    ({ content }) => shortDigest([content]) !== applied.tokens,
   );
   const conflicting = others.find(({ content }) => !content.equals(edited!.content));
   if (!conflicting) return edited;
@@ -48,14 +50,14 @@ export function currentTokenFile(cluster: Cluster): { path: string; content: Buf
 
 /** Puts `content` in place of token.csv on every control plane. */
 export function writeTokenFile(cluster: Cluster, content: string | Buffer, reason: string): void {
-  for (const path of copyPaths(cluster)) cluster.draft.write(path, content, reason);
+  for (const path of tokenFilePaths(cluster)) cluster.draft.write(path, content, reason);
 }
 
 export function staticTokens(cluster: Cluster): StaticTokens {
   const file = currentTokenFile(cluster);
   const parsed = readTokenFile(file?.content ?? '', file?.path ?? TOKEN_FILE);
   const { rows } = parsed;
-  const { user, groups } = subjectOf(cluster, 'bootstrap-kubelet');
+  const { user, groups } = profileUserAndGroups(cluster, 'bootstrap-kubelet');
   const isNeeded = cluster.config.nodes.some(({ join }) => join === 'token');
   const inUse = isNeeded || rows.some((row) => row.user !== user) || rows.length > 1;
   const known = rows.findLast((row) => row.user === user)?.token;

@@ -12,16 +12,16 @@ export interface WantedFile {
 }
 
 /** A file of `resources/`: its name, and its objects. */
-export type Manifest = [name: string, objects: unknown[]];
+export type ResourceFile = [name: string, objects: unknown[]];
 
-export const published = (path: string, content: string | Buffer): WantedFile => ({
+export const publicFile = (path: string, content: string | Buffer): WantedFile => ({
   path,
   content,
   mode: PUBLIC_MODE,
 });
 
 /** The documents of a file that `apply` wrote; none if it has been damaged since. */
-export function documentsIn(text: string | undefined): unknown[] {
+export function parseDocumentsOrNone(text: string | undefined): unknown[] {
   return unlessDamaged(() => parseDocuments(text ?? '', '').map(({ value }) => value)) ?? [];
 }
 
@@ -29,8 +29,10 @@ export function documentsIn(text: string | undefined): unknown[] {
  * Returns the existing file if it differs from `text` only in layout, as it may after `renew` has
  * edited it. Otherwise returns `text`.
  */
-export function keepingLayout(draft: Draft, path: string, text: string): string | Buffer {
+export function preserveLayout(draft: Draft, path: string, text: string): string | Buffer {
   const present = draft.readText(path);
   if (present === undefined || present === text) return text;
-  return isDeepStrictEqual(documentsIn(present), documentsIn(text)) ? draft.read(path)! : text;
+  return isDeepStrictEqual(parseDocumentsOrNone(present), parseDocumentsOrNone(text))
+    ? draft.read(path)!
+    : text;
 }

@@ -33,11 +33,11 @@ export function trustedPem({ draft }: Cluster, ca: Authority, setting: string): 
   if (setting === 'cluster') return ca.serverTrust;
   const [path, bytes] = isAbsolute(setting)
     ? [setting, readIfPresent(setting)]
-    : [draft.shown(setting), draft.read(setting)];
+    : [draft.displayPath(setting), draft.read(setting)];
   if (bytes) return at(path, () => certificatePem(...readCertificates(bytes)));
   throw new PkiError(
     'FILE_NOT_FOUND',
-    `${draft.shown(CLUSTER_FILE)}: certificateAuthority: ${path}: no such file`,
+    `${draft.displayPath(CLUSTER_FILE)}: certificateAuthority: ${path}: no such file`,
     { hint: 'give cluster, system, or the path of a PEM file from the cluster folder' },
   );
 }

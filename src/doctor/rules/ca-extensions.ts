@@ -1,17 +1,17 @@
-import { authoritiesOf } from '../../inventory/roles.ts';
+import { findAuthorityNames } from '../../inventory/roles.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
-import { rotate } from '../fixes.ts';
+import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 export const caExtensions: Rule = {
   id: 'ca-extensions',
   reason: 'Python 3.13 and other strict clients refuse a CA that lacks what RFC 5280 asks for.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    for (const { certificate, found, holder, file } of context.certificates) {
-      if (!servesAs(authoritiesOf(found), 'cluster-server')) continue;
+    for (const { certificate, found, container, file } of context.certificates) {
+      if (!servesAs(findAuthorityNames(found), 'cluster-server')) continue;
       const constraints = certificate.extensions.find(
         ({ oid }) => oid === EXTENSION.basicConstraints,
       );
@@ -24,8 +24,11 @@ export const caExtensions: Rule = {
       yield {
         severity: 'warning',
         at: file,
-        message: within(holder, `${describe(certificate)} lacks ${lacking.join(' and ')}`),
-        fix: rotate(context, 'ca', '--issuer', 'cluster'),
+        message: prefixWithEntry(
+          container,
+          `${certificateLabel(certificate)} lacks ${lacking.join(' and ')}`,
+        ),
+        fix: rotateFix(context, 'ca', '--issuer', 'cluster'),
       };
     }
   },

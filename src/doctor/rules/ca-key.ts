@@ -1,33 +1,33 @@
-import { keyOf } from '../../inventory/pairing.ts';
-import { authoritiesOf } from '../../inventory/roles.ts';
+import { findPrivateKey } from '../../inventory/pairing.ts';
+import { findAuthorityNames } from '../../inventory/roles.ts';
 import { option } from '../../support/wording.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import type { Rule } from '../rule.ts';
-import { describe } from '../words.ts';
+import { certificateLabel } from '../words.ts';
 
 export const caKey: Rule = {
   id: 'ca-key',
   reason: "Renewing a certificate takes its CA's key.",
-  defers: true,
+  skipsFilesWithErrors: true,
   *check({ inventory, certificates }) {
     for (const copy of certificates) {
-      const { certificate, found, holder, file } = copy;
-      if (holder.embedded || copy !== holder.certificates[0]) continue;
-      if (!certificate.isCA || authoritiesOf(found).length === 0) continue;
-      const key = keyOf(inventory, found);
+      const { certificate, found, container, file } = copy;
+      if (container.embedded || copy !== container.certificates[0]) continue;
+      if (!certificate.isCA || findAuthorityNames(found).length === 0) continue;
+      const key = findPrivateKey(inventory, found);
       const origin = isSelfSigned(certificate) ? 'a control plane or the cluster folder' : 'its CA';
       if (key.state === 'absent') {
         yield {
           severity: 'note',
           at: file,
-          message: `the key of ${describe(certificate)} is not among these files`,
+          message: `the key of ${certificateLabel(certificate)} is not among these files`,
           fix: `nothing, on a worker or under an external CA; to renew, add ${origin} to the PATHs`,
         };
       } else if (key.state === 'encrypted') {
         yield {
           severity: 'note',
           at: key.copy.file,
-          message: `is encrypted, so it was not compared with ${describe(certificate)}`,
+          message: `is encrypted, so it was not compared with ${certificateLabel(certificate)}`,
           fix: `nothing; commands that sign take ${option('passphrase')}`,
         };
       }

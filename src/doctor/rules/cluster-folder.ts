@@ -5,11 +5,11 @@ import type { Rule } from '../rule.ts';
 export const clusterFolder: Rule = {
   id: 'cluster-folder',
   reason: 'No command can change a cluster folder whose description or CAs it cannot use.',
-  *check({ folders, blamed }) {
+  *check({ folders, filesWithErrors }) {
     for (const { path, refusal } of folders) {
       // An expired CA and a locked key have findings of their own.
       if (!refusal || refusal.code === 'CA_EXPIRED') continue;
-      if ([...blamed].some((file) => refusal.message.includes(file.path))) continue;
+      if ([...filesWithErrors].some((file) => refusal.message.includes(file.path))) continue;
       const [, file, line, cause] = /^([^\n]+?)(?::(\d+))?: (.*)$/s.exec(refusal.message) ?? [];
       const isNamed = file && (path === '.' || file.startsWith(path));
       yield {

@@ -1,6 +1,6 @@
 import { keyBeside } from '../../inventory/pairing.ts';
-import { applyFor, reissue } from '../fixes.ts';
-import { remake } from '../lost.ts';
+import { applyFixForFile, reissueFix } from '../fixes.ts';
+import { recreateFix } from '../lost.ts';
 import type { Rule } from '../rule.ts';
 import { unpairedCopies } from '../scene.ts';
 
@@ -31,9 +31,9 @@ export const damagedFile: Rule = {
           .replace(/^ \((.*?)\):/, '$1')
           .replace(/^:? /, ''),
         fix:
-          applyFor(context, file) ??
+          applyFixForFile(context, file) ??
           error?.hint ??
-          (isLeafKey ? reissue(context, owner.copy) : (remake(file.uses, file) ?? RESTORE)),
+          (isLeafKey ? reissueFix(context, owner.copy) : (recreateFix(file.uses, file) ?? RESTORE)),
       };
     }
   },

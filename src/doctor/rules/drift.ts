@@ -2,24 +2,27 @@ import { join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import { isWithin } from '../../inventory/scan/places.ts';
 import { abridge, count } from '../../support/text.ts';
-import { apply } from '../fixes.ts';
+import { applyFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
-const stemOf = (path: string): string => path.replace(/\.(crt|key)$/, '');
+const withoutPairExtension = (path: string): string => path.replace(/\.(crt|key)$/, '');
 
 export const drift: Rule = {
   id: 'drift',
   reason: 'The files are not what cluster.yaml describes, so the next pki apply will change them.',
-  *check({ folders, paths, blamed }) {
+  *check({ folders, paths, filesWithErrors }) {
     const given = paths.map((path) => resolve(path));
-    const explained = new Set(Array.from(blamed, ({ names }) => stemOf(names[0]!)));
+    const explained = new Set(
+      Array.from(filesWithErrors, ({ names }) => withoutPairExtension(names[0]!)),
+    );
     for (const folder of folders) {
       const description = join(folder.path, CLUSTER_FILE);
       const isWhole = given.some((path) => isWithin(join(folder.dir, CLUSTER_FILE), path));
-      const fault = { severity: 'warning', fix: apply(folder) } as const;
+      const fault = { severity: 'warning', fix: applyFix(folder) } as const;
       const changes = [...folder.changes].filter(
         ([path]) =>
-          !explained.has(stemOf(path)) && (isWhole || given.some((each) => isWithin(path, each))),
+          !explained.has(withoutPairExtension(path)) &&
+          (isWhole || given.some((each) => isWithin(path, each))),
       );
       const listed = changes.map(([path, reason]) => `${relative(folder.dir, path)} (${reason})`);
       if (changes.length === 1) {

@@ -4,22 +4,22 @@ import { groupBy } from '../../support/collections.ts';
 import { shellLine } from '../../support/command-line.ts';
 import { operand } from '../fixes.ts';
 import type { Rule, Severity } from '../rule.ts';
-import { folderOf } from '../scene.ts';
+import { findClusterFolder } from '../scene.ts';
 
 export const fileMode: Rule = {
   id: 'file-mode',
   reason: 'Whoever can read a key or a token is its holder; whoever can write a CA file is anyone.',
   *check(context) {
     const exposed = context.files.flatMap((file) => {
-      const exposure = exposureOf(file);
+      const exposure = findExposure(file);
       return exposure ? { file, ...exposure } : [];
     });
     const groups = groupBy(exposed, ({ file, change }) =>
-      [folderOf(context, file)?.dir, basename(file.path), change].join('\n'),
+      [findClusterFolder(context, file)?.dir, basename(file.path), change].join('\n'),
     );
     for (const group of groups.values()) {
       for (const { file, change, severity, lets } of group) {
-        const folder = group.length > 1 && folderOf(context, file);
+        const folder = group.length > 1 && findClusterFolder(context, file);
         const command = folder
           ? [
               'find',
@@ -44,13 +44,13 @@ export const fileMode: Rule = {
   },
 };
 
-function exposureOf(
+function findExposure(
   file: InventoryFile,
 ): { severity: Severity; change: string; lets: string } | undefined {
   const isSecret = (file.mode & 0o066) !== 0 && holdsSecret(file);
   if (isSecret && file.mode & 0o004)
     return { severity: 'warning', change: 'go-rwx', lets: 'every user read its secrets' };
-  if (file.mode & 0o002 && (isSecret || file.holders.length > 0 || file.kind === 'manifest'))
+  if (file.mode & 0o002 && (isSecret || file.containers.length > 0 || file.kind === 'manifest'))
     return { severity: 'warning', change: 'go-w', lets: 'every user change it' };
   // A key is often shared with a group on purpose, as etcd's is.
   return isSecret
@@ -58,12 +58,12 @@ function exposureOf(
     : undefined;
 }
 
-function holdsSecret({ kind, holders, kubeconfig, uses }: InventoryFile): boolean {
+function holdsSecret({ kind, containers, kubeconfig, uses }: InventoryFile): boolean {
   return (
     kind === 'token-file' ||
     kind === 'password-file' ||
     uses.some(({ flag }) => flag === 'encryption-provider-config' || flag === 'tokenFile') ||
-    holders.some(({ keys }) => keys.some(({ key }) => !key.encrypted)) ||
+    containers.some(({ keys }) => keys.some(({ key }) => !key.encrypted)) ||
     !!kubeconfig?.data.users.some(({ user }) => user.token || user.password)
   );
 }

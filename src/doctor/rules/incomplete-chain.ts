@@ -1,28 +1,28 @@
 import { shellLine } from '../../support/command-line.ts';
-import { leafOf } from '../clusters.ts';
-import { applyFor, changing, fileOf, operand } from '../fixes.ts';
+import { firstCertificate } from '../clusters.ts';
+import { applyFixForFile, commandWithRestart, findCertificateFile, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { trustFaults } from '../trust.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const incompleteChain: Rule = {
   id: 'incomplete-chain',
   reason: 'A certificate must bring the intermediate CAs that the other side does not hold.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    for (const [peer, { channel, missing }] of trustFaults(context).gaps) {
-      const { holder, file } = leafOf(peer);
-      const source = holder.embedded ? undefined : fileOf(missing);
-      const message = `${channel.verifier} cannot verify it without ${describe(missing.certificate)}, which it does not carry`;
+    for (const [peer, { channel, missing }] of trustFaults(context).incompleteChains) {
+      const { container, file } = firstCertificate(peer);
+      const source = container.embedded ? undefined : findCertificateFile(missing);
+      const message = `${channel.verifier} cannot verify it without ${certificateLabel(missing.certificate)}, which it does not carry`;
       const append =
         source && `${shellLine(['cat', operand(source)])} >> ${shellLine([operand(file)])}`;
       yield {
         severity: 'error',
         at: file,
-        message: within(holder, message),
+        message: prefixWithEntry(container, message),
         fix:
-          applyFor(context, file) ??
-          (append ? changing(file, append) : 'put that CA after the certificate'),
+          applyFixForFile(context, file) ??
+          (append ? commandWithRestart(file, append) : 'put that CA after the certificate'),
       };
     }
   },

@@ -1,10 +1,10 @@
 import { mainCopy } from '../../inventory/model.ts';
-import { authoritiesOf } from '../../inventory/roles.ts';
+import { findAuthorityNames } from '../../inventory/roles.ts';
 import { groupBy } from '../../support/collections.ts';
 import { chainFaults } from '../chain-faults.ts';
-import { rotate } from '../fixes.ts';
+import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe, quoted, within } from '../words.ts';
+import { certificateLabel, quotedName, prefixWithEntry } from '../words.ts';
 
 export const invalidCA: Rule = {
   id: 'invalid-ca',
@@ -17,19 +17,19 @@ export const invalidCA: Rule = {
       'path-length',
       'extended-usage',
       'critical-extension',
-    ).filter(({ leaf, culprit }) => culprit !== leaf.found);
-    for (const [ca, below] of groupBy(faults, ({ culprit }) => culprit)) {
+    ).filter(({ leaf, faultyCertificate }) => faultyCertificate !== leaf.found);
+    for (const [ca, below] of groupBy(faults, ({ faultyCertificate }) => faultyCertificate)) {
       const { problem, leaf } = below[0]!;
-      const { file, holder } = mainCopy(ca);
-      const message = `${describe(ca.certificate)} ${problem}, so Go refuses ${quoted(leaf.certificate.subject)} below it`;
+      const { file, container } = mainCopy(ca);
+      const message = `${certificateLabel(ca.certificate)} ${problem}, so Go refuses ${quotedName(leaf.certificate.subject)} below it`;
       yield {
         severity: 'error',
         at: file,
         affects: below.map((fault) => fault.leaf.file),
-        message: within(holder, message),
+        message: prefixWithEntry(container, message),
         fix:
-          authoritiesOf(ca).length > 0
-            ? rotate(context, 'ca')
+          findAuthorityNames(ca).length > 0
+            ? rotateFix(context, 'ca')
             : 'issue what it signed anew, from a CA that may sign it',
       };
     }

@@ -1,8 +1,8 @@
 import { parsingDefects } from '../../x509/chain-defects.ts';
 import { chainFaults } from '../chain-faults.ts';
-import { reissue, rotate } from '../fixes.ts';
+import { reissueFix, rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const invalidCertificate: Rule = {
   id: 'invalid-certificate',
@@ -14,15 +14,15 @@ export const invalidCertificate: Rule = {
         .map(({ problem }) => ({ copy, problem })),
     );
     const refused = chainFaults(context, 'critical-extension', 'policy')
-      .filter(({ leaf, culprit }) => culprit === leaf.found)
+      .filter(({ leaf, faultyCertificate }) => faultyCertificate === leaf.found)
       .map(({ leaf, problem }) => ({ copy: leaf, problem }));
     for (const { copy, problem } of [...unreadable, ...refused]) {
-      const { certificate, holder, file } = copy;
+      const { certificate, container, file } = copy;
       yield {
         severity: 'error',
         at: file,
-        message: within(holder, `${describe(certificate)} ${problem}`),
-        fix: certificate.isCA ? rotate(context, 'ca') : reissue(context, copy),
+        message: prefixWithEntry(container, `${certificateLabel(certificate)} ${problem}`),
+        fix: certificate.isCA ? rotateFix(context, 'ca') : reissueFix(context, copy),
       };
     }
   },

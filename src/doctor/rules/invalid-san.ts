@@ -1,16 +1,16 @@
 import { abridge } from '../../support/text.ts';
 import { canonicalAddress } from '../../x509/san.ts';
-import { reissue } from '../fixes.ts';
+import { reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { within } from '../words.ts';
+import { prefixWithEntry } from '../words.ts';
 
 export const invalidSan: Rule = {
   id: 'invalid-san',
   reason: 'Some Go versions refuse a certificate for one malformed name, and none matches it.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     for (const copy of context.certificates) {
-      const { certificate, holder, file } = copy;
+      const { certificate, container, file } = copy;
       const addresses = new Set(certificate.sans.map(({ type, value }) => type === 'ip' && value));
       const malformed = certificate.sans.filter(
         ({ type, value }) =>
@@ -23,8 +23,8 @@ export const invalidSan: Rule = {
       yield {
         severity: 'warning',
         at: file,
-        message: within(holder, `has malformed names: ${names}`),
-        fix: reissue(context, copy),
+        message: prefixWithEntry(container, `has malformed names: ${names}`),
+        fix: reissueFix(context, copy),
       };
     }
   },

@@ -1,10 +1,10 @@
-import { issuersOf } from '../../inventory/chains.ts';
+import { findIssuers } from '../../inventory/chains.ts';
 import { groupBy } from '../../support/collections.ts';
 import { formatName } from '../../x509/name.ts';
 import { verifySignature } from '../../x509/signature.ts';
-import { reissue } from '../fixes.ts';
+import { reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const issuerName: Rule = {
   id: 'issuer-name',
@@ -16,19 +16,19 @@ export const issuerName: Rule = {
       ({ certificate }) => formatName(certificate.subject).toLowerCase(),
     );
     for (const copy of context.certificates) {
-      const { certificate, holder, file } = copy;
-      if (certificate.isCA || issuersOf(inventory, certificate).length > 0) continue;
+      const { certificate, container, file } = copy;
+      if (certificate.isCA || findIssuers(inventory, certificate).length > 0) continue;
       const issuer = authorities
         .get(formatName(certificate.issuer).toLowerCase())
         ?.slice(0, 100)
         .find((ca) => verifySignature(certificate, ca.certificate.publicKey));
       if (!issuer) continue;
-      const message = `${describe(issuer.certificate)} signed it, but it encodes that name in other bytes`;
+      const message = `${certificateLabel(issuer.certificate)} signed it, but it encodes that name in other bytes`;
       yield {
         severity: 'error',
         at: file,
-        message: within(holder, message),
-        fix: reissue(context, copy, { issuer }),
+        message: prefixWithEntry(container, message),
+        fix: reissueFix(context, copy, { issuer }),
       };
     }
   },

@@ -1,15 +1,22 @@
 import type { CertificateCopy, KeyCopy } from '../../inventory/model.ts';
 import { certificatesFor, keyBeside, keysFor } from '../../inventory/pairing.ts';
 import { shellLine } from '../../support/command-line.ts';
-import { applyFor, changing, keyFileOf, operand, reissue, repoint } from '../fixes.ts';
+import {
+  applyFixForFile,
+  commandWithRestart,
+  findKeyFile,
+  operand,
+  reissueFix,
+  changeFlagPathFix,
+} from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
-import { unpairedCopies, type Scene } from '../scene.ts';
-import { describe, within } from '../words.ts';
+import { unpairedCopies, type DoctorContext } from '../scene.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const keyMismatch: Rule = {
   id: 'key-mismatch',
   reason: 'No program loads a certificate with a key that is not its own.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     const seen = new Set<KeyCopy>();
     for (const copy of unpairedCopies(context)) {
@@ -22,35 +29,43 @@ export const keyMismatch: Rule = {
         severity: 'error',
         at: copy.file,
         affects: [keyFile],
-        message: within(copy.holder, `${describe(copy.certificate)} does not match ${key}`),
+        message: prefixWithEntry(
+          copy.container,
+          `${certificateLabel(copy.certificate)} does not match ${key}`,
+        ),
         fix:
-          applyFor(context, copy.file) ??
-          applyFor(context, keyFile) ??
+          applyFixForFile(context, copy.file) ??
+          applyFixForFile(context, keyFile) ??
           fixFor(context, copy, beside.copy),
       };
     }
   },
 };
 
-function fixFor(context: Scene, copy: CertificateCopy, wrong: KeyCopy): Fix {
+function fixFor(context: DoctorContext, copy: CertificateCopy, wrong: KeyCopy): Fix {
   const { inventory } = context;
   const right = keysFor(inventory, copy.certificate.publicKey).find(
-    ({ holder }) => !holder.embedded,
+    ({ container }) => !container.embedded,
   )?.file;
-  const declared = copy.holder.uses.find((use) => use.key)?.key;
+  const declared = copy.container.uses.find((use) => use.key)?.key;
   const isUsedElsewhere =
     wrong.file.uses.some(({ purpose }) => purpose.startsWith('token-')) ||
     certificatesFor(inventory, wrong.key.load()!.publicKey).some(({ copies }) =>
-      copies.some(({ holder }) => keyFileOf(context, holder) === wrong.file),
+      copies.some(({ container }) => findKeyFile(context, container) === wrong.file),
     );
   // The key's file is right for something else, and must not be written over.
-  if (isUsedElsewhere && !wrong.holder.embedded) {
+  if (isUsedElsewhere && !wrong.container.embedded) {
     const canRepoint = right && declared?.component?.source && !declared.entry;
-    return canRepoint ? repoint(declared, right) : `name ${right?.path ?? 'its own key'} instead`;
+    return canRepoint
+      ? changeFlagPathFix(declared, right)
+      : `name ${right?.path ?? 'its own key'} instead`;
   }
-  if (right && !wrong.holder.embedded && wrong.file !== copy.file)
-    return changing(copy.file, shellLine(['cp', '-b', operand(right), operand(wrong.file)]));
+  if (right && !wrong.container.embedded && wrong.file !== copy.file)
+    return commandWithRestart(
+      copy.file,
+      shellLine(['cp', '-b', operand(right), operand(wrong.file)]),
+    );
   return copy.certificate.isCA
     ? "restore the CA's key from a backup, or from another control plane"
-    : reissue(context, copy);
+    : reissueFix(context, copy);
 }

@@ -1,19 +1,19 @@
 import { shellLine } from '../../support/command-line.ts';
-import { contextsOf, leafOf, sitesOf } from '../clusters.ts';
-import { applyFor, changing, kubectlConfig, trustInKubeconfig } from '../fixes.ts';
+import { listKubeContexts, firstCertificate, findClusters } from '../clusters.ts';
+import { applyFixForFile, commandWithRestart, kubectlConfig, trustInKubeconfig } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const kubeconfigInsecure: Rule = {
   id: 'kubeconfig-insecure',
   reason: 'A client that does not verify its server hands its token and its requests to anyone.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     const authorities = new Map(
-      sitesOf(context).flatMap(({ contexts, serverCA }) =>
+      findClusters(context).flatMap(({ contexts, serverCA }) =>
         contexts.map((kubeContext) => [kubeContext, serverCA] as const),
       ),
     );
-    for (const kubeContext of context.files.flatMap(contextsOf)) {
+    for (const kubeContext of context.files.flatMap(listKubeContexts)) {
       const { file, cluster, clusterName: name } = kubeContext;
       const ca = authorities.get(kubeContext);
       if (cluster?.['insecure-skip-tls-verify']) {
@@ -22,7 +22,7 @@ export const kubeconfigInsecure: Rule = {
           at: file,
           message: `cluster "${name}" has insecure-skip-tls-verify`,
           fix: ca
-            ? trustInKubeconfig(file, name, leafOf(ca).file)
+            ? trustInKubeconfig(file, name, firstCertificate(ca).file)
             : "put the cluster's certificate-authority in its place",
         };
       } else if (/^http:\/\//i.test(cluster?.server ?? '') && kubeContext.client) {
@@ -34,7 +34,7 @@ export const kubeconfigInsecure: Rule = {
           severity: 'error',
           at: file,
           message: `cluster "${name}" is reached by plain http, over which no credential is sent`,
-          fix: applyFor(context, file) ?? changing(file, fix),
+          fix: applyFixForFile(context, file) ?? commandWithRestart(file, fix),
         };
       }
     }

@@ -1,11 +1,11 @@
 import type { InventoryFile } from '../../inventory/model.ts';
 import { groupBy } from '../../support/collections.ts';
 import { shellLine } from '../../support/command-line.ts';
-import { type Context, contextsOf } from '../clusters.ts';
-import { changing, kubectlConfig } from '../fixes.ts';
+import { type ExaminedKubeContext, listKubeContexts } from '../clusters.ts';
+import { commandWithRestart, kubectlConfig } from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
 
-type Flaw = [message: string, fix: Fix];
+type KubeconfigProblem = [message: string, fix: Fix];
 
 export const kubeconfigRefused: Rule = {
   id: 'kubeconfig-refused',
@@ -13,9 +13,9 @@ export const kubeconfigRefused: Rule = {
   *check(context) {
     for (const file of context.files.filter(({ kubeconfig }) => kubeconfig)) {
       const problems = [
-        ...flawsOfFile(file).map((problem) => ({ flaw: problem, isCurrent: true })),
-        ...contextsOf(file).flatMap((kubeContext) =>
-          flawsOfContext(kubeContext).map((problem) => ({
+        ...fileProblems(file).map((problem) => ({ flaw: problem, isCurrent: true })),
+        ...listKubeContexts(file).flatMap((kubeContext) =>
+          contextProblems(kubeContext).map((problem) => ({
             flaw: problem,
             isCurrent: kubeContext.isCurrent,
           })),
@@ -34,15 +34,15 @@ export const kubeconfigRefused: Rule = {
   },
 };
 
-const edit = (file: InventoryFile, ...words: string[]): Fix =>
-  changing(file, shellLine(kubectlConfig(file, ...words)));
+const kubectlFix = (file: InventoryFile, ...words: string[]): Fix =>
+  commandWithRestart(file, shellLine(kubectlConfig(file, ...words)));
 
-function flawsOfFile(file: InventoryFile): Flaw[] {
+function fileProblems(file: InventoryFile): KubeconfigProblem[] {
   const { data } = file.kubeconfig!;
   const problems = (['clusters', 'users', 'contexts'] as const).flatMap((list) =>
     [...groupBy<{ name: string }, string>(data[list], ({ name }) => name)]
       .filter(([, entries]) => entries.length > 1)
-      .map(([name]): Flaw => [
+      .map(([name]): KubeconfigProblem => [
         `has two ${list} named "${name}"`,
         'rename or delete one of the two',
       ]),
@@ -54,22 +54,29 @@ function flawsOfFile(file: InventoryFile): Flaw[] {
   if (
     first !== undefined &&
     (current || isRead) &&
-    !contextsOf(file).some((each) => each.isCurrent)
+    !listKubeContexts(file).some((each) => each.isCurrent)
   ) {
     const message = current
       ? `its current context "${current}" does not exist`
       : 'has no current context';
-    problems.push([message, edit(file, 'use-context', first)]);
+    problems.push([message, kubectlFix(file, 'use-context', first)]);
   }
   return problems;
 }
 
-function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Context): Flaw[] {
-  const problems: Flaw[] = [];
+function contextProblems({
+  file,
+  name,
+  cluster,
+  clusterName,
+  user,
+  userName,
+}: ExaminedKubeContext): KubeconfigProblem[] {
+  const problems: KubeconfigProblem[] = [];
   const { clusters, users } = file.kubeconfig!.data;
   const absent = (kind: string, wanted: string, known: { name: string }[]): void => {
     if (!known[0]) return;
-    const fix = edit(file, 'set-context', name, `--${kind}=${known[0].name}`);
+    const fix = kubectlFix(file, 'set-context', name, `--${kind}=${known[0].name}`);
     const message = `context "${name}" names the ${kind} "${wanted}", which does not exist`;
     problems.push([message, known.length === 1 ? fix : `correct the context's ${kind}`]);
   };
@@ -79,7 +86,7 @@ function flawsOfContext({ file, name, cluster, clusterName, user, userName }: Co
   const conflict = (kind: 'cluster' | 'user', kept: string, dropped: string): void => {
     const [entry, entryName] = kind === 'user' ? [user, userName] : [cluster, clusterName];
     if (!entry?.[kept] || !entry[dropped]) return;
-    const fix = edit(file, 'unset', `${kind}s.${entryName}.${dropped}`);
+    const fix = kubectlFix(file, 'unset', `${kind}s.${entryName}.${dropped}`);
     problems.push([`${kind} "${entryName}" has both ${kept} and ${dropped}`, fix]);
   };
   conflict('cluster', 'certificate-authority-data', 'certificate-authority');

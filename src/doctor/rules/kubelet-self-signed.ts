@@ -1,15 +1,15 @@
-import { isKubeletsOwn } from '../../inventory/roles.ts';
+import { isKubeletSelfSigned } from '../../inventory/roles.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { leadingCopies } from '../scene.ts';
+import { firstCopies } from '../scene.ts';
 
 export const kubeletSelfSigned: Rule = {
   id: 'kubelet-self-signed',
   reason: 'Neither metrics-server nor the API server can verify a kubelet that signs for itself.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    for (const { file, holder } of leadingCopies(context).filter(isKubeletsOwn)) {
-      const kubelet = holder.uses[0]?.component;
+    for (const { file, container } of firstCopies(context).filter(isKubeletSelfSigned)) {
+      const kubelet = container.uses[0]?.component;
       const edit = 'set serverTLSBootstrap: true';
       const source = kubelet?.config?.file ?? kubelet?.source;
       yield {

@@ -4,26 +4,27 @@ import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { chainsToTrusted } from '../../x509/chain.ts';
-import { type End, leafOf } from '../clusters.ts';
-import { covers, httpsHost } from '../hosts.ts';
-import { type Endpoint, endpointsOf } from '../live.ts';
+import { type TlsPeer, firstCertificate } from '../clusters.ts';
+import { coversHost, httpsHost } from '../hosts.ts';
+import { type Endpoint, findEndpoints } from '../live.ts';
 import type { Fix, Rule } from '../rule.ts';
 import { restartAdvice, restartCommand } from '../restarts.ts';
-import { folderOf, type Scene } from '../scene.ts';
-import { quoted } from '../words.ts';
+import { findClusterFolder, type DoctorContext } from '../scene.ts';
+import { quotedName } from '../words.ts';
 
 export const liveDiffers: Rule = {
   id: 'live-differs',
   reason:
     'A server keeps its old certificate until the new one is on its node and it has restarted.',
   *check(context) {
-    for (const endpoint of context.served.size > 0 ? endpointsOf(context) : []) {
+    for (const endpoint of context.served.size > 0 ? findEndpoints(context) : []) {
       const served = context.served.get(endpoint.url)!;
       if (served instanceof PkiError) continue;
       const [leaf] = served.certificates;
       const { url, candidates, source } = endpoint;
-      if (candidates.some((peer) => leafOf(peer).certificate.sha256 === leaf.sha256)) continue;
-      const refusal = refusalOf(context, endpoint, served.certificates);
+      if (candidates.some((peer) => firstCertificate(peer).certificate.sha256 === leaf.sha256))
+        continue;
+      const refusal = reasonToRefuse(context, endpoint, served.certificates);
       // Behind a load balancer are servers whose files are not here, which have other names.
       const names = ({ sans }: Certificate): string =>
         sans
@@ -31,39 +32,43 @@ export const liveDiffers: Rule = {
           .sort()
           .join();
       const expected =
-        endpoint.own ??
+        endpoint.server ??
         candidates.find((peer) => {
-          const { certificate } = leafOf(peer);
+          const { certificate } = firstCertificate(peer);
           return certificate.publicKey.equals(leaf.publicKey) || names(certificate) === names(leaf);
         });
       if (!expected && !refusal) continue;
-      const what = `${quoted(leaf.subject)}, serial ${leaf.serial}, valid until ${formatDate(leaf.notAfter)}`;
+      const what = `${quotedName(leaf.subject)}, serial ${leaf.serial}, valid until ${formatDate(leaf.notAfter)}`;
       const other = expected ? 'another certificate than this file' : 'a certificate';
       yield {
         severity: refusal ? 'error' : 'warning',
-        at: expected?.holder.file ?? source,
+        at: expected?.container.file ?? source,
         message: `${url} serves ${other}${refusal ? `, and ${refusal}` : ''}: ${what}`,
         fix: expected
-          ? restart(context, expected)
+          ? restartFix(context, expected)
           : `on that server, run: ${pkiCommand({ paths: [KUBERNETES_DIR] }, 'doctor')}`,
       };
     }
   },
 };
 
-function refusalOf({ now }: Scene, endpoint: Endpoint, sent: Certificate[]): string | undefined {
+function reasonToRefuse(
+  { now }: DoctorContext,
+  endpoint: Endpoint,
+  sent: Certificate[],
+): string | undefined {
   const leaf = sent[0]!;
   if (leaf.notAfter < now) return 'it has expired';
   const { cluster, trust } = endpoint.context ?? {};
   const host = cluster?.['tls-server-name'] || httpsHost(endpoint.url)!;
   if (cluster?.['insecure-skip-tls-verify']) return undefined;
-  const anchors = trust?.holder?.certificates.map(({ certificate }) => certificate);
+  const anchors = trust?.container?.certificates.map(({ certificate }) => certificate);
   const isTrusted = anchors && chainsToTrusted(sent, anchors).length > 0;
   if (isTrusted === false) return `${endpoint.source.path} does not trust it`;
-  return covers(leaf, host) ? undefined : `it is not valid for ${host}`;
+  return coversHost(leaf, host) ? undefined : `it is not valid for ${host}`;
 }
 
-function restart(context: Scene, { use, node, holder }: End): Fix {
+function restartFix(context: DoctorContext, { use, node, container }: TlsPeer): Fix {
   const component = use?.component;
   const run = component && restartCommand(component);
   if (run) return { run };
@@ -72,6 +77,8 @@ function restart(context: Scene, { use, node, holder }: End): Fix {
     : '';
   return (
     install +
-    (component ? restartAdvice(component, folderOf(context, holder.file)) : 'restart the server')
+    (component
+      ? restartAdvice(component, findClusterFolder(context, container.file))
+      : 'restart the server')
   );
 }

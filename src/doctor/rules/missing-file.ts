@@ -4,11 +4,11 @@ import { filesByName } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { abridge } from '../../support/text.ts';
-import { reissue } from '../fixes.ts';
-import { remake } from '../lost.ts';
-import type { Command, Rule } from '../rule.ts';
-import type { Scene } from '../scene.ts';
-import { settingOf } from '../words.ts';
+import { reissueFix } from '../fixes.ts';
+import { recreateFix } from '../lost.ts';
+import type { FixCommand, Rule } from '../rule.ts';
+import type { DoctorContext } from '../scene.ts';
+import { settingLabel } from '../words.ts';
 
 export const missingFile: Rule = {
   id: 'missing-file',
@@ -19,7 +19,7 @@ export const missingFile: Rule = {
       ({ kind, use }) => kind === 'dangling' && (!use?.component || running.has(use.component)),
     );
     const fix = 'restore it from a backup or from another node, or correct the path';
-    const owners = new Map(context.inventory.uses.map((use) => [use.key, use.holder]));
+    const owners = new Map(context.inventory.uses.map((use) => [use.key, use.container]));
     for (const [path, problems] of groupBy(dangling, (each) => each.use?.path ?? each.path)) {
       const uses = problems.flatMap(({ use }) => use ?? []);
       const [use] = uses;
@@ -35,15 +35,17 @@ export const missingFile: Rule = {
         severity: 'error',
         at: use.entry?.file ?? use.component!.source!,
         kind: use.flag,
-        message: `${use.written} does not exist, but is named by ${abridge(unique(uses.map(settingOf)))}`,
-        fix: isLeafKey ? reissue(context, owner) : (underRoot(context, use) ?? remake(uses) ?? fix),
+        message: `${use.written} does not exist, but is named by ${abridge(unique(uses.map(settingLabel)))}`,
+        fix: isLeafKey
+          ? reissueFix(context, owner)
+          : (rootfsFix(context, use) ?? recreateFix(uses) ?? fix),
       };
     }
   },
 };
 
 /** A kubeconfig that was copied with its node's other files still has that node's paths. */
-function underRoot(context: Scene, { written, entry }: Use): Command | undefined {
+function rootfsFix(context: DoctorContext, { written, entry }: Use): FixCommand | undefined {
   if (context.rootfs !== undefined || !entry || !written!.startsWith('/')) return undefined;
   const names = filesByName(context.inventory);
   for (let root = dirname(entry.file.names[0]!); root !== '/'; root = dirname(root))

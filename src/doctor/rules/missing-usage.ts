@@ -1,10 +1,10 @@
 import type { Use } from '../../inventory/model.ts';
 import { allowsUsage } from '../../x509/certificate.ts';
 import type { TlsUsage } from '../../x509/chain-defects.ts';
-import { reissue } from '../fixes.ts';
+import { reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { leadingCopies } from '../scene.ts';
-import { settingOf, within } from '../words.ts';
+import { firstCopies } from '../scene.ts';
+import { settingLabel, prefixWithEntry } from '../words.ts';
 
 function usagesFor({ purpose, role }: Use): TlsUsage[] {
   // etcd's HTTP gateway calls etcd with the server's own certificate.
@@ -15,11 +15,11 @@ function usagesFor({ purpose, role }: Use): TlsUsage[] {
 export const missingUsage: Rule = {
   id: 'missing-usage',
   reason: 'A certificate with extended key usages is good for those alone. etcd needs both.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    for (const copy of leadingCopies(context)) {
-      const { certificate, holder, file } = copy;
-      const lacking = holder.uses.flatMap((use) =>
+    for (const copy of firstCopies(context)) {
+      const { certificate, container, file } = copy;
+      const lacking = container.uses.flatMap((use) =>
         usagesFor(use)
           .filter((usage) => !allowsUsage(certificate, usage))
           .map((usage) => ({
@@ -33,11 +33,11 @@ export const missingUsage: Rule = {
       yield {
         severity: worst.isMild ? 'warning' : 'error',
         at: file,
-        message: within(
-          holder,
-          `lacks the usage "${worst.usage}", which ${settingOf(worst.use)} needs`,
+        message: prefixWithEntry(
+          container,
+          `lacks the usage "${worst.usage}", which ${settingLabel(worst.use)} needs`,
         ),
-        fix: reissue(context, copy, { addUsages: lacking.map(({ usage }) => usage) }),
+        fix: reissueFix(context, copy, { addUsages: lacking.map(({ usage }) => usage) }),
       };
     }
   },

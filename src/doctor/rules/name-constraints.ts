@@ -1,19 +1,19 @@
 import { describeDefect } from '../../x509/chain-refusal.ts';
 import { chainFaults } from '../chain-faults.ts';
 import type { Rule } from '../rule.ts';
-import { within } from '../words.ts';
+import { prefixWithEntry } from '../words.ts';
 
 export const nameConstraints: Rule = {
   id: 'name-constraints',
   reason: 'One name that a CA above it may not certify makes a whole certificate invalid.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     for (const fault of chainFaults(context, 'name-constraints')) {
-      const { holder, file } = fault.leaf;
+      const { container, file } = fault.leaf;
       yield {
         severity: 'error',
         at: file,
-        message: within(holder, `the CA ${describeDefect(fault)}`),
+        message: prefixWithEntry(container, `the CA ${describeDefect(fault)}`),
         fix: 'issue it without that name, or have the CA reissued to permit it',
       };
     }

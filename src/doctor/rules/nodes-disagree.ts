@@ -2,40 +2,43 @@ import { tokenKeys } from '../../inventory/pairing.ts';
 import type { ClusterNode, InventoryFile } from '../../inventory/model.ts';
 import { groupBy } from '../../support/collections.ts';
 import { shellLine } from '../../support/command-line.ts';
-import { applyFor, changing, operand } from '../fixes.ts';
+import { applyFixForFile, commandWithRestart, operand } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
-import { folderOf, type Scene } from '../scene.ts';
+import { findClusterFolder, type DoctorContext } from '../scene.ts';
 import { trustFaults } from '../trust.ts';
 
 export const nodesDisagree: Rule = {
   id: 'nodes-disagree',
   reason: 'All nodes need the same CAs, and all control planes the same service-account key.',
   *check(context) {
-    const { strangers } = trustFaults(context);
-    for (const [node, pairs] of strangers) {
+    const { nodesWithOtherCAs } = trustFaults(context);
+    for (const [node, pairs] of nodesWithOtherCAs) {
       const { own, reference } = pairs[0]!;
-      const others = pairs.slice(1).map((pair) => `; so does ${pair.own.holder.file.path}`);
+      const others = pairs.slice(1).map((pair) => `; so does ${pair.own.container.file.path}`);
       yield {
         severity: 'error',
-        at: own.holder.file,
+        at: own.container.file,
         affects: node.files,
-        message: `holds another CA than ${reference.holder.file.path}, and the node's certificates come from it${others.join('')}`,
+        message: `holds another CA than ${reference.container.file.path}, and the node's certificates come from it${others.join('')}`,
         fix:
-          applyFor(context, own.holder.file) ??
+          applyFixForFile(context, own.container.file) ??
           `if both are one cluster, give this node the CAs and service-account key of ${reference.node!.name} and issue its certificates anew; if not, examine each by itself`,
       };
     }
-    yield* strayTokenKeys(context, new Set(strangers.keys()));
+    yield* differingTokenKeys(context, new Set(nodesWithOtherCAs.keys()));
   },
 };
 
 /** A signing key that its own node accepts, and another node does not. */
-function* strayTokenKeys(context: Scene, strangers: Set<ClusterNode>): Iterable<Fault> {
+function* differingTokenKeys(
+  context: DoctorContext,
+  nodesWithOtherCAs: Set<ClusterNode>,
+): Iterable<Fault> {
   const keys = tokenKeys(context.inventory).toSorted((a, b) => b.signs.length - a.signs.length);
-  const clusterFolder = (file: InventoryFile): unknown => folderOf(context, file);
+  const clusterFolder = (file: InventoryFile): unknown => findClusterFolder(context, file);
   const uses = keys.flatMap((key) => key.signs.map(({ file }) => ({ key, file })));
   for (const [cluster, signers] of groupBy(uses, ({ file }) => clusterFolder(file))) {
-    const onNodes = signers.filter(({ file }) => file.node && !strangers.has(file.node));
+    const onNodes = signers.filter(({ file }) => file.node && !nodesWithOtherCAs.has(file.node));
     const [reference] = onNodes;
     const accepts = (node: ClusterNode | undefined, { key }: (typeof uses)[number]): boolean =>
       key.verifies.some(({ file }) => file.node === node && clusterFolder(file) === cluster);
@@ -45,7 +48,7 @@ function* strayTokenKeys(context: Scene, strangers: Set<ClusterNode>): Iterable<
       if (signer.key === reference!.key || node === theirs.node) continue;
       if (agree || !accepts(node, signer) || !accepts(theirs.node, reference!)) continue;
       const publicFile = ({ key, file }: typeof signer): InventoryFile =>
-        key.verifies.find((holder) => holder.file.node === file.node)!.file;
+        key.verifies.find((container) => container.file.node === file.node)!.file;
       const copies = [
         ['cp', operand(theirs), operand(signer.file)],
         ['cp', operand(publicFile(reference!)), operand(publicFile(signer))],
@@ -59,10 +62,10 @@ function* strayTokenKeys(context: Scene, strangers: Set<ClusterNode>): Iterable<
         kind: 'service accounts',
         message: `is another service-account key than ${theirs.path}, so a token fails on one of the two nodes`,
         fix:
-          applyFor(context, signer.file) ??
+          applyFixForFile(context, signer.file) ??
           (isShared
             ? 'give every API server both public keys, with --service-account-key-file'
-            : changing(signer.file, shellLine(...copies))),
+            : commandWithRestart(signer.file, shellLine(...copies))),
       };
     }
   }

@@ -2,7 +2,7 @@ import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Rule } from '../rule.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const notYetValid: Rule = {
   id: 'not-yet-valid',
@@ -23,9 +23,9 @@ export const notYetValid: Rule = {
       severity: 'error',
       at: first.file,
       affects: others.map(({ file }) => file),
-      message: within(
-        first.holder,
-        `${describe(first.certificate)} is valid only from ${start}${othersNote}`,
+      message: prefixWithEntry(
+        first.container,
+        `${certificateLabel(first.certificate)} is valid only from ${start}${othersNote}`,
       ),
       fix: `set the clock (timedatectl set-ntp true); if it is right, run: ${pkiCommand(context, 'renew', ...flags)}`,
     };

@@ -4,19 +4,19 @@ import { embeddedItem, parseKubeconfig } from '../../kubeconfig/read.ts';
 import { isRecord } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';
-import { leafOf, sitesOf } from '../clusters.ts';
-import { applyFor } from '../fixes.ts';
+import { firstCertificate, findClusters } from '../clusters.ts';
+import { applyFixForFile } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe } from '../words.ts';
+import { certificateLabel } from '../words.ts';
 
 export const oldCACopy: Rule = {
   id: 'old-ca-copy',
   reason:
     "After a CA is replaced, cluster-info and each webhook's caBundle still hold the old one.",
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    const current = sitesOf(context).flatMap(({ serverCA }) =>
-      serverCA ? [leafOf(serverCA)] : [],
+    const current = findClusters(context).flatMap(({ serverCA }) =>
+      serverCA ? [firstCertificate(serverCA)] : [],
     );
     for (const file of context.files.filter(({ kind }) => kind === 'manifest')) {
       for (const [place, trusted] of bundlesIn(file)) {
@@ -28,8 +28,10 @@ export const oldCACopy: Rule = {
         yield {
           severity: 'warning',
           at: file,
-          message: `${place} holds ${describe(certificate)} with another key than ${source.path}`,
-          fix: applyFor(context, file) ?? `put ${source.path} there, and kubectl apply the file`,
+          message: `${place} holds ${certificateLabel(certificate)} with another key than ${source.path}`,
+          fix:
+            applyFixForFile(context, file) ??
+            `put ${source.path} there, and kubectl apply the file`,
         };
       }
     }
@@ -37,7 +39,7 @@ export const oldCACopy: Rule = {
 };
 
 function* bundlesIn(file: InventoryFile): Iterable<[place: string, trusted: Certificate[]]> {
-  for (const { embedded, certificates } of file.holders) {
+  for (const { embedded, certificates } of file.containers) {
     if (!/^(caBundle|ca\.crt)$/.test(embedded!.field)) continue;
     yield [`${embedded!.owner} "${embedded!.name}"`, certificates.map((copy) => copy.certificate)];
   }

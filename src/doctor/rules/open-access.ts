@@ -6,16 +6,18 @@ import type { Rule, Severity } from '../rule.ts';
 import { usualPath } from '../../kubernetes/file-flags.ts';
 import { KUBELET_READ_ONLY_PORT } from '../../kubernetes/ports.ts';
 
-type Opening = [severity: Severity, message: string, flags: string, inConfig?: string];
+type AccessProblem = [severity: Severity, message: string, flags: string, inConfig?: string];
 
 export const openAccess: Rule = {
   id: 'open-access',
   reason: 'Certificates protect nothing where a component lets in those who have none.',
   *check({ components }) {
     for (const component of components) {
-      const find = { 'kube-apiserver': ofApiServer, kubelet: ofKubelet, etcd: ofEtcd }[
-        component.name as string
-      ];
+      const find = {
+        'kube-apiserver': apiServerProblems,
+        kubelet: kubeletProblems,
+        etcd: etcdProblems,
+      }[component.name as string];
       for (const [severity, message, flags, inConfig] of find?.(component) ?? []) {
         const config = inConfig && component.config?.file;
         yield {
@@ -32,7 +34,7 @@ export const openAccess: Rule = {
   },
 };
 
-function* ofApiServer(server: RunningComponent): Iterable<Opening> {
+function* apiServerProblems(server: RunningComponent): Iterable<AccessProblem> {
   if (server.flags.has('authorization-config')) return;
   const modes = flagList(server.flags, 'authorization-mode');
   const plugins = [
@@ -51,7 +53,7 @@ function* ofApiServer(server: RunningComponent): Iterable<Opening> {
   }
 }
 
-function* ofKubelet(kubelet: RunningComponent): Iterable<Opening> {
+function* kubeletProblems(kubelet: RunningComponent): Iterable<AccessProblem> {
   // The flags default to open access, and the configuration file to closed. If that file was not
   // read, the settings are unknown.
   if (!kubelet.config && kubelet.flags.has('config')) return;
@@ -75,7 +77,7 @@ function* ofKubelet(kubelet: RunningComponent): Iterable<Opening> {
   }
 }
 
-function* ofEtcd(etcd: RunningComponent): Iterable<Opening> {
+function* etcdProblems(etcd: RunningComponent): Iterable<AccessProblem> {
   if (!etcd.config && etcd.flags.has('config-file')) return;
   const urls = flagList(etcd.flags, 'listen-client-urls').flatMap((url) => URL.parse(url) ?? []);
   const isChecked =

@@ -1,19 +1,19 @@
 import { mainCopy } from '../../inventory/model.ts';
-import { issuerOf } from '../../inventory/chains.ts';
+import { findIssuer } from '../../inventory/chains.ts';
 import { groupBy } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { DAY, formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Rule } from '../rule.ts';
-import { describe } from '../words.ts';
+import { certificateLabel } from '../words.ts';
 
 export const outlivesIssuer: Rule = {
   id: 'outlives-issuer',
   reason: "A certificate stops working on its CA's last day, whatever its own date says.",
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     const byIssuer = groupBy(context.certificates, ({ certificate }) =>
-      issuerOf(context.inventory, certificate),
+      findIssuer(context.inventory, certificate),
     );
     for (const [issuer, issued] of byIssuer) {
       if (!issuer) continue;
@@ -26,7 +26,7 @@ export const outlivesIssuer: Rule = {
         severity: 'note',
         at: mainCopy(issuer).file,
         affects: longer.map(({ file }) => file),
-        message: `${describe(issuer.certificate)} ends on ${formatDate(issuerExpiry)}, before ${count(longer.length, 'certificate')} that it signed`,
+        message: `${certificateLabel(issuer.certificate)} ends on ${formatDate(issuerExpiry)}, before ${count(longer.length, 'certificate')} that it signed`,
         fix: `once it is due, run: ${pkiCommand(context, 'renew', '--include-ca')}`,
       };
     }

@@ -5,7 +5,7 @@ import type { Rule } from '../rule.ts';
 /** k3s and RKE2 keep their join tokens in this format, and read the file themselves. */
 const K3S_PASSWORDS = '/cred/passwd';
 
-const beside = (path: string): string => path.replace(/[^/]*$/, 'token.csv');
+const tokenFileBeside = (path: string): string => path.replace(/[^/]*$/, 'token.csv');
 
 export const passwordFile: Rule = {
   id: 'password-file',
@@ -16,7 +16,7 @@ export const passwordFile: Rule = {
       if (file.uses.length === 0 && file.names[0]!.endsWith(K3S_PASSWORDS)) continue;
       const use = file.uses.find(({ purpose }) => purpose === 'password-file');
       const server = use?.component;
-      const out = beside(operand(file));
+      const out = tokenFileBeside(operand(file));
       yield {
         severity: server ? 'error' : 'warning',
         at: file,
@@ -26,7 +26,7 @@ export const passwordFile: Rule = {
           next: server
             ? editFlags(
                 server,
-                `replace --basic-auth-file with --token-auth-file=${beside(use.written!)}`,
+                `replace --basic-auth-file with --token-auth-file=${tokenFileBeside(use.written!)}`,
               )
             : 'hand out the new tokens, and delete the passwords',
         },

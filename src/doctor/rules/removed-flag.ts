@@ -50,12 +50,12 @@ export const REMOVED_FLAGS: Partial<Record<ComponentName, Removed>> = {
 export const removedFlag: Rule = {
   id: 'removed-flag',
   reason: 'A component does not start with a flag that it no longer knows.',
-  *check({ components, blamed }) {
+  *check({ components, filesWithErrors }) {
     for (const component of components) {
       const { name, flags, source, uses } = component;
       for (const [flag, successor] of Object.entries(REMOVED_FLAGS[name] ?? {})) {
         const file = uses.find((use) => use.flag === flag)?.file;
-        if (!flags.has(flag) || (file && blamed.has(file))) continue;
+        if (!flags.has(flag) || (file && filesWithErrors.has(file))) continue;
         yield {
           severity: 'error',
           at: source!,

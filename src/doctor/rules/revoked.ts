@@ -1,24 +1,27 @@
 import { formatDate } from '../../support/duration.ts';
-import { applyFor, rotate } from '../fixes.ts';
+import { applyFixForFile, rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const revoked: Rule = {
   id: 'revoked',
   reason:
     'A certificate that was revoked or removed works until it expires, or its CA is replaced.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    for (const { certificate, holder, file } of context.certificates) {
+    for (const { certificate, container, file } of context.certificates) {
       const { state, when } = context.record.get(certificate.sha256) ?? {};
       if (certificate.isCA || (state !== 'revoked' && state !== 'removed')) continue;
-      const rotation = rotate(context, 'ca').run;
+      const rotation = rotateFix(context, 'ca').run;
       yield {
         severity: 'warning',
         at: file,
-        message: within(holder, `${describe(certificate)} was ${state} on ${formatDate(when!)}`),
+        message: prefixWithEntry(
+          container,
+          `${certificateLabel(certificate)} was ${state} on ${formatDate(when!)}`,
+        ),
         fix:
-          applyFor(context, file) ??
+          applyFixForFile(context, file) ??
           `delete this copy and the holder's RBAC bindings; to shut it out for good: ${rotation}`,
       };
     }

@@ -1,5 +1,5 @@
 import { formatDate } from '../../support/duration.ts';
-import { rotate } from '../fixes.ts';
+import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const rotationUnderWay: Rule = {
@@ -13,7 +13,7 @@ export const rotationUnderWay: Rule = {
         at: folder,
         kind,
         message: `the rotation of the ${what} was ${stage} on ${formatDate(since)}`,
-        fix: `once that stage is rolled out, run: ${rotate(context, kind).run}`,
+        fix: `once that stage is rolled out, run: ${rotateFix(context, kind).run}`,
       };
     }
   },

@@ -1,29 +1,29 @@
-import { issuersOf } from '../../inventory/chains.ts';
+import { findIssuers } from '../../inventory/chains.ts';
 import { type FoundCertificate, mainCopy } from '../../inventory/model.ts';
 import { type UsualAuthority, usualAuthority } from '../../kubernetes/trust-domains.ts';
 import { getOrAdd } from '../../support/collections.ts';
-import { type End, sitesOf } from '../clusters.ts';
+import { type TlsPeer, findClusters } from '../clusters.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { trustFaults } from '../trust.ts';
-import { describe } from '../words.ts';
+import { certificateLabel } from '../words.ts';
 import { flagList } from '../../kubernetes/flags.ts';
 
 export const sharedCA: Rule = {
   id: 'shared-ca',
   reason: 'With one CA for two roles, any client of the one passes for a client of the other.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     const { bundles } = trustFaults(context);
-    const roles = new Map<FoundCertificate, Map<UsualAuthority, End>>();
-    for (const { usage, domain, verifiers } of sitesOf(context).flatMap(
+    const roles = new Map<FoundCertificate, Map<UsualAuthority, TlsPeer>>();
+    for (const { usage, domain, verifiers } of findClusters(context).flatMap(
       (cluster) => cluster.channels,
     )) {
       for (const peer of usage === 'client auth' ? verifiers : []) {
         if (bundles.has(peer)) continue;
-        for (const { found } of peer.holder.certificates) {
+        for (const { found } of peer.container.certificates) {
           // A CA that was extended on its own key is still the same CA.
-          const [newest] = issuersOf(context.inventory, found.certificate);
+          const [newest] = findIssuers(context.inventory, found.certificate);
           const isSame = newest?.certificate.publicKey.equals(found.certificate.publicKey);
           getOrAdd(roles, isSame ? newest! : found, () => new Map()).set(
             usualAuthority(domain),
@@ -35,7 +35,7 @@ export const sharedCA: Rule = {
     for (const [found, peers] of roles) {
       if (peers.size < 2) continue;
       const at = mainCopy(found).file;
-      const name = describe(found.certificate);
+      const name = certificateLabel(found.certificate);
       const proxy = peers.get('front-proxy')?.use?.component;
       const isOpen =
         proxy?.source && flagList(proxy.flags, 'requestheader-allowed-names').length === 0;

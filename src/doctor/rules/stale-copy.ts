@@ -2,41 +2,48 @@ import { resolve } from 'node:path';
 import type { CertificateCopy } from '../../inventory/model.ts';
 import { pkiCommand, shellLine } from '../../support/command-line.ts';
 import { formatDate } from '../../support/duration.ts';
-import { applyFor, changing, keyFileOf, operand } from '../fixes.ts';
+import { applyFixForFile, commandWithRestart, findKeyFile, operand } from '../fixes.ts';
 import { replacementFor } from '../renewal.ts';
 import type { Fix, Rule } from '../rule.ts';
-import type { Scene } from '../scene.ts';
-import { describe, within } from '../words.ts';
+import type { DoctorContext } from '../scene.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const staleCopy: Rule = {
   id: 'stale-copy',
   reason: 'A renewal does not reach copies such as ~/.kube/config, which lapse on the old date.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     for (const copy of context.certificates) {
       const successor = replacementFor(context, copy);
       if (!successor) continue;
-      const { certificate, holder, file } = copy;
+      const { certificate, container, file } = copy;
       const hasExpired = certificate.notAfter < context.now;
       const expiryText = `${hasExpired ? 'expired' : 'expires'} on ${formatDate(certificate.notAfter)}`;
-      const message = `${describe(certificate)} ${expiryText}; ${successor.file.path} holds its successor`;
+      const message = `${certificateLabel(certificate)} ${expiryText}; ${successor.file.path} holds its successor`;
       yield {
         // A bare file that nothing names is likely a backup.
-        severity: hasExpired && holder.uses.length > 0 ? 'error' : 'warning',
+        severity: hasExpired && container.uses.length > 0 ? 'error' : 'warning',
         at: file,
-        message: within(holder, message),
-        fix: applyFor(context, file) ?? refresh(context, copy, successor),
+        message: prefixWithEntry(container, message),
+        fix: applyFixForFile(context, file) ?? refreshFix(context, copy, successor),
       };
     }
   },
 };
 
-function refresh(context: Scene, stale: CertificateCopy, successor: CertificateCopy): Fix {
+function refreshFix(
+  context: DoctorContext,
+  stale: CertificateCopy,
+  successor: CertificateCopy,
+): Fix {
   const isSameKey = stale.certificate.publicKey.equals(successor.certificate.publicKey);
-  const isBare = ({ holder, file }: CertificateCopy): boolean =>
-    !holder.embedded && keyFileOf(context, holder) !== file;
+  const isBare = ({ container, file }: CertificateCopy): boolean =>
+    !container.embedded && findKeyFile(context, container) !== file;
   if (isSameKey && isBare(stale) && isBare(successor))
-    return changing(stale.file, shellLine(['cp', operand(successor.file), operand(stale.file)]));
+    return commandWithRestart(
+      stale.file,
+      shellLine(['cp', operand(successor.file), operand(stale.file)]),
+    );
   if (!stale.file.kubeconfig) return { run: pkiCommand(context, 'renew') };
   const others = context.paths.filter((path) => !stale.file.names.includes(resolve(path)));
   // With no PATH left, the command would turn to the default cluster folder.

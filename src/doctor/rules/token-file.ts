@@ -3,12 +3,12 @@ import { pkiCommand, shellLine } from '../../support/command-line.ts';
 import { parseTokenFile } from '../../tokens/token-file.ts';
 import { groupBy } from '../../support/collections.ts';
 import { count } from '../../support/text.ts';
-import { changing, operand } from '../fixes.ts';
+import { commandWithRestart, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { folderOf, type Scene } from '../scene.ts';
+import { findClusterFolder, type DoctorContext } from '../scene.ts';
 
 /** Mistakes that give unauthorized access, although the API server starts. */
-const OPENINGS = new Set(['comment', 'header']);
+const TRAPS_THAT_GRANT_ACCESS = new Set(['comment', 'header']);
 
 export const tokenFile: Rule = {
   id: 'token-file',
@@ -27,12 +27,13 @@ export const tokenFile: Rule = {
           (fix.startsWith('delete') && alike.length === traps.length && alike.length <= 20);
         const advice = kind === 'weak-token' ? `${fix}: ${rotateToken(context, file)}` : fix;
         yield {
-          severity: fatal || OPENINGS.has(kind) || kind === 'bom' ? 'error' : 'warning',
+          severity:
+            fatal || TRAPS_THAT_GRANT_ACCESS.has(kind) || kind === 'bom' ? 'error' : 'warning',
           at: file,
           kind,
           message: `line ${line}${more}: ${message}`,
           fix: isScripted
-            ? changing(file, shellLine(['sed', '-i', script, operand(file)]))
+            ? commandWithRestart(file, shellLine(['sed', '-i', script, operand(file)]))
             : advice,
         };
       }
@@ -40,8 +41,8 @@ export const tokenFile: Rule = {
   },
 };
 
-function rotateToken(context: Scene, file: InventoryFile): string {
-  const folder = folderOf(context, file);
+function rotateToken(context: DoctorContext, file: InventoryFile): string {
+  const folder = findClusterFolder(context, file);
   return pkiCommand(
     folder ? { dir: folder.path } : { file: file.path },
     'token static rotate',

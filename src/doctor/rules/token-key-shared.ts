@@ -1,15 +1,15 @@
 import { mainCopy } from '../../inventory/model.ts';
 import { basename } from 'node:path';
 import { certificatesFor, tokenKeys } from '../../inventory/pairing.ts';
-import { rotate } from '../fixes.ts';
+import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe } from '../words.ts';
+import { certificateLabel } from '../words.ts';
 
 export const tokenKeyShared: Rule = {
   id: 'token-key-shared',
   reason:
     "If a CA's or a server's key signs service-account tokens too, replacing it voids them all.",
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     for (const { publicKey, signs } of tokenKeys(context.inventory)) {
       // The guides wrap a key that has no other job in a service-account.pem.
@@ -20,8 +20,8 @@ export const tokenKeyShared: Rule = {
       yield {
         severity: 'warning',
         at: signs[0].file,
-        message: `is the key of ${describe(other.certificate)}, and signs service-account tokens too`,
-        fix: rotate(context, 'sa'),
+        message: `is the key of ${certificateLabel(other.certificate)}, and signs service-account tokens too`,
+        fix: rotateFix(context, 'sa'),
       };
     }
   },

@@ -1,6 +1,6 @@
 import { unfinishedChanges } from '../../inspect/notices.ts';
 import { pkiCommand } from '../../support/command-line.ts';
-import { apply } from '../fixes.ts';
+import { applyFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const unfinishedChange: Rule = {
@@ -13,7 +13,7 @@ export const unfinishedChange: Rule = {
         severity: 'warning',
         at: folder,
         message: `a change (${command}) is under way, or was interrupted`,
-        fix: cluster ? apply(cluster) : { run: pkiCommand({ paths: [folder] }, 'renew') },
+        fix: cluster ? applyFix(cluster) : { run: pkiCommand({ paths: [folder] }, 'renew') },
       };
     }
   },

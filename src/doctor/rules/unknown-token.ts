@@ -2,21 +2,21 @@ import type { InventoryFile } from '../../inventory/model.ts';
 import { splitBootstrapToken } from '../../tokens/bootstrap.ts';
 import { looksLikeJwt } from '../../tokens/jwt.ts';
 import { parseTokenFile } from '../../tokens/token-file.ts';
-import { sitesOf } from '../clusters.ts';
-import { applyFor } from '../fixes.ts';
+import { findClusters } from '../clusters.ts';
+import { applyFixForFile } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 
 export const unknownToken: Rule = {
   id: 'unknown-token',
   reason: 'A static token works only if it is in token.csv, byte for byte.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
-    for (const { nodes, contexts } of sitesOf(context)) {
+    for (const { nodes, contexts } of findClusters(context)) {
       const files = nodes.flatMap((node) => node.files.filter(({ kind }) => kind === 'token-file'));
       const hasWebhook = nodes.some(({ components }) =>
         components.some(({ flags }) => flags.has('authentication-token-webhook-config-file')),
       );
-      if (hasWebhook || files.some((file) => context.blamed.has(file))) continue;
+      if (hasWebhook || files.some((file) => context.filesWithErrors.has(file))) continue;
       const tables = files.map((file): [InventoryFile, Set<string>] => [
         file,
         new Set(parseTokenFile(file.bytes, file.path).rows.map(({ token }) => token)),
@@ -31,8 +31,8 @@ export const unknownToken: Rule = {
           at: file,
           message: `the token of user "${userName}" is not in ${table.path}`,
           fix:
-            applyFor(context, file) ??
-            applyFor(context, table) ??
+            applyFixForFile(context, file) ??
+            applyFixForFile(context, table) ??
             `copy the token from the first column of ${table.path}`,
         };
       }

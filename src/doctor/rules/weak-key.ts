@@ -1,9 +1,9 @@
 import { tokenKeys } from '../../inventory/pairing.ts';
 import { keyProblem } from '../../x509/chain-algorithms.ts';
-import { algorithmOf, isSoundAlgorithm } from '../../x509/keys.ts';
-import { rotate, reissue } from '../fixes.ts';
+import { readKeyAlgorithm, isAcceptedAlgorithm } from '../../x509/keys.ts';
+import { rotateFix, reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { describe, within } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../words.ts';
 
 export const weakKey: Rule = {
   id: 'weak-key',
@@ -12,28 +12,28 @@ export const weakKey: Rule = {
     const severityForAlgorithm = (algorithm: string): 'error' | 'warning' =>
       /^rsa-(1\d{3}|20[0-4]\d)$/.test(algorithm) ? 'warning' : 'error';
     for (const copy of context.certificates) {
-      const { certificate, holder, file } = copy;
-      if (isSoundAlgorithm(certificate.keyAlgorithm)) continue;
+      const { certificate, container, file } = copy;
+      if (isAcceptedAlgorithm(certificate.keyAlgorithm)) continue;
       yield {
         severity: keyProblem(certificate, certificate.isCA ? 'certificates' : 'handshake')
           ? 'error'
           : 'warning',
         at: file,
-        message: within(
-          holder,
-          `${describe(certificate)} has a key of ${certificate.keyAlgorithm}`,
+        message: prefixWithEntry(
+          container,
+          `${certificateLabel(certificate)} has a key of ${certificate.keyAlgorithm}`,
         ),
-        fix: certificate.isCA ? rotate(context, 'ca') : reissue(context, copy),
+        fix: certificate.isCA ? rotateFix(context, 'ca') : reissueFix(context, copy),
       };
     }
     for (const { publicKey, signs } of tokenKeys(context.inventory)) {
-      const algorithm: string = algorithmOf(publicKey);
-      if (!signs[0] || isSoundAlgorithm(algorithm)) continue;
+      const algorithm: string = readKeyAlgorithm(publicKey);
+      if (!signs[0] || isAcceptedAlgorithm(algorithm)) continue;
       yield {
         severity: severityForAlgorithm(algorithm),
         at: signs[0].file,
         message: `service-account tokens are signed with a key of ${algorithm}`,
-        fix: rotate(context, 'sa'),
+        fix: rotateFix(context, 'sa'),
       };
     }
   },

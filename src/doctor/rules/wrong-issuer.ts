@@ -1,47 +1,47 @@
 import { dirname } from 'node:path';
-import { issuersOf } from '../../inventory/chains.ts';
+import { findIssuers } from '../../inventory/chains.ts';
 import type { CertificateCopy } from '../../inventory/model.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
-import { leafOf, sitesOf } from '../clusters.ts';
-import { editFlags, reissue } from '../fixes.ts';
+import { firstCertificate, findClusters } from '../clusters.ts';
+import { editFlags, reissueFix } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
-import type { Scene } from '../scene.ts';
+import type { DoctorContext } from '../scene.ts';
 import { trustFaults } from '../trust.ts';
-import { describe, quoted, within } from '../words.ts';
+import { certificateLabel, quotedName, prefixWithEntry } from '../words.ts';
 
 export const wrongIssuer: Rule = {
   id: 'wrong-issuer',
   reason: 'A certificate from another CA than the one that the other side trusts is refused.',
-  defers: true,
+  skipsFilesWithErrors: true,
   *check(context) {
     for (const [peer, { channel, verifier }] of trustFaults(context).leaves) {
-      const [copy, ca] = [leafOf(peer), leafOf(verifier)];
+      const [copy, ca] = [firstCertificate(peer), firstCertificate(verifier)];
       const { certificate } = copy;
       const hasSameName = certificate.issuer.der.equals(ca.certificate.subject.der);
       const signer = isSelfSigned(certificate)
         ? 'itself'
-        : `${hasSameName ? 'another CA named ' : ''}${quoted(certificate.issuer)}`;
+        : `${hasSameName ? 'another CA named ' : ''}${quotedName(certificate.issuer)}`;
       const message = `is signed by ${signer}, so ${channel.verifier}, trusting ${ca.file.path}, will refuse it`;
       yield {
         severity: 'error',
         at: copy.file,
-        message: within(copy.holder, message),
+        message: prefixWithEntry(copy.container, message),
         fix:
           peer.use?.flag === 'cert-dir' && channel.usage === 'server auth'
             ? editFlags(peer.use.component!, 'set serverTLSBootstrap: true and approve its request')
-            : reissue(context, copy, { issuer: ca.found }),
+            : reissueFix(context, copy, { issuer: ca.found }),
       };
     }
-    yield* orphans(context);
+    yield* unusedLeafFaults(context);
   },
 };
 
 /** Leaves that nothing is known to use, beside a CA that has their issuer's name and another key. */
-function* orphans(context: Scene): Iterable<Fault> {
+function* unusedLeafFaults(context: DoctorContext): Iterable<Fault> {
   const judged = new Set(
-    sitesOf(context).flatMap(({ channels }) =>
+    findClusters(context).flatMap(({ channels }) =>
       channels.flatMap(({ presenters, verifiers }) =>
-        verifiers.length > 0 ? presenters.map((peer) => leafOf(peer).found) : [],
+        verifiers.length > 0 ? presenters.map((peer) => firstCertificate(peer).found) : [],
       ),
     ),
   );
@@ -50,20 +50,20 @@ function* orphans(context: Scene): Iterable<Fault> {
   const authorities = new Map(
     context.inventory.certificates
       .flatMap(({ certificate, copies }) => (certificate.isCA ? copies : []))
-      .filter(({ holder }) => !holder.embedded)
+      .filter(({ container }) => !container.embedded)
       .map((copy) => [folderAndName(copy, copy.certificate.subject.der), copy]),
   );
   for (const copy of context.certificates) {
-    const { certificate, holder, found } = copy;
-    if (certificate.isCA || holder.embedded || judged.has(found)) continue;
+    const { certificate, container, found } = copy;
+    if (certificate.isCA || container.embedded || judged.has(found)) continue;
     const ca = authorities.get(folderAndName(copy, certificate.issuer.der));
-    if (!ca || context.blamed.has(ca.file) || isSelfSigned(certificate)) continue;
-    if (issuersOf(context.inventory, certificate).length > 0) continue;
+    if (!ca || context.filesWithErrors.has(ca.file) || isSelfSigned(certificate)) continue;
+    if (findIssuers(context.inventory, certificate).length > 0) continue;
     yield {
       severity: 'error',
       at: copy.file,
-      message: `names ${describe(ca.certificate)} as its issuer, but ${ca.file.path} did not sign it`,
-      fix: reissue(context, copy, { issuer: ca.found }),
+      message: `names ${certificateLabel(ca.certificate)} as its issuer, but ${ca.file.path} did not sign it`,
+      fix: reissueFix(context, copy, { issuer: ca.found }),
     };
   }
 }

@@ -14,7 +14,9 @@ export function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: Comp
   if (component && component.runBy !== 'config-file') return;
   const wasScanned = (path: string): boolean => scanner.byName.has(path);
   const distribution = (node.clusterDir ? [PLAIN_SYSTEMD] : DISTRIBUTIONS).find((candidate) =>
-    pathsOn(scanner, node, candidate, candidate.layout?.telltales[name] ?? []).some(wasScanned),
+    localPaths(scanner, node, candidate, candidate.layout?.markerFiles[name] ?? []).some(
+      wasScanned,
+    ),
   );
   if (!distribution) return;
 
@@ -25,7 +27,12 @@ export function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: Comp
     node.components.push(component);
   }
   for (const { flag, purpose } of rows) {
-    const paths = pathsOn(scanner, node, distribution, distribution.layout!.filesFor(name, flag));
+    const paths = localPaths(
+      scanner,
+      node,
+      distribution,
+      distribution.layout!.filesFor(name, flag),
+    );
     // The scan keeps no file that holds only configuration.
     const path = paths.find(purpose === 'config' ? existsSync : wasScanned);
     if (path && !component.flags.has(flag)) component.flags.set(flag, [path]);
@@ -33,14 +40,14 @@ export function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: Comp
 }
 
 /** Where on this machine a distribution would keep these files of `node`. */
-function pathsOn(
-  { places }: Scanner,
+function localPaths(
+  { resolver }: Scanner,
   node: ClusterNode,
   { configDir }: Distribution,
   files: string[],
 ): string[] {
   // A node that is only a folder may be a copy of the configuration folder, or of its pki/ alone.
-  const root = configDir === KUBERNETES_DIR ? undefined : places.machineOf(node.dir).root;
+  const root = configDir === KUBERNETES_DIR ? undefined : resolver.findMachine(node.dir).root;
   const dir = root === undefined ? node.dir : root + configDir;
   return files.flatMap((file) => [`${dir}/${file}`, `${dir}/${file.replace('pki/', '')}`]);
 }

@@ -9,7 +9,7 @@ import type { Scanner } from '../scan/scan.ts';
 import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
 import { FILE_FLAGS } from '../../kubernetes/file-flags.ts';
 import { assumeUsualFiles } from './assumed.ts';
-import { readService, splitWords, UNIT_FOLDERS, unitOf } from './systemd.ts';
+import { readService, splitWords, UNIT_FOLDERS, parseUnitPath } from './systemd.ts';
 
 type Flags = RunningComponent['flags'];
 
@@ -52,23 +52,23 @@ export async function findComponents(scanner: Scanner, node: ClusterNode): Promi
   // Reading a unit adds its files to the node.
   for (const file of node.files.slice()) {
     if (file.kind === 'manifest') addStaticPods(node, file);
-    const found = file.kind === 'unit' ? unitOf(file.names[0]!) : undefined;
+    const found = file.kind === 'unit' ? parseUnitPath(file.names[0]!) : undefined;
     if (!found || units.has(found.unit)) continue;
     units.add(found.unit);
     await addService(scanner, node, file, found.unit, found.folder);
   }
   for (const component of node.components) await applyConfigFlag(scanner, component);
-  for (const file of node.files) addConfigured(node, file);
+  for (const file of node.files) addComponentFromConfig(node, file);
   for (const name of COMPONENTS) assumeUsualFiles(scanner, node, name);
 }
 
 /** The origin of a file that `source` refers to. It is in scope only if `source` is. */
-export function originFrom(
+export function referenceOrigin(
   source: InventoryFile | undefined,
   node: ClusterNode | undefined,
 ): Origin {
   return {
-    reach: source?.reach === 'nearby' ? 'nearby' : 'referenced',
+    foundBy: source?.foundBy === 'nearby' ? 'nearby' : 'referenced',
     node: () => node,
     expected: true,
   };
@@ -90,21 +90,22 @@ export function locateFlag(
  * with the paths of the node that they will be copied to. The files are then in that same folder.
  */
 function locateFrom(
-  { places, byName }: Scanner,
+  { resolver, byName }: Scanner,
   written: string,
   folder: string,
   node: ClusterNode,
 ): string | undefined {
-  const path = places.locate(written, folder);
-  if (path === undefined || !places.isOnOtherMachine(path, folder) || byName.has(path)) return path;
+  const path = resolver.locate(written, folder);
+  if (path === undefined || !resolver.isOnOtherMachine(path, folder) || byName.has(path))
+    return path;
   // kubeadm gives etcd's CA the same name as the cluster's.
   const name = /\/pki\/(etcd\/[^/]+)$/.exec(path)?.[1] ?? basename(path);
   return [folder, node.dir].map((dir) => join(dir, name)).find((beside) => existsSync(beside));
 }
 
-const records = (list: unknown): Record<string, unknown>[] =>
+const recordsInList = (list: unknown): Record<string, unknown>[] =>
   Array.isArray(list) ? list.filter(isRecord) : [];
-const texts = (list: unknown): string[] =>
+const stringsInList = (list: unknown): string[] =>
   Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
 const valueAt = (value: unknown, path: string): unknown =>
   path.split('.').reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
@@ -115,22 +116,22 @@ function addStaticPods(node: ClusterNode, source: InventoryFile): void {
   for (const { value } of source.documents ?? []) {
     if (valueAt(value, 'kind') !== 'Pod') continue;
     const hostPaths = new Map(
-      records(valueAt(value, 'spec.volumes')).map((volume) => [
+      recordsInList(valueAt(value, 'spec.volumes')).map((volume) => [
         volume.name,
         valueAt(volume, 'hostPath.path'),
       ]),
     );
-    for (const container of records(valueAt(value, 'spec.containers'))) {
-      const given = [...texts(container.command), ...texts(container.args)];
+    for (const container of recordsInList(valueAt(value, 'spec.containers'))) {
+      const given = [...stringsInList(container.command), ...stringsInList(container.args)];
       const words = /(^|\/)(ba)?sh$/.test(given[0] ?? '') ? given.flatMap(splitWords) : given;
-      const environment = records(container.env).flatMap(
+      const environment = recordsInList(container.env).flatMap(
         ({ name, value: text }): [string, string][] =>
           typeof name === 'string' && typeof text === 'string' ? [[name, text]] : [],
       );
       const program =
-        programOf(words, environment) ??
-        programOf([...texts([container.name]), ...words], environment);
-      const mounts = records(container.volumeMounts).flatMap(({ name, mountPath }) => {
+        parseComponentCommand(words, environment) ??
+        parseComponentCommand([...stringsInList([container.name]), ...words], environment);
+      const mounts = recordsInList(container.volumeMounts).flatMap(({ name, mountPath }) => {
         const hostPath = hostPaths.get(name);
         return typeof hostPath === 'string' && typeof mountPath === 'string'
           ? [{ mountPath, hostPath }]
@@ -150,13 +151,13 @@ async function addService(
   unit: string,
   folder: string,
 ): Promise<void> {
-  const { root } = scanner.places.machineOf(folder);
+  const { root } = scanner.resolver.findMachine(folder);
   const usual = root === undefined ? [] : UNIT_FOLDERS.map((path) => root + path);
   const service = await readService(unit, usual.includes(folder) ? usual : [folder], {
-    open: (path) => scanner.addFile(path, originFrom(source, node)),
+    open: (path) => scanner.addFile(path, referenceOrigin(source, node)),
     locate: (written) => locateFrom(scanner, written, folder, node),
   });
-  const program = programOf(service.words, service.environment);
+  const program = parseComponentCommand(service.words, service.environment);
   if (!program) return;
   for (const { flag } of service.workingDirectory ? FILE_FLAGS[program.name] : []) {
     const paths = program.flags
@@ -168,7 +169,7 @@ async function addService(
 }
 
 /** The component that a command line runs, perhaps through a wrapper, and its flags. */
-function programOf(
+function parseComponentCommand(
   words: string[],
   environment: Iterable<[string, string]>,
 ): { name: ComponentName; flags: Flags } | undefined {
@@ -194,7 +195,8 @@ function programOf(
 async function applyConfigFlag(scanner: Scanner, component: RunningComponent): Promise<void> {
   const written = flagValue(component.flags, component.name === 'etcd' ? 'config-file' : 'config');
   const path = written && locateFlag(scanner, component, written);
-  const file = path && (await scanner.addFile(path, originFrom(component.source, component.node)));
+  const file =
+    path && (await scanner.addFile(path, referenceOrigin(component.source, component.node)));
   if (!file) return;
   // etcd's file has no kind by which the scan would know it.
   const { documents } = file.documents
@@ -228,7 +230,7 @@ function applyConfig(
 }
 
 /** A configuration file proves that its component exists, even without a unit or a manifest. */
-function addConfigured(node: ClusterNode, source: InventoryFile): void {
+function addComponentFromConfig(node: ClusterNode, source: InventoryFile): void {
   const value = source.documents?.[0]?.value;
   if (
     !isRecord(value) ||

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import { namesIn } from '../../store/layout.ts';
+import { listFolder } from '../../store/layout.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
@@ -31,7 +31,7 @@ export interface UnitFiles {
 }
 
 /** The unit that a unit file or a drop-in belongs to, and the folder that it is found in. */
-export function unitOf(path: string): { unit: string; folder: string } | undefined {
+export function parseUnitPath(path: string): { unit: string; folder: string } | undefined {
   const match = /^(.*)\/([^/]+\.service)(?:\.d\/[^/]+\.conf)?$/.exec(path);
   return match ? { unit: match[2]!, folder: match[1]! } : undefined;
 }
@@ -53,7 +53,7 @@ export async function readService(
   for (const candidates of layers) {
     let file: InventoryFile | undefined;
     for (const path of candidates) file ??= await files.open(path);
-    for (const [key, value] of assignments(file, 'Service')) {
+    for (const [key, value] of readAssignments(file, 'Service')) {
       // An empty value clears the list.
       if (value === '' || !settings.has(key)) settings.set(key, []);
       if (value !== '') settings.get(key)!.push(value);
@@ -66,7 +66,7 @@ export async function readService(
   for (const written of settings.get('EnvironmentFile') ?? []) {
     const path = files.locate(written.replace(/^-/, ''));
     const file = path === undefined ? undefined : await files.open(path);
-    for (const [key, value] of assignments(file))
+    for (const [key, value] of readAssignments(file))
       environment.set(key, value.replace(/^(["'])(.*)\1$/s, '$2').replaceAll('\\"', '"'));
   }
   const command =
@@ -75,12 +75,16 @@ export async function readService(
       ?.at(-1)
       ?.replace(/^[-@:+!]+/, '') ?? '';
   const workingDirectory = settings.get('WorkingDirectory')?.at(-1)?.replace(/^-/, '');
-  return { words: expand(splitWords(command), environment), environment, workingDirectory };
+  return {
+    words: expandVariables(splitWords(command), environment),
+    environment,
+    workingDirectory,
+  };
 }
 
 function confFilesIn(folder: string): string[] {
   try {
-    return namesIn(folder)
+    return listFolder(folder)
       .filter((name) => name.endsWith('.conf'))
       .map((name) => join(folder, name));
   } catch {
@@ -89,7 +93,10 @@ function confFilesIn(folder: string): string[] {
   }
 }
 
-function assignments(file: InventoryFile | undefined, wantedSection?: string): [string, string][] {
+function readAssignments(
+  file: InventoryFile | undefined,
+  wantedSection?: string,
+): [string, string][] {
   if (!file) return [];
   if (file.bytes.length > MAX_UNIT_BYTES) {
     file.errors = [new PkiError('INPUT_TOO_LARGE', `${file.path}: over the limit of 1 MiB`)];
@@ -121,7 +128,7 @@ export function splitWords(text: string): string[] {
 }
 
 /** `$NAME` stands for any number of words, `${NAME}` for a part of one. */
-function expand(words: string[], environment: Map<string, string>): string[] {
+function expandVariables(words: string[], environment: Map<string, string>): string[] {
   let remainingLength = MAX_COMMAND_LENGTH;
   const variableValue = (name: string): string => {
     const value = environment.get(name) ?? '';

@@ -1,11 +1,11 @@
 import { dirname, join } from 'node:path';
 import type { PemItem } from '../../kubeconfig/read.ts';
 import type { Origin } from '../scan/collector.ts';
-import { locateFlag, originFrom } from './components.ts';
-import type { Holder, InventoryFile, RunningComponent, Use } from '../model.ts';
+import { locateFlag, referenceOrigin } from './components.ts';
+import type { PemContainer, InventoryFile, RunningComponent, Use } from '../model.ts';
 import { flagValue } from '../../kubernetes/flags.ts';
 import type { Scanner } from '../scan/scan.ts';
-import { FILE_FLAGS, type FileFlag, type Purpose } from '../../kubernetes/file-flags.ts';
+import { FILE_FLAGS, type FileFlag, type FilePurpose } from '../../kubernetes/file-flags.ts';
 import {
   KUBELET_CERT_DIR,
   KUBELET_CLIENT_LINK,
@@ -17,7 +17,7 @@ const ITEM_PURPOSES = {
   'client-certificate': 'client',
   'client-key': 'key',
   tokenFile: 'token',
-} as const satisfies Record<string, Purpose>;
+} as const satisfies Record<string, FilePurpose>;
 
 /** Follows flags and kubeconfig fields to the files that they name. */
 export class Linker {
@@ -34,9 +34,9 @@ export class Linker {
   ): Promise<void> {
     if (!file.kubeconfig || this.#linked.has(file)) return;
     this.#linked.add(file);
-    const holders = new Map<string, Holder>();
-    for (const holder of file.holders)
-      holders.set(`${holder.embedded!.keyPath[1]} ${holder.embedded!.field}`, holder);
+    const containers = new Map<string, PemContainer>();
+    for (const container of file.containers)
+      containers.set(`${container.embedded!.keyPath[1]} ${container.embedded!.field}`, container);
 
     const link = async (
       name: string,
@@ -44,8 +44,8 @@ export class Linker {
       item: PemItem | 'tokenFile',
       written: string | null | undefined,
     ): Promise<Use | undefined> => {
-      const holder = holders.get(`${index} ${item}-data`);
-      if (!holder && (!written || embeddedOnly)) return undefined;
+      const container = containers.get(`${index} ${item}-data`);
+      if (!container && (!written || embeddedOnly)) return undefined;
       const entry = { file, name, index, item };
       const use: Use = {
         purpose: ITEM_PURPOSES[item],
@@ -54,10 +54,10 @@ export class Linker {
         entry,
         state: 'found',
       };
-      if (holder) Object.assign(use, { flag: `${item}-data`, file, holder });
+      if (container) Object.assign(use, { flag: `${item}-data`, file, container });
       else {
-        const path = this.#scanner.places.locate(written!, dirname(file.names[0]!));
-        await this.#follow(use, written!, path, originFrom(file, file.node));
+        const path = this.#scanner.resolver.locate(written!, dirname(file.names[0]!));
+        await this.#resolveFile(use, written!, path, referenceOrigin(file, file.node));
       }
       file.references.push(use);
       return this.#register(use);
@@ -80,8 +80,8 @@ export class Linker {
       const values = component.flags.get(row.flag) ?? [];
       for (const written of row.purpose === 'token-verifying' ? values : values.slice(-1)) {
         if (written === '') continue;
-        const use = this.#register(await this.#useOf(component, row, written));
-        if (use.file && row.purpose === 'kubeconfig') await this.#linkThrough(use, use.file);
+        const use = this.#register(await this.#resolveFlag(component, row, written));
+        if (use.file && row.purpose === 'kubeconfig') await this.#linkCurrentContext(use, use.file);
       }
     }
     for (const { flag, keyFlag } of rows) {
@@ -91,14 +91,14 @@ export class Linker {
     if (component.name === 'kubelet' && component.source) await this.#linkCertDir(component);
   }
 
-  async #useOf(
+  async #resolveFlag(
     component: RunningComponent,
     { flag, purpose, domain, mayHoldOtherCAs, role }: FileFlag,
     written: string,
   ): Promise<Use> {
     const use: Use = { purpose, component, flag, domain, mayHoldOtherCAs, role, state: 'found' };
     const path = component.source ? locateFlag(this.#scanner, component, written) : written;
-    await this.#follow(use, written, path, originFrom(component.source, component.node));
+    await this.#resolveFile(use, written, path, referenceOrigin(component.source, component.node));
     const { file } = use;
     const isTable = purpose === 'token-file' || purpose === 'password-file';
     if (isTable && file && file.kind !== 'unreadable') file.kind = purpose;
@@ -106,7 +106,10 @@ export class Linker {
   }
 
   /** A component uses the entries of its kubeconfig's current context. */
-  async #linkThrough({ component, flag, domain, role }: Use, file: InventoryFile): Promise<void> {
+  async #linkCurrentContext(
+    { component, flag, domain, role }: Use,
+    file: InventoryFile,
+  ): Promise<void> {
     await this.linkKubeconfig(file);
     const data = file.kubeconfig?.data;
     const context = data?.contexts.find(({ name }) => name === data['current-context'])?.context;
@@ -135,7 +138,11 @@ export class Linker {
   async #linkCertDir(component: RunningComponent): Promise<void> {
     const folder = flagValue(component.flags, 'cert-dir') ?? KUBELET_CERT_DIR;
     const link = async (name: string, row: Omit<FileFlag, 'flag'>): Promise<Use | undefined> => {
-      const use = await this.#useOf(component, { ...row, flag: 'cert-dir' }, join(folder, name));
+      const use = await this.#resolveFlag(
+        component,
+        { ...row, flag: 'cert-dir' },
+        join(folder, name),
+      );
       return use.file && this.#register(use);
     };
     await link(KUBELET_CLIENT_LINK, {
@@ -156,7 +163,7 @@ export class Linker {
     if (selfSigned) selfSigned.key = await link('kubelet.key', { purpose: 'key' });
   }
 
-  async #follow(
+  async #resolveFile(
     use: Use,
     written: string,
     path: string | undefined,
@@ -164,16 +171,16 @@ export class Linker {
   ): Promise<void> {
     const file = path === undefined ? undefined : await this.#scanner.addFile(path, origin);
     const isDeclared = use.entry ?? use.component?.source;
-    if (file?.reach === 'nearby' && isDeclared) file.reach = origin.reach;
+    if (file?.foundBy === 'nearby' && isDeclared) file.foundBy = origin.foundBy;
     const state = file ? 'found' : path === undefined ? 'elsewhere' : 'missing';
-    const holder = file?.kind === 'credentials' ? file.holders[0] : undefined;
-    Object.assign(use, { written, path, state, file, holder });
+    const container = file?.kind === 'credentials' ? file.containers[0] : undefined;
+    Object.assign(use, { written, path, state, file, container });
   }
 
   #register(use: Use): Use {
     this.#scanner.inventory.uses.push(use);
     use.component?.uses.push(use);
-    (use.holder ?? use.file)?.uses.push(use);
+    (use.container ?? use.file)?.uses.push(use);
     return use;
   }
 }

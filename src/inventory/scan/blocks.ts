@@ -1,12 +1,12 @@
 import { createPublicKey } from 'node:crypto';
-import { PkiError, reasonOf } from '../../support/errors.ts';
+import { PkiError, errorReason } from '../../support/errors.ts';
 import { type Certificate, parseCertificate } from '../../x509/certificate.ts';
 import { guessPemLabel } from '../../x509/der-label.ts';
 import {
-  algorithmOf,
+  readKeyAlgorithm,
   isEncryptedKey,
   type PrivateKey,
-  publicKeyOf,
+  exportPublicKey,
   readPrivateKey,
 } from '../../x509/keys.ts';
 import { isDer, readPemBlocks } from '../../x509/pem.ts';
@@ -72,7 +72,7 @@ const MAX_ERRORS = 20;
 const MAX_BLOCKS = 50_000;
 /** In mebibytes of DER. A revocation list may name 100,000 certificates. */
 const [MAX_SIZE, MAX_CRL_SIZE] = [1, 4];
-const KINDS: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {
+const KINDS_BY_LABEL: Record<string, 'request' | 'crl' | 'pkcs7' | 'pkcs12'> = {
   'CERTIFICATE REQUEST': 'request',
   'NEW CERTIFICATE REQUEST': 'request',
   'X509 CRL': 'crl',
@@ -115,7 +115,7 @@ function readPem(bytes: Buffer, text: string): Blocks {
       result.blocks.push(Object.assign(decode(label, der, block.text), position));
     } catch (cause) {
       result.errors.push(
-        damage(`line ${line}: ${reasonOf(cause).replace(/^line \d+: /, '')}`, cause),
+        damagedBlockError(`line ${line}: ${errorReason(cause).replace(/^line \d+: /, '')}`, cause),
       );
       if (result.errors.length === MAX_ERRORS) break;
     }
@@ -130,12 +130,12 @@ function readDer(der: Buffer): Blocks {
     const label = guessPemLabel(der);
     result.blocks.push({ ...decode(label, der), label, der, start: 0, end: der.length, line: 1 });
   } catch (cause) {
-    result.errors.push(damage(`DER: ${reasonOf(cause)}`, cause));
+    result.errors.push(damagedBlockError(`DER: ${errorReason(cause)}`, cause));
   }
   return result;
 }
 
-function damage(message: string, cause: unknown): PkiError {
+function damagedBlockError(message: string, cause: unknown): PkiError {
   return new PkiError(cause instanceof PkiError ? cause.code : 'INVALID_SYNTAX', message, {
     cause,
   });
@@ -154,11 +154,11 @@ function decode(label: string, der: Buffer, text?: string): Payload {
   }
   if (label === 'RSA PUBLIC KEY') {
     const key = createPublicKey({ key: der, format: 'der', type: 'pkcs1' });
-    return { kind: 'public-key', publicKey: publicKeyOf(key) };
+    return { kind: 'public-key', publicKey: exportPublicKey(key) };
   }
   if (label !== 'PUBLIC KEY')
-    return { kind: Object.hasOwn(KINDS, label) ? KINDS[label]! : 'unknown' };
+    return { kind: Object.hasOwn(KINDS_BY_LABEL, label) ? KINDS_BY_LABEL[label]! : 'unknown' };
   // Throws if the key is malformed.
-  algorithmOf(der);
+  readKeyAlgorithm(der);
   return { kind: 'public-key', publicKey: der };
 }

@@ -6,16 +6,16 @@ import type { Contents } from './contents.ts';
 import type {
   ClusterNode,
   FoundCertificate,
-  Holder,
+  PemContainer,
   Inventory,
   InventoryFile,
-  Reach,
+  FoundBy,
 } from '../model.ts';
-import { isWithin, type Places } from './places.ts';
+import { isWithin, type PathResolver } from './places.ts';
 
 /** How the scan found a file. */
 export interface Origin {
-  reach: Reach;
+  foundBy: FoundBy;
   /** The node of files that belong to no other. */
   node: () => ClusterNode | undefined;
   /** Something names the file, so it is kept whatever it holds. */
@@ -42,21 +42,21 @@ export class Collector {
     clusterDirs: [],
     stateDirs: [],
   };
-  readonly places: Places;
+  readonly resolver: PathResolver;
   /** By each of a file's absolute names, and by its real path. */
   readonly byName: Map<string, InventoryFile> = new Map();
   readonly #certificates = new Map<string, FoundCertificate>();
   readonly #nodes = new Map<string, ClusterNode>();
-  readonly #shownFrom: string | undefined;
+  readonly #displayBase: string | undefined;
 
   /** `displayBase` is the working folder, if the PATHs were typed relative to it. */
-  constructor(places: Places, displayBase?: string) {
-    this.places = places;
-    this.#shownFrom = displayBase;
+  constructor(resolver: PathResolver, displayBase?: string) {
+    this.resolver = resolver;
+    this.#displayBase = displayBase;
   }
 
-  shown(path: string): string {
-    const here = this.#shownFrom;
+  displayPath(path: string): string {
+    const here = this.#displayBase;
     if (here === undefined) return path;
     if (path.startsWith(`${here}/`)) return path.slice(here.length + 1);
     const short = relative(here, path) || '.';
@@ -76,7 +76,7 @@ export class Collector {
     }
   }
 
-  nodeAt(dir: string, name: string = this.shown(dir), clusterDir?: string): ClusterNode {
+  nodeAt(dir: string, name: string = this.displayPath(dir), clusterDir?: string): ClusterNode {
     return getOrAdd(this.#nodes, dir, () => {
       const node = { name, dir, clusterDir, components: [], files: [] };
       this.inventory.nodes.push(node);
@@ -84,13 +84,13 @@ export class Collector {
     });
   }
 
-  protected keep(
+  protected recordFile(
     { path, realPath, status }: ReadFile,
-    { kind, bytes, parts, errors, kubeconfig, documents }: Contents,
+    { kind, bytes, containers, errors, kubeconfig, documents }: Contents,
     origin: Origin,
   ): InventoryFile {
     const file: InventoryFile = {
-      path: this.shown(path),
+      path: this.displayPath(path),
       realPath,
       names: [path],
       mode: (status?.mode ?? 0) & 0o7777,
@@ -98,24 +98,24 @@ export class Collector {
       gid: status?.gid ?? 0,
       bytes,
       kind,
-      reach: origin.reach,
+      foundBy: origin.foundBy,
       named: false,
-      node: this.#nodeOf(path, origin),
-      holders: [],
+      node: this.#findNode(path, origin),
+      containers: [],
       uses: [],
       references: [],
       kubeconfig,
       documents,
       errors,
     };
-    file.holders = parts.map((contents) => this.#hold(file, contents));
+    file.containers = containers.map((contents) => this.#addContainer(file, contents));
     this.byName.set(path, file).set(realPath, file);
     this.inventory.files.push(file);
     file.node?.files.push(file);
     return file;
   }
 
-  #nodeOf(path: string, origin: Origin): ClusterNode | undefined {
+  #findNode(path: string, origin: Origin): ClusterNode | undefined {
     const cluster = this.inventory.clusterDirs.findLast((dir) => isWithin(path, dir));
     if (cluster) {
       const name = /^\/nodes\/([^/]+)\//.exec(path.slice(cluster.length))?.[1];
@@ -123,17 +123,18 @@ export class Collector {
         ? undefined
         : this.nodeAt(`${cluster}/nodes/${name}`, name, cluster);
     }
-    const dir = origin.reach === 'referenced' ? undefined : this.places.nodeDirOf(dirname(path));
+    const dir =
+      origin.foundBy === 'referenced' ? undefined : this.resolver.findNodeDir(dirname(path));
     return dir ? this.nodeAt(dir) : origin.node();
   }
 
-  #hold(
+  #addContainer(
     file: InventoryFile,
-    { embedded, bytes, encoding, base64, blocks }: Contents['parts'][number],
-  ): Holder {
+    { embedded, bytes, encoding, base64, blocks }: Contents['containers'][number],
+  ): PemContainer {
     const { certificates, keys, publicKeys } = this.inventory;
     const uses = embedded ? [] : file.uses;
-    const holder: Holder = {
+    const container: PemContainer = {
       file,
       embedded,
       bytes,
@@ -153,17 +154,17 @@ export class Collector {
           copies: [],
         }));
         if (found.copies.length === 0) certificates.push(found);
-        const copy = { holder, file, start, end, line, certificate: found.certificate, found };
+        const copy = { container, file, start, end, line, certificate: found.certificate, found };
         found.copies.push(copy);
-        holder.certificates.push(copy);
+        container.certificates.push(copy);
       } else if (block.kind === 'private-key') {
-        const copy = { holder, file, start, end, line, key: block.key };
+        const copy = { container, file, start, end, line, key: block.key };
         keys.push(copy);
-        holder.keys.push(copy);
+        container.keys.push(copy);
       } else if (block.kind === 'public-key') {
-        publicKeys.push({ holder, file, start, end, line, publicKey: block.publicKey });
+        publicKeys.push({ container, file, start, end, line, publicKey: block.publicKey });
       }
     }
-    return holder;
+    return container;
   }
 }

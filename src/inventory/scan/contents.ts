@@ -1,20 +1,20 @@
 import { basename } from 'node:path';
 import type { Kubeconfig } from '../../kubeconfig/read.ts';
 import { getOrAdd } from '../../support/collections.ts';
-import { located, PkiError } from '../../support/errors.ts';
+import { prefixError, PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
 import { yamlEncoding } from '../../yaml/encoding.ts';
 import type { SourceDocument } from '../../yaml/source.ts';
 import { isDer } from '../../x509/pem.ts';
 import { type Blocks, readBlocks } from './blocks.ts';
-import { type Embedded, fieldOf, type FileKind } from '../model.ts';
+import { type Embedded, embeddedFieldLabel, type FileKind } from '../model.ts';
 
 /** The kind of a file, and what was parsed from it. */
 export interface Contents {
   kind: FileKind;
   /** Files of equal bytes share them. */
   bytes: Buffer;
-  parts: (Blocks & { embedded?: Embedded })[];
+  containers: (Blocks & { embedded?: Embedded })[];
   kubeconfig?: Kubeconfig;
   documents?: SourceDocument[];
   errors: PkiError[];
@@ -48,7 +48,7 @@ export class ContentReader {
     if (known?.kubeconfig)
       return {
         ...known,
-        kubeconfig: this.#documents!.movedTo(known.kubeconfig, known.bytes, path),
+        kubeconfig: this.#documents!.kubeconfigAtPath(known.kubeconfig, known.bytes, path),
       };
     if (known) return known;
 
@@ -59,11 +59,11 @@ export class ContentReader {
     // Kubernetes reads UTF-16 in YAML alone.
     const isMisencoded = yamlEncoding(bytes) !== 'utf-8' && !/\.ya?ml$/.test(name);
     if (!isMisencoded && !CREDENTIAL_NAME.test(name)) return contents;
-    return { ...contents, errors: [unrecognized(bytes, path)] };
+    return { ...contents, errors: [unrecognizedError(bytes, path)] };
   }
 
   async #recognize(bytes: Buffer, path: string, mustBeValid: boolean): Promise<Contents> {
-    const plain = (kind: FileKind): Contents => ({ kind, bytes, parts: [], errors: [] });
+    const plain = (kind: FileKind): Contents => ({ kind, bytes, containers: [], errors: [] });
     const isBinary = isDer(bytes) || bytes.subarray(0, 512).includes(0);
     const text = isBinary ? '' : decodeText(bytes);
     const hasPem = PEM_LINE.test(text);
@@ -78,8 +78,8 @@ export class ContentReader {
     const found =
       hasPem || mustBeValid || !text.includes('-----BEGIN ') ? readBlocks(bytes) : undefined;
     if (found && (hasPem || mustBeValid || found.errors.length === 0)) {
-      const errors = found.errors.map((error) => located(path, error) as PkiError);
-      return { kind: 'credentials', bytes, parts: [found], errors };
+      const errors = found.errors.map((error) => prefixError(path, error) as PkiError);
+      return { kind: 'credentials', bytes, containers: [found], errors };
     }
     if (JWT.test(text.trim())) return plain('jwt');
     if (/\.(service|conf)$/.test(path) && /^\[Service\]/m.test(text)) return plain('unit');
@@ -93,20 +93,21 @@ export class ContentReader {
   ): Promise<Omit<Contents, 'bytes'>> {
     this.#documents ??= await import('./documents.ts');
     const { fields, ...contents } = this.#documents.readDocuments(content, path, mustBeValid);
-    const parts = fields.flatMap(({ embedded, bytes, base64, required }) => {
+    const containers = fields.flatMap(({ embedded, bytes, base64, required }) => {
       const found = getOrAdd(this.#blocks, bytes.toString('latin1'), () => readBlocks(bytes));
-      const place = (): string => `${path} (${fieldOf({ embedded })})`;
+      const place = (): string => `${path} (${embeddedFieldLabel({ embedded })})`;
       if (!found) {
-        if (required) contents.errors.push(unrecognized(bytes, place()));
+        if (required) contents.errors.push(unrecognizedError(bytes, place()));
         return [];
       }
-      for (const error of found.errors) contents.errors.push(located(place(), error) as PkiError);
+      for (const error of found.errors)
+        contents.errors.push(prefixError(place(), error) as PkiError);
       if (!found.base64) return [{ ...found, base64, embedded }];
       if (required)
         contents.errors.push(new PkiError('INVALID_SYNTAX', `${place()}: in base64 twice`));
       return [];
     });
-    return { ...contents, parts };
+    return { ...contents, containers };
   }
 }
 
@@ -116,13 +117,14 @@ async function csvKind(bytes: Buffer, text: string, path: string): Promise<FileK
   const hasRows =
     CSV_ROW.test(text.slice(0, 4096)) && !/\.(json|ya?ml|md|sh|log|[jt]s)$/i.test(path);
   if (!isNamed && !hasRows) return undefined;
-  const { kindOfSecretsFile, parseTokenFile } = await import('../../tokens/token-file.ts');
+  const { detectSecretsFileKind: kindOfSecretsFile, parseTokenFile } =
+    await import('../../tokens/token-file.ts');
   const kind = kindOfSecretsFile(parseTokenFile(bytes, path));
   return kind && (kind === 'tokens' ? 'token-file' : 'password-file');
 }
 
 /** Says why nothing was found in `bytes`, without quoting them. */
-export function unrecognized(bytes: Buffer, place: string): PkiError {
+export function unrecognizedError(bytes: Buffer, place: string): PkiError {
   const failure = (cause: string, hint?: string): PkiError =>
     new PkiError('UNRECOGNIZED_INPUT', `${place}: ${cause}`, { hint });
   if (bytes.length === 0) return failure('is empty');

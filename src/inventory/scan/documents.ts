@@ -8,11 +8,11 @@ import {
   type UserEntry,
 } from '../../kubeconfig/read.ts';
 import { isRecord } from '../../support/collections.ts';
-import { located, PkiError } from '../../support/errors.ts';
+import { prefixError, PkiError } from '../../support/errors.ts';
 import { parseJson } from '../../support/json.ts';
 import { decodeYaml, yamlEncoding } from '../../yaml/encoding.ts';
 import { checkWords } from '../../yaml/limits.ts';
-import { parseDocuments, unparsed } from '../../yaml/read.ts';
+import { parseDocuments, documentFromValue } from '../../yaml/read.ts';
 import type { KeyPath, SourceDocument } from '../../yaml/source.ts';
 import type { Embedded, InventoryFile } from '../model.ts';
 
@@ -42,7 +42,7 @@ export interface KubernetesObject {
 /** This is enough for a list of 20,000 Secrets. */
 const MAX_WORDS = 3_000_000;
 const TREE_LIMITS = { words: 400_000, mebibytes: 8, hint: 'give it as JSON: kubectl get -o json' };
-const SAYS_KUBECONFIG = /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m;
+const KUBECONFIG_MARKER = /^(kind: Config|clusters:|current-context:)\s*?$|-data: LS0t/m;
 
 /** A kubeconfig, or manifests, with the fields in which they embed credentials. */
 export function readDocuments(bytes: Buffer, path: string, mustBeValid: boolean): Documents {
@@ -54,13 +54,13 @@ export function readDocuments(bytes: Buffer, path: string, mustBeValid: boolean)
     return {
       kind: 'manifest',
       documents,
-      fields: objectsIn(documents).flatMap(fieldsOf),
+      fields: objectsIn(documents).flatMap(credentialFields),
       errors: [],
     };
   } catch (error) {
     if (!(error instanceof PkiError)) throw error;
     const text = new TextDecoder(yamlEncoding(bytes)).decode(bytes);
-    if (SAYS_KUBECONFIG.test(text)) return { kind: 'kubeconfig', fields: [], errors: [error] };
+    if (KUBECONFIG_MARKER.test(text)) return { kind: 'kubeconfig', fields: [], errors: [error] };
     // A folder may hold templates and prose that only look like manifests.
     const isReported = mustBeValid || (/\.(ya?ml|json)$/.test(path) && !text.includes('{{'));
     return { kind: 'other', fields: [], errors: isReported ? [error] : [] };
@@ -70,7 +70,7 @@ export function readDocuments(bytes: Buffer, path: string, mustBeValid: boolean)
 function parse(text: string, path: string): SourceDocument[] {
   checkWords(text, path, MAX_WORDS, 'split it, such as by namespace');
   const json = text.startsWith('{') && parseJson(text);
-  if (json) return [unparsed(json, () => text, path)];
+  if (json) return [documentFromValue(json, () => text, path)];
   return parseDocuments(text, path, 'kubernetes', TREE_LIMITS);
 }
 
@@ -79,8 +79,12 @@ const isMeantAsKubeconfig = (value: unknown): boolean =>
   looksLikeKubeconfig(value) || (isRecord(value) && 'clusters' in value && 'contexts' in value);
 
 /** The same kubeconfig, found again at another path. */
-export function movedTo({ data, source }: Kubeconfig, bytes: Buffer, path: string): Kubeconfig {
-  return { data, source: unparsed(source.value, () => decodeYaml(bytes, path), path) };
+export function kubeconfigAtPath(
+  { data, source }: Kubeconfig,
+  bytes: Buffer,
+  path: string,
+): Kubeconfig {
+  return { data, source: documentFromValue(source.value, () => decodeYaml(bytes, path), path) };
 }
 
 function readKubeconfig(source: SourceDocument, document: number): Documents {
@@ -100,7 +104,7 @@ function readKubeconfig(source: SourceDocument, document: number): Documents {
       const embedded = { document, keyPath, owner, name, field };
       if (bytes) result.fields.push({ embedded, bytes, base64: true, required: true });
     } catch (error) {
-      result.errors.push(located(source.locate(keyPath), error) as PkiError);
+      result.errors.push(prefixError(source.locate(keyPath), error) as PkiError);
     }
   };
   kubeconfig.data.clusters.forEach(({ name, cluster }, index) => {
@@ -135,7 +139,7 @@ export function objectsIn(documents: SourceDocument[]): KubernetesObject[] {
 }
 
 /** Where each kind keeps credentials; `*` is any key or index. */
-const PLACES: Record<string, string[]> = {
+const CREDENTIAL_FIELDS: Record<string, string[]> = {
   Secret: ['data.*', 'stringData.*'],
   ConfigMap: ['data.*'],
   CertificateSigningRequest: ['spec.request', 'status.certificate'],
@@ -145,8 +149,14 @@ const PLACES: Record<string, string[]> = {
   CustomResourceDefinition: ['spec.conversion.webhook.clientConfig.caBundle'],
 };
 
-export function fieldsOf({ value, kind, name, document, keyPath }: KubernetesObject): Field[] {
-  const patterns = Object.hasOwn(PLACES, kind) ? PLACES[kind]! : [];
+export function credentialFields({
+  value,
+  kind,
+  name,
+  document,
+  keyPath,
+}: KubernetesObject): Field[] {
+  const patterns = Object.hasOwn(CREDENTIAL_FIELDS, kind) ? CREDENTIAL_FIELDS[kind]! : [];
   return patterns.flatMap((pattern) =>
     textsAt(value, pattern.split('.'), []).map(([inner, text]) => {
       const field = String(inner.at(-1));

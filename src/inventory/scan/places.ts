@@ -29,7 +29,7 @@ export const isWithin = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 
 /** Translates the paths in files and links to paths on this machine. */
-export class Places {
+export class PathResolver {
   readonly rootfs: string | undefined;
   readonly #machines = new Map<string, Machine>();
 
@@ -37,7 +37,7 @@ export class Places {
     this.rootfs = rootfs === undefined || resolve(rootfs) === '/' ? undefined : resolve(rootfs);
   }
 
-  machineOf(folder: string): Machine {
+  findMachine(folder: string): Machine {
     return getOrAdd(this.#machines, folder, () => {
       if (this.rootfs && isWithin(folder, this.rootfs)) return { root: this.rootfs };
       const starts = NODE_DIRS.map((dir) => `${folder}/`.indexOf(`${dir}/`)).filter(
@@ -53,8 +53,8 @@ export class Places {
   }
 
   /** The /etc/kubernetes of the node that `folder` is a part of, if it is known to be. */
-  nodeDirOf(folder: string): string | undefined {
-    const { root, copy } = this.machineOf(folder);
+  findNodeDir(folder: string): string | undefined {
+    const { root, copy } = this.findMachine(folder);
     return root === undefined ? copy : root + KUBERNETES_DIR;
   }
 
@@ -62,7 +62,7 @@ export class Places {
    * Whether `path` is a system path, while `folder` is neither a system folder nor part of a node.
    */
   isOnOtherMachine(path: string, folder: string): boolean {
-    const isOutsideSystem = this.nodeDirOf(folder) === undefined && !SYSTEM_PATH.test(folder);
+    const isOutsideSystem = this.findNodeDir(folder) === undefined && !SYSTEM_PATH.test(folder);
     return isOutsideSystem && SYSTEM_PATH.test(path);
   }
 
@@ -70,7 +70,7 @@ export class Places {
   locate(written: string, folder: string): string | undefined {
     if (!isAbsolute(written)) return resolve(folder, written);
     const path = resolve(written);
-    const { root, copy } = this.machineOf(folder);
+    const { root, copy } = this.findMachine(folder);
     if (this.rootfs && !copy && !root) return this.#inRoot(path, this.rootfs);
     if (copy) {
       if (isWithin(path, KUBERNETES_DIR)) return join(copy, path.slice(KUBERNETES_DIR.length));
@@ -86,7 +86,7 @@ export class Places {
 
   /** Follows links as the node would: one to `/var/lib/...` stays inside the node's root. */
   realPath(path: string): string {
-    const { root } = this.machineOf(dirname(path));
+    const { root } = this.findMachine(dirname(path));
     if (!root) return realpathSync.native(path);
     const top = realpathSync.native(root);
     const steps = path.slice(root.length).split('/');
@@ -112,7 +112,7 @@ export class Places {
 }
 
 /** The cluster folder that `folder` is or is a part of. */
-export function clusterAround(folder: string): string | undefined {
+export function enclosingClusterFolder(folder: string): string | undefined {
   const candidates = [folder, /^(.*)\/nodes\/[^/]+(?:\/pki(?:\/etcd)?)?$/.exec(folder)?.[1]];
   const parent = basename(folder) === 'etcd' ? dirname(folder) : folder;
   if (['ca', 'nodes', 'users', 'resources'].includes(basename(parent)))

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { STATE_FOLDER, TEMPORARY_NAME } from '../../store/layout.ts';
-import { errno, PkiError, reasonOf } from '../../support/errors.ts';
+import { errno, PkiError, errorReason } from '../../support/errors.ts';
 import { readBytes } from '../../support/files.ts';
 import type { Progress } from '../../support/progress.ts';
 import { Collector, type Origin, type ReadFile } from './collector.ts';
@@ -36,7 +36,7 @@ export class Scanner extends Collector {
   ): Promise<void> {
     let entries: Dirent[];
     try {
-      real ??= this.places.realPath(path);
+      real ??= this.resolver.realPath(path);
       if (this.#visited.has(real)) return;
       if (depth > 0) this.#visited.add(real);
       entries = readdirSync(real, { withFileTypes: true });
@@ -51,18 +51,20 @@ export class Scanner extends Collector {
     for (const entry of entries.sort(byPreferredName)) {
       await checkpoint();
       const { name } = entry;
-      if (name.startsWith(STATE_FOLDER)) this.addState(inside(real, name));
+      if (name.startsWith(STATE_FOLDER)) this.addState(childPath(real, name));
       else if (SKIPPED.has(name) || TEMPORARY_NAME.test(name)) continue;
-      else if (entry.isFile()) await this.addFile(inside(path, name), origin, inside(real, name));
-      else if (entry.isDirectory()) folders.push([inside(path, name), inside(real, name)]);
-      else if (entry.isSymbolicLink()) await this.#followLink(inside(path, name), origin, folders);
+      else if (entry.isFile())
+        await this.addFile(childPath(path, name), origin, childPath(real, name));
+      else if (entry.isDirectory()) folders.push([childPath(path, name), childPath(real, name)]);
+      else if (entry.isSymbolicLink())
+        await this.#followLink(childPath(path, name), origin, folders);
     }
     const onProgress = depth > 0 && folders.length >= MANY_FOLDERS ? this.onProgress : undefined;
     for (const [index, [inner, innerReal]] of folders.entries()) {
       onProgress?.('Reading', index, folders.length);
       if (SKIPPED_PATH.test(innerReal)) continue;
       if (depth > 0) await this.addFolder(inner, origin, depth - 1, innerReal);
-      else if (origin.reach === 'given')
+      else if (origin.foundBy === 'given')
         this.#report(origin, 'unreadable', inner, `over ${MAX_FOLDER_DEPTH} folders deep`);
     }
     onProgress?.('Reading', folders.length, folders.length);
@@ -70,10 +72,10 @@ export class Scanner extends Collector {
 
   async #followLink(path: string, origin: Origin, folders: Subfolder[]): Promise<void> {
     try {
-      const real = this.places.realPath(path);
+      const real = this.resolver.realPath(path);
       if (!statSync(real).isDirectory()) await this.addFile(path, origin, real);
       // A link to a folder above would widen the search to all that lies around it.
-      else if (!isWithin(this.places.realPath(dirname(path)), real)) folders.push([path, real]);
+      else if (!isWithin(this.resolver.realPath(dirname(path)), real)) folders.push([path, real]);
     } catch (cause) {
       if (!CREDENTIAL_NAME.test(basename(path))) return;
       if (errno(cause) === 'ENOENT')
@@ -90,7 +92,7 @@ export class Scanner extends Collector {
     const read: ReadFile = { path, realPath: path, status: undefined };
     let bytes: Buffer = NO_BYTES;
     try {
-      read.realPath = real ?? this.places.realPath(path);
+      read.realPath = real ?? this.resolver.realPath(path);
       const same = this.byName.get(read.realPath);
       if (same) {
         same.names.push(path);
@@ -107,30 +109,36 @@ export class Scanner extends Collector {
       if (status.size > 0) bytes = readBytes(read.realPath);
     } catch (cause) {
       if (errno(cause) === 'ENOENT' || errno(cause) === 'ENOTDIR') return undefined;
-      const errors = [unreadable(this.shown(path), cause)];
-      return this.keep(read, { kind: 'unreadable', bytes, parts: [], errors }, origin);
+      const errors = [unreadableError(this.displayPath(path), cause)];
+      return this.recordFile(read, { kind: 'unreadable', bytes, containers: [], errors }, origin);
     }
-    const contents = await this.#reader.read(bytes, this.shown(path), expected);
+    const contents = await this.#reader.read(bytes, this.displayPath(path), expected);
     const isRelevant = expected || contents.kind !== 'other' || contents.errors.length > 0;
-    return isRelevant ? this.keep(read, contents, origin) : undefined;
+    return isRelevant ? this.recordFile(read, contents, origin) : undefined;
   }
 
   /** What came from standard input or a pipe. Paths in it count from the working folder. */
   async addBytes(label: string, bytes: Buffer): Promise<InventoryFile> {
     const read = { path: resolve('(input)'), realPath: label, status: undefined };
     const contents = await this.#reader.read(bytes, label, true);
-    const file = this.keep(read, contents, { reach: 'given', node: () => undefined });
+    const file = this.recordFile(read, contents, { foundBy: 'given', node: () => undefined });
     return Object.assign(file, { path: label, named: true });
   }
 
-  #report({ reach }: Origin, kind: 'unreadable' | 'dangling', path: string, cause: unknown): void {
-    if (reach === 'nearby') return;
-    const { message, hint } = unreadable(this.shown(path), cause);
-    this.inventory.problems.push({ kind, path: this.shown(path), message, hint });
+  #report(
+    { foundBy }: Origin,
+    kind: 'unreadable' | 'dangling',
+    path: string,
+    cause: unknown,
+  ): void {
+    if (foundBy === 'nearby') return;
+    const { message, hint } = unreadableError(this.displayPath(path), cause);
+    this.inventory.problems.push({ kind, path: this.displayPath(path), message, hint });
   }
 }
 
-const inside = (folder: string, name: string): string => `${folder === '/' ? '' : folder}/${name}`;
+const childPath = (folder: string, name: string): string =>
+  `${folder === '/' ? '' : folder}/${name}`;
 
 /** A file is known by the first name that leads to it: a link's, unless that is hidden or a hash. */
 function byPreferredName(a: Dirent, b: Dirent): number {
@@ -139,11 +147,11 @@ function byPreferredName(a: Dirent, b: Dirent): number {
   return rank(a) - rank(b) || (a.name < b.name ? -1 : 1);
 }
 
-function unreadable(path: string, failure: unknown): PkiError {
+function unreadableError(path: string, failure: unknown): PkiError {
   if (failure instanceof PkiError && !failure.cause) return failure;
   const cause = failure instanceof PkiError ? failure.cause : failure;
   const hint = errno(cause) === 'EACCES' ? "run as the file's owner, or with sudo" : undefined;
-  return new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${reasonOf(cause)}`, {
+  return new PkiError('FILE_UNREADABLE', `cannot read ${path}: ${errorReason(cause)}`, {
     cause,
     hint,
   });

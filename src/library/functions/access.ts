@@ -5,7 +5,7 @@ import {
 } from '../../operations/can-i.ts';
 import { whoCan as whoCanOperation } from '../../operations/who-can.ts';
 import { guard } from '../guard.ts';
-import { boolean, date, required, signal, string, strings } from '../rules.ts';
+import { boolean, date, requiredOption, signal, string, strings } from '../rules.ts';
 
 const SERVER = {
   dir: string,
@@ -23,8 +23,8 @@ const ASKER = { ...SERVER, ...CREDENTIAL, as: string, asGroups: strings };
 const SCOPE = { namespace: string, allNamespaces: boolean };
 const REQUEST = {
   ...SCOPE,
-  verb: required(string),
-  resource: required(string),
+  verb: requiredOption(string),
+  resource: requiredOption(string),
   subresource: string,
 };
 

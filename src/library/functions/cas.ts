@@ -7,22 +7,25 @@ import {
 import { revoke as revokeOperation } from '../../operations/ca/revoke.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { guard } from '../guard.ts';
-import { arrayOf, boolean, oneOf, required, strings } from '../rules.ts';
-import { CHANGE } from '../shared-options.ts';
+import { arrayOf, boolean, oneOf, requiredOption, strings } from '../rules.ts';
+import { CHANGE_RULES } from '../shared-options.ts';
 
 export const requestCertificates = guard(requestCertificatesOperation, {
-  ...CHANGE,
+  ...CHANGE_RULES,
   issuers: arrayOf(oneOf(ISSUERS)),
   extend: boolean,
 });
 
 export const importCertificates = guard(importCertificatesOperation, {
-  ...CHANGE,
-  paths: required(strings),
+  ...CHANGE_RULES,
+  paths: requiredOption(strings),
 });
 
-export const encryptKeys = guard(encryptKeysOperation, CHANGE);
+export const encryptKeys = guard(encryptKeysOperation, CHANGE_RULES);
 
-export const decryptKeys = guard(decryptKeysOperation, CHANGE);
+export const decryptKeys = guard(decryptKeysOperation, CHANGE_RULES);
 
-export const revoke = guard(revokeOperation, { ...CHANGE, certificates: required(strings) });
+export const revoke = guard(revokeOperation, {
+  ...CHANGE_RULES,
+  certificates: requiredOption(strings),
+});

@@ -10,12 +10,12 @@ import {
 import { cfssl as cfsslOperation } from '../../operations/cfssl.ts';
 import { cfssljson as cfssljsonOperation } from '../../operations/cfssljson.ts';
 import { guard } from '../guard.ts';
-import { boolean, date, namedStrings, required, string, strings, signal } from '../rules.ts';
-import { CHANGE, OUTPUT, passphrase } from '../shared-options.ts';
+import { boolean, date, stringRecord, requiredOption, string, strings, signal } from '../rules.ts';
+import { CHANGE_RULES, OUTPUT_RULES, passphrase } from '../shared-options.ts';
 
 const PAIR = {
-  ...OUTPUT,
-  source: required(string),
+  ...OUTPUT_RULES,
+  source: requiredOption(string),
   key: string,
   ca: string,
   context: string,
@@ -25,25 +25,25 @@ const PAIR = {
   name: string,
   out: string,
 };
-const UNITS = { ...OUTPUT, dir: string, out: string };
+const UNITS = { ...OUTPUT_RULES, dir: string, out: string };
 
 export const exportNode = guard(exportNodeOperation, {
-  ...CHANGE,
-  node: required(string),
+  ...CHANGE_RULES,
+  node: requiredOption(string),
   out: string,
   overwrite: boolean,
 });
 
 export const exportCfssl = guard(exportCfsslOperation, {
-  ...OUTPUT,
+  ...OUTPUT_RULES,
   dir: string,
   node: string,
-  out: required(string),
+  out: requiredOption(string),
   passphrase,
 });
 
 export const exportJwks = guard(exportJwksOperation, {
-  ...OUTPUT,
+  ...OUTPUT_RULES,
   dir: string,
   keys: strings,
   passphrase,
@@ -55,7 +55,7 @@ export const exportJwks = guard(exportJwksOperation, {
 
 export const exportPkcs12 = guard(exportPkcs12Operation, {
   ...PAIR,
-  password: required(passphrase),
+  password: requiredOption(passphrase),
 });
 
 export const exportSecret = guard(exportSecretOperation, { ...PAIR, namespace: string });
@@ -77,15 +77,15 @@ export const exportRenewTimer = guard(exportRenewTimerOperation, {
 });
 
 export const cfssl = guard(cfsslOperation, {
-  args: required(strings),
-  env: namedStrings<Record<string, string | undefined>>(),
+  args: requiredOption(strings),
+  env: stringRecord<Record<string, string | undefined>>(),
   passphrase,
   now: date,
   signal,
 });
 
 export const cfssljson = guard(cfssljsonOperation, {
-  input: required(string),
+  input: requiredOption(string),
   inputName: string,
   base: string,
   bare: boolean,

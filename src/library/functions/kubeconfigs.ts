@@ -15,21 +15,21 @@ import { guard, guardSync } from '../guard.ts';
 import {
   boolean,
   date,
-  namedStrings,
+  stringRecord,
   object,
   oneOf,
-  required,
+  requiredOption,
   signal,
   string,
   strings,
 } from '../rules.ts';
-import { OUTPUT } from '../shared-options.ts';
+import { OUTPUT_RULES } from '../shared-options.ts';
 
 const EDIT = { kubeconfig: string, dryRun: boolean, stateDir: string, signal };
 const EXEC = object<NonNullable<NewContext['exec']>>({
-  command: required(string),
+  command: requiredOption(string),
   args: strings,
-  env: namedStrings(),
+  env: stringRecord(),
   apiVersion: string,
 });
 
@@ -53,12 +53,12 @@ export const createKubeconfig = guard(createKubeconfigOperation, {
 
 export const mergeKubeconfigs = guard(mergeKubeconfigsOperation, {
   ...EDIT,
-  files: required(strings),
+  files: requiredOption(strings),
 });
 
 export const useKubeconfigContext = guard(useKubeconfigContextOperation, {
   ...EDIT,
-  context: required(string),
+  context: requiredOption(string),
 });
 
 export const setKubeconfigContext = guard(setKubeconfigContextOperation, {
@@ -70,23 +70,23 @@ export const setKubeconfigContext = guard(setKubeconfigContextOperation, {
 
 export const renameKubeconfigEntry = guard(renameKubeconfigEntryOperation, {
   ...EDIT,
-  from: required(string),
-  to: required(string),
+  from: requiredOption(string),
+  to: requiredOption(string),
   kind: oneOf(ENTRY_KINDS),
 });
 
 export const removeKubeconfigContexts = guard(removeKubeconfigContextsOperation, {
   ...EDIT,
-  contexts: required(strings),
+  contexts: requiredOption(strings),
 });
 
 export const flattenKubeconfig = guard(flattenKubeconfigOperation, { ...EDIT, contexts: strings });
 
 export const extractKubeconfig = guard(extractKubeconfigOperation, {
-  ...OUTPUT,
+  ...OUTPUT_RULES,
   kubeconfig: string,
   context: string,
-  out: required(string),
+  out: requiredOption(string),
 });
 
 export const listKubeconfigContexts = guardSync(listKubeconfigContextsOperation, {

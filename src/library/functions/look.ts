@@ -2,11 +2,11 @@ import { inspect as inspectOperation } from '../../operations/inspect.ts';
 import { status as statusOperation } from '../../operations/status/status.ts';
 import { doctor as doctorOperation } from '../../operations/doctor.ts';
 import { guard } from '../guard.ts';
-import { boolean, date, required, signal, string, strings } from '../rules.ts';
-import { onProgress, passphrase, PATHS } from '../shared-options.ts';
+import { boolean, date, requiredOption, signal, string, strings } from '../rules.ts';
+import { onProgress, passphrase, PATH_RULES } from '../shared-options.ts';
 
 export const inspect = guard(inspectOperation, {
-  inputs: required(strings),
+  inputs: requiredOption(strings),
   rootfs: string,
   keys: strings,
   serverName: string,
@@ -17,7 +17,7 @@ export const inspect = guard(inspectOperation, {
 });
 
 export const status = guard(statusOperation, {
-  ...PATHS,
+  ...PATH_RULES,
   within: string,
   serial: string,
   fingerprint: string,
@@ -27,7 +27,7 @@ export const status = guard(statusOperation, {
 });
 
 export const doctor = guard(doctorOperation, {
-  ...PATHS,
+  ...PATH_RULES,
   error: string,
   live: boolean,
   now: date,

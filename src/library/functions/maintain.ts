@@ -10,9 +10,9 @@ import { undo as undoOperation } from '../../operations/undo.ts';
 import { AUTHORITY_NAMES } from '../../kubernetes/trust-domains.ts';
 import { guard, guardSync, guardWithArgument } from '../guard.ts';
 import { boolean, oneOf, signal, string, strings } from '../rules.ts';
-import { CHANGE, onProgress, PATHS } from '../shared-options.ts';
+import { CHANGE_RULES, onProgress, PATH_RULES } from '../shared-options.ts';
 
-const TREE = { ...CHANGE, ...PATHS, stateDir: string, kubeconfig: string };
+const TREE = { ...CHANGE_RULES, ...PATH_RULES, stateDir: string, kubeconfig: string };
 const ROTATE = { ...TREE, force: boolean, live: boolean, servers: strings, etcdServers: strings };
 const STEP = oneOf<RotationStep>(['start', 'switch', 'finish', 'abort']);
 const HISTORY = { path: string, dir: string, stateDir: string };

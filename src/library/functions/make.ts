@@ -10,18 +10,18 @@ import { flags as flagsOperation } from '../../operations/flags.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { KEY_ALGORITHMS, type KeyAlgorithm } from '../../x509/keys.ts';
 import { guard, guardSync, guardWithArgument } from '../guard.ts';
-import { arrayOf, boolean, object, oneOf, required, string, strings } from '../rules.ts';
-import { CHANGE } from '../shared-options.ts';
+import { arrayOf, boolean, object, oneOf, requiredOption, string, strings } from '../rules.ts';
+import { CHANGE_RULES } from '../shared-options.ts';
 
 const NODE = object<NodeOptions>({
-  name: required(string),
+  name: requiredOption(string),
   addresses: strings,
   roles: arrayOf(oneOf(NODE_ROLES)),
   join: oneOf(['certificate', 'token']),
 });
 const CERTIFICATE = {
-  profile: required(string),
-  out: required(string),
+  profile: requiredOption(string),
+  out: requiredOption(string),
   cn: string,
   groups: strings,
   sans: strings,
@@ -31,10 +31,10 @@ const CERTIFICATE = {
   csr: string,
   issuer: oneOf(ISSUERS),
 };
-const SIGNING = { ...CHANGE, caCert: string, caKey: string, overwrite: boolean };
+const SIGNING = { ...CHANGE_RULES, caCert: string, caKey: string, overwrite: boolean };
 
 export const init = guard(initOperation, {
-  ...CHANGE,
+  ...CHANGE_RULES,
   name: string,
   endpoint: string,
   nodes: arrayOf(NODE),
@@ -44,7 +44,7 @@ export const init = guard(initOperation, {
   configOnly: boolean,
 });
 
-export const apply = guard(applyOperation, CHANGE);
+export const apply = guard(applyOperation, CHANGE_RULES);
 
 export const issue = guard(issueOperation, { ...CERTIFICATE, ...SIGNING });
 
@@ -56,7 +56,7 @@ export const issueMany = guardWithArgument(
 
 export const flags = guardSync(flagsOperation, {
   dir: string,
-  component: required(oneOf(COMPONENTS)),
+  component: requiredOption(oneOf(COMPONENTS)),
   node: string,
   installDir: string,
 });

@@ -12,10 +12,10 @@ import { verifyServiceAccountToken as verifyServiceAccountTokenOperation } from 
 import { execCredential as execCredentialOperation } from '../../operations/credential/exec.ts';
 import { credentialKubeconfig as credentialKubeconfigOperation } from '../../operations/credential/kubeconfig.ts';
 import { guard } from '../guard.ts';
-import { boolean, date, required, signal, string, strings } from '../rules.ts';
-import { CHANGE, passphrase } from '../shared-options.ts';
+import { boolean, date, requiredOption, signal, string, strings } from '../rules.ts';
+import { CHANGE_RULES, passphrase } from '../shared-options.ts';
 
-const STATIC = { ...CHANGE, file: string, stateDir: string };
+const STATIC = { ...CHANGE_RULES, file: string, stateDir: string };
 const SERVICE_ACCOUNT = { dir: string, passphrase, issuer: string, audiences: strings, now: date };
 const CREDENTIAL = {
   dir: string,
@@ -29,24 +29,24 @@ const CREDENTIAL = {
 
 export const addStaticToken = guard(addStaticTokenOperation, {
   ...STATIC,
-  user: required(string),
+  user: requiredOption(string),
   uid: string,
   groups: strings,
 });
 
 export const importPasswordFile = guard(importPasswordFileOperation, {
   ...STATIC,
-  passwordFile: required(string),
+  passwordFile: requiredOption(string),
 });
 
 export const rotateStaticTokens = guard(rotateStaticTokensOperation, {
   ...STATIC,
-  users: required(strings),
+  users: requiredOption(strings),
 });
 
 export const removeStaticTokens = guard(removeStaticTokensOperation, {
   ...STATIC,
-  users: required(strings),
+  users: requiredOption(strings),
 });
 
 export const listStaticTokens = guard(listStaticTokensOperation, { dir: string, file: string });
@@ -82,7 +82,7 @@ export const createServiceAccountToken = guard(createServiceAccountTokenOperatio
 
 export const verifyServiceAccountToken = guard(verifyServiceAccountTokenOperation, {
   ...SERVICE_ACCOUNT,
-  tokenFile: required(string),
+  tokenFile: requiredOption(string),
   keys: strings,
 });
 

@@ -2,8 +2,8 @@ import { addUser as addUserOperation } from '../../operations/user/add.ts';
 import { listUsers as listUsersOperation } from '../../operations/user/list.ts';
 import { removeUser as removeUserOperation } from '../../operations/user/remove.ts';
 import { guard, guardSync } from '../guard.ts';
-import { boolean, date, required, string, strings } from '../rules.ts';
-import { CHANGE } from '../shared-options.ts';
+import { boolean, date, requiredOption, string, strings } from '../rules.ts';
+import { CHANGE_RULES } from '../shared-options.ts';
 
 const GRANTS = {
   roles: strings,
@@ -16,9 +16,9 @@ const GRANTS = {
 };
 
 export const addUser = guard(addUserOperation, {
-  ...CHANGE,
+  ...CHANGE_RULES,
   ...GRANTS,
-  name: required(string),
+  name: requiredOption(string),
   groups: strings,
   expiry: string,
   csr: string,
@@ -28,4 +28,7 @@ export const addUser = guard(addUserOperation, {
 
 export const listUsers = guardSync(listUsersOperation, { dir: string, now: date });
 
-export const removeUser = guard(removeUserOperation, { ...CHANGE, name: required(string) });
+export const removeUser = guard(removeUserOperation, {
+  ...CHANGE_RULES,
+  name: requiredOption(string),
+});

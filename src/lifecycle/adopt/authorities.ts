@@ -5,16 +5,16 @@ import {
   SERVICE_ACCOUNT_KEY,
   SERVICE_ACCOUNT_PUBLIC_KEYS,
 } from '../../cluster/layout.ts';
-import { chainOf, issuerOf } from '../../inventory/chains.ts';
+import { findChain, findIssuer } from '../../inventory/chains.ts';
 import { locateKey, asKeyFile } from '../../inventory/key-location.ts';
 import {
   type FoundCertificate,
-  type Holder,
+  type PemContainer,
   type Inventory,
   mainCopy,
 } from '../../inventory/model.ts';
-import { keyOf, keysFor, tokenKeys } from '../../inventory/pairing.ts';
-import { authoritiesOf, usesOf } from '../../inventory/roles.ts';
+import { findPrivateKey, keysFor, tokenKeys } from '../../inventory/pairing.ts';
+import { findAuthorityNames, certificateUses } from '../../inventory/roles.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -23,21 +23,21 @@ import { option } from '../../support/wording.ts';
 import { certificatePem } from '../../x509/certificate.ts';
 import { publicKeyPem } from '../../x509/keys.ts';
 import { draftSigningKey } from '../ca-keys/protection.ts';
-import { isSplit } from '../../inventory/trust-domains.ts';
+import { hasSplitCAs } from '../../inventory/trust-domains.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 import type { Keyring } from '../../signers/keyring.ts';
 import { loadKey } from '../../signers/load.ts';
-import { protectedLike } from '../../signers/protect.ts';
+import { pemProtectedLike } from '../../signers/protect.ts';
 
 /** Copies the tree's CAs into `ca/`. Returns a note for each choice that it had to make. */
 export async function draftAdoptedAuthorities(
   cluster: Cluster,
   inventory: Inventory,
 ): Promise<string[]> {
-  const main = mainAuthorities(inventory);
+  const main = findClusterCAs(inventory);
   const notes: string[] = [];
   for (const issuer of ISSUERS) {
-    let trusted = issuer === 'cluster' ? main : authoritiesFor(inventory, issuer);
+    let trusted = issuer === 'cluster' ? main : findTrustedCAs(inventory, issuer);
     if (trusted.length === 0 && issuer === 'etcd') {
       trusted = main;
       notes.push("etcd has no CA of its own here, so the cluster's goes on signing for it");
@@ -61,11 +61,11 @@ export async function draftAdoptedAuthorities(
 
 /** A cluster folder has one CA for the cluster and one for etcd, so it would lose the others. */
 export function refuseSeparateAuthorities(inventory: Inventory): void {
-  const split = ISSUERS.find((issuer) => isSplit(inventory, issuer));
+  const split = ISSUERS.find((issuer) => hasSplitCAs(inventory, issuer));
   if (!split) return;
   const cas = inventory.certificates
     .filter((found) => found.domains && servesAs(found.domains, split))
-    .map((found) => `${mainCopy(found).file.path} (${authoritiesOf(found).join(', ')})`)
+    .map((found) => `${mainCopy(found).file.path} (${findAuthorityNames(found).join(', ')})`)
     .sort();
   throw new PkiError(
     'AMBIGUOUS',
@@ -77,24 +77,26 @@ export function refuseSeparateAuthorities(inventory: Inventory): void {
 }
 
 /** The CAs that the tree trusts as this issuer. */
-function authoritiesFor(inventory: Inventory, issuer: IssuerName): FoundCertificate[] {
-  const named = inventory.certificates.filter((found) => authoritiesOf(found).includes(issuer));
+function findTrustedCAs(inventory: Inventory, issuer: IssuerName): FoundCertificate[] {
+  const named = inventory.certificates.filter((found) =>
+    findAuthorityNames(found).includes(issuer),
+  );
   // A backup's CA has the right name too, but no component reads it.
-  const inUse = named.filter((found) => usesOf(found).some(({ component }) => component));
+  const inUse = named.filter((found) => certificateUses(found).some(({ component }) => component));
   // An outside root in the same bundle is not the cluster's own.
   return (inUse.length > 0 ? inUse : named).filter(
-    (found) => !named.some((other) => issuerOf(inventory, other.certificate) === found),
+    (found) => !named.some((other) => findIssuer(inventory, other.certificate) === found),
   );
 }
 
 /** The cluster's CA: by its use or name, else the one that signed every leaf. */
-function mainAuthorities(inventory: Inventory): FoundCertificate[] {
-  const named = authoritiesFor(inventory, 'cluster');
+function findClusterCAs(inventory: Inventory): FoundCertificate[] {
+  const named = findTrustedCAs(inventory, 'cluster');
   if (named.length > 0) return named;
   const signers = unique(
     inventory.certificates
       .filter(({ certificate }) => !certificate.isCA)
-      .flatMap(({ certificate }) => issuerOf(inventory, certificate) ?? []),
+      .flatMap(({ certificate }) => findIssuer(inventory, certificate) ?? []),
   );
   if (signers.length === 1) return signers;
   throw new PkiError(
@@ -113,14 +115,15 @@ async function draftAdoptedAuthority(
   trusted: FoundCertificate[],
 ): Promise<void> {
   const latestFirst = trusted.toSorted((a, b) => +b.certificate.notAfter - +a.certificate.notAfter);
-  const signer = latestFirst.find((ca) => keyOf(inventory, ca).state !== 'absent') ?? trusted[0]!;
+  const signer =
+    latestFirst.find((ca) => findPrivateKey(inventory, ca).state !== 'absent') ?? trusted[0]!;
   // Another certificate on the signer's key is the same CA, from before it was extended.
   const others = trusted.filter(
     ({ certificate }) => !certificate.publicKey.equals(signer.certificate.publicKey),
   );
-  const bundles = new Set(signer.copies.map(({ holder }) => holder));
+  const bundles = new Set(signer.copies.map(({ container }) => container));
   const unrelatedCA = others.find(
-    ({ copies }) => !copies.some(({ holder }) => bundles.has(holder)),
+    ({ copies }) => !copies.some(({ container }) => bundles.has(container)),
   );
   if (unrelatedCA) {
     const [first, second] = [signer, unrelatedCA].map((ca) => mainCopy(ca).file.path);
@@ -135,7 +138,7 @@ async function draftAdoptedAuthority(
 
   const files = authorityFiles(issuer);
   const bundle = [signer, ...others].map(({ certificate }) => certificate);
-  const chains = unique(bundle.flatMap((ca) => chainOf(inventory, ca)));
+  const chains = unique(bundle.flatMap((ca) => findChain(inventory, ca)));
   draft.write(files.certificate, certificatePem(...bundle), 'adopted', { mode: PUBLIC_MODE });
   if (chains.length > bundle.length)
     draft.write(files.chain, certificatePem(...chains), 'adopted', { mode: PUBLIC_MODE });
@@ -155,10 +158,11 @@ async function adoptedKey(
   };
   const owner = { publicKey: ca.certificate.publicKey, path: mainCopy(ca).file.path };
   const key = await loadKey(keyring, location, owner);
-  return protectedLike(keyring, key, location.state === 'stored' ? [location] : []);
+  return pemProtectedLike(keyring, key, location.state === 'stored' ? [location] : []);
 }
 
-const isRead = ({ uses }: Holder): boolean => uses.some(({ component }) => component);
+const isReadByComponent = ({ uses }: PemContainer): boolean =>
+  uses.some(({ component }) => component);
 
 /**
  * Copies the service-account key. It never guesses, because a wrong or new key would invalidate
@@ -171,7 +175,9 @@ export async function draftAdoptedTokenKey(
 ): Promise<void> {
   const all = tokenKeys(inventory);
   // As with the CAs, a backup's key has the right name, but no component reads it.
-  const inUse = all.filter(({ signs, verifies }) => [...signs, ...verifies].some(isRead));
+  const inUse = all.filter(({ signs, verifies }) =>
+    [...signs, ...verifies].some(isReadByComponent),
+  );
   const known = inUse.length > 0 ? inUse : all;
   const [signer, secondSigner] = known.filter(({ signs }) => signs.length > 0);
   const [copy] = signer ? keysFor(inventory, signer.publicKey) : [];
@@ -193,7 +199,7 @@ export async function draftAdoptedTokenKey(
   }
   const lists = known.find(({ publicKey }) => publicKey.equals(key.publicKey))?.verifies ?? [];
   const accepted = known.filter(({ verifies }) =>
-    verifies.some((holder) => isRead(holder) || lists.includes(holder)),
+    verifies.some((holder) => isReadByComponent(holder) || lists.includes(holder)),
   );
   const published = unique([key, ...accepted].map(({ publicKey }) => publicKeyPem(publicKey)));
   await draftSigningKey(draft, SERVICE_ACCOUNT_KEY, key, 'adopted');

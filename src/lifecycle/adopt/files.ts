@@ -17,13 +17,13 @@ import { parseDocument } from '../../yaml/read.ts';
 
 // The API server's files that hold no certificate, but that an adopted cluster relies on.
 
-type File = Pick<InventoryFile, 'path' | 'bytes'>;
+type FoundFile = Pick<InventoryFile, 'path' | 'bytes'>;
 
-export function tokenFileOf(
+export function findTokenFile(
   inventory: Inventory,
   server: RunningComponent | undefined,
-): File | undefined {
-  return fileFor(server, 'token-auth-file', () =>
+): FoundFile | undefined {
+  return findFlagFile(server, 'token-auth-file', () =>
     inventory.files.filter((file) => inScope(file) && file.kind === 'token-file'),
   );
 }
@@ -38,12 +38,12 @@ const configurationSchema = v.object({
 });
 
 /** The EncryptionConfiguration, and what cluster.yaml should say for it. */
-export function encryptionOf(
+export function findEncryptionConfig(
   inventory: Inventory,
   server: RunningComponent | undefined,
-): { file: File; setting: unknown } | undefined {
-  const file = fileFor(server, 'encryption-provider-config', () =>
-    documentsBeside(inventory).filter(({ bytes }) =>
+): { file: FoundFile; setting: unknown } | undefined {
+  const file = findFlagFile(server, 'encryption-provider-config', () =>
+    readNearbyDocuments(inventory).filter(({ bytes }) =>
       /\bkind"?:\s*["']?EncryptionConfig/.test(decodeText(bytes)),
     ),
   );
@@ -58,7 +58,7 @@ export function encryptionOf(
 }
 
 /** The inventory lists only the documents that hold a credential, or that a flag names. */
-function documentsBeside({ files }: Inventory): File[] {
+function readNearbyDocuments({ files }: Inventory): FoundFile[] {
   const folders = unique(files.filter(inScope).map(({ path }) => dirname(path))).filter(existsSync);
   const paths = folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   return paths.flatMap((path) => {
@@ -68,11 +68,11 @@ function documentsBeside({ files }: Inventory): File[] {
 }
 
 /** The file that `flag` names; if the API server's flags are unknown, the one candidate. */
-function fileFor(
+function findFlagFile(
   server: RunningComponent | undefined,
   flag: string,
-  candidates: () => File[],
-): File | undefined {
+  candidates: () => FoundFile[],
+): FoundFile | undefined {
   if (server) return server.uses.find((use) => use.flag === flag)?.file;
   const [file, ...others] = candidates();
   const conflicting = others.find(({ bytes }) => !bytes.equals(file!.bytes));

@@ -97,7 +97,10 @@ export function readKubeadmSettings(path: string): KubeadmSettings | undefined {
 }
 
 /** The folder of the PKI that the configuration names, if that has been made. */
-export function treeOf({ certificatesDir }: KubeadmSettings, rootfs: string = ''): string[] {
+export function existingPkiFolders(
+  { certificatesDir }: KubeadmSettings,
+  rootfs: string = '',
+): string[] {
   const folder = join(rootfs, certificatesDir);
   if (!existsSync(join(folder, 'ca.crt'))) return [];
   return [basename(folder) === 'pki' ? dirname(folder) : folder];

@@ -2,14 +2,19 @@ import type { NodeConfig } from '../../cluster/config/schema.ts';
 import type { NodeRole } from '../../kubernetes/components.ts';
 import type { ClusterNode, FoundCertificate, Inventory } from '../../inventory/model.ts';
 import { flagValue } from '../../kubernetes/flags.ts';
-import { hostnameOf, isSuperseded, rolesOf, usesOf } from '../../inventory/roles.ts';
+import {
+  findNodeHostname,
+  isSuperseded,
+  certificateRoles,
+  certificateUses,
+} from '../../inventory/roles.ts';
 import { getOrAdd, unique } from '../../support/collections.ts';
 import { allowsUsage, type Certificate, isSelfSigned } from '../../x509/certificate.ts';
-import { userOf } from '../../x509/name.ts';
+import { kubernetesUser } from '../../x509/name.ts';
 import { canonicalAddress, isLoopback } from '../../x509/san.ts';
 
 /** Leaf certificates, by the name of their profile. */
-export type Leaves = Map<string, FoundCertificate>;
+export type LeavesByProfile = Map<string, FoundCertificate>;
 
 /** A node of the tree. */
 export interface FoundNode {
@@ -21,35 +26,42 @@ export interface FoundNode {
   isNamed: boolean;
   roles: NodeRole[];
   addresses: string[];
-  leaves: Leaves;
-  place: ClusterNode | undefined;
+  leaves: LeavesByProfile;
+  inventoryNode: ClusterNode | undefined;
 }
 
 export interface FoundLeaves {
   nodes: FoundNode[];
-  shared: Leaves;
+  shared: LeavesByProfile;
 }
 
 /** Profiles whose one certificate belongs to the whole cluster. */
 const SHARED_PROFILES = ['admin', 'super-admin', 'kube-proxy'];
 
 /** The subject alternative names that a profile can express, in lowercase. */
-export const namesIn = (certificate: Certificate | undefined): string[] =>
+export const sanValues = (certificate: Certificate | undefined): string[] =>
   certificate?.sans.flatMap(({ type, value }) => (type === 'other' ? [] : value.toLowerCase())) ??
   [];
 
 /** Sorts a tree's leaves by node and profile. */
 export function findLeaves(inventory: Inventory): FoundLeaves {
-  const shared: Leaves = new Map();
+  const shared: LeavesByProfile = new Map();
   const byName = new Map<string, Omit<FoundNode, 'roles' | 'addresses'>>();
   const generatedNames = new Map<ClusterNode | undefined, string>();
-  const leavesOn = (place: ClusterNode | undefined, kubeletName: string | undefined): Leaves => {
-    const known = (kubeletName ?? (place && hostnameOf(place)))?.toLowerCase();
-    const name = known ?? getOrAdd(generatedNames, place, () => `cp-${generatedNames.size + 1}`);
+  const leavesOn = (
+    inventoryNode: ClusterNode | undefined,
+    kubeletName: string | undefined,
+  ): LeavesByProfile => {
+    const known = (
+      kubeletName ??
+      (inventoryNode && findNodeHostname(inventoryNode))
+    )?.toLowerCase();
+    const name =
+      known ?? getOrAdd(generatedNames, inventoryNode, () => `cp-${generatedNames.size + 1}`);
     const make = (): Omit<FoundNode, 'roles' | 'addresses'> => ({
       name,
       isNamed: !!known,
-      place,
+      inventoryNode,
       leaves: new Map(),
     });
     return getOrAdd(byName, name, make).leaves;
@@ -58,9 +70,13 @@ export function findLeaves(inventory: Inventory): FoundLeaves {
   for (const found of inventory.certificates.toSorted(byPrecedence)) {
     const files = found.copies.map(({ file }) => file).filter((file) => !isSuperseded(file));
     if (files.length === 0 || isSelfSigned(found.certificate)) continue;
-    for (const role of rolesOf(found).filter((name) => name !== 'user' && name !== 'server')) {
+    for (const role of certificateRoles(found).filter(
+      (name) => name !== 'user' && name !== 'server',
+    )) {
       // A kubelet's certificate names its node, wherever it lies.
-      const kubeletName = role.startsWith('kubelet-') ? nodeNamedBy(found.certificate) : undefined;
+      const kubeletName = role.startsWith('kubelet-')
+        ? kubeletNodeName(found.certificate)
+        : undefined;
       if (SHARED_PROFILES.includes(role)) shared.set(role, found);
       else
         for (const fileNode of unique(files.map(({ node }) => node)))
@@ -70,12 +86,12 @@ export function findLeaves(inventory: Inventory): FoundLeaves {
 
   const hasEtcdLeaves = [...byName.values()].some(({ leaves }) => leaves.has('etcd-server'));
   const nodes = Array.from(byName.values(), (node): FoundNode => {
-    const { leaves, place } = node;
+    const { leaves, inventoryNode } = node;
     const client = leaves.get('kubelet-client');
-    if (client && !leaves.has('kubelet-server') && serves(client.certificate))
+    if (client && !leaves.has('kubelet-server') && isServingCertificate(client.certificate))
       leaves.set('kubelet-server', client);
-    const roles = rolesBy(leaves, hasEtcdLeaves);
-    return { ...node, roles, addresses: addressesOf(place, leaves) };
+    const roles = inferRoles(leaves, hasEtcdLeaves);
+    return { ...node, roles, addresses: inferAddresses(inventoryNode, leaves) };
   });
   return { nodes: nodes.sort((a, b) => (a.name < b.name ? -1 : 1)), shared };
 }
@@ -85,17 +101,17 @@ export function findLeaves(inventory: Inventory): FoundLeaves {
  */
 function byPrecedence(a: FoundCertificate, b: FoundCertificate): number {
   const isUsed = (found: FoundCertificate): number =>
-    Number(usesOf(found).some(({ component }) => component));
+    Number(certificateUses(found).some(({ component }) => component));
   return isUsed(a) - isUsed(b) || +a.certificate.notAfter - +b.certificate.notAfter;
 }
 
-const nodeNamedBy = ({ subject }: Certificate): string | undefined =>
-  userOf(subject)?.match(/^system:node:(.+)/)?.[1];
+const kubeletNodeName = ({ subject }: Certificate): string | undefined =>
+  kubernetesUser(subject)?.match(/^system:node:(.+)/)?.[1];
 
-const serves = (certificate: Certificate): boolean =>
+const isServingCertificate = (certificate: Certificate): boolean =>
   certificate.sans.length > 0 && allowsUsage(certificate, 'server auth');
 
-function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): NodeRole[] {
+function inferRoles(leaves: LeavesByProfile, hasEtcdLeaves: boolean): NodeRole[] {
   // In a flat folder, the API server's certificate is usually etcd's as well.
   const sharesWithEtcd = !hasEtcdLeaves && !leaves.has('apiserver-etcd-client');
   if (leaves.has('apiserver'))
@@ -106,14 +122,14 @@ function rolesBy(leaves: Leaves, hasEtcdLeaves: boolean): NodeRole[] {
   return leaves.has('kubelet-client') ? ['etcd', 'worker'] : ['etcd'];
 }
 
-function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
+function inferAddresses(place: ClusterNode | undefined, leaves: LeavesByProfile): string[] {
   const advertised = place?.components.flatMap(
     (component) => canonicalAddress(flagValue(component.flags, 'advertise-address') ?? '') ?? [],
   );
   if (advertised?.length && leaves.has('apiserver')) return advertised;
-  const served = addressesIn(leaves.get('apiserver'));
+  const served = sanAddresses(leaves.get('apiserver'));
   const [first, ...others] = ['kubelet-server', 'etcd-peer', 'etcd-server']
-    .map((profile) => addressesIn(leaves.get(profile)))
+    .map((profile) => sanAddresses(leaves.get(profile)))
     .filter((addresses) => addresses.length > 0);
   if (first) {
     // An address that only some of the node's certificates have is treated as an extra SAN.
@@ -123,31 +139,36 @@ function addressesOf(place: ClusterNode | undefined, leaves: Leaves): string[] {
   }
   const server = leaves.get('apiserver') ?? leaves.get('etcd-server');
   if (!server) return [];
-  const user = userOf(server.certificate.subject);
-  return [served.find((address) => address === user || !couldStartRange(address)) ?? '127.0.0.1'];
+  const user = kubernetesUser(server.certificate.subject);
+  return [
+    served.find((address) => address === user || !couldBeServiceAddress(address)) ?? '127.0.0.1',
+  ];
 }
 
-export const addressesIn = (found: FoundCertificate | undefined): string[] =>
-  namesIn(found?.certificate).filter((name) => canonicalAddress(name) && !isLoopback(name));
+export const sanAddresses = (found: FoundCertificate | undefined): string[] =>
+  sanValues(found?.certificate).filter((name) => canonicalAddress(name) && !isLoopback(name));
 
 /** A service range's first address ends in 1. */
-export const couldStartRange = (address: string): boolean => /[.:]1$/.test(address);
+export const couldBeServiceAddress = (address: string): boolean => /[.:]1$/.test(address);
 
 /** The tree's leaves for each node of cluster.yaml, which may have been corrected by hand. */
-export function leavesByNode(listed: NodeConfig[], found: FoundNode[]): Map<string, Leaves> {
+export function leavesByNode(
+  listed: NodeConfig[],
+  found: FoundNode[],
+): Map<string, LeavesByProfile> {
   const byName = new Map(found.map(({ name, leaves }) => [name, leaves]));
   const nameless = found.filter(({ isNamed }) => !isNamed);
-  const leavesOf = ({ name, addresses, roles }: NodeConfig): Leaves => {
+  const findNodeLeaves = ({ name, addresses, roles }: NodeConfig): LeavesByProfile => {
     const names = (leaf: FoundCertificate | undefined): boolean =>
-      addresses.some((address) => namesIn(leaf?.certificate).includes(address));
+      addresses.some((address) => sanValues(leaf?.certificate).includes(address));
     // One set of certificates often serves every control plane, and then has all their addresses.
     const common = roles.includes('control-plane')
       ? nameless.find(({ leaves }) => names(leaves.get('apiserver')))
       : undefined;
     const usable = [...(common?.leaves ?? [])].filter(
-      ([, leaf]) => !serves(leaf.certificate) || names(leaf),
+      ([, leaf]) => !isServingCertificate(leaf.certificate) || names(leaf),
     );
     return new Map([...usable, ...(byName.get(name) ?? [])]);
   };
-  return new Map(listed.map((node) => [node.name, leavesOf(node)]));
+  return new Map(listed.map((node) => [node.name, findNodeLeaves(node)]));
 }

@@ -1,33 +1,33 @@
 import type { Cluster } from '../../cluster/cluster.ts';
-import { nodesWith } from '../../cluster/config/config.ts';
+import { nodesWithRole } from '../../cluster/config/config.ts';
 import { componentFlags } from '../../cluster/wanted/flags.ts';
-import { issuerOf } from '../../inventory/chains.ts';
+import { findIssuer } from '../../inventory/chains.ts';
 import { type FoundCertificate, inScope, type Inventory, mainCopy } from '../../inventory/model.ts';
 import { isSuperseded } from '../../inventory/roles.ts';
 import { unique } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
-import { apiServersOf } from './settings.ts';
+import { findApiServers } from './settings.ts';
 import type { ApplyPlan } from '../apply/plan.ts';
 
 // Notes that the operator must read before installing files from the new folder.
 
 /** What the API server of an adopted cluster may rely on, and `pki flags` may not print. */
-const RELIED_ON =
+const ESSENTIAL_FLAGS =
   /^(encryption-provider-config|oidc-.+|token-auth-file|authorization-(config|policy-file|webhook-config-file)|authentication-(config|token-webhook-config-file)|admission-control-config-file)$/;
 
 export function flagNotes(cluster: Cluster, inventory: Inventory): string[] {
-  const existingFlags = unique(apiServersOf(inventory).flatMap(({ flags }) => [...flags.keys()]));
+  const existingFlags = unique(findApiServers(inventory).flatMap(({ flags }) => [...flags.keys()]));
   const { serviceCIDR, serviceAccount } = cluster.config;
   if (existingFlags.length === 0) {
     return [
       `the API server's flags are not among the files: check that it runs with serviceCIDR ${serviceCIDR.join()} and serviceAccount.issuer ${serviceAccount.issuer}, or correct cluster.yaml`,
     ];
   }
-  const [controlPlane] = nodesWith(cluster.config, 'control-plane');
+  const [controlPlane] = nodesWithRole(cluster.config, 'control-plane');
   const wantedFlags = controlPlane ? componentFlags(cluster, controlPlane, 'kube-apiserver') : {};
   const isCarried = (flag: string): boolean =>
     ['encryption-provider-config', 'token-auth-file'].includes(flag) && !!wantedFlags[flag];
-  const lost = existingFlags.filter((flag) => RELIED_ON.test(flag) && !isCarried(flag));
+  const lost = existingFlags.filter((flag) => ESSENTIAL_FLAGS.test(flag) && !isCarried(flag));
   return [
     lost.length > 0 &&
       `pki flags does not carry over the API server's ${lost.map((flag) => `--${flag}`).join(', ')}: keep them, or describe them in cluster.yaml`,
@@ -40,7 +40,7 @@ export function flagNotes(cluster: Cluster, inventory: Inventory): string[] {
  * Notes on the leaves that were not copied. `matched` are those that correspond to a credential of
  * cluster.yaml.
  */
-export function leftBehind(
+export function notAdoptedNotes(
   inventory: Inventory,
   matched: Set<FoundCertificate>,
   { issued }: ApplyPlan,
@@ -49,9 +49,9 @@ export function leftBehind(
   const notAdopted = inventory.certificates.filter((found) => {
     const [{ certificate }, { file }] = [found, mainCopy(found)];
     const isCurrent = !certificate.isCA && inScope(file) && !isSuperseded(file);
-    return isCurrent && !adopted.has(certificate.sha256) && issuerOf(inventory, certificate);
+    return isCurrent && !adopted.has(certificate.sha256) && findIssuer(inventory, certificate);
   });
-  const pathsOf = (isMatched: boolean): string =>
+  const listPaths = (isMatched: boolean): string =>
     abridge(
       unique(
         notAdopted
@@ -59,7 +59,7 @@ export function leftBehind(
           .map((found) => mainCopy(found).file.path),
       ),
     );
-  const [replaced, others] = [pathsOf(true), pathsOf(false)];
+  const [replaced, others] = [listPaths(true), listPaths(false)];
   return [
     replaced &&
       `the folder has new certificates in place of these, whose keys are absent or whose names no one profile fits: ${replaced}`,

@@ -7,7 +7,7 @@ import { splitNodeFile } from '../../cluster/layout.ts';
 import { writeTokenFile } from '../../cluster/wanted/static-tokens.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import type { FoundCertificate, Inventory } from '../../inventory/model.ts';
-import { keyOf } from '../../inventory/pairing.ts';
+import { findPrivateKey } from '../../inventory/pairing.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { option } from '../../support/wording.ts';
@@ -18,15 +18,20 @@ import {
   draftAdoptedTokenKey,
   refuseSeparateAuthorities,
 } from './authorities.ts';
-import { encryptionOf, tokenFileOf } from './files.ts';
-import { firstNode, type KubeadmSettings, readKubeadmSettings, treeOf } from './kubeadm.ts';
+import { findEncryptionConfig, findTokenFile } from './files.ts';
+import {
+  firstNode,
+  type KubeadmSettings,
+  readKubeadmSettings,
+  existingPkiFolders,
+} from './kubeadm.ts';
 import { findLeaves, type FoundLeaves, leavesByNode } from './nodes.ts';
-import { flagNotes, leftBehind } from './notes.ts';
+import { flagNotes, notAdoptedNotes } from './notes.ts';
 import { draftAdoptedProfiles } from './profiles.ts';
-import { apiServersOf, inferSettings } from './settings.ts';
-import { type ApplyPlan, type ApplyPlanOptions, barePlan } from '../apply/plan.ts';
+import { findApiServers, inferSettings } from './settings.ts';
+import { type ApplyPlan, type ApplyPlanOptions, filesOnlyPlan } from '../apply/plan.ts';
 import { firstFile } from '../apply/credentials.ts';
-import type { Held } from '../apply/places.ts';
+import type { ExistingCredential } from '../apply/places.ts';
 import { planNewCluster } from '../apply/new-authorities.ts';
 import { draftClusterFile } from '../apply/new-folder.ts';
 import { requestsRollout } from '../apply/rollout.ts';
@@ -46,7 +51,7 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
   const configurations = new Map(options.from.map((path) => [path, readKubeadmSettings(path)]));
   const kubeadm = [...configurations.values()].find(Boolean);
   const given = options.from.filter((path) => !configurations.get(path));
-  const trees = given.length > 0 ? given : treeOf(kubeadm!, options.rootfs);
+  const trees = given.length > 0 ? given : existingPkiFolders(kubeadm!, options.rootfs);
   if (trees.length === 0) return planFromConfiguration(draft, kubeadm!, options);
 
   const inventory = await readInventory(trees, { rootfs: options.rootfs });
@@ -55,9 +60,12 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
     throw new PkiError('FILE_UNREADABLE', unreadable.message, { hint: unreadable.hint });
   refuseSeparateAuthorities(inventory);
   const found = findLeaves(inventory);
-  const known = { ...stated(kubeadm?.settings ?? {}), ...stated(options.settings) };
-  const cluster = describe(draft, options, () => {
-    const settings = { ...known, ...stated(inferSettings(inventory, found, known)) };
+  const known = {
+    ...withoutEmptyValues(kubeadm?.settings ?? {}),
+    ...withoutEmptyValues(options.settings),
+  };
+  const cluster = draftConfigAndOpen(draft, options, () => {
+    const settings = { ...known, ...withoutEmptyValues(inferSettings(inventory, found, known)) };
     if (known.nodes || found.nodes.some(({ leaves }) => leaves.has('apiserver'))) return settings;
     if (kubeadm)
       return { ...settings, nodes: [firstNode(kubeadm), ...((settings.nodes as []) ?? [])] };
@@ -65,28 +73,29 @@ export async function planAdoption(draft: Draft, options: AdoptionOptions): Prom
       hint: `give ${option('from')} a control plane's files too, or name the nodes: ${option('nodes', 'NAME=ADDR')}`,
     });
   });
-  if (options.configOnly) return { ...barePlan(cluster), notes: flagNotes(cluster, inventory) };
+  if (options.configOnly)
+    return { ...filesOnlyPlan(cluster), notes: flagNotes(cluster, inventory) };
   return planFromTree(cluster, inventory, found, options);
 }
 
 /** Drafts cluster.yaml, unless one is there from `--config-only`, perhaps corrected by hand. */
-function describe(
+function draftConfigAndOpen(
   draft: Draft,
   options: AdoptionOptions,
   infer: () => Record<string, unknown>,
 ): Cluster {
-  const byHand = stated(options.settings);
+  const byHand = withoutEmptyValues(options.settings);
   if (!draft.read(CLUSTER_FILE) || Object.keys(byHand).length > 0)
     draftClusterFile(
       draft,
-      { ...stated(infer()), ...byHand },
+      { ...withoutEmptyValues(infer()), ...byHand },
       `the settings from ${abridge(options.from)}`,
     );
   return openCluster(draft);
 }
 
 /** Drops the settings that are unset or empty. */
-function stated(settings: Record<string, unknown>): Record<string, unknown> {
+function withoutEmptyValues(settings: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(settings).filter(([, value]) => value && (value as unknown[]).length !== 0),
   );
@@ -97,11 +106,11 @@ async function planFromConfiguration(
   kubeadm: KubeadmSettings,
   options: AdoptionOptions,
 ): Promise<ApplyPlan> {
-  const cluster = describe(draft, options, () => ({
+  const cluster = draftConfigAndOpen(draft, options, () => ({
     ...kubeadm.settings,
     nodes: options.settings.nodes ?? [firstNode(kubeadm)],
   }));
-  const plan = options.configOnly ? barePlan(cluster) : await planNewCluster(cluster, options);
+  const plan = options.configOnly ? filesOnlyPlan(cluster) : await planNewCluster(cluster, options);
   const note = `${kubeadm.certificatesDir} holds no CA here, so the CAs are new`;
   return { ...plan, notes: [note, ...plan.notes] };
 }
@@ -115,8 +124,11 @@ async function planFromTree(
   const { draft, config } = described;
   const decisions = await draftAdoptedAuthorities(described, inventory);
   await draftAdoptedTokenKey(described, inventory, options);
-  const [server] = apiServersOf(inventory);
-  const [tokens, encryption] = [tokenFileOf(inventory, server), encryptionOf(inventory, server)];
+  const [server] = findApiServers(inventory);
+  const [tokens, encryption] = [
+    findTokenFile(inventory, server),
+    findEncryptionConfig(inventory, server),
+  ];
   if (tokens) writeTokenFile(described, tokens.bytes, 'adopted');
   if (encryption) draft.write(ENCRYPTION_FILE, encryption.file.bytes, 'adopted');
   const byNode = leavesByNode(config.nodes, nodes);
@@ -125,26 +137,29 @@ async function planFromTree(
   // Opened anew, to read the profiles that were just drafted.
   const cluster = openCluster(draft);
   const matched = new Set<FoundCertificate>();
-  const offer = (wanted: WantedCredential): Held | undefined => {
+  const offer = (wanted: WantedCredential): ExistingCredential | undefined => {
     const node = splitNodeFile(firstFile(wanted))?.node ?? '';
-    const leaf = shared.get(wanted.termsId) ?? byNode.get(node)?.get(wanted.termsId);
+    const leaf = shared.get(wanted.settingsId) ?? byNode.get(node)?.get(wanted.settingsId);
     if (leaf) matched.add(leaf);
-    return leaf && pairOf(inventory, leaf);
+    return leaf && readLeafWithKey(inventory, leaf);
   };
   const plan = await planNewCluster(cluster, { ...options, offer });
   const aboutNewKey = encryption ? encryptionNotes(cluster) : [];
   const notes = [
     ...flagNotes(cluster, inventory),
     ...decisions,
-    ...leftBehind(inventory, matched, plan),
+    ...notAdoptedNotes(inventory, matched, plan),
     ...plan.notes.filter((note) => !aboutNewKey.includes(note)),
   ];
   // The nodes already run with these credentials.
   return { ...plan, rollout: requestsRollout(cluster, plan.requests), notes };
 }
 
-function pairOf(inventory: Inventory, leaf: FoundCertificate): Held | undefined {
-  const [key, parsed] = [keyOf(inventory, leaf), leaf.certificate];
+function readLeafWithKey(
+  inventory: Inventory,
+  leaf: FoundCertificate,
+): ExistingCredential | undefined {
+  const [key, parsed] = [findPrivateKey(inventory, leaf), leaf.certificate];
   if (key.state !== 'present') return undefined;
   return { parsed, certificate: certificatePem(parsed), key: privateKeyPem(key.key) };
 }

@@ -1,11 +1,11 @@
-import { type Cluster, identityOf, nodePlaceholders } from '../../cluster/cluster.ts';
+import { type Cluster, profileIdentity, nodePlaceholders } from '../../cluster/cluster.ts';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import type { NodeConfig } from '../../cluster/config/schema.ts';
 import { type Placeholders, resolveIdentity } from '../../profiles/identity.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import type { Certificate } from '../../x509/certificate.ts';
-import { attributeOid, userOf } from '../../x509/name.ts';
-import { type Leaves, namesIn } from './nodes.ts';
+import { attributeOid, kubernetesUser } from '../../x509/name.ts';
+import { type LeavesByProfile, sanValues } from './nodes.ts';
 import { identityDifference } from '../apply/differences.ts';
 
 /** A leaf of the tree, and the node that it is for. */
@@ -25,32 +25,35 @@ const NAME_FIELDS: Record<string, string> = {
 };
 const NODE_HOSTS = ['${node}', '${addresses}', '${nodeSANs}'];
 
-const ownOf = ({ node }: Sample): Placeholders => (node ? nodePlaceholders(node) : {});
+const samplePlaceholders = ({ node }: Sample): Placeholders => (node ? nodePlaceholders(node) : {});
 
 /** Where the tree's leaves are not what a profile describes, drafts a profile that describes them. */
 export function draftAdoptedProfiles(
   cluster: Cluster,
-  shared: Leaves,
-  byNode: Map<string, Leaves>,
+  shared: LeavesByProfile,
+  byNode: Map<string, LeavesByProfile>,
 ): void {
-  const samplesOf = (leaves: Leaves, node?: NodeConfig): Sample[] =>
+  const toSamples = (leaves: LeavesByProfile, node?: NodeConfig): Sample[] =>
     Array.from(leaves, ([profile, { certificate }]) => ({ profile, certificate, node }));
   const all = [
-    ...samplesOf(shared),
-    ...cluster.config.nodes.flatMap((node) => samplesOf(byNode.get(node.name)!, node)),
+    ...toSamples(shared),
+    ...cluster.config.nodes.flatMap((node) => toSamples(byNode.get(node.name)!, node)),
   ];
   for (const [name, samples] of groupBy(all, ({ profile }) => profile)) {
     const path = `profiles/${name}.json`;
     const fits = (sample: Sample): boolean =>
-      !identityDifference(sample.certificate, identityOf(cluster, name, ownOf(sample)));
+      !identityDifference(
+        sample.certificate,
+        profileIdentity(cluster, name, samplePlaceholders(sample)),
+      );
     if (cluster.draft.read(path) || samples.every(fits)) continue;
 
     const { description, usages, issuer } = cluster.profiles.get(name);
     const extended = samples[0]!.certificate.extendedUsages?.filter((usage) => !/^\d/.test(usage));
     const profile = {
       description,
-      ...subjectOf(samples),
-      hosts: hostsOf(cluster, samples),
+      ...inferSubject(samples),
+      hosts: inferHosts(cluster, samples),
       usages: extended?.length ? ['signing', 'key encipherment', ...extended] : usages,
       issuer,
     };
@@ -59,10 +62,10 @@ export function draftAdoptedProfiles(
   }
 }
 
-function subjectOf(samples: Sample[]): object {
+function inferSubject(samples: Sample[]): object {
   const { attributes } = samples[0]!.certificate.subject;
   return {
-    CN: commonNameOf(samples),
+    CN: inferCommonName(samples),
     serialnumber: attributes.findLast(({ type }) => type === 'serialNumber')?.value,
     names: attributes
       .filter(({ type }) => type !== 'CN' && type !== 'serialNumber')
@@ -75,14 +78,15 @@ function subjectOf(samples: Sample[]): object {
 }
 
 /** With `${node}` for the node's name, so that the next node does not get this one's identity. */
-function commonNameOf(samples: Sample[]): string {
+function inferCommonName(samples: Sample[]): string {
   const { certificate, node, profile } = samples[0]!;
-  const user = userOf(certificate.subject) ?? '';
+  const user = kubernetesUser(certificate.subject) ?? '';
   if (!node) return user;
   if (profile.startsWith('kubelet-') && user.startsWith('system:node:'))
     return 'system:node:${node}';
   const isSameOnAllNodes =
-    samples.length > 1 && samples.every((other) => userOf(other.certificate.subject) === user);
+    samples.length > 1 &&
+    samples.every((other) => kubernetesUser(other.certificate.subject) === user);
   const isNamedAfterNode = /^(kubelet-|etcd-(peer|server))/.test(profile) || samples.length > 1;
   if (isSameOnAllNodes || !(isNamedAfterNode || user === node.name)) return user;
   const start = user.toLowerCase().lastIndexOf(node.name);
@@ -91,16 +95,17 @@ function commonNameOf(samples: Sample[]): string {
     : `${user.slice(0, start)}\${node}${user.slice(start + node.name.length)}`;
 }
 
-function hostsOf(cluster: Cluster, samples: Sample[]): string[] {
+function inferHosts(cluster: Cluster, samples: Sample[]): string[] {
   const { profile: name, node } = samples[0]!;
   const profile = cluster.profiles.get(name);
   const namesFor = (hosts: string[], sample: Sample): string[] =>
-    resolveIdentity({ ...profile, hosts }, { ...cluster.placeholders, ...ownOf(sample) }).sans.map(
-      ({ value }) => value.toLowerCase(),
-    );
+    resolveIdentity(
+      { ...profile, hosts },
+      { ...cluster.placeholders, ...samplePlaceholders(sample) },
+    ).sans.map(({ value }) => value.toLowerCase());
   const has = (sample: Sample, names: string[]): boolean =>
-    names.every((value) => namesIn(sample.certificate).includes(value));
-  const isNamed = samples.some(({ certificate }) => namesIn(certificate).length > 0);
+    names.every((value) => sanValues(sample.certificate).includes(value));
+  const isNamed = samples.some(({ certificate }) => sanValues(certificate).length > 0);
   const candidates = unique([...profile.hosts, ...(node && isNamed ? NODE_HOSTS : [])]);
 
   // A kubelet must never get another node's names, even if its certificate is then reissued.
@@ -111,7 +116,7 @@ function hostsOf(cluster: Cluster, samples: Sample[]): string[] {
   });
   const leftOver = samples.map((sample) => {
     const covered = namesFor(isKubelet ? [...kept, ...NODE_HOSTS] : kept, sample);
-    return namesIn(sample.certificate).filter((value) => !covered.includes(value));
+    return sanValues(sample.certificate).filter((value) => !covered.includes(value));
   });
   const added = isKubelet
     ? leftOver[0]!.filter((value) => samples.every((sample) => has(sample, [value])))

@@ -4,13 +4,13 @@ import type { Inventory, InventoryFile, RunningComponent } from '../../inventory
 import { flagValue } from '../../kubernetes/flags.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { isLoopback } from '../../x509/san.ts';
-import { encryptionOf, tokenFileOf } from './files.ts';
+import { findEncryptionConfig, findTokenFile } from './files.ts';
 import {
-  addressesIn,
-  couldStartRange,
+  sanAddresses,
+  couldBeServiceAddress,
   type FoundLeaves,
   type FoundNode,
-  namesIn,
+  sanValues,
 } from './nodes.ts';
 import { hasStaticPods, runnerSettings } from '../../rollout/runners.ts';
 
@@ -19,16 +19,17 @@ type Settings = Record<string, unknown>;
 const DEFAULT_SERVICE_RANGE = '10.96.0.0/12';
 
 /** The API servers whose actual flags are in the files. */
-export function apiServersOf({ nodes }: Inventory): RunningComponent[] {
+export function findApiServers({ nodes }: Inventory): RunningComponent[] {
   return nodes
     .flatMap(({ components }) => components)
     .filter(({ name, runBy }) => name === 'kube-apiserver' && runBy !== 'assumed');
 }
 
-const servedBy = (node: FoundNode | undefined, profile: string = 'apiserver'): string[] =>
-  namesIn(node?.leaves.get(profile)?.certificate);
+const servingNames = (node: FoundNode | undefined, profile: string = 'apiserver'): string[] =>
+  sanValues(node?.leaves.get(profile)?.certificate);
 
-const orNothing = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
+const undefinedIfEmpty = (names: string[]): string[] | undefined =>
+  names.length > 0 ? names : undefined;
 
 /**
  * Infers cluster.yaml from a tree's files. `knownSettings` come from the user or from kubeadm's
@@ -39,16 +40,20 @@ export function inferSettings(
   found: FoundLeaves,
   knownSettings: Settings,
 ): Settings {
-  const [server] = apiServersOf(inventory);
+  const [server] = findApiServers(inventory);
   const controlPlanes = found.nodes.filter(({ leaves }) => leaves.has('apiserver'));
-  const usesPods = controlPlanes.some(({ place }) => hasStaticPods(place?.components ?? []));
-  const entry = clusterEntry(inventory, found);
-  const endpoint = urlOf((knownSettings.endpoint as string | undefined) ?? entry?.server);
+  const usesPods = controlPlanes.some(({ inventoryNode }) =>
+    hasStaticPods(inventoryNode?.components ?? []),
+  );
+  const entry = findClusterEntry(inventory, found);
+  const endpoint = tryParseEndpoint(
+    (knownSettings.endpoint as string | undefined) ?? entry?.server,
+  );
   const ranges =
     (server && flagValue(server.flags, 'service-cluster-ip-range')?.split(',')) ??
     (knownSettings.serviceCIDR as string[] | undefined) ??
     guessRanges(controlPlanes[0], endpoint);
-  const dnsDomain = dnsDomainIn(servedBy(controlPlanes[0]));
+  const dnsDomain = inferDnsDomain(servingNames(controlPlanes[0]));
 
   const derived = [
     ...(ranges ?? [DEFAULT_SERVICE_RANGE]).map(firstAddress),
@@ -57,11 +62,11 @@ export function inferSettings(
       (suffix) => `kubernetes${suffix}`,
     ),
   ];
-  const extraSANs = extrasOf(controlPlanes[0]).filter(
+  const extraSANs = extraServingNames(controlPlanes[0]).filter(
     (name) =>
-      !derived.includes(name) && controlPlanes.every((node) => servedBy(node).includes(name)),
+      !derived.includes(name) && controlPlanes.every((node) => servingNames(node).includes(name)),
   );
-  const hasTokens = tokenFileOf(inventory, server) !== undefined;
+  const hasTokens = findTokenFile(inventory, server) !== undefined;
   const algorithm = controlPlanes[0]?.leaves.get('apiserver')!.certificate.keyAlgorithm;
   return {
     // kubeadm gives every cluster this one name, under which kubeconfigs collide.
@@ -71,33 +76,37 @@ export function inferSettings(
       const common = controlPlanes.includes(node) ? [...derived, ...extraSANs] : [];
       return {
         name: node.name,
-        addresses: orNothing(node.addresses),
+        addresses: undefinedIfEmpty(node.addresses),
         roles: node.roles,
-        join: hasTokens && bootstraps(node) ? 'token' : undefined,
-        extraSANs: orNothing(extrasOf(node).filter((name) => !common.includes(name))),
-        ...(node.place?.components.length ? runnerSettings(node.place.components, usesPods) : {}),
+        join: hasTokens && joinsByToken(node) ? 'token' : undefined,
+        extraSANs: undefinedIfEmpty(
+          extraServingNames(node).filter((name) => !common.includes(name)),
+        ),
+        ...(node.inventoryNode?.components.length
+          ? runnerSettings(node.inventoryNode.components, usesPods)
+          : {}),
       };
     }),
-    extraSANs: orNothing(extraSANs),
+    extraSANs: undefinedIfEmpty(extraSANs),
     serviceCIDR: ranges,
     dnsDomain,
     keyAlgorithm: CLUSTER_KEY_ALGORITHMS.find((name) => name === algorithm),
-    serviceAccount: serviceAccountOf(server) ?? knownSettings.serviceAccount,
+    serviceAccount: inferServiceAccount(server) ?? knownSettings.serviceAccount,
     nodeCAKeys: controlPlanes.some(({ leaves }) => leaves.has('front-proxy-client'))
       ? 'all'
       : undefined,
-    encryption: encryptionOf(inventory, server)?.setting,
+    encryption: findEncryptionConfig(inventory, server)?.setting,
   };
 }
 
-const urlOf = (text?: string | null): string | undefined =>
+const tryParseEndpoint = (text?: string | null): string | undefined =>
   unlessDamaged(() => parseEndpoint(text ?? ''));
 
 /**
  * The cluster entry of the administrator's kubeconfig. If its server is a loopback address, a
  * worker's server is used instead.
  */
-function clusterEntry(
+function findClusterEntry(
   inventory: Inventory,
   { nodes, shared }: FoundLeaves,
 ): { name: string; server?: string | null } | undefined {
@@ -112,7 +121,7 @@ function clusterEntry(
       kubeconfig?.data.clusters.length === 1 ? kubeconfig.data.clusters : [],
     );
   const remote = entriesIn(clientFiles).find(({ cluster }) => {
-    const url = urlOf(cluster.server);
+    const url = tryParseEndpoint(cluster.server);
     return url && !isLoopback(endpointHost(url));
   });
   const [first] = entriesIn([...clientFiles, ...inventory.files]);
@@ -124,22 +133,22 @@ function guessRanges(
   controlPlane: FoundNode | undefined,
   endpoint: string = '',
 ): string[] | undefined {
-  const starts = addressesIn(controlPlane?.leaves.get('apiserver')).filter(
+  const starts = sanAddresses(controlPlane?.leaves.get('apiserver')).filter(
     (address) =>
-      couldStartRange(address) &&
+      couldBeServiceAddress(address) &&
       !controlPlane!.addresses.includes(address) &&
       !(endpoint && endpointHost(endpoint) === address),
   );
   const usual = firstAddress(DEFAULT_SERVICE_RANGE);
   const v4 = starts.includes(usual) ? usual : starts.find((address) => address.includes('.'));
   const v6 = starts.find((address) => address.endsWith('::1'));
-  return orNothing([
+  return undefinedIfEmpty([
     ...(v4 ? [v4 === usual ? DEFAULT_SERVICE_RANGE : v4.replace(/1$/, '0/24')] : []),
     ...(v6 ? [v6.replace(/1$/, '/112')] : []),
   ]);
 }
 
-function dnsDomainIn(names: string[]): string | undefined {
+function inferDnsDomain(names: string[]): string | undefined {
   // The guides list every prefix of the name, `kubernetes.default.svc.cluster` among them.
   const domains = names.flatMap(
     (name) => /^kubernetes\.default\.svc\.(?!cluster$)(.+)/.exec(name)?.[1] ?? [],
@@ -148,12 +157,12 @@ function dnsDomainIn(names: string[]): string | undefined {
 }
 
 /** The names on a node's main serving certificate, beyond its name and addresses. */
-function extrasOf(node: FoundNode | undefined): string[] {
+function extraServingNames(node: FoundNode | undefined): string[] {
   const profile = ['apiserver', 'kubelet-server', 'etcd-server'].find((one) =>
     node?.leaves.has(one),
   );
   if (!node || !profile) return [];
-  return servedBy(node, profile).filter(
+  return servingNames(node, profile).filter(
     (name) =>
       name !== node.name &&
       !node.addresses.includes(name) &&
@@ -161,13 +170,13 @@ function extrasOf(node: FoundNode | undefined): string[] {
   );
 }
 
-const bootstraps = ({ leaves, place }: FoundNode): boolean =>
+const joinsByToken = ({ leaves, inventoryNode }: FoundNode): boolean =>
   !leaves.has('kubelet-client') &&
-  !!place?.components.some(({ uses }) =>
+  !!inventoryNode?.components.some(({ uses }) =>
     uses.some(({ flag, file }) => flag === 'bootstrap-kubeconfig' && file),
   );
 
-function serviceAccountOf(server: RunningComponent | undefined): Settings | undefined {
+function inferServiceAccount(server: RunningComponent | undefined): Settings | undefined {
   const issuers = server?.flags.get('service-account-issuer');
   if (!issuers) return undefined;
   const audiences = server!.flags.get('api-audiences')?.flatMap((list) => list.split(','));

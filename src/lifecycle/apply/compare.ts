@@ -2,7 +2,7 @@ import { type Authorities, readAuthorities } from '../../cluster/authorities.ts'
 import { type Cluster, findNode } from '../../cluster/cluster.ts';
 import { nodeFile, splitNodeFile } from '../../cluster/layout.ts';
 import {
-  placeFiles,
+  destinationFiles,
   type WantedCredential,
   wantedCredentials,
 } from '../../cluster/wanted/credentials.ts';
@@ -15,7 +15,7 @@ import { mapConcurrently, unique } from '../../support/collections.ts';
 import type { Progress } from '../../support/progress.ts';
 import { takeImported } from '../outside-ca/leaf-requests.ts';
 import { CredentialPlanner } from './credentials.ts';
-import type { Held } from './places.ts';
+import type { ExistingCredential } from './places.ts';
 
 // The steps of `apply` that compare a folder with its cluster.yaml. None needs a CA's key.
 
@@ -23,7 +23,7 @@ interface CompareOptions {
   now: Date;
   onProgress?: Progress;
   record?: Map<string, RecordEntry>;
-  offer?: (wanted: WantedCredential) => Held | undefined;
+  offer?: (wanted: WantedCredential) => ExistingCredential | undefined;
 }
 
 /** Finds which credentials are due, and brings the copies of the others up to date. */
@@ -35,7 +35,7 @@ export async function planCredentials(
   const { draft, config } = cluster;
   const credentials = wantedCredentials(cluster);
   const revoked = new Set<string>();
-  for (const { state, sha256 } of (record ?? readRecord(draft.shown(STATE_FOLDER))).values())
+  for (const { state, sha256 } of (record ?? readRecord(draft.displayPath(STATE_FOLDER))).values())
     if (state === 'revoked') revoked.add(sha256);
   for (const { event, sha256 } of draft.events) if (event === 'revoked') revoked.add(sha256);
   const planner = new CredentialPlanner(cluster, authorities, revoked, now);
@@ -79,11 +79,11 @@ export async function outdatedFiles(
   const options = { now, record: new Map() };
   const { credentials, planner } = await planCredentials(cluster, authorities, options);
   const wanted = new Set([
-    ...credentials.flatMap(({ places }) => places.flatMap(placeFiles)),
+    ...credentials.flatMap(({ destinations }) => destinations.flatMap(destinationFiles)),
     ...draftFiles(cluster, wantedFiles(cluster, authorities, staticTokens(fullCluster))),
   ]);
   const outdated = [
-    ...planner.due.flatMap((due) => due.wanted.places.flatMap(placeFiles)),
+    ...planner.due.flatMap((due) => due.wanted.destinations.flatMap(destinationFiles)),
     ...draft.changes().map(({ path }) => path),
     ...applied.files.filter((path) => !wanted.has(path)),
   ];

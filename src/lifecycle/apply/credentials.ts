@@ -1,8 +1,12 @@
-import { type Applied, digestOf } from '../../cluster/applied.ts';
+import { type AppliedState, shortDigest } from '../../cluster/applied.ts';
 import type { Authorities } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { type Place, placeFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
-import { specFor } from '../../profiles/identity.ts';
+import {
+  type CredentialDestination,
+  destinationFiles,
+  type WantedCredential,
+} from '../../cluster/wanted/credentials.ts';
+import { buildCertificateSpec } from '../../profiles/identity.ts';
 import { prepareThenSign, type SigningJob } from '../../signers/sign-all.ts';
 import { groupBy, unique, mapConcurrently } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
@@ -15,11 +19,17 @@ import {
   isIssuedBy,
   summarizeCertificate,
 } from '../../x509/certificate.ts';
-import { algorithmOf, readPrivateKey } from '../../x509/keys.ts';
+import { readKeyAlgorithm, readPrivateKey } from '../../x509/keys.ts';
 import { prepareCertificate } from '../../x509/sign.ts';
 import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
-import { differenceFrom, sameSubject } from './differences.ts';
-import { type Held, kubeconfigUpdate, type Pems, readPlace, writePair } from './places.ts';
+import { certificateDifference, sameSubject } from './differences.ts';
+import {
+  type ExistingCredential,
+  kubeconfigUpdate,
+  type PemPair,
+  readExistingCredential,
+  writePair,
+} from './places.ts';
 import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
 import { draftLeafRequest } from '../outside-ca/leaf-requests.ts';
 
@@ -37,16 +47,16 @@ export interface RetiredCredential extends CertificateSummary {
 }
 
 /** Destinations whose files are identical. */
-interface Copies {
-  destinations: Place[];
-  existing: Held;
+interface IdenticalCopies {
+  destinations: CredentialDestination[];
+  existing: ExistingCredential;
 }
 
 /** A credential that needs a new certificate. */
 interface DueCredential {
   wanted: WantedCredential;
-  copies: Copies[];
-  old: Held;
+  copies: IdenticalCopies[];
+  old: ExistingCredential;
   reason: string;
 }
 
@@ -59,13 +69,13 @@ export class CredentialPlanner {
   readonly issued: IssuedCredential[] = [];
   /** With an outside CA: the requests that it has yet to sign. */
   readonly requests: string[] = [];
-  readonly checked: Applied['checked'] = {};
-  readonly #displaced: [Certificate, WantedCredential][] = [];
+  readonly checked: AppliedState['checked'] = {};
+  readonly #replaced: [Certificate, WantedCredential][] = [];
   readonly #cluster: Cluster;
   readonly #authorities: Authorities;
   readonly #revoked: Set<string>;
   readonly #now: Date;
-  readonly #context: string;
+  readonly #clusterDigest: string;
 
   constructor(cluster: Cluster, authorities: Authorities, revoked: Set<string>, now: Date) {
     this.#cluster = cluster;
@@ -73,14 +83,19 @@ export class CredentialPlanner {
     this.#revoked = revoked;
     this.#now = now;
     const trust = Object.values(authorities).map(({ serverTrust }) => serverTrust);
-    this.#context = digestOf([cluster.name, cluster.config.endpoint, ...trust, ...revoked]);
+    this.#clusterDigest = shortDigest([
+      cluster.name,
+      cluster.config.endpoint,
+      ...trust,
+      ...revoked,
+    ]);
   }
 
   /** `offer` is an adopted or imported pair. If it is valid, it replaces the existing one. */
-  async plan(wanted: WantedCredential, offer?: Held): Promise<void> {
+  async plan(wanted: WantedCredential, offer?: ExistingCredential): Promise<void> {
     const { draft, applied } = this.#cluster;
-    const isNew = wanted.places.every((destination) =>
-      placeFiles(destination).every((path) => !draft.read(path)),
+    const isNew = wanted.destinations.every((destination) =>
+      destinationFiles(destination).every((path) => !draft.read(path)),
     );
     const digest = isNew || offer ? '' : this.#digest(wanted);
     const known = applied.checked[digest];
@@ -91,17 +106,19 @@ export class CredentialPlanner {
 
     // Thousands of nodes share one kube-proxy.conf, which is read and rendered once.
     const copies = Array.from(
-      groupBy(wanted.places, (destination) => this.#sameAs(destination)).values(),
+      groupBy(wanted.destinations, (destination) => this.#groupingKey(destination)).values(),
       (destinations) => {
-        const existing = readPlace(this.#cluster, destinations[0]!);
+        const existing = readExistingCredential(this.#cluster, destinations[0]!);
         return {
           destinations,
           existing,
-          reissueReason: isNew ? 'new' : this.#flaw(existing, wanted),
+          reissueReason: isNew ? 'new' : this.#reasonToReissue(existing, wanted),
         };
       },
     );
-    const offered = offer ? [{ existing: offer, reissueReason: this.#flaw(offer, wanted) }] : [];
+    const offered = offer
+      ? [{ existing: offer, reissueReason: this.#reasonToReissue(offer, wanted) }]
+      : [];
     const candidates = [...offered, ...copies];
     const usable = candidates.find(({ reissueReason }) => reissueReason === undefined)?.existing;
     const { existing: old, reissueReason } =
@@ -134,8 +151,8 @@ export class CredentialPlanner {
   /** Writes a certificate and its key to each of a credential's destinations. */
   async #install(
     wanted: WantedCredential,
-    copies: Copies[],
-    { parsed: certificate, certificate: text, key }: Held & { parsed: Certificate },
+    copies: IdenticalCopies[],
+    { parsed: certificate, certificate: text, key }: ExistingCredential & { parsed: Certificate },
     reason: string | undefined,
   ): Promise<void> {
     const { servedChain } = this.#authorities[wanted.identity.issuer];
@@ -147,13 +164,13 @@ export class CredentialPlanner {
     const replaced = copies.flatMap(({ existing }) =>
       existing.parsed?.sha256 === certificate.sha256 ? [] : (existing.parsed ?? []),
     );
-    for (const previous of unique(replaced)) this.#displaced.push([previous, wanted]);
+    for (const previous of unique(replaced)) this.#replaced.push([previous, wanted]);
     this.checked[this.#digest(wanted)] = [certificate.notAfter.getTime(), certificate.sha256];
   }
 
   /** Records each replaced certificate as superseded or removed, unless it is `inUse` elsewhere. */
   retire(inUse: Set<string>): RetiredCredential[] {
-    return this.#displaced.flatMap(([previous, wanted]) => {
+    return this.#replaced.flatMap(([previous, wanted]) => {
       if (inUse.has(previous.sha256)) return [];
       const isSameHolder = sameSubject(previous.subject.attributes, wanted.identity.subject);
       // One that granted more than is now wanted must never be renewed from a stray copy.
@@ -167,24 +184,31 @@ export class CredentialPlanner {
   /**
    * Destinations with the same key have the same content and need the same, so they are read once.
    */
-  #sameAs(place: Place): string {
+  #groupingKey(place: CredentialDestination): string {
     if (place.kind === 'pair') return place.stem;
     return `${place.userName}\n${this.#cluster.draft.readText(place.path) ?? ''}`;
   }
 
-  #digest({ places, ...settings }: WantedCredential): string {
-    const contents = places
-      .flatMap(placeFiles)
+  #digest({ destinations, ...settings }: WantedCredential): string {
+    const contents = destinations
+      .flatMap(destinationFiles)
       .map((path) => this.#cluster.draft.content(path) ?? '');
-    return digestOf([this.#context, JSON.stringify([settings, places]), ...contents]);
+    return shortDigest([
+      this.#clusterDigest,
+      JSON.stringify([settings, destinations]),
+      ...contents,
+    ]);
   }
 
-  #flaw({ parsed, key }: Held, wanted: WantedCredential): string | undefined {
+  #reasonToReissue(
+    { parsed, key }: ExistingCredential,
+    wanted: WantedCredential,
+  ): string | undefined {
     if (!parsed) return 'its certificate is missing or damaged';
     if (this.#revoked.has(parsed.sha256)) return 'it was revoked';
     if (!(wanted.publicKey ?? publicKeyIn(key))?.equals(parsed.publicKey))
       return 'its key is missing or another';
-    const difference = differenceFrom(
+    const difference = certificateDifference(
       parsed,
       wanted.identity,
       this.#authorities[wanted.identity.issuer],
@@ -192,7 +216,7 @@ export class CredentialPlanner {
     if (difference) return difference;
     // Compare with the last `apply`, not with the file, so that `renew --expiry` is not undone.
     const [algorithm = wanted.keyAlgorithm, lifetime = wanted.lifetime] =
-      this.#cluster.applied.terms[wanted.termsId] ?? [];
+      this.#cluster.applied.terms[wanted.settingsId] ?? [];
     if (!wanted.publicKey && ![algorithm, parsed.keyAlgorithm].includes(wanted.keyAlgorithm)) {
       return `the key algorithm is now ${wanted.keyAlgorithm}`;
     }
@@ -207,9 +231,9 @@ export class CredentialPlanner {
   ): Promise<SigningJob<void>> {
     const issuer = await this.#authorities[wanted.identity.issuer].signer();
     const { pem, publicKey } =
-      this.#keptKey(wanted, old) ??
+      this.#reusableKey(wanted, old) ??
       (await this.#cluster.draft.keyring.generate(wanted.keyAlgorithm));
-    const spec = specFor(wanted.identity, publicKey, wanted.lifetime);
+    const spec = buildCertificateSpec(wanted.identity, publicKey, wanted.lifetime);
     const prepared = prepareCertificate(spec, issuer, this.#now);
     return {
       prepared,
@@ -222,11 +246,11 @@ export class CredentialPlanner {
     };
   }
 
-  async #request(wanted: WantedCredential, old: Held): Promise<void> {
+  async #request(wanted: WantedCredential, old: ExistingCredential): Promise<void> {
     if (wanted.publicKey) this.requests.push(`the holder's own, for ${firstFile(wanted)}`);
     else
       this.requests.push(
-        await draftLeafRequest(this.#cluster, wanted, this.#keptKey(wanted, old)?.pem),
+        await draftLeafRequest(this.#cluster, wanted, this.#reusableKey(wanted, old)?.pem),
       );
   }
 
@@ -248,9 +272,9 @@ export class CredentialPlanner {
    * Reuses the key where possible, so that a server that reloads its files never sees a mismatched
    * certificate and key.
    */
-  #keptKey(
+  #reusableKey(
     wanted: WantedCredential,
-    { key, parsed }: Held,
+    { key, parsed }: ExistingCredential,
   ): { pem?: string; publicKey: Buffer } | undefined {
     if (wanted.publicKey) return { publicKey: wanted.publicKey };
     // A pair that was copied here by mistake must not hand its key to this holder.
@@ -259,14 +283,14 @@ export class CredentialPlanner {
     const fits =
       publicKey &&
       publicKey.equals(parsed.publicKey) &&
-      algorithmOf(publicKey) === wanted.keyAlgorithm;
+      readKeyAlgorithm(publicKey) === wanted.keyAlgorithm;
     return fits ? { pem: key, publicKey } : undefined;
   }
 
   async #write(
-    destinations: Place[],
-    existing: Held,
-    pems: Pems,
+    destinations: CredentialDestination[],
+    existing: ExistingCredential,
+    pems: PemPair,
     reason: string | undefined,
   ): Promise<void> {
     const first = destinations[0]!;
@@ -277,12 +301,13 @@ export class CredentialPlanner {
       trust: this.#authorities.cluster.serverTrust,
     });
     if (!update) return;
-    for (const path of destinations.flatMap(placeFiles))
+    for (const path of destinations.flatMap(destinationFiles))
       this.#cluster.draft.write(path, update.content, reason ?? update.reason);
   }
 }
 
-export const firstFile = ({ places }: WantedCredential): string => placeFiles(places[0]!)[0]!;
+export const firstFile = ({ destinations }: WantedCredential): string =>
+  destinationFiles(destinations[0]!)[0]!;
 
 function publicKeyIn(key: string | undefined): Buffer | undefined {
   return key === undefined ? undefined : unlessDamaged(() => readPrivateKey(key).publicKey);

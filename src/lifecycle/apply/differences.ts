@@ -2,11 +2,11 @@ import type { Authority } from '../../cluster/authorities.ts';
 import type { Identity } from '../../profiles/identity.ts';
 import { abridge } from '../../support/text.ts';
 import { allowsUsage, type Certificate, isIssuedBy } from '../../x509/certificate.ts';
-import { type Attribute, formatName } from '../../x509/name.ts';
+import { type NameAttribute, formatName } from '../../x509/name.ts';
 import { formatSan } from '../../x509/san.ts';
 
 /** Why `certificate` is not one for `identity` from `authority`, or `undefined` if it is. */
-export function differenceFrom(
+export function certificateDifference(
   certificate: Certificate,
   identity: Identity,
   authority: Pick<Authority, 'trusted'>,
@@ -54,8 +54,8 @@ export function identityDifference(
 }
 
 /** Ignores the order of attributes, since other issuers sort the groups. */
-export function sameSubject(first: Attribute[], second: Attribute[]): boolean {
-  const key = (attributes: Attribute[]): string =>
+export function sameSubject(first: NameAttribute[], second: NameAttribute[]): boolean {
+  const key = (attributes: NameAttribute[]): string =>
     JSON.stringify(attributes.map(({ type, value }) => [type, value]).sort());
   return key(first) === key(second);
 }

@@ -1,4 +1,4 @@
-import { type Cluster, identityOf } from '../../cluster/cluster.ts';
+import { type Cluster, profileIdentity } from '../../cluster/cluster.ts';
 import {
   AUTHORITIES,
   authorityFiles,
@@ -6,7 +6,7 @@ import {
   SERVICE_ACCOUNT_KEY,
   SERVICE_ACCOUNT_PUBLIC_KEYS,
 } from '../../cluster/layout.ts';
-import { type Identity, specFor } from '../../profiles/identity.ts';
+import { type Identity, buildCertificateSpec } from '../../profiles/identity.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { newKey } from '../../signers/protect.ts';
@@ -37,7 +37,7 @@ export async function planNewCluster(
 
 /** Who a CA is, from its profile. */
 export function authorityIdentity(cluster: Cluster, issuer: IssuerName): Identity {
-  const stated = identityOf(cluster, AUTHORITIES[issuer].profile);
+  const stated = profileIdentity(cluster, AUTHORITIES[issuer].profile);
   // A cfssl CSR file for a CA states no usages.
   return stated.isCA
     ? stated
@@ -57,7 +57,7 @@ export async function newAuthorityKey(
 async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): Promise<void> {
   const { draft, config } = cluster;
   const { identity, key } = await newAuthorityKey(cluster, issuer);
-  const spec = specFor(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
+  const spec = buildCertificateSpec(identity, key.publicKey, identity.lifetime ?? config.caExpiry);
   const { certificate } = await signCertificate(spec, { key }, now);
   const files = authorityFiles(issuer);
   draft.write(files.certificate, certificatePem(certificate), 'new', { mode: PUBLIC_MODE });

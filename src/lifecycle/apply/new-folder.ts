@@ -4,7 +4,7 @@ import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import { renderStarter } from '../../cluster/config/starter.ts';
-import { pathWord, pkiCommand } from '../../support/command-line.ts';
+import { pathArgument, pkiCommand } from '../../support/command-line.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
@@ -14,10 +14,10 @@ const CREDENTIAL_FOLDERS = ['ca', 'nodes', 'users'];
 const SIGNS_OF_OTHER_TOOLS = ['pki/ca.crt', 'ca.crt', 'ca.key', 'ca.pem', 'ca-key.pem'];
 
 /** Refuses a folder that has credentials, because new CAs would lock out their holders. */
-export function refuseCredentials(draft: Draft): void {
+export function refuseExistingCredentials(draft: Draft): void {
   const inUse = (folder: string): boolean => existsSync(folder) && readdirSync(folder).length > 0;
-  const own = CREDENTIAL_FOLDERS.find((name) => inUse(draft.shown(name)));
-  const found = own ?? SIGNS_OF_OTHER_TOOLS.find((name) => existsSync(draft.shown(name)));
+  const own = CREDENTIAL_FOLDERS.find((name) => inUse(draft.displayPath(name)));
+  const found = own ?? SIGNS_OF_OTHER_TOOLS.find((name) => existsSync(draft.displayPath(name)));
   if (found) {
     throw new PkiError(
       'ALREADY_INITIALIZED',
@@ -25,7 +25,7 @@ export function refuseCredentials(draft: Draft): void {
       {
         hint: own
           ? `to follow cluster.yaml, run ${suggest('apply')}; for another cluster, give another ${option('dir')}`
-          : `adopt them into a new folder: ${pkiCommand({ dir: 'NEW' }, 'init', '--from', pathWord(draft.dir))}`,
+          : `adopt them into a new folder: ${pkiCommand({ dir: 'NEW' }, 'init', '--from', pathArgument(draft.dir))}`,
       },
     );
   }
@@ -41,7 +41,7 @@ export function draftClusterFile(
   if (draft.read(CLUSTER_FILE)) {
     throw new PkiError(
       'FILE_EXISTS',
-      `${draft.shown(CLUSTER_FILE)}: exists, and would be replaced by ${origin}`,
+      `${draft.displayPath(CLUSTER_FILE)}: exists, and would be replaced by ${origin}`,
       {
         hint: `edit the file, and run ${suggest('init')} with no settings`,
       },

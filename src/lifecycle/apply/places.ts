@@ -1,7 +1,7 @@
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Place } from '../../cluster/wanted/credentials.ts';
+import type { CredentialDestination } from '../../cluster/wanted/credentials.ts';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
-import type { Edit } from '../../yaml/edit-model.ts';
+import type { YamlEdit } from '../../yaml/edit-model.ts';
 import {
   embeddedItem,
   type Kubeconfig,
@@ -15,34 +15,37 @@ import { type Certificate, readCertificates } from '../../x509/certificate.ts';
 // Reads and writes a credential at its destination in a cluster folder.
 
 /** A certificate, with any chain after it, and its key. */
-export interface Pems {
+export interface PemPair {
   certificate: string;
   key: string | undefined;
 }
 
 /** What a destination contains now. A field is absent if it is missing or cannot be parsed. */
-export interface Held extends Partial<Pems> {
+export interface ExistingCredential extends Partial<PemPair> {
   parsed?: Certificate;
   kubeconfig?: Kubeconfig;
 }
 
-export function readPlace(cluster: Cluster, destination: Place): Held {
+export function readExistingCredential(
+  cluster: Cluster,
+  destination: CredentialDestination,
+): ExistingCredential {
   const { draft } = cluster;
   if (destination.kind === 'pair') {
-    return withParsed({
+    return withParsedCertificate({
       certificate: draft.readText(`${destination.stem}.crt`),
       key: draft.readText(`${destination.stem}.key`),
     });
   }
   const bytes = draft.read(destination.path);
-  const read = (): Held => {
+  const read = (): ExistingCredential => {
     const kubeconfig = parseKubeconfig(bytes!, destination.path);
     const own = kubeconfig.data.contexts.find(
       ({ name }) => name === `${destination.userName}@${cluster.name}`,
     );
     const { user = {} } = selectContext(kubeconfig, own?.name);
     const certificate = embeddedItem(user, 'client-certificate')?.toString();
-    return withParsed({
+    return withParsedCertificate({
       kubeconfig,
       certificate,
       key: embeddedItem(user, 'client-key')?.toString(),
@@ -51,7 +54,7 @@ export function readPlace(cluster: Cluster, destination: Place): Held {
   return (bytes && unlessDamaged(read)) ?? {};
 }
 
-export function withParsed(existing: Held): Held {
+export function withParsedCertificate(existing: ExistingCredential): ExistingCredential {
   const { certificate } = existing;
   return {
     ...existing,
@@ -62,14 +65,14 @@ export function withParsed(existing: Held): Held {
 /** The text that a kubeconfig should have and why, or `undefined` if it is right as it stands. */
 export async function kubeconfigUpdate(
   cluster: Cluster,
-  destination: Place & { kind: 'kubeconfig' },
-  existing: Held,
-  wanted: { pems: Pems; trust: string },
+  destination: CredentialDestination & { kind: 'kubeconfig' },
+  existing: ExistingCredential,
+  wanted: { pems: PemPair; trust: string },
 ): Promise<{ content: string | Buffer; reason: string } | undefined> {
   const { userName, namespace } = destination;
   const { endpoint: server } = cluster.config;
   const user = certificateUser(wanted.pems.certificate, wanted.pems.key);
-  const entries = ownEntries(cluster, userName, existing, wanted.pems);
+  const entries = findOwnEntries(cluster, userName, existing, wanted.pems);
   if (!entries) {
     const spec = {
       clusterName: cluster.name,
@@ -87,7 +90,7 @@ export async function kubeconfigUpdate(
 
   // Edited in place, which keeps what its holder has added: a namespace, a proxy, comments.
   const kubeconfig = existing.kubeconfig!;
-  const edits: Edit[] = [];
+  const edits: YamlEdit[] = [];
   let reason: string | undefined;
   const set = (kind: 'cluster' | 'user', key: string, value: unknown, why: string): void => {
     const index = entries[kind];
@@ -123,11 +126,11 @@ export async function kubeconfigUpdate(
 }
 
 /** The indexes of the entries that are ours: by their names, or if renamed, by the certificate. */
-function ownEntries(
+function findOwnEntries(
   cluster: Cluster,
   userName: string,
-  existing: Held,
-  pems: Pems,
+  existing: ExistingCredential,
+  pems: PemPair,
 ): Record<'cluster' | 'user', number> | undefined {
   if (!existing.kubeconfig) return undefined;
   const { clusters, users, contexts, 'current-context': current } = existing.kubeconfig.data;
@@ -142,7 +145,7 @@ function ownEntries(
     .find((found) => found.cluster >= 0 && found.user >= 0);
 }
 
-export function writePair({ draft }: Cluster, stem: string, pems: Pems, reason: string): void {
+export function writePair({ draft }: Cluster, stem: string, pems: PemPair, reason: string): void {
   draft.write(`${stem}.crt`, pems.certificate, reason, { mode: PUBLIC_MODE });
   if (pems.key) draft.write(`${stem}.key`, pems.key, reason);
 }

@@ -1,13 +1,13 @@
-import { type Applied, APPLIED_FILE, digestOf } from '../../cluster/applied.ts';
+import { type AppliedState, APPLIED_FILE, shortDigest } from '../../cluster/applied.ts';
 import {
   checkServiceAccountPair,
   readAuthorities,
   checkAuthorityKeys,
 } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { nodesWith } from '../../cluster/config/config.ts';
+import { nodesWithRole } from '../../cluster/config/config.ts';
 import {
-  placeFiles,
+  destinationFiles,
   type WantedCredential,
   wantedCredentials,
 } from '../../cluster/wanted/credentials.ts';
@@ -25,7 +25,7 @@ import { count } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
 import type { IssuedCredential, RetiredCredential } from './credentials.ts';
-import type { Held } from './places.ts';
+import type { ExistingCredential } from './places.ts';
 import { planRemovals } from './removals.ts';
 import { draftRollout, requestsRollout } from './rollout.ts';
 import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';
@@ -52,7 +52,7 @@ export interface ApplyPlanOptions {
   /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
   serviceAccountKey?: Promise<void>;
   /** An existing pair for a credential, from a tree that is being adopted. */
-  offer?: (wanted: WantedCredential) => Held | undefined;
+  offer?: (wanted: WantedCredential) => ExistingCredential | undefined;
 }
 
 /** Drafts whatever makes the folder match its cluster.yaml. Writes nothing. */
@@ -78,7 +78,9 @@ export async function planApply(
 
   await options.serviceAccountKey;
   await checkServiceAccountPair(draft);
-  const paths = new Set(credentials.flatMap(({ places }) => places.flatMap(placeFiles)));
+  const paths = new Set(
+    credentials.flatMap(({ destinations }) => destinations.flatMap(destinationFiles)),
+  );
   const waiting = config.externalCA
     ? credentials.flatMap((wanted) => Object.values(pendingFiles(wanted)))
     : [];
@@ -92,23 +94,23 @@ export async function planApply(
   const [issued, requests] = [planner.issued.sort(byPath), planner.requests.sort()];
   const { flags, rollout } = draftRollout(cluster, issued, requests);
 
-  const terms: Applied['terms'] = {
+  const terms: AppliedState['terms'] = {
     ...Object.fromEntries(
-      credentials.map((wanted) => [wanted.termsId, [wanted.keyAlgorithm, wanted.lifetime]]),
+      credentials.map((wanted) => [wanted.settingsId, [wanted.keyAlgorithm, wanted.lifetime]]),
     ),
     CAs: [config.keyAlgorithm, config.caExpiry],
     'service accounts': [config.serviceAccount.keyAlgorithm, 0],
   };
-  remember(cluster, {
+  draftAppliedState(cluster, {
     name: cluster.name,
     files: [...paths],
     terms,
     flags,
-    tokens: digestOf([tokens.content]),
+    tokens: shortDigest([tokens.content]),
     checked,
   });
   return {
-    ...barePlan(cluster),
+    ...filesOnlyPlan(cluster),
     files,
     requests,
     issued,
@@ -117,7 +119,7 @@ export async function planApply(
     notes: [
       ...removals.notes,
       ...encryptionNotes(cluster),
-      ...leftUndone(
+      ...followUpNotes(
         cluster,
         terms,
         Object.values(checked).map(([notAfter]) => notAfter),
@@ -128,7 +130,7 @@ export async function planApply(
 }
 
 /** The draft's files, with nothing to do on any node. `requests` wait for an outside CA. */
-export function barePlan(cluster: Cluster, requests: string[] = []): ApplyPlan {
+export function filesOnlyPlan(cluster: Cluster, requests: string[] = []): ApplyPlan {
   const { draft, name, config } = cluster;
   return {
     dir: draft.dir,
@@ -153,23 +155,23 @@ async function planFirstRequests(cluster: Cluster, options: ApplyPlanOptions): P
   const unsigned = credentials
     .map(pendingFiles)
     .filter(({ certificate }) => !cluster.draft.read(certificate));
-  return barePlan(cluster, unsigned.map(({ request }) => request).sort());
+  return filesOnlyPlan(cluster, unsigned.map(({ request }) => request).sort());
 }
 
 const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
 
-function remember({ draft, applied }: Cluster, next: Applied): void {
+function draftAppliedState({ draft, applied }: Cluster, next: AppliedState): void {
   // `checked` only saves time, so it is no reason to write when all else is as it was.
-  const withoutCache = ({ name, files, terms, flags, tokens }: Applied): string =>
+  const withoutCache = ({ name, files, terms, flags, tokens }: AppliedState): string =>
     JSON.stringify([name, files, terms, flags, tokens]);
   if (draft.changes().length === 0 && withoutCache(next) === withoutCache(applied)) return;
   draft.write(APPLIED_FILE, `${JSON.stringify(next)}\n`, 'bookkeeping');
 }
 
 /** Notes on what the user might expect `apply` to do, but another command does. */
-function leftUndone(
+function followUpNotes(
   { config, applied }: Cluster,
-  terms: Applied['terms'],
+  terms: AppliedState['terms'],
   expiryTimes: number[],
   now: Date,
 ): string[] {
@@ -186,7 +188,7 @@ function leftUndone(
     (config.externalCA || config.nodeCAKeys === 'none') &&
       config.nodes.some(({ join }) => join === 'token') &&
       'no control plane holds the CA key, so a node with join: token needs a signer of your own',
-    nodesWith(config, 'etcd').length === 0 &&
+    nodesWithRole(config, 'etcd').length === 0 &&
       'no node has the role etcd, so etcd has no certificates',
   ].filter((note) => note !== false);
 }

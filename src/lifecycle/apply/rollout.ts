@@ -1,12 +1,12 @@
 import { resolve, sep } from 'node:path';
-import { type Applied, digestOf } from '../../cluster/applied.ts';
+import { type AppliedState, shortDigest } from '../../cluster/applied.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { NodeConfig } from '../../cluster/config/schema.ts';
 import { DEFAULT_INSTALL_DIR, splitNodeFile, userFile } from '../../cluster/layout.ts';
 import { unlistedNamespaces } from '../../cluster/resources/namespaces.ts';
 import { componentFlags, formatFlags } from '../../cluster/wanted/flags.ts';
 import { type ComponentName, componentsOn } from '../../kubernetes/components.ts';
-import { applicable } from '../../rollout/actions.ts';
+import { applicableActions } from '../../rollout/actions.ts';
 import type { ComponentFacts, NodeFacts, NodeFileChange } from '../../rollout/facts.ts';
 import type { Rollout, RolloutAction } from '../../rollout/model.ts';
 import { planRollout } from '../../rollout/plan.ts';
@@ -28,16 +28,16 @@ export function draftRollout(
   cluster: Cluster,
   issued: IssuedCredential[],
   requests: string[],
-): { rollout: Rollout; flags: Applied['flags'] } {
+): { rollout: Rollout; flags: AppliedState['flags'] } {
   const { applied, config, draft } = cluster;
   const prefix = resolve(draft.dir) + sep;
   const changes = draft
     .files()
-    .filter(({ name }) => name.startsWith(prefix))
-    .map((change) => ({ ...change, path: change.name.slice(prefix.length) }));
+    .filter(({ absolutePath }) => absolutePath.startsWith(prefix))
+    .map((change) => ({ ...change, path: change.absolutePath.slice(prefix.length) }));
   const changesOn = groupBy(changes, ({ path }) => splitNodeFile(path)?.node);
   const known = new Set(applied.files.map((path) => splitNodeFile(path)?.node));
-  const flags: Applied['flags'] = {};
+  const flags: AppliedState['flags'] = {};
   const nodes = config.nodes.flatMap((node): NodeFacts[] => {
     const nodeChanges = changesOn.get(node.name) ?? [];
     // A worker's flags change only with its files.
@@ -55,7 +55,7 @@ export function draftRollout(
         isNew,
         files: {
           from: 'bundle',
-          folder: draft.shown(`nodes/${node.name}`),
+          folder: draft.displayPath(`nodes/${node.name}`),
           targetFolder: DEFAULT_INSTALL_DIR,
           changes: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
         },
@@ -66,15 +66,15 @@ export function draftRollout(
     ];
   });
   const resources = resourceActions({
-    folder: draft.shown('resources'),
+    folder: draft.displayPath('resources'),
     changes: changes.filter(({ path }) => path.startsWith('resources/')),
     unlistedNamespaces: unlistedNamespaces(config),
     // In a new cluster, admin.conf has no rights until these are applied.
-    kubeconfig: applied.files.length === 0 ? draft.shown(userFile('super-admin')) : undefined,
+    kubeconfig: applied.files.length === 0 ? draft.displayPath(userFile('super-admin')) : undefined,
   });
-  const first = applicable(signingActions(cluster, requests), movedMemberActions(issued));
+  const first = applicableActions(signingActions(cluster, requests), movedMemberActions(issued));
   const rollout = planRollout({
-    place: { dir: draft.dir },
+    location: { dir: draft.dir },
     nodes,
     once: { first, cluster: resources },
   });
@@ -83,8 +83,8 @@ export function draftRollout(
 
 /** The roll-out of a change that waits for an outside CA, and reaches no node. */
 export function requestsRollout(cluster: Cluster, requests: string[]): Rollout {
-  const place = { dir: cluster.draft.dir };
-  return planRollout({ place, once: { first: signingActions(cluster, requests) } });
+  const location = { dir: cluster.draft.dir };
+  return planRollout({ location, once: { first: signingActions(cluster, requests) } });
 }
 
 const isWorker = ({ roles }: NodeConfig): boolean => roles.every((role) => role === 'worker');
@@ -95,11 +95,11 @@ function componentFacts(
   node: NodeConfig,
   name: ComponentName,
   changes: FileChange[] | undefined,
-  digests: Applied['flags'],
+  digests: AppliedState['flags'],
 ): ComponentFacts[] {
   const flags = changes || !isWorker(node) ? componentFlags(cluster, node, name) : {};
   const id = `${node.name} ${name}`;
-  if (!isWorker(node)) digests[id] = digestOf(formatFlags(flags));
+  if (!isWorker(node)) digests[id] = shortDigest(formatFlags(flags));
   const runner = configuredRunner(node, name);
   if (!runner) return [];
   if (!changes) return [{ name, runner, changedFileFlags: [] }];
@@ -109,7 +109,8 @@ function componentFacts(
     .filter(([, value]) => typeof value === 'object' && 'file' in value && changed.has(value.file))
     .map(([flag]) => flag);
   const before = cluster.applied.flags[id] ?? digests[id];
-  const hasNewFlags = (!isWorker(node) && before !== digests[id]) || changesJoin(name, changes);
+  const hasNewFlags =
+    (!isWorker(node) && before !== digests[id]) || changesJoinMethod(name, changes);
   const probe = configuredProbe(cluster.config, node, name);
   return [{ name, runner, changedFileFlags, hasNewFlags, probe }];
 }
@@ -119,19 +120,19 @@ export function nodeFileChange(path: string, { content, mode }: FileChange): Nod
 }
 
 /** The kubelet's flags change when its bootstrap kubeconfig comes or goes. */
-export function changesJoin(component: ComponentName, changes: FileChange[]): boolean {
+export function changesJoinMethod(component: ComponentName, changes: FileChange[]): boolean {
   const comesOrGoes = ({ path, content, expected }: FileChange): boolean =>
     path.endsWith('/bootstrap-kubelet.conf') && (content === null || !expected);
   return component === 'kubelet' && changes.some(comesOrGoes);
 }
 
 function signingActions({ draft }: Cluster, requests: string[]): RolloutAction[] {
-  return applicable(
+  return applicableActions(
     requests.length > 0 && {
       action: 'manual',
       code: 'sign-requests',
       text: `Have ${count(requests.length, 'request')} signed, then give the certificates to pki ca import`,
-      files: requests.map((path) => draft.shown(path)),
+      files: requests.map((path) => draft.displayPath(path)),
     },
   );
 }

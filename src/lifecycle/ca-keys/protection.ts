@@ -1,12 +1,17 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { nodesWith } from '../../cluster/config/config.ts';
+import { nodesWithRole } from '../../cluster/config/config.ts';
 import type { Draft } from '../../cluster/draft.ts';
-import { authorityFiles, isPrecious, nodeFile, SERVICE_ACCOUNT_KEY } from '../../cluster/layout.ts';
+import {
+  authorityFiles,
+  holdsIrreplaceableKey,
+  nodeFile,
+  SERVICE_ACCOUNT_KEY,
+} from '../../cluster/layout.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { isEncrypted } from '../../signers/key-file.ts';
 import type { KeyFile, OpenKey } from '../../signers/keyring.ts';
-import { protectedLike } from '../../signers/protect.ts';
+import { pemProtectedLike } from '../../signers/protect.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError, unlessDamaged } from '../../support/errors.ts';
 import { readPrivateKey } from '../../x509/keys.ts';
@@ -14,8 +19,8 @@ import { readPrivateKey } from '../../x509/keys.ts';
 /** The CAs' and the service accounts' keys, those of a rotation included. */
 function signingKeyPaths(draft: Draft): string[] {
   const onDisk = ['ca', 'ca/etcd']
-    .filter((folder) => existsSync(draft.shown(folder)))
-    .flatMap((folder) => readdirSync(draft.shown(folder)).map((name) => `${folder}/${name}`));
+    .filter((folder) => existsSync(draft.displayPath(folder)))
+    .flatMap((folder) => readdirSync(draft.displayPath(folder)).map((name) => `${folder}/${name}`));
   return unique([...onDisk, ...draft.changes().map(({ path }) => path)])
     .filter((path) => /^ca\/(etcd\/)?[^/.]+\.key$/.test(path) && draft.read(path))
     .sort();
@@ -27,14 +32,14 @@ function signingKeyPaths(draft: Draft): string[] {
  */
 function nodeCopyPaths({ config, applied }: Cluster): string[] {
   const keys = [SERVICE_ACCOUNT_KEY, ...ISSUERS.map((issuer) => authorityFiles(issuer).key)];
-  const usual = nodesWith(config, 'control-plane').flatMap(({ name }) =>
+  const usual = nodesWithRole(config, 'control-plane').flatMap(({ name }) =>
     keys.map((key) => nodeFile(name, key.replace('ca/', 'pki/'))),
   );
-  return unique([...usual, ...applied.files.filter(isPrecious)]);
+  return unique([...usual, ...applied.files.filter(holdsIrreplaceableKey)]);
 }
 
-export function draftKeyFile(draft: Draft, path: string): KeyFile {
-  return { content: draft.read(path)!, place: draft.shown(path) };
+export function readDraftKeyFile(draft: Draft, path: string): KeyFile {
+  return { content: draft.read(path)!, place: draft.displayPath(path) };
 }
 
 /** Drafts a key in `ca/`: encrypted, with the same passphrase, if the others there are. */
@@ -44,22 +49,23 @@ export async function draftSigningKey(
   key: OpenKey,
   reason: string,
 ): Promise<void> {
-  const others = signingKeyPaths(draft).map((other) => draftKeyFile(draft, other));
-  draft.write(path, await protectedLike(draft.keyring, key, others), reason);
+  const others = signingKeyPaths(draft).map((other) => readDraftKeyFile(draft, other));
+  draft.write(path, await pemProtectedLike(draft.keyring, key, others), reason);
 }
 
 /** Encrypts or decrypts the keys in `ca/`, and the nodes' copies of them. Returns those keys. */
 export async function draftKeyProtection(cluster: Cluster, encrypt: boolean): Promise<OpenKey[]> {
   const { draft } = cluster;
   const paths = signingKeyPaths(draft);
-  if (paths.length === 0) throw new PkiError('KEY_MISSING', `${draft.shown('ca')}: holds no key`);
+  if (paths.length === 0)
+    throw new PkiError('KEY_MISSING', `${draft.displayPath('ca')}: holds no key`);
   const reason = encrypt ? 'encrypted' : 'decrypted';
   const copies = nodeCopyPaths(cluster);
   const keys: OpenKey[] = [];
   for (const path of paths) {
     // One that is encrypted already is opened too, so that all end up under one passphrase.
     const before = draft.read(path)!;
-    const file = draftKeyFile(draft, path);
+    const file = readDraftKeyFile(draft, path);
     const key = await draft.keyring.open(file);
     const isDone = isEncrypted(file) === encrypt;
     const after = isDone ? before : encrypt ? await key.encryptedPem() : key.plainPem();

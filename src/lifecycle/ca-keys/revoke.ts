@@ -37,11 +37,13 @@ export async function draftRevocations(
   if (cluster.config.externalCA) {
     throw externalCARefusal(
       draft.dir,
-      `put its list, in DER, at ${draft.shown(authorityFiles('etcd').crl)} and run: ${suggest('apply')}`,
+      `put its list, in DER, at ${draft.displayPath(authorityFiles('etcd').crl)} and run: ${suggest('apply')}`,
     );
   }
   const authorities = new Map(ISSUERS.map((issuer) => [issuer, readAuthority(draft, issuer)]));
-  const revoked = await Promise.all(certificates.map((name) => identify(name, draft, authorities)));
+  const revoked = await Promise.all(
+    certificates.map((name) => findCertificateToRevoke(name, draft, authorities)),
+  );
   for (const [issuer, authority] of authorities) {
     const serials = revoked
       .filter(({ issuers }) => issuers.includes(issuer))
@@ -53,7 +55,7 @@ export async function draftRevocations(
   return revoked;
 }
 
-async function identify(
+async function findCertificateToRevoke(
   name: string,
   draft: Draft,
   authorities: Map<IssuerName, Authority>,
@@ -68,7 +70,7 @@ async function identify(
       };
     });
   const inRecord = (): IssuedCertificate[] =>
-    [...readRecord(draft.shown(STATE_FOLDER)).values()]
+    [...readRecord(draft.displayPath(STATE_FOLDER)).values()]
       .flatMap(({ certificate }) => certificate ?? [])
       .filter(/^[\da-f]{64}$/i.test(name) ? fingerprintMatcher(name) : serialMatcher(name));
 
@@ -109,7 +111,7 @@ async function draftCrl(
 ): Promise<void> {
   const { createCrl, parseCrl } = await import('../../x509/crl.ts');
   const bytes = draft.read(path);
-  const listed = bytes ? at(draft.shown(path), () => parseCrl(bytes)).revoked : [];
+  const listed = bytes ? at(draft.displayPath(path), () => parseCrl(bytes)).revoked : [];
   const added = [...new Set(serials)].filter(
     (serial) => !listed.some((entry) => entry.serial === serial),
   );

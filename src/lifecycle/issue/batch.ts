@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Cluster, findNode, nodePlaceholders } from '../../cluster/cluster.ts';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
-import { type Identity, type Placeholders, specFor } from '../../profiles/identity.ts';
+import { type Identity, type Placeholders, buildCertificateSpec } from '../../profiles/identity.ts';
 import { type Profile, Profiles, readProfileFile } from '../../profiles/load.ts';
 import { type IdentityOverrides, overriddenIdentity } from '../../profiles/overrides.ts';
 import type { IssuerName } from '../../profiles/schema.ts';
@@ -52,7 +52,7 @@ export interface SigningCA {
   chain: Certificate[];
 }
 
-export interface Made {
+export interface SignedFiles {
   result: IssueResult;
   files: FileChange[];
   issuer: Certificate;
@@ -63,7 +63,7 @@ interface Batch {
   keyring: Keyring;
   caFor(issuer: IssuerName): Promise<SigningCA>;
   /** Gets each certificate as soon as it is signed. */
-  take(made: Made): void;
+  take(made: SignedFiles): void;
 }
 
 /** The certificate's file, then the key's unless a request brings the key. */
@@ -86,9 +86,13 @@ export function signAll(
     const identity = overriddenIdentity(profile, placeholdersFor(cluster, request.node), request);
     const ca = await caFor(request.issuer ?? identity.issuer);
     const algorithm = identity.keyAlgorithm ?? cluster?.config.keyAlgorithm;
-    const lifetime = statedLifetime(request, identity) ?? cluster?.config.expiry ?? YEAR;
-    const { pem, publicKey } = await keyFor(keyring, request, algorithm);
-    const prepared = prepareCertificate(specFor(identity, publicKey, lifetime), ca.signer, now);
+    const lifetime = requestedLifetime(request, identity) ?? cluster?.config.expiry ?? YEAR;
+    const { pem, publicKey } = await generateOrReadKey(keyring, request, algorithm);
+    const prepared = prepareCertificate(
+      buildCertificateSpec(identity, publicKey, lifetime),
+      ca.signer,
+      now,
+    );
     const onSigned = (certificate: Certificate): IssueResult => {
       const chain = identity.usages.includes('server auth') ? ca.chain : [];
       const paths = outputPaths(request);
@@ -115,12 +119,12 @@ function placeholdersFor(cluster: Cluster | undefined, node: string | undefined)
     : { node };
 }
 
-function statedLifetime({ expiry }: CertificateOptions, identity: Identity): number | undefined {
+function requestedLifetime({ expiry }: CertificateOptions, identity: Identity): number | undefined {
   if (expiry === undefined) return identity.lifetime;
   return at(option('expiry'), () => parseLifetime(expiry));
 }
 
-async function keyFor(
+async function generateOrReadKey(
   keyring: Keyring,
   { csr, keyAlgorithm }: CertificateOptions,
   defaultAlgorithm: KeyAlgorithm = 'ecdsa-p256',

@@ -11,7 +11,7 @@ import { at, PkiError } from '../../support/errors.ts';
 import { option, suggest } from '../../support/wording.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import type { Issuer } from '../../x509/sign.ts';
-import { clusterDirOr } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/without-folder.ts';
 import { fileKeyring } from '../../signers/file-keyring.ts';
 import { externalCARefusal } from '../../signers/load.ts';
 import { issuerFromFiles } from './from-files.ts';
@@ -36,7 +36,7 @@ export interface CredentialOptions {
 }
 
 /** Checks the options, and says what they ask for. There is no `dir` where none is needed. */
-export async function credentialTerms(
+export async function resolveCredentialOptions(
   options: CredentialOptions,
 ): Promise<{ identity: Identity; lifetime: number; dir: string | undefined }> {
   const { user, groups, caCert, expiry = '1h' } = options;
@@ -55,7 +55,7 @@ export async function credentialTerms(
   }
   const dir =
     caCert === undefined
-      ? clusterDirOr(options.dir, `${option('caCert')} and ${option('caKey')}`)
+      ? requireClusterDir(options.dir, `${option('caCert')} and ${option('caKey')}`)
       : options.dir;
   if (caCert === undefined) await refuseExternalCA(dir!);
   const name = options.profile ?? (user === undefined ? 'admin' : 'user');
@@ -92,7 +92,7 @@ async function refuseExternalCA(dir: string): Promise<void> {
   );
 }
 
-export async function signerFor(
+export async function loadCredentialSigner(
   dir: string | undefined,
   { caCert, caKey, passphrase }: CredentialOptions,
 ): Promise<Issuer> {

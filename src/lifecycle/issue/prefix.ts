@@ -6,7 +6,7 @@ import { PkiError } from '../../support/errors.ts';
 import { option } from '../../support/wording.ts';
 
 /** Refuses an `--out` that is not a file name prefix, or that would overwrite a signing key. */
-export function checkPrefix(
+export function checkOutputPrefix(
   out: string,
   options: { dir?: string; caKey?: string; overwrite?: boolean },
 ): void {

@@ -1,4 +1,4 @@
-import { certificatesIn } from '../../cluster/authorities.ts';
+import { readDraftCertificates } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { wantedCredentials } from '../../cluster/wanted/credentials.ts';
 import { authorityFiles } from '../../cluster/layout.ts';
@@ -6,7 +6,7 @@ import type { IssuerName } from '../../profiles/schema.ts';
 import { unique } from '../../support/collections.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { type Certificate, isIssuedBy, isSelfSigned } from '../../x509/certificate.ts';
-import { authorityDefects, soundest, TLS_USAGES } from '../../x509/chain-defects.ts';
+import { authorityDefects, bestChain, TLS_USAGES } from '../../x509/chain-defects.ts';
 import { describeDefect, refuseDefects } from '../../x509/chain-refusal.ts';
 import { buildChains, issuersAmong, mayBeCA } from '../../x509/chain.ts';
 import { formatName } from '../../x509/name.ts';
@@ -28,7 +28,7 @@ export class Delivery {
     this.cas = byExpiry.filter(mayBeCA).reverse();
   }
 
-  fileOf(certificate: Certificate): string {
+  sourceFile(certificate: Certificate): string {
     return this.#files.get(certificate)!;
   }
 
@@ -44,28 +44,28 @@ export class Delivery {
   }
 
   /** The files of certificates that are for no key of the cluster's, and sign no other here. */
-  unclaimed(): string[] {
+  unclaimedFiles(): string[] {
     const all = [...this.#files.keys()];
     const issuers = new Set(this.cas.filter((ca) => all.some((one) => isIssuedBy(one, ca))));
     const left = [...this.#byKey.values()].filter(
       (one) => !this.#claimed.has(one) && !issuers.has(one),
     );
-    return unique(left.map((one) => this.fileOf(one)));
+    return unique(left.map((one) => this.sourceFile(one)));
   }
 
   /** Returns the chain from `ca` to its root. Throws if the chain cannot serve this cluster. */
   checkedChain(cluster: Cluster, issuer: IssuerName, ca: Certificate, now: Date): Certificate[] {
-    const known = certificatesIn(cluster.draft, authorityFiles(issuer).chain);
+    const known = readDraftCertificates(cluster.draft, authorityFiles(issuer).chain);
     const candidates = [...this.cas, ...this.#files.keys(), ...known];
     const names = wantedCredentials(cluster).flatMap(({ identity }) =>
       identity.issuer === issuer ? identity.sans : [],
     );
-    return at(this.fileOf(ca), () => soundChain(ca, candidates, names, now));
+    return at(this.sourceFile(ca), () => buildValidChain(ca, candidates, names, now));
   }
 }
 
 /** A chain up to a root, under which Go accepts both servers and clients with these names. */
-function soundChain(
+function buildValidChain(
   ca: Certificate,
   candidates: Certificate[],
   names: San[],
@@ -73,7 +73,7 @@ function soundChain(
 ): Certificate[] {
   const chains = [...buildChains(ca, issuersAmong(candidates))];
   const completeChains = chains.filter((chain) => isSelfSigned(chain.at(-1)!));
-  const { chain, defects } = soundest(completeChains.length > 0 ? completeChains : chains, (cas) =>
+  const { chain, defects } = bestChain(completeChains.length > 0 ? completeChains : chains, (cas) =>
     authorityDefects(cas, names, { now, usages: TLS_USAGES, endsInTrustFile: false }),
   );
   // The hint for an expired CA is about one that is in use, which this one is not yet.

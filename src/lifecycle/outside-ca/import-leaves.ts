@@ -1,4 +1,4 @@
-import { certificatesIn } from '../../cluster/authorities.ts';
+import { readDraftCertificates } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { type WantedCredential, wantedCredentials } from '../../cluster/wanted/credentials.ts';
 import { authorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
@@ -6,12 +6,12 @@ import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { type Certificate, certificatePem, isIssuedBy } from '../../x509/certificate.ts';
-import { chainDefects, soundest, statedUsages } from '../../x509/chain-defects.ts';
+import { chainDefects, bestChain, statedUsages } from '../../x509/chain-defects.ts';
 import { describeDefect } from '../../x509/chain-refusal.ts';
 import { chainsToTrusted } from '../../x509/chain.ts';
 import { readPrivateKey } from '../../x509/keys.ts';
 import { identityDifference } from '../apply/differences.ts';
-import { readPlace } from '../apply/places.ts';
+import { readExistingCredential } from '../apply/places.ts';
 import type { Delivery } from './delivery.ts';
 import { draftSigner } from './import.ts';
 import { pendingFiles } from './leaf-requests.ts';
@@ -21,26 +21,26 @@ export function draftLeafImport(cluster: Cluster, delivery: Delivery, now: Date)
   const { draft } = cluster;
   const trustedBy = new Map<IssuerName, Certificate[]>();
   for (const wanted of wantedCredentials(cluster)) {
-    const leaf = answerTo(cluster, wanted, delivery);
+    const leaf = findDeliveredLeaf(cluster, wanted, delivery);
     if (!leaf) continue;
     const [files, { issuer }] = [pendingFiles(wanted), wanted.identity];
-    const trusted = getOrAdd(trustedBy, issuer, () => trustedFor(cluster, issuer));
+    const trusted = getOrAdd(trustedBy, issuer, () => readTrustedCAs(cluster, issuer));
     if (trusted.length === 0) trusted.push(draftFirstCA(cluster, issuer, leaf, delivery, now));
 
-    const [cause, hint] = faultOf(leaf, wanted, trusted, now) ?? [];
+    const [cause, hint] = findLeafProblem(leaf, wanted, trusted, now) ?? [];
     if (cause) {
-      const message = `${delivery.fileOf(leaf)}: does not answer ${files.request}: ${cause}`;
+      const message = `${delivery.sourceFile(leaf)}: does not answer ${files.request}: ${cause}`;
       throw new PkiError('INVALID_CERTIFICATE', message, { hint });
     }
     draft.write(files.certificate, certificatePem(leaf), 'imported', { mode: PUBLIC_MODE });
   }
 }
 
-const trustedFor = ({ draft }: Cluster, issuer: IssuerName): Certificate[] =>
-  certificatesIn(draft, authorityFiles(issuer).certificate);
+const readTrustedCAs = ({ draft }: Cluster, issuer: IssuerName): Certificate[] =>
+  readDraftCertificates(draft, authorityFiles(issuer).certificate);
 
 /** The delivered certificate for a credential, unless that or a later one is installed. */
-function answerTo(
+function findDeliveredLeaf(
   cluster: Cluster,
   wanted: WantedCredential,
   delivery: Delivery,
@@ -48,8 +48,11 @@ function answerTo(
   const { draft } = cluster;
   const path = pendingFiles(wanted).key;
   const key = draft.read(path);
-  if (key) return delivery.claim(at(draft.shown(path), () => readPrivateKey(key).publicKey));
-  const { parsed: installed, key: ownKey } = readPlace(cluster, wanted.places[0]!);
+  if (key) return delivery.claim(at(draft.displayPath(path), () => readPrivateKey(key).publicKey));
+  const { parsed: installed, key: ownKey } = readExistingCredential(
+    cluster,
+    wanted.destinations[0]!,
+  );
   const leaf = delivery.claim(wanted.publicKey ?? installed?.publicKey);
   if (!leaf || leaf.sha256 === installed?.sha256) return undefined;
   if (wanted.publicKey) return leaf;
@@ -67,7 +70,7 @@ function draftFirstCA(
   delivery: Delivery,
   now: Date,
 ): Certificate {
-  const file = delivery.fileOf(leaf);
+  const file = delivery.sourceFile(leaf);
   const ca = delivery.cas.find((candidate) => isIssuedBy(leaf, candidate));
   if (!ca) {
     throw new PkiError('CA_MISSING', `${file}: the CA that signed it is not among the files`, {
@@ -76,15 +79,15 @@ function draftFirstCA(
   }
   const chain = delivery.checkedChain(cluster, issuer, ca, now);
   const issuerWithSameCA = ISSUERS.find((other) =>
-    trustedFor(cluster, other).some(({ publicKey }) => publicKey.equals(ca.publicKey)),
+    readTrustedCAs(cluster, other).some(({ publicKey }) => publicKey.equals(ca.publicKey)),
   );
   if (issuerWithSameCA) {
-    const own = cluster.draft.shown(authorityFiles(issuer).certificate);
+    const own = cluster.draft.displayPath(authorityFiles(issuer).certificate);
     throw new PkiError(
       'CA_INVALID',
       `${file}: signed by the ${issuerWithSameCA} CA, whose every client would then pass for one of the ${issuer} CA`,
       {
-        hint: `have each folder in requests/ signed by a CA of its own; to share one anyway, copy ${delivery.fileOf(ca)} to ${own}`,
+        hint: `have each folder in requests/ signed by a CA of its own; to share one anyway, copy ${delivery.sourceFile(ca)} to ${own}`,
       },
     );
   }
@@ -92,7 +95,7 @@ function draftFirstCA(
   return ca;
 }
 
-function faultOf(
+function findLeafProblem(
   leaf: Certificate,
   { identity }: WantedCredential,
   trusted: Certificate[],
@@ -109,6 +112,6 @@ function faultOf(
   const difference = identityDifference(leaf, identity);
   if (difference) return [`it would need reissuing (${difference})`, hint];
   const use = { now, usages: statedUsages(leaf.extendedUsages), endsInTrustFile: true };
-  const [defect] = soundest(chains, (chain) => chainDefects(chain, use)).defects;
+  const [defect] = bestChain(chains, (chain) => chainDefects(chain, use)).defects;
   return defect && [defect.certificate === leaf ? `it ${defect.problem}` : describeDefect(defect)];
 }

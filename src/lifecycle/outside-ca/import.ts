@@ -1,4 +1,4 @@
-import { certificatesIn } from '../../cluster/authorities.ts';
+import { readDraftCertificates } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { authorityFiles, nextAuthorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
@@ -9,7 +9,7 @@ import { type Certificate, certificatePem, summarizeCertificate } from '../../x5
 import { chainAbove } from '../../x509/chain.ts';
 import type { Delivery } from './delivery.ts';
 import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
-import { openWaitingKey } from './request.ts';
+import { openPendingKey } from './request.ts';
 
 export interface ImportedAuthority {
   issuer: IssuerName;
@@ -28,9 +28,9 @@ export async function draftAuthorityImport(
   const imported: ImportedAuthority[] = [];
   for (const issuer of ISSUERS) {
     const [own, next] = [authorityFiles(issuer), nextAuthorityFiles(issuer)];
-    const [present] = certificatesIn(draft, own.certificate);
+    const [present] = readDraftCertificates(draft, own.certificate);
     const stored = draft.read(next.key);
-    const nextKey = await openWaitingKey(draft, issuer);
+    const nextKey = await openPendingKey(draft, issuer);
     const [fresh, extended] = [nextKey, present].map((one) => delivery.claim(one?.publicKey));
     const ca = fresh ?? extended;
     if (!ca || ca.sha256 === present?.sha256) continue;
@@ -39,7 +39,7 @@ export async function draftAuthorityImport(
     const as = !present ? 'first' : fresh ? 'successor' : 'extension';
     const target = as === 'successor' ? next : own;
     if (as === 'extension') {
-      checkExtension(present!, ca, delivery.fileOf(ca));
+      checkExtendedCA(present!, ca, delivery.sourceFile(ca));
       draft.events.push(endedEvent('superseded', present!));
     }
     draftSigner(draft, target, chain);
@@ -61,8 +61,10 @@ export function draftSigner(
   files: Record<'certificate' | 'chain', string>,
   chain: Certificate[],
 ): void {
-  const others = certificatesIn(draft, files.certificate).slice(1);
-  const above = others.flatMap((other) => chainAbove(other, certificatesIn(draft, files.chain)));
+  const others = readDraftCertificates(draft, files.certificate).slice(1);
+  const above = others.flatMap((other) =>
+    chainAbove(other, readDraftCertificates(draft, files.chain)),
+  );
   const links = [...new Map([...chain, ...above].map((link) => [link.sha256, link])).values()];
   const chainPem = links.length > 1 ? certificatePem(...links) : null;
   draft.write(files.certificate, certificatePem(chain[0]!, ...others), 'imported', {
@@ -71,7 +73,7 @@ export function draftSigner(
   draft.write(files.chain, chainPem, 'imported', { mode: PUBLIC_MODE });
 }
 
-function checkExtension(present: Certificate, ca: Certificate, file: string): void {
+function checkExtendedCA(present: Certificate, ca: Certificate, file: string): void {
   // Leaves find their issuer by its name and key identifier.
   const keepsId =
     !present.subjectKeyId || !ca.subjectKeyId || ca.subjectKeyId.equals(present.subjectKeyId);

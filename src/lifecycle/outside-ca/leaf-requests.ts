@@ -1,18 +1,18 @@
 import type { Cluster } from '../../cluster/cluster.ts';
-import { placeFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
+import { destinationFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
 import type { Draft } from '../../cluster/draft.ts';
-import { specFor } from '../../profiles/identity.ts';
-import { type Held, withParsed } from '../apply/places.ts';
+import { buildCertificateSpec } from '../../profiles/identity.ts';
+import { type ExistingCredential, withParsedCertificate } from '../apply/places.ts';
 import { draftRequest } from './request-file.ts';
 
 // With `externalCA: true`, each leaf waits here between its request and its import.
 
 /** The request lies in a folder that holds no secret, and so can be sent as it is. */
 export function pendingFiles({
-  places,
+  destinations,
   identity,
 }: WantedCredential): Record<'request' | 'key' | 'certificate', string> {
-  const path = placeFiles(places[0]!)[0]!;
+  const path = destinationFiles(destinations[0]!)[0]!;
   // The one kube-proxy certificate belongs to no node.
   const stem = path.endsWith('/kube-proxy.conf')
     ? 'kube-proxy'
@@ -39,8 +39,8 @@ export async function draftLeafRequest(
     draft.readText(files.key) ??
     currentKey ??
     (await draft.keyring.generate(wanted.keyAlgorithm)).pem;
-  const key = await draft.keyring.open({ content: pem, place: draft.shown(files.key) });
-  const spec = specFor(wanted.identity, key.publicKey, wanted.lifetime);
+  const key = await draft.keyring.open({ content: pem, place: draft.displayPath(files.key) });
+  const spec = buildCertificateSpec(wanted.identity, key.publicKey, wanted.lifetime);
   if (await draftRequest(draft, files.request, spec, key)) {
     draft.write(files.key, pem, 'waits for its certificate');
     draft.write(files.certificate, null, 'its request changed');
@@ -49,9 +49,12 @@ export async function draftLeafRequest(
 }
 
 /** Returns an imported certificate with its key, and deletes their pending files. */
-export function takeImported(draft: Draft, wanted: WantedCredential): Held | undefined {
+export function takeImported(
+  draft: Draft,
+  wanted: WantedCredential,
+): ExistingCredential | undefined {
   const files = pendingFiles(wanted);
-  const imported = withParsed({
+  const imported = withParsedCertificate({
     certificate: draft.readText(files.certificate),
     key: draft.readText(files.key),
   });

@@ -7,7 +7,7 @@ import type { CertificateSpec } from '../../x509/sign.ts';
 import type { Signer } from '../../x509/signer.ts';
 
 /** A request in `requests/`, unless it is absent or damaged. */
-export async function requestIn(
+export async function readDraftRequest(
   draft: Draft,
   path: string,
 ): Promise<CertificateRequest | undefined> {
@@ -25,7 +25,7 @@ export async function draftRequest(
   const { createRequest, parseRequest } = await import('../../x509/request.ts');
   const request = await createRequest(subject, extensions, key);
   const { body } = parseRequest(readPemBlocks(request)[0]!.der);
-  if ((await requestIn(draft, path))?.body.equals(body)) return false;
+  if ((await readDraftRequest(draft, path))?.body.equals(body)) return false;
   draft.write(path, request, 'to be signed', { mode: PUBLIC_MODE });
   return true;
 }

@@ -15,5 +15,5 @@ export function successorRollout(dir: string, imported: ImportedAuthority[]): Ro
     text: 'The present CA still signs. Bring in the new one',
     command: pkiCommand({ dir }, 'rotate ca start', ...words),
   }));
-  return planRollout({ place: { dir }, once: { last } });
+  return planRollout({ location: { dir }, once: { last } });
 }

@@ -1,5 +1,5 @@
 import { openCluster } from '../../cluster/cluster.ts';
-import { actionFor, type ChangedFile, type DraftedWrite } from '../../cluster/draft.ts';
+import { changeAction, type ChangedFile, type DraftedWrite } from '../../cluster/draft.ts';
 import type { InventoryFile } from '../../inventory/model.ts';
 import { formatDate } from '../../support/duration.ts';
 import type { Reissue } from './reissue.ts';
@@ -13,16 +13,16 @@ export interface TreeWrite extends DraftedWrite {
 export function draftedWrites(tree: Tree): TreeWrite[] {
   return tree.draft
     .files()
-    .map((write) => Object.assign(write, { file: fileAt(tree, write.name) }));
+    .map((write) => Object.assign(write, { file: fileAt(tree, write.absolutePath) }));
 }
 
 /** The writes as a result reports them, without our own state files. */
-export function listChanges({ shown, stateDir }: Tree, writes: TreeWrite[]): ChangedFile[] {
+export function listChanges({ displayPath, stateDir }: Tree, writes: TreeWrite[]): ChangedFile[] {
   return writes
-    .filter(({ name }) => !name.startsWith(`${stateDir}/`))
+    .filter(({ absolutePath }) => !absolutePath.startsWith(`${stateDir}/`))
     .map((write) => ({
-      path: write.file?.path ?? shown(write.name),
-      action: actionFor(write),
+      path: write.file?.path ?? displayPath(write.absolutePath),
+      action: changeAction(write),
       reason: write.reason,
     }))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
@@ -41,7 +41,9 @@ export async function addDerivedFiles({ tree, notes }: Reissue): Promise<void> {
   const applied = await planApply(cluster, tree);
   draftClusterInfo(cluster, tree.now);
   for (const { path, reason } of applied.issued)
-    notes.push(`${draft.shown(path)}: issued to match cluster.yaml (${reason})`);
+    notes.push(`${draft.displayPath(path)}: issued to match cluster.yaml (${reason})`);
   for (const { path, notAfter } of applied.retired)
-    notes.push(`${draft.shown(path)}: no longer wanted, but valid until ${formatDate(notAfter)}`);
+    notes.push(
+      `${draft.displayPath(path)}: no longer wanted, but valid until ${formatDate(notAfter)}`,
+    );
 }

@@ -1,21 +1,21 @@
 import { createPrivateKey } from 'node:crypto';
-import type { Copy, Holder, InventoryFile, KeyCopy } from '../../inventory/model.ts';
+import type { Copy, PemContainer, InventoryFile, KeyCopy } from '../../inventory/model.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { applySplices, type Splice } from '../../support/splices.ts';
 import { readPemBlocks } from '../../x509/pem.ts';
-import type { Edit } from '../../yaml/edit-model.ts';
+import type { YamlEdit } from '../../yaml/edit-model.ts';
 import { type KeyPath, valueAt } from '../../yaml/source.ts';
-import { fieldEdit, withFields } from './embedded.ts';
+import { fieldEdit, renderEditedFields } from './embedded.ts';
 import { checkpoint } from '../../support/abort.ts';
 import { isEncryptedKey } from '../../x509/keys.ts';
 import type { Draft } from '../../cluster/draft.ts';
 
-interface Edits {
+interface FileEdits {
   reason: string;
   precious?: boolean;
-  containers: Map<Holder, Map<number, Splice>>;
+  containers: Map<PemContainer, Map<number, Splice>>;
   /** A manifest's new values, by document and key path. */
-  fields: Map<string, Edit>;
+  fields: Map<string, YamlEdit>;
   /** The complete new text of a file that holds no credential. */
   text?: string;
 }
@@ -25,11 +25,11 @@ interface Edits {
  * scan, so all edits to a file are collected and written to the draft together.
  */
 export class InPlaceEditor {
-  readonly #edits = new Map<InventoryFile, Edits>();
+  readonly #edits = new Map<InventoryFile, FileEdits>();
 
   /** Replaces a copy with `pem`, which may hold several blocks. An empty text deletes the copy. */
-  replace({ holder, start, end }: Copy, pem: string, reason: string): void {
-    const { bytes, encoding } = holder;
+  replace({ container, start, end }: Copy, pem: string, reason: string): void {
+    const { bytes, encoding } = container;
     const lineEnd = /^\r?\n/.exec(bytes.toString('latin1', end, end + 2))?.[0] ?? '';
     const usesCrlf = encoding === 'pem' && bytes.subarray(start, end).includes('\r\n');
     const text =
@@ -39,8 +39,8 @@ export class InPlaceEditor {
           ? pem.trimEnd().replaceAll('\n', '\r\n')
           : pem.trimEnd();
     const splices = getOrAdd(
-      this.#editsOf(holder.file, reason).containers,
-      holder,
+      this.#pendingEdits(container.file, reason).containers,
+      container,
       () => new Map(),
     );
     splices.set(start, { start, end: text ? end : end + lineEnd.length, text });
@@ -51,7 +51,7 @@ export class InPlaceEditor {
     const toPkcs8 = copy.key.format === 'pkcs8' && !copy.key.encrypted && !isEncryptedKey(pem);
     const text = toPkcs8 ? createPrivateKey(pem).export({ type: 'pkcs8', format: 'pem' }) : pem;
     this.replace(copy, text as string, reason);
-    this.#editsOf(copy.file, reason).precious ||= precious;
+    this.#pendingEdits(copy.file, reason).precious ||= precious;
   }
 
   /** Edits one text in a manifest. Says whether that changed it. */
@@ -68,7 +68,7 @@ export class InPlaceEditor {
       valueAt(file.documents![document]!.value, path);
     const value = typeof before === 'string' ? edit(before) : before;
     if (value !== before)
-      this.#editsOf(file, reason).fields.set(fieldId, { document, path, value });
+      this.#pendingEdits(file, reason).fields.set(fieldId, { document, path, value });
     return value !== before;
   }
 
@@ -76,12 +76,12 @@ export class InPlaceEditor {
   editText(file: InventoryFile, edit: (text: string) => string, reason: string): boolean {
     const before = this.#edits.get(file)?.text ?? file.bytes.toString('latin1');
     const after = edit(before);
-    if (after !== before) this.#editsOf(file, reason).text = after;
+    if (after !== before) this.#pendingEdits(file, reason).text = after;
     return after !== before;
   }
 
   /** The PEM containers that have been edited. */
-  holders(): Holder[] {
+  editedContainers(): PemContainer[] {
     return [...this.#edits.values()].flatMap(({ containers }) => [...containers.keys()]);
   }
 
@@ -95,7 +95,7 @@ export class InPlaceEditor {
     }
   }
 
-  #editsOf(file: InventoryFile, reason: string): Edits {
+  #pendingEdits(file: InventoryFile, reason: string): FileEdits {
     return getOrAdd(this.#edits, file, () => ({
       reason,
       containers: new Map(),
@@ -104,21 +104,24 @@ export class InPlaceEditor {
   }
 }
 
-async function render(file: InventoryFile, { containers, fields, text }: Edits): Promise<Buffer> {
+async function render(
+  file: InventoryFile,
+  { containers, fields, text }: FileEdits,
+): Promise<Buffer> {
   if (text !== undefined) return Buffer.from(text, 'latin1');
   const edits = [...fields.values()];
-  for (const [holder, splices] of containers) {
-    const spliced = applySplices(holder.bytes.toString('latin1'), [...splices.values()]);
+  for (const [container, splices] of containers) {
+    const spliced = applySplices(container.bytes.toString('latin1'), [...splices.values()]);
     const bytes = Buffer.from(spliced, 'latin1');
-    if (bytes.equals(holder.bytes)) continue;
-    if (!holder.embedded) return holder.base64 ? wrappedLike(file.bytes, bytes) : bytes;
-    edits.push(fieldEdit(holder, bytes));
+    if (bytes.equals(container.bytes)) continue;
+    if (!container.embedded) return container.base64 ? encodeBase64Like(file.bytes, bytes) : bytes;
+    edits.push(fieldEdit(container, bytes));
   }
-  return edits.length > 0 ? withFields(file, edits) : file.bytes;
+  return edits.length > 0 ? renderEditedFields(file, edits) : file.bytes;
 }
 
 /** `bytes` in base64, in lines as long as those of `old`. */
-function wrappedLike(old: Buffer, bytes: Buffer): Buffer {
+function encodeBase64Like(old: Buffer, bytes: Buffer): Buffer {
   const text = old.toString();
   const [, first, lineEnd] = /(\S+)(\r?\n)\S/.exec(text) ?? [];
   const base64 = bytes.toString('base64');

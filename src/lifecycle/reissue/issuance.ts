@@ -4,7 +4,7 @@ import type { Certificate, CertificateSummary } from '../../x509/certificate.ts'
 import { keyFingerprint } from '../../x509/keys.ts';
 
 /** How the record and a rotation's state name a CA: by its key. */
-export const keyIdOf = memoized(({ publicKey }: Certificate) => keyFingerprint(publicKey));
+export const certificateKeyId = memoized(({ publicKey }: Certificate) => keyFingerprint(publicKey));
 
 /** The record's entry for a new certificate. `path` is relative to the folder that holds `.pki`. */
 export function issuedEvent(
@@ -13,7 +13,7 @@ export function issuedEvent(
   path?: string,
 ): RecordEvent {
   const { sha256, serial, subject, user, groups, sans, isCA, notBefore, notAfter } = summary;
-  const issuerKeyId = keyIdOf(issuer);
+  const issuerKeyId = certificateKeyId(issuer);
   return {
     event: 'issued',
     sha256,

@@ -10,12 +10,12 @@ import { EXTENSION } from '../../x509/extensions.ts';
 import { type KeyPair, privateKeyPem } from '../../x509/keys.ts';
 import { formatName } from '../../x509/name.ts';
 import { type Issuer, prepareCertificate } from '../../x509/sign.ts';
-import { keyIdOf } from './issuance.ts';
-import { algorithmLike, replaceableKey, signingKeyOf } from './keys.ts';
+import { certificateKeyId } from './issuance.ts';
+import { replacementAlgorithm, findReplaceableKeyCopies, loadSigningKey } from './keys.ts';
 import { checkRenewable } from './renewable.ts';
-import { type Reissue, validityOf } from './reissue.ts';
-import { barOf, intendedLifetime } from './standing.ts';
-import { isLive, signersOf } from './tree.ts';
+import { type Reissue, successorValidity } from './reissue.ts';
+import { reasonNotToRenew, intendedLifetime } from './standing.ts';
+import { isActiveCopy, findSigningCAs } from './tree.ts';
 import { checkpoint } from '../../support/abort.ts';
 
 export interface LeafOptions {
@@ -30,7 +30,7 @@ export interface LeafOptions {
    * Whether to renew a certificate although its successor, expiring at `end`, would last no longer.
    * `isCapped` means that the CA's expiry is the limit.
    */
-  evenIfNoLonger(found: FoundCertificate, end: Date, isCapped: boolean): boolean;
+  renewIfNotExtended(found: FoundCertificate, end: Date, isCapped: boolean): boolean;
 }
 
 /**
@@ -42,10 +42,10 @@ export async function reissueLeaves(
   options: LeafOptions,
 ): Promise<void> {
   const { tree } = reissue;
-  const jobs = new Map<FoundCertificate, Job>();
+  const jobs = new Map<FoundCertificate, LeafJob>();
   for (const found of leaves) {
     await checkpoint();
-    const job = await reissue.attempt(found, () => jobFor(reissue, found, options));
+    const job = await reissue.attempt(found, () => planLeafJob(reissue, found, options));
     if (job) jobs.set(found, job);
   }
 
@@ -70,23 +70,24 @@ export async function reissueLeaves(
     if (key) tree.onProgress?.('Keys', ++rekeyed, jobs.size);
     return { prepared, signer: signer.key, onSigned };
   });
-  keys.report();
-  for (const [found, successor] of options.stale) refresh(reissue, found, successor, keys);
+  keys.noteKeptKeys();
+  for (const [found, successor] of options.stale)
+    refreshStaleCopies(reissue, found, successor, keys);
 }
 
-interface Job {
+interface LeafJob {
   signer: Issuer;
-  validity: ReturnType<typeof validityOf>;
+  validity: ReturnType<typeof successorValidity>;
 }
 
-async function jobFor(
+async function planLeafJob(
   reissue: Reissue,
   found: FoundCertificate,
   options: LeafOptions,
-): Promise<Job | undefined> {
+): Promise<LeafJob | undefined> {
   const { tree } = reissue;
   const { certificate: old } = found;
-  const [issuer] = signersOf(tree, old);
+  const [issuer] = findSigningCAs(tree, old);
   if (!issuer) {
     if (!isSelfSigned(old)) {
       // The signer may be among the files but not be a valid CA. Then report that as the cause.
@@ -94,20 +95,26 @@ async function jobFor(
       if (path) checkRenewable(reissue, old, path.cas[0]!);
       throw unknownIssuer(found);
     }
-    const signer = { key: await signingKeyOf(tree, found) };
-    return { signer, validity: validityOf(old, tree.now, options.lifetime) };
+    const signer = { key: await loadSigningKey(tree, found) };
+    return { signer, validity: successorValidity(old, tree.now, options.lifetime) };
   }
-  const refusal = barOf(tree, found);
+  const refusal = reasonNotToRenew(tree, found);
   if (refusal) throw new PkiError('ISSUANCE_REFUSED', refusal, { hint: 'delete this copy' });
 
-  const replacementCA = options.movedTo.get(keyIdOf(issuer.certificate));
+  const replacementCA = options.movedTo.get(certificateKeyId(issuer.certificate));
   checkRenewable(reissue, old, replacementCA ?? issuer);
-  const signer = await reissue.signer(replacementCA ?? issuer);
+  const signer = await reissue.loadSigner(replacementCA ?? issuer);
   const { notAfter } = signer.certificate;
-  const validity = validityOf(old, tree.now, options.lifetime ?? intendedLifetime(tree, found));
+  const validity = successorValidity(
+    old,
+    tree.now,
+    options.lifetime ?? intendedLifetime(tree, found),
+  );
   const end = new Date(Math.min(+tree.now + validity.lifetime, +notAfter));
   const shouldRenew =
-    replacementCA || end > old.notAfter || options.evenIfNoLonger(found, end, +end === +notAfter);
+    replacementCA ||
+    end > old.notAfter ||
+    options.renewIfNotExtended(found, end, +end === +notAfter);
   return shouldRenew ? { signer, validity } : undefined;
 }
 
@@ -128,7 +135,7 @@ class NewKeys {
   readonly #pending = new Map<string, Promise<KeyPair | undefined>>();
   readonly #kept: { place: string; why: string }[] = [];
   /** The PEM of each new key, by the old one's fingerprint. */
-  readonly made = new Map<string, string>();
+  readonly pemByOldKeyId = new Map<string, string>();
 
   constructor(reissue: Reissue, isRenewed: (found: FoundCertificate) => boolean) {
     this.#reissue = reissue;
@@ -136,21 +143,21 @@ class NewKeys {
   }
 
   replace(found: FoundCertificate): Promise<KeyPair | undefined> {
-    const id = keyIdOf(found.certificate);
+    const id = certificateKeyId(found.certificate);
     return getOrAdd(this.#pending, id, async () => {
-      const copies = replaceableKey(this.#reissue.tree, found, this.#isRenewed);
+      const copies = findReplaceableKeyCopies(this.#reissue.tree, found, this.#isRenewed);
       if (typeof copies === 'string')
-        return void this.#kept.push({ place: this.#reissue.placeOf(found), why: copies });
+        return void this.#kept.push({ place: this.#reissue.displayLocation(found), why: copies });
       const key = await this.#reissue.tree.keyring.generate(
-        algorithmLike(found.certificate.keyAlgorithm),
+        replacementAlgorithm(found.certificate.keyAlgorithm),
       );
       for (const copy of copies) this.#reissue.editor.replaceKey(copy, key.pem, 'new key');
-      this.made.set(id, key.pem);
+      this.pemByOldKeyId.set(id, key.pem);
       return key;
     });
   }
 
-  report(): void {
+  noteKeptKeys(): void {
     for (const [why, kept] of groupBy(this.#kept, ({ why }) => why)) {
       const locations = abridge(kept.map(({ place }) => place));
       this.#reissue.notes.push(`${locations}: the key stays, as ${why}`);
@@ -159,25 +166,27 @@ class NewKeys {
 }
 
 /** Replaces a stale certificate with its successor, and also its key if that differs. */
-function refresh(
+function refreshStaleCopies(
   reissue: Reissue,
   found: FoundCertificate,
   successor: FoundCertificate,
-  { made }: NewKeys,
+  { pemByOldKeyId }: NewKeys,
 ): void {
   const { inventory } = reissue.tree;
-  const next = reissue.current(successor);
-  const everywhere = made.has(keyIdOf(found.certificate));
+  const next = reissue.latestCertificate(successor);
+  const everywhere = pemByOldKeyId.has(certificateKeyId(found.certificate));
   if (everywhere || next.publicKey.equals(found.certificate.publicKey))
     return reissue.supersede(found, next, { everywhere });
 
   const [stored] = keysFor(inventory, next.publicKey);
-  const pem = stored ? privateKeyPem(stored.key.load()!) : made.get(keyIdOf(successor.certificate));
+  const pem = stored
+    ? privateKeyPem(stored.key.load()!)
+    : pemByOldKeyId.get(certificateKeyId(successor.certificate));
   const keyLocations = found.copies
-    .filter((copy) => isLive(copy) && reissue.mayWrite(copy.file))
+    .filter((copy) => isActiveCopy(copy) && reissue.mayWrite(copy.file))
     .map((copy) => keyBeside(inventory, copy));
   if (!pem || keyLocations.some(({ state }) => state !== 'present')) {
-    const reason = `${reissue.placeOf(successor)} has replaced it, on another key`;
+    const reason = `${reissue.displayLocation(successor)} has replaced it, on another key`;
     return reissue.skip(found, reason, 'copy that certificate and its key, or delete this copy');
   }
   for (const key of keyLocations)

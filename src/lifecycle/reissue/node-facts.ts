@@ -1,17 +1,17 @@
 import { dirname, join, relative } from 'node:path';
-import { APPLIED_FILE, type Applied } from '../../cluster/applied.ts';
+import { APPLIED_FILE, type AppliedState } from '../../cluster/applied.ts';
 import { DEFAULT_INSTALL_DIR } from '../../cluster/layout.ts';
 import type { ClusterNode, RunningComponent, Use } from '../../inventory/model.ts';
-import { hostnameOf } from '../../inventory/roles.ts';
-import { isWithin, Places } from '../../inventory/scan/places.ts';
+import { findNodeHostname } from '../../inventory/roles.ts';
+import { isWithin, PathResolver } from '../../inventory/scan/places.ts';
 import type { ComponentFacts, NodeFacts, NodeFiles } from '../../rollout/facts.ts';
-import { configuredProbe, foundProbe } from '../../rollout/probes.ts';
-import { configuredRunner, foundRunner } from '../../rollout/runners.ts';
+import { configuredProbe, detectProbe } from '../../rollout/probes.ts';
+import { configuredRunner, detectRunner } from '../../rollout/runners.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
-import { changesJoin, nodeFileChange } from '../apply/rollout.ts';
+import { changesJoinMethod, nodeFileChange } from '../apply/rollout.ts';
 import type { TreeWrite } from './changed-files.ts';
-import { clusterOf } from './standing.ts';
+import { openTreeCluster } from './standing.ts';
 import type { Tree } from './tree.ts';
 
 /**
@@ -33,10 +33,11 @@ export function treeNodeFacts(
   );
   const names = nodeNames(affected);
   // A folder's certificates can be renewed even while its cluster.yaml is damaged.
-  const config = affected.length > 0 ? unlessDamaged(() => clusterOf(tree))?.config : undefined;
+  const config =
+    affected.length > 0 ? unlessDamaged(() => openTreeCluster(tree))?.config : undefined;
   const configured = new Map(config?.nodes.map((node) => [node.name, node]));
-  const withNewFlags = reflaggedComponents(tree, changes);
-  const places = new Places(undefined);
+  const withNewFlags = componentsWithNewFlags(tree, changes);
+  const places = new PathResolver(undefined);
 
   const componentFacts = (
     component: RunningComponent,
@@ -47,15 +48,16 @@ export function treeNodeFacts(
     const common = { name, changedFileFlags: unique(flags).sort() };
     if (!node.clusterDir) {
       const isReconfigured = nodeChanges.some(
-        ({ file }) => file && (file === source || (runBy === 'systemd' && !file.holders.length)),
+        ({ file }) => file && (file === source || (runBy === 'systemd' && !file.containers.length)),
       );
-      const runner = foundRunner(component);
-      return [{ ...common, isReconfigured, runner, probe: foundProbe(component) }];
+      const runner = detectRunner(component);
+      return [{ ...common, isReconfigured, runner, probe: detectProbe(component) }];
     }
     const settings = configured.get(node.name);
     if (!settings) return [{ ...common, runner: undefined }];
     const runner = configuredRunner(settings, name);
-    const hasNewFlags = withNewFlags.has(`${node.name} ${name}`) || changesJoin(name, nodeChanges);
+    const hasNewFlags =
+      withNewFlags.has(`${node.name} ${name}`) || changesJoinMethod(name, nodeChanges);
     const probe = configuredProbe(config!, settings, name);
     return runner ? [{ ...common, runner, hasNewFlags, probe }] : [];
   };
@@ -73,7 +75,7 @@ export function treeNodeFacts(
 
 /** A unique name for each node: its Kubernetes name, unless two nodes would share one. */
 function nodeNames(nodes: ClusterNode[]): Map<ClusterNode, string> {
-  const hosts = nodes.map((node) => hostnameOf(node) ?? node.name);
+  const hosts = nodes.map((node) => findNodeHostname(node) ?? node.name);
   const areDistinct = unique(hosts).length === hosts.length;
   return new Map(nodes.map((node, i) => [node, areDistinct ? hosts[i]! : node.name]));
 }
@@ -85,7 +87,7 @@ function changesByNode(nodes: ClusterNode[], changes: TreeWrite[]): Map<ClusterN
   const byNode = new Map<ClusterNode, TreeWrite[]>();
   for (const change of changes) {
     // The inventory does not hold a file that is new.
-    const node = change.file ? change.file.node : findOwningNode(change.name);
+    const node = change.file ? change.file.node : findOwningNode(change.absolutePath);
     if (node) getOrAdd(byNode, node, () => []).push(change);
   }
   return byNode;
@@ -95,16 +97,22 @@ function nodeFiles(
   tree: Tree,
   node: ClusterNode,
   nodeChanges: TreeWrite[],
-  places: Places,
+  places: PathResolver,
 ): NodeFiles {
-  const { root, copy } = node.clusterDir ? { copy: node.dir } : places.machineOf(node.dir);
+  const { root, copy } = node.clusterDir ? { copy: node.dir } : places.findMachine(node.dir);
   if (root === '') return { from: 'in-place' };
   const folder = root ?? copy;
-  if (folder === undefined || !nodeChanges.every(({ name }) => isWithin(name, folder)))
-    return { from: 'unknown', paths: nodeChanges.map(({ name }) => tree.shown(name)).sort() };
+  if (
+    folder === undefined ||
+    !nodeChanges.every(({ absolutePath }) => isWithin(absolutePath, folder))
+  )
+    return {
+      from: 'unknown',
+      paths: nodeChanges.map(({ absolutePath }) => tree.displayPath(absolutePath)).sort(),
+    };
   const changes = nodeChanges.map((change) => {
     // For a symbolic link, the file that changed is its target.
-    const path = isWithin(change.path, folder) ? change.path : change.name;
+    const path = isWithin(change.path, folder) ? change.path : change.absolutePath;
     return nodeFileChange(relative(folder, path), {
       ...change,
       mode: change.file?.mode ?? change.mode,
@@ -112,7 +120,7 @@ function nodeFiles(
   });
   return {
     from: node.clusterDir ? 'bundle' : 'copy',
-    folder: tree.shown(folder),
+    folder: tree.displayPath(folder),
     targetFolder: root === undefined ? DEFAULT_INSTALL_DIR : '/',
     changes: changes.sort((a, b) => (a.path < b.path ? -1 : 1)),
   };
@@ -122,11 +130,13 @@ function nodeFiles(
  * The components whose flags changed, each as `node component`. This can happen because a change to
  * CAs also applies pending edits of cluster.yaml.
  */
-function reflaggedComponents({ clusterDir }: Tree, changes: TreeWrite[]): Set<string> {
+function componentsWithNewFlags({ clusterDir }: Tree, changes: TreeWrite[]): Set<string> {
   const path = clusterDir && join(clusterDir, APPLIED_FILE);
-  const change = changes.find(({ name }) => name === path);
+  const change = changes.find(({ absolutePath }) => absolutePath === path);
   const [before, after] = [change?.expected, change?.content].map((content) =>
-    content ? ((JSON.parse(Buffer.from(content).toString()) as Partial<Applied>).flags ?? {}) : {},
+    content
+      ? ((JSON.parse(Buffer.from(content).toString()) as Partial<AppliedState>).flags ?? {})
+      : {},
   );
   return new Set(Object.keys(before!).filter((id) => before![id] !== after![id]));
 }

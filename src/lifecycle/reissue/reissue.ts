@@ -1,10 +1,10 @@
-import { issuerOf } from '../../inventory/chains.ts';
+import { findIssuer } from '../../inventory/chains.ts';
 import {
   type CertificateCopy,
-  fieldOf,
+  embeddedFieldLabel,
   type FoundCertificate,
   type InventoryFile,
-  placeOf,
+  containerLabel,
 } from '../../inventory/model.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { getOrAdd } from '../../support/collections.ts';
@@ -18,11 +18,11 @@ import {
 } from '../../x509/certificate.ts';
 import { formatName } from '../../x509/name.ts';
 import { BACKDATE, type CertificateSpec } from '../../x509/sign.ts';
-import { endedEvent, issuedEvent, keyIdOf } from './issuance.ts';
-import { homeAmong, signingKeyOf } from './keys.ts';
+import { endedEvent, issuedEvent, certificateKeyId } from './issuance.ts';
+import { primaryCopy, loadSigningKey } from './keys.ts';
 import { InPlaceEditor } from './in-place-editor.ts';
-import { lengthOf, stateOf } from './standing.ts';
-import { isLive, recordedPath, type Tree } from './tree.ts';
+import { certificateLifetime, recordedState } from './standing.ts';
+import { isActiveCopy, recordedPath, type Tree } from './tree.ts';
 
 /** A certificate that takes another's place. */
 export interface RenewedCertificate extends CertificateSummary {
@@ -52,13 +52,13 @@ export interface SkippedCertificate {
 /**
  * Dates for a successor: `lifetime` from now, or by default the old certificate's total lifetime.
  */
-export function validityOf(
+export function successorValidity(
   old: Certificate,
   now: Date,
   lifetime?: number,
 ): Pick<CertificateSpec, 'lifetime' | 'notBefore'> {
   if (lifetime !== undefined) return { lifetime };
-  const length = Math.max(lengthOf(old), SECOND);
+  const length = Math.max(certificateLifetime(old), SECOND);
   // Limit the backdating, or a short-lived certificate would be due for renewal at once.
   const backdate = Math.min(BACKDATE, Math.floor(length / 3 / SECOND) * SECOND);
   return { lifetime: length - backdate, notBefore: new Date(+now - backdate) };
@@ -83,14 +83,14 @@ export class Reissue {
   }
 
   /** A CA as it is after this change. */
-  current(ca: FoundCertificate): Certificate {
+  latestCertificate(ca: FoundCertificate): Certificate {
     return this.successors.get(ca) ?? ca.certificate;
   }
 
-  async signer(ca: FoundCertificate): Promise<{ key: OpenKey; certificate: Certificate }> {
-    const load = (): Promise<OpenKey> => signingKeyOf(this.tree, ca);
-    const key = await getOrAdd(this.#keys, keyIdOf(ca.certificate), load);
-    return { key, certificate: this.current(ca) };
+  async loadSigner(ca: FoundCertificate): Promise<{ key: OpenKey; certificate: Certificate }> {
+    const load = (): Promise<OpenKey> => loadSigningKey(this.tree, ca);
+    const key = await getOrAdd(this.#keys, certificateKeyId(ca.certificate), load);
+    return { key, certificate: this.latestCertificate(ca) };
   }
 
   /**
@@ -108,13 +108,14 @@ export class Reissue {
   skip(found: FoundCertificate, reason: string, fix?: string): void {
     const { notAfter } = summarizeCertificate(found.certificate);
     const subject = formatName(found.certificate.subject);
-    this.skipped.push({ path: this.placeOf(found), subject, notAfter, reason, fix });
+    this.skipped.push({ path: this.displayLocation(found), subject, notAfter, reason, fix });
   }
 
-  placeOf({ copies }: FoundCertificate): string {
-    const { file, holder } = copies.find((copy) => this.tree.isAsked(copy.file)) ?? copies[0]!;
+  displayLocation({ copies }: FoundCertificate): string {
+    const { file, container } =
+      copies.find((copy) => this.tree.isSelected(copy.file)) ?? copies[0]!;
     // The field matters only where a file holds several credentials.
-    return file.holders.length > 3 ? placeOf(holder) : file.path;
+    return file.containers.length > 3 ? containerLabel(container) : file.path;
   }
 
   /** Puts `next` in each copy of `found`. It is recorded as issued if its `issuer` is given. */
@@ -125,29 +126,29 @@ export class Reissue {
   ): void {
     const { certificate: old } = found;
     const copies = found.copies.filter(
-      (copy) => isLive(copy) && (how.everywhere || this.mayWrite(copy.file)),
+      (copy) => isActiveCopy(copy) && (how.everywhere || this.mayWrite(copy.file)),
     );
     const [pem, action] = [certificatePem(next), how.issuer ? 'renewed' : 'refreshed'] as const;
     for (const copy of copies) {
       // If a stale bundle already holds the successor, only delete the old certificate.
       const hasSuccessor =
-        !how.issuer && copy.holder.certificates.some(({ certificate }) => certificate === next);
+        !how.issuer && copy.container.certificates.some(({ certificate }) => certificate === next);
       this.editor.replace(copy, hasSuccessor ? '' : pem, action);
     }
-    if (how.issuer) this.#followIssuer(found, copies, how.issuer);
+    if (how.issuer) this.#replaceIssuerInChains(found, copies, how.issuer);
     this.successors.set(found, next);
 
     const summary = summarizeCertificate(next);
-    const first = homeAmong(copies);
+    const first = primaryCopy(copies);
     const path = recordedPath(this.tree, first.file.names[0]!);
     if (how.issuer) this.tree.draft.events.push(issuedEvent(summary, how.issuer, path));
-    if (stateOf(this.tree, old) !== 'superseded')
+    if (recordedState(this.tree, old) !== 'superseded')
       this.tree.draft.events.push(endedEvent('superseded', old));
     const notAfter = timestamp(old.notAfter);
     this.renewed.push({
       ...summary,
       path: first.file.path,
-      field: fieldOf(first.holder),
+      field: embeddedFieldLabel(first.container),
       copies: copies.length,
       action,
       rekeyed: !next.publicKey.equals(old.publicKey),
@@ -157,11 +158,15 @@ export class Reissue {
   }
 
   /** When a certificate moves to another CA, replaces the old CA that follows it in chain files. */
-  #followIssuer(found: FoundCertificate, copies: CertificateCopy[], issuer: Certificate): void {
-    for (const { holder } of copies) {
-      const [first, second] = holder.certificates;
+  #replaceIssuerInChains(
+    found: FoundCertificate,
+    copies: CertificateCopy[],
+    issuer: Certificate,
+  ): void {
+    for (const { container } of copies) {
+      const [first, second] = container.certificates;
       if (!second || first!.found !== found) continue;
-      const old = issuerOf(this.tree.inventory, found.certificate)?.certificate.publicKey;
+      const old = findIssuer(this.tree.inventory, found.certificate)?.certificate.publicKey;
       if (old?.equals(second.certificate.publicKey) && !old.equals(issuer.publicKey))
         this.editor.replace(second, certificatePem(issuer), 'renewed');
     }

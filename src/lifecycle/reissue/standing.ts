@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
 import { Draft } from '../../cluster/draft.ts';
-import { placeFiles, wantedCredentials } from '../../cluster/wanted/credentials.ts';
+import { destinationFiles, wantedCredentials } from '../../cluster/wanted/credentials.ts';
 import { BUILT_IN_USERS, splitNodeFile, userFile } from '../../cluster/layout.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import type { RecordEntry, RecordState } from '../../store/record.ts';
@@ -11,23 +11,24 @@ import { memoized } from '../../support/memoized.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { formatName } from '../../x509/name.ts';
-import { signersOf, type Tree } from './tree.ts';
+import { findSigningCAs, type Tree } from './tree.ts';
 
 // What the record and cluster.yaml say of a certificate that was found in the files.
 
-export const stateOf = (
+export const recordedState = (
   { record }: Pick<Tree, 'record'>,
   { sha256 }: Certificate,
 ): RecordState | undefined => record.get(sha256)?.state;
 
-export const clusterOf = memoized(({ clusterDir, shown, keyring }: Tree): Cluster | undefined =>
-  clusterDir === undefined ? undefined : openCluster(new Draft(shown(clusterDir), keyring)),
+export const openTreeCluster = memoized(
+  ({ clusterDir, displayPath, keyring }: Tree): Cluster | undefined =>
+    clusterDir === undefined ? undefined : openCluster(new Draft(displayPath(clusterDir), keyring)),
 );
 
 const entriesBySubject = memoized(({ record }: Tree) =>
   groupBy(record.values(), ({ certificate }) => certificate?.subject),
 );
-const historyOf = (tree: Tree, { subject }: Certificate): RecordEntry[] =>
+const subjectHistory = (tree: Tree, { subject }: Certificate): RecordEntry[] =>
   entriesBySubject(tree).get(formatName(subject)) ?? [];
 
 function pathsInCluster({ clusterDir }: Tree, { copies }: FoundCertificate): string[] {
@@ -43,7 +44,7 @@ function pathsInCluster({ clusterDir }: Tree, { copies }: FoundCertificate): str
  * Returns a test that is true for a file whose node or user has left cluster.yaml. The next `apply`
  * would delete such a file.
  */
-const unlisted = memoized(({ config, applied }: Cluster): ((path: string) => boolean) => {
+const removedFileMatcher = memoized(({ config, applied }: Cluster): ((path: string) => boolean) => {
   const nodes = new Set(config.nodes.map(({ name }) => name));
   const users = new Set([...BUILT_IN_USERS, ...config.users.map(({ name }) => name)].map(userFile));
   const isGone = (path: string): boolean => {
@@ -55,18 +56,18 @@ const unlisted = memoized(({ config, applied }: Cluster): ((path: string) => boo
 });
 
 /** Why a certificate must not be renewed, or undefined if it may be. */
-export function barOf(tree: Tree, found: FoundCertificate): string | undefined {
-  const state = stateOf(tree, found.certificate);
+export function reasonNotToRenew(tree: Tree, found: FoundCertificate): string | undefined {
+  const state = recordedState(tree, found.certificate);
   if (state === 'revoked') return 'it was revoked';
   if (state === 'removed') return 'its user or node was removed';
-  const cluster = clusterOf(tree);
-  if (cluster && pathsInCluster(tree, found).every(unlisted(cluster)))
+  const cluster = openTreeCluster(tree);
+  if (cluster && pathsInCluster(tree, found).every(removedFileMatcher(cluster)))
     return 'its user or node is no longer in cluster.yaml';
   if (state === 'current') return undefined;
 
   // The record marks only a holder's latest certificate as revoked or removed. Earlier ones, and
   // those that a kubelet got by itself, are judged by the other entries for their subject.
-  const states = new Set(historyOf(tree, found.certificate).map((entry) => entry.state));
+  const states = new Set(subjectHistory(tree, found.certificate).map((entry) => entry.state));
   if (state === undefined && states.has('current')) return undefined;
   if (states.has('revoked')) return "its holder's certificate was revoked";
   return states.has('removed') ? 'its user or node was removed' : undefined;
@@ -77,10 +78,12 @@ const KEY_IDENTIFIERS: string[] = [EXTENSION.subjectKeyId, EXTENSION.authorityKe
 export const withoutKeyIdentifiers = ({ extensions }: Certificate): Certificate['extensions'] =>
   extensions.filter(({ oid }) => !KEY_IDENTIFIERS.includes(oid));
 
-export const lengthOf = (dated: { notBefore: Date | string; notAfter: Date | string }): number =>
-  +new Date(dated.notAfter) - +new Date(dated.notBefore);
+export const certificateLifetime = (dated: {
+  notBefore: Date | string;
+  notAfter: Date | string;
+}): number => +new Date(dated.notAfter) - +new Date(dated.notBefore);
 
-const recordedCAEnds = memoized(({ record }: Tree) =>
+const recordedCAExpiries = memoized(({ record }: Tree) =>
   [...record.values()].flatMap(({ certificate }) =>
     certificate?.isCA ? new Date(certificate.notAfter) : [],
   ),
@@ -89,8 +92,8 @@ const recordedCAEnds = memoized(({ record }: Tree) =>
 const wantedLifetimes = memoized(
   (cluster: Cluster) =>
     new Map(
-      wantedCredentials(cluster).flatMap(({ places, lifetime }) =>
-        places.flatMap(placeFiles).map((path) => [path, lifetime] as const),
+      wantedCredentials(cluster).flatMap(({ destinations, lifetime }) =>
+        destinations.flatMap(destinationFiles).map((path) => [path, lifetime] as const),
       ),
     ),
 );
@@ -100,16 +103,19 @@ const wantedLifetimes = memoized(
  */
 export function intendedLifetime(tree: Tree, found: FoundCertificate): number | undefined {
   const { certificate } = found;
-  const issuerExpiries = signersOf(tree, certificate).map((ca) => ca.certificate.notAfter);
+  const issuerExpiries = findSigningCAs(tree, certificate).map((ca) => ca.certificate.notAfter);
   const expiresWithCA = (dated: { notAfter: Date | string }): boolean =>
-    [...issuerExpiries, ...recordedCAEnds(tree)].some((end) => +end === +new Date(dated.notAfter));
+    [...issuerExpiries, ...recordedCAExpiries(tree)].some(
+      (end) => +end === +new Date(dated.notAfter),
+    );
   if (!expiresWithCA(certificate)) return undefined;
 
-  const cluster = clusterOf(tree);
+  const cluster = openTreeCluster(tree);
   const configured = cluster && wantedLifetimes(cluster).get(pathsInCluster(tree, found)[0]!);
-  const earlier = historyOf(tree, certificate)
+  const earlier = subjectHistory(tree, certificate)
     .flatMap((entry) => entry.certificate ?? [])
     .findLast((issued) => !expiresWithCA(issued));
-  const lifetime = configured ?? (earlier ? lengthOf(earlier) : (cluster?.config.expiry ?? YEAR));
-  return configured || lifetime - lengthOf(certificate) >= SECOND ? lifetime : undefined;
+  const lifetime =
+    configured ?? (earlier ? certificateLifetime(earlier) : (cluster?.config.expiry ?? YEAR));
+  return configured || lifetime - certificateLifetime(certificate) >= SECOND ? lifetime : undefined;
 }

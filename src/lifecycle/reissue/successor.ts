@@ -1,43 +1,43 @@
-import { issuerOf } from '../../inventory/chains.ts';
+import { findIssuer } from '../../inventory/chains.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { certificatesFor } from '../../inventory/pairing.ts';
 import { groupBy } from '../../support/collections.ts';
 import { memoized } from '../../support/memoized.ts';
 import type { Certificate } from '../../x509/certificate.ts';
-import { keyIdOf } from './issuance.ts';
-import { stateOf, withoutKeyIdentifiers } from './standing.ts';
-import { isCA, isLive, type Tree } from './tree.ts';
+import { certificateKeyId } from './issuance.ts';
+import { recordedState, withoutKeyIdentifiers } from './standing.ts';
+import { isCA, isActiveCopy, type Tree } from './tree.ts';
 
 // Decides whether a certificate was replaced. `doctor` uses it too, to predict what `renew` does.
 
 /** What is needed from a tree to find a successor. */
-export type Evidence = Pick<Tree, 'inventory' | 'record' | 'followers'>;
+export type SuccessorContext = Pick<Tree, 'inventory' | 'record' | 'refreshOnlyFiles'>;
 
 /**
  * A grouping key: equal for certificates with the same subject, issuer name and extensions, apart
  * from key identifiers.
  */
-function grantOf(certificate: Certificate): string {
+function identityKey(certificate: Certificate): string {
   const { subject, issuer } = certificate;
   const values = withoutKeyIdentifiers(certificate).map(({ value }) => value);
   return Buffer.concat([subject.der, issuer.der, ...values]).toString('latin1');
 }
 
-const isInGoodStanding = (tree: Evidence, found: FoundCertificate): boolean =>
-  (stateOf(tree, found.certificate) ?? 'current') === 'current' &&
-  found.copies.some((copy) => isLive(copy) && !tree.followers.has(copy.file));
+const canBeSuccessor = (tree: SuccessorContext, found: FoundCertificate): boolean =>
+  (recordedState(tree, found.certificate) ?? 'current') === 'current' &&
+  found.copies.some((copy) => isActiveCopy(copy) && !tree.refreshOnlyFiles.has(copy.file));
 
-const latest = (all: FoundCertificate[]): FoundCertificate | undefined =>
+const lastToExpire = (all: FoundCertificate[]): FoundCertificate | undefined =>
   all.reduce<FoundCertificate | undefined>(
     (best, found) =>
       best && best.certificate.notAfter >= found.certificate.notAfter ? best : found,
     undefined,
   );
 
-const byGrant = memoized((tree: Evidence) =>
+const candidatesByIdentity = memoized((tree: SuccessorContext) =>
   groupBy(
-    tree.inventory.certificates.filter((found) => isInGoodStanding(tree, found)),
-    ({ certificate }) => grantOf(certificate),
+    tree.inventory.certificates.filter((found) => canBeSuccessor(tree, found)),
+    ({ certificate }) => identityKey(certificate),
   ),
 );
 
@@ -45,16 +45,16 @@ const byGrant = memoized((tree: Evidence) =>
  * The certificate in the files that has replaced this one. One with a different key counts only if
  * the record says that this one was replaced, or if `anyKey` is set.
  */
-export function successorOf(
-  tree: Evidence,
+export function findSuccessor(
+  tree: SuccessorContext,
   found: FoundCertificate,
   anyKey: boolean,
 ): FoundCertificate | undefined {
   const { certificate } = found;
-  const state = stateOf(tree, certificate);
+  const state = recordedState(tree, certificate);
   const issuerId = (issued: Certificate): string | undefined => {
-    const issuer = issuerOf(tree.inventory, issued);
-    return issuer && keyIdOf(issuer.certificate);
+    const issuer = findIssuer(tree.inventory, issued);
+    return issuer && certificateKeyId(issuer.certificate);
   };
   const isNewer = (other: FoundCertificate): boolean =>
     other !== found &&
@@ -65,12 +65,14 @@ export function successorOf(
   const onSameKey = certificatesFor(tree.inventory, certificate.publicKey).filter(
     (other) =>
       isNewer(other) &&
-      isInGoodStanding(tree, other) &&
-      grantOf(other.certificate) === grantOf(certificate),
+      canBeSuccessor(tree, other) &&
+      identityKey(other.certificate) === identityKey(certificate),
   );
-  if (onSameKey.length > 0) return latest(onSameKey);
+  if (onSameKey.length > 0) return lastToExpire(onSameKey);
   if (state !== 'superseded' && (!anyKey || isCA(found))) return undefined;
-  const candidates = (byGrant(tree).get(grantOf(certificate)) ?? []).filter(isNewer);
+  const candidates = (candidatesByIdentity(tree).get(identityKey(certificate)) ?? []).filter(
+    isNewer,
+  );
   // CAs with the same name may have different roles, so do not guess among several.
-  return isCA(found) && candidates.length > 1 ? undefined : latest(candidates);
+  return isCA(found) && candidates.length > 1 ? undefined : lastToExpire(candidates);
 }

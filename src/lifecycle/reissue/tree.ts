@@ -1,5 +1,5 @@
 import { dirname, relative } from 'node:path';
-import { issuersOf } from '../../inventory/chains.ts';
+import { findIssuers } from '../../inventory/chains.ts';
 import type {
   CertificateCopy,
   FoundCertificate,
@@ -14,7 +14,7 @@ import { memoized } from '../../support/memoized.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { isAuthority } from '../../x509/chain.ts';
-import { keyIdOf } from './issuance.ts';
+import { certificateKeyId } from './issuance.ts';
 import type { Rotation } from '../rotate/state.ts';
 import type { Draft } from '../../cluster/draft.ts';
 
@@ -31,13 +31,13 @@ export interface Tree {
   /** The cluster folder that the PATHs are, hold or lie in. All of it is in the inventory. */
   clusterDir: string | undefined;
   /** Whether the PATHs name the file, or something that they name refers to it. */
-  isAsked(file: InventoryFile): boolean;
+  isSelected(file: InventoryFile): boolean;
   /**
    * An extra kubeconfig and the files it names. Only this cluster's entries in them are updated.
    */
-  followers: Set<InventoryFile>;
+  refreshOnlyFiles: Set<InventoryFile>;
   /** An absolute path as messages show it. */
-  shown(path: string): string;
+  displayPath(path: string): string;
   now: Date;
   keyring: Keyring;
   onProgress?: Progress;
@@ -49,8 +49,13 @@ export const isCA = ({ certificate }: FoundCertificate): boolean => isAuthority(
  * Whether a copy is meant to be used: it is not in a superseded file or a
  * CertificateSigningRequest.
  */
-export const isLive = ({ file, holder }: Pick<CertificateCopy, 'file' | 'holder'>): boolean =>
-  holder.embedded ? holder.embedded.owner !== 'CertificateSigningRequest' : !isSuperseded(file);
+export const isActiveCopy = ({
+  file,
+  container,
+}: Pick<CertificateCopy, 'file' | 'container'>): boolean =>
+  container.embedded
+    ? container.embedded.owner !== 'CertificateSigningRequest'
+    : !isSuperseded(file);
 
 /**
  * A path as the record and the rotation state store it: relative to the folder that holds `.pki`.
@@ -61,17 +66,19 @@ export function recordedPath({ stateDir }: Tree, path: string): string {
 }
 
 /** The certificates of the CA with this key, the longest-lived first. */
-export function authoritiesOn({ inventory }: Tree, keyId: string): FoundCertificate[] {
-  return casOf(inventory).filter(({ certificate }) => keyIdOf(certificate) === keyId);
+export function authoritiesWithKey({ inventory }: Tree, keyId: string): FoundCertificate[] {
+  return listCAs(inventory).filter(({ certificate }) => certificateKeyId(certificate) === keyId);
 }
 
 /**
  * The certificates of the CA that signed a leaf, the longest-lived first. A cluster folder's record
  * lists each certificate's hash and issuer, so those signatures need no second check.
  */
-export function signersOf(tree: Tree, leaf: Certificate): FoundCertificate[] {
+export function findSigningCAs(tree: Tree, leaf: Certificate): FoundCertificate[] {
   const issued = tree.clusterDir && tree.record.get(leaf.sha256)?.certificate;
-  const cas = issued ? authoritiesOn(tree, issued.issuerKeyId) : issuersOf(tree.inventory, leaf);
+  const cas = issued
+    ? authoritiesWithKey(tree, issued.issuerKeyId)
+    : findIssuers(tree.inventory, leaf);
   return cas.filter(
     ({ certificate }) =>
       certificate.subject.der.equals(leaf.issuer.der) &&
@@ -79,7 +86,7 @@ export function signersOf(tree: Tree, leaf: Certificate): FoundCertificate[] {
   );
 }
 
-export const casOf = memoized(({ certificates }: Inventory) =>
+export const listCAs = memoized(({ certificates }: Inventory) =>
   certificates.filter(isCA).sort((a, b) => +b.certificate.notAfter - +a.certificate.notAfter),
 );
 

@@ -1,4 +1,4 @@
-import { chainOf, issuerOf, isTrustBundle } from '../../inventory/chains.ts';
+import { findChain, findIssuer, isTrustBundle } from '../../inventory/chains.ts';
 import { type ExpiryOptions, expiryState } from '../../inventory/expiry.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { certificatesFor } from '../../inventory/pairing.ts';
@@ -8,10 +8,10 @@ import { option, suggest } from '../../support/wording.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../../x509/extensions.ts';
 import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
-import { issuedEvent, keyIdOf } from '../reissue/issuance.ts';
-import { type Reissue, validityOf } from '../reissue/reissue.ts';
-import { successorOf } from '../reissue/successor.ts';
-import { casOf, isLive } from '../reissue/tree.ts';
+import { issuedEvent, certificateKeyId } from '../reissue/issuance.ts';
+import { type Reissue, successorValidity } from '../reissue/reissue.ts';
+import { findSuccessor } from '../reissue/successor.ts';
+import { listCAs, isActiveCopy } from '../reissue/tree.ts';
 
 export interface AuthorityOptions extends ExpiryOptions {
   /** If false, CAs that are due are only reported. */
@@ -19,7 +19,7 @@ export interface AuthorityOptions extends ExpiryOptions {
   /** Milliseconds from now. Default: each CA's own. */
   lifetime?: number;
   /** The keys of CAs that a rotation is about to drop. */
-  leaving: { has(keyId: string): boolean };
+  retiringKeyIds: { has(keyId: string): boolean };
 }
 
 /** Reissues each due CA with its existing key, so that everything it signed stays valid. */
@@ -31,36 +31,41 @@ export async function reissueAuthorities(
   const isDue = ({ certificate }: FoundCertificate): boolean =>
     ['due', 'expired'].includes(expiryState(certificate, options));
   const isSelected = ({ copies }: FoundCertificate): boolean =>
-    copies.some((copy) => tree.isAsked(copy.file) && isLive(copy) && isTrustBundle(copy.holder));
-  const depth = (ca: FoundCertificate): number => chainOf(tree.inventory, ca.certificate).length;
+    copies.some(
+      (copy) => tree.isSelected(copy.file) && isActiveCopy(copy) && isTrustBundle(copy.container),
+    );
+  const depth = (ca: FoundCertificate): number => findChain(tree.inventory, ca.certificate).length;
   const stale = new Map<FoundCertificate, FoundCertificate>();
 
-  for (const ca of casOf(tree.inventory).toSorted((a, b) => depth(a) - depth(b))) {
-    const isInRefreshOnlyFile = ca.copies.some(({ file }) => tree.followers.has(file));
+  for (const ca of listCAs(tree.inventory).toSorted((a, b) => depth(a) - depth(b))) {
+    const isInRefreshOnlyFile = ca.copies.some(({ file }) => tree.refreshOnlyFiles.has(file));
     if (!isInRefreshOnlyFile && !(isDue(ca) && isSelected(ca))) continue;
-    const successor = successorOf(tree, ca, false);
+    const successor = findSuccessor(tree, ca, false);
     if (successor && (options.extend || !isSelected(ca))) stale.set(ca, successor);
     else if (!isDue(ca) || !isSelected(ca)) continue;
-    else if (options.extend) await reissue.attempt(ca, () => extend(reissue, ca, options));
-    else if (!options.leaving.has(keyIdOf(ca.certificate))) mention(reissue, ca);
+    else if (options.extend) await reissue.attempt(ca, () => extendCA(reissue, ca, options));
+    else if (!options.retiringKeyIds.has(certificateKeyId(ca.certificate)))
+      reportDueCA(reissue, ca);
   }
-  for (const [ca, successor] of stale) reissue.supersede(ca, reissue.current(successor));
+  for (const [ca, successor] of stale) reissue.supersede(ca, reissue.latestCertificate(successor));
 }
 
-function mention(reissue: Reissue, ca: FoundCertificate): void {
+function reportDueCA(reissue: Reissue, ca: FoundCertificate): void {
   const { notAfter } = ca.certificate;
   const fix = isSelfSigned(ca.certificate)
     ? `extend the CA on its own key: ${suggest('renew', '--include-ca')}`
-    : outsideHint();
+    : externalCAHint();
   if (notAfter < reissue.tree.now) reissue.skip(ca, 'this CA has expired', fix);
   else
-    reissue.notes.push(`${reissue.placeOf(ca)}: this CA ends on ${formatDate(notAfter)}; ${fix}`);
+    reissue.notes.push(
+      `${reissue.displayLocation(ca)}: this CA ends on ${formatDate(notAfter)}; ${fix}`,
+    );
 }
 
-const outsideHint = (): string =>
+const externalCAHint = (): string =>
   `have its issuer extend it: ${suggest('ca request', '--extend')}, then ${suggest('ca import', 'FILE...')}`;
 
-async function extend(
+async function extendCA(
   reissue: Reissue,
   ca: FoundCertificate,
   options: AuthorityOptions,
@@ -68,19 +73,19 @@ async function extend(
   const { inventory, now, record } = reissue.tree;
   const { certificate: old } = ca;
   const signer = isSelfSigned(old)
-    ? { key: (await reissue.signer(ca)).key }
-    : await outsideSigner(reissue, old);
+    ? { key: (await reissue.loadSigner(ca)).key }
+    : await loadParentSigner(reissue, old);
   // Keep the serial if a certificate's authority key identifier names it, or OpenSSL would ignore
   // the new CA.
   const isSerialReferenced = inventory.certificates.some(
     ({ certificate }) => certificate.authoritySerial === old.serial,
   );
   const spec = {
-    ...validityOf(old, now, options.lifetime),
+    ...successorValidity(old, now, options.lifetime),
     subject: old.subject,
     publicKey: old.publicKey,
     // A version 1 root has no extensions, but its successor must say that it is a CA.
-    extensions: old.isCA ? old.extensions : soundExtensions(old),
+    extensions: old.isCA ? old.extensions : standardCAExtensions(old),
     serial: isSerialReferenced && !old.serial.startsWith('-') ? old.serial : undefined,
   };
   const prepared = prepareCertificate(spec, signer, now);
@@ -106,19 +111,19 @@ async function extend(
   }
 }
 
-async function outsideSigner(reissue: Reissue, ca: Certificate): Promise<Issuer> {
-  const issuer = issuerOf(reissue.tree.inventory, ca);
+async function loadParentSigner(reissue: Reissue, ca: Certificate): Promise<Issuer> {
+  const issuer = findIssuer(reissue.tree.inventory, ca);
   const externalCAError = new PkiError('KEY_MISSING', 'an outside CA signed this one', {
-    hint: outsideHint(),
+    hint: externalCAHint(),
   });
   if (!issuer) throw externalCAError;
-  return reissue.signer(issuer).catch((error: unknown) => {
+  return reissue.loadSigner(issuer).catch((error: unknown) => {
     throw error instanceof PkiError && error.code === 'KEY_MISSING' ? externalCAError : error;
   });
 }
 
 /** What every client expects of a CA. */
-export function soundExtensions({ pathLength }: Certificate): Extension[] {
+export function standardCAExtensions({ pathLength }: Certificate): Extension[] {
   const usages = ['digital signature', 'cert sign', 'crl sign'] as const;
   return buildExtensions({ usages, sans: [], isCA: true, pathLength });
 }

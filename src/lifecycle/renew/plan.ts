@@ -1,6 +1,6 @@
 import { expiryState } from '../../inventory/expiry.ts';
-import { type FoundCertificate, inScope, placeOf } from '../../inventory/model.ts';
-import { isKubeletsOwn, rolesOf } from '../../inventory/roles.ts';
+import { type FoundCertificate, inScope, containerLabel } from '../../inventory/model.ts';
+import { isKubeletSelfSigned, certificateRoles } from '../../inventory/roles.ts';
 import { unique } from '../../support/collections.ts';
 import { formatDate } from '../../support/duration.ts';
 import { abridge } from '../../support/text.ts';
@@ -9,16 +9,16 @@ import { reissueAuthorities } from './authorities.ts';
 import { reissueLeaves } from '../reissue/leaves.ts';
 import { Reissue } from '../reissue/reissue.ts';
 import {
-  isSignedByOneOf,
-  movedAuthorities,
+  isSignedByAny,
+  replacementAuthorities,
   rotatesItself,
   selectLeaves,
 } from '../reissue/select.ts';
-import { isCA, isLive, type Tree } from '../reissue/tree.ts';
-import { hidesTokenKey } from '../rotate/ca/choice.ts';
+import { isCA, isActiveCopy, type Tree } from '../reissue/tree.ts';
+import { isTokenKeyUnknown } from '../rotate/ca/choice.ts';
 
 /** Durations are in milliseconds. */
-export interface RenewTerms {
+export interface RenewalSettings {
   all: boolean;
   rekey: boolean;
   includeCA: boolean;
@@ -28,21 +28,22 @@ export interface RenewTerms {
 }
 
 /** Works out a renewal. Writes nothing. */
-export async function planRenewal(tree: Tree, settings: RenewTerms): Promise<Reissue> {
+export async function planRenewal(tree: Tree, settings: RenewalSettings): Promise<Reissue> {
   const { now } = tree;
   const { all, rekey, within, lifetime } = settings;
   const reissue = new Reissue(tree, inScope);
-  const movedTo = movedAuthorities(tree);
+  const movedTo = replacementAuthorities(tree);
   await reissueAuthorities(reissue, {
     now,
     within,
     extend: settings.includeCA,
     lifetime: settings.caLifetime,
-    leaving: movedTo,
+    retiringKeyIds: movedTo,
   });
 
   const rotation = tree.rotations.find(({ kind }) => kind === 'ca');
-  if (rotation) await (await import('../rotate/ca/stages.ts')).catchUp(reissue, rotation);
+  if (rotation)
+    await (await import('../rotate/ca/stages.ts')).catchUpWithRotation(reissue, rotation);
 
   const expiryStatus = ({ certificate }: FoundCertificate): string =>
     expiryState(certificate, { now, within });
@@ -50,18 +51,18 @@ export async function planRenewal(tree: Tree, settings: RenewTerms): Promise<Rei
     ['due', 'expired'].includes(expiryStatus(found));
   const left = { early: [] as string[], rotating: [] as string[], capped: [] as string[] };
   const { leaves, stale } = selectLeaves(tree, (found) => {
-    if (isSignedByOneOf(tree, found, movedTo)) return true;
+    if (isSignedByAny(tree, found, movedTo)) return true;
     if (!all && !isDue(found)) {
-      if (expiryStatus(found) === 'not-yet-valid') left.early.push(reissue.placeOf(found));
+      if (expiryStatus(found) === 'not-yet-valid') left.early.push(reissue.displayLocation(found));
       return false;
     }
-    if (found.copies.some(isKubeletsOwn)) {
-      if (isDue(found)) reissue.skip(found, ...KUBELETS_OWN);
+    if (found.copies.some(isKubeletSelfSigned)) {
+      if (isDue(found)) reissue.skip(found, ...KUBELET_SELF_SIGNED_SKIP);
       return false;
     }
     const isNamed = all && found.copies.some(({ file }) => tree.paths.includes(file.path));
     if (isNamed || !rotatesItself(tree, found)) return true;
-    left.rotating.push(reissue.placeOf(found));
+    left.rotating.push(reissue.displayLocation(found));
     return false;
   });
 
@@ -70,7 +71,7 @@ export async function planRenewal(tree: Tree, settings: RenewTerms): Promise<Rei
     rekey,
     movedTo,
     stale,
-    evenIfNoLonger(found, end, isCapped) {
+    renewIfNotExtended(found, end, isCapped) {
       if (all && rekey) return true;
       if (!isCapped && (all || lifetime === undefined)) return true;
       if (!isCapped)
@@ -79,7 +80,7 @@ export async function planRenewal(tree: Tree, settings: RenewTerms): Promise<Rei
           `${option('expiry')} would not extend it`,
           `give a longer ${option('expiry')}`,
         );
-      else if (!isDue(found)) left.capped.push(reissue.placeOf(found));
+      else if (!isDue(found)) left.capped.push(reissue.displayLocation(found));
       else reissue.skip(found, `its CA ends on ${formatDate(end)}`, extendCaHint());
       return false;
     },
@@ -91,9 +92,9 @@ export async function planRenewal(tree: Tree, settings: RenewTerms): Promise<Rei
   note(left.early, `not yet valid; check this machine's clock, then use ${option('all')}`);
   note(left.rotating, 'left to the kubelet, which renews it by itself');
   note(left.capped, `already valid for as long as the CA is; ${extendCaHint()}`);
-  note(copiesLeft(reissue), 'outside the PATHs, and still on the old certificate');
-  note(dueBeside(reissue, isDue), 'due too, but outside the PATHs');
-  if (rekey && hidesTokenKey(tree)) note(rekeyedServers(reissue), tokenKeyWarning());
+  note(staleCopiesOutsidePaths(reissue), 'outside the PATHs, and still on the old certificate');
+  note(dueOutsidePaths(reissue, isDue), 'due too, but outside the PATHs');
+  if (rekey && isTokenKeyUnknown(tree)) note(rekeyedServers(reissue), tokenKeyWarning());
   for (const { kind, path, message, hint } of tree.inventory.problems) {
     if (kind === 'dangling') reissue.notes.push(message);
     else reissue.skipped.push({ path, reason: message, fix: hint });
@@ -105,34 +106,36 @@ const extendCaHint = (): string =>
   `extend the CA on its own key: ${suggest('renew', '--include-ca')}`;
 const tokenKeyWarning = (): string =>
   `gets a new key. If the old one also signs service-account tokens, installing it voids them: ${suggest('undo')}, then ${suggest('rotate sa start', '--key', 'FILE')}`;
-const KUBELETS_OWN = [
+const KUBELET_SELF_SIGNED_SKIP = [
   'the kubelet signed it itself',
   'delete it and kubelet.key, then restart the kubelet',
 ] as const;
 
-function copiesLeft({ successors, editor }: Reissue): string[] {
-  const rewritten = new Set(editor.holders());
+function staleCopiesOutsidePaths({ successors, editor }: Reissue): string[] {
+  const rewritten = new Set(editor.editedContainers());
   const copies = [...successors.keys()].flatMap(({ copies }) => copies);
-  const left = copies.filter((copy) => !inScope(copy.file) && !rewritten.has(copy.holder));
-  return unique(left.filter(isLive).map(({ holder }) => placeOf(holder)));
+  const left = copies.filter((copy) => !inScope(copy.file) && !rewritten.has(copy.container));
+  return unique(left.filter(isActiveCopy).map(({ container }) => containerLabel(container)));
 }
 
 function rekeyedServers(reissue: Reissue): string[] {
   return [...reissue.successors]
     .filter(([old, next]) => !next.publicKey.equals(old.certificate.publicKey))
-    .flatMap(([old]) => (rolesOf(old).includes('apiserver') ? reissue.placeOf(old) : []));
+    .flatMap(([old]) =>
+      certificateRoles(old).includes('apiserver') ? reissue.displayLocation(old) : [],
+    );
 }
 
 /**
  * Due certificates outside the PATHs, which would expire unnoticed. An example is a node's
  * kubeconfigs when only its pki/ is named.
  */
-function dueBeside(reissue: Reissue, isDue: (found: FoundCertificate) => boolean): string[] {
+function dueOutsidePaths(reissue: Reissue, isDue: (found: FoundCertificate) => boolean): string[] {
   const { tree } = reissue;
   const isOutsidePaths = ({ copies }: FoundCertificate): boolean =>
-    copies.some(isLive) && !copies.some(({ file }) => inScope(file));
+    copies.some(isActiveCopy) && !copies.some(({ file }) => inScope(file));
   return tree.inventory.certificates
     .filter((found) => isOutsidePaths(found) && !isCA(found) && isDue(found))
     .filter((found) => !reissue.successors.has(found) && !rotatesItself(tree, found))
-    .map((found) => reissue.placeOf(found));
+    .map((found) => reissue.displayLocation(found));
 }

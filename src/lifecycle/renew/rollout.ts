@@ -1,12 +1,12 @@
-import type { ClusterNode, Holder } from '../../inventory/model.ts';
-import { applicable } from '../../rollout/actions.ts';
+import type { ClusterNode, PemContainer } from '../../inventory/model.ts';
+import { applicableActions } from '../../rollout/actions.ts';
 import type { Rollout } from '../../rollout/model.ts';
 import { planRollout } from '../../rollout/plan.ts';
 import { formatDate, timestamp } from '../../support/duration.ts';
 import { treeNodeFacts } from '../reissue/node-facts.ts';
 import type { Reissue } from '../reissue/reissue.ts';
 import type { TreeWrite } from '../reissue/changed-files.ts';
-import { clusterActions, handOutActions, treePlace } from '../reissue/rollout.ts';
+import { clusterActions, updateClientActions, treeLocation } from '../reissue/rollout.ts';
 
 /** What a renewal asks of the nodes, the clients and the cluster, and by when. */
 export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout {
@@ -14,9 +14,9 @@ export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout 
   if (changes.length === 0) return [];
   // If nothing was renewed, a bundle only caught up with a rotation, and that is due now.
   const by = renewed.map(({ replaces }) => replaces.notAfter).sort()[0] ?? tree.now.toISOString();
-  const containers = editor.holders();
+  const containers = editor.editedContainers();
   const expiries = firstExpiries(reissue, containers);
-  const uses = containers.flatMap((holder) => holder.uses);
+  const uses = containers.flatMap((container) => container.uses);
   const nodes = Array.from(treeNodeFacts(tree, changes, uses), ([node, facts]) => {
     const expiry = expiries.get(node);
     return { ...facts, by: expiry === undefined ? by : timestamp(expiry) };
@@ -24,7 +24,7 @@ export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout 
   const [caExpiry] = renewed
     .flatMap(({ isCA, replaces }) => (isCA ? replaces.notAfter : []))
     .sort();
-  const last = applicable(
+  const last = applicableActions(
     caExpiry !== undefined && {
       action: 'manual',
       code: 'trust-elsewhere',
@@ -32,15 +32,18 @@ export function renewalRollout(reissue: Reissue, changes: TreeWrite[]): Rollout 
     },
   );
   const once = {
-    clients: handOutActions(tree, changes),
+    clients: updateClientActions(tree, changes),
     cluster: clusterActions(tree, changes),
     last,
   };
-  return planRollout({ place: treePlace(tree), nodes, once, by });
+  return planRollout({ location: treeLocation(tree), nodes, once, by });
 }
 
 /** When the first of the replaced certificates that a node's components have loaded expires. */
-function firstExpiries({ successors }: Reissue, containers: Holder[]): Map<ClusterNode, number> {
+function firstExpiries(
+  { successors }: Reissue,
+  containers: PemContainer[],
+): Map<ClusterNode, number> {
   const expiries = new Map<ClusterNode, number>();
   for (const { certificates, uses } of containers) {
     const replaced = certificates.filter(({ found }) => successors.has(found));

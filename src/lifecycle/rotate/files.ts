@@ -10,20 +10,20 @@ import {
 import { tokenKeys } from '../../inventory/pairing.ts';
 import type { ComponentName } from '../../kubernetes/components.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
-import { missingKey, mismatchedKey } from '../../signers/load.ts';
-import { protectedLike } from '../../signers/protect.ts';
+import { missingKeyError, mismatchedKeyError } from '../../signers/load.ts';
+import { pemProtectedLike } from '../../signers/protect.ts';
 import { PkiError } from '../../support/errors.ts';
 import { memoized } from '../../support/memoized.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { fileAt, type Tree, casOf } from '../reissue/tree.ts';
+import { fileAt, type Tree, listCAs } from '../reissue/tree.ts';
 import { editPodFlag, editUnitFlag } from './flag-edits.ts';
 import type { RotatedKey, RotationStage } from './state.ts';
 
 // CA and service-account rotations share this code for standby keys and for flags that must change.
 
 /** The path, without extension, of the key that is on standby in `stage`. */
-export function waitingStem(
+export function standbyStem(
   { stateDir }: Tree,
   { stem }: Pick<RotatedKey, 'stem'>,
   stage: RotationStage,
@@ -44,11 +44,14 @@ const foldersInUse = memoized(
  * Sorts the copies of a key, the primary first. The standby key is stored beside that one, so it
  * must not be a backup.
  */
-export function homeFirst({ inventory, stateDir, clusterDir }: Tree, copies: KeyCopy[]): KeyCopy[] {
-  const rank = ({ file, holder }: KeyCopy): string => {
+export function sortPrimaryFirst(
+  { inventory, stateDir, clusterDir }: Tree,
+  copies: KeyCopy[],
+): KeyCopy[] {
+  const rank = ({ file, container }: KeyCopy): string => {
     const name = file.names[0]!;
     const drawbacks = [
-      holder.embedded,
+      container.embedded,
       !name.startsWith(clusterDir ? `${clusterDir}/ca/` : `${dirname(stateDir)}/`),
       !foldersInUse(inventory).has(dirname(name)),
       file.node,
@@ -59,7 +62,7 @@ export function homeFirst({ inventory, stateDir, clusterDir }: Tree, copies: Key
   return copies.toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
-export const stemOf = (keyFile: string): string =>
+export const keyFileStem = (keyFile: string): string =>
   keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
 
 /**
@@ -74,7 +77,7 @@ export function createFile(
   like?: InventoryFile,
 ): void {
   if (fileAt(tree, path) || tree.draft.original(path)) {
-    throw new PkiError('FILE_EXISTS', `${tree.shown(path)}: is in the way of the rotation`, {
+    throw new PkiError('FILE_EXISTS', `${tree.displayPath(path)}: is in the way of the rotation`, {
       hint: 'move it elsewhere',
     });
   }
@@ -86,32 +89,33 @@ export function createFile(
 export function deleteFile({ tree }: Reissue, path: string, reason: string): void {
   const file = fileAt(tree, path);
   if (!file) return;
-  const precious = file.holders.some(({ keys }) => keys.length > 0);
+  const precious = file.containers.some(({ keys }) => keys.length > 0);
   tree.draft.write(path, null, reason, { precious });
 }
 
 /** A key as it is to be stored beside `peers`. */
-export function protectedLikeCopies(tree: Tree, key: OpenKey, peers: KeyCopy[]): Promise<string> {
-  return protectedLike(tree.keyring, key, peers.map(asKeyFile));
+export function protectLikeCopies(tree: Tree, key: OpenKey, peers: KeyCopy[]): Promise<string> {
+  return pemProtectedLike(tree.keyring, key, peers.map(asKeyFile));
 }
 
 /** The public half of a key that a rotation names, if a CA or a list of token keys has it. */
 export function findPublicKey({ inventory }: Tree, keyId: string): Buffer | undefined {
-  return [...casOf(inventory).map(({ certificate }) => certificate), ...tokenKeys(inventory)].find(
-    ({ publicKey }) => keyFingerprint(publicKey) === keyId,
-  )?.publicKey;
+  return [
+    ...listCAs(inventory).map(({ certificate }) => certificate),
+    ...tokenKeys(inventory),
+  ].find(({ publicKey }) => keyFingerprint(publicKey) === keyId)?.publicKey;
 }
 
 /** The key in a file that an earlier stage wrote. */
 export async function readKeyAt(tree: Tree, path: string, keyId: string): Promise<OpenKey> {
   const owner = 'this rotation';
   const file = fileAt(tree, path);
-  const copy = file?.holders[0]?.keys[0];
-  if (!copy) throw file?.errors[0] ?? missingKey(owner, { place: tree.shown(path) });
+  const copy = file?.containers[0]?.keys[0];
+  if (!copy) throw file?.errors[0] ?? missingKeyError(owner, { place: tree.displayPath(path) });
   const key = await tree.keyring.open(asKeyFile(copy), findPublicKey(tree, keyId));
   const found = keyFingerprint(key.publicKey);
-  if (found === keyId || tree.keyring.isMadeUp(found)) return key;
-  throw mismatchedKey(file!.path, owner);
+  if (found === keyId || tree.keyring.isPreviewKey(found)) return key;
+  throw mismatchedKeyError(file!.path, owner);
 }
 
 /** Puts `key` in the place of each of `copies`, encrypted where that one is. */
@@ -121,7 +125,7 @@ export async function replaceKeys(
   key: OpenKey,
   reason: string,
 ): Promise<void> {
-  const stored = await protectedLikeCopies(reissue.tree, key, copies);
+  const stored = await protectLikeCopies(reissue.tree, key, copies);
   for (const copy of copies)
     reissue.editor.replaceKey(copy, copy.key.encrypted ? stored : key.plainPem(), reason, true);
 }
@@ -135,7 +139,7 @@ export interface FlagChange {
 }
 
 /** Points a component's flag at another file in the same folder. Returns what is left to do by hand. */
-export function repoint({ editor }: Reissue, use: Use, name: string): FlagChange[] {
+export function repointFlag({ editor }: Reissue, use: Use, name: string): FlagChange[] {
   const { component, flag, written } = use;
   if (!component || !written) return [];
   const edit = { flag, currentPath: written, newFileName: name };

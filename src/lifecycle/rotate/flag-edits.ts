@@ -12,7 +12,7 @@ export interface FlagEdit {
 
 /** Edits a systemd unit or its environment file. Says whether the flag is in it. */
 export function editUnitFlag(editor: InPlaceEditor, file: InventoryFile, edit: FlagEdit): boolean {
-  return editor.editText(file, (text) => editCommandLine(text, edit), describe(edit));
+  return editor.editText(file, (text) => editCommandLine(text, edit), describeEdit(edit));
 }
 
 /** Edits the commands of a static pod's containers. Says whether the flag is in one. */
@@ -26,7 +26,7 @@ export function editPodFlag(editor: InPlaceEditor, file: InventoryFile, edit: Fl
         const flag = isValue ? `--${edit.flag}=` : '';
         const editWord = (word: string): string =>
           editCommandLine(flag + word, edit).slice(flag.length);
-        return editor.editField(file, document, path, editWord, describe(edit));
+        return editor.editField(file, document, path, editWord, describeEdit(edit));
       });
     }),
   );
@@ -44,4 +44,4 @@ function editCommandLine(line: string, { flag, currentPath, newFileName }: FlagE
   return line.replace(value, (_, before: string) => before + newFileName);
 }
 
-const describe = ({ flag, newFileName }: FlagEdit): string => `--${flag} names ${newFileName}`;
+const describeEdit = ({ flag, newFileName }: FlagEdit): string => `--${flag} names ${newFileName}`;

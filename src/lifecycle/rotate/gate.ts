@@ -2,13 +2,13 @@ import { dirname, resolve } from 'node:path';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import { isSelfRotating, roleByIdentity } from '../../inventory/roles.ts';
 import { summarizeCertificate } from '../../x509/certificate.ts';
-import { formatName, userOf } from '../../x509/name.ts';
-import { keyIdOf } from '../reissue/issuance.ts';
+import { formatName, kubernetesUser } from '../../x509/name.ts';
+import { certificateKeyId } from '../reissue/issuance.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { isSignedByOneOf } from '../reissue/select.ts';
-import { barOf, clusterOf } from '../reissue/standing.ts';
-import { isLive, recordedPath, type Tree } from '../reissue/tree.ts';
-import { partsOf, type Rotation } from './state.ts';
+import { isSignedByAny } from '../reissue/select.ts';
+import { reasonNotToRenew, openTreeCluster } from '../reissue/standing.ts';
+import { isActiveCopy, recordedPath, type Tree } from '../reissue/tree.ts';
+import { signingAndStandbyKeys, type Rotation } from './state.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** A certificate that stops working when the CA that signed it is dropped. */
@@ -27,28 +27,30 @@ export interface CutOff {
  */
 export function findCutOff(reissue: Reissue, rotation: Rotation, rejoined: string[]): CutOff[] {
   const { tree } = reissue;
-  const dropped = new Set(rotation.keys.map((key) => partsOf(key, rotation.stage).idle));
-  const live = tree.inventory.certificates.filter(({ copies }) => copies.some(isLive));
-  const signedByDropped = new Set(live.filter((found) => isSignedByOneOf(tree, found, dropped)));
+  const dropped = new Set(
+    rotation.keys.map((key) => signingAndStandbyKeys(key, rotation.stage).standby),
+  );
+  const live = tree.inventory.certificates.filter(({ copies }) => copies.some(isActiveCopy));
+  const signedByDropped = new Set(live.filter((found) => isSignedByAny(tree, found, dropped)));
   const inFiles = [...signedByDropped]
-    .filter((found) => found.certificate.notAfter > tree.now && !barOf(tree, found))
+    .filter((found) => found.certificate.notAfter > tree.now && !reasonNotToRenew(tree, found))
     .filter(({ copies }) => copies.some(({ file }) => reissue.mayWrite(file)))
     .map((found): CutOff => {
       const { subject, notAfter } = summarizeCertificate(found.certificate);
       const source = found.copies.some(({ file }) => isSelfRotating(file)) ? 'kubelet' : 'file';
-      return { source, path: reissue.placeOf(found), subject, notAfter };
+      return { source, path: reissue.displayLocation(found), subject, notAfter };
     });
   const moved = live.filter(
-    (found) => !signedByDropped.has(found) && !dropped.has(keyIdOf(found.certificate)),
+    (found) => !signedByDropped.has(found) && !dropped.has(certificateKeyId(found.certificate)),
   );
   return [
     ...inFiles,
-    ...inRecord(reissue, dropped, moved),
-    ...joinedByToken(tree, rotation, moved, rejoined),
+    ...cutOffInRecord(reissue, dropped, moved),
+    ...cutOffKubelets(tree, rotation, moved, rejoined),
   ];
 }
 
-function inRecord(
+function cutOffInRecord(
   { tree, mayWrite }: Reissue,
   dropped: Set<string>,
   moved: FoundCertificate[],
@@ -73,7 +75,7 @@ function inRecord(
   ]);
   const listed = new Set(
     tree.inventory.certificates
-      .filter(({ copies }) => copies.some((copy) => isLive(copy) && mayWrite(copy.file)))
+      .filter(({ copies }) => copies.some((copy) => isActiveCopy(copy) && mayWrite(copy.file)))
       .map(({ certificate }) => certificate.sha256),
   );
   return atRisk
@@ -84,19 +86,21 @@ function inRecord(
     .map(({ path, serial, subject, notAfter }) => ({
       source: 'record',
       path:
-        path === undefined ? `serial ${serial}` : tree.shown(resolve(dirname(tree.stateDir), path)),
+        path === undefined
+          ? `serial ${serial}`
+          : tree.displayPath(resolve(dirname(tree.stateDir), path)),
       subject,
       notAfter,
     }));
 }
 
 /** The nodes of a cluster folder whose kubelets get their certificates from the cluster. */
-export const tokenNodes = (tree: Tree): string[] =>
-  (clusterOf(tree)?.config.nodes ?? [])
+export const tokenJoinedNodes = (tree: Tree): string[] =>
+  (openTreeCluster(tree)?.config.nodes ?? [])
     .filter(({ join }) => join === 'token')
     .map(({ name }) => name);
 
-function joinedByToken(
+function cutOffKubelets(
   tree: Tree,
   { stage, keys }: Rotation,
   moved: FoundCertificate[],
@@ -104,19 +108,18 @@ function joinedByToken(
 ): CutOff[] {
   const cluster = keys.find(({ authorities }) => servesAs(authorities, 'cluster-client'));
   if (stage === 'started' || !cluster || rejoined.includes('all')) return [];
-  const kept = new Set([partsOf(cluster, stage).signing]);
+  const kept = new Set([signingAndStandbyKeys(cluster, stage).signing]);
   const movedKubelets = moved
     .filter(
       (found) =>
-        roleByIdentity(found.certificate) === 'kubelet-client' &&
-        isSignedByOneOf(tree, found, kept),
+        roleByIdentity(found.certificate) === 'kubelet-client' && isSignedByAny(tree, found, kept),
     )
-    .map(({ certificate }) => userOf(certificate.subject));
+    .map(({ certificate }) => kubernetesUser(certificate.subject));
   const safe = new Set([
     ...movedKubelets,
     ...rejoined.map((node) => `system:node:${node.toLowerCase()}`),
   ]);
-  return tokenNodes(tree)
+  return tokenJoinedNodes(tree)
     .filter((node) => !safe.has(`system:node:${node}`))
     .map((node) => ({ source: 'kubelet', path: node, subject: `CN=system:node:${node}` }));
 }

@@ -16,7 +16,7 @@ export interface RotationInProgress {
   next: string;
 }
 
-export function rotationsIn({ stateDirs }: Inventory): RotationInProgress[] {
+export function findRotationsInProgress({ stateDirs }: Inventory): RotationInProgress[] {
   return stateDirs.flatMap((stateDir) =>
     readRotations(stateDir).map(({ kind, stage, since, keys }) => ({
       kind,

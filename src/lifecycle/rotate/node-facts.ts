@@ -6,7 +6,7 @@ import { treeNodeFacts } from '../reissue/node-facts.ts';
 import type { TreeWrite } from '../reissue/changed-files.ts';
 import type { Tree } from '../reissue/tree.ts';
 import type { FlagChange } from './files.ts';
-import { tokenNodes } from './gate.ts';
+import { tokenJoinedNodes } from './gate.ts';
 import type { Rotation } from './state.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 
@@ -20,9 +20,9 @@ export function stageNodeFacts(
 ): NodeFacts[] {
   const { rotation, move, changes } = stage;
   const isCluster = rotation.keys.some(({ authorities }) => servesAs(authorities, 'cluster'));
-  const rejoining = new Set(isCluster ? tokenNodes(tree) : []);
+  const rejoining = new Set(isCluster ? tokenJoinedNodes(tree) : []);
   const uses = changes.flatMap(({ file }) =>
-    file ? [file, ...file.holders].flatMap((source) => source.uses) : [],
+    file ? [file, ...file.containers].flatMap((source) => source.uses) : [],
   );
   const flags = distinctFlags(stage.flags);
   // A cluster folder cannot edit the manifests that kubeadm wrote.

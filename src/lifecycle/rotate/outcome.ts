@@ -1,6 +1,6 @@
 import { type AuthorityName, servesAs } from '../../kubernetes/trust-domains.ts';
-import type { Stage } from './plan.ts';
-import { partsOf, type RotationStage, type RotatedKey } from './state.ts';
+import type { StagePlan } from './plan.ts';
+import { signingAndStandbyKeys, type RotationStage, type RotatedKey } from './state.ts';
 
 /** Where a rotation stands after a step. */
 export type StageReached = RotationStage | 'finished' | 'aborted';
@@ -14,7 +14,7 @@ const OUTCOMES: Record<StageReached, string> = {
 };
 
 /** Where a step leaves things, in words. */
-export function summaryOf({
+export function summarizeStage({
   keys,
   stage,
 }: {
@@ -26,22 +26,22 @@ export function summaryOf({
   return `the ${roles.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
 }
 
-export function joinHashOf({
+export function discoveryHash({
   rotation: { keys, stage },
   move,
   reissue,
-}: Stage): string | undefined {
+}: StagePlan): string | undefined {
   const key = keys.find(({ authorities }) => servesAs(authorities, 'cluster-server'));
-  const keyId = key && (move === 'trust' ? key.to : partsOf(key, stage).signing);
-  return keyId && !reissue.tree.keyring.isMadeUp(keyId) ? `sha256:${keyId}` : undefined;
+  const keyId = key && (move === 'trust' ? key.to : signingAndStandbyKeys(key, stage).signing);
+  return keyId && !reissue.tree.keyring.isPreviewKey(keyId) ? `sha256:${keyId}` : undefined;
 }
 
 /** The keys being rotated. A key that a dry run would create has no fingerprint yet. */
 export function reportedKeys({
   rotation,
   reissue,
-}: Stage): Pick<RotatedKey, 'authorities' | 'from' | 'to'>[] {
-  const known = (keyId: string): string => (reissue.tree.keyring.isMadeUp(keyId) ? '' : keyId);
+}: StagePlan): Pick<RotatedKey, 'authorities' | 'from' | 'to'>[] {
+  const known = (keyId: string): string => (reissue.tree.keyring.isPreviewKey(keyId) ? '' : keyId);
   return rotation.keys.map(({ authorities, from, to }) => ({
     authorities,
     from: known(from),

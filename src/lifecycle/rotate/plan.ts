@@ -9,18 +9,18 @@ import type { Certificate } from '../../x509/certificate.ts';
 import { Reissue } from '../reissue/reissue.ts';
 import { recordedPath, type Tree } from '../reissue/tree.ts';
 import { dropAuthorities, swapAuthorities, writeChain } from './ca/stages.ts';
-import { refuseTokenKey, vouchForTokenKey } from './ca/choice.ts';
-import { startAuthorities, type StartOptions } from './ca/start.ts';
+import { refuseIfSignsTokens, confirmTokenKeyIsSeparate } from './ca/choice.ts';
+import { startCARotation, type StartOptions } from './ca/start.ts';
 import type { FlagChange } from './files.ts';
-import type { Move } from './rollout.ts';
+import type { StageMove } from './rollout.ts';
 import {
   dropTokenKey,
   publishTokenKey,
-  refuseLateSigner,
+  refuseOutdatedSigner,
   swapTokenKeys,
 } from './service-account.ts';
 import { nextStageCommand, type Rotation, type RotationKind, type RotationStep } from './state.ts';
-import { authorityOn } from './ca/trust.ts';
+import { requireAuthority } from './ca/trust.ts';
 
 export interface StageOptions extends StartOptions {
   /** The file of the key that signs service-account tokens now. */
@@ -28,8 +28,8 @@ export interface StageOptions extends StartOptions {
   force?: boolean;
 }
 
-export interface Stage {
-  move: Move;
+export interface StagePlan {
+  move: StageMove;
   reissue: Reissue;
   /** The state after the stage. For `drop`, which ends the rotation, the state before it. */
   rotation: Rotation;
@@ -40,7 +40,7 @@ export interface Stage {
   incoming: Certificate[];
 }
 
-const SUBJECTS = { ca: 'the CAs', sa: 'the service-account key' };
+const KIND_NAMES = { ca: 'the CAs', sa: 'the service-account key' };
 
 /** Works out one step of a rotation. Writes nothing. */
 export async function planStage(
@@ -48,38 +48,45 @@ export async function planStage(
   kind: RotationKind,
   step: RotationStep,
   options: StageOptions,
-): Promise<Stage> {
-  const tree = widened(given);
-  const before = rotationFor(tree, kind, step);
+): Promise<StagePlan> {
+  const tree = includeWholeNodes(given);
+  const before = checkStepAllowed(tree, kind, step);
   const { force = false } = options;
   if (!force) refusePartialView(tree, before);
-  const reissue = new Reissue(tree, (file) => tree.isAsked(file) || tree.followers.has(file));
+  const reissue = new Reissue(
+    tree,
+    (file) => tree.isSelected(file) || tree.refreshOnlyFiles.has(file),
+  );
   const defaults = { reissue, flags: [], rotating: [], incoming: [] };
   const since = tree.now.toISOString();
 
   if (!before) {
     const { keys, ...started } =
       kind === 'ca'
-        ? await startAuthorities(reissue, options)
+        ? await startCARotation(reissue, options)
         : await publishTokenKey(reissue, options.key);
     const nodes = tree.inventory.nodes.filter(
       ({ clusterDir, components, files }) =>
-        !clusterDir && components.length > 0 && files.some(tree.isAsked),
+        !clusterDir && components.length > 0 && files.some(tree.isSelected),
     );
     const paths = nodes.map(({ dir }) => recordedPath(tree, dir));
-    const stage: Stage = {
+    const stage: StagePlan = {
       ...defaults,
       ...started,
       move: 'trust',
-      rotation: vouchForTokenKey(tree, { kind, stage: 'started', since, keys, paths }, force),
+      rotation: confirmTokenKeyIsSeparate(
+        tree,
+        { kind, stage: 'started', since, keys, paths },
+        force,
+      ),
     };
     stage.incoming.forEach((next, i) =>
-      writeChain(reissue, keys[i]!, [authorityOn(tree, keys[i]!.from).certificate, next]),
+      writeChain(reissue, keys[i]!, [requireAuthority(tree, keys[i]!.from).certificate, next]),
     );
     return stage;
   }
   if (step === 'finish' || (step === 'abort' && before.stage !== 'switched')) {
-    if (kind === 'sa' && !force) refuseLateSigner(tree, before);
+    if (kind === 'sa' && !force) refuseOutdatedSigner(tree, before);
     (kind === 'ca' ? dropAuthorities : dropTokenKey)(reissue, before);
     return { ...defaults, move: 'drop', rotation: before };
   }
@@ -87,8 +94,8 @@ export async function planStage(
   // Check again: the files may show which key signs tokens, although they did not at `start`.
   const replacesKeys = kind === 'ca' && step === 'switch';
   if (replacesKeys)
-    for (const { from } of before.keys) refuseTokenKey(tree, authorityOn(tree, from));
-  const confirmed = replacesKeys ? vouchForTokenKey(tree, before, force) : before;
+    for (const { from } of before.keys) refuseIfSignsTokens(tree, requireAuthority(tree, from));
+  const confirmed = replacesKeys ? confirmTokenKeyIsSeparate(tree, before, force) : before;
   const swapped =
     kind === 'ca'
       ? await swapAuthorities(reissue, before, stage)
@@ -97,38 +104,46 @@ export async function planStage(
 }
 
 /** A stage covers all of a cluster folder, and all of a node whose CA or key was named. */
-function widened(tree: Tree): Tree {
+function includeWholeNodes(tree: Tree): Tree {
   const { inventory, clusterDir } = tree;
-  const isNamedSigningFile = ({ reach, kind, holders, uses }: InventoryFile): boolean =>
-    reach === 'given' &&
+  const isNamedSigningFile = ({ foundBy, kind, containers, uses }: InventoryFile): boolean =>
+    foundBy === 'given' &&
     kind === 'credentials' &&
-    (holders[0]!.certificates[0]?.certificate.isCA ||
+    (containers[0]!.certificates[0]?.certificate.isCA ||
       uses.some(({ purpose }) => purpose === 'token-signing'));
   const nodes = new Set(
     inventory.files.filter(isNamedSigningFile).flatMap(({ node }) => node ?? []),
   );
   const isSelected = (file: InventoryFile): boolean =>
-    tree.isAsked(file) ||
-    (file.node !== undefined && nodes.has(file.node) && !tree.followers.has(file)) ||
+    tree.isSelected(file) ||
+    (file.node !== undefined && nodes.has(file.node) && !tree.refreshOnlyFiles.has(file)) ||
     (clusterDir !== undefined && isWithin(file.names[0]!, clusterDir));
-  return { ...tree, isAsked: isSelected };
+  return { ...tree, isSelected };
 }
 
 /** The rotation under way, if `step` is one that its stage allows. */
-function rotationFor(tree: Tree, kind: RotationKind, step: RotationStep): Rotation | undefined {
+function checkStepAllowed(
+  tree: Tree,
+  kind: RotationKind,
+  step: RotationStep,
+): Rotation | undefined {
   const rotation = tree.rotations.find((each) => each.kind === kind);
-  const root = tree.shown(dirname(tree.stateDir));
+  const root = tree.displayPath(dirname(tree.stateDir));
   if (!rotation) {
     if (step === 'start') return undefined;
-    throw new PkiError('ROTATION_STAGE', `${root}: no rotation of ${SUBJECTS[kind]} is under way`, {
-      hint: `give the PATHs that it was started with, or begin one: ${suggest(`rotate ${kind} start`)}`,
-    });
+    throw new PkiError(
+      'ROTATION_STAGE',
+      `${root}: no rotation of ${KIND_NAMES[kind]} is under way`,
+      {
+        hint: `give the PATHs that it was started with, or begin one: ${suggest(`rotate ${kind} start`)}`,
+      },
+    );
   }
   const forward = rotation.stage === 'switched' ? 'finish' : 'switch';
   if (step === forward || step === 'abort') return rotation;
   throw new PkiError(
     'ROTATION_STAGE',
-    `${root}: cannot ${step}: the rotation of ${SUBJECTS[kind]} is at the stage "${rotation.stage}"`,
+    `${root}: cannot ${step}: the rotation of ${KIND_NAMES[kind]} is at the stage "${rotation.stage}"`,
     {
       hint: `once that stage is rolled out: ${suggest(nextStageCommand(rotation))}`,
     },
@@ -154,7 +169,7 @@ function refusePartialView(tree: Tree, rotation: Rotation | undefined): void {
   if (missing.length === 0) return;
   throw new PkiError(
     'ROTATION_REFUSED',
-    `the rotation was started on ${abridge(missing.map(tree.shown))} too`,
+    `the rotation was started on ${abridge(missing.map(tree.displayPath))} too`,
     {
       hint: `give each stage the same PATHs; ${option('force')} goes on without them`,
     },

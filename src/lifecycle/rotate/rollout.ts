@@ -1,7 +1,7 @@
 import type { FoundCertificate } from '../../inventory/model.ts';
 import type { ComponentName } from '../../kubernetes/components.ts';
-import { componentsReachedBy } from '../../kubernetes/file-flags.ts';
-import { applicable } from '../../rollout/actions.ts';
+import { componentsUsingAuthorities } from '../../kubernetes/file-flags.ts';
+import { applicableActions } from '../../rollout/actions.ts';
 import type { RolloutFacts } from '../../rollout/facts.ts';
 import type { Rollout, RolloutAction } from '../../rollout/model.ts';
 import { planRollout } from '../../rollout/plan.ts';
@@ -11,21 +11,21 @@ import type { TreeWrite } from '../reissue/changed-files.ts';
 import {
   changedClusterInfo,
   clusterActions,
-  handOutActions,
-  treePlace,
+  updateClientActions,
+  treeLocation,
 } from '../reissue/rollout.ts';
 import type { Tree } from '../reissue/tree.ts';
-import { mayVoidTokens } from './ca/choice.ts';
+import { mayInvalidateTokens } from './ca/choice.ts';
 import type { FlagChange } from './files.ts';
 import { stageNodeFacts, unknownNodeActions } from './node-facts.ts';
 import type { Rotation } from './state.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 /** What a stage does: trusts a second key, changes which one signs, or drops the other. */
-export type Move = 'trust' | 'sign' | 'drop';
+export type StageMove = 'trust' | 'sign' | 'drop';
 
 export interface StageFacts {
-  move: Move;
+  move: StageMove;
   /** The state after the stage. For `drop`, which ends the rotation, the state before it. */
   rotation: Rotation;
   changes: TreeWrite[];
@@ -45,14 +45,14 @@ export function stageRollout(tree: Tree, stage: StageFacts): Rollout {
   const nodes = stageNodeFacts(tree, stage);
   const once = {
     ...(isCA ? authorityActions(tree, stage) : tokenKeyActions(tree, stage)),
-    'unknown-nodes': unknownNodeActions(tree, nodes, reachedComponents(stage), stage.flags),
+    'unknown-nodes': unknownNodeActions(tree, nodes, affectedComponents(stage), stage.flags),
   };
-  return planRollout({ place: treePlace(tree), nodes, once, isRotation: true });
+  return planRollout({ location: treeLocation(tree), nodes, once, isRotation: true });
 }
 
-function reachedComponents({ rotation, move }: StageFacts): ComponentName[] {
+function affectedComponents({ rotation, move }: StageFacts): ComponentName[] {
   if (rotation.kind === 'ca')
-    return componentsReachedBy(...rotation.keys.flatMap(({ authorities }) => authorities));
+    return componentsUsingAuthorities(...rotation.keys.flatMap(({ authorities }) => authorities));
   return move === 'sign' ? ['kube-apiserver', 'kube-controller-manager'] : ['kube-apiserver'];
 }
 
@@ -62,22 +62,22 @@ function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
   const [isCluster, isFrontProxy] = [servesAs(roles, 'cluster'), roles.includes('front-proxy')];
   const trusted = move === 'drop' ? 'the remaining CA alone' : 'both CAs';
   const changesTrust = move !== 'sign';
-  const first = applicable(
+  const first = applicableActions(
     move !== 'drop' &&
       rotation.stage !== 'reverted' &&
-      mayVoidTokens(tree, rotation) && {
+      mayInvalidateTokens(tree, rotation) && {
         action: 'manual',
         code: 'check-token-key',
         text: "Nothing here says which key signs service-account tokens. If the API server's --service-account-signing-key-file is a CA's or a certificate's key, switch voids every token: abort, and first separate that key with pki rotate sa start --key",
       },
   );
-  const clients = applicable(
-    handOutActions(tree, changes),
+  const clients = applicableActions(
+    updateClientActions(tree, changes),
     rotating.length > 0 && {
       action: 'manual',
       code: 'renew-kubelets',
       text: 'These are left to their kubelets, which may take months to renew them. To move them now, renew them, copy them to their nodes and restart the kubelets',
-      command: pkiCommand(treePlace(tree), 'renew'),
+      command: pkiCommand(treeLocation(tree), 'renew'),
       files: rotating.map(({ copies }) => copies[0]!.file.path),
     },
     isCluster &&
@@ -89,7 +89,7 @@ function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
           : 'Move the kubelets and users that are not among the PATHs: bring their files here, and run pki renew on them and these PATHs together',
       },
   );
-  const cluster = applicable(
+  const cluster = applicableActions(
     clusterActions(tree, changes),
     isCluster &&
       changesTrust &&
@@ -143,12 +143,12 @@ function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
 }
 
 function tokenKeyActions(tree: Tree, { move, rotation, changes }: StageFacts): OnceActions {
-  const clients = applicable(
+  const clients = applicableActions(
     move !== 'sign' && {
       action: 'manual',
       code: 'publish-jwks',
       text: 'If you publish the keys for OpenID Connect, publish them again',
-      command: tree.clusterDir && pkiCommand(treePlace(tree), 'export jwks'),
+      command: tree.clusterDir && pkiCommand(treeLocation(tree), 'export jwks'),
     },
   );
   const cluster = clusterActions(tree, changes);
@@ -156,7 +156,7 @@ function tokenKeyActions(tree: Tree, { move, rotation, changes }: StageFacts): O
   if (rotation.stage === 'started') return { clients, cluster };
 
   const until = new Date(+new Date(rotation.since) + TOKEN_REFRESH);
-  const tokens: RolloutAction[] = applicable(
+  const tokens: RolloutAction[] = applicableActions(
     until > tree.now && { action: 'wait', reason: 'token-refresh', until: until.toISOString() },
     {
       action: 'manual',

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Rollout } from '../../rollout/model.ts';
 import type { FileChange } from '../../store/changes.ts';
-import { damaged } from '../../store/layout.ts';
+import { stateDamagedError } from '../../store/layout.ts';
 import { isRecord } from '../../support/collections.ts';
 import { readIfPresent } from '../../support/files.ts';
 import type { StageReached } from './outcome.ts';
@@ -36,11 +36,11 @@ export function readSavedRollout(stateDir: string, kind: RotationKind): SavedRol
   try {
     value = JSON.parse(bytes.toString());
   } catch {
-    throw damaged(path, 'not valid JSON');
+    throw stateDamagedError(path, 'not valid JSON');
   }
   if (isRecord(value) && Array.isArray(value.rollout) && value.rollout.every(isPhase))
     return value as unknown as SavedRollout;
-  throw damaged(path, 'not a roll-out');
+  throw stateDamagedError(path, 'not a roll-out');
 }
 
 const isPhase = (phase: unknown): boolean =>

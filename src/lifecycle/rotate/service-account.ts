@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { asKeyFile } from '../../inventory/key-location.ts';
-import type { Holder, KeyCopy } from '../../inventory/model.ts';
+import type { PemContainer, KeyCopy } from '../../inventory/model.ts';
 import { certificatesFor, publicKeysIn, tokenKeys } from '../../inventory/pairing.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { newKey } from '../../signers/protect.ts';
@@ -8,25 +8,30 @@ import { groupBy, unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { option } from '../../support/wording.ts';
-import { keyFingerprint, publicKeyPem, algorithmOf } from '../../x509/keys.ts';
-import { algorithmLike } from '../reissue/keys.ts';
+import { keyFingerprint, publicKeyPem, readKeyAlgorithm } from '../../x509/keys.ts';
+import { replacementAlgorithm } from '../reissue/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { clusterOf } from '../reissue/standing.ts';
+import { openTreeCluster } from '../reissue/standing.ts';
 import { fileAt, recordedPath, type Tree } from '../reissue/tree.ts';
 import {
   createFile,
   deleteFile,
   type FlagChange,
-  homeFirst,
+  sortPrimaryFirst,
   readKeyAt,
   replaceKeys,
-  repoint,
-  stemOf,
-  waitingStem,
-  protectedLikeCopies,
+  repointFlag,
+  keyFileStem,
+  standbyStem,
+  protectLikeCopies,
   findPublicKey,
 } from './files.ts';
-import { partsOf, type RotatedKey, type Rotation, type RotationStage } from './state.ts';
+import {
+  signingAndStandbyKeys,
+  type RotatedKey,
+  type Rotation,
+  type RotationStage,
+} from './state.ts';
 
 const SA_KEY_FILE = 'sa.key';
 const SA_PUBLIC_KEYS_FILE = 'sa.pub';
@@ -35,7 +40,7 @@ const SIGNING_FLAGS = [
   { component: 'kube-controller-manager', flag: 'service-account-private-key-file' },
 ] as const;
 
-const nameOf = ({ file }: { file: Holder['file'] }): string => file.names[0]!;
+const containingFilePath = ({ file }: { file: PemContainer['file'] }): string => file.names[0]!;
 
 function openTokenKey(tree: Tree, copy: KeyCopy): Promise<OpenKey> {
   return tree.keyring.open(asKeyFile(copy), presumedSigningKey(tree, copy));
@@ -47,13 +52,14 @@ function openTokenKey(tree: Tree, copy: KeyCopy): Promise<OpenKey> {
  */
 function presumedSigningKey(tree: Tree, copy: KeyCopy): Buffer | undefined {
   const rotation = tree.rotations.find(({ kind }) => kind === 'sa');
-  if (rotation) return findPublicKey(tree, partsOf(rotation.keys[0]!, rotation.stage).signing);
-  const list = fileAt(tree, `${stemOf(nameOf(copy))}.pub`)?.holders[0];
+  if (rotation)
+    return findPublicKey(tree, signingAndStandbyKeys(rotation.keys[0]!, rotation.stage).signing);
+  const list = fileAt(tree, `${keyFileStem(containingFilePath(copy))}.pub`)?.containers[0];
   return (list && publicKeysIn(list)[0]) ?? tokenKeys(tree.inventory)[0]?.publicKey;
 }
 
 /** The copies of the keys that sign tokens, by each key's fingerprint; that of `ca/` first. */
-async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
+async function findTokenSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
   const { inventory } = tree;
   const encryptedKeys = inventory.keys.filter(
     ({ key, file }) =>
@@ -62,8 +68,8 @@ async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
         file.uses.some(({ purpose }) => purpose === 'token-signing')),
   );
   const plain = tokenKeys(inventory).flatMap(({ signs }) => signs.map(({ keys }) => keys[0]!));
-  const copies = homeFirst(tree, [...plain, ...encryptedKeys]).filter(({ file }) =>
-    tree.isAsked(file),
+  const copies = sortPrimaryFirst(tree, [...plain, ...encryptedKeys]).filter(({ file }) =>
+    tree.isSelected(file),
   );
   const ids = new Map<KeyCopy['key'], string>();
   for (const copy of copies)
@@ -72,37 +78,42 @@ async function findSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
   return groupBy(copies, ({ key }) => ids.get(key)!);
 }
 
-const verifiersOf = (tree: Tree, keyId: string): Holder[] =>
+const findVerifiers = (tree: Tree, keyId: string): PemContainer[] =>
   unique(
     tokenKeys(tree.inventory)
       .filter(({ publicKey }) => keyFingerprint(publicKey) === keyId)
-      .flatMap(({ verifies }) => verifies.filter(({ file }) => tree.isAsked(file))),
+      .flatMap(({ verifies }) => verifies.filter(({ file }) => tree.isSelected(file))),
   );
 
 /** Whether a file is there for the tokens alone, and not for a CA or for TLS. */
-function isDedicated({ inventory }: Tree, holder: Holder): boolean {
-  if (holder.uses.some(({ purpose }) => !purpose.startsWith('token-'))) return false;
+function isOnlyForTokens({ inventory }: Tree, container: PemContainer): boolean {
+  if (container.uses.some(({ purpose }) => !purpose.startsWith('token-'))) return false;
   return (
-    /^(sa|service-?accounts?)\b/.test(basename(nameOf(holder))) ||
-    publicKeysIn(holder).every((publicKey) => certificatesFor(inventory, publicKey).length === 0)
+    /^(sa|service-?accounts?)\b/.test(basename(containingFilePath(container))) ||
+    publicKeysIn(container).every((publicKey) => certificatesFor(inventory, publicKey).length === 0)
   );
 }
 
-const isKeyList = (tree: Tree, holder: Holder): boolean =>
-  holder.keys.length === 0 && holder.encoding === 'pem' && isDedicated(tree, holder);
+const isKeyList = (tree: Tree, container: PemContainer): boolean =>
+  container.keys.length === 0 && container.encoding === 'pem' && isOnlyForTokens(tree, container);
 
-function appendKey({ editor }: Reissue, list: Holder, publicKey: Buffer, reason: string): void {
+function appendKey(
+  { editor }: Reissue,
+  list: PemContainer,
+  publicKey: Buffer,
+  reason: string,
+): void {
   const last = list.blocks.at(-1)!;
   const text = list.bytes.toString('latin1', last.start, last.end).replaceAll('\r', '');
-  const copy = { ...last, holder: list, file: list.file };
+  const copy = { ...last, container: list, file: list.file };
   editor.replace(copy, `${text}\n${publicKeyPem(publicKey)}`, reason);
 }
 
 /** A node that missed a stage would refuse every token, its own among them. */
-function catchUpLists(reissue: Reissue, idle: string, incoming: Buffer): void {
+function addKeyToOutdatedLists(reissue: Reissue, idle: string, incoming: Buffer): void {
   const { tree, notes } = reissue;
-  const ready = verifiersOf(tree, keyFingerprint(incoming));
-  for (const list of verifiersOf(tree, idle)) {
+  const ready = findVerifiers(tree, keyFingerprint(incoming));
+  for (const list of findVerifiers(tree, idle)) {
     if (ready.includes(list) || !isKeyList(tree, list)) continue;
     appendKey(reissue, list, incoming, 'verifies with the key that signs');
     notes.push(`${list.file.path}: lacked the key that signs now; roll its node out first`);
@@ -111,22 +122,25 @@ function catchUpLists(reissue: Reissue, idle: string, incoming: Buffer): void {
 
 const repointAll = (
   reissue: Reissue,
-  { uses }: Holder,
+  { uses }: PemContainer,
   purpose: string,
   name: string,
 ): FlagChange[] =>
-  uses.filter((use) => use.purpose === purpose).flatMap((use) => repoint(reissue, use, name));
+  uses.filter((use) => use.purpose === purpose).flatMap((use) => repointFlag(reissue, use, name));
 
 async function currentSigner(tree: Tree, keyFile: string | undefined): Promise<KeyCopy> {
   if (keyFile !== undefined) {
-    const copy = fileAt(tree, resolve(keyFile))?.holders[0]?.keys[0];
+    const copy = fileAt(tree, resolve(keyFile))?.containers[0]?.keys[0];
     if (copy) return copy;
     throw new PkiError(
       'KEY_MISSING',
       `${option('key')} ${keyFile}: not a private key among the PATHs`,
     );
   }
-  const [first, second] = Array.from((await findSigners(tree)).values(), (copies) => copies[0]!);
+  const [first, second] = Array.from(
+    (await findTokenSigners(tree)).values(),
+    (copies) => copies[0]!,
+  );
   const hint = `name the file of the API server's --service-account-signing-key-file with ${option('key')}`;
   if (first && !second) return first;
   throw first
@@ -151,45 +165,48 @@ export async function publishTokenKey(
   const signer = await currentSigner(tree, keyFile);
   const { publicKey: old } = await openTokenKey(tree, signer);
   const algorithm =
-    clusterOf(tree)?.config.serviceAccount.keyAlgorithm ?? algorithmLike(algorithmOf(old));
+    openTreeCluster(tree)?.config.serviceAccount.keyAlgorithm ??
+    replacementAlgorithm(readKeyAlgorithm(old));
   const next = await newKey(tree.keyring, algorithm);
-  const isShared = !isDedicated(tree, signer.holder);
-  const stem = stemOf(isShared ? join(dirname(nameOf(signer)), SA_KEY_FILE) : nameOf(signer));
+  const isShared = !isOnlyForTokens(tree, signer.container);
+  const stem = keyFileStem(
+    isShared ? join(dirname(containingFilePath(signer)), SA_KEY_FILE) : containingFilePath(signer),
+  );
   createFile(
     reissue,
     `${stem}-next.key`,
-    await protectedLikeCopies(tree, next, [signer]),
+    await protectLikeCopies(tree, next, [signer]),
     'the new key',
   );
 
   const [from, to] = [keyFingerprint(old), keyFingerprint(next.publicKey)];
   const reason = 'verifies with the new key too';
-  const verifiers = verifiersOf(tree, from);
-  const keyLists = verifiers.filter((holder) => isKeyList(tree, holder));
-  for (const holder of keyLists) appendKey(reissue, holder, next.publicKey, reason);
+  const verifiers = findVerifiers(tree, from);
+  const keyLists = verifiers.filter((container) => isKeyList(tree, container));
+  for (const container of keyLists) appendKey(reissue, container, next.publicKey, reason);
   // Where a private key or a certificate is used to verify tokens, a list of public keys replaces
   // it.
-  const createListBeside = (holder: Holder): void => {
-    const path = join(dirname(nameOf(holder)), SA_PUBLIC_KEYS_FILE);
-    const content = [...publicKeysIn(holder), next.publicKey].map(publicKeyPem).join('');
-    if (!keyLists.some((other) => nameOf(other) === path))
+  const createListBeside = (container: PemContainer): void => {
+    const path = join(dirname(containingFilePath(container)), SA_PUBLIC_KEYS_FILE);
+    const content = [...publicKeysIn(container), next.publicKey].map(publicKeyPem).join('');
+    if (!keyLists.some((other) => containingFilePath(other) === path))
       createFile(reissue, path, content, reason);
   };
   const flags = verifiers
-    .filter((holder) => !keyLists.includes(holder))
-    .flatMap((holder) => {
-      createListBeside(holder);
-      return repointAll(reissue, holder, 'token-verifying', SA_PUBLIC_KEYS_FILE);
+    .filter((container) => !keyLists.includes(container))
+    .flatMap((container) => {
+      createListBeside(container);
+      return repointAll(reissue, container, 'token-verifying', SA_PUBLIC_KEYS_FILE);
     });
   if (verifiers.length === 0) {
-    createListBeside(signer.holder);
+    createListBeside(signer.container);
     flags.push({
       component: 'kube-apiserver',
       flag: 'service-account-key-file',
       file: SA_PUBLIC_KEYS_FILE,
     });
   }
-  const shared = isShared ? basename(nameOf(signer)) : undefined;
+  const shared = isShared ? basename(containingFilePath(signer)) : undefined;
   return { keys: [{ authorities: [], from, to, stem: recordedPath(tree, stem), shared }], flags };
 }
 
@@ -204,11 +221,11 @@ export async function swapTokenKeys(
 ): Promise<FlagChange[]> {
   const { tree } = reissue;
   const key = rotation.keys[0]!;
-  const { signing, idle } = partsOf(key, stage);
+  const { signing, standby } = signingAndStandbyKeys(key, stage);
   const [from, to] = [rotation.stage, stage].map(
-    (each) => `${waitingStem(tree, key, each)}.key`,
+    (each) => `${standbyStem(tree, key, each)}.key`,
   ) as [string, string];
-  const copies = (await findSigners(tree)).get(idle) ?? [];
+  const copies = (await findTokenSigners(tree)).get(standby) ?? [];
   const isForward = stage === 'switched';
   const reason = isForward ? 'the new key signs' : 'the old key signs again';
   const keyFolder = dirname(from);
@@ -216,17 +233,17 @@ export async function swapTokenKeys(
   if (!outgoing && !(key.shared && isForward))
     throw new PkiError(
       'KEY_MISSING',
-      `${tree.shown(keyFolder)}: the service-account key that signs is gone`,
+      `${tree.displayPath(keyFolder)}: the service-account key that signs is gone`,
       { hint: 'restore it from a backup or a control plane' },
     );
   const source = key.shared && !isForward ? join(keyFolder, key.shared) : from;
   const incoming = await readKeyAt(tree, source, signing);
-  catchUpLists(reissue, idle, incoming.publicKey);
+  addKeyToOutdatedLists(reissue, standby, incoming.publicKey);
 
   const sharedBeside = (copy: KeyCopy): boolean =>
     isForward
-      ? !isDedicated(tree, copy.holder)
-      : !!key.shared && !!fileAt(tree, join(dirname(nameOf(copy)), key.shared));
+      ? !isOnlyForTokens(tree, copy.container)
+      : !!key.shared && !!fileAt(tree, join(dirname(containingFilePath(copy)), key.shared));
   const moving = copies.filter(sharedBeside);
   await replaceKeys(
     reissue,
@@ -239,32 +256,35 @@ export async function swapTokenKeys(
     createFile(
       reissue,
       to,
-      await protectedLikeCopies(tree, outgoing!, copies),
+      await protectLikeCopies(tree, outgoing!, copies),
       'kept for the next stage',
     );
   if (!key.shared && moving.length === 0) return [];
 
   const name = isForward ? SA_KEY_FILE : key.shared!;
-  for (const folder of unique([keyFolder, ...moving.map((copy) => dirname(nameOf(copy)))])) {
+  for (const folder of unique([
+    keyFolder,
+    ...moving.map((copy) => dirname(containingFilePath(copy))),
+  ])) {
     const like = fileAt(tree, join(folder, key.shared ?? ''));
     if (isForward)
       createFile(reissue, join(folder, SA_KEY_FILE), incoming.plainPem(), reason, like);
     else deleteFile(reissue, join(folder, SA_KEY_FILE), reason);
   }
-  const isNamed = moving.some(({ holder }) =>
-    holder.uses.some(({ purpose }) => purpose === 'token-signing'),
+  const isNamed = moving.some(({ container }) =>
+    container.uses.some(({ purpose }) => purpose === 'token-signing'),
   );
   return isNamed
-    ? moving.flatMap(({ holder }) => repointAll(reissue, holder, 'token-signing', name))
+    ? moving.flatMap(({ container }) => repointAll(reissue, container, 'token-signing', name))
     : SIGNING_FLAGS.map((flag) => ({ ...flag, file: name }));
 }
 
 /** A node that still signs with the key that is to go would refuse its own tokens. */
-export function refuseLateSigner(tree: Tree, { keys, stage }: Rotation): void {
-  const { idle } = partsOf(keys[0]!, stage);
+export function refuseOutdatedSigner(tree: Tree, { keys, stage }: Rotation): void {
+  const { standby } = signingAndStandbyKeys(keys[0]!, stage);
   const outdatedSigners = tokenKeys(tree.inventory)
-    .filter(({ publicKey }) => keyFingerprint(publicKey) === idle)
-    .flatMap(({ signs }) => signs.filter(({ file }) => tree.isAsked(file)));
+    .filter(({ publicKey }) => keyFingerprint(publicKey) === standby)
+    .flatMap(({ signs }) => signs.filter(({ file }) => tree.isSelected(file)));
   if (outdatedSigners.length === 0) return;
   throw new PkiError(
     'ROTATION_REFUSED',
@@ -278,15 +298,15 @@ export function refuseLateSigner(tree: Tree, { keys, stage }: Rotation): void {
 /** Takes the key that does not sign out of every list. */
 export function dropTokenKey(reissue: Reissue, { keys, stage }: Rotation): void {
   const { tree } = reissue;
-  const { signing, idle } = partsOf(keys[0]!, stage);
+  const { signing, standby } = signingAndStandbyKeys(keys[0]!, stage);
   const reason = `drops the ${stage === 'switched' ? 'old' : 'new'} key`;
-  const kept = verifiersOf(tree, signing);
-  for (const holder of verifiersOf(tree, idle).filter((each) => kept.includes(each))) {
-    for (const block of holder.blocks) {
-      const [publicKey] = publicKeysIn({ ...holder, blocks: [block] });
-      if (publicKey && keyFingerprint(publicKey) === idle)
-        reissue.editor.replace({ ...block, holder, file: holder.file }, '', reason);
+  const kept = findVerifiers(tree, signing);
+  for (const container of findVerifiers(tree, standby).filter((each) => kept.includes(each))) {
+    for (const block of container.blocks) {
+      const [publicKey] = publicKeysIn({ ...container, blocks: [block] });
+      if (publicKey && keyFingerprint(publicKey) === standby)
+        reissue.editor.replace({ ...block, container, file: container.file }, '', reason);
     }
   }
-  deleteFile(reissue, `${waitingStem(tree, keys[0]!, stage)}.key`, reason);
+  deleteFile(reissue, `${standbyStem(tree, keys[0]!, stage)}.key`, reason);
 }

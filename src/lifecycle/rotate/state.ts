@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
 import type { FileChange } from '../../store/changes.ts';
-import { damaged } from '../../store/layout.ts';
+import { stateDamagedError } from '../../store/layout.ts';
 import type { CommandName } from '../../support/command-line.ts';
 import { isRecord } from '../../support/collections.ts';
 import { readIfPresent } from '../../support/files.ts';
@@ -56,15 +56,15 @@ export function readRotations(stateDir: string): Rotation[] {
     try {
       value = JSON.parse(bytes.toString());
     } catch {
-      throw damaged(path, 'not valid JSON');
+      throw stateDamagedError(path, 'not valid JSON');
     }
-    if (isRecord(value) && STAGES.includes(value.stage) && isListing(value))
+    if (isRecord(value) && STAGES.includes(value.stage) && hasKeysAndPaths(value))
       return { ...value, kind } as Rotation;
-    throw damaged(path, 'not the state of a rotation');
+    throw stateDamagedError(path, 'not the state of a rotation');
   });
 }
 
-const isListing = ({ keys, paths }: Record<string, unknown>): boolean =>
+const hasKeysAndPaths = ({ keys, paths }: Record<string, unknown>): boolean =>
   Array.isArray(paths) && Array.isArray(keys) && keys.length > 0 && keys.every(isRecord);
 
 /** The file change that saves a rotation's state, or deletes it if `rotation` is undefined. */
@@ -84,15 +84,18 @@ export function nextStageCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage
 }
 
 /** The fingerprints of the key that signs in this stage, and of the one that is only trusted. */
-export function partsOf({ from, to }: RotatedKey, stage: RotationStage): Parts<string> {
-  return stage === 'switched' ? { signing: to, idle: from } : { signing: from, idle: to };
+export function signingAndStandbyKeys(
+  { from, to }: RotatedKey,
+  stage: RotationStage,
+): SigningAndStandby<string> {
+  return stage === 'switched' ? { signing: to, standby: from } : { signing: from, standby: to };
 }
 
-export interface Parts<T> {
+export interface SigningAndStandby<T> {
   signing: T;
-  idle: T;
+  standby: T;
 }
 
 /** Whether a file is where a rotation keeps the CA or key that does not sign. */
-export const isWaitingFile = (path: string): boolean =>
+export const isStandbyFile = (path: string): boolean =>
   /-(next|previous)(-chain)?\.(crt|key)$/.test(path);

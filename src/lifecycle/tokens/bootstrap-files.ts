@@ -4,7 +4,7 @@ import { readManifests } from '../../yaml/manifests.ts';
 import { readBytes } from '../../support/files.ts';
 import { type BootstrapSecret, readBootstrapSecret } from '../../tokens/bootstrap.ts';
 
-export function tokenFilesIn(folder: string): string[] {
+export function listBootstrapTokenFiles(folder: string): string[] {
   if (!existsSync(folder)) return [];
   return readdirSync(folder)
     .filter((name) => /^bootstrap-token-.*\.yaml$/.test(name))
@@ -12,7 +12,7 @@ export function tokenFilesIn(folder: string): string[] {
     .map((name) => join(folder, name));
 }
 
-export function secretsIn(files: string[]): (BootstrapSecret & { path: string })[] {
+export function readBootstrapSecrets(files: string[]): (BootstrapSecret & { path: string })[] {
   return files.flatMap((path) =>
     readManifests(readBytes(path), path).flatMap(({ value }) => {
       const secret = readBootstrapSecret(value);

@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { type ClusterConfig, signsOnNodes } from '../../cluster/config/config.ts';
+import { type ClusterConfig, controllerManagerHasCAKey } from '../../cluster/config/config.ts';
 import { CLUSTER_INFO, PUBLIC_MODE } from '../../cluster/layout.ts';
 import { renderKubeconfig } from '../../kubeconfig/write.ts';
 import { option, suggest } from '../../support/wording.ts';
@@ -7,7 +7,7 @@ import type { FileChange } from '../../store/changes.ts';
 import { unique } from '../../support/collections.ts';
 import { parseLifetime, SECOND } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
-import { shellWord } from '../../support/text.ts';
+import { shellQuote } from '../../support/text.ts';
 import { renderYaml } from '../../yaml/write.ts';
 import {
   BOOTSTRAP_GROUP,
@@ -20,9 +20,9 @@ import {
   readBootstrapSecret,
 } from '../../tokens/bootstrap.ts';
 import { discoveryHashes } from '../../tokens/cluster-info.ts';
-import { tokenFilesIn } from './bootstrap-files.ts';
+import { listBootstrapTokenFiles } from './bootstrap-files.ts';
 import type { ClusterAddress } from './settings.ts';
-import { workingTokens, renderClusterInfo } from './cluster-info.ts';
+import { readValidTokens, renderClusterInfo } from './cluster-info.ts';
 import type { Rollout } from '../../rollout/model.ts';
 import { planRollout } from '../../rollout/plan.ts';
 
@@ -45,7 +45,7 @@ export interface BootstrapTokenReport {
   warnings: string[];
 }
 
-export function newToken(
+export function newBootstrapToken(
   options: { expiry?: string; groups?: string[]; description?: string },
   now: Date,
 ): BootstrapToken {
@@ -75,7 +75,7 @@ export function newToken(
   };
 }
 
-export function planToken(
+export function planBootstrapToken(
   token: BootstrapToken,
   { name, server, trusted, serverTrust, config }: ClusterAddress,
   folder: string,
@@ -108,7 +108,7 @@ export function planToken(
     {
       path: resolve(paths.clusterInfo),
       content: renderClusterInfo(server, trusted, [
-        ...workingTokens(tokenFilesIn(folder), now),
+        ...readValidTokens(listBootstrapTokenFiles(folder), now),
         token,
       ]),
       mode: PUBLIC_MODE,
@@ -126,26 +126,29 @@ export function planToken(
     joinCommand: dryRun ? undefined : joinCommand(server, text, caCertHashes),
     files: paths,
     rollout: planRollout({
-      place: {},
+      location: {},
       once: { cluster: [{ action: 'apply-manifests', paths: [paths.secret, paths.clusterInfo] }] },
     }),
-    warnings: warningsFor(token, config),
+    warnings: bootstrapTokenWarnings(token, config),
   };
   return { files, report };
 }
 
 function joinCommand(server: string, token: string, hashes: string[]): string {
   const pins = hashes.map((hash) => `--discovery-token-ca-cert-hash ${hash}`).join(' ');
-  return `kubeadm join ${shellWord(server.slice('https://'.length))} --token ${token} ${pins}`;
+  return `kubeadm join ${shellQuote(server.slice('https://'.length))} --token ${token} ${pins}`;
 }
 
-function warningsFor({ expires }: BootstrapToken, config: ClusterConfig | undefined): string[] {
+function bootstrapTokenWarnings(
+  { expires }: BootstrapToken,
+  config: ClusterConfig | undefined,
+): string[] {
   return [
     !expires && 'the token never expires, and lets its holder join as any node',
     config?.authentication.anonymous === 'none' &&
       'with "anonymous: none", kubeadm join cannot read cluster-info: use the kubeconfig',
     config &&
-      !signsOnNodes(config) &&
+      !controllerManagerHasCAKey(config) &&
       "no control plane holds the CA's key, so a signer of your own must answer the node's request",
   ].filter((warning) => typeof warning === 'string');
 }

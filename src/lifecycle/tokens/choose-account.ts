@@ -5,8 +5,8 @@ import { isLabel, isObjectName } from '../../cluster/config/values.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readBytes } from '../../support/files.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { abridge, shellWord } from '../../support/text.ts';
-import { invalid, validate } from '../../yaml/validate.ts';
+import { abridge, shellQuote } from '../../support/text.ts';
+import { invalidValueError, validate } from '../../yaml/validate.ts';
 import type { ServiceAccountName } from '../../tokens/sign-token.ts';
 
 export function chooseAccount(
@@ -16,7 +16,7 @@ export function chooseAccount(
     name,
     namespace = 'default',
     uid,
-  } = options.from ? accountIn(options.from, options) : options;
+  } = options.from ? readAccountFromManifest(options.from, options) : options;
   if (name === undefined)
     throw new PkiError('USAGE', `give NAME and ${option('uid')}, or ${option('from', 'MANIFEST')}`);
   if (!isObjectName(name) || !isLabel(namespace)) {
@@ -28,7 +28,7 @@ export function chooseAccount(
   const cause = options.from
     ? `${options.from}: the ServiceAccount has no uid`
     : `${option('uid')} is required`;
-  const get = `kubectl get serviceaccount ${shellWord(name)} -n ${shellWord(namespace)} -o yaml`;
+  const get = `kubectl get serviceaccount ${shellQuote(name)} -n ${shellQuote(namespace)} -o yaml`;
   throw new PkiError(
     options.from ? 'INVALID_MANIFEST' : 'USAGE',
     `${cause}: the API server checks it`,
@@ -47,7 +47,10 @@ const accountSchema = v.object({
 });
 
 /** The one ServiceAccount in `file` that `wanted` allows, completed from `wanted`. */
-function accountIn(file: string, wanted: Partial<ServiceAccountName>): Partial<ServiceAccountName> {
+function readAccountFromManifest(
+  file: string,
+  wanted: Partial<ServiceAccountName>,
+): Partial<ServiceAccountName> {
   const all = readManifests(readBytes(file), file)
     .filter(({ kind }) => kind === 'ServiceAccount')
     .map((source) => ({ source, ...validate(accountSchema, source, 'INVALID_MANIFEST').metadata }));
@@ -71,5 +74,10 @@ function accountIn(file: string, wanted: Partial<ServiceAccountName>): Partial<S
   }
   const { source, name, namespace = wanted.namespace, uid = wanted.uid } = account;
   if (uid === (wanted.uid ?? uid)) return { name, namespace, uid };
-  throw invalid('INVALID_MANIFEST', source, ['metadata', 'uid'], `differs from ${option('uid')}`);
+  throw invalidValueError(
+    'INVALID_MANIFEST',
+    source,
+    ['metadata', 'uid'],
+    `differs from ${option('uid')}`,
+  );
 }

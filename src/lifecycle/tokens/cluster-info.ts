@@ -6,11 +6,11 @@ import { renderYaml } from '../../yaml/write.ts';
 import { bootstrapRefusal, type BootstrapToken } from '../../tokens/bootstrap.ts';
 import { clusterInfo } from '../../tokens/cluster-info.ts';
 import { type Certificate, readCertificates } from '../../x509/certificate.ts';
-import { secretsIn, tokenFilesIn } from './bootstrap-files.ts';
+import { readBootstrapSecrets, listBootstrapTokenFiles } from './bootstrap-files.ts';
 
 /** The tokens in `files` that still work. A new cluster-info must keep their signatures. */
-export const workingTokens = (files: string[], now: Date): BootstrapToken[] =>
-  secretsIn(files).filter((token) => !bootstrapRefusal(token, now));
+export const readValidTokens = (files: string[], now: Date): BootstrapToken[] =>
+  readBootstrapSecrets(files).filter((token) => !bootstrapRefusal(token, now));
 
 export function renderClusterInfo(
   server: string,
@@ -31,8 +31,8 @@ export function draftClusterInfo({ draft, config }: Cluster, now: Date): void {
   // It may have been made for another address than the endpoint.
   const server = /^ +server: "?([^\s"]+)/m.exec(published)?.[1] ?? config.endpoint;
   // A damaged token must not stand in the way of a CA's renewal.
-  const tokens = tokenFilesIn(draft.shown(TOKENS_FOLDER)).flatMap(
-    (file) => unlessDamaged(() => workingTokens([file], now)) ?? [],
+  const tokens = listBootstrapTokenFiles(draft.displayPath(TOKENS_FOLDER)).flatMap(
+    (file) => unlessDamaged(() => readValidTokens([file], now)) ?? [],
   );
   const content = renderClusterInfo(server, readCertificates(authorities), tokens);
   draft.write(path, content, 'the trusted CAs changed');

@@ -10,5 +10,5 @@ export function tokenFileRollout(path: string): Rollout {
     component: 'kube-apiserver',
     files: [path],
   };
-  return planRollout({ place: {}, once: { 'unknown-nodes': [update] } });
+  return planRollout({ location: {}, once: { 'unknown-nodes': [update] } });
 }

@@ -9,7 +9,7 @@ import { readVerificationKeys, type VerificationKey } from '../../tokens/signing
 import { type Certificate, certificatePem } from '../../x509/certificate.ts';
 import { mayBeCA } from '../../x509/chain.ts';
 import { type Passphrase, readCertificateFile } from '../../x509/key-files.ts';
-import { clusterDirOr } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/without-folder.ts';
 
 const KUBEADM_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 
@@ -26,9 +26,9 @@ export function serviceAccountSettings(
   clusterKey: string,
 ): ServiceAccountSettings {
   if (keys.length > 0 && dir === undefined) return { keys, issuer: issuer ?? KUBEADM_ISSUER };
-  const { config, draft } = openCluster(clusterDirOr(dir, option('key')));
+  const { config, draft } = openCluster(requireClusterDir(dir, option('key')));
   return {
-    keys: keys.length > 0 ? keys : [draft.shown(clusterKey)],
+    keys: keys.length > 0 ? keys : [draft.displayPath(clusterKey)],
     issuer: issuer ?? config.serviceAccount.issuer,
     audiences: config.serviceAccount.audiences,
   };
@@ -70,17 +70,17 @@ export function clusterAddress({
   if (caCert !== undefined && dir === undefined) {
     if (given === undefined)
       throw new PkiError('USAGE', `${option('caCert')} needs ${option('server', 'URL')}`);
-    return { name: new URL(given).host, server: given, ...trustIn(caCert) };
+    return { name: new URL(given).host, server: given, ...readTrustFile(caCert) };
   }
   const { name, config, draft } = openCluster(
-    clusterDirOr(dir, `${option('caCert')} and ${option('server')}`),
+    requireClusterDir(dir, `${option('caCert')} and ${option('server')}`),
   );
   const { trusted, serverTrust } =
-    caCert === undefined ? readAuthority(draft, 'cluster') : trustIn(caCert);
+    caCert === undefined ? readAuthority(draft, 'cluster') : readTrustFile(caCert);
   return { name, server: given ?? config.endpoint, trusted, serverTrust, config };
 }
 
-function trustIn(path: string): Pick<ClusterAddress, 'trusted' | 'serverTrust'> {
+function readTrustFile(path: string): Pick<ClusterAddress, 'trusted' | 'serverTrust'> {
   const trusted = readCertificateFile(path);
   if (!trusted.every(mayBeCA)) {
     throw new PkiError('CA_INVALID', `${path}: holds a certificate that is not a CA's`);

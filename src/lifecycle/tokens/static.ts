@@ -1,8 +1,8 @@
-import { type Cluster, subjectOf } from '../../cluster/cluster.ts';
+import { type Cluster, profileUserAndGroups } from '../../cluster/cluster.ts';
 import { currentTokenFile, TOKEN_FILE } from '../../cluster/wanted/static-tokens.ts';
 import { parseGroupName } from '../../cluster/config/values.ts';
 import { unique } from '../../support/collections.ts';
-import { nameWords } from '../../support/command-line.ts';
+import { nameArguments } from '../../support/command-line.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
@@ -18,8 +18,8 @@ export function clusterTokens(cluster: Cluster): TokenFile {
 /**
  * While nodes join by token, `apply` would add the row again with a token that they do not have.
  */
-export function keepBootstrapRow(cluster: Cluster, users: string[]): void {
-  const { user } = subjectOf(cluster, 'bootstrap-kubelet');
+export function refuseRemovingBootstrapToken(cluster: Cluster, users: string[]): void {
+  const { user } = profileUserAndGroups(cluster, 'bootstrap-kubelet');
   const joiningNodes = cluster.config.nodes
     .filter(({ join }) => join === 'token')
     .map(({ name }) => name);
@@ -28,17 +28,17 @@ export function keepBootstrapRow(cluster: Cluster, users: string[]): void {
     'INVALID_CONFIG',
     `the token of "${user}" is needed by "join: token" on ${abridge(joiningNodes)}`,
     {
-      hint: `change that in cluster.yaml first, or replace the token: ${suggest('token static rotate', ...nameWords(user))}`,
+      hint: `change that in cluster.yaml first, or replace the token: ${suggest('token static rotate', ...nameArguments(user))}`,
     },
   );
 }
 
-export function checkName(place: string, name: string): string {
+export function checkUserOrGroupName(place: string, name: string): string {
   if (at(place, () => parseGroupName(name)) === name.trim()) return name;
   throw new PkiError('INVALID_NAME', `${place}: "${name}" has spaces around it`);
 }
 
-export const summarize = ({ issued, removed }: StaticEdit): string =>
+export const listChangedUsers = ({ issued, removed }: StaticEdit): string =>
   abridge(unique([...issued, ...removed].map(({ user }) => user)));
 
 export const trapWarnings = ({ file, traps }: TokenFile): string[] =>

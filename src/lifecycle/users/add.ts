@@ -1,15 +1,15 @@
-import { type Cluster, nodePlaceholders, subjectOf } from '../../cluster/cluster.ts';
+import { type Cluster, nodePlaceholders, profileUserAndGroups } from '../../cluster/cluster.ts';
 import { editClusterFile } from '../../cluster/config/edit.ts';
 import { BUILT_IN_USERS, userFile } from '../../cluster/layout.ts';
-import { caselessFile } from '../../cluster/config/schema/access.ts';
+import { caseInsensitiveUserFile } from '../../cluster/config/schema/access.ts';
 import { parseGroupName, parseUserName } from '../../cluster/config/values.ts';
 import { option, suggest } from '../../support/wording.ts';
-import { type Edit, END } from '../../yaml/edit-model.ts';
+import { type YamlEdit, END_OF_LIST } from '../../yaml/edit-model.ts';
 import { unique } from '../../support/collections.ts';
 import { parseLifetime } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { readRequestedKey } from '../../x509/key-files.ts';
-import { type GrantOptions, grantsFrom } from './grants.ts';
+import { type GrantOptions, grantsFromOptions } from './grants.ts';
 
 export interface NewUser extends GrantOptions {
   name: string;
@@ -32,12 +32,12 @@ export async function draftNewUser(cluster: Cluster, user: NewUser, entry: objec
   refuseTakenName(cluster, user.name);
   await editClusterFile(cluster.draft, `adds ${user.name}`, (written) => [
     ...namespaceEdits(cluster, user, written.namespaces),
-    { path: ['users', END], value: entry, compact: true },
+    { path: ['users', END_OF_LIST], value: entry, compact: true },
   ]);
 }
 
 /** The user as cluster.yaml will have it. */
-export async function entryFor(options: NewUser): Promise<object> {
+export async function buildUserEntry(options: NewUser): Promise<object> {
   const { name, expiry, csr, namespaces = [] } = options;
   const groups = unique(options.groups ?? []);
   at('the user name', () => parseUserName(name));
@@ -59,7 +59,7 @@ export async function entryFor(options: NewUser): Promise<object> {
       `${option('createNamespace')} needs ${option('namespaces', 'NAME')}`,
     );
   }
-  const grants = grantsFrom(options);
+  const grants = grantsFromOptions(options);
   return {
     name,
     groups: groups.length > 0 ? groups : undefined,
@@ -72,9 +72,12 @@ export async function entryFor(options: NewUser): Promise<object> {
 
 function refuseTakenName(cluster: Cluster, name: string): void {
   const { config, draft } = cluster;
-  const isSame = (other: string): boolean => caselessFile(other) === caselessFile(name);
+  const isSame = (other: string): boolean =>
+    caseInsensitiveUserFile(other) === caseInsensitiveUserFile(name);
   const node = nodePlaceholders(config.nodes[0]!);
-  const builtIn = RESERVED_PROFILES.map((profile) => subjectOf(cluster, profile, node).user);
+  const builtIn = RESERVED_PROFILES.map(
+    (profile) => profileUserAndGroups(cluster, profile, node).user,
+  );
   if ([...BUILT_IN_USERS, ...builtIn].some(isSame)) {
     throw new PkiError('INVALID_NAME', `"${name}" is reserved for a built-in user`);
   }
@@ -87,7 +90,7 @@ function refuseTakenName(cluster: Cluster, name: string): void {
   if (draft.read(userFile(name)) && !cluster.applied.files.includes(userFile(name))) {
     throw new PkiError(
       'FILE_EXISTS',
-      `${draft.shown(userFile(name))}: exists, and is not from cluster.yaml`,
+      `${draft.displayPath(userFile(name))}: exists, and is not from cluster.yaml`,
       {
         hint: 'move it away, or choose another name',
       },
@@ -95,10 +98,11 @@ function refuseTakenName(cluster: Cluster, name: string): void {
   }
 }
 
-function namespaceEdits({ config }: Cluster, options: NewUser, written: unknown): Edit[] {
+function namespaceEdits({ config }: Cluster, options: NewUser, written: unknown): YamlEdit[] {
   const wanted = unique(options.createNamespace ? options.namespaces! : []);
   const missing = wanted.filter((name) => !config.namespaces.some((known) => known.name === name));
   if (missing.length === 0) return [];
-  if (Array.isArray(written)) return missing.map((value) => ({ path: ['namespaces', END], value }));
+  if (Array.isArray(written))
+    return missing.map((value) => ({ path: ['namespaces', END_OF_LIST], value }));
   return [{ path: ['namespaces'], value: [...(written ? [written] : []), ...missing] }];
 }

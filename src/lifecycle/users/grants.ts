@@ -1,6 +1,6 @@
 import {
   builtInResources,
-  fullNamesOf,
+  qualifiedResourceNames,
   isMistypedGroup,
   RESOURCE_VERBS,
   splitResource,
@@ -28,14 +28,14 @@ export interface GrantOptions {
 
 const VERBS = [...RESOURCE_VERBS, '*'];
 
-const usage = (message: string, hint?: string): PkiError =>
+const usageError = (message: string, hint?: string): PkiError =>
   new PkiError('USAGE', message, { hint });
 
 /** The grants of cluster.yaml that kubectl's flags stand for. */
-export function grantsFrom(options: GrantOptions): GrantConfig[] {
+export function grantsFromOptions(options: GrantOptions): GrantConfig[] {
   const { roles = [], clusterRoles = [], namespaces = [], clusterWide } = options;
   for (const name of namespaces) at(option('namespaces'), () => parseLabel(name));
-  const rules = rulesFrom(options);
+  const rules = rulesFromOptions(options);
   const granted: GrantConfig[] = [
     ...roles.map((name) => ({ role: at(option('roles'), () => parseRoleName(name)) })),
     ...clusterRoles.map((name) => ({
@@ -45,40 +45,40 @@ export function grantsFrom(options: GrantOptions): GrantConfig[] {
   ];
   if (!clusterWide) {
     if (granted.length > 0 && namespaces.length === 0) {
-      throw usage(`a grant needs ${option('namespaces', 'NAME')} or ${option('clusterWide')}`);
+      throw usageError(`a grant needs ${option('namespaces', 'NAME')} or ${option('clusterWide')}`);
     }
     return unique(namespaces).flatMap((namespace) =>
       granted.map((role) => ({ ...role, namespace })),
     );
   }
   if (namespaces.length > 0)
-    throw usage(`give ${option('namespaces')} or ${option('clusterWide')}, not both`);
+    throw usageError(`give ${option('namespaces')} or ${option('clusterWide')}, not both`);
   if (roles.length > 0) {
-    throw usage(
+    throw usageError(
       'a Role holds in one namespace alone',
       `with ${option('clusterWide')}, use ${option('clusterRoles')}`,
     );
   }
   if (granted.length === 0) {
-    throw usage(
+    throw usageError(
       `${option('clusterWide')} needs ${option('clusterRoles')}, or ${option('verbs')} and ${option('resources')}`,
     );
   }
   return granted.map((role) => ({ ...role, clusterWide }));
 }
 
-function rulesFrom(options: GrantOptions): RuleConfig[] {
+function rulesFromOptions(options: GrantOptions): RuleConfig[] {
   const { resources = [], resourceNames = [] } = options;
   const verbs = unique((options.verbs ?? []).map((verb) => verb.toLowerCase()));
   if (verbs.length + resources.length + resourceNames.length === 0) return [];
   if (verbs.length === 0 || resources.length === 0) {
-    throw usage(
+    throw usageError(
       `a role of the user's own needs both ${option('verbs')} and ${option('resources')}`,
     );
   }
   const unknown = verbs.find((verb) => !VERBS.includes(verb));
   if (unknown !== undefined)
-    throw usage(`${option('verbs')}: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
+    throw usageError(`${option('verbs')}: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
   const resolved = resources.map((text) => resolveResource(text, options));
   // Each API group gets its own rule. A single rule would pair every group with every resource.
   return Array.from(
@@ -100,28 +100,28 @@ function resolveResource(
   const [, typed, subresource = ''] =
     /^((?:[a-z0-9-]+|\*)(?:\.(?:[a-z0-9.-]+|\*))?)(\/[a-z0-9-]+)?$/.exec(text.toLowerCase()) ?? [];
   if (typed === undefined) {
-    throw usage(
+    throw usageError(
       `${option('resources')}: "${text}" is not a resource`,
       'write pods, pods/log or deployments.apps',
     );
   }
   const { name, group } = splitResource(typed);
   if (isMistypedGroup(name, group)) {
-    throw usage(
+    throw usageError(
       `${option('resources')}: Kubernetes has no ${typed}`,
-      `did you mean ${fullNamesOf(name)[0]}?`,
+      `did you mean ${qualifiedResourceNames(name)[0]}?`,
     );
   }
   const known = builtInResources(name).find((one) => one.group === (group ?? one.group));
   if (!known && group === undefined && name !== '*') {
-    throw usage(
+    throw usageError(
       `${option('resources')}: Kubernetes has no resource "${name}" built in`,
       'give a custom one as PLURAL.GROUP, such as certificates.cert-manager.io',
     );
   }
   // RBAC treats a Namespace object as part of that namespace, so a Role can cover it.
   if (known && !known.namespaced && known.resource !== 'namespaces' && namespaces.length > 0) {
-    throw usage(
+    throw usageError(
       `${option('resources')}: ${known.resource} lie in no namespace`,
       `use ${option('clusterWide')}`,
     );

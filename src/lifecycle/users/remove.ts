@@ -4,7 +4,7 @@ import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import { editClusterFile } from '../../cluster/config/edit.ts';
 import { BUILT_IN_USERS } from '../../cluster/layout.ts';
 import { suggest } from '../../support/wording.ts';
-import type { Edit } from '../../yaml/edit-model.ts';
+import type { YamlEdit } from '../../yaml/edit-model.ts';
 import { PkiError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 
@@ -25,14 +25,18 @@ function indexOfUser({ config, draft }: Cluster, name: string): number {
       hint: `if its kubeconfig has leaked, run: ${suggest('rotate ca start')}`,
     });
   }
-  throw new PkiError('NOT_FOUND', `${draft.shown(CLUSTER_FILE)}: there is no user "${name}"`, {
-    hint: didYouMean(name, names),
-  });
+  throw new PkiError(
+    'NOT_FOUND',
+    `${draft.displayPath(CLUSTER_FILE)}: there is no user "${name}"`,
+    {
+      hint: didYouMean(name, names),
+    },
+  );
 }
 
 /** Takes the name out of each binding, and drops a binding that has nobody else. */
-function bindingEdits(config: ClusterConfig, name: string): Edit[] {
-  return config.bindings.flatMap(({ users, groups, serviceAccounts }, i): Edit[] => {
+function bindingEdits(config: ClusterConfig, name: string): YamlEdit[] {
+  return config.bindings.flatMap(({ users, groups, serviceAccounts }, i): YamlEdit[] => {
     if (!users.includes(name)) return [];
     if (users.some((user) => user !== name)) {
       return users.flatMap((user, j) =>

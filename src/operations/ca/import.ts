@@ -3,7 +3,7 @@ import { type Cluster, openCluster } from '../../cluster/cluster.ts';
 import { authorityFiles, nextAuthorityFiles } from '../../cluster/layout.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import { mainCopy } from '../../inventory/model.ts';
-import { type ApplyPlan, barePlan, planApply } from '../../lifecycle/apply/plan.ts';
+import { type ApplyPlan, filesOnlyPlan, planApply } from '../../lifecycle/apply/plan.ts';
 import { Delivery } from '../../lifecycle/outside-ca/delivery.ts';
 import { draftAuthorityImport, type ImportedAuthority } from '../../lifecycle/outside-ca/import.ts';
 import { draftLeafImport } from '../../lifecycle/outside-ca/import-leaves.ts';
@@ -39,12 +39,12 @@ export async function importCertificates(options: ImportOptions): Promise<Import
     if (!delivery.isAnyClaimed) {
       throw new PkiError(
         'KEY_MISMATCH',
-        `${abridge(paths)}: no certificate here answers a request in ${draft.shown('requests')}`,
+        `${abridge(paths)}: no certificate here answers a request in ${draft.displayPath('requests')}`,
         { hint: `each must be for the key of a request; ${suggest('ca request')} writes those` },
       );
     }
     const plan = await planAfterImport(cluster, { ...options, now });
-    const unclaimed = delivery.unclaimed();
+    const unclaimed = delivery.unclaimedFiles();
     if (unclaimed.length > 0)
       plan.notes.push(`not imported, as no request has their keys: ${abridge(unclaimed)}`);
     const rollout = [...plan.rollout, ...successorRollout(draft.dir, authorities)];
@@ -68,7 +68,7 @@ async function planAfterImport(
   options: ImportOptions & { now: Date },
 ): Promise<ApplyPlan> {
   const { draft, applied, config } = cluster;
-  if (config.externalCA || applied.name || existsSync(draft.shown('nodes')))
+  if (config.externalCA || applied.name || existsSync(draft.displayPath('nodes')))
     return planApply(cluster, options);
   const pendingRequests = ISSUERS.filter(
     (issuer) => !draft.read(authorityFiles(issuer).certificate),
@@ -76,7 +76,7 @@ async function planAfterImport(
     .map(nextAuthorityFiles)
     .filter(({ key }) => draft.read(key));
   if (pendingRequests.length > 0)
-    return barePlan(
+    return filesOnlyPlan(
       cluster,
       pendingRequests.map(({ request }) => request),
     );

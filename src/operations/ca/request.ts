@@ -1,6 +1,6 @@
 import { openCluster } from '../../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
-import { barePlan } from '../../lifecycle/apply/plan.ts';
+import { filesOnlyPlan } from '../../lifecycle/apply/plan.ts';
 import { draftAuthorityRequest, draftRenewalRequests } from '../../lifecycle/outside-ca/request.ts';
 import { draftGitignore } from '../../lifecycle/apply/new-folder.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
@@ -25,7 +25,7 @@ export function requestCertificates(options: RequestOptions = {}): Promise<Apply
   const change = { command: 'ca request', summary: 'requests written' };
   return changeCluster(options, change, async (draft) => {
     if (!draft.read(CLUSTER_FILE)) {
-      throw new PkiError('NOT_A_CLUSTER', `${draft.shown(CLUSTER_FILE)}: no such file`, {
+      throw new PkiError('NOT_A_CLUSTER', `${draft.displayPath(CLUSTER_FILE)}: no such file`, {
         hint: `describe the cluster first: ${suggest('init', '--config-only')}`,
       });
     }
@@ -37,6 +37,6 @@ export function requestCertificates(options: RequestOptions = {}): Promise<Apply
       for (const issuer of issuers)
         requests.push(await draftAuthorityRequest(cluster, issuer, options));
     if (!cluster.applied.name) draftGitignore(draft);
-    return reportFolderChange(barePlan(cluster, requests));
+    return reportFolderChange(filesOnlyPlan(cluster, requests));
   });
 }

@@ -1,4 +1,4 @@
-import { specFor } from '../../profiles/identity.ts';
+import { buildCertificateSpec } from '../../profiles/identity.ts';
 import { MINUTE, timestamp } from '../../support/duration.ts';
 import { type ExecCredential, requestedVersion } from '../../tokens/exec-credential.ts';
 import { certificatePem } from '../../x509/certificate.ts';
@@ -6,21 +6,21 @@ import { generateKey } from '../../x509/keys.ts';
 import { signCertificate } from '../../x509/sign.ts';
 import {
   type CredentialOptions,
-  credentialTerms,
-  signerFor,
+  resolveCredentialOptions,
+  loadCredentialSigner,
 } from '../../lifecycle/issue/on-demand.ts';
 
 /** Signs a short-lived client certificate for a new key. Takes no lock, and writes nothing. */
 export async function execCredential(options: CredentialOptions = {}): Promise<ExecCredential> {
   const { now = new Date() } = options;
   const apiVersion = requestedVersion(options.execInfo);
-  const { identity, lifetime, dir } = await credentialTerms(options);
+  const { identity, lifetime, dir } = await resolveCredentialOptions(options);
   const [key, signer] = await Promise.all([
     generateKey(identity.keyAlgorithm ?? 'ecdsa-p256'),
-    signerFor(dir, options),
+    loadCredentialSigner(dir, options),
   ]);
   const { certificate } = await signCertificate(
-    specFor(identity, key.publicKey, lifetime),
+    buildCertificateSpec(identity, key.publicKey, lifetime),
     signer,
     now,
   );

@@ -2,8 +2,11 @@ import { resolve } from 'node:path';
 import { renderKubeconfig } from '../../kubeconfig/write.ts';
 import { PkiError } from '../../support/errors.ts';
 import { EXEC_API_VERSIONS } from '../../tokens/exec-credential.ts';
-import { userOf } from '../../x509/name.ts';
-import { type CredentialOptions, credentialTerms } from '../../lifecycle/issue/on-demand.ts';
+import { kubernetesUser } from '../../x509/name.ts';
+import {
+  type CredentialOptions,
+  resolveCredentialOptions,
+} from '../../lifecycle/issue/on-demand.ts';
 import { clusterAddress } from '../../lifecycle/tokens/settings.ts';
 
 export interface CredentialKubeconfigOptions extends Omit<
@@ -24,7 +27,7 @@ export async function credentialKubeconfig(
   const { profile, user, groups = [], expiry, caCert, caKey, passphraseFile } = options;
   if (passphraseFile === '-')
     throw new PkiError('USAGE', 'a kubeconfig cannot refer to standard input');
-  const { identity, dir } = await credentialTerms(options);
+  const { identity, dir } = await resolveCredentialOptions(options);
   const { name, server, serverTrust } = clusterAddress(options);
   // kubectl runs the plugin from whatever folder it is in.
   const paths = { dir, 'ca-cert': caCert, 'ca-key': caKey, 'passphrase-file': passphraseFile };
@@ -44,7 +47,7 @@ export async function credentialKubeconfig(
     clusterName: name,
     server,
     certificateAuthority: serverTrust,
-    userName: `${userOf({ attributes: identity.subject })}-on-demand`,
+    userName: `${kubernetesUser({ attributes: identity.subject })}-on-demand`,
     user: { exec },
   });
 }

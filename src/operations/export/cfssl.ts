@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { openCluster } from '../../cluster/cluster.ts';
-import { clusterUnderCfsslNames, nodeUnderCfsslNames } from '../../export/cfssl-names.ts';
-import { keyringFor } from '../../signers/choose.ts';
+import { clusterCfsslFiles, nodeCfsslFiles } from '../../export/cfssl-names.ts';
+import { chooseKeyring } from '../../signers/choose.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 
@@ -26,11 +26,11 @@ export interface CfsslExport {
 /** Writes a node's or the cluster's files under the names that cfssl guides use. */
 export async function exportCfssl(options: ExportCfsslOptions): Promise<CfsslExport> {
   const { node, out, dryRun = false } = options;
-  const keyring = keyringFor(options);
+  const keyring = chooseKeyring(options);
   const cluster = openCluster(options.dir);
   const files = await (node === undefined
-    ? clusterUnderCfsslNames(cluster, keyring)
-    : nodeUnderCfsslNames(cluster, node, keyring));
+    ? clusterCfsslFiles(cluster, keyring)
+    : nodeCfsslFiles(cluster, node, keyring));
   await writeOutput(
     files.map((file) => ({ ...file, path: resolve(out, file.path) })),
     options,

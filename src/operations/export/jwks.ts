@@ -8,7 +8,7 @@ import {
   isDiscoverable,
   type Jwks,
   JWKS_PATH,
-  jwksOf,
+  buildJwks,
 } from '../../tokens/discovery.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import { readKeyFiles, serviceAccountSettings } from '../../lifecycle/tokens/settings.ts';
@@ -41,7 +41,9 @@ export interface JwksExport {
 export async function exportJwks(options: ExportJwksOptions = {}): Promise<JwksExport> {
   const { out, dryRun = false } = options;
   const { keys, issuer } = serviceAccountSettings(options, SERVICE_ACCOUNT_PUBLIC_KEYS);
-  const jwks = jwksOf((await readKeyFiles(keys, options.passphrase)).map((key) => key.publicKey));
+  const jwks = buildJwks(
+    (await readKeyFiles(keys, options.passphrase)).map((key) => key.publicKey),
+  );
   const needsDiscovery = options.discovery || out !== undefined || isDiscoverable(issuer);
   const discovery = needsDiscovery ? discoveryDocument(jwks, issuer, options.jwksUri) : undefined;
   if (out === undefined) return { jwks, discovery, files: [], dryRun };

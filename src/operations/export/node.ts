@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
 import { readBundle } from '../../export/node.ts';
 import { outdatedFiles } from '../../lifecycle/apply/compare.ts';
-import { keyringFor } from '../../signers/choose.ts';
+import { chooseKeyring } from '../../signers/choose.ts';
 import { writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
@@ -25,8 +25,8 @@ export async function exportNode(
 ): Promise<{ files: string[]; archive: Buffer; warnings: string[] }> {
   const { out, now = new Date() } = options;
   const cluster = openCluster(options.dir);
-  const bundle = await readBundle(cluster, options.node, keyringFor(options));
-  const warnings = await warningsFor(cluster, options.node, now);
+  const bundle = await readBundle(cluster, options.node, chooseKeyring(options));
+  const warnings = await outdatedBundleWarnings(cluster, options.node, now);
   const { tarball } = await import('../../export/tarball.ts');
   const plain = tarball(bundle, now);
   const archive = out && /\.t?gz$/i.test(out) ? (await import('node:zlib')).gzipSync(plain) : plain;
@@ -34,7 +34,11 @@ export async function exportNode(
   return { files: bundle.map(({ path }) => path), archive, warnings };
 }
 
-async function warningsFor(cluster: Cluster, node: string, now: Date): Promise<string[]> {
+async function outdatedBundleWarnings(
+  cluster: Cluster,
+  node: string,
+  now: Date,
+): Promise<string[]> {
   try {
     const outdated = await outdatedFiles(cluster, node, now);
     if (outdated.length === 0) return [];

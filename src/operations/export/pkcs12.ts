@@ -1,13 +1,13 @@
 import { parse, resolve } from 'node:path';
-import { type PairOptions, readPair } from '../../export/pair.ts';
-import { keyringFor } from '../../signers/choose.ts';
+import { type PairOptions, readCertificateWithKey } from '../../export/pair.ts';
+import { chooseKeyring } from '../../signers/choose.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
 import { option, programOnly } from '../../support/wording.ts';
 import { type CertificateSummary, summarizeCertificate } from '../../x509/certificate.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import { readPrivateKey } from '../../x509/keys.ts';
-import { userOf } from '../../x509/name.ts';
+import { kubernetesUser } from '../../x509/name.ts';
 
 export interface ExportPkcs12Options extends PairOptions, OutputOptions {
   /** Protects the new file. A dry run does not ask for it. */
@@ -29,14 +29,17 @@ export interface Pkcs12Export {
 
 /** Writes a certificate, its key and its issuers as one PKCS#12 file, for a browser or Java. */
 export async function exportPkcs12(options: ExportPkcs12Options): Promise<Pkcs12Export> {
-  const { path, key, certificates, warnings } = await readPair(options, keyringFor(options));
+  const { path, key, certificates, warnings } = await readCertificateWithKey(
+    options,
+    chooseKeyring(options),
+  );
   const stem = parse(path).name;
-  const { out = `${stem}.p12`, name = userOf(certificates[0].subject) ?? stem } = options;
+  const { out = `${stem}.p12`, name = kubernetesUser(certificates[0].subject) ?? stem } = options;
   const { dryRun = false } = options;
   // Check that the file can be written before asking for a password.
   await writeOutput([{ path: resolve(out), content: '' }], { ...options, dryRun: true });
   if (!dryRun) {
-    const password = await passwordOf(options.password);
+    const password = await readPassword(options.password);
     if (/[^ -~]/.test(password)) warnings.push('Java takes only ASCII passwords');
     const { createPkcs12 } = await import('../../x509/pkcs12.ts');
     const contents = { name, key: readPrivateKey(key.plainPem()), certificates };
@@ -46,7 +49,7 @@ export async function exportPkcs12(options: ExportPkcs12Options): Promise<Pkcs12
   return { out, name, certificates: certificates.map(summarizeCertificate), warnings, dryRun };
 }
 
-async function passwordOf(source: Passphrase): Promise<string> {
+async function readPassword(source: Passphrase): Promise<string> {
   const password = typeof source === 'function' ? await source() : source;
   if (password) return password;
   throw new PkiError('USAGE', 'a PKCS#12 file needs a password', {

@@ -1,9 +1,9 @@
 import { parse, resolve } from 'node:path';
 import { parseDomainName } from '../../cluster/config/values.ts';
-import { type PairOptions, readPair } from '../../export/pair.ts';
+import { type PairOptions, readCertificateWithKey } from '../../export/pair.ts';
 import { checkNamespace } from '../../kubeconfig/editor.ts';
 import { embed } from '../../kubeconfig/write.ts';
-import { keyringFor } from '../../signers/choose.ts';
+import { chooseKeyring } from '../../signers/choose.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { at } from '../../support/errors.ts';
 import { option } from '../../support/wording.ts';
@@ -33,7 +33,10 @@ export interface TlsSecret {
 export async function exportSecret(
   options: ExportSecretOptions,
 ): Promise<{ secret: TlsSecret; warnings: string[] }> {
-  const { path, key, certificates, warnings } = await readPair(options, keyringFor(options));
+  const { path, key, certificates, warnings } = await readCertificateWithKey(
+    options,
+    chooseKeyring(options),
+  );
   const [leaf, ...issuers] = certificates;
   const lastInChain = certificates.at(-1)!;
   const hasAuthority = issuers.length > 0 || isSelfSigned(leaf);

@@ -60,7 +60,7 @@ export async function exportSystemd(options: ExportSystemdOptions = {}): Promise
     });
   }
   const node = findNode(cluster, options.node ?? names[0]!);
-  return handOver(nodeUnits(cluster, node, { installDir, binDir }), options);
+  return writeIfRequested(nodeUnits(cluster, node, { installDir, binDir }), options);
 }
 
 /** The systemd service and timer that run `pki renew` daily. */
@@ -81,10 +81,13 @@ export async function exportRenewTimer(
     ...paths.map((path) => resolve(path)),
     ...Object.entries(flags).flatMap(([name, value]) => (value ? `--${name}=${value}` : [])),
   ];
-  return handOver(renewalUnits(command), options);
+  return writeIfRequested(renewalUnits(command), options);
 }
 
-async function handOver(files: SystemdFile[], options: SystemdOutput): Promise<SystemdExport> {
+async function writeIfRequested(
+  files: SystemdFile[],
+  options: SystemdOutput,
+): Promise<SystemdExport> {
   const { out, dryRun = false } = options;
   if (out !== undefined) {
     await writeOutput(

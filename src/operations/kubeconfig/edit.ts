@@ -12,7 +12,7 @@ import { mergeFiles } from '../../kubeconfig/merge.ts';
 import type { NewContext } from '../../kubeconfig/new-entries.ts';
 import { unique } from '../../support/collections.ts';
 import {
-  commitEdit,
+  changeKubeconfig,
   type KubeconfigEditOptions,
   type KubeconfigEditReport,
 } from '../../transaction/change-kubeconfig.ts';
@@ -30,7 +30,7 @@ export async function createKubeconfig(
   // This is loaded on demand, because no other edit reads certificates.
   const { readNewEntries } = await import('../../kubeconfig/new-entries.ts');
   const entries = readNewEntries(options);
-  return commitEdit(options, {
+  return changeKubeconfig(options, {
     command: 'create',
     creates: true,
     addsSecrets: entries.user !== undefined && !options.byPath,
@@ -46,7 +46,7 @@ export async function mergeKubeconfigs(
   options: KubeconfigEditOptions & { files: string[] },
 ): Promise<KubeconfigEditReport> {
   const sources = unique(options.files).map((path) => loadKubeconfigFile(path));
-  return commitEdit(options, {
+  return changeKubeconfig(options, {
     command: 'merge',
     creates: true,
     addsSecrets: true,
@@ -58,7 +58,7 @@ export async function mergeKubeconfigs(
 export function useKubeconfigContext(
   options: KubeconfigEditOptions & { context: string },
 ): Promise<KubeconfigEditReport> {
-  return commitEdit(options, {
+  return changeKubeconfig(options, {
     command: 'use',
     apply: (editor) => useContext(editor, options.context),
   });
@@ -68,7 +68,10 @@ export function useKubeconfigContext(
 export function setKubeconfigContext(
   options: KubeconfigEditOptions & ContextSettings,
 ): Promise<KubeconfigEditReport> {
-  return commitEdit(options, { command: 'set', apply: (editor) => setContext(editor, options) });
+  return changeKubeconfig(options, {
+    command: 'set',
+    apply: (editor) => setContext(editor, options),
+  });
 }
 
 /** Renames a context, or another `kind` of entry, with every reference to it. */
@@ -76,7 +79,7 @@ export function renameKubeconfigEntry(
   options: KubeconfigEditOptions & { from: string; to: string; kind?: EntryKind },
 ): Promise<KubeconfigEditReport> {
   const { kind = 'context', from, to } = options;
-  return commitEdit(options, {
+  return changeKubeconfig(options, {
     command: 'rename',
     apply: (editor) => renameEntry(editor, kind, from, to),
   });
@@ -86,7 +89,7 @@ export function renameKubeconfigEntry(
 export function removeKubeconfigContexts(
   options: KubeconfigEditOptions & { contexts: string[] },
 ): Promise<KubeconfigEditReport> {
-  return commitEdit(options, {
+  return changeKubeconfig(options, {
     command: 'remove',
     apply: (editor) => removeContexts(editor, options.contexts),
   });
@@ -96,7 +99,7 @@ export function removeKubeconfigContexts(
 export function flattenKubeconfig(
   options: KubeconfigEditOptions & { contexts?: string[] } = {},
 ): Promise<KubeconfigEditReport> {
-  return commitEdit(options, {
+  return changeKubeconfig(options, {
     command: 'flatten',
     addsSecrets: true,
     apply: (editor) => flattenEntries(editor, options.contexts ?? []),

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
-import { itemOf, placeOf, tokenOf } from '../../kubeconfig/entry-values.ts';
+import { readPemItem, locateEntry, readUserToken } from '../../kubeconfig/entry-values.ts';
 import {
-  type Defined,
+  type KubeconfigEntry,
   type KubeconfigChoice,
   loadKubeconfigs,
   resolveContext,
@@ -37,10 +37,10 @@ export async function extractKubeconfig(options: ExtractOptions): Promise<Extrac
   const { out, dryRun = false } = options;
   const { context, cluster, user } = resolveContext(loadKubeconfigs(options), options.context);
   const contents = {
-    'certificate-authority': cluster && certificatesOf(cluster, 'certificate-authority'),
-    'client-certificate': user && certificatesOf(user, 'client-certificate'),
-    'client-key': user && itemOf(user, 'client-key'),
-    token: user && tokenOf(user),
+    'certificate-authority': cluster && extractCertificates(cluster, 'certificate-authority'),
+    'client-certificate': user && extractCertificates(user, 'client-certificate'),
+    'client-key': user && readPemItem(user, 'client-key'),
+    token: user && readUserToken(user),
   };
   const isFolder = out.endsWith(sep) || (existsSync(out) && statSync(out).isDirectory());
   const files = (Object.keys(FILES) as (keyof typeof FILES)[]).flatMap((item) => {
@@ -52,15 +52,15 @@ export async function extractKubeconfig(options: ExtractOptions): Promise<Extrac
   });
   if (files.length === 0) {
     const cause = `the context "${context.name}" has no certificate, key or token`;
-    throw new PkiError('NOT_FOUND', `${placeOf(context)}: ${cause}`);
+    throw new PkiError('NOT_FOUND', `${locateEntry(context)}: ${cause}`);
   }
   await writeOutput(files, options);
   return { dryRun, context: context.name, files: files.map(({ item, path }) => ({ item, path })) };
 }
 
 /** Keeps only certificates: the output is public, and a kubelet keeps its key in the same PEM. */
-function certificatesOf(entry: Defined, item: PemItem): string | undefined {
-  const bytes = itemOf(entry, item);
-  const place = (): string => `${placeOf(entry)}: ${item}`;
+function extractCertificates(entry: KubeconfigEntry, item: PemItem): string | undefined {
+  const bytes = readPemItem(entry, item);
+  const place = (): string => `${locateEntry(entry)}: ${item}`;
   return bytes && at(place, () => certificatePem(...readCertificates(bytes)));
 }

@@ -1,11 +1,14 @@
 import {
-  type Defined,
+  type KubeconfigEntry,
   type KubeconfigChoice,
   loadKubeconfigs,
   resolveContext,
 } from '../../kubeconfig/load.ts';
 import { getOrAdd } from '../../support/collections.ts';
-import { type CredentialSummary, summarize } from '../../kubeconfig/credential-summary.ts';
+import {
+  type CredentialSummary,
+  summarizeCredential,
+} from '../../kubeconfig/credential-summary.ts';
 
 export interface ListKubeconfigOptions extends KubeconfigChoice {
   now?: Date;
@@ -32,11 +35,11 @@ export function listKubeconfigContexts(options: ListKubeconfigOptions = {}): {
 } {
   const { now = new Date() } = options;
   const view = loadKubeconfigs(options);
-  const credentials = new Map<Defined<'user'> | undefined, CredentialSummary>();
+  const credentials = new Map<KubeconfigEntry<'user'> | undefined, CredentialSummary>();
   const contexts = [...view.entries.context.keys()].sort().map((name): ContextSummary => {
     const resolved = resolveContext(view, name);
     const { context, cluster, user } = resolved;
-    const credential = getOrAdd(credentials, user, () => summarize(user));
+    const credential = getOrAdd(credentials, user, () => summarizeCredential(user));
     const missing = (['cluster', 'user'] as const).find(
       (kind) => context.value[kind] && !resolved[kind],
     );

@@ -3,11 +3,11 @@ import { SECOND } from '../../support/duration.ts';
 import { printable } from '../../support/text.ts';
 import type { StatusReport } from './status.ts';
 
-const seconds = (time: string): number => Date.parse(time) / SECOND;
+const unixSeconds = (time: string): number => Date.parse(time) / SECOND;
 
 /** A status report in Prometheus's text format, as node_exporter's textfile collector reads it. */
 export function statusMetrics(report: StatusReport): string {
-  const labels = report.certificates.map(labelsOf);
+  const labels = report.certificates.map(formatLabels);
   const gauge = (name: string, help: string, samples: [labels: string, value: number][]): string =>
     `# HELP pki_${name} ${help}\n# TYPE pki_${name} gauge\n` +
     samples.map(([set, value]) => `pki_${name}${set} ${value}\n`).join('');
@@ -15,7 +15,7 @@ export function statusMetrics(report: StatusReport): string {
     gauge(
       `certificate_${name}_timestamp_seconds`,
       help,
-      report.certificates.map((certificate, i) => [labels[i]!, seconds(certificate[key])]),
+      report.certificates.map((certificate, i) => [labels[i]!, unixSeconds(certificate[key])]),
     );
   const states = Object.entries(report.counts).map(([state, total]): [string, number] => [
     `{state="${state}"}`,
@@ -36,12 +36,12 @@ export function statusMetrics(report: StatusReport): string {
       ['', report.rotations.length],
     ]),
     gauge('status_timestamp_seconds', 'When these figures were taken.', [
-      ['', seconds(report.now)],
+      ['', unixSeconds(report.now)],
     ]),
   ].join('');
 }
 
-function labelsOf({
+function formatLabels({
   path,
   subject,
   isCA,

@@ -1,4 +1,8 @@
-import { type CertificateStatus, search, statusOf } from '../../inspect/certificate-status.ts';
+import {
+  type CertificateStatus,
+  searchCertificates,
+  certificateStatus,
+} from '../../inspect/certificate-status.ts';
 import type { ExpiryState } from '../../inventory/expiry.ts';
 import { readInventory } from '../../inventory/inventory.ts';
 import { fingerprintMatcher, type Matcher, serialMatcher } from '../../inventory/lookup.ts';
@@ -18,7 +22,10 @@ import { abridge } from '../../support/text.ts';
 import { option } from '../../support/wording.ts';
 import { type PathOptions, pathsOrDefault } from '../../transaction/paths.ts';
 import { mayHideCertificate, withFailingIssuers } from '../../inspect/status-scope.ts';
-import { type RotationInProgress, rotationsIn } from '../../lifecycle/rotate/in-progress.ts';
+import {
+  type RotationInProgress,
+  findRotationsInProgress,
+} from '../../lifecycle/rotate/in-progress.ts';
 import type { Abortable } from '../../support/abort.ts';
 
 export interface StatusOptions extends PathOptions, Abortable {
@@ -76,9 +83,9 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
     copies.some(({ file }) => inScope(file) && (file.named || !isSuperseded(file))),
   );
   const certificates = matches
-    ? search(inventory, present, matches, rule)
+    ? searchCertificates(inventory, present, matches, rule)
     : [...withFailingIssuers(inventory, current, rule)].map((found) =>
-        statusOf(inventory, found, rule),
+        certificateStatus(inventory, found, rule),
       );
   const unreadableFiles = inventory.problems.filter(mayHideCertificate);
   if (!matches && certificates.length + unreadableFiles.length === 0) {
@@ -98,7 +105,7 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
     superseded: matches ? 0 : present.length - current.length,
     problems: unreadableFiles.map(plainProblem),
     unfinished: unfinishedChanges(inventory),
-    rotations: rotationsIn(inventory),
+    rotations: findRotationsInProgress(inventory),
   };
 }
 

@@ -2,13 +2,13 @@ import { join } from 'node:path';
 import { writeOutput } from '../../store/output.ts';
 import { STATE_FOLDER, transact } from '../../store/store.ts';
 import { PkiError } from '../../support/errors.ts';
-import { tokenFilesIn } from '../../lifecycle/tokens/bootstrap-files.ts';
+import { listBootstrapTokenFiles } from '../../lifecycle/tokens/bootstrap-files.ts';
 import { clusterAddress } from '../../lifecycle/tokens/settings.ts';
-import { clusterDirOr } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/without-folder.ts';
 import {
   type BootstrapTokenReport,
-  newToken,
-  planToken,
+  newBootstrapToken,
+  planBootstrapToken,
 } from '../../lifecycle/tokens/bootstrap.ts';
 import { option } from '../../support/wording.ts';
 import type { Abortable } from '../../support/abort.ts';
@@ -37,23 +37,29 @@ export async function createBootstrapToken(
   options: CreateBootstrapTokenOptions = {},
 ): Promise<BootstrapTokenReport> {
   const { out, dryRun = false, now = new Date() } = options;
-  const token = newToken(options, now);
+  const token = newBootstrapToken(options, now);
   if (options.caCert !== undefined && out === undefined) {
     throw new PkiError('USAGE', `${option('caCert')} needs ${option('out', 'DIR')}`);
   }
   if (out !== undefined) {
-    const { files, report } = planToken(token, clusterAddress(options), out, { dryRun, now });
+    const { files, report } = planBootstrapToken(token, clusterAddress(options), out, {
+      dryRun,
+      now,
+    });
     // Only cluster-info.yaml can exist already, from an earlier run. The other two names are new.
-    await writeOutput(files, { dryRun, overwrite: tokenFilesIn(out).length > 0 });
+    await writeOutput(files, { dryRun, overwrite: listBootstrapTokenFiles(out).length > 0 });
     return report;
   }
-  const dir = clusterDirOr(
+  const dir = requireClusterDir(
     options.dir,
     `${option('caCert')}, ${option('server')} and ${option('out')}`,
   );
   return transact(join(dir, STATE_FOLDER), { dryRun }, async () => {
     const folder = join(dir, TOKENS_FOLDER);
-    const { files, report } = planToken(token, clusterAddress(options), folder, { dryRun, now });
+    const { files, report } = planBootstrapToken(token, clusterAddress(options), folder, {
+      dryRun,
+      now,
+    });
     const changes = { command: 'token bootstrap create', summary: `created ${token.id}`, files };
     return { changes, result: report };
   });

@@ -6,7 +6,10 @@ import {
   type BootstrapToken,
   type BootstrapUsage,
 } from '../../tokens/bootstrap.ts';
-import { tokenFilesIn, secretsIn } from '../../lifecycle/tokens/bootstrap-files.ts';
+import {
+  listBootstrapTokenFiles,
+  readBootstrapSecrets,
+} from '../../lifecycle/tokens/bootstrap-files.ts';
 import { TOKENS_FOLDER } from '../../cluster/layout.ts';
 
 export interface ListBootstrapTokensOptions {
@@ -36,10 +39,12 @@ export async function listBootstrapTokens(
   const { paths = [], now = new Date() } = options;
   const dir = paths.length > 0 ? undefined : openCluster(options.dir).draft.dir;
   const files =
-    dir === undefined ? paths.flatMap(filesUnder) : tokenFilesIn(join(dir, TOKENS_FOLDER));
+    dir === undefined
+      ? paths.flatMap(filesUnder)
+      : listBootstrapTokenFiles(join(dir, TOKENS_FOLDER));
   const expiryTime = ({ expires }: BootstrapToken): number =>
     expires?.getTime() ?? Number.MAX_VALUE;
-  const tokens = secretsIn(files)
+  const tokens = readBootstrapSecrets(files)
     .sort((a, b) => expiryTime(a) - expiryTime(b))
     .map((token): BootstrapTokenSummary => {
       const { id, path, defect, username, groups, usages, description } = token;

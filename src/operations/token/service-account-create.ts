@@ -3,7 +3,7 @@ import { SERVICE_ACCOUNT_KEY } from '../../cluster/layout.ts';
 import { at } from '../../support/errors.ts';
 import { parseLifetime, SECOND } from '../../support/duration.ts';
 import { readBytes } from '../../support/files.ts';
-import { keyIdOf } from '../../tokens/jwt.ts';
+import { jwtKeyId } from '../../tokens/jwt.ts';
 import { serviceAccountUser } from '../../tokens/service-account.ts';
 import { signServiceAccountToken } from '../../tokens/sign-token.ts';
 import { type Passphrase, unlockKey } from '../../x509/key-files.ts';
@@ -64,7 +64,7 @@ export async function createServiceAccountToken(
     uid: account.uid,
     issuer,
     audiences,
-    keyId: keyIdOf(key.publicKey),
+    keyId: jwtKeyId(key.publicKey),
     expires: new Date(wholeSeconds(now.getTime()) + wholeSeconds(lifetime)).toISOString(),
   };
 }

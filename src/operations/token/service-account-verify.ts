@@ -2,8 +2,8 @@ import { SERVICE_ACCOUNT_PUBLIC_KEYS } from '../../cluster/layout.ts';
 import { at } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
 import { decodeJwt, type JwtProblem, verifyJwt } from '../../tokens/jwt.ts';
-import { serviceAccountOf } from '../../tokens/service-account.ts';
-import { loneTokenIn, readTokenInput } from '../../tokens/token-input.ts';
+import { readServiceAccountClaims } from '../../tokens/service-account.ts';
+import { parseSingleToken, readTokenInput } from '../../tokens/token-input.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import { readKeyFiles, serviceAccountSettings } from '../../lifecycle/tokens/settings.ts';
 
@@ -41,12 +41,12 @@ export async function verifyServiceAccountToken(
 ): Promise<TokenVerdict> {
   const { tokenFile, issuer, audiences, now = new Date() } = options;
   const text = decodeText(readTokenInput(tokenFile));
-  const jwt = at(tokenFile, () => decodeJwt(loneTokenIn(text) ?? text));
+  const jwt = at(tokenFile, () => decodeJwt(parseSingleToken(text) ?? text));
   const settings = serviceAccountSettings(options, SERVICE_ACCOUNT_PUBLIC_KEYS);
   const keys = await readKeyFiles(settings.keys, options.passphrase);
   const issuers = issuer === undefined ? [] : [issuer];
   const { key, problems } = verifyJwt(jwt, { keys, now, issuers, audiences });
-  const account = serviceAccountOf(jwt);
+  const account = readServiceAccountClaims(jwt);
   return {
     valid: problems.length === 0,
     problems,

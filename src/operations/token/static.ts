@@ -12,7 +12,7 @@ import { abridge } from '../../support/text.ts';
 import { option } from '../../support/wording.ts';
 import { type Account, readPasswordFile } from '../../tokens/password-file.ts';
 import {
-  accountOf,
+  toAccount,
   addAccounts,
   removeUsers,
   rotateUsers,
@@ -20,13 +20,17 @@ import {
 } from '../../tokens/static-edits.ts';
 import { parseTokenFile, readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import { exposureWarnings, refuseSpecialFile, stateDirFor } from '../../transaction/single-file.ts';
-import { clusterDirOr } from '../../cluster/without-folder.ts';
+import {
+  exposureWarnings,
+  refuseSpecialFile,
+  stateDirForFile,
+} from '../../transaction/single-file.ts';
+import { requireClusterDir } from '../../cluster/without-folder.ts';
 import {
   clusterTokens,
-  keepBootstrapRow,
-  checkName,
-  summarize,
+  refuseRemovingBootstrapToken,
+  checkUserOrGroupName,
+  listChangedUsers,
   trapWarnings,
 } from '../../lifecycle/tokens/static.ts';
 import type { Rollout } from '../../rollout/model.ts';
@@ -62,9 +66,11 @@ export async function addStaticToken(
   options: StaticTokenOptions & { user: string; uid?: string; groups?: string[] },
 ): Promise<StaticTokenReport> {
   const account = {
-    user: checkName('USER', options.user),
-    uid: checkName(option('uid'), options.uid ?? randomUUID()),
-    groups: unique(options.groups ?? []).map((group) => checkName(option('groups'), group)),
+    user: checkUserOrGroupName('USER', options.user),
+    uid: checkUserOrGroupName(option('uid'), options.uid ?? randomUUID()),
+    groups: unique(options.groups ?? []).map((group) =>
+      checkUserOrGroupName(option('groups'), group),
+    ),
   };
   return editTokens(options, 'add', (file) => addAccounts(file, [account]));
 }
@@ -89,7 +95,7 @@ export function removeStaticTokens(
   options: StaticTokenOptions & { users: string[] },
 ): Promise<StaticTokenReport> {
   return editTokens(options, 'remove', (file, cluster) => {
-    if (cluster) keepBootstrapRow(cluster, options.users);
+    if (cluster) refuseRemovingBootstrapToken(cluster, options.users);
     return removeUsers(file, options.users);
   });
 }
@@ -105,7 +111,7 @@ export async function listStaticTokens(
       : readTokenFile(readBytes(path), path);
   return {
     file: file.file,
-    tokens: file.rows.map((row) => ({ ...accountOf(row), line: row.line })),
+    tokens: file.rows.map((row) => ({ ...toAccount(row), line: row.line })),
     warnings: trapWarnings(file),
   };
 }
@@ -124,26 +130,26 @@ async function editTokens(
       const cluster = openCluster(draft);
       const before = clusterTokens(cluster);
       const edited = edit(before, cluster);
-      change.summary = summarize(edited);
+      change.summary = listChangedUsers(edited);
       writeTokenFile(cluster, edited.content, `${verb} ${change.summary}`);
       const applied = reportFolderChange(await planApply(cluster, options));
-      return { ...reportOf(edited, before.file, dryRun), applied, rollout: applied.rollout };
+      return { ...reportTokenEdit(edited, before.file, dryRun), applied, rollout: applied.rollout };
     });
   }
 
   refuseSpecialFile(path);
   const creates = verb === 'add' || verb === 'import';
-  return transact(options.stateDir ?? stateDirFor(path), options, async () => {
+  return transact(options.stateDir ?? stateDirForFile(path), options, async () => {
     const bytes = creates ? readIfPresent(path) : readBytes(path);
     const edited = edit(readTokenFile(bytes ?? '', path));
     const files = [{ path: resolve(path), content: edited.content, expected: bytes ?? null }];
     const result = {
-      ...reportOf(edited, path, dryRun),
+      ...reportTokenEdit(edited, path, dryRun),
       file: path,
       rollout: tokenFileRollout(path),
     };
     result.warnings.push(...exposureWarnings([path]));
-    return { changes: { command, summary: summarize(edited), files }, result };
+    return { changes: { command, summary: listChangedUsers(edited), files }, result };
   });
 }
 
@@ -152,11 +158,11 @@ function chosenFile({ dir, file, stateDir }: StaticTokenOptions): string | undef
     throw new PkiError('USAGE', `give ${option('file')} or ${option('dir')}, not both`);
   if (file === undefined && stateDir !== undefined)
     throw new PkiError('USAGE', `${option('stateDir')} needs ${option('file')}`);
-  if (file === undefined) clusterDirOr(dir, option('file'));
+  if (file === undefined) requireClusterDir(dir, option('file'));
   return file;
 }
 
-function reportOf(
+function reportTokenEdit(
   { content, issued, removed }: StaticEdit,
   path: string,
   dryRun: boolean,
@@ -170,7 +176,7 @@ function reportOf(
   }
   return {
     dryRun,
-    issued: issued.map((row) => ({ ...accountOf(row), token: dryRun ? undefined : row.token })),
+    issued: issued.map((row) => ({ ...toAccount(row), token: dryRun ? undefined : row.token })),
     removed,
     warnings,
   };

@@ -2,10 +2,10 @@ import { openCluster } from '../../cluster/cluster.ts';
 import { planApply } from '../../lifecycle/apply/plan.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import { heldRoles } from '../../access/user-access.ts';
+import { createRoleLookup } from '../../access/user-access.ts';
 import { describeUser, type UserSummary } from '../../access/describe-user.ts';
-import { warningsFor } from '../../access/new-user-warnings.ts';
-import { type NewUser, draftNewUser, entryFor } from '../../lifecycle/users/add.ts';
+import { newUserWarnings } from '../../access/new-user-warnings.ts';
+import { type NewUser, draftNewUser, buildUserEntry } from '../../lifecycle/users/add.ts';
 import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface AddUserOptions extends ChangeOptions, NewUser {}
@@ -20,7 +20,7 @@ export interface AddUserResult extends ApplyResult {
  */
 export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
   const { name } = options;
-  const entry = await entryFor(options);
+  const entry = await buildUserEntry(options);
   return changeCluster(
     options,
     { command: 'user add', summary: `added ${name}` },
@@ -28,8 +28,8 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
       await draftNewUser(openCluster(draft), options, entry);
       const cluster = openCluster(draft);
       const plan = await planApply(cluster, options);
-      const user = describeUser(cluster, name, heldRoles(cluster));
-      plan.notes.push(...warningsFor(cluster, options));
+      const user = describeUser(cluster, name, createRoleLookup(cluster));
+      plan.notes.push(...newUserWarnings(cluster, options));
       return { ...reportFolderChange(plan), user };
     },
   );

@@ -1,5 +1,9 @@
 import { openCluster } from '../../cluster/cluster.ts';
-import { accessOf, heldRoles, liveCertificates } from '../../access/user-access.ts';
+import {
+  summarizeAccess,
+  createRoleLookup,
+  workingUserCertificates,
+} from '../../access/user-access.ts';
 import { type UserSummary, describeUser } from '../../access/describe-user.ts';
 
 export interface UserList {
@@ -10,7 +14,7 @@ export interface UserList {
 export function listUsers(options: { dir?: string; now?: Date } = {}): UserList {
   const { now = new Date() } = options;
   const cluster = openCluster(options.dir);
-  const findRoles = heldRoles(cluster);
+  const findRoles = createRoleLookup(cluster);
   const names = ['admin', 'super-admin', ...cluster.config.users.map(({ name }) => name).sort()];
   const users: UserList['users'] = names.map((name) => {
     const user = describeUser(cluster, name, findRoles);
@@ -18,9 +22,9 @@ export function listUsers(options: { dir?: string; now?: Date } = {}): UserList 
     return { ...user, state: new Date(user.notAfter) > now ? 'valid' : 'expired' };
   });
   const current = new Set(users.map(({ user }) => user));
-  for (const [user, certificates] of liveCertificates(cluster, now)) {
+  for (const [user, certificates] of workingUserCertificates(cluster, now)) {
     if (current.has(user)) continue;
-    const { groups, until: notAfter } = accessOf(certificates)!;
+    const { groups, until: notAfter } = summarizeAccess(certificates)!;
     const roles = findRoles(user, groups);
     users.push({ name: user, user, groups, notAfter, keepsKey: false, roles, state: 'removed' });
   }

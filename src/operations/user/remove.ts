@@ -3,11 +3,11 @@ import { planApply } from '../../lifecycle/apply/plan.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import {
-  accessOf,
+  summarizeAccess,
   type HeldRole,
-  heldRoles,
+  createRoleLookup,
   type LiveAccess,
-  liveCertificates,
+  workingUserCertificates,
 } from '../../access/user-access.ts';
 import { draftUserRemoval } from '../../lifecycle/users/remove.ts';
 import { reportFolderChange } from '../../transaction/folder-change.ts';
@@ -37,8 +37,14 @@ export function removeUser(options: RemoveUserOptions): Promise<RemoveUserResult
     const retired = plan.retired.filter(
       ({ user, notAfter }) => user === name && new Date(notAfter) > now,
     );
-    const access = accessOf([...(liveCertificates(cluster, now).get(name) ?? []), ...retired]);
-    const remaining = access && { ...access, roles: heldRoles(cluster)(name, access.groups) };
+    const access = summarizeAccess([
+      ...(workingUserCertificates(cluster, now).get(name) ?? []),
+      ...retired,
+    ]);
+    const remaining = access && {
+      ...access,
+      roles: createRoleLookup(cluster)(name, access.groups),
+    };
     const { abac = [] } = cluster.config.authorization;
     if (abac.some(({ user, group }) => user === name || access?.groups.includes(group!))) {
       plan.notes.push(

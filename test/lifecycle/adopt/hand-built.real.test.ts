@@ -6,7 +6,7 @@ import { parse, stringify } from 'yaml';
 import { apply } from '../../../src/operations/apply.ts';
 import { flags } from '../../../src/operations/flags.ts';
 import { init } from '../../../src/operations/init.ts';
-import { userOf } from '../../../src/x509/name.ts';
+import { kubernetesUser } from '../../../src/x509/name.ts';
 import { certificateAt, CONTROL_PLANE, editCluster, newCluster } from '../../harness/cluster.ts';
 import { execOk, pkiOk, read, tempDir } from '../../harness/pki.ts';
 import { describeWith, program } from '../../harness/programs.ts';
@@ -71,7 +71,9 @@ describeWith(['openssl'], 'pki init --from, on a flat folder for several nodes',
     editCluster(dir, ({ nodes }) => nodes.push({ name: 'w3', addresses: ['10.0.0.23'] }));
     expect(installedNodes(await apply({ dir }))).toEqual(['w3']);
     expect(namesAt(dir, 'nodes/w3/kubelet.conf')).toEqual(['w3', '10.0.0.23']);
-    expect(userOf(certificateAt(dir, 'nodes/w3/kubelet.conf').subject)).toBe('system:node:w3');
+    expect(kubernetesUser(certificateAt(dir, 'nodes/w3/kubelet.conf').subject)).toBe(
+      'system:node:w3',
+    );
   });
 
   it('carries over the encryption key and the service address, though no flag names them', async () => {

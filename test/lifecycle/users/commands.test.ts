@@ -5,12 +5,12 @@ import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { parseClusterConfig } from '../../../src/cluster/config/config.ts';
-import { bindingsOf } from '../../../src/cluster/resources/grants.ts';
+import { wantedBindings } from '../../../src/cluster/resources/grants.ts';
 import { apply } from '../../../src/operations/apply.ts';
 import { init } from '../../../src/operations/init.ts';
 import { rotateCA } from '../../../src/operations/rotate.ts';
 import { addUser } from '../../../src/operations/user/add.ts';
-import { grantsFrom } from '../../../src/lifecycle/users/grants.ts';
+import { grantsFromOptions } from '../../../src/lifecycle/users/grants.ts';
 import { listUsers } from '../../../src/operations/user/list.ts';
 import { removeUser } from '../../../src/operations/user/remove.ts';
 import { BASE, clusterWith, objectsIn, reconfigure } from '../../cluster/folder.ts';
@@ -61,7 +61,7 @@ nodes:
 
   test('takes a version in a resource, and refuses a misspelt group', () => {
     const grant = (resource) =>
-      grantsFrom({ verbs: ['get'], resources: [resource], clusterWide: true })[0].rules;
+      grantsFromOptions({ verbs: ['get'], resources: [resource], clusterWide: true })[0].rules;
     expect(grant('deployments.v1.apps/scale')).toEqual([
       { verbs: ['get'], apiGroups: ['apps'], resources: ['deployments/scale'] },
     ]);
@@ -233,7 +233,7 @@ nodes:
 
   test('reads resources as kubectl does, with one rule for each group', () => {
     const resources = ['po', 'Deployment', 'pods/log', 'deploy.apps/scale', 'birds.example.com'];
-    expect(grantsFrom({ verbs: ['GET'], resources, clusterWide: true })[0].rules).toEqual([
+    expect(grantsFromOptions({ verbs: ['GET'], resources, clusterWide: true })[0].rules).toEqual([
       { verbs: ['get'], resources: ['pods', 'pods/log'] },
       { verbs: ['get'], apiGroups: ['apps'], resources: ['deployments', 'deployments/scale'] },
       { verbs: ['get'], apiGroups: ['example.com'], resources: ['birds'] },
@@ -311,7 +311,7 @@ describe('any name', () => {
         { rules: { verbs: 'get', resources: 'pods' } },
       ];
       const value = { ...BASE, bindings: roles.map((role) => ({ ...holders, ...role })) };
-      const bindings = bindingsOf(parseClusterConfig({ value, locate: () => '' }));
+      const bindings = wantedBindings(parseClusterConfig({ value, locate: () => '' }));
       expect(new Set(bindings.map((binding) => binding.name)).size).toBe(names.length * 6);
       for (const binding of bindings) expect(binding.name).toMatch(/^[a-z0-9.:-]{1,110}$/);
     };

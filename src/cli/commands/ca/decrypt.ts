@@ -1,7 +1,7 @@
 import { decryptKeys } from '../../../operations/ca/encrypt.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
-import { showFiles } from '../../views/apply.ts';
+import { showChangedFiles } from '../../views/apply.ts';
 
 export default defineCommand({
   flags: changeFlags,
@@ -9,7 +9,7 @@ export default defineCommand({
   async run(flags, _, terminal) {
     const result = await decryptKeys(changeOptions(flags, terminal));
     if (flags.json) return terminal.json(result);
-    showFiles(result, terminal, true);
+    showChangedFiles(result, terminal, true);
     terminal.line(result.dryRun ? 'Nothing was written.' : 'The keys are in the clear.');
   },
 });

@@ -1,8 +1,8 @@
 import { encryptKeys } from '../../../operations/ca/encrypt.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
-import { passphraseFrom } from '../../options/passphrase.ts';
-import { showFiles } from '../../views/apply.ts';
+import { passphraseReader } from '../../options/passphrase.ts';
+import { showChangedFiles } from '../../views/apply.ts';
 
 export default defineCommand({
   details:
@@ -10,10 +10,10 @@ export default defineCommand({
   flags: changeFlags,
   examples: [['pki ca encrypt', 'Ask for a passphrase, and encrypt']],
   async run(flags, _, terminal) {
-    const passphrase = passphraseFrom(flags['passphrase-file'], terminal, { confirm: true });
+    const passphrase = passphraseReader(flags['passphrase-file'], terminal, { confirm: true });
     const result = await encryptKeys({ ...changeOptions(flags, terminal), passphrase });
     if (flags.json) return terminal.json(result);
-    showFiles(result, terminal, true);
+    showChangedFiles(result, terminal, true);
     if (result.dryRun) return terminal.line('Nothing was written.');
     terminal.line(
       'The keys are encrypted. Earlier backups and exported bundles still hold them plain.',

@@ -2,7 +2,7 @@ import { exportCfssl } from '../../../operations/export/cfssl.ts';
 import { count } from '../../../support/text.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
-import { namedNode, wrote } from '../../options/export.ts';
+import { readNodeArgument, wroteOrWouldWrite } from '../../options/export.ts';
 import { overwrite } from '../../options/flags.ts';
 import { warnIfUnfinished } from '../../unfinished.ts';
 
@@ -25,14 +25,14 @@ export default defineCommand({
     warnIfUnfinished(flags.dir, terminal);
     const result = await exportCfssl({
       ...changeOptions(flags, terminal),
-      node: namedNode(operands, flags.node),
+      node: readNodeArgument(operands, flags.node),
       out: flags.out,
       overwrite: flags.overwrite,
     });
     if (flags.json) return terminal.json(result);
     const { files, out, dryRun } = result;
     terminal.line(
-      `${wrote(dryRun)} ${count(files.length, 'file')} in ${out}, plain keys among them:`,
+      `${wroteOrWouldWrite(dryRun)} ${count(files.length, 'file')} in ${out}, plain keys among them:`,
     );
     terminal.paragraph(
       [...new Set(files.map((path) => path.replace(/\/.*/, '/')))].join(' '),

@@ -1,7 +1,7 @@
 import { exportJwks } from '../../../operations/export/jwks.ts';
 import { defineCommand } from '../../command.ts';
 import { dir, dryRun, json, overwrite, passphraseFile } from '../../options/flags.ts';
-import { passphraseFrom } from '../../options/passphrase.ts';
+import { passphraseReader } from '../../options/passphrase.ts';
 import { warnIfUnfinished } from '../../unfinished.ts';
 import { showReport } from '../../views/tokens.ts';
 
@@ -39,7 +39,7 @@ export default defineCommand({
       keys: flags.key,
       jwksUri: flags['jwks-uri'],
       dryRun: flags['dry-run'],
-      passphrase: passphraseFrom(flags['passphrase-file'], terminal),
+      passphrase: passphraseReader(flags['passphrase-file'], terminal),
     });
     showReport(report, flags, terminal, () => {
       if (!flags.out) return terminal.json(flags.discovery ? report.discovery : report.jwks);

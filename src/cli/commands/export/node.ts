@@ -1,6 +1,6 @@
 import { exportNode } from '../../../operations/export/node.ts';
 import { PkiError } from '../../../support/errors.ts';
-import { count, shellWord } from '../../../support/text.ts';
+import { count, shellQuote } from '../../../support/text.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
 import { overwrite } from '../../options/flags.ts';
@@ -34,13 +34,13 @@ export default defineCommand({
     for (const warning of warnings) terminal.warn(warning);
     if (!out)
       return flags['dry-run']
-        ? terminal.aside(`Would write ${count(files.length, 'file')}`)
+        ? terminal.stderrLine(`Would write ${count(files.length, 'file')}`)
         : terminal.data(archive);
     if (flags.json) return terminal.json({ out, files, warnings });
     terminal.line(
       `${flags['dry-run'] ? 'Would write' : 'Wrote'} ${out}: ${count(files.length, 'file')}, keys among them. On ${node}, as root:`,
     );
-    terminal.line(`  mkdir -p /etc/kubernetes && tar -xpf ${shellWord(out)} -C /etc/kubernetes`);
+    terminal.line(`  mkdir -p /etc/kubernetes && tar -xpf ${shellQuote(out)} -C /etc/kubernetes`);
     if (files.includes('kubelet.conf'))
       terminal.line('If its kubelet rotates its own certificate, add: --exclude kubelet.conf');
   },

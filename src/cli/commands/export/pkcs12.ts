@@ -3,12 +3,12 @@ import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { count } from '../../../support/text.ts';
 import { defineCommand } from '../../command.ts';
-import { PAIR_SOURCES, pairFlags, pairOptions, wrote } from '../../options/export.ts';
-import { passphraseFrom } from '../../options/passphrase.ts';
+import { SOURCE_HELP, pairFlags, pairOptions, wroteOrWouldWrite } from '../../options/export.ts';
+import { passphraseReader } from '../../options/passphrase.ts';
 
 export default defineCommand({
   operands: 'SOURCE',
-  details: `${PAIR_SOURCES} The file holds the key, the certificate and its issuers, under AES-256.`,
+  details: `${SOURCE_HELP} The file holds the key, the certificate and its issuers, under AES-256.`,
   flags: {
     out: { value: 'FILE', describe: "Default: the source's name, ending in .p12" },
     name: {
@@ -34,13 +34,13 @@ export default defineCommand({
       ...pairOptions(source!, flags, terminal),
       out: flags.out,
       name: flags.name,
-      password: passphraseFrom(flags['password-file'], terminal, promptOptions),
+      password: passphraseReader(flags['password-file'], terminal, promptOptions),
     });
     for (const warning of result.warnings) terminal.warn(warning);
     if (flags.json) return terminal.json(result);
     const [certificate, ...issuers] = result.certificates;
     terminal.line(
-      `${wrote(result.dryRun)} ${result.out}: a key, its certificate and ${count(issuers.length, 'issuer')}`,
+      `${wroteOrWouldWrite(result.dryRun)} ${result.out}: a key, its certificate and ${count(issuers.length, 'issuer')}`,
     );
     terminal.table(
       [

@@ -1,12 +1,12 @@
 import { exportSecret } from '../../../operations/export/secret.ts';
-import { shellWord } from '../../../support/text.ts';
+import { shellQuote } from '../../../support/text.ts';
 import { renderYaml } from '../../../yaml/write.ts';
 import { defineCommand } from '../../command.ts';
-import { PAIR_SOURCES, pairFlags, pairOptions, wrote } from '../../options/export.ts';
+import { SOURCE_HELP, pairFlags, pairOptions, wroteOrWouldWrite } from '../../options/export.ts';
 
 export default defineCommand({
   operands: 'SOURCE',
-  details: `${PAIR_SOURCES} The Secret holds the key, unencrypted.`,
+  details: `${SOURCE_HELP} The Secret holds the key, unencrypted.`,
   flags: {
     name: { value: 'NAME', describe: "The Secret's name (default: the file's)" },
     namespace: { value: 'NAME', alias: 'n', describe: "The Secret's namespace" },
@@ -27,7 +27,9 @@ export default defineCommand({
     }
     if (flags.json) return terminal.json({ ...secret.metadata, out, dryRun });
     const what = `the Secret "${secret.metadata.name}", with its key`;
-    terminal.line(out === undefined ? `Would print ${what}` : `${wrote(dryRun)} ${out}: ${what}`);
-    if (!dryRun) terminal.line(`  kubectl apply -f ${shellWord(out!)}`);
+    terminal.line(
+      out === undefined ? `Would print ${what}` : `${wroteOrWouldWrite(dryRun)} ${out}: ${what}`,
+    );
+    if (!dryRun) terminal.line(`  kubectl apply -f ${shellQuote(out!)}`);
   },
 });

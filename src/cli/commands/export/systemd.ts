@@ -1,12 +1,12 @@
 import { exportRenewTimer, exportSystemd } from '../../../operations/export/systemd.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { defineCommand } from '../../command.ts';
-import { namedNode } from '../../options/export.ts';
+import { readNodeArgument } from '../../options/export.ts';
 import { dir, dryRun, installDir, json, overwrite } from '../../options/flags.ts';
 import { warnIfUnfinished } from '../../unfinished.ts';
 import { showSystemdExport } from '../../views/systemd.ts';
 
-const forNode = {
+const nodeFlags = {
   node: { value: 'NAME', describe: 'The same as NODE' },
   'install-dir': installDir,
   'bin-dir': {
@@ -15,7 +15,7 @@ const forNode = {
   },
 } as const;
 
-const forTimer = {
+const timerFlags = {
   exec: { value: 'CMD', describe: 'Timer: what to run after a renewal, such as a restart' },
   within: { value: 'DURATION', describe: 'Timer: renew what expires within this time' },
   'passphrase-file': { value: 'FILE', describe: 'Timer: holds the passphrase of encrypted keys' },
@@ -29,9 +29,9 @@ export default defineCommand({
     'config file. With --renew-timer, gives instead a service and a timer that renew the PATHs daily.',
   flags: {
     out: { value: 'DIR', describe: 'Write the files here, not to standard output' },
-    ...forNode,
+    ...nodeFlags,
     'renew-timer': { describe: 'Give the timer that runs pki renew' },
-    ...forTimer,
+    ...timerFlags,
     overwrite,
     dir,
     'dry-run': dryRun,
@@ -46,7 +46,7 @@ export default defineCommand({
   ],
   async run(flags, operands, terminal) {
     const isTimer = flags['renew-timer'];
-    const misplacedFlag = Object.keys(isTimer ? forNode : forTimer).find(
+    const misplacedFlag = Object.keys(isTimer ? nodeFlags : timerFlags).find(
       (name) => flags[name as keyof typeof flags],
     );
     if (misplacedFlag) {
@@ -69,7 +69,7 @@ export default defineCommand({
         })
       : exportSystemd({
           ...output,
-          node: namedNode(operands, flags.node),
+          node: readNodeArgument(operands, flags.node),
           installDir: flags['install-dir'],
           binDir: flags['bin-dir'],
         }));

@@ -2,8 +2,8 @@ import type { NewContext } from '../../../kubeconfig/new-entries.ts';
 import { createKubeconfig } from '../../../operations/kubeconfig/edit.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { defineCommand, type FlagValues } from '../../command.ts';
-import { editFlags, editOptions } from '../../options/kubeconfig.ts';
-import { showEdit } from '../../views/kubeconfig.ts';
+import { kubeconfigEditFlags, kubeconfigEditOptions } from '../../options/kubeconfig.ts';
+import { showKubeconfigEdit } from '../../views/kubeconfig.ts';
 
 const execFlags = {
   exec: { value: 'COMMAND', describe: 'A credential plugin for kubectl to run' },
@@ -43,7 +43,7 @@ export default defineCommand({
     'by-path': { describe: 'Refer to the files instead of embedding them' },
     use: { describe: 'Make it current, even if another context is' },
     overwrite: { describe: 'Replace different entries of the same names' },
-    ...editFlags,
+    ...kubeconfigEditFlags,
   },
   examples: [
     ['pki issue user --cn dodo --out dodo', 'Make dodo.crt and dodo.key'],
@@ -59,7 +59,7 @@ export default defineCommand({
   async run(flags, [name], terminal) {
     const { server, cert, key, cluster, user, namespace, use, overwrite } = flags;
     const report = await createKubeconfig({
-      ...editOptions(flags),
+      ...kubeconfigEditOptions(flags),
       name,
       server,
       cert,
@@ -72,14 +72,14 @@ export default defineCommand({
       caCert: flags['ca-cert'],
       tlsServerName: flags['tls-server-name'],
       tokenFile: flags['token-file'],
-      exec: pluginOf(flags),
+      exec: parseExecPlugin(flags),
       byPath: flags['by-path'],
     });
-    showEdit(report, flags, terminal);
+    showKubeconfigEdit(report, flags, terminal);
   },
 });
 
-function pluginOf(flags: FlagValues<typeof execFlags>): NewContext['exec'] {
+function parseExecPlugin(flags: FlagValues<typeof execFlags>): NewContext['exec'] {
   const {
     exec: command,
     'exec-arg': args,

@@ -1,14 +1,14 @@
 import { mergeKubeconfigs } from '../../../operations/kubeconfig/edit.ts';
 import { defineCommand } from '../../command.ts';
-import { editFlags, editOptions } from '../../options/kubeconfig.ts';
-import { showEdit } from '../../views/kubeconfig.ts';
+import { kubeconfigEditFlags, kubeconfigEditOptions } from '../../options/kubeconfig.ts';
+import { showKubeconfigEdit } from '../../views/kubeconfig.ts';
 
 export default defineCommand({
   operands: 'FILE...',
   details:
     'Equal entries fold. One whose name is taken by a different entry gets a number, and its ' +
     'references follow. Nothing in the target is replaced. A FILE of - is standard input.',
-  flags: editFlags,
+  flags: kubeconfigEditFlags,
   examples: [
     ['pki kubeconfig merge cluster/users/admin.conf', 'Add a cluster to ~/.kube/config'],
     [
@@ -17,7 +17,7 @@ export default defineCommand({
     ],
   ],
   async run(flags, files, terminal) {
-    const report = await mergeKubeconfigs({ ...editOptions(flags), files });
-    showEdit(report, flags, terminal);
+    const report = await mergeKubeconfigs({ ...kubeconfigEditOptions(flags), files });
+    showKubeconfigEdit(report, flags, terminal);
   },
 });

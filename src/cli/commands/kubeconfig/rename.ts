@@ -1,7 +1,7 @@
 import { renameKubeconfigEntry } from '../../../operations/kubeconfig/edit.ts';
 import { defineCommand } from '../../command.ts';
-import { editFlags, editOptions } from '../../options/kubeconfig.ts';
-import { showEdit } from '../../views/kubeconfig.ts';
+import { kubeconfigEditFlags, kubeconfigEditOptions } from '../../options/kubeconfig.ts';
+import { showKubeconfigEdit } from '../../views/kubeconfig.ts';
 
 export default defineCommand({
   operands: 'OLD NEW',
@@ -12,7 +12,7 @@ export default defineCommand({
       choices: ['context', 'cluster', 'user'],
       describe: 'What to rename (default: context)',
     },
-    ...editFlags,
+    ...kubeconfigEditFlags,
   },
   examples: [
     ['pki kubeconfig rename kubernetes-admin@kubernetes prod', 'Rename a context'],
@@ -20,11 +20,11 @@ export default defineCommand({
   ],
   async run(flags, [from, to], terminal) {
     const report = await renameKubeconfigEntry({
-      ...editOptions(flags),
+      ...kubeconfigEditOptions(flags),
       from: from!,
       to: to!,
       kind: flags.kind,
     });
-    showEdit(report, flags, terminal);
+    showKubeconfigEdit(report, flags, terminal);
   },
 });

@@ -1,7 +1,7 @@
 import { setKubeconfigContext } from '../../../operations/kubeconfig/edit.ts';
 import { defineCommand } from '../../command.ts';
-import { editFlags, editOptions } from '../../options/kubeconfig.ts';
-import { showEdit } from '../../views/kubeconfig.ts';
+import { kubeconfigEditFlags, kubeconfigEditOptions } from '../../options/kubeconfig.ts';
+import { showKubeconfigEdit } from '../../views/kubeconfig.ts';
 
 export default defineCommand({
   operands: '[CONTEXT]',
@@ -9,7 +9,7 @@ export default defineCommand({
   flags: {
     namespace: { value: 'NAME', alias: 'n', describe: 'The default namespace' },
     server: { value: 'URL', describe: "The address of the context's cluster" },
-    ...editFlags,
+    ...kubeconfigEditFlags,
   },
   examples: [
     ['pki kubeconfig set --namespace dev', 'Work in the namespace dev'],
@@ -17,11 +17,11 @@ export default defineCommand({
   ],
   async run(flags, [context], terminal) {
     const report = await setKubeconfigContext({
-      ...editOptions(flags),
+      ...kubeconfigEditOptions(flags),
       context,
       namespace: flags.namespace,
       server: flags.server,
     });
-    showEdit(report, flags, terminal);
+    showKubeconfigEdit(report, flags, terminal);
   },
 });

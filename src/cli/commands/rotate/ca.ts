@@ -8,7 +8,7 @@ import {
   rotateFlags,
   rotateOptions,
 } from '../../options/rotate.ts';
-import { offerRefresh } from '../../options/tree.ts';
+import { warnAboutStaleKubeconfigs } from '../../options/tree.ts';
 
 export default defineCommand({
   operands: 'start|switch|finish|abort|show [PATH...]',
@@ -55,7 +55,7 @@ export default defineCommand({
       etcdServers: flags['etcd-server'],
     });
     const code = reportStage(result, flags, terminal);
-    await offerRefresh(result.reissued, options, terminal);
+    await warnAboutStaleKubeconfigs(result.reissued, options, terminal);
     return code;
   },
 });

@@ -8,7 +8,7 @@ import {
   rotateOptions,
 } from '../../options/rotate.ts';
 
-const OTHER_NAMES = new Map([
+const STEP_ALIASES = new Map([
   ['publish', 'start'],
   ['promote', 'switch'],
   ['retire', 'finish'],
@@ -36,7 +36,7 @@ export default defineCommand({
   ],
   async run(flags, [stepName, ...paths], terminal) {
     if (stepName === 'show') return reportSavedRollout('sa', flags, paths, terminal);
-    const step = (OTHER_NAMES.get(stepName!) ?? stepName) as RotationStep;
+    const step = (STEP_ALIASES.get(stepName!) ?? stepName) as RotationStep;
     const options = { ...rotateOptions(flags, paths, terminal), key: flags.key };
     return reportStage(await rotateServiceAccountKey(step, options), flags, terminal);
   },

@@ -3,7 +3,7 @@ import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
 import { showUserAdded } from '../../views/user.ts';
 
-const commaSeparated = (values: string[]): string[] =>
+const splitAtCommas = (values: string[]): string[] =>
   values.flatMap((value) => value.split(',').map((word) => word.trim()));
 
 export default defineCommand({
@@ -46,8 +46,8 @@ export default defineCommand({
       clusterWide: flags['cluster-wide'],
       clusterRoles: flags.clusterrole,
       roles: flags.role,
-      verbs: commaSeparated(flags.verb),
-      resources: commaSeparated(flags.resource),
+      verbs: splitAtCommas(flags.verb),
+      resources: splitAtCommas(flags.resource),
       resourceNames: flags['resource-name'],
       createNamespace: flags['create-namespace'],
       expiry: flags.expiry,

@@ -4,14 +4,14 @@ import { builtInResources, splitResource } from '../../../kubernetes/api-resourc
 import { userFile } from '../../layout.ts';
 import { parsePublicKey, parseRoleName, parseServiceAccount, parseUserName } from '../values.ts';
 import {
-  distinct,
-  filledList,
+  uniqueList,
+  nonEmptyList,
   label,
   lifetime,
   list,
   optional,
   parsed,
-  preset,
+  withDefault,
   required,
   text,
 } from './fields.ts';
@@ -21,7 +21,7 @@ const roleName = parsed(parseRoleName);
 /**
  * RBAC accepts any resource name, but only a plural name in the rule's API group grants anything.
  */
-function strayResource({ apiGroups, resources = [] }: RuleConfig): string | undefined {
+function findResourceProblem({ apiGroups, resources = [] }: RuleConfig): string | undefined {
   const isCore = (name: string): boolean =>
     builtInResources(name).some(({ group, resource }) => group === '' && resource === name);
   const names = apiGroups ? [] : resources.map((resource) => resource.split('/')[0]!);
@@ -36,11 +36,11 @@ function strayResource({ apiGroups, resources = [] }: RuleConfig): string | unde
 
 const ruleSchema = v.pipe(
   mapping({
-    verbs: required('Such as get, list, watch, or "*".', filledList(text)),
-    apiGroups: optional('Such as apps. Default: "", the core group.', filledList(v.string())),
-    resources: optional('Plural names, such as pods or pods/log.', filledList(text)),
-    resourceNames: optional('Only the objects of these names.', filledList(text)),
-    nonResourceURLs: optional('Paths such as /metrics, in place of resources.', filledList(text)),
+    verbs: required('Such as get, list, watch, or "*".', nonEmptyList(text)),
+    apiGroups: optional('Such as apps. Default: "", the core group.', nonEmptyList(v.string())),
+    resources: optional('Plural names, such as pods or pods/log.', nonEmptyList(text)),
+    resourceNames: optional('Only the objects of these names.', nonEmptyList(text)),
+    nonResourceURLs: optional('Paths such as /metrics, in place of resources.', nonEmptyList(text)),
   }),
   v.check(
     ({ apiGroups, resources, resourceNames, nonResourceURLs }) =>
@@ -48,8 +48,8 @@ const ruleSchema = v.pipe(
     'needs either resources or nonResourceURLs',
   ),
   v.check(
-    (rule) => strayResource(rule) === undefined,
-    ({ input }) => strayResource(input)!,
+    (rule) => findResourceProblem(rule) === undefined,
+    ({ input }) => findResourceProblem(input)!,
   ),
   v.transform(({ apiGroups, ...rule }) => ({
     apiGroups: apiGroups ?? (rule.resources && ['']),
@@ -68,13 +68,13 @@ export interface RuleConfig {
 
 const scopeEntries = {
   namespace: optional('The namespace in which it holds.', label),
-  clusterWide: preset('Holds in every namespace, and outside them.', v.boolean(), false),
+  clusterWide: withDefault('Holds in every namespace, and outside them.', v.boolean(), false),
 };
 
 const grantEntries = {
   role: optional('A Role of that namespace.', roleName),
   clusterRole: optional('A ClusterRole, such as view, edit or admin.', roleName),
-  rules: optional('The rules of a role of its own.', filledList(ruleSchema)),
+  rules: optional('The rules of a role of its own.', nonEmptyList(ruleSchema)),
   ...scopeEntries,
 };
 
@@ -87,7 +87,7 @@ export interface GrantConfig {
   clusterWide?: boolean;
 }
 
-function faultOf(grant: GrantConfig): string | undefined {
+function findGrantProblem(grant: GrantConfig): string | undefined {
   const { role, clusterRole, rules, namespace, clusterWide } = grant;
   if ([role, clusterRole, rules].filter(Boolean).length !== 1) {
     return 'needs exactly one of role, clusterRole and rules';
@@ -99,45 +99,50 @@ function faultOf(grant: GrantConfig): string | undefined {
     : undefined;
 }
 
-const soundGrant = <T extends GrantConfig>(): v.CheckAction<T, v.ErrorMessage<v.CheckIssue<T>>> =>
+const validGrant = <T extends GrantConfig>(): v.CheckAction<T, v.ErrorMessage<v.CheckIssue<T>>> =>
   v.check(
-    (grant) => faultOf(grant) === undefined,
-    ({ input }) => faultOf(input)!,
+    (grant) => findGrantProblem(grant) === undefined,
+    ({ input }) => findGrantProblem(input)!,
   );
 
 /**
  * Gives the same path for user names that differ only in letter case or Unicode form, as some file
  * systems do.
  */
-export const caselessFile = (name: string): string => userFile(name.normalize().toLowerCase());
+export const caseInsensitiveUserFile = (name: string): string =>
+  userFile(name.normalize().toLowerCase());
 
 const impersonationSchema = mapping({
   user: required('The user to act as.', text),
-  groups: preset('The groups to act in.', list(text), []),
+  groups: withDefault('The groups to act in.', list(text), []),
 });
 
 export const userSchema = mapping({
   name: required('The user name, as Kubernetes sees it.', parsed(parseUserName)),
-  groups: preset('The groups in the certificate.', list(text), []),
+  groups: withDefault('The groups in the certificate.', list(text), []),
   expiry: optional("The certificate's lifetime. Default: the cluster's.", lifetime),
   namespace: optional('The namespace that a new kubeconfig starts in.', label),
   publicKey: optional('Of a key that the user keeps: PEM, or its base64.', parsed(parsePublicKey)),
-  grants: preset('What the user may do.', list(v.pipe(mapping(grantEntries), soundGrant())), []),
-  impersonate: preset(
+  grants: withDefault(
+    'What the user may do.',
+    list(v.pipe(mapping(grantEntries), validGrant())),
+    [],
+  ),
+  impersonate: withDefault(
     'Whom the user may act as. Each gets its RBAC and a kubeconfig.',
-    distinct(impersonationSchema, ({ user }) => user.normalize().toLowerCase()),
+    uniqueList(impersonationSchema, ({ user }) => user.normalize().toLowerCase()),
     [],
   ),
 });
 
-export const rolesSchema = distinct(
+export const rolesSchema = uniqueList(
   v.pipe(
     mapping({
       name: required('The name of the Role, or with clusterWide the ClusterRole.', roleName),
-      rules: required('What it allows.', filledList(ruleSchema)),
+      rules: required('What it allows.', nonEmptyList(ruleSchema)),
       ...scopeEntries,
     }),
-    soundGrant(),
+    validGrant(),
     v.check(
       ({ name, clusterWide }) =>
         !/^(system|kubeadm|pki):/.test(name) &&
@@ -150,12 +155,12 @@ export const rolesSchema = distinct(
 
 export const bindingSchema = v.pipe(
   mapping({
-    users: preset('User names, from any way of authenticating.', list(text), []),
-    groups: preset('Group names.', list(text), []),
-    serviceAccounts: preset('Each as NAMESPACE:NAME.', list(parsed(parseServiceAccount)), []),
+    users: withDefault('User names, from any way of authenticating.', list(text), []),
+    groups: withDefault('Group names.', list(text), []),
+    serviceAccounts: withDefault('Each as NAMESPACE:NAME.', list(parsed(parseServiceAccount)), []),
     ...grantEntries,
   }),
-  soundGrant(),
+  validGrant(),
   v.check(
     ({ users, groups, serviceAccounts }) =>
       users.length + groups.length + serviceAccounts.length > 0,

@@ -6,12 +6,12 @@ import { ADMISSION_PLUGINS, parsePlugin } from '../../../kubernetes/admission-pl
 import { DEFAULT_INSTALL_DIR } from '../../layout.ts';
 import {
   choice,
-  distinct,
+  uniqueList,
   duration,
   list,
   optional,
-  passedThrough,
-  preset,
+  anyMapping,
+  withDefault,
   required,
   urlPath,
   webhookEntries,
@@ -36,15 +36,15 @@ const imageCacheTime = v.pipe(
 );
 
 const settingsSchema = mapping({
-  enable: preset("Plugins beside NodeRestriction and Kubernetes' defaults.", list(plugin), []),
-  disable: preset("Plugins among Kubernetes' defaults to turn off.", list(plugin), []),
+  enable: withDefault("Plugins beside NodeRestriction and Kubernetes' defaults.", list(plugin), []),
+  disable: withDefault("Plugins among Kubernetes' defaults to turn off.", list(plugin), []),
   eventRateLimit: optional(
     'Turns EventRateLimit on.',
     mapping({
       limits: required(
         'One for each type.',
         v.pipe(
-          distinct(limitSchema, ({ type }) => type),
+          uniqueList(limitSchema, ({ type }) => type),
           v.nonEmpty('is empty'),
         ),
       ),
@@ -54,39 +54,41 @@ const settingsSchema = mapping({
     'Turns ImagePolicyWebhook on.',
     mapping({
       ...webhookEntries,
-      allowTTL: preset('How long a yes is kept.', imageCacheTime, '5m'),
-      denyTTL: preset('How long a no is kept.', imageCacheTime, '30s'),
-      defaultAllow: preset('Admit pods while the server is down.', v.boolean(), false),
-      installDir: preset(
+      allowTTL: withDefault('How long a yes is kept.', imageCacheTime, '5m'),
+      denyTTL: withDefault('How long a no is kept.', imageCacheTime, '30s'),
+      defaultAllow: withDefault('Admit pods while the server is down.', v.boolean(), false),
+      installDir: withDefault(
         "Where control planes' bundles are installed: this plugin takes no relative path.",
         urlPath,
         DEFAULT_INSTALL_DIR,
       ),
     }),
   ),
-  configuration: preset(
+  configuration: withDefault(
     'The configuration of any other plugin, by its name. Turns it on.',
-    v.record(plugin, passedThrough),
+    v.record(plugin, anyMapping),
     {},
   ),
 });
 type Settings = v.InferOutput<typeof settingsSchema>;
 
 /** The plugins that do not start without a configuration, and the key that gives it. */
-const OWN_KEYS = [
+const PLUGINS_NEEDING_SETTINGS = [
   ['EventRateLimit', 'eventRateLimit', '{ limits: [{ type: Server, qps: 50, burst: 100 }] }'],
   ['ImagePolicyWebhook', 'imagePolicyWebhook', '{ url: https://images.example.com/review }'],
 ] as const;
 
-function enabledBy(settings: Settings): string[] {
-  const configured = OWN_KEYS.filter(([, key]) => settings[key]).map(([name]) => name);
+function enabledPlugins(settings: Settings): string[] {
+  const configured = PLUGINS_NEEDING_SETTINGS.filter(([, key]) => settings[key]).map(
+    ([name]) => name,
+  );
   const { enable, configuration } = settings;
   return unique(['NodeRestriction', ...enable, ...configured, ...Object.keys(configuration)]);
 }
 
-function faultOf(settings: Settings): string | undefined {
-  const enabled = enabledBy(settings);
-  for (const [name, key, example] of OWN_KEYS) {
+function findAdmissionProblem(settings: Settings): string | undefined {
+  const enabled = enabledPlugins(settings);
+  for (const [name, key, example] of PLUGINS_NEEDING_SETTINGS) {
     if (name in settings.configuration || (enabled.includes(name) && !settings[key])) {
       return `${name} needs its settings under admission.${key}\nfor example: ${key}: ${example}`;
     }
@@ -101,8 +103,8 @@ function faultOf(settings: Settings): string | undefined {
 export const admissionSchema = v.pipe(
   settingsSchema,
   v.check(
-    (settings) => faultOf(settings) === undefined,
-    ({ input }) => faultOf(input)!,
+    (settings) => findAdmissionProblem(settings) === undefined,
+    ({ input }) => findAdmissionProblem(input)!,
   ),
-  v.transform((settings) => ({ ...settings, enable: enabledBy(settings) })),
+  v.transform((settings) => ({ ...settings, enable: enabledPlugins(settings) })),
 );

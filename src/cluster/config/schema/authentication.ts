@@ -2,16 +2,16 @@ import * as v from 'valibot';
 import { mapping } from '../../../yaml/validate.ts';
 import {
   choice,
-  distinct,
+  uniqueList,
   duration,
-  filledList,
+  nonEmptyList,
   list,
   objectName,
   optional,
-  preset,
+  withDefault,
   required,
   text,
-  trust,
+  certificateAuthorityField,
   url,
   urlPath,
   webhookEntries,
@@ -19,14 +19,14 @@ import {
 
 const oidcSchema = mapping({
   issuer: required('Exactly as in the iss claim.', url),
-  audiences: required('The client IDs, one of which a token must name.', filledList(text)),
-  certificateAuthority: trust('system'),
+  audiences: required('The client IDs, one of which a token must name.', nonEmptyList(text)),
+  certificateAuthority: certificateAuthorityField('system'),
   discoveryURL: optional('Of the discovery document, if not under the issuer.', url),
-  usernameClaim: preset('The claim that holds the user name.', text, 'sub'),
+  usernameClaim: withDefault('The claim that holds the user name.', text, 'sub'),
   usernamePrefix: optional('Put before each user name. Default: "oidc:".', v.string()),
   groupsClaim: optional('The claim that holds the groups.', text),
   groupsPrefix: optional('Put before each group. Default: as usernamePrefix.', v.string()),
-  requiredClaims: preset(
+  requiredClaims: withDefault(
     'Claims that must have these values.',
     v.record(v.string(), v.string()),
     {},
@@ -36,17 +36,17 @@ export type OidcConfig = v.InferOutput<typeof oidcSchema>;
 
 export const authenticationSchema = v.pipe(
   mapping({
-    anonymous: preset(
+    anonymous: withDefault(
       'Who may call with no credential: minimal is the health endpoints and cluster-info.',
       choice(['minimal', 'all', 'none']),
       'minimal',
     ),
-    anonymousPaths: preset('Further paths for "anonymous: minimal".', list(urlPath), []),
-    bootstrapTokens: preset('Accept the tokens of pki token bootstrap.', v.boolean(), true),
-    oidc: preset(
+    anonymousPaths: withDefault('Further paths for "anonymous: minimal".', list(urlPath), []),
+    bootstrapTokens: withDefault('Accept the tokens of pki token bootstrap.', v.boolean(), true),
+    oidc: withDefault(
       'OpenID Connect providers.',
       v.pipe(
-        distinct(oidcSchema, ({ issuer }) => issuer),
+        uniqueList(oidcSchema, ({ issuer }) => issuer),
         v.check(
           (all) => all.length < 2 || all.every((one) => one.usernamePrefix !== undefined),
           "with several providers, each needs a usernamePrefix\nelse one could pass for another's users",
@@ -61,9 +61,9 @@ export const authenticationSchema = v.pipe(
         cacheTTL: optional('How long an answer is kept. Default: 2m.', duration),
       }),
     ),
-    proxies: preset(
+    proxies: withDefault(
       'Authenticating proxies. Each gets a client certificate, and may speak for anyone.',
-      distinct(objectName, (name) => name),
+      uniqueList(objectName, (name) => name),
       [],
     ),
   }),

@@ -2,9 +2,9 @@ import * as v from 'valibot';
 import { mapping } from '../../../yaml/validate.ts';
 import {
   choice,
-  distinct,
+  uniqueList,
   duration,
-  filledList,
+  nonEmptyList,
   optional,
   text,
   webhookEntries,
@@ -33,9 +33,9 @@ const policySchema = v.pipe(
 const settingsSchema = mapping({
   order: optional(
     'The order in which the authorizers are asked. Default: Node, RBAC, ABAC, Webhook.',
-    distinct(choice(AUTHORIZERS), (name) => name),
+    uniqueList(choice(AUTHORIZERS), (name) => name),
   ),
-  abac: optional('The lines of an ABAC policy file.', filledList(policySchema)),
+  abac: optional('The lines of an ABAC policy file.', nonEmptyList(policySchema)),
   webhook: optional(
     'A server that allows or denies requests.',
     mapping({
@@ -46,7 +46,7 @@ const settingsSchema = mapping({
   ),
 });
 
-function inUse({ abac, webhook }: v.InferOutput<typeof settingsSchema>): Authorizer[] {
+function enabledAuthorizers({ abac, webhook }: v.InferOutput<typeof settingsSchema>): Authorizer[] {
   return AUTHORIZERS.filter(
     (name) => ({ Node: true, RBAC: true, ABAC: abac, Webhook: webhook })[name],
   );
@@ -56,9 +56,13 @@ export const authorizationSchema = v.pipe(
   settingsSchema,
   v.check(
     (settings) =>
-      String((settings.order ?? inUse(settings)).toSorted()) === String(inUse(settings).sort()),
+      String((settings.order ?? enabledAuthorizers(settings)).toSorted()) ===
+      String(enabledAuthorizers(settings).sort()),
     ({ input }) =>
-      `order must name exactly ${inUse(input).join(', ')}\nNode and RBAC are always on; ABAC and Webhook need the keys abac and webhook`,
+      `order must name exactly ${enabledAuthorizers(input).join(', ')}\nNode and RBAC are always on; ABAC and Webhook need the keys abac and webhook`,
   ),
-  v.transform((settings) => ({ ...settings, order: settings.order ?? inUse(settings) })),
+  v.transform((settings) => ({
+    ...settings,
+    order: settings.order ?? enabledAuthorizers(settings),
+  })),
 );

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { isRecord } from '../../../support/collections.ts';
 import { mapping } from '../../../yaml/validate.ts';
-import { choice, either, filledList, preset } from './fields.ts';
+import { choice, either, nonEmptyList, withDefault } from './fields.ts';
 
 const resource = v.pipe(
   v.string(),
@@ -12,7 +12,7 @@ const resource = v.pipe(
 );
 
 /** The API server does not start if one name of a list covers another. */
-function overlap(names: string[]): boolean {
+function hasOverlap(names: string[]): boolean {
   const apiGroup = (name: string): string => name.replace(/^[^.]*\.?/, '');
   const covers = (pattern: string, name: string): boolean =>
     [name, '*.*', `*.${apiGroup(name)}`].includes(pattern);
@@ -20,15 +20,15 @@ function overlap(names: string[]): boolean {
 }
 
 const resources = v.pipe(
-  filledList(resource),
+  nonEmptyList(resource),
   v.maxLength(1000, 'has over 1000 names'),
-  v.check((names) => !overlap(names), 'has a name that another covers'),
+  v.check((names) => !hasOverlap(names), 'has a name that another covers'),
 );
 
 const settingsSchema = mapping({
-  resources: preset('What is encrypted.', resources, ['secrets']),
+  resources: withDefault('What is encrypted.', resources, ['secrets']),
   // aescbc is open to padding oracles, and an aesgcm key wears out after 200,000 writes.
-  provider: preset('The cipher.', choice(['secretbox', 'aescbc', 'aesgcm']), 'secretbox'),
+  provider: withDefault('The cipher.', choice(['secretbox', 'aescbc', 'aesgcm']), 'secretbox'),
 });
 export type EncryptionConfig = v.InferOutput<typeof settingsSchema>;
 

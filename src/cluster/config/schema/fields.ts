@@ -20,7 +20,7 @@ export const optional = <T>(description: string, schema: Schema<T>): Schema<T | 
     v.transform((value) => value ?? undefined),
   );
 
-export const preset = <T>(description: string, schema: Schema<T>, byDefault: {}): Schema<T> =>
+export const withDefault = <T>(description: string, schema: Schema<T>, byDefault: {}): Schema<T> =>
   v.pipe(v.nullish(schema, byDefault), v.description(description));
 
 /** A union that picks its branch by the value's type, so that errors are those of that branch. */
@@ -44,11 +44,11 @@ export function list<T>(item: Schema<T>): Schema<T[]> {
   return either(Array.isArray, v.array(item), single);
 }
 
-export const filledList = <T>(item: Schema<T>): Schema<T[]> =>
+export const nonEmptyList = <T>(item: Schema<T>): Schema<T[]> =>
   v.pipe(list(item), v.nonEmpty('is empty'));
 
 /** A list in which no two items have the same key. */
-export function distinct<T>(item: Schema<T>, getKey: (item: T) => string): Schema<T[]> {
+export function uniqueList<T>(item: Schema<T>, getKey: (item: T) => string): Schema<T[]> {
   const refuseRepeats = v.rawCheck<T[]>(({ dataset, addIssue }) => {
     if (dataset.issues || !dataset.typed) return;
     const seen = new Set<string>();
@@ -94,14 +94,14 @@ export const wholeNumber = (minimum: number, maximum: number = 2 ** 31 - 1): Sch
   v.pipe(v.number(), v.integer('must be a whole number'), v.minValue(minimum), v.maxValue(maximum));
 
 /** A mapping that goes to Kubernetes as it is. */
-export const passedThrough: Schema<Record<string, unknown>> = either(
+export const anyMapping: Schema<Record<string, unknown>> = either(
   isRecord,
   v.record(v.string(), v.unknown()),
   v.never('must be a mapping'),
 );
 
-export const trust = (byDefault: 'cluster' | 'system'): Schema<string> =>
-  preset(
+export const certificateAuthorityField = (byDefault: 'cluster' | 'system'): Schema<string> =>
+  withDefault(
     "Who signed its certificate: cluster, system (the host's roots), or a PEM file's path.",
     text,
     byDefault,
@@ -110,5 +110,5 @@ export const trust = (byDefault: 'cluster' | 'system'): Schema<string> =>
 /** The settings that every webhook of the API server has. */
 export const webhookEntries: Record<'url' | 'certificateAuthority', Schema<string>> = {
   url: required('Where the API server sends its reviews.', url),
-  certificateAuthority: trust('cluster'),
+  certificateAuthority: certificateAuthorityField('cluster'),
 };

@@ -2,20 +2,20 @@ import * as v from 'valibot';
 import { mapping } from '../../../yaml/validate.ts';
 import {
   choice,
-  distinct,
+  uniqueList,
   either,
   isText,
   label,
   list,
   objectName,
   optional,
-  passedThrough,
-  preset,
+  anyMapping,
+  withDefault,
   required,
 } from './fields.ts';
 
 /** A mapping that may also be written as one string, which becomes the value of `key`. */
-function shortened<T>(
+function withShorthand<T>(
   key: string,
   value: v.GenericSchema<unknown, string>,
   fullSchema: v.GenericSchema<unknown, T>,
@@ -51,30 +51,30 @@ const serviceAccountSchema = mapping({
  * Requires `key`, to catch a whole object pasted in place of its spec. The API server would read
  * that as an empty spec, or refuse it much later.
  */
-const spec = (key: string): v.GenericSchema<unknown, Record<string, unknown>> =>
+const specWithKey = (key: string): v.GenericSchema<unknown, Record<string, unknown>> =>
   v.pipe(
-    passedThrough,
+    anyMapping,
     v.check((value) => key in value, `needs the key ${key}\ngive the object's spec alone`),
   );
 
 const namespaceSchema = mapping({
   name: required('Its name.', label),
-  labels: preset('Its labels.', v.record(v.string(), v.string()), {}),
+  labels: withDefault('Its labels.', v.record(v.string(), v.string()), {}),
   podSecurity: optional(
     'The Pod Security level to enforce, or a level for each mode.',
-    shortened('enforce', level, podSecuritySchema),
+    withShorthand('enforce', level, podSecuritySchema),
   ),
-  serviceAccounts: preset(
+  serviceAccounts: withDefault(
     'Its service accounts.',
-    distinct(shortened('name', objectName, serviceAccountSchema), ({ name }) => name),
+    uniqueList(withShorthand('name', objectName, serviceAccountSchema), ({ name }) => name),
     [],
   ),
-  limitRange: optional('The spec of its LimitRange.', spec('limits')),
-  resourceQuota: optional('The spec of its ResourceQuota.', spec('hard')),
+  limitRange: optional('The spec of its LimitRange.', specWithKey('limits')),
+  resourceQuota: optional('The spec of its ResourceQuota.', specWithKey('hard')),
 });
 export type NamespaceConfig = v.InferOutput<typeof namespaceSchema>;
 
-export const namespacesSchema = distinct(
-  shortened('name', label, namespaceSchema),
+export const namespacesSchema = uniqueList(
+  withShorthand('name', label, namespaceSchema),
   ({ name }) => name,
 );

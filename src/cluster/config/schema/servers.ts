@@ -2,16 +2,16 @@ import * as v from 'valibot';
 import { mapping } from '../../../yaml/validate.ts';
 import {
   choice,
-  distinct,
-  filledList,
+  uniqueList,
+  nonEmptyList,
   hosts,
   label,
   lifetime,
   list,
   objectName,
   optional,
-  passedThrough,
-  preset,
+  anyMapping,
+  withDefault,
   required,
   text,
   url,
@@ -19,55 +19,55 @@ import {
   wholeNumber,
 } from './fields.ts';
 
-const webhookEntries = {
+const admissionWebhookEntries = {
   name: required(
     'A name of three or more parts, such as pods.policy.example.com.',
     v.pipe(objectName, v.regex(/\..*\./, 'needs three parts, as in pods.policy.example.com')),
   ),
   path: optional('The path that the API server calls.', urlPath),
-  rules: required('The requests that it sees, as in Kubernetes.', filledList(passedThrough)),
+  rules: required('The requests that it sees, as in Kubernetes.', nonEmptyList(anyMapping)),
   failurePolicy: optional('When it cannot be reached. Default: Fail.', choice(['Fail', 'Ignore'])),
   matchPolicy: optional('As in Kubernetes.', choice(['Exact', 'Equivalent'])),
-  matchConditions: optional('As in Kubernetes.', list(passedThrough)),
-  namespaceSelector: optional('As in Kubernetes.', passedThrough),
-  objectSelector: optional('As in Kubernetes.', passedThrough),
-  sideEffects: preset('As in Kubernetes.', choice(['None', 'NoneOnDryRun']), 'None'),
+  matchConditions: optional('As in Kubernetes.', list(anyMapping)),
+  namespaceSelector: optional('As in Kubernetes.', anyMapping),
+  objectSelector: optional('As in Kubernetes.', anyMapping),
+  sideEffects: withDefault('As in Kubernetes.', choice(['None', 'NoneOnDryRun']), 'None'),
   timeoutSeconds: optional('As in Kubernetes.', wholeNumber(1, 30)),
-  admissionReviewVersions: preset('As in Kubernetes.', filledList(text), ['v1']),
+  admissionReviewVersions: withDefault('As in Kubernetes.', nonEmptyList(text), ['v1']),
 };
 const mutatingSchema = mapping({
-  ...webhookEntries,
+  ...admissionWebhookEntries,
   reinvocationPolicy: optional('As in Kubernetes.', choice(['Never', 'IfNeeded'])),
 });
 
 const apiServiceSchema = mapping({
   group: required('The API group that it serves.', objectName),
   version: required('Such as v1beta1.', label),
-  groupPriorityMinimum: preset('As in Kubernetes.', wholeNumber(1, 20_000), 1000),
-  versionPriority: preset('As in Kubernetes.', wholeNumber(1, 1000), 15),
+  groupPriorityMinimum: withDefault('As in Kubernetes.', wholeNumber(1, 20_000), 1000),
+  versionPriority: withDefault('As in Kubernetes.', wholeNumber(1, 1000), 15),
 });
 
-const nameOf = ({ name }: { name: string }): string => name;
+const webhookName = ({ name }: { name: string }): string => name;
 
 const settingsSchema = mapping({
   name: required('The name of its Service, or any name if it is outside the cluster.', label),
   namespace: optional('The namespace of its Service and its Secret.', label),
   port: optional('The port of its Service. Default: 443.', wholeNumber(1, 65_535)),
   url: optional('Where the API server reaches it, in place of a Service.', url),
-  extraSANs: preset('More names and addresses for its certificate.', hosts, []),
+  extraSANs: withDefault('More names and addresses for its certificate.', hosts, []),
   expiry: optional("The certificate's lifetime. Default: the cluster's.", lifetime),
   secretName: optional('The name of its Secret. Default: NAME-tls.', objectName),
-  validatingWebhooks: preset(
+  validatingWebhooks: withDefault(
     'Its validating admission webhooks.',
-    distinct(mapping(webhookEntries), nameOf),
+    uniqueList(mapping(admissionWebhookEntries), webhookName),
     [],
   ),
-  mutatingWebhooks: preset(
+  mutatingWebhooks: withDefault(
     'Its mutating admission webhooks.',
-    distinct(mutatingSchema, nameOf),
+    uniqueList(mutatingSchema, webhookName),
     [],
   ),
-  apiServices: preset(
+  apiServices: withDefault(
     'The APIs that it serves through the API server.',
     list(apiServiceSchema),
     [],
@@ -79,7 +79,7 @@ export type ServerConfig = v.InferOutput<typeof settingsSchema>;
 export const serverId = ({ name, namespace }: ServerConfig): string =>
   namespace ? `${name}.${namespace}` : name;
 
-export const secretNameOf = ({ name, secretName }: ServerConfig): string =>
+export const serverSecretName = ({ name, secretName }: ServerConfig): string =>
   secretName ?? `${name}-tls`;
 
 const serverSchema = v.pipe(
@@ -100,9 +100,9 @@ const serverSchema = v.pipe(
 );
 
 export const serversSchema = v.pipe(
-  distinct(serverSchema, serverId),
+  uniqueList(serverSchema, serverId),
   v.check((servers) => {
-    const secrets = servers.map((server) => `${server.namespace}/${secretNameOf(server)}`);
+    const secrets = servers.map((server) => `${server.namespace}/${serverSecretName(server)}`);
     return new Set(secrets).size === secrets.length;
   }, 'two servers have the same secretName'),
 );

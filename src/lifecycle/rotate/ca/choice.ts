@@ -1,6 +1,6 @@
 import type { FoundCertificate } from '../../../inventory/model.ts';
-import { keyOf, tokenKeys } from '../../../inventory/pairing.ts';
-import { authoritiesOf, rolesOf } from '../../../inventory/roles.ts';
+import { findPrivateKey, tokenKeys } from '../../../inventory/pairing.ts';
+import { findAuthorityNames, certificateRoles } from '../../../inventory/roles.ts';
 import {
   type AuthorityName,
   authorityNames,
@@ -10,14 +10,14 @@ import {
 import { groupBy } from '../../../support/collections.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { option, suggest } from '../../../support/wording.ts';
-import { keyIdOf } from '../../reissue/issuance.ts';
-import { homeOf, signsTokens } from '../../reissue/keys.ts';
+import { certificateKeyId } from '../../reissue/issuance.ts';
+import { primaryPath, signsTokens } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
-import { casOf, isLive, type Tree } from '../../reissue/tree.ts';
-import { isWaitingFile, type Rotation } from '../state.ts';
+import { listCAs, isActiveCopy, type Tree } from '../../reissue/tree.ts';
+import { isStandbyFile, type Rotation } from '../state.ts';
 
 /** A CA that is to be replaced, with its roles. */
-export interface Outgoing {
+export interface OutgoingCA {
   ca: FoundCertificate;
   authorities: AuthorityName[];
 }
@@ -26,32 +26,33 @@ export interface Outgoing {
 export function chooseAuthorities(
   { tree, notes }: Reissue,
   issuer: AuthorityName | undefined,
-): Outgoing[] {
+): OutgoingCA[] {
   const hasFile = ({ copies }: FoundCertificate): boolean =>
     copies.some(
       (copy) =>
-        copy === copy.holder.certificates[0] &&
-        !copy.holder.embedded &&
-        isLive(copy) &&
-        tree.isAsked(copy.file) &&
-        !isWaitingFile(copy.file.names[0]!),
+        copy === copy.container.certificates[0] &&
+        !copy.container.embedded &&
+        isActiveCopy(copy) &&
+        tree.isSelected(copy.file) &&
+        !isStandbyFile(copy.file.names[0]!),
     );
   const all = Array.from(
-    groupBy(casOf(tree.inventory).filter(hasFile), ({ certificate }) =>
-      keyIdOf(certificate),
+    groupBy(listCAs(tree.inventory).filter(hasFile), ({ certificate }) =>
+      certificateKeyId(certificate),
     ).values(),
-    (sameKeyCAs): Outgoing => ({
+    (sameKeyCAs): OutgoingCA => ({
       ca: sameKeyCAs[0]!,
-      authorities: authorityNames(domainsServedBy(...sameKeyCAs.flatMap(authoritiesOf))),
+      authorities: authorityNames(domainsServedBy(...sameKeyCAs.flatMap(findAuthorityNames))),
     }),
   );
-  const hasKey = ({ ca }: Outgoing): boolean => keyOf(tree.inventory, ca).state !== 'absent';
+  const hasKey = ({ ca }: OutgoingCA): boolean =>
+    findPrivateKey(tree.inventory, ca).state !== 'absent';
   const known = all.filter(({ authorities }) => authorities.length > 0);
   // If no name or flag shows the roles, a CA that has a key is taken as the cluster CA.
   const candidates =
     known.length > 0
       ? known
-      : all.filter(hasKey).map(({ ca }): Outgoing => ({ ca, authorities: ['cluster'] }));
+      : all.filter(hasKey).map(({ ca }): OutgoingCA => ({ ca, authorities: ['cluster'] }));
   const wanted = candidates.filter(({ authorities }) => !issuer || servesAs(authorities, issuer));
   if (wanted.length === 0) {
     const what = issuer ? `no ${issuer} CA` : 'no CA';
@@ -62,7 +63,7 @@ export function chooseAuthorities(
 
   const chosen = wanted.some(hasKey) ? wanted.filter(hasKey) : wanted;
   for (const each of wanted.filter((each) => !chosen.includes(each)))
-    notes.push(`${homeOf(each.ca)}: not rotated, as its key is not at hand`);
+    notes.push(`${primaryPath(each.ca)}: not rotated, as its key is not at hand`);
   for (const { ca, authorities } of chosen) {
     const conflicting = chosen.find(
       (other) => other.ca !== ca && other.authorities.some((role) => servesAs(authorities, role)),
@@ -70,7 +71,7 @@ export function chooseAuthorities(
     if (conflicting) {
       throw new PkiError(
         'AMBIGUOUS',
-        `${homeOf(ca)} and ${homeOf(conflicting.ca)} are different CAs for one part`,
+        `${primaryPath(ca)} and ${primaryPath(conflicting.ca)} are different CAs for one part`,
         {
           hint: `name the folders of one cluster only; to see where they disagree: ${suggest('doctor')}`,
         },
@@ -78,17 +79,17 @@ export function chooseAuthorities(
     }
     if (issuer && authorities.some((name) => !name.startsWith(issuer)))
       notes.push(
-        `${homeOf(ca)}: one CA serves as ${authorities.join(' and ')}, and is replaced as all`,
+        `${primaryPath(ca)}: one CA serves as ${authorities.join(' and ')}, and is replaced as all`,
       );
   }
   return chosen;
 }
 
-export function refuseTokenKey(tree: Tree, ca: FoundCertificate): void {
+export function refuseIfSignsTokens(tree: Tree, ca: FoundCertificate): void {
   if (!signsTokens(tree, ca.certificate.publicKey)) return;
   throw new PkiError(
     'ROTATION_REFUSED',
-    `${homeOf(ca)}: its key also signs service-account tokens, which a new CA would void`,
+    `${primaryPath(ca)}: its key also signs service-account tokens, which a new CA would void`,
     {
       hint: `give them a key of their own first: ${suggest('rotate sa start')}, switch and finish`,
     },
@@ -96,23 +97,27 @@ export function refuseTokenKey(tree: Tree, ca: FoundCertificate): void {
 }
 
 /** Whether these are a cluster's files, but nothing tells which key signs its tokens. */
-export function hidesTokenKey({ inventory, clusterDir }: Tree): boolean {
+export function isTokenKeyUnknown({ inventory, clusterDir }: Tree): boolean {
   return (
     clusterDir === undefined &&
     tokenKeys(inventory).length === 0 &&
     inventory.certificates.some((found) =>
-      rolesOf(found).some((role) => role !== 'user' && role !== 'server'),
+      certificateRoles(found).some((role) => role !== 'user' && role !== 'server'),
     )
   );
 }
 
 /** In clusters built by hand, the cluster CA's key or the API server's often signs tokens too. */
-export const mayVoidTokens = (tree: Tree, { keys }: Pick<Rotation, 'keys'>): boolean =>
-  keys.some(({ authorities }) => servesAs(authorities, 'cluster')) && hidesTokenKey(tree);
+export const mayInvalidateTokens = (tree: Tree, { keys }: Pick<Rotation, 'keys'>): boolean =>
+  keys.some(({ authorities }) => servesAs(authorities, 'cluster')) && isTokenKeyUnknown(tree);
 
 /** Requires the user to confirm, once per rotation, that no replaced key signs tokens. */
-export function vouchForTokenKey(tree: Tree, rotation: Rotation, force: boolean): Rotation {
-  if (rotation.tokenKeyApart || !mayVoidTokens(tree, rotation)) return rotation;
+export function confirmTokenKeyIsSeparate(
+  tree: Tree,
+  rotation: Rotation,
+  force: boolean,
+): Rotation {
+  if (rotation.tokenKeyApart || !mayInvalidateTokens(tree, rotation)) return rotation;
   if (force) return { ...rotation, tokenKeyApart: true };
   throw new PkiError(
     'ROTATION_REFUSED',

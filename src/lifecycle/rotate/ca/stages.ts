@@ -8,29 +8,35 @@ import { PkiError } from '../../../support/errors.ts';
 import { suggest } from '../../../support/wording.ts';
 import { type Certificate, certificatePem } from '../../../x509/certificate.ts';
 import { endedEvent } from '../../reissue/issuance.ts';
-import { homeOf } from '../../reissue/keys.ts';
+import { primaryPath } from '../../reissue/keys.ts';
 import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
-import { isSignedByOneOf, rotatesItself, selectLeaves } from '../../reissue/select.ts';
-import { authoritiesOn } from '../../reissue/tree.ts';
-import { keyCopiesOf } from './start.ts';
+import { isSignedByAny, rotatesItself, selectLeaves } from '../../reissue/select.ts';
+import { authoritiesWithKey } from '../../reissue/tree.ts';
+import { activeKeyCopies } from './start.ts';
 import {
   createFile,
   deleteFile,
   type FlagChange,
   readKeyAt,
   replaceKeys,
-  waitingStem,
-  protectedLikeCopies,
+  standbyStem,
+  protectLikeCopies,
 } from '../files.ts';
 import {
-  isWaitingFile,
-  partsOf,
+  isStandbyFile,
+  signingAndStandbyKeys,
   type RotatedKey,
   type Rotation,
   type RotationStage,
 } from '../state.ts';
-import { authorityOn, outsideAuthorities, isSignerOnly, retrust, separateSigner } from './trust.ts';
+import {
+  requireAuthority,
+  parentAuthorities,
+  isSignerOnly,
+  updateTrustBundles,
+  useSeparateSignerFile,
+} from './trust.ts';
 
 /**
  * Swaps the signing CA and the standby CA, and reissues what the former signed. `rotating` lists
@@ -44,88 +50,101 @@ export async function swapAuthorities(
   const { tree } = reissue;
   const movedTo = new Map<string, FoundCertificate>();
   for (const key of rotation.keys)
-    movedTo.set(partsOf(key, stage).idle, await swapOne(reissue, key, rotation.stage, stage));
+    movedTo.set(
+      signingAndStandbyKeys(key, stage).standby,
+      await swapAuthority(reissue, key, rotation.stage, stage),
+    );
 
   const rotating: FoundCertificate[] = [];
   const { leaves, stale } = selectLeaves(tree, (found) => {
-    if (!isSignedByOneOf(tree, found, movedTo)) return false;
+    if (!isSignedByAny(tree, found, movedTo)) return false;
     if (rotatesItself(tree, found)) rotating.push(found);
     return rotating.at(-1) !== found;
   });
   // An abort keeps the leaves' keys. They are already new, and so a server never loads a
   // certificate with the wrong key.
   const rekey = stage === 'switched';
-  await reissueLeaves(reissue, leaves, { rekey, movedTo, stale, evenIfNoLonger: () => true });
+  await reissueLeaves(reissue, leaves, { rekey, movedTo, stale, renewIfNotExtended: () => true });
   const flags = rotation.keys.flatMap((key) =>
-    separateSigner(reissue, key, movedTo.get(partsOf(key, stage).idle)!.certificate),
+    useSeparateSignerFile(
+      reissue,
+      key,
+      movedTo.get(signingAndStandbyKeys(key, stage).standby)!.certificate,
+    ),
   );
   return { rotating, flags };
 }
 
-async function swapOne(
+async function swapAuthority(
   reissue: Reissue,
   key: RotatedKey,
   before: RotationStage,
   after: RotationStage,
 ): Promise<FoundCertificate> {
   const { tree } = reissue;
-  const keyIds = partsOf(key, after);
-  const [signing, idle] = [authorityOn(tree, keyIds.signing), authorityOn(tree, keyIds.idle)];
+  const keyIds = signingAndStandbyKeys(key, after);
+  const [signing, idle] = [
+    requireAuthority(tree, keyIds.signing),
+    requireAuthority(tree, keyIds.standby),
+  ];
   const { notAfter } = signing.certificate;
   if (notAfter <= tree.now) {
     throw new PkiError(
       'CA_EXPIRED',
-      `${homeOf(signing)}: the CA that is to sign expired on ${formatDate(notAfter)}`,
+      `${primaryPath(signing)}: the CA that is to sign expired on ${formatDate(notAfter)}`,
       {
         hint: `extend it on its own key: ${suggest('renew', '--include-ca')}`,
       },
     );
   }
-  const [from, to] = [waitingStem(tree, key, before), waitingStem(tree, key, after)];
+  const [from, to] = [standbyStem(tree, key, before), standbyStem(tree, key, after)];
   const incoming = await readKeyAt(tree, `${from}.key`, keyIds.signing);
-  const { key: outgoing } = await reissue.signer(idle);
-  const copies = keyCopiesOf(tree, idle).filter(({ file }) => reissue.mayWrite(file));
+  const { key: outgoing } = await reissue.loadSigner(idle);
+  const copies = activeKeyCopies(tree, idle).filter(({ file }) => reissue.mayWrite(file));
   const reason = after === 'switched' ? 'the new CA signs' : 'the old CA signs again';
   await replaceKeys(reissue, copies, incoming, reason);
   createFile(reissue, `${to}.crt`, certificatePem(idle.certificate), 'kept for the next stage');
   createFile(
     reissue,
     `${to}.key`,
-    await protectedLikeCopies(tree, outgoing, copies),
+    await protectLikeCopies(tree, outgoing, copies),
     'kept for the next stage',
   );
   for (const extension of ['.crt', '.key']) deleteFile(reissue, from + extension, 'now in use');
   const trusted = [signing.certificate, idle.certificate];
-  retrust(reissue, key, trusted, reason);
+  updateTrustBundles(reissue, key, trusted, reason);
   writeChain(reissue, key, trusted);
   return signing;
 }
 
 /** Updates files that missed earlier stages, such as those of a node that was added later. */
-export async function catchUp(reissue: Reissue, { keys, stage }: Rotation): Promise<void> {
+export async function catchUpWithRotation(
+  reissue: Reissue,
+  { keys, stage }: Rotation,
+): Promise<void> {
   const { tree } = reissue;
   for (const key of keys) {
-    const keyIds = partsOf(key, stage);
+    const keyIds = signingAndStandbyKeys(key, stage);
     const [[signing], [idle]] = [
-      authoritiesOn(tree, keyIds.signing),
-      authoritiesOn(tree, keyIds.idle),
+      authoritiesWithKey(tree, keyIds.signing),
+      authoritiesWithKey(tree, keyIds.standby),
     ];
     if (!signing || !idle) continue;
-    const trusted = [reissue.current(signing), reissue.current(idle)];
-    retrust(reissue, key, trusted, 'trusts both CAs', (holder, caCount) =>
-      isSignerOnly(holder) ? holder.certificates[0]!.found === idle : caCount < 2,
+    const trusted = [reissue.latestCertificate(signing), reissue.latestCertificate(idle)];
+    updateTrustBundles(reissue, key, trusted, 'trusts both CAs', (container, caCount) =>
+      isSignerOnly(container) ? container.certificates[0]!.found === idle : caCount < 2,
     );
-    for (const { component, flag, file } of separateSigner(reissue, key, trusted[0]!))
+    for (const { component, flag, file } of useSeparateSignerFile(reissue, key, trusted[0]!))
       reissue.notes.push(`point ${component}'s --${flag} at ${file}: it refuses a bundle`);
     const outdatedKeys = idle.copies
-      .filter(({ file }) => reissue.mayWrite(file) && !isWaitingFile(file.names[0]!))
+      .filter(({ file }) => reissue.mayWrite(file) && !isStandbyFile(file.names[0]!))
       .map((copy) => keyBeside(tree.inventory, copy))
       .flatMap((beside) => (beside.state === 'present' ? beside.copy : []));
     if (outdatedKeys.length > 0)
       await replaceKeys(
         reissue,
         outdatedKeys,
-        (await reissue.signer(signing)).key,
+        (await reissue.loadSigner(signing)).key,
         'the CA that signs now',
       );
   }
@@ -136,18 +155,20 @@ export function dropAuthorities(reissue: Reissue, { keys, stage }: Rotation): vo
   const { tree } = reissue;
   const reason = `drops the ${stage === 'switched' ? 'old' : 'new'} CA`;
   for (const key of keys) {
-    const { signing, idle } = partsOf(key, stage);
-    const trusted = [authorityOn(tree, signing).certificate];
-    retrust(reissue, key, trusted, reason);
+    const { signing, standby } = signingAndStandbyKeys(key, stage);
+    const trusted = [requireAuthority(tree, signing).certificate];
+    updateTrustBundles(reissue, key, trusted, reason);
     writeChain(reissue, key, trusted);
-    const stem = waitingStem(tree, key, stage);
+    const stem = standbyStem(tree, key, stage);
     if (key.supplied && stage !== 'switched') {
-      reissue.notes.push(`${tree.shown(stem)}.crt stays, and the next start would use it again`);
+      reissue.notes.push(
+        `${tree.displayPath(stem)}.crt stays, and the next start would use it again`,
+      );
       continue;
     }
-    const chain = `${waitingStem(tree, key, 'started')}-chain.crt`;
+    const chain = `${standbyStem(tree, key, 'started')}-chain.crt`;
     for (const path of [`${stem}.crt`, `${stem}.key`, chain]) deleteFile(reissue, path, reason);
-    for (const { certificate } of authoritiesOn(tree, idle))
+    for (const { certificate } of authoritiesWithKey(tree, standby))
       reissue.tree.draft.events.push(endedEvent('superseded', certificate));
   }
 }
@@ -157,7 +178,7 @@ export function writeChain(reissue: Reissue, { stem }: RotatedKey, trusted: Cert
   const { tree } = reissue;
   if (tree.clusterDir === undefined) return;
   const path = `${resolve(dirname(tree.stateDir), stem)}-chain.crt`;
-  const parents = unique(trusted.flatMap((ca) => outsideAuthorities(tree, ca)));
+  const parents = unique(trusted.flatMap((ca) => parentAuthorities(tree, ca)));
   const reason = 'the trusted CAs changed';
   if (parents.length === 0) return deleteFile(reissue, path, reason);
   tree.draft.write(path, certificatePem(...trusted, ...parents), reason, { mode: PUBLIC_MODE });

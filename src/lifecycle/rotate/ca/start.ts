@@ -6,7 +6,7 @@ import {
   servesAs,
   usualAuthority,
 } from '../../../kubernetes/trust-domains.ts';
-import { specFor } from '../../../profiles/identity.ts';
+import { buildCertificateSpec } from '../../../profiles/identity.ts';
 import type { OpenKey } from '../../../signers/keyring.ts';
 import { newKey } from '../../../signers/protect.ts';
 import { formatDate } from '../../../support/duration.ts';
@@ -20,24 +20,29 @@ import {
 } from '../../../x509/certificate.ts';
 import { EXTENSION, type Extension } from '../../../x509/extensions.ts';
 import { type CertificateSpec, signCertificate } from '../../../x509/sign.ts';
-import { issuedEvent, keyIdOf } from '../../reissue/issuance.ts';
+import { issuedEvent, certificateKeyId } from '../../reissue/issuance.ts';
 import { newAuthorityKey } from '../../apply/new-authorities.ts';
-import { soundExtensions } from '../../renew/authorities.ts';
-import { algorithmLike, everyKeyOf, homeOf, signingKeyOf } from '../../reissue/keys.ts';
-import { type Reissue, validityOf } from '../../reissue/reissue.ts';
-import { clusterOf, withoutKeyIdentifiers } from '../../reissue/standing.ts';
+import { standardCAExtensions } from '../../renew/authorities.ts';
+import {
+  replacementAlgorithm,
+  findCAKeyCopies,
+  primaryPath,
+  loadSigningKey,
+} from '../../reissue/keys.ts';
+import { type Reissue, successorValidity } from '../../reissue/reissue.ts';
+import { openTreeCluster, withoutKeyIdentifiers } from '../../reissue/standing.ts';
 import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
-import { chooseAuthorities, type Outgoing, refuseTokenKey } from './choice.ts';
+import { chooseAuthorities, type OutgoingCA, refuseIfSignsTokens } from './choice.ts';
 import {
   createFile,
   type FlagChange,
-  homeFirst,
+  sortPrimaryFirst,
   readKeyAt,
-  stemOf,
-  protectedLikeCopies,
+  keyFileStem,
+  protectLikeCopies,
 } from '../files.ts';
-import { isWaitingFile, type RotatedKey } from '../state.ts';
-import { retrust, separateSigner, writeSigner } from './trust.ts';
+import { isStandbyFile, type RotatedKey } from '../state.ts';
+import { updateTrustBundles, useSeparateSignerFile, writeSignerFile } from './trust.ts';
 
 export interface StartOptions {
   issuer?: AuthorityName;
@@ -46,17 +51,19 @@ export interface StartOptions {
 }
 
 /** Makes a successor for each chosen CA, and has every bundle trust both. */
-export async function startAuthorities(
+export async function startCARotation(
   reissue: Reissue,
   options: StartOptions,
 ): Promise<{ keys: RotatedKey[]; incoming: Certificate[]; flags: FlagChange[] }> {
   const { tree } = reissue;
   const chosen = chooseAuthorities(reissue, options.issuer);
   for (const { ca } of chosen) {
-    refuseTokenKey(tree, ca);
-    await signingKeyOf(tree, ca);
+    refuseIfSignsTokens(tree, ca);
+    await loadSigningKey(tree, ca);
   }
-  const started = await Promise.all(chosen.map((each) => startOne(reissue, each, options)));
+  const started = await Promise.all(
+    chosen.map((each) => startAuthorityRotation(reissue, each, options)),
+  );
   return {
     keys: started.map(({ key }) => key),
     incoming: started.map(({ next }) => next),
@@ -64,40 +71,40 @@ export async function startAuthorities(
   };
 }
 
-async function startOne(
+async function startAuthorityRotation(
   reissue: Reissue,
-  outgoing: Outgoing,
+  outgoing: OutgoingCA,
   { lifetime }: StartOptions,
 ): Promise<{ key: RotatedKey; next: Certificate; flags: FlagChange[] }> {
   const { tree } = reissue;
   const { ca, authorities } = outgoing;
-  const stem = stemOf(keyCopiesOf(tree, ca)[0]!.file.names[0]!);
+  const stem = keyFileStem(activeKeyCopies(tree, ca)[0]!.file.names[0]!);
   const supplied = await suppliedSuccessor(tree, ca, stem);
   const next = supplied ?? (await makeSuccessor(reissue, outgoing, stem, lifetime));
   const key = {
     authorities,
-    from: keyIdOf(ca.certificate),
-    to: keyIdOf(next),
+    from: certificateKeyId(ca.certificate),
+    to: certificateKeyId(next),
     stem: recordedPath(tree, stem),
     supplied: supplied && true,
   };
-  retrust(reissue, key, [ca.certificate, next], 'trusts the new CA too');
+  updateTrustBundles(reissue, key, [ca.certificate, next], 'trusts the new CA too');
   return {
     key,
     next,
     flags: [
-      ...separateSigner(reissue, key, ca.certificate),
-      ...offerSigner(reissue, key, ca.certificate, dirname(stem)),
+      ...useSeparateSignerFile(reissue, key, ca.certificate),
+      ...addSignerFileIfUnknown(reissue, key, ca.certificate, dirname(stem)),
     ],
   };
 }
 
 /** The copies of a CA's key, except those in standby files. The primary copy comes first. */
-export function keyCopiesOf(tree: Tree, ca: FoundCertificate): KeyCopy[] {
-  const copies = everyKeyOf(tree.inventory, ca).filter(
-    ({ file }) => !isWaitingFile(file.names[0]!),
+export function activeKeyCopies(tree: Tree, ca: FoundCertificate): KeyCopy[] {
+  const copies = findCAKeyCopies(tree.inventory, ca).filter(
+    ({ file }) => !isStandbyFile(file.names[0]!),
   );
-  return homeFirst(tree, copies);
+  return sortPrimaryFirst(tree, copies);
 }
 
 /** A successor that is already there, as `pki ca import` leaves it. */
@@ -107,7 +114,7 @@ async function suppliedSuccessor(
   stem: string,
 ): Promise<Certificate | undefined> {
   const file = fileAt(tree, `${stem}-next.crt`);
-  const next = file?.holders[0]?.certificates[0]?.certificate;
+  const next = file?.containers[0]?.certificates[0]?.certificate;
   if (!next) {
     const requested = fileAt(tree, `${stem}-next.key`);
     if (requested) {
@@ -122,9 +129,9 @@ async function suppliedSuccessor(
     if (isSelfSigned(ca.certificate)) return undefined;
     throw new PkiError(
       'ROTATION_REFUSED',
-      `${homeOf(ca)}: an outside CA signed it, and must sign its successor`,
+      `${primaryPath(ca)}: an outside CA signed it, and must sign its successor`,
       {
-        hint: `get one with ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}; it belongs in ${tree.shown(stem)}-next.crt and .key`,
+        hint: `get one with ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}; it belongs in ${tree.displayPath(stem)}-next.crt and .key`,
       },
     );
   }
@@ -134,7 +141,7 @@ async function suppliedSuccessor(
       'has the key of the CA that it is to replace') ||
     (next.notAfter <= tree.now && `expired on ${formatDate(next.notAfter)}`);
   if (fault) throw new PkiError('CA_INVALID', `${file!.path}: ${fault}`);
-  await readKeyAt(tree, `${stem}-next.key`, keyIdOf(next));
+  await readKeyAt(tree, `${stem}-next.key`, certificateKeyId(next));
   return next;
 }
 
@@ -144,29 +151,29 @@ async function suppliedSuccessor(
  */
 async function makeSuccessor(
   reissue: Reissue,
-  { ca, authorities }: Outgoing,
+  { ca, authorities }: OutgoingCA,
   stem: string,
   lifetime: number | undefined,
 ): Promise<Certificate> {
   const { tree } = reissue;
   const { certificate: old } = ca;
-  const cluster = clusterOf(tree);
+  const cluster = openTreeCluster(tree);
   let key: OpenKey, spec: CertificateSpec;
   if (cluster) {
     const authority = usualAuthority(domainsServedBy(...authorities)[0]!);
     const made = await newAuthorityKey(cluster, authority);
     const { identity } = made;
     key = made.key;
-    spec = specFor(
+    spec = buildCertificateSpec(
       identity,
       key.publicKey,
       lifetime ?? identity.lifetime ?? cluster.config.caExpiry,
     );
   } else {
-    key = await newKey(tree.keyring, algorithmLike(old.keyAlgorithm));
-    const extensions = mendedExtensions(old);
+    key = await newKey(tree.keyring, replacementAlgorithm(old.keyAlgorithm));
+    const extensions = successorExtensions(old);
     spec = {
-      ...validityOf(old, tree.now, lifetime),
+      ...successorValidity(old, tree.now, lifetime),
       subject: old.subject,
       publicKey: key.publicKey,
       extensions,
@@ -177,7 +184,7 @@ async function makeSuccessor(
   createFile(
     reissue,
     `${stem}-next.key`,
-    await protectedLikeCopies(tree, key, keyCopiesOf(tree, ca)),
+    await protectLikeCopies(tree, key, activeKeyCopies(tree, ca)),
     'the new CA',
   );
   reissue.tree.draft.events.push(
@@ -194,8 +201,8 @@ async function makeSuccessor(
  * The old CA's extensions, without those that strict clients reject or that limit its leaves'
  * usages.
  */
-function mendedExtensions(old: Certificate): Extension[] {
-  const standard = soundExtensions(old);
+function successorExtensions(old: Certificate): Extension[] {
+  const standard = standardCAExtensions(old);
   const replaced = [EXTENSION.extendedKeyUsage, ...standard.map(({ oid }) => oid)];
   return [...standard, ...withoutKeyIdentifiers(old).filter(({ oid }) => !replaced.includes(oid))];
 }
@@ -204,7 +211,7 @@ function mendedExtensions(old: Certificate): Extension[] {
  * If the files do not show how the controller manager runs, writes its signing certificate anyway,
  * and leaves the flag change to the roll-out.
  */
-function offerSigner(
+function addSignerFileIfUnknown(
   reissue: Reissue,
   key: RotatedKey,
   signer: Certificate,
@@ -214,6 +221,6 @@ function offerSigner(
   const component = 'kube-controller-manager';
   const isKnown = inventory.uses.some((use) => use.component?.name === component && use.file);
   if (clusterDir || isKnown || !servesAs(key.authorities, 'cluster-client')) return [];
-  const file = writeSigner(reissue, folder, key, signer);
+  const file = writeSignerFile(reissue, folder, key, signer);
   return [{ component, flag: 'cluster-signing-cert-file', file }];
 }

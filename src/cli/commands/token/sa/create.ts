@@ -2,7 +2,7 @@ import { createServiceAccountToken } from '../../../../operations/token/service-
 import { formatDate } from '../../../../support/duration.ts';
 import { defineCommand } from '../../../command.ts';
 import { dir, json, passphraseFile } from '../../../options/flags.ts';
-import { passphraseFrom } from '../../../options/passphrase.ts';
+import { passphraseReader } from '../../../options/passphrase.ts';
 import { warnIfUnfinished } from '../../../unfinished.ts';
 import { showReport } from '../../../views/tokens.ts';
 
@@ -47,12 +47,12 @@ export default defineCommand({
       ...flags,
       name,
       audiences: flags.audience,
-      passphrase: passphraseFrom(flags['passphrase-file'], terminal),
+      passphrase: passphraseReader(flags['passphrase-file'], terminal),
     });
     showReport(report, flags, terminal, () => {
       terminal.line(report.token);
-      terminal.aside(`For ${report.username}, until ${formatDate(report.expires)}`);
-      terminal.aside(`Issuer: ${report.issuer}`);
+      terminal.stderrLine(`For ${report.username}, until ${formatDate(report.expires)}`);
+      terminal.stderrLine(`Issuer: ${report.issuer}`);
     });
   },
 });

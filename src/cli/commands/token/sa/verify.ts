@@ -1,7 +1,7 @@
 import { verifyServiceAccountToken } from '../../../../operations/token/service-account-verify.ts';
 import { defineCommand } from '../../../command.ts';
 import { dir, json, passphraseFile } from '../../../options/flags.ts';
-import { passphraseFrom } from '../../../options/passphrase.ts';
+import { passphraseReader } from '../../../options/passphrase.ts';
 import { warnIfUnfinished } from '../../../unfinished.ts';
 import { showReport, showVerdict } from '../../../views/tokens.ts';
 
@@ -41,7 +41,7 @@ export default defineCommand({
       keys: flags.key,
       issuer: flags.issuer,
       audiences: flags.audience,
-      passphrase: passphraseFrom(flags['passphrase-file'], terminal),
+      passphrase: passphraseReader(flags['passphrase-file'], terminal),
     });
     showReport(verdict, flags, terminal, () => showVerdict(verdict, terminal));
     return verdict.valid ? 0 : 1;

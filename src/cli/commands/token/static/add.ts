@@ -1,7 +1,7 @@
 import { addStaticToken } from '../../../../operations/token/static.ts';
 import { defineCommand } from '../../../command.ts';
 import { staticTokenFlags, staticTokenOptions } from '../../../options/static-token.ts';
-import { showStaticEdit } from '../../../views/static-tokens.ts';
+import { showStaticTokenEdit } from '../../../views/static-tokens.ts';
 
 export default defineCommand({
   operands: 'USER',
@@ -18,6 +18,6 @@ export default defineCommand({
   async run(flags, [user], terminal) {
     const account = { user: user!, uid: flags.uid, groups: flags.group };
     const report = await addStaticToken({ ...staticTokenOptions(flags, terminal), ...account });
-    showStaticEdit(report, flags, terminal);
+    showStaticTokenEdit(report, flags, terminal);
   },
 });

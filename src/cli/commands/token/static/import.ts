@@ -1,7 +1,7 @@
 import { importPasswordFile } from '../../../../operations/token/static.ts';
 import { defineCommand } from '../../../command.ts';
 import { staticTokenFlags, staticTokenOptions } from '../../../options/static-token.ts';
-import { showStaticEdit } from '../../../views/static-tokens.ts';
+import { showStaticTokenEdit } from '../../../views/static-tokens.ts';
 
 export default defineCommand({
   operands: 'PASSWORD_FILE',
@@ -17,6 +17,6 @@ export default defineCommand({
   async run(flags, [passwordFile], terminal) {
     const options = staticTokenOptions(flags, terminal);
     const report = await importPasswordFile({ ...options, passwordFile: passwordFile! });
-    showStaticEdit(report, flags, terminal);
+    showStaticTokenEdit(report, flags, terminal);
   },
 });

@@ -1,7 +1,7 @@
 import { removeStaticTokens } from '../../../../operations/token/static.ts';
 import { defineCommand } from '../../../command.ts';
 import { staticTokenFlags, staticTokenOptions } from '../../../options/static-token.ts';
-import { showStaticEdit } from '../../../views/static-tokens.ts';
+import { showStaticTokenEdit } from '../../../views/static-tokens.ts';
 
 export default defineCommand({
   operands: 'USER...',
@@ -10,6 +10,6 @@ export default defineCommand({
   examples: [['pki token static remove backup', "Take back a program's token"]],
   async run(flags, users, terminal) {
     const report = await removeStaticTokens({ ...staticTokenOptions(flags, terminal), users });
-    showStaticEdit(report, flags, terminal);
+    showStaticTokenEdit(report, flags, terminal);
   },
 });

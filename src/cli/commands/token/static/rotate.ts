@@ -1,7 +1,7 @@
 import { rotateStaticTokens } from '../../../../operations/token/static.ts';
 import { defineCommand } from '../../../command.ts';
 import { staticTokenFlags, staticTokenOptions } from '../../../options/static-token.ts';
-import { showStaticEdit } from '../../../views/static-tokens.ts';
+import { showStaticTokenEdit } from '../../../views/static-tokens.ts';
 
 export default defineCommand({
   operands: 'USER...',
@@ -16,6 +16,6 @@ export default defineCommand({
   ],
   async run(flags, users, terminal) {
     const report = await rotateStaticTokens({ ...staticTokenOptions(flags, terminal), users });
-    showStaticEdit(report, flags, terminal);
+    showStaticTokenEdit(report, flags, terminal);
   },
 });
