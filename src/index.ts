@@ -8,7 +8,7 @@ export type * from './library/types.ts';
 export { init, apply, issue, issueMany, flags } from './library/functions/make.ts';
 
 // Look
-export { inspect, status, doctor } from './library/functions/look.ts';
+export { inspect, status, doctor } from './library/functions/examine.ts';
 export { statusMetrics } from './operations/status/metrics.ts';
 
 // Maintain
@@ -60,7 +60,7 @@ export {
   encryptKeys,
   decryptKeys,
   revoke,
-} from './library/functions/cas.ts';
+} from './library/functions/authorities.ts';
 
 // Other programs' formats
 export {

@@ -3,7 +3,7 @@ import { readVerificationKeys, type VerificationKey } from '../tokens/signing-ke
 import { readTokenFile, type TokenFile } from '../tokens/token-file.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
 import { validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';

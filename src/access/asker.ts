@@ -1,7 +1,7 @@
 import { type AccessCredentialOptions, loadCredential } from './credential.ts';
 import { impersonatedIdentity } from './impersonation.ts';
 import type { UserInfo } from './model.ts';
-import { ApiServerSetup, type ApiServerOptions } from './setting.ts';
+import { ApiServerSetup, type ApiServerOptions } from './api-server-setup.ts';
 import type { NotAccepted } from './verdict.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
@@ -22,9 +22,7 @@ export interface Asker {
   warnings: string[];
 }
 
-export async function prepareQuestion(
-  options: AskerOptions,
-): Promise<{
+export async function prepareQuestion(options: AskerOptions): Promise<{
   setting: ApiServerSetup;
   namespace?: string;
   identify: (path?: string) => Promise<Asker>;

@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { userFile } from '../cluster/layout.ts';
-import { readExistingCredential } from '../lifecycle/apply/places.ts';
+import { readExistingCredential } from '../lifecycle/apply/destinations.ts';
 import { summarizeCertificate } from '../x509/certificate.ts';
 import { type HeldRole, createRoleLookup } from './user-access.ts';
 

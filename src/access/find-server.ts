@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
 import type { Inventory, RunningComponent } from '../inventory/model.ts';
-import { enclosingClusterFolder } from '../inventory/scan/places.ts';
+import { enclosingClusterFolder } from '../inventory/scan/path-resolver.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';

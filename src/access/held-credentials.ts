@@ -8,8 +8,8 @@ import { type Authenticators, readAuthenticators } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import type { Credential } from './credential.ts';
 import type { UserInfo } from './model.ts';
-import { workingCertificates } from './recorded.ts';
-import type { ApiServerSetup } from './setting.ts';
+import { workingCertificates } from './working-certificates.ts';
+import type { ApiServerSetup } from './api-server-setup.ts';
 import { withAuthenticatedGroup } from './subjects.ts';
 import type { AuthenticationMethod } from './verdict.ts';
 

@@ -7,7 +7,7 @@ import {
 } from '../kubernetes/api-resources.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { option } from '../support/wording.ts';
 import type { AccessRequest } from './model.ts';
 import type { AccessPolicy } from './policy.ts';

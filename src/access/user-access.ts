@@ -1,5 +1,5 @@
 import { AUTHENTICATED, MASTERS } from './model.ts';
-import { workingCertificates } from './recorded.ts';
+import { workingCertificates } from './working-certificates.ts';
 import { readDraftCertificates } from '../cluster/authorities.ts';
 import { type Cluster, profileUserAndGroups } from '../cluster/cluster.ts';
 import { wantedBindings } from '../cluster/resources/grants.ts';

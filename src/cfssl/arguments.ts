@@ -1,5 +1,5 @@
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 
 export interface GoArguments {
   /**

@@ -2,7 +2,7 @@ import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { type CfsslCall, requireOperands } from './call.ts';
 
 export interface CfsslCommand {

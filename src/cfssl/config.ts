@@ -4,7 +4,7 @@ import { unique } from '../support/collections.ts';
 import { HOUR, parseDuration, parseLifetime } from '../support/duration.ts';
 import { PkiError, errorReason } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { invalidValueError, parsedBy, type LocatedValue, validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';
 import type { Usage } from '../x509/extensions.ts';

@@ -1,7 +1,7 @@
 import type * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import type { ErrorCode } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { invalidValueError, type LocatedValue } from '../yaml/validate.ts';
 import type { KeyPath } from '../yaml/source.ts';
 import type { Warn } from './call.ts';

@@ -1,6 +1,6 @@
 import parse from 'yargs-parser';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import type { Command, Flag, Flags, FlagValues } from './command.ts';
 
 export interface Arguments {

@@ -1,14 +1,14 @@
 import { PkiError, errorReason } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { withFlags } from '../support/wording.ts';
-import { withLocationOptions } from '../transaction/place.ts';
+import { withLocationOptions } from '../transaction/location.ts';
 import { parseArguments } from './arguments.ts';
 import { commandsIn, loadCommand } from './catalog.ts';
 import type { Command, ExitCode } from './command.ts';
 import { flagFor } from './flag-names.ts';
-import { locationFromArguments } from './place.ts';
+import { locationFromArguments } from './cluster-location.ts';
 import { type Streams, Terminal } from './terminal.ts';
 
 /** Runs the program on `argv`. Never throws, and never exits. */

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { type Identity, type Placeholders, resolveIdentity } from '../profiles/identity.ts';
 import { Profiles } from '../profiles/load.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { option, suggest } from '../support/wording.ts';
 import { parseDocument } from '../yaml/read.ts';
 import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
@@ -10,7 +10,7 @@ import { type AppliedState, readAppliedState } from './applied.ts';
 import { type ClusterConfig, parseClusterConfig } from './config/config.ts';
 import { CLUSTER_FILE, clusterDir } from './directory.ts';
 import { Draft } from './draft.ts';
-import { readExistingClusterName } from './name-in-use.ts';
+import { readExistingClusterName } from './existing-name.ts';
 import type { NodeConfig } from './config/schema.ts';
 import { endpointHost, firstAddress } from './config/values.ts';
 

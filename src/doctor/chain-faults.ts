@@ -9,7 +9,7 @@ import {
   statedUsages,
   type TlsUsage,
 } from '../x509/chain-defects.ts';
-import type { DoctorContext } from './scene.ts';
+import type { DoctorContext } from './context.ts';
 
 /** One of the validator's defects, with the leaf that Go refuses for it. */
 export interface ChainFault extends Defect {

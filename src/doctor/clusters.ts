@@ -11,7 +11,7 @@ import type { ClusterEntry, UserEntry } from '../kubeconfig/read.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import type { TlsUsage } from '../x509/chain-defects.ts';
-import { findClusterFolder, activeComponents, type DoctorContext } from './scene.ts';
+import { findClusterFolder, activeComponents, type DoctorContext } from './context.ts';
 
 // Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.
 

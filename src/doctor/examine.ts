@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { inScope } from '../inventory/model.ts';
 import type { Fault, Finding, Rule } from './rule.ts';
 import { RULES } from './rules/index.ts';
-import type { DoctorContext } from './scene.ts';
+import type { DoctorContext } from './context.ts';
 import { checkpoint } from '../support/abort.ts';
 
 export const SEVERITIES = ['error', 'warning', 'note'] as const;

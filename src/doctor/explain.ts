@@ -12,9 +12,9 @@ import { applyFix, reissueFix, normalizeHost } from './fixes.ts';
 import { coversHost } from './hosts.ts';
 import type { Fault, Finding } from './rule.ts';
 import { RULES } from './rules/index.ts';
-import { findClusterFolder, type DoctorContext } from './scene.ts';
+import { findClusterFolder, type DoctorContext } from './context.ts';
 import { adviceFor, type Symptom, SYMPTOMS } from './symptoms.ts';
-import { certificateLabel } from './words.ts';
+import { certificateLabel } from './labels.ts';
 import { ETCD_PEER_PORT, ETCD_PORT, KUBELET_PORT } from '../kubernetes/ports.ts';
 
 /** This is far more than a log line and the lines around it. */

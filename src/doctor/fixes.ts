@@ -10,7 +10,7 @@ import {
   type Use,
 } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
-import { isWithin } from '../inventory/scan/places.ts';
+import { isWithin } from '../inventory/scan/path-resolver.ts';
 import { KUBERNETES_DIR } from '../kubernetes/paths.ts';
 import { nextStageCommand, type RotationKind } from '../lifecycle/rotate/state.ts';
 import { unique } from '../support/collections.ts';
@@ -20,7 +20,7 @@ import type { TlsUsage } from '../x509/chain-defects.ts';
 import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import { parseSan } from '../x509/san.ts';
 import type { FixCommand, Fix } from './rule.ts';
-import { caKeys, type ClusterFolder, findClusterFolder, type DoctorContext } from './scene.ts';
+import { caKeys, type ClusterFolder, findClusterFolder, type DoctorContext } from './context.ts';
 
 /** A file's path as an operand, which no command takes for a flag. */
 export const operand = ({ path }: { path: string }): string => pathArgument(path);

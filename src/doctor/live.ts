@@ -19,7 +19,7 @@ import {
   findClusters,
 } from './clusters.ts';
 import { httpsHost } from './hosts.ts';
-import { findClusterFolder, type DoctorContext } from './scene.ts';
+import { findClusterFolder, type DoctorContext } from './context.ts';
 
 /** An address to probe, and the files that say which certificate it should serve. */
 export interface Endpoint {

@@ -10,7 +10,7 @@ import { type Certificate, isSelfSigned } from '../x509/certificate.ts';
 import { keyFingerprint } from '../x509/keys.ts';
 import { commandWithRestart, findKeyFile, operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
-import { caKeys, findClusterFolder, type DoctorContext } from './scene.ts';
+import { caKeys, findClusterFolder, type DoctorContext } from './context.ts';
 
 /** The stage of the rotation that is replacing this CA, if one is. */
 export function replacementStage(

@@ -2,7 +2,7 @@ import type { RunningComponent } from '../inventory/model.ts';
 import { restartAction } from '../rollout/node-actions.ts';
 import { configuredRunner, detectRunner } from '../rollout/runners.ts';
 import { shellCommand } from '../rollout/shell.ts';
-import type { ClusterFolder } from './scene.ts';
+import type { ClusterFolder } from './context.ts';
 
 /** The roll-out's command that restarts a component. None if nothing says how it is run. */
 export function restartCommand(

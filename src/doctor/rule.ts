@@ -1,5 +1,5 @@
 import type { InventoryFile } from '../inventory/model.ts';
-import type { DoctorContext } from './scene.ts';
+import type { DoctorContext } from './context.ts';
 
 /**
  * An `error` stops a component or allows unauthorized access. A `warning` may do so, now or later.

@@ -8,7 +8,7 @@ import { getOrAdd, groupBy, unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import { verifySignature } from '../x509/signature.ts';
 import { type Channel, type TlsPeer, firstCertificate, findClusters } from './clusters.ts';
-import type { DoctorContext } from './scene.ts';
+import type { DoctorContext } from './context.ts';
 
 // When a certificate and a bundle do not fit, either may be the wrong one. The side that fewer
 // other files agree with gets the finding, so that one cause gives one.

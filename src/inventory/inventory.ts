@@ -17,7 +17,7 @@ import {
   type Use,
 } from './model.ts';
 import { flagValue } from '../kubernetes/flags.ts';
-import { enclosingClusterFolder, isWithin, PathResolver } from './scan/places.ts';
+import { enclosingClusterFolder, isWithin, PathResolver } from './scan/path-resolver.ts';
 import { Scanner } from './scan/scan.ts';
 import { DISTRIBUTIONS } from '../distributions/distributions.ts';
 import { COMPONENTS } from '../kubernetes/components.ts';

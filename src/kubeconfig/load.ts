@@ -3,7 +3,7 @@ import { delimiter, join, resolve } from 'node:path';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes, readIfPresent, STANDARD_INPUT } from '../support/files.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { option } from '../support/wording.ts';
 import { invalidValueError } from '../yaml/validate.ts';
 import {

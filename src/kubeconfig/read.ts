@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { readBytes } from '../support/files.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
 import { invalidValueError, validate } from '../yaml/validate.ts';
 import { parseDocument } from '../yaml/read.ts';

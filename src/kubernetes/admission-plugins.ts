@@ -1,5 +1,5 @@
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 
 /** The admission plugins of Kubernetes 1.34. */
 export const ADMISSION_PLUGINS: string[] = `AlwaysAdmit AlwaysDeny AlwaysPullImages

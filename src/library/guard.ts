@@ -1,7 +1,7 @@
 import { type Abortable, withSignal } from '../support/abort.ts';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { type LocationOptions, withLocationOptions } from '../transaction/place.ts';
+import { type LocationOptions, withLocationOptions } from '../transaction/location.ts';
 import { type ExactOptionRules, object, type OptionRule, type OptionRules } from './rules.ts';
 
 // Each of these wraps an operation for the library's callers, and keeps its type and documentation.

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 
 /** Checks at run time that a value is a `T`, for callers whom no compiler has checked. */
 export interface OptionRule<T, IsRequired extends boolean = false> {

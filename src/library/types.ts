@@ -17,13 +17,13 @@ export type {
   Subject,
 } from '../access/model.ts';
 export type { AccessRequestOptions, ScopeOptions } from '../access/request.ts';
-export type { ApiServerOptions } from '../access/setting.ts';
+export type { ApiServerOptions } from '../access/api-server-setup.ts';
 export type { HeldRole, LiveAccess } from '../access/user-access.ts';
 export type { Accepted, AuthenticationMethod, NotAccepted } from '../access/verdict.ts';
 export type { RuleConfig } from '../cluster/config/schema/access.ts';
 export type { Explanation as ErrorExplanation } from '../doctor/explain.ts';
 export type { Finding, Severity } from '../doctor/rule.ts';
-export type { PairOptions } from '../export/pair.ts';
+export type { PairOptions } from '../export/certificate-with-key.ts';
 export type { SystemdFile } from '../export/unit-file.ts';
 export type { CertificateStatus } from '../inspect/certificate-status.ts';
 export type {
@@ -66,7 +66,7 @@ export type { CredentialOptions } from '../lifecycle/issue/on-demand.ts';
 export type { ImportedAuthority } from '../lifecycle/outside-ca/import.ts';
 export type { RenewedCertificate, SkippedCertificate } from '../lifecycle/reissue/reissue.ts';
 export type { ChangedFile } from '../cluster/draft.ts';
-export type { CutOff } from '../lifecycle/rotate/gate.ts';
+export type { CutOff } from '../lifecycle/rotate/cut-off.ts';
 export type { RotationInProgress } from '../lifecycle/rotate/in-progress.ts';
 export type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 export type { StageReached } from '../lifecycle/rotate/outcome.ts';

@@ -1,7 +1,7 @@
 import { parseGoArguments } from '../cfssl/arguments.ts';
 import { type CfsslCommand, COMMANDS, UNSUPPORTED_COMMANDS } from '../cfssl/commands.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import type { Abortable } from '../support/abort.ts';
 

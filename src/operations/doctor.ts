@@ -3,7 +3,7 @@ import { type Explanation, explain, recognize } from '../doctor/explain.ts';
 import type { Finding } from '../doctor/rule.ts';
 import { RULES } from '../doctor/rules/index.ts';
 import { probeEndpoints } from '../doctor/live.ts';
-import { readDoctorContext } from '../doctor/scene.ts';
+import { readDoctorContext } from '../doctor/context.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';

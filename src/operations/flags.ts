@@ -2,7 +2,7 @@ import { findNode, openCluster } from '../cluster/cluster.ts';
 import { type ComponentName, COMPONENTS, componentsOn } from '../kubernetes/components.ts';
 import { componentFlags, formatFlags } from '../cluster/wanted/flags.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { option } from '../support/wording.ts';
 
 export interface FlagsOptions {

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
-import { issuedEvent } from '../lifecycle/reissue/issuance.ts';
+import { issuedEvent } from '../lifecycle/reissue/record-events.ts';
 import type { IssuerName } from '../profiles/schema.ts';
 import type { FileChange } from '../store/changes.ts';
 import { writeOutput, writeOutputFrom } from '../store/output.ts';
@@ -12,7 +12,7 @@ import { PkiError } from '../support/errors.ts';
 import { option } from '../support/wording.ts';
 import { isSelfSigned } from '../x509/certificate.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
-import { checkOutputPrefix } from '../lifecycle/issue/prefix.ts';
+import { checkOutputPrefix } from '../lifecycle/issue/output-prefix.ts';
 import {
   type CertificateOptions,
   type IssueResult,
@@ -21,7 +21,7 @@ import {
   signAll,
   outputPaths,
 } from '../lifecycle/issue/batch.ts';
-import { issuerFromFiles } from '../lifecycle/issue/from-files.ts';
+import { issuerFromFiles } from '../lifecycle/issue/issuer-from-files.ts';
 import { chooseKeyring } from '../signers/choose.ts';
 
 export interface SigningOptions extends ChangeOptions {

@@ -3,7 +3,7 @@ import type { RenewedCertificate } from '../lifecycle/reissue/reissue.ts';
 import type { ChangedFile } from '../cluster/draft.ts';
 import { addDerivedFiles, draftedWrites, listChanges } from '../lifecycle/reissue/changed-files.ts';
 import { planStage, type StagePlan } from '../lifecycle/rotate/plan.ts';
-import { type CutOff, findCutOff } from '../lifecycle/rotate/gate.ts';
+import { type CutOff, findCutOff } from '../lifecycle/rotate/cut-off.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 import { stageRollout } from '../lifecycle/rotate/rollout.ts';
 import {
@@ -21,7 +21,7 @@ import type { Rollout } from '../rollout/model.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { at, PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { option, suggest } from '../support/wording.ts';
 import { changeTree, type TreeOptions } from '../transaction/change-tree.ts';
 import {

@@ -2,7 +2,7 @@ import { createDecider, grantsFor, toQuestion } from '../access/authorize.ts';
 import { type HeldCredential, listAcceptedCredentials } from '../access/held-credentials.ts';
 import type { AccessRequest, Grant, Subject } from '../access/model.ts';
 import { parseAccessRequest, type AccessRequestOptions } from '../access/request.ts';
-import { ApiServerSetup, type ApiServerOptions } from '../access/setting.ts';
+import { ApiServerSetup, type ApiServerOptions } from '../access/api-server-setup.ts';
 import { describeSubject } from '../access/subjects.ts';
 import { groupBy } from '../support/collections.ts';
 

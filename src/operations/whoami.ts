@@ -1,6 +1,6 @@
 import { type AccessCredentialOptions, loadCredential } from '../access/credential.ts';
 import type { UserInfo } from '../access/model.ts';
-import { ApiServerSetup, type ApiServerOptions } from '../access/setting.ts';
+import { ApiServerSetup, type ApiServerOptions } from '../access/api-server-setup.ts';
 import type { Accepted, NotAccepted } from '../access/verdict.ts';
 
 export interface WhoamiOptions extends AccessCredentialOptions, ApiServerOptions {}

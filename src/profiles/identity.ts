@@ -1,6 +1,6 @@
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { invalidValueError } from '../yaml/validate.ts';
 import type { KeyPath } from '../yaml/source.ts';
 import {

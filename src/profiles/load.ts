@@ -5,7 +5,7 @@ import { getOrAdd, unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { decodeText, readIfPresent, readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { type LocatedValue, validate } from '../yaml/validate.ts';
 import { parseDocument, documentFromValue } from '../yaml/read.ts';
 import { profileSchema } from './schema.ts';

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import { parseLifetime } from '../support/duration.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { mapping, parsedBy } from '../yaml/validate.ts';
 import { type Usage, USAGES } from '../x509/extensions.ts';
 import { isAcceptedAlgorithm, type KeyAlgorithm } from '../x509/keys.ts';

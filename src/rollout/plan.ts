@@ -2,7 +2,7 @@ import { groupBy } from '../support/collections.ts';
 import type { NodeFacts, OncePhase, RolloutFacts } from './facts.ts';
 import type { PhaseKind, Rollout, RolloutAction, RolloutPhase } from './model.ts';
 import { nodeActions } from './node-actions.ts';
-import { describeAction } from './words.ts';
+import { describeAction } from './describe.ts';
 
 /** In the order of the phases. */
 const TITLES: Record<PhaseKind, string> = {

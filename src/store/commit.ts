@@ -8,8 +8,8 @@ import { readFileOrLink, digest, flush, remove, rename, writing } from './disk.t
 import { changeIds, prune, purgeWrites } from './history.ts';
 import type { JournalEntry } from './journal.ts';
 import { FORMAT_FILE, FORMAT_VERSION, HISTORY_FOLDER, journalPath } from './layout.ts';
-import { initialStateFiles } from './first-files.ts';
-import { writeLines } from './lines.ts';
+import { initialStateFiles } from './initial-files.ts';
+import { writeLines } from './json-lines.ts';
 import type { Lock } from './lock.ts';
 import { recordPath, recordSize, type StampedEvent } from './record.ts';
 import { rollBack, closeJournal } from './recover.ts';

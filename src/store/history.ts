@@ -3,9 +3,9 @@ import { join, sep } from 'node:path';
 import type { StoreWrite } from './changes.ts';
 import { remove } from './disk.ts';
 import { type JournalEntry, entryLocator, oldContent, readEntries, readHeader } from './journal.ts';
-import { keepKeys, type KeyFileContent, findLastCopies } from './keys.ts';
+import { keepKeys, type KeyFileContent, findLastCopies } from './kept-keys.ts';
 import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, listFolder } from './layout.ts';
-import { toLine } from './lines.ts';
+import { toLine } from './json-lines.ts';
 import type { JournalHeader } from './unfinished.ts';
 
 const MAX_CHANGES = 50;

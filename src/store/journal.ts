@@ -3,7 +3,7 @@ import { basename, dirname, join, sep } from 'node:path';
 import type { FileAttributes, StoreWrite } from './changes.ts';
 import { digest } from './disk.ts';
 import { checkVersion, stateDamagedError, isStateFolder } from './layout.ts';
-import { readLines } from './lines.ts';
+import { readLines } from './json-lines.ts';
 import { ancestor } from './staging.ts';
 import type { JournalHeader } from './unfinished.ts';
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkFormat, RECORD_FILE } from './layout.ts';
-import { readLines } from './lines.ts';
+import { readLines } from './json-lines.ts';
 import { pendingJournal } from './unfinished.ts';
 
 export interface IssuedCertificate {

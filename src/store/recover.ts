@@ -21,9 +21,9 @@ import {
   readEntries,
   readHeader,
 } from './journal.ts';
-import { discardStagedKeys, keepKeys, type KeyFileContent, findLastCopies } from './keys.ts';
+import { discardStagedKeys, keepKeys, type KeyFileContent, findLastCopies } from './kept-keys.ts';
 import { HISTORY_FOLDER, historyPath, journalPath } from './layout.ts';
-import { writeLines } from './lines.ts';
+import { writeLines } from './json-lines.ts';
 import { recordPath, recordSize } from './record.ts';
 import { ancestor, discard, install, type Moves, putBack, temporaryPath } from './staging.ts';
 import { type JournalHeader, pendingJournal } from './unfinished.ts';

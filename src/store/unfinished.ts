@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { journalPath, type Phase, PHASES } from './layout.ts';
-import { readLines } from './lines.ts';
+import { readLines } from './json-lines.ts';
 
 /** The first line of a journal, and so of a change in the history. */
 export interface JournalHeader {

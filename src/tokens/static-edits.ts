@@ -1,7 +1,7 @@
 import { unique } from '../support/collections.ts';
 import { nameArguments } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import { suggest } from '../support/wording.ts';
 import type { Account } from './password-file.ts';
 import {

@@ -7,7 +7,7 @@ import type { Progress } from '../support/progress.ts';
 import { count } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import type { Abortable } from '../support/abort.ts';
-import { withLocationOptions } from './place.ts';
+import { withLocationOptions } from './location.ts';
 
 /** What every function that changes a cluster folder takes. */
 export interface ChangeOptions extends Abortable {

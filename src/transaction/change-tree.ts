@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
-import { enclosingClusterFolder, isWithin } from '../inventory/scan/places.ts';
+import { enclosingClusterFolder, isWithin } from '../inventory/scan/path-resolver.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { Tree } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';

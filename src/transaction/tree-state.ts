@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
 import type { FoundCertificate, Inventory, InventoryFile } from '../inventory/model.ts';
 import { tokenKeys } from '../inventory/pairing.ts';
-import { isWithin } from '../inventory/scan/places.ts';
-import { certificateKeyId } from '../lifecycle/reissue/issuance.ts';
+import { isWithin } from '../inventory/scan/path-resolver.ts';
+import { certificateKeyId } from '../lifecycle/reissue/record-events.ts';
 import { findCAKeyCopies } from '../lifecycle/reissue/keys.ts';
 import { listCAs } from '../lifecycle/reissue/tree.ts';
 import { readRotations } from '../lifecycle/rotate/state.ts';

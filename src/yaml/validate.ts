@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { isRecord } from '../support/collections.ts';
 import { type ErrorCode, PkiError } from '../support/errors.ts';
-import { didYouMean } from '../support/suggest.ts';
+import { didYouMean } from '../support/did-you-mean.ts';
 import type { KeyPath, SourceDocument } from './source.ts';
 
 /** Data with a way to say where each part of it came from. */

@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, it, onTestFinished } from 'vitest';
 import { findEndpoints } from '../../src/doctor/live.ts';
-import { readDoctorContext } from '../../src/doctor/scene.ts';
+import { readDoctorContext } from '../../src/doctor/context.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { CONTROL_PLANE, newCluster } from '../harness/cluster.ts';
 import { startCluster } from '../harness/control-plane.ts';

@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { findEndpoints } from '../../src/doctor/live.ts';
 import { REMOVED_FLAGS } from '../../src/doctor/rules/removed-flag.ts';
-import { readDoctorContext } from '../../src/doctor/scene.ts';
+import { readDoctorContext } from '../../src/doctor/context.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { probeTls } from '../../src/remote/tls.ts';
 import { credentialOf } from '../harness/client.ts';

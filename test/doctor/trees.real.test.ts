@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { findEndpoints } from '../../src/doctor/live.ts';
-import { readDoctorContext } from '../../src/doctor/scene.ts';
+import { readDoctorContext } from '../../src/doctor/context.ts';
 import { readInventory } from '../../src/inventory/inventory.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { DAY } from '../../src/support/duration.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { Draft } from '../../src/cluster/draft.ts';
-import { issuedEvent } from '../../src/lifecycle/reissue/issuance.ts';
+import { issuedEvent } from '../../src/lifecycle/reissue/record-events.ts';
 import { previewKeyring } from '../../src/signers/preview-keyring.ts';
 import { prepareThenSign } from '../../src/signers/sign-all.ts';
 import { transact } from '../../src/store/store.ts';

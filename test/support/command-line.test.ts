@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, it } from 'vitest';
 import { parseArguments } from '../../src/cli/arguments.ts';
 import { CATALOG, loadCommand } from '../../src/cli/catalog.ts';
-import { locationFromArguments } from '../../src/cli/place.ts';
+import { locationFromArguments } from '../../src/cli/cluster-location.ts';
 import {
   nameArguments,
   LOCATION_KEYS,

@@ -2,7 +2,7 @@ import { COMPONENTS } from '../../kubernetes/components.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readText } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
-import { didYouMean } from '../../support/suggest.ts';
+import { didYouMean } from '../../support/did-you-mean.ts';
 import { type Catalog, defineCommand, type Flag } from '../command.ts';
 
 const SHELLS = ['bash', 'zsh', 'fish'];

@@ -1,5 +1,5 @@
 import { GET_RBAC_COMMAND } from '../../access/model.ts';
-import type { ApiServerOptions } from '../../access/setting.ts';
+import type { ApiServerOptions } from '../../access/api-server-setup.ts';
 import { PkiError } from '../../support/errors.ts';
 import type { Flag, Flags, FlagValues } from '../command.ts';
 import { dir, json, rootfs } from './flags.ts';

@@ -1,4 +1,4 @@
-import type { PairOptions } from '../../export/pair.ts';
+import type { PairOptions } from '../../export/certificate-with-key.ts';
 import type { OutputOptions } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
 import { changeFlags, changeOptions } from './change.ts';

@@ -1,4 +1,4 @@
-import type { CutOff } from '../../lifecycle/rotate/gate.ts';
+import type { CutOff } from '../../lifecycle/rotate/cut-off.ts';
 import type { SavedRollout } from '../../lifecycle/rotate/saved-rollout.ts';
 import type { RotateResult } from '../../operations/rotate.ts';
 import { summarizeStage } from '../../lifecycle/rotate/outcome.ts';

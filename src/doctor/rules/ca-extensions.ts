@@ -2,7 +2,7 @@ import { findAuthorityNames } from '../../inventory/roles.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 
 export const caExtensions: Rule = {

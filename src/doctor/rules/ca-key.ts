@@ -3,7 +3,7 @@ import { findAuthorityNames } from '../../inventory/roles.ts';
 import { option } from '../../support/wording.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel } from '../words.ts';
+import { certificateLabel } from '../labels.ts';
 
 export const caKey: Rule = {
   id: 'ca-key',

@@ -1,8 +1,8 @@
 import { keyBeside } from '../../inventory/pairing.ts';
 import { applyFixForFile, reissueFix } from '../fixes.ts';
-import { recreateFix } from '../lost.ts';
+import { recreateFix } from '../recreate.ts';
 import type { Rule } from '../rule.ts';
-import { unpairedCopies } from '../scene.ts';
+import { unpairedCopies } from '../context.ts';
 
 const RESTORE = 'restore it from a backup, or from another node that has it';
 

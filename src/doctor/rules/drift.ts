@@ -1,6 +1,6 @@
 import { join, relative, resolve } from 'node:path';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
-import { isWithin } from '../../inventory/scan/places.ts';
+import { isWithin } from '../../inventory/scan/path-resolver.ts';
 import { abridge, count } from '../../support/text.ts';
 import { applyFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';

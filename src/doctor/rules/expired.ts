@@ -8,8 +8,8 @@ import { count } from '../../support/text.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { renewalFix, replacementStage, replacementFor } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
-import type { DoctorContext } from '../scene.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import type { DoctorContext } from '../context.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const expired: Rule = {
   id: 'expired',

@@ -3,7 +3,7 @@ import { isKubeletSelfSigned, isSelfRotating } from '../../inventory/roles.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { renewalFix, replacementStage, replacementFor } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const expiring: Rule = {
   id: 'expiring',

@@ -4,7 +4,7 @@ import { groupBy } from '../../support/collections.ts';
 import { shellLine } from '../../support/command-line.ts';
 import { operand } from '../fixes.ts';
 import type { Rule, Severity } from '../rule.ts';
-import { findClusterFolder } from '../scene.ts';
+import { findClusterFolder } from '../context.ts';
 
 export const fileMode: Rule = {
   id: 'file-mode',

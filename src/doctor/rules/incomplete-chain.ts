@@ -3,7 +3,7 @@ import { firstCertificate } from '../clusters.ts';
 import { applyFixForFile, commandWithRestart, findCertificateFile, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { trustFaults } from '../trust.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const incompleteChain: Rule = {
   id: 'incomplete-chain',

@@ -4,7 +4,7 @@ import { groupBy } from '../../support/collections.ts';
 import { chainFaults } from '../chain-faults.ts';
 import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, quotedName, prefixWithEntry } from '../words.ts';
+import { certificateLabel, quotedName, prefixWithEntry } from '../labels.ts';
 
 export const invalidCA: Rule = {
   id: 'invalid-ca',

@@ -2,7 +2,7 @@ import { parsingDefects } from '../../x509/chain-defects.ts';
 import { chainFaults } from '../chain-faults.ts';
 import { reissueFix, rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const invalidCertificate: Rule = {
   id: 'invalid-certificate',

@@ -2,7 +2,7 @@ import { abridge } from '../../support/text.ts';
 import { canonicalAddress } from '../../x509/san.ts';
 import { reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { prefixWithEntry } from '../words.ts';
+import { prefixWithEntry } from '../labels.ts';
 
 export const invalidSan: Rule = {
   id: 'invalid-san',

@@ -2,7 +2,7 @@ import { parsingDefects } from '../../x509/chain-defects.ts';
 import { rotateFix } from '../fixes.ts';
 import { renewalFix } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const invalidSerial: Rule = {
   id: 'invalid-serial',

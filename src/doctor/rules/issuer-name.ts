@@ -4,7 +4,7 @@ import { formatName } from '../../x509/name.ts';
 import { verifySignature } from '../../x509/signature.ts';
 import { reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const issuerName: Rule = {
   id: 'issuer-name',

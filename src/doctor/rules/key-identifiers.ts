@@ -3,7 +3,7 @@ import { findAuthorityNames } from '../../inventory/roles.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { renewalFix } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
-import { prefixWithEntry } from '../words.ts';
+import { prefixWithEntry } from '../labels.ts';
 
 export const keyIdentifiers: Rule = {
   id: 'key-identifiers',

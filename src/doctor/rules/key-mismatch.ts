@@ -10,8 +10,8 @@ import {
   changeFlagPathFix,
 } from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
-import { unpairedCopies, type DoctorContext } from '../scene.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { unpairedCopies, type DoctorContext } from '../context.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const keyMismatch: Rule = {
   id: 'key-mismatch',

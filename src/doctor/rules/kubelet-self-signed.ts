@@ -1,7 +1,7 @@
 import { isKubeletSelfSigned } from '../../inventory/roles.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { firstCopies } from '../scene.ts';
+import { firstCopies } from '../context.ts';
 
 export const kubeletSelfSigned: Rule = {
   id: 'kubelet-self-signed',

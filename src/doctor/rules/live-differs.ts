@@ -9,8 +9,8 @@ import { coversHost, httpsHost } from '../hosts.ts';
 import { type Endpoint, findEndpoints } from '../live.ts';
 import type { Fix, Rule } from '../rule.ts';
 import { restartAdvice, restartCommand } from '../restarts.ts';
-import { findClusterFolder, type DoctorContext } from '../scene.ts';
-import { quotedName } from '../words.ts';
+import { findClusterFolder, type DoctorContext } from '../context.ts';
+import { quotedName } from '../labels.ts';
 
 export const liveDiffers: Rule = {
   id: 'live-differs',

@@ -5,10 +5,10 @@ import { groupBy, unique } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { abridge } from '../../support/text.ts';
 import { reissueFix } from '../fixes.ts';
-import { recreateFix } from '../lost.ts';
+import { recreateFix } from '../recreate.ts';
 import type { FixCommand, Rule } from '../rule.ts';
-import type { DoctorContext } from '../scene.ts';
-import { settingLabel } from '../words.ts';
+import type { DoctorContext } from '../context.ts';
+import { settingLabel } from '../labels.ts';
 
 export const missingFile: Rule = {
   id: 'missing-file',

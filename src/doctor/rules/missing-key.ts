@@ -1,8 +1,8 @@
 import { keyBeside } from '../../inventory/pairing.ts';
 import { applyFixForFile, reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { findClusterFolder, unpairedCopies } from '../scene.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { findClusterFolder, unpairedCopies } from '../context.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const missingKey: Rule = {
   id: 'missing-key',

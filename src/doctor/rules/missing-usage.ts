@@ -3,8 +3,8 @@ import { allowsUsage } from '../../x509/certificate.ts';
 import type { TlsUsage } from '../../x509/chain-defects.ts';
 import { reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { firstCopies } from '../scene.ts';
-import { settingLabel, prefixWithEntry } from '../words.ts';
+import { firstCopies } from '../context.ts';
+import { settingLabel, prefixWithEntry } from '../labels.ts';
 
 function usagesFor({ purpose, role }: Use): TlsUsage[] {
   // etcd's HTTP gateway calls etcd with the server's own certificate.

@@ -1,7 +1,7 @@
 import { describeDefect } from '../../x509/chain-refusal.ts';
 import { chainFaults } from '../chain-faults.ts';
 import type { Rule } from '../rule.ts';
-import { prefixWithEntry } from '../words.ts';
+import { prefixWithEntry } from '../labels.ts';
 
 export const nameConstraints: Rule = {
   id: 'name-constraints',

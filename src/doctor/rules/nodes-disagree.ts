@@ -4,7 +4,7 @@ import { groupBy } from '../../support/collections.ts';
 import { shellLine } from '../../support/command-line.ts';
 import { applyFixForFile, commandWithRestart, operand } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
-import { findClusterFolder, type DoctorContext } from '../scene.ts';
+import { findClusterFolder, type DoctorContext } from '../context.ts';
 import { trustFaults } from '../trust.ts';
 
 export const nodesDisagree: Rule = {

@@ -2,7 +2,7 @@ import { pkiCommand } from '../../support/command-line.ts';
 import { formatDate, formatDuration } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const notYetValid: Rule = {
   id: 'not-yet-valid',

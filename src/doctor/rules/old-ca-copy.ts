@@ -7,7 +7,7 @@ import { type Certificate, readCertificates } from '../../x509/certificate.ts';
 import { firstCertificate, findClusters } from '../clusters.ts';
 import { applyFixForFile } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel } from '../words.ts';
+import { certificateLabel } from '../labels.ts';
 
 export const oldCACopy: Rule = {
   id: 'old-ca-copy',

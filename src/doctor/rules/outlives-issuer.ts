@@ -5,7 +5,7 @@ import { pkiCommand } from '../../support/command-line.ts';
 import { DAY, formatDate } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel } from '../words.ts';
+import { certificateLabel } from '../labels.ts';
 
 export const outlivesIssuer: Rule = {
   id: 'outlives-issuer',

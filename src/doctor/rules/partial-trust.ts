@@ -4,7 +4,7 @@ import { type Certificate, isSelfSigned } from '../../x509/certificate.ts';
 import { firstCertificate, findClusters } from '../clusters.ts';
 import { applyFixForFile, trustInKubeconfig } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const partialTrust: Rule = {
   id: 'partial-trust',

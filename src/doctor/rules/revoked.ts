@@ -1,7 +1,7 @@
 import { formatDate } from '../../support/duration.ts';
 import { applyFixForFile, rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const revoked: Rule = {
   id: 'revoked',

@@ -6,7 +6,7 @@ import { type TlsPeer, findClusters } from '../clusters.ts';
 import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
 import { trustFaults } from '../trust.ts';
-import { certificateLabel } from '../words.ts';
+import { certificateLabel } from '../labels.ts';
 import { flagList } from '../../kubernetes/flags.ts';
 
 export const sharedCA: Rule = {

@@ -3,7 +3,7 @@ import { groupBy, unique } from '../../support/collections.ts';
 import { firstCertificate, findClusters } from '../clusters.ts';
 import { applyFixForFile } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, quotedName } from '../words.ts';
+import { certificateLabel, quotedName } from '../labels.ts';
 
 export const sharedRoot: Rule = {
   id: 'shared-root',

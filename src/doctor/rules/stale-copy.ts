@@ -5,8 +5,8 @@ import { formatDate } from '../../support/duration.ts';
 import { applyFixForFile, commandWithRestart, findKeyFile, operand } from '../fixes.ts';
 import { replacementFor } from '../renewal.ts';
 import type { Fix, Rule } from '../rule.ts';
-import type { DoctorContext } from '../scene.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import type { DoctorContext } from '../context.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const staleCopy: Rule = {
   id: 'stale-copy',

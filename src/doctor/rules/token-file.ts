@@ -5,7 +5,7 @@ import { groupBy } from '../../support/collections.ts';
 import { count } from '../../support/text.ts';
 import { commandWithRestart, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { findClusterFolder, type DoctorContext } from '../scene.ts';
+import { findClusterFolder, type DoctorContext } from '../context.ts';
 
 /** Mistakes that give unauthorized access, although the API server starts. */
 const TRAPS_THAT_GRANT_ACCESS = new Set(['comment', 'header']);

@@ -3,7 +3,7 @@ import { shellLine } from '../../support/command-line.ts';
 import { readKeyAlgorithm } from '../../x509/keys.ts';
 import { rotateFix, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { settingLabel } from '../words.ts';
+import { settingLabel } from '../labels.ts';
 
 export const tokenKeyFormat: Rule = {
   id: 'token-key-format',

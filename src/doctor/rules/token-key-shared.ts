@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { certificatesFor, tokenKeys } from '../../inventory/pairing.ts';
 import { rotateFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel } from '../words.ts';
+import { certificateLabel } from '../labels.ts';
 
 export const tokenKeyShared: Rule = {
   id: 'token-key-shared',

@@ -2,8 +2,8 @@ import type { PemContainer, Use } from '../../inventory/model.ts';
 import { shellLine } from '../../support/command-line.ts';
 import { applyFixForFile, commandWithRestart, operand } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
-import { findClusterFolder } from '../scene.ts';
-import { settingLabel } from '../words.ts';
+import { findClusterFolder } from '../context.ts';
+import { settingLabel } from '../labels.ts';
 
 const WANTS_CERTIFICATE = new Set(['serving', 'client', 'peer', 'signer', 'trust']);
 const WANTS_KEY = new Set(['key', 'token-signing']);

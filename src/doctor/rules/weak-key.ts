@@ -3,7 +3,7 @@ import { keyProblem } from '../../x509/chain-algorithms.ts';
 import { readKeyAlgorithm, isAcceptedAlgorithm } from '../../x509/keys.ts';
 import { rotateFix, reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const weakKey: Rule = {
   id: 'weak-key',

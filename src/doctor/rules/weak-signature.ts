@@ -5,7 +5,7 @@ import { isSelfIssued } from '../../x509/chain.ts';
 import { rotateFix } from '../fixes.ts';
 import { renewalFix } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
-import { certificateLabel, prefixWithEntry } from '../words.ts';
+import { certificateLabel, prefixWithEntry } from '../labels.ts';
 
 export const weakSignature: Rule = {
   id: 'weak-signature',

@@ -7,8 +7,8 @@ import { Profiles } from '../../profiles/load.ts';
 import { kubernetesGroups, kubernetesUser } from '../../x509/name.ts';
 import { type CertificateChanges, reissueFix } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
-import { firstCopies } from '../scene.ts';
-import { prefixWithEntry } from '../words.ts';
+import { firstCopies } from '../context.ts';
+import { prefixWithEntry } from '../labels.ts';
 
 /** The roles whose names Kubernetes' own bindings and authorizers know. */
 const BOUND_ROLES = new Set<string>([

@@ -5,9 +5,9 @@ import { isSelfSigned } from '../../x509/certificate.ts';
 import { firstCertificate, findClusters } from '../clusters.ts';
 import { editFlags, reissueFix } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
-import type { DoctorContext } from '../scene.ts';
+import type { DoctorContext } from '../context.ts';
 import { trustFaults } from '../trust.ts';
-import { certificateLabel, quotedName, prefixWithEntry } from '../words.ts';
+import { certificateLabel, quotedName, prefixWithEntry } from '../labels.ts';
 
 export const wrongIssuer: Rule = {
   id: 'wrong-issuer',

@@ -14,9 +14,9 @@ import {
   trustInKubeconfig,
 } from '../fixes.ts';
 import type { Fix, Rule } from '../rule.ts';
-import type { DoctorContext } from '../scene.ts';
+import type { DoctorContext } from '../context.ts';
 import { trustFaults } from '../trust.ts';
-import { quotedName, settingLabel, prefixWithEntry } from '../words.ts';
+import { quotedName, settingLabel, prefixWithEntry } from '../labels.ts';
 import { usualAuthorityNamedBy } from '../../inventory/trust-domains.ts';
 
 export const wrongTrust: Rule = {

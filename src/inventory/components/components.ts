@@ -4,7 +4,7 @@ import { getOrAdd, isRecord } from '../../support/collections.ts';
 import type { Origin } from '../scan/collector.ts';
 import type { ClusterNode, InventoryFile, RunningComponent } from '../model.ts';
 import { flagValue } from '../../kubernetes/flags.ts';
-import { isWithin } from '../scan/places.ts';
+import { isWithin } from '../scan/path-resolver.ts';
 import type { Scanner } from '../scan/scan.ts';
 import { type ComponentName, COMPONENTS } from '../../kubernetes/components.ts';
 import { FILE_FLAGS } from '../../kubernetes/file-flags.ts';

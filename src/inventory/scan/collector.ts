@@ -11,7 +11,7 @@ import type {
   InventoryFile,
   FoundBy,
 } from '../model.ts';
-import { isWithin, type PathResolver } from './places.ts';
+import { isWithin, type PathResolver } from './path-resolver.ts';
 
 /** How the scan found a file. */
 export interface Origin {

@@ -7,7 +7,7 @@ import type { Progress } from '../../support/progress.ts';
 import { Collector, type Origin, type ReadFile } from './collector.ts';
 import { ContentReader, CREDENTIAL_NAME } from './contents.ts';
 import type { InventoryFile } from '../model.ts';
-import { isClusterFolder, isWithin } from './places.ts';
+import { isClusterFolder, isWithin } from './path-resolver.ts';
 import { checkpoint } from '../../support/abort.ts';
 
 /** In a folder, a larger file is taken for a program or a database, unless its name says otherwise. */

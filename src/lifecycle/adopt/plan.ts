@@ -31,7 +31,7 @@ import { draftAdoptedProfiles } from './profiles.ts';
 import { findApiServers, inferSettings } from './settings.ts';
 import { type ApplyPlan, type ApplyPlanOptions, filesOnlyPlan } from '../apply/plan.ts';
 import { firstFile } from '../apply/credentials.ts';
-import type { ExistingCredential } from '../apply/places.ts';
+import type { ExistingCredential } from '../apply/destinations.ts';
 import { planNewCluster } from '../apply/new-authorities.ts';
 import { draftClusterFile } from '../apply/new-folder.ts';
 import { requestsRollout } from '../apply/rollout.ts';

@@ -15,7 +15,7 @@ import { mapConcurrently, unique } from '../../support/collections.ts';
 import type { Progress } from '../../support/progress.ts';
 import { takeImported } from '../outside-ca/leaf-requests.ts';
 import { CredentialPlanner } from './credentials.ts';
-import type { ExistingCredential } from './places.ts';
+import type { ExistingCredential } from './destinations.ts';
 
 // The steps of `apply` that compare a folder with its cluster.yaml. None needs a CA's key.
 

@@ -29,8 +29,8 @@ import {
   type PemPair,
   readExistingCredential,
   writePair,
-} from './places.ts';
-import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
+} from './destinations.ts';
+import { endedEvent, issuedEvent } from '../reissue/record-events.ts';
 import { draftLeafRequest } from '../outside-ca/leaf-requests.ts';
 
 export interface IssuedCredential extends CertificateSummary {

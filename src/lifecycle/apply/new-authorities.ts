@@ -15,7 +15,7 @@ import { publicKeyPem } from '../../x509/keys.ts';
 import { signCertificate } from '../../x509/sign.ts';
 import { type ApplyPlan, type ApplyPlanOptions, planApply } from './plan.ts';
 import { draftSigningKey } from '../ca-keys/protection.ts';
-import { issuedEvent } from '../reissue/issuance.ts';
+import { issuedEvent } from '../reissue/record-events.ts';
 
 /** Completes a folder that has never had credentials: makes the keys that it lacks, then applies. */
 export async function planNewCluster(

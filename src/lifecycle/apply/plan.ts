@@ -25,7 +25,7 @@ import { count } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
 import type { IssuedCredential, RetiredCredential } from './credentials.ts';
-import type { ExistingCredential } from './places.ts';
+import type { ExistingCredential } from './destinations.ts';
 import { planRemovals } from './removals.ts';
 import { draftRollout, requestsRollout } from './rollout.ts';
 import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';

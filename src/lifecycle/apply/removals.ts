@@ -7,8 +7,8 @@ import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { summarizeCertificate } from '../../x509/certificate.ts';
 import type { RetiredCredential } from './credentials.ts';
-import { readExistingCredential } from './places.ts';
-import { endedEvent } from '../reissue/issuance.ts';
+import { readExistingCredential } from './destinations.ts';
+import { endedEvent } from '../reissue/record-events.ts';
 
 /**
  * Deletes the files that the last `apply` wrote and this one does not want. Reports the credentials

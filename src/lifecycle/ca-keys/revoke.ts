@@ -1,7 +1,7 @@
 import { readAuthority, type Authority } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { authorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
-import { endedEvent } from '../reissue/issuance.ts';
+import { endedEvent } from '../reissue/record-events.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { type IssuedCertificate, readRecord } from '../../store/record.ts';
 import { PkiError, at } from '../../support/errors.ts';

@@ -11,10 +11,10 @@ import { at, PkiError } from '../../support/errors.ts';
 import { option, suggest } from '../../support/wording.ts';
 import type { Passphrase } from '../../x509/key-files.ts';
 import type { Issuer } from '../../x509/sign.ts';
-import { requireClusterDir } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/require-directory.ts';
 import { fileKeyring } from '../../signers/file-keyring.ts';
 import { externalCARefusal } from '../../signers/load.ts';
-import { issuerFromFiles } from './from-files.ts';
+import { issuerFromFiles } from './issuer-from-files.ts';
 
 export interface CredentialOptions {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */

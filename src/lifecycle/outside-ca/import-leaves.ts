@@ -11,7 +11,7 @@ import { describeDefect } from '../../x509/chain-refusal.ts';
 import { chainsToTrusted } from '../../x509/chain.ts';
 import { readPrivateKey } from '../../x509/keys.ts';
 import { identityDifference } from '../apply/differences.ts';
-import { readExistingCredential } from '../apply/places.ts';
+import { readExistingCredential } from '../apply/destinations.ts';
 import type { Delivery } from './delivery.ts';
 import { draftSigner } from './import.ts';
 import { pendingFiles } from './leaf-requests.ts';

@@ -8,8 +8,8 @@ import { PkiError } from '../../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
 import { chainAbove } from '../../x509/chain.ts';
 import type { Delivery } from './delivery.ts';
-import { endedEvent, issuedEvent } from '../reissue/issuance.ts';
-import { openPendingKey } from './request.ts';
+import { endedEvent, issuedEvent } from '../reissue/record-events.ts';
+import { openPendingKey } from './ca-requests.ts';
 
 export interface ImportedAuthority {
   issuer: IssuerName;

@@ -2,7 +2,7 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import { destinationFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { buildCertificateSpec } from '../../profiles/identity.ts';
-import { type ExistingCredential, withParsedCertificate } from '../apply/places.ts';
+import { type ExistingCredential, withParsedCertificate } from '../apply/destinations.ts';
 import { draftRequest } from './request-file.ts';
 
 // With `externalCA: true`, each leaf waits here between its request and its import.

@@ -19,7 +19,7 @@ import { loadKey, type KeyLocation } from '../../signers/load.ts';
 
 import { suggest } from '../../support/wording.ts';
 import { isAcceptedAlgorithm, type KeyAlgorithm } from '../../x509/keys.ts';
-import { openTreeCluster } from './standing.ts';
+import { openTreeCluster } from './recorded-facts.ts';
 import { isCA, isActiveCopy, type Tree } from './tree.ts';
 
 /** The copy to name in messages. It prefers a file of its own, and `ca/` to a node's folder. */

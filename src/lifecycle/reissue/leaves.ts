@@ -10,11 +10,11 @@ import { EXTENSION } from '../../x509/extensions.ts';
 import { type KeyPair, privateKeyPem } from '../../x509/keys.ts';
 import { formatName } from '../../x509/name.ts';
 import { type Issuer, prepareCertificate } from '../../x509/sign.ts';
-import { certificateKeyId } from './issuance.ts';
+import { certificateKeyId } from './record-events.ts';
 import { replacementAlgorithm, findReplaceableKeyCopies, loadSigningKey } from './keys.ts';
 import { checkRenewable } from './renewable.ts';
 import { type Reissue, successorValidity } from './reissue.ts';
-import { reasonNotToRenew, intendedLifetime } from './standing.ts';
+import { reasonNotToRenew, intendedLifetime } from './recorded-facts.ts';
 import { isActiveCopy, findSigningCAs } from './tree.ts';
 import { checkpoint } from '../../support/abort.ts';
 

@@ -3,7 +3,7 @@ import { APPLIED_FILE, type AppliedState } from '../../cluster/applied.ts';
 import { DEFAULT_INSTALL_DIR } from '../../cluster/layout.ts';
 import type { ClusterNode, RunningComponent, Use } from '../../inventory/model.ts';
 import { findNodeHostname } from '../../inventory/roles.ts';
-import { isWithin, PathResolver } from '../../inventory/scan/places.ts';
+import { isWithin, PathResolver } from '../../inventory/scan/path-resolver.ts';
 import type { ComponentFacts, NodeFacts, NodeFiles } from '../../rollout/facts.ts';
 import { configuredProbe, detectProbe } from '../../rollout/probes.ts';
 import { configuredRunner, detectRunner } from '../../rollout/runners.ts';
@@ -11,7 +11,7 @@ import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { changesJoinMethod, nodeFileChange } from '../apply/rollout.ts';
 import type { TreeWrite } from './changed-files.ts';
-import { openTreeCluster } from './standing.ts';
+import { openTreeCluster } from './recorded-facts.ts';
 import type { Tree } from './tree.ts';
 
 /**

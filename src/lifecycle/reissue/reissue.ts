@@ -18,10 +18,10 @@ import {
 } from '../../x509/certificate.ts';
 import { formatName } from '../../x509/name.ts';
 import { BACKDATE, type CertificateSpec } from '../../x509/sign.ts';
-import { endedEvent, issuedEvent, certificateKeyId } from './issuance.ts';
+import { endedEvent, issuedEvent, certificateKeyId } from './record-events.ts';
 import { primaryCopy, loadSigningKey } from './keys.ts';
 import { InPlaceEditor } from './in-place-editor.ts';
-import { certificateLifetime, recordedState } from './standing.ts';
+import { certificateLifetime, recordedState } from './recorded-facts.ts';
 import { isActiveCopy, recordedPath, type Tree } from './tree.ts';
 
 /** A certificate that takes another's place. */

@@ -7,7 +7,7 @@ import { unlessDamaged } from '../../support/errors.ts';
 import { currentLocation } from '../../support/wording.ts';
 import { isStandbyFile } from '../rotate/state.ts';
 import type { TreeWrite } from './changed-files.ts';
-import { openTreeCluster } from './standing.ts';
+import { openTreeCluster } from './recorded-facts.ts';
 import type { Tree } from './tree.ts';
 import { CLUSTER_INFO, TOKENS_FOLDER } from '../../cluster/layout.ts';
 

@@ -1,8 +1,8 @@
 import { findIssuers } from '../../inventory/chains.ts';
 import { type FoundCertificate, inScope } from '../../inventory/model.ts';
 import { isSelfRotating } from '../../inventory/roles.ts';
-import { certificateKeyId } from './issuance.ts';
-import { certificateLifetime } from './standing.ts';
+import { certificateKeyId } from './record-events.ts';
+import { certificateLifetime } from './recorded-facts.ts';
 import { findSuccessor } from './successor.ts';
 import { authoritiesWithKey, isCA, isActiveCopy, findSigningCAs, type Tree } from './tree.ts';
 import { signingAndStandbyKeys } from '../rotate/state.ts';

@@ -4,8 +4,8 @@ import { certificatesFor } from '../../inventory/pairing.ts';
 import { groupBy } from '../../support/collections.ts';
 import { memoized } from '../../support/memoized.ts';
 import type { Certificate } from '../../x509/certificate.ts';
-import { certificateKeyId } from './issuance.ts';
-import { recordedState, withoutKeyIdentifiers } from './standing.ts';
+import { certificateKeyId } from './record-events.ts';
+import { recordedState, withoutKeyIdentifiers } from './recorded-facts.ts';
 import { isCA, isActiveCopy, type Tree } from './tree.ts';
 
 // Decides whether a certificate was replaced. `doctor` uses it too, to predict what `renew` does.

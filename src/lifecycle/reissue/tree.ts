@@ -14,7 +14,7 @@ import { memoized } from '../../support/memoized.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { isAuthority } from '../../x509/chain.ts';
-import { certificateKeyId } from './issuance.ts';
+import { certificateKeyId } from './record-events.ts';
 import type { Rotation } from '../rotate/state.ts';
 import type { Draft } from '../../cluster/draft.ts';
 

@@ -8,7 +8,7 @@ import { option, suggest } from '../../support/wording.ts';
 import { type Certificate, isSelfSigned, summarizeCertificate } from '../../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../../x509/extensions.ts';
 import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
-import { issuedEvent, certificateKeyId } from '../reissue/issuance.ts';
+import { issuedEvent, certificateKeyId } from '../reissue/record-events.ts';
 import { type Reissue, successorValidity } from '../reissue/reissue.ts';
 import { findSuccessor } from '../reissue/successor.ts';
 import { listCAs, isActiveCopy } from '../reissue/tree.ts';

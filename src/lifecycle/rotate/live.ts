@@ -17,7 +17,7 @@ import { generateKey, privateKeyPem } from '../../x509/keys.ts';
 import { buildName } from '../../x509/name.ts';
 import { signCertificate } from '../../x509/sign.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { openTreeCluster } from '../reissue/standing.ts';
+import { openTreeCluster } from '../reissue/recorded-facts.ts';
 import type { Tree } from '../reissue/tree.ts';
 import type { StageMove } from './rollout.ts';
 import { signingAndStandbyKeys, type Rotation } from './state.ts';

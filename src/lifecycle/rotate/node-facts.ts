@@ -6,7 +6,7 @@ import { treeNodeFacts } from '../reissue/node-facts.ts';
 import type { TreeWrite } from '../reissue/changed-files.ts';
 import type { Tree } from '../reissue/tree.ts';
 import type { FlagChange } from './files.ts';
-import { tokenJoinedNodes } from './gate.ts';
+import { tokenJoinedNodes } from './cut-off.ts';
 import type { Rotation } from './state.ts';
 import { servesAs } from '../../kubernetes/trust-domains.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { FoundCertificate, InventoryFile } from '../../inventory/model.ts';
-import { isWithin } from '../../inventory/scan/places.ts';
+import { isWithin } from '../../inventory/scan/path-resolver.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { option, suggest } from '../../support/wording.ts';

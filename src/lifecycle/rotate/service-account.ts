@@ -11,7 +11,7 @@ import { option } from '../../support/wording.ts';
 import { keyFingerprint, publicKeyPem, readKeyAlgorithm } from '../../x509/keys.ts';
 import { replacementAlgorithm } from '../reissue/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { openTreeCluster } from '../reissue/standing.ts';
+import { openTreeCluster } from '../reissue/recorded-facts.ts';
 import { fileAt, recordedPath, type Tree } from '../reissue/tree.ts';
 import {
   createFile,

@@ -4,7 +4,7 @@ import { readManifests } from '../../yaml/manifests.ts';
 import { isLabel, isObjectName } from '../../cluster/config/values.ts';
 import { PkiError } from '../../support/errors.ts';
 import { readBytes } from '../../support/files.ts';
-import { didYouMean } from '../../support/suggest.ts';
+import { didYouMean } from '../../support/did-you-mean.ts';
 import { abridge, shellQuote } from '../../support/text.ts';
 import { invalidValueError, validate } from '../../yaml/validate.ts';
 import type { ServiceAccountName } from '../../tokens/sign-token.ts';

@@ -9,7 +9,7 @@ import { readVerificationKeys, type VerificationKey } from '../../tokens/signing
 import { type Certificate, certificatePem } from '../../x509/certificate.ts';
 import { mayBeCA } from '../../x509/chain.ts';
 import { type Passphrase, readCertificateFile } from '../../x509/key-files.ts';
-import { requireClusterDir } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/require-directory.ts';
 
 const KUBEADM_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 

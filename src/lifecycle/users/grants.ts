@@ -9,7 +9,7 @@ import type { GrantConfig, RuleConfig } from '../../cluster/config/schema/access
 import { parseLabel, parseRoleName } from '../../cluster/config/values.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { at, PkiError } from '../../support/errors.ts';
-import { didYouMean } from '../../support/suggest.ts';
+import { didYouMean } from '../../support/did-you-mean.ts';
 import { option } from '../../support/wording.ts';
 
 /** Every role given is bound in every namespace given, or else cluster-wide. */

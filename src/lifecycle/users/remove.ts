@@ -6,7 +6,7 @@ import { BUILT_IN_USERS } from '../../cluster/layout.ts';
 import { suggest } from '../../support/wording.ts';
 import type { YamlEdit } from '../../yaml/edit-model.ts';
 import { PkiError } from '../../support/errors.ts';
-import { didYouMean } from '../../support/suggest.ts';
+import { didYouMean } from '../../support/did-you-mean.ts';
 
 /** Takes a user out of cluster.yaml and its bindings. */
 export async function draftUserRemoval(cluster: Cluster, name: string): Promise<void> {

@@ -1,7 +1,10 @@
 import { openCluster } from '../../cluster/cluster.ts';
 import { CLUSTER_FILE } from '../../cluster/directory.ts';
 import { filesOnlyPlan } from '../../lifecycle/apply/plan.ts';
-import { draftAuthorityRequest, draftRenewalRequests } from '../../lifecycle/outside-ca/request.ts';
+import {
+  draftAuthorityRequest,
+  draftRenewalRequests,
+} from '../../lifecycle/outside-ca/ca-requests.ts';
 import { draftGitignore } from '../../lifecycle/apply/new-folder.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { PkiError } from '../../support/errors.ts';

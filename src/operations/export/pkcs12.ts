@@ -1,5 +1,5 @@
 import { parse, resolve } from 'node:path';
-import { type PairOptions, readCertificateWithKey } from '../../export/pair.ts';
+import { type PairOptions, readCertificateWithKey } from '../../export/certificate-with-key.ts';
 import { chooseKeyring } from '../../signers/choose.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';

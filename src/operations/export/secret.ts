@@ -1,6 +1,6 @@
 import { parse, resolve } from 'node:path';
 import { parseDomainName } from '../../cluster/config/values.ts';
-import { type PairOptions, readCertificateWithKey } from '../../export/pair.ts';
+import { type PairOptions, readCertificateWithKey } from '../../export/certificate-with-key.ts';
 import { checkNamespace } from '../../kubeconfig/editor.ts';
 import { embed } from '../../kubeconfig/write.ts';
 import { chooseKeyring } from '../../signers/choose.ts';

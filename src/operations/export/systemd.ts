@@ -8,7 +8,7 @@ import { parseDuration } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { STANDARD_INPUT } from '../../support/files.ts';
 import { packagePath } from '../../support/package.ts';
-import { didYouMean } from '../../support/suggest.ts';
+import { didYouMean } from '../../support/did-you-mean.ts';
 import { option } from '../../support/wording.ts';
 import { pathsOrDefault } from '../../transaction/paths.ts';
 

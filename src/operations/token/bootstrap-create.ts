@@ -4,7 +4,7 @@ import { STATE_FOLDER, transact } from '../../store/store.ts';
 import { PkiError } from '../../support/errors.ts';
 import { listBootstrapTokenFiles } from '../../lifecycle/tokens/bootstrap-files.ts';
 import { clusterAddress } from '../../lifecycle/tokens/settings.ts';
-import { requireClusterDir } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/require-directory.ts';
 import {
   type BootstrapTokenReport,
   newBootstrapToken,

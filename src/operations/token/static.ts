@@ -25,7 +25,7 @@ import {
   refuseSpecialFile,
   stateDirForFile,
 } from '../../transaction/single-file.ts';
-import { requireClusterDir } from '../../cluster/without-folder.ts';
+import { requireClusterDir } from '../../cluster/require-directory.ts';
 import {
   clusterTokens,
   refuseRemovingBootstrapToken,

@@ -10,7 +10,7 @@ import {
 import { groupBy } from '../../../support/collections.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { option, suggest } from '../../../support/wording.ts';
-import { certificateKeyId } from '../../reissue/issuance.ts';
+import { certificateKeyId } from '../../reissue/record-events.ts';
 import { primaryPath, signsTokens } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { listCAs, isActiveCopy, type Tree } from '../../reissue/tree.ts';

@@ -7,7 +7,7 @@ import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { suggest } from '../../../support/wording.ts';
 import { type Certificate, certificatePem } from '../../../x509/certificate.ts';
-import { endedEvent } from '../../reissue/issuance.ts';
+import { endedEvent } from '../../reissue/record-events.ts';
 import { primaryPath } from '../../reissue/keys.ts';
 import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';

@@ -20,7 +20,7 @@ import {
 } from '../../../x509/certificate.ts';
 import { EXTENSION, type Extension } from '../../../x509/extensions.ts';
 import { type CertificateSpec, signCertificate } from '../../../x509/sign.ts';
-import { issuedEvent, certificateKeyId } from '../../reissue/issuance.ts';
+import { issuedEvent, certificateKeyId } from '../../reissue/record-events.ts';
 import { newAuthorityKey } from '../../apply/new-authorities.ts';
 import { standardCAExtensions } from '../../renew/authorities.ts';
 import {
@@ -30,7 +30,7 @@ import {
   loadSigningKey,
 } from '../../reissue/keys.ts';
 import { type Reissue, successorValidity } from '../../reissue/reissue.ts';
-import { openTreeCluster, withoutKeyIdentifiers } from '../../reissue/standing.ts';
+import { openTreeCluster, withoutKeyIdentifiers } from '../../reissue/recorded-facts.ts';
 import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
 import { chooseAuthorities, type OutgoingCA, refuseIfSignsTokens } from './choice.ts';
 import {

@@ -4,7 +4,7 @@ import type { PemContainer } from '../../../inventory/model.ts';
 import { groupBy, unique } from '../../../support/collections.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { type Certificate, certificatePem } from '../../../x509/certificate.ts';
-import { certificateKeyId } from '../../reissue/issuance.ts';
+import { certificateKeyId } from '../../reissue/record-events.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { authoritiesWithKey, fileAt, isActiveCopy, type Tree } from '../../reissue/tree.ts';
 import { createFile, type FlagChange, repointFlag } from '../files.ts';

@@ -1,5 +1,5 @@
 import { isAbsolute, relative, resolve } from 'node:path';
-import { enclosingClusterFolder } from '../inventory/scan/places.ts';
+import { enclosingClusterFolder } from '../inventory/scan/path-resolver.ts';
 import { unique } from '../support/collections.ts';
 import type { ClusterLocation } from '../support/command-line.ts';
 import { withLocation } from '../support/wording.ts';

@@ -8,7 +8,7 @@ import type { IssuerName } from '../../profiles/schema.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { PkiError } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
-import { readExistingCredential } from '../apply/places.ts';
+import { readExistingCredential } from '../apply/destinations.ts';
 import { readDraftKeyFile, draftSigningKey } from '../ca-keys/protection.ts';
 import { draftLeafRequest } from './leaf-requests.ts';
 import { authorityIdentity, newAuthorityKey } from '../apply/new-authorities.ts';

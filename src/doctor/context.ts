@@ -12,7 +12,7 @@ import {
   type RunningComponent,
 } from '../inventory/model.ts';
 import { findPrivateKey, hasMatchingKeyBeside } from '../inventory/pairing.ts';
-import { isWithin } from '../inventory/scan/places.ts';
+import { isWithin } from '../inventory/scan/path-resolver.ts';
 import { readRotations, type Rotation } from '../lifecycle/rotate/state.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { TlsProbeResult } from '../remote/tls.ts';
