@@ -1,7 +1,7 @@
 import { getOrAdd } from '../support/collections.ts';
 import type { RbacRole, LabelSelector } from './rbac-objects.ts';
 
-export function selectorMatches(
+function selectorMatches(
   { matchLabels, matchExpressions }: LabelSelector,
   labels: RbacRole['labels'],
 ): boolean {
@@ -23,11 +23,11 @@ export function selectorMatches(
 
 /**
  * Returns a function that resolves a role as the controller manager aggregates it. `sources` are
- * the roles that supply its rules, and `selectors` are all the selectors followed to find them.
+ * the roles that supply its rules, and `aggregating` are those whose selectors led to them.
  */
 export function createRoleAggregator(
   roles: Iterable<RbacRole>,
-): (role: RbacRole) => { sources: RbacRole[]; selectors: LabelSelector[] } {
+): (role: RbacRole) => { sources: RbacRole[]; aggregating: RbacRole[] } {
   const clusterRoles = [...roles].filter(({ namespace }) => !namespace);
   const byLabel = new Map<string, RbacRole[]>();
   for (const role of clusterRoles) {
@@ -57,7 +57,7 @@ export function createRoleAggregator(
     return {
       // The controller leaves a role's own rules alone when it finds none to replace them with.
       sources: [...visited].filter((each) => selectedRoles(each).length === 0),
-      selectors: [...visited].flatMap(({ selectors }) => selectors),
+      aggregating: [...visited].filter(({ selectors }) => selectors.length > 0),
     };
   };
 }

@@ -4,6 +4,7 @@ import type { BootstrapSecret } from '../tokens/bootstrap.ts';
 import { readAuthorizationModes, readAuthenticators, type ServerFlags } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import { type AuthorizationMode, authorize } from './authorize.ts';
+import { restoredObjectWarnings } from './built-in.ts';
 import type { Credential } from './credential.ts';
 import { findServer, type FoundServer, type ServerLocation } from './find-server.ts';
 import { impersonate } from './impersonation.ts';
@@ -119,6 +120,7 @@ export class ApiServerSetup {
       policy.abac = abac;
       policy.warnings.push(...warnings);
     }
+    if (modes.includes('RBAC')) policy.warnings.push(...restoredObjectWarnings(policy));
     return { policy, modes };
   }
 }

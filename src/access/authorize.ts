@@ -1,6 +1,6 @@
 import { option } from '../support/wording.ts';
 import { abacGrants } from './abac.ts';
-import { supplyRbacHint } from './built-in.ts';
+import { neededBuiltInVersion, supplyRbacHint } from './built-in.ts';
 import {
   type AccessRequest,
   AUTHENTICATED,
@@ -52,14 +52,14 @@ const AUTHORIZERS: Record<
   (policy: AccessPolicy, question: Question) => Grant[]
 > = {
   Node: (policy, question) => nodeGrants(policy.pods, question),
-  RBAC: (policy, question) =>
-    hasRbac(policy)
-      ? rbacGrants(policy, question)
-      : grantToGroups(EVERYONE, {
-          answer: 'unknown',
-          reason: 'no role or binding was supplied',
-          hint: supplyRbacHint(),
-        }),
+  RBAC: (policy, question) => [
+    ...rbacGrants(policy, question),
+    ...grantToGroups(hasRbac(policy) ? [] : EVERYONE, {
+      answer: 'unknown',
+      reason: "no role or binding was supplied, so the cluster's own are not known",
+      hint: supplyRbacHint(),
+    }),
+  ],
   ABAC: (policy, question) =>
     policy.abac
       ? abacGrants(policy.abac, question)
@@ -95,6 +95,15 @@ export function grantsFor(
     });
   });
   return [...masters, ...chain];
+}
+
+/** The release of Kubernetes whose built-in roles and bindings `grantsFor` uses, if it uses any. */
+export function consultedBuiltInVersion(
+  policy: AccessPolicy,
+  modes: AuthorizationMode[],
+  { namespace }: Question,
+): string | undefined {
+  return modes.includes('RBAC') ? neededBuiltInVersion(policy, namespace) : undefined;
 }
 
 /** Returns a function that decides one request for any number of identities. */

@@ -1,92 +1,109 @@
+import { readText } from '../support/files.ts';
+import { packagePath } from '../support/package.ts';
 import { option } from '../support/wording.ts';
-import { selectorMatches } from './aggregation.ts';
-import {
-  AUTHENTICATED,
-  GET_RBAC_COMMAND,
-  type Grant,
-  type Question,
-  type AccessRule,
-  SERVICE_ACCOUNTS,
-  type Subject,
-  UNAUTHENTICATED,
-} from './model.ts';
+import { GET_RBAC_COMMAND } from './model.ts';
 import type { AccessPolicy } from './policy.ts';
-import type { LabelSelector } from './rbac-objects.ts';
-import { ALLOW_ALL_RULES, createRule, ruleAllows } from './rules.ts';
+import {
+  describeObject,
+  type RbacBinding,
+  rbacObjectKey,
+  type RbacRole,
+  readBinding,
+  readRole,
+} from './rbac-objects.ts';
 
-// Kubernetes' built-in roles differ by release and can be edited, so there is no copy of them here.
-// Knowing their subjects and the most that they can allow is enough to tell `no` from `unknown`.
+export type Rbac = Pick<AccessPolicy, 'roles' | 'bindings'>;
+
+/** The roles and bindings that a new API server makes. Aggregated roles have no rules yet. */
+export interface BuiltInRbac extends Rbac {
+  /** The release of Kubernetes that they were read from. */
+  version: string;
+}
+
+/** The only namespaces with built-in Roles and RoleBindings. */
+const SYSTEM_NAMESPACES = ['kube-system', 'kube-public'];
+
+/** Objects that every cluster has and nobody writes, so a policy with them was saved from a cluster. */
+const CLUSTER_WIDE_MARKERS = ['/cluster-admin', '/system:discovery'];
+const NAMESPACED_MARKERS = {
+  roles: ['kube-system/extension-apiserver-authentication-reader'],
+  bindings: ['kube-public/system:controller:bootstrap-signer'],
+};
 
 export const supplyRbacHint = (): string =>
   `give ${option('policy')} the output of: ${GET_RBAC_COMMAND}`;
 
-const READ_PATHS = createRule({ verbs: ['get'], nonResourceURLs: ['*'] });
-const OWN_REVIEWS = createRule({
-  verbs: ['create'],
-  apiGroups: ['authorization.k8s.io', 'authentication.k8s.io'],
-  resources: ['selfsubjectaccessreviews', 'selfsubjectrulesreviews', 'selfsubjectreviews'],
-});
-const TRUST_BUNDLES = createRule({
-  verbs: ['get', 'list', 'watch'],
-  apiGroups: ['certificates.k8s.io'],
-  resources: ['clustertrustbundles'],
-});
-const NODE_METRICS = createRule({ verbs: ['get'], apiGroups: [''], resources: ['nodes/metrics'] });
+let loaded: BuiltInRbac | undefined;
 
-const COMPONENT_SUBJECTS: Subject[] = [
-  { kind: 'User', name: 'system:kube-controller-manager' },
-  { kind: 'User', name: 'system:kube-scheduler' },
-  { kind: 'User', name: 'system:kube-proxy' },
-  { kind: 'ServiceAccount', name: '*', namespace: 'kube-system' },
-];
-const MAX_BUILT_IN_PERMISSIONS: [Subject, AccessRule[]][] = [
-  ...COMPONENT_SUBJECTS.map((subject): [Subject, AccessRule[]] => [subject, ALLOW_ALL_RULES]),
-  [{ kind: 'Group', name: AUTHENTICATED }, [READ_PATHS, OWN_REVIEWS]],
-  [{ kind: 'Group', name: UNAUTHENTICATED }, [READ_PATHS]],
-  [{ kind: 'Group', name: SERVICE_ACCOUNTS }, [READ_PATHS, TRUST_BUNDLES]],
-  [{ kind: 'Group', name: 'system:monitoring' }, [READ_PATHS, NODE_METRICS]],
-  [{ kind: 'Group', name: 'kubeadm:cluster-admins' }, ALLOW_ALL_RULES],
-];
-
-/** Whether the policy holds a whole cluster's ClusterRoles or, given a namespace, its Roles. */
-export function hasBuiltInRoles({ roles }: AccessPolicy, namespace: string): boolean {
-  const markerRoles = namespace
-    ? ['kube-system/extension-apiserver-authentication-reader']
-    : ['/cluster-admin', '/system:discovery'];
-  return markerRoles.every((key) => roles.has(key));
+/** Reads the file that scripts/built-in-rbac.js writes, once. */
+export function loadBuiltInRbac(): BuiltInRbac {
+  if (loaded) return loaded;
+  const file = packagePath('data/built-in-rbac.json');
+  const { version, items } = JSON.parse(readText(file)) as {
+    version: string;
+    items: { kind: string }[];
+  };
+  const builtIn: BuiltInRbac = { version, roles: new Map(), bindings: new Map() };
+  for (const value of items) {
+    const source = { value, locate: () => file };
+    if (value.kind.endsWith('Binding')) {
+      const binding = readBinding(value.kind, source, () => `Kubernetes ${version}`);
+      builtIn.bindings.set(rbacObjectKey(binding), { ...binding, builtInVersion: version });
+    } else {
+      const role = readRole(value.kind, source);
+      builtIn.roles.set(rbacObjectKey(role), { ...role, builtInVersion: version });
+    }
+  }
+  return (loaded = builtIn);
 }
 
-/** Whether an aggregation's selector could pick one of the built-in ClusterRoles. */
-export function maySelectBuiltIn(selector: LabelSelector): boolean {
-  const common = { 'kubernetes.io/bootstrapping': 'rbac-defaults' };
-  const aggregated = ['admin', 'edit', 'view'].map((name) => ({
-    ...common,
-    [`rbac.authorization.k8s.io/aggregate-to-${name}`]: 'true',
-  }));
-  return [common, ...aggregated].some((labels) => selectorMatches(selector, labels));
+/** Whether the policy holds all of a cluster's roles or bindings: cluster-wide, or in `namespace`. */
+export function isSavedFromCluster(policy: Rbac, part: keyof Rbac, namespace: string): boolean {
+  const markers = namespace ? NAMESPACED_MARKERS[part] : CLUSTER_WIDE_MARKERS;
+  return markers.every((key) => policy[part].has(key));
+}
+
+/** The scopes, `''` being cluster-wide, in which a question in `namespace` needs built-in objects. */
+function scopesToFill(policy: Rbac, part: keyof Rbac, namespace: string): string[] {
+  const scopes = SYSTEM_NAMESPACES.includes(namespace) ? ['', namespace] : [''];
+  return scopes.filter((scope) => !isSavedFromCluster(policy, part, scope));
+}
+
+/** The release whose built-in objects a question in `namespace` needs, if it needs any. */
+export function neededBuiltInVersion(policy: Rbac, namespace: string): string | undefined {
+  const isNeeded = (part: keyof Rbac): boolean => scopesToFill(policy, part, namespace).length > 0;
+  return isNeeded('roles') || isNeeded('bindings') ? loadBuiltInRbac().version : undefined;
 }
 
 /**
- * An `unknown` grant for each subject that a built-in binding missing from the policy might allow.
+ * Lays the policy over the built-in objects. What was saved from a cluster is taken as whole, since
+ * that cluster's release may lack some of ours.
  */
-export function builtInGrants(
-  { bindings }: AccessPolicy,
-  { namespace, request }: Question,
-): Grant[] {
-  const subjects: Subject[] = [];
-  if (!bindings.has('/cluster-admin') || !bindings.has('/system:discovery')) {
-    for (const [subject, maxRules] of MAX_BUILT_IN_PERMISSIONS) {
-      if (!request || maxRules.some((each) => ruleAllows(each, request))) subjects.push(subject);
-    }
-  } else if (['kube-system', 'kube-public'].includes(namespace)) {
-    if (!bindings.has('kube-public/system:controller:bootstrap-signer'))
-      subjects.push(...COMPONENT_SUBJECTS);
-  }
-  const reason = "Kubernetes' built-in roles and bindings were not supplied";
-  return subjects.map((subject) => ({
-    subject,
-    answer: 'unknown',
-    reason,
-    hint: supplyRbacHint(),
-  }));
+export function withBuiltInRbac(policy: Rbac, namespace: string): Rbac {
+  const fill = <Part extends keyof Rbac>(part: Part): Rbac[Part] => {
+    const scopes = scopesToFill(policy, part, namespace);
+    if (scopes.length === 0) return policy[part];
+    const builtIn = [...loadBuiltInRbac()[part]].filter(([, object]) =>
+      scopes.includes(object.namespace),
+    );
+    return new Map<string, RbacRole | RbacBinding>([...builtIn, ...policy[part]]) as Rbac[Part];
+  };
+  return { roles: fill('roles'), bindings: fill('bindings') };
+}
+
+/** A warning for each manifest that replaces a built-in object only until the API server restarts. */
+export function restoredObjectWarnings(policy: Rbac): string[] {
+  return (['roles', 'bindings'] as const).flatMap((part) =>
+    [...policy[part]]
+      .filter(
+        ([key, { namespace, isAutoUpdated }]) =>
+          isAutoUpdated &&
+          !isSavedFromCluster(policy, part, namespace) &&
+          loadBuiltInRbac()[part].has(key),
+      )
+      .map(([, object]) => {
+        const name = describeObject(part === 'roles' ? 'Role' : 'RoleBinding', object);
+        return `${name} is built in: at each start the API server adds back what it lacks, unless it is annotated rbac.authorization.kubernetes.io/autoupdate: "false"`;
+      }),
+  );
 }

@@ -51,6 +51,8 @@ export interface Grant {
   /** The file, and in YAML the line, of the binding or policy. */
   place?: string;
   rule?: AccessRule;
+  /** The release of Kubernetes, if the grant rests on its built-in roles or bindings as pki has them. */
+  builtInVersion?: string;
   /** What to supply for a definite answer. */
   hint?: string;
 }

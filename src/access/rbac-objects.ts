@@ -43,7 +43,12 @@ const ruleSchema = v.pipe(
 const header = {
   apiVersion: v.optional(v.picklist([`${RBAC_GROUP}/v1`])),
   kind: v.optional(v.picklist(RBAC_KINDS)),
-  metadata: v.object({ name, namespace: v.nullish(v.string(), ''), labels }),
+  metadata: v.object({
+    name,
+    namespace: v.nullish(v.string(), ''),
+    labels,
+    annotations: v.nullish(v.record(v.string(), v.unknown())),
+  }),
 };
 
 const roleSchema = mapping({
@@ -75,14 +80,21 @@ interface RbacObject {
   namespace: string;
 }
 
-export interface RbacRole extends RbacObject {
+interface StoredRbacObject extends RbacObject {
+  /** Whether the API server would restore it at its start, were it a built-in object. */
+  isAutoUpdated: boolean;
+  /** The release of Kubernetes, if it comes from the built-in data and was not supplied. */
+  builtInVersion?: string;
+}
+
+export interface RbacRole extends StoredRbacObject {
   labels: Record<string, string>;
   rules: AccessRule[];
   /** The ClusterRoles whose rules replace this one's. */
   selectors: LabelSelector[];
 }
 
-export interface RbacBinding extends RbacObject {
+export interface RbacBinding extends StoredRbacObject {
   role: RbacObject;
   subjects: Subject[];
   place(): string;
@@ -99,6 +111,9 @@ export function describeObject(kind: 'Role' | 'RoleBinding', object: RbacObject)
 const effectiveNamespace = (kind: string, metadata: RbacObject): string =>
   kind.startsWith('Cluster') ? '' : metadata.namespace || 'default';
 
+const allowsAutoUpdate = (annotations?: Record<string, unknown> | null): boolean =>
+  annotations?.['rbac.authorization.kubernetes.io/autoupdate'] !== 'false';
+
 export function readRole(kind: string, source: LocatedValue): RbacRole {
   const { metadata, rules, aggregationRule } = validate(roleSchema, source, 'INVALID_MANIFEST');
   const namespace = effectiveNamespace(kind, metadata);
@@ -107,7 +122,14 @@ export function readRole(kind: string, source: LocatedValue): RbacRole {
     const path = aggregationRule ? ['aggregationRule'] : ['rules', pathRule, 'nonResourceURLs'];
     throw invalidValueError('INVALID_MANIFEST', source, path, 'only a ClusterRole can have this');
   }
-  return { ...metadata, namespace, rules, selectors: aggregationRule?.clusterRoleSelectors ?? [] };
+  return {
+    name: metadata.name,
+    namespace,
+    isAutoUpdated: allowsAutoUpdate(metadata.annotations),
+    labels: metadata.labels,
+    rules,
+    selectors: aggregationRule?.clusterRoleSelectors ?? [],
+  };
 }
 
 export function readBinding(kind: string, source: LocatedValue, place: () => string): RbacBinding {
@@ -120,6 +142,7 @@ export function readBinding(kind: string, source: LocatedValue, place: () => str
   return {
     name: metadata.name,
     namespace,
+    isAutoUpdated: allowsAutoUpdate(metadata.annotations),
     place,
     role: { name: roleRef.name, namespace: roleRef.kind === 'Role' ? namespace : '' },
     subjects: subjects.map((subject, index): Subject => {

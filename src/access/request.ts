@@ -1,3 +1,5 @@
+import { unescape } from 'node:querystring';
+import { parseApiPath } from '../kubernetes/api-paths.ts';
 import {
   builtInResources,
   qualifiedResourceNames,
@@ -9,8 +11,9 @@ import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/did-you-mean.ts';
 import { option } from '../support/wording.ts';
-import type { AccessRequest } from './model.ts';
+import type { AccessRequest, ResourceRequest } from './model.ts';
 import type { AccessPolicy } from './policy.ts';
+import { NAMELESS_VERBS } from './rules.ts';
 
 /** Where a question applies, in the terms of `kubectl auth can-i`. */
 export interface ScopeOptions {
@@ -22,7 +25,7 @@ export interface ScopeOptions {
 /** An action, in the terms of `kubectl auth can-i`. */
 export interface AccessRequestOptions extends ScopeOptions {
   verb: string;
-  /** `RESOURCE[.GROUP][/NAME]`, or a path such as `/healthz`. */
+  /** `RESOURCE[.GROUP][/NAME]`, or a path such as `/healthz` or `/api/v1/secrets`. */
   resource: string;
   subresource?: string;
 }
@@ -55,15 +58,8 @@ export function parseAccessRequest(
 ): AccessRequest {
   const { verb, subresource = '' } = options;
   const { policy, warnings } = context;
-  const isPath = options.resource.startsWith('/');
-  const verbs = isPath ? PATH_VERBS : RESOURCE_VERBS;
-  if (verb !== '*' && !verbs.includes(verb)) {
-    warnings.push(`"${verb}" is not one of Kubernetes' verbs; ${didYouMean(verb, verbs)}`);
-  }
-  if (isPath) {
-    if (subresource) throw new PkiError('USAGE', `a path has no ${option('subresource')}`);
-    return { verb, path: options.resource };
-  }
+  if (options.resource.startsWith('/')) return parsePathRequest(options, warnings);
+  checkVerb(verb, RESOURCE_VERBS, warnings);
 
   const [, typed, name = ''] = /^([^./][^/]*)(?:\/(.+))?$/s.exec(options.resource) ?? [];
   if (!typed || typed.includes(',')) {
@@ -76,18 +72,55 @@ export function parseAccessRequest(
     );
   }
 
-  let namespace = resolveNamespace(options, context.namespace);
-  if (namespaced === false) {
-    // For the API server, a Namespace object is inside the namespace of the same name.
-    const actual = resource === 'namespaces' && verb !== 'create' ? name : '';
-    if (options.namespace === undefined) namespace = actual;
-    else if (namespace !== actual && verb !== 'bind') {
-      warnings.push(
-        `${resource} are not namespaced: leave out ${option('namespace')} to ask as a client would`,
-      );
-    }
+  const namespace = resolveNamespace(options, context.namespace);
+  const request = withoutUnsentName(
+    { verb, group, resource, subresource, name, namespace },
+    warnings,
+  );
+  // A RoleBinding that binds a ClusterRole is checked in its own namespace.
+  const isBoundInNamespace = verb === 'bind' && resource === 'clusterroles' && options.namespace;
+  if (namespaced !== false || isBoundInNamespace) return request;
+
+  // For the API server, a Namespace object is inside the namespace of the same name.
+  const actual = resource === 'namespaces' && verb !== 'list' ? request.name : '';
+  if (options.namespace !== undefined && namespace !== actual)
+    warnings.push(`${resource} are not namespaced, so ${option('namespace')} has no effect`);
+  return { ...request, namespace: actual };
+}
+
+/** The decoded path and the query of `resource`, if it is a path. */
+export function splitRequestUrl(
+  resource: string,
+): { path: string; query: URLSearchParams } | undefined {
+  const [, path, query] = /^(\/[^?]*)(.*)$/s.exec(resource) ?? [];
+  return path ? { path: unescape(path), query: new URLSearchParams(query) } : undefined;
+}
+
+function parsePathRequest(options: AccessRequestOptions, warnings: string[]): AccessRequest {
+  const { verb } = options;
+  if (options.subresource) throw new PkiError('USAGE', `a path has no ${option('subresource')}`);
+  const { path, query } = splitRequestUrl(options.resource)!;
+  const request = parseApiPath(verb, path, query);
+  checkVerb(verb, request ? unique([...PATH_VERBS, ...RESOURCE_VERBS]) : PATH_VERBS, warnings);
+  if (!request) return { verb, path };
+  if (resolveNamespace(options, request.namespace) !== request.namespace) {
+    const given = option(options.allNamespaces ? 'allNamespaces' : 'namespace');
+    warnings.push(`the path says which namespace is meant, so ${given} has no effect`);
   }
-  return { verb, group, resource, subresource, name, namespace };
+  return withoutUnsentName(request, warnings);
+}
+
+function checkVerb(verb: string, verbs: string[], warnings: string[]): void {
+  if (verb !== '*' && !verbs.includes(verb))
+    warnings.push(`"${verb}" is not one of Kubernetes' verbs; ${didYouMean(verb, verbs)}`);
+}
+
+/** The authorizer sees only the URL, and that names no object when it is a collection's. */
+function withoutUnsentName(request: ResourceRequest, warnings: string[]): ResourceRequest {
+  const { verb, name, subresource } = request;
+  if (!name || subresource || !NAMELESS_VERBS.includes(verb)) return request;
+  warnings.push(`a ${verb} request carries no name, so no rule with resourceNames allows it`);
+  return { ...request, name: '' };
 }
 
 function resolveResource(

@@ -17,6 +17,18 @@ export const ALLOW_ALL_RULES: AccessRule[] = [
   createRule({ verbs: ['*'], nonResourceURLs: ['*'] }),
 ];
 
+/** Requests with these verbs go to a collection, unless they are for a subresource. */
+export const NAMELESS_VERBS: string[] = ['create', 'deletecollection'];
+
+/** Whether a rule limits to some names a verb whose requests carry none. */
+export function limitsNamelessVerb({ verbs, resources, resourceNames }: AccessRule): boolean {
+  return (
+    resourceNames.length > 0 &&
+    verbs.some((verb) => NAMELESS_VERBS.includes(verb)) &&
+    resources.some((resource) => !resource.includes('/'))
+  );
+}
+
 const includesOrWildcard = (values: string[], value: string): boolean =>
   values.includes('*') || values.includes(value);
 

@@ -88,6 +88,10 @@ export function isMistypedGroup(name: string, group: string | undefined): boolea
   return groups.length > 0 && /^[^.*]+$/.test(group ?? '') && !groups.includes(group!);
 }
 
+/** Whether an API group can only come from an add-on. Such a group has a dot. */
+export const isCustomGroup = (group: string): boolean =>
+  group.includes('.') && !API_RESOURCES.some((known) => known.group === group);
+
 /** The built-in resources that go by `name`, each as `plural.group`. */
 export const qualifiedResourceNames = (name: string): string[] =>
   builtInResources(name).map(({ resource, group }) => (group ? `${resource}.${group}` : resource));

@@ -1,4 +1,9 @@
-import { createDecider, grantsFor, toQuestion } from '../access/authorize.ts';
+import {
+  consultedBuiltInVersion,
+  createDecider,
+  grantsFor,
+  toQuestion,
+} from '../access/authorize.ts';
 import { type HeldCredential, listAcceptedCredentials } from '../access/held-credentials.ts';
 import type { AccessRequest, Grant, Subject } from '../access/model.ts';
 import { parseAccessRequest, type AccessRequestOptions } from '../access/request.ts';
@@ -27,6 +32,8 @@ export interface WhoCanResult {
   credentials?: CoveredCredential[];
   /** The folder whose API server was asked about. */
   cluster?: string;
+  /** The release of Kubernetes whose built-in roles and bindings the answer rests on, if it does. */
+  builtInVersion?: string;
   warnings: string[];
 }
 
@@ -56,5 +63,6 @@ export async function whoCan(options: WhoCanOptions): Promise<WhoCanResult> {
     const [grant] = decide(credential).grants;
     return grant ? { ...credential, answer: grant.answer, subject: grant.subject } : [];
   });
-  return { request, subjects, credentials, cluster: setting.server?.dir, warnings };
+  const builtInVersion = consultedBuiltInVersion(policy, modes, toQuestion(request));
+  return { request, subjects, credentials, builtInVersion, cluster: setting.server?.dir, warnings };
 }

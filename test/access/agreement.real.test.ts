@@ -2,8 +2,9 @@ import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { builtInResources } from '../../src/kubernetes/api-resources.ts';
 import { authorize } from '../../src/access/authorize.ts';
+import { loadBuiltInRbac } from '../../src/access/built-in.ts';
 import { loadPolicy } from '../../src/access/policy.ts';
-import { listPermissions } from '../../src/operations/can-i.ts';
+import { canI, listPermissions } from '../../src/operations/can-i.ts';
 import { renderYaml } from '../../src/yaml/write.ts';
 import { credentialOf } from '../harness/client.ts';
 import { startControlPlane } from '../harness/control-plane.ts';
@@ -11,7 +12,7 @@ import { pki } from '../harness/pki.ts';
 import { waitFor } from '../harness/processes.ts';
 import { describeWith, KUBERNETES } from '../harness/programs.ts';
 import { kubeadmTree } from '../harness/trees.ts';
-import { abacLine, fileWith } from './files.ts';
+import { abacLine, binding, fileWith, role } from './files.ts';
 import * as q from './questions.ts';
 import { randomRbac, rbacQuestions } from './random-rbac.ts';
 
@@ -103,11 +104,32 @@ describeWith(KUBERNETES, 'against SubjectAccessReview', () => {
       expect(disagreements(questions, ours, theirs)).toEqual([]);
     });
 
-    it('says unknown, and never the wrong thing, without the built-in roles', () => {
+    // When this fails after an update of Kubernetes, run: node scripts/built-in-rbac.js
+    it('ships the roles and bindings that a new server has', async () => {
+      const comparable = ({ roles, bindings }) => ({
+        roles: [...roles].map(([key, { labels, rules, selectors }]) => ({
+          key,
+          labels,
+          selectors,
+          rules: selectors.length > 0 ? [] : rules,
+        })),
+        bindings: [...bindings].map(([key, { role: bound, subjects }]) => [key, bound, subjects]),
+      });
+      const sorted = ({ roles, bindings }) => ({
+        roles: [...roles].sort(),
+        bindings: [...bindings].sort(),
+      });
+      const shipped = loadBuiltInRbac();
+      expect(comparable(sorted(shipped))).toEqual(comparable(sorted(policyOf(builtIn))));
+      expect(await plane.kubectlOk(plane.admin, ['get', '--raw', '/version'])).toContain(
+        `v${shipped.version}`,
+      );
+    });
+
+    it('says nothing wrong, and seldom unknown, with the shipped built-in roles', () => {
       const ours = answersOf(policyOf(renderYaml(...manifests)), ['RBAC'], questions);
       expect(wrongGuesses(questions, ours, theirs)).toEqual([]);
-      for (const answer of ['yes', 'no', 'unknown'])
-        expect(shareOf(ours, answer)).toBeGreaterThan(0.02);
+      for (const answer of ['yes', 'no']) expect(shareOf(ours, answer)).toBeGreaterThan(0.3);
     });
 
     it('lists the rules that SelfSubjectRulesReview lists', async () => {
@@ -158,6 +180,57 @@ describeWith(KUBERNETES, 'against SubjectAccessReview', () => {
           stdout: `${answer}\n`,
         });
         answers.add(answer);
+      }
+      expect(answers).toEqual(new Set(['yes', 'no']));
+    });
+
+    it('foretells real requests, by their paths and by resource', async () => {
+      const named = role('create-configmaps', 'dev');
+      Object.assign(named.rules[0], { verbs: ['*'], resourceNames: ['one'] });
+      const objects = [
+        named,
+        binding('Role/create-configmaps', 'User/kiwi', 'dev'),
+        binding('ClusterRole/cluster-admin', 'User/kiwi', 'prod'),
+      ];
+      await create(objects);
+      const policy = [fileWith(await get(RBAC, 'json'))];
+      const isAllowed = async (method, path) => {
+        // The group keeps out the random bindings for everyone who is authenticated.
+        const headers = {
+          'impersonate-user': 'kiwi',
+          'impersonate-group': 'system:unauthenticated',
+        };
+        const request = { ...credentialOf(plane.admin), headers, method, path };
+        const { status, text } = await plane.request(request);
+        return status !== 403 || !text.includes('kiwi');
+      };
+      const maps = '/api/v1/namespaces/dev/configmaps';
+      await waitFor('the bindings', () => isAllowed('GET', '/api/v1/namespaces/prod/pods'));
+      await waitFor('the role', () => isAllowed('GET', `${maps}/one`));
+      const answers = new Set();
+      for (const [method, path, sameRequest] of [
+        ['GET', '/api/v1/secrets'],
+        ['GET', '/apis/apps/v1/deployments/'],
+        ['GET', '/apis/apps/v1/namespaces/prod/deployments/web/scale'],
+        ['GET', '/apis/apps/v1'],
+        ['GET', '/version?timeout=5s'],
+        ['GET', '/api/v1/namespaces/prod'],
+        ['GET', '/api/v1/namespaces/prod/status'],
+        ['GET', '/api/v1/namespaces/pr%6Fd/secrets'],
+        ['GET', maps],
+        ['GET', `${maps}?fieldSelector=metadata.name%3Done`],
+        ['PUT', `${maps}/one`],
+        ['DELETE', `${maps}/two`],
+        ['DELETE', maps, { verb: 'deletecollection', resource: 'cm/one', namespace: 'dev' }],
+        ['POST', maps, { verb: 'create', resource: 'cm/one', namespace: 'dev' }],
+        ['GET', '/api/v1/nodes', { verb: 'list', resource: 'nodes', namespace: 'prod' }],
+      ]) {
+        const expected = (await isAllowed(method, path)) ? 'yes' : 'no';
+        const asker = { as: 'kiwi', asGroups: ['system:unauthenticated'], policy };
+        const byPath = { verb: method.toLowerCase(), resource: path };
+        for (const request of [byPath, sameRequest ?? byPath])
+          expect((await canI({ ...asker, ...request })).answer, `${method} ${path}`).toBe(expected);
+        answers.add(expected);
       }
       expect(answers).toEqual(new Set(['yes', 'no']));
     });

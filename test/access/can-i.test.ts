@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { loadBuiltInRbac } from '../../src/access/built-in.ts';
 import { canI } from '../../src/operations/can-i.ts';
 import { renderYaml } from '../../src/yaml/write.ts';
 import { pki, tempDir } from '../harness/pki.ts';
@@ -10,6 +11,7 @@ const RBAC = renderYaml(
   role('list-widgets', undefined, 'example.com'),
   binding('ClusterRole/list-widgets', 'Group/makers'),
   binding('ClusterRole/view', 'User/viewer', 'dev'),
+  binding('ClusterRole/absent', 'User/stranger', 'dev'),
   role('get-nodes', 'default'),
   binding('Role/get-nodes', 'User/dodo', 'default'),
   { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'dev' } },
@@ -48,19 +50,21 @@ describe('pki can-i', () => {
     expect(await run('get po/web --subresource log -n dev --as dodo --policy rbac.yaml')).toEqual({
       code: 1,
       stdout: 'no\n',
-      stderr:
-        'nothing lets dodo get pods/web (log) in namespace dev\n  groups: system:authenticated\n',
+      stderr: `nothing lets dodo get pods/web (log) in namespace dev
+  groups: system:authenticated
+this assumes the built-in roles and bindings of Kubernetes ${loadBuiltInRbac().version}, unedited
+`,
     });
   });
 
   it.each([
     [
-      'get pods -n dev --as viewer --policy rbac.yaml',
-      /ClusterRole view, which was not supplied[^]*kubectl get roles,/,
+      'get pods -n dev --as stranger --policy rbac.yaml',
+      /ClusterRole absent, which was not supplied[^]*kubectl get roles,/,
     ],
     [
-      'get /healthz --as dodo --policy rbac.yaml',
-      /built-in roles and bindings were not supplied[^]*kubectl get roles,/,
+      'get widgets.example.com -n dev --as viewer --policy rbac.yaml',
+      /ClusterRole view, which add-ons may extend[^]*kubectl get roles,/,
     ],
     ['get pods --as dodo', /no role or binding was supplied/],
     [
@@ -139,12 +143,14 @@ describe('pki can-i', () => {
   });
 
   it('lists what is allowed, and says that there may be more', async () => {
-    expect(await run('--list -n dev --as dodo --as-group makers --policy rbac.yaml')).toEqual({
-      code: 0,
-      stdout:
-        'RESOURCE             VERBS  NAMES\npods                 get\nwidgets.example.com  list\n',
-      stderr: expect.stringContaining('there may be more'),
-    });
+    const line = '--list -n dev --as dodo --as-group makers --policy rbac.yaml';
+    const { code, stdout, stderr } = await run(line);
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/^RESOURCE +VERBS +NAMES\n[^]*^\/healthz +get\n[^]*^pods +get\n/m);
+    expect(stdout).toMatch(/^widgets.example.com +list\n/m);
+    expect(stderr).toContain('built-in roles and bindings of Kubernetes 1.');
+    expect(stderr).not.toContain('there may be more');
+    expect((await run(line.replace('dodo', 'stranger'))).stderr).toContain('there may be more');
   });
 
   it("shows a binding's control characters escaped", async () => {

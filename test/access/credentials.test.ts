@@ -117,7 +117,7 @@ Extra
   it('lets an anonymous request through only on the paths that are open to it', async () => {
     const ask = (path) => pki(['can-i', 'get', path, '--anonymous'], { cwd });
     expect((await ask('/version')).stderr).toMatch(/^401 Unauthorized/);
-    expect((await ask('/healthz')).stderr).toMatch(/built-in roles/);
+    expect((await ask('/healthz')).stdout).toBe('yes\n');
   });
 
   it('judges a kubeconfig whose holder keeps the key', async () => {

@@ -48,10 +48,14 @@ describe('who-can', () => {
       'Group dev',
       'Group system:bootstrappers',
       'Group system:masters',
+      'ServiceAccount generic-garbage-collector',
+      'ServiceAccount legacy-service-account-token-cleaner',
+      'ServiceAccount namespace-controller',
       'ServiceAccount robot',
+      'User system:kube-controller-manager',
     ]);
     expect(subjects).toContainEqual(
-      expect.objectContaining({ name: 'system:kube-scheduler', answer: 'unknown' }),
+      expect.objectContaining({ name: 'kubeadm:cluster-admins', answer: 'unknown' }),
     );
   });
 
@@ -82,6 +86,7 @@ describe('who-can', () => {
       'kubelet-bootstrap current static-token',
       'kubernetes-super-admin current certificate',
       'moa removed certificate',
+      'system:kube-controller-manager current certificate',
     ]);
   });
 

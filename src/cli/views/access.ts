@@ -63,6 +63,13 @@ export function showHints(grants: Grant[], terminal: Terminal): void {
   for (const hint of unique(grants.flatMap((grant) => grant.hint ?? []))) terminal.hint(hint);
 }
 
+export function showBuiltInVersion(version: string | undefined, terminal: Terminal): void {
+  if (!version) return;
+  terminal.stderrParagraph(
+    `this assumes the built-in roles and bindings of Kubernetes ${version}, unedited`,
+  );
+}
+
 function showRefusal({ status, reason, hint }: NotAccepted, terminal: Terminal): void {
   terminal.stderrParagraph(status === 'unknown' ? reason : `${STATUS_LABELS[status]}: ${reason}`);
   if (hint) terminal.hint(hint);
@@ -84,11 +91,12 @@ export function showCanI(result: CanIResult, terminal: Terminal): void {
     if (rule) terminal.stderrLine(`  rule: ${describeRule(rule)}`);
     if (place) terminal.stderrLine(`  in:   ${place}`);
   }
+  showBuiltInVersion(result.builtInVersion, terminal);
   showHints(grants, terminal);
 }
 
 export function showPermissions(
-  { grants, gaps, refusal, warnings }: Permissions,
+  { grants, gaps, refusal, warnings, builtInVersion }: Permissions,
   terminal: Terminal,
 ): void {
   for (const warning of warnings) terminal.warn(warning);
@@ -112,5 +120,6 @@ export function showPermissions(
   else terminal.table([heading('RESOURCE', 'VERBS', 'NAMES'), ...rows]);
   for (const reason of unique(gaps.map((gap) => gap.reason)))
     terminal.warn(`there may be more: ${reason}`);
+  showBuiltInVersion(builtInVersion, terminal);
   showHints(gaps, terminal);
 }

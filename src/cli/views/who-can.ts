@@ -3,7 +3,7 @@ import type { AllowedSubject, CoveredCredential, WhoCanResult } from '../../oper
 import { groupBy } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
 import { styled, type Terminal } from '../terminal.ts';
-import { describeRequest, showHints } from './access.ts';
+import { describeRequest, showBuiltInVersion, showHints } from './access.ts';
 
 const MAX_CREDENTIALS_PER_SUBJECT = 10;
 
@@ -41,6 +41,7 @@ export function showWhoCan(result: WhoCanResult, terminal: Terminal, verbose: bo
     terminal.paragraph(reason, '  ');
     showCredentials(group);
   }
+  showBuiltInVersion(result.builtInVersion, terminal);
   showHints(
     unknownSubjects.flatMap(({ grants }) => grants),
     terminal,
