@@ -9,6 +9,7 @@ const IRREGULAR_FLAG_NAMES: Record<string, string> = {
   passphrase: 'passphrase-file',
   password: 'password-file',
   resources: 'resource',
+  retireKeys: 'retire-key',
   roles: 'role',
   sans: 'san',
   servers: 'server',

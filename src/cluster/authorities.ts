@@ -13,6 +13,9 @@ import type { ChainedIssuer } from '../x509/sign.ts';
 import { CLUSTER_FILE } from './directory.ts';
 import type { Draft } from './draft.ts';
 import { authorityFiles, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEYS } from './layout.ts';
+import { readNodeCopies, withGoodCopyHint } from './key-copies.ts';
+import type { KeyFile } from '../signers/keyring.ts';
+import { sameBytes } from '../support/bytes.ts';
 
 /** One of the three CAs, as `ca/` has it. */
 export interface Authority {
@@ -44,7 +47,11 @@ export function readAuthority(draft: Draft, issuer: IssuerName): Authority {
 
   const load = async (): Promise<ChainedIssuer> => {
     const owner = { publicKey: certificate.publicKey, path: draft.displayPath(files.certificate) };
-    const key = await loadKey(draft.keyring, authorityKeyLocation(draft, issuer), owner);
+    const key = await loadKey(draft.keyring, authorityKeyLocation(draft, issuer), owner).catch(
+      (error) => {
+        throw withGoodCopyHint(error, draft, files.key, [owner.publicKey]);
+      },
+    );
     return { certificate, above: ownChain, key };
   };
   let signer: Promise<ChainedIssuer> | undefined;
@@ -70,11 +77,20 @@ export function readAuthorities(draft: Draft): Authorities {
   return Object.fromEntries(entries) as Authorities;
 }
 
-/** Checks the CAs' keys as far as it can without a passphrase. */
+/** An encrypted key is opened only if it would replace a node's copy, which may be the good one. */
+function mustBeOpened(draft: Draft, path: string, file: KeyFile): boolean {
+  if (!isEncrypted(file)) return true;
+  const replaces = (copy: { path: string; content: Buffer }): boolean =>
+    !draft.wasWritten(copy.path) && !sameBytes(copy.content, file.content);
+  return !draft.wasWritten(path) && readNodeCopies(draft, path).some(replaces);
+}
+
+/** Checks the CAs' keys before they are copied to the nodes. */
 export async function checkAuthorityKeys(draft: Draft, authorities: Authorities): Promise<void> {
   for (const issuer of ISSUERS) {
     const location = authorityKeyLocation(draft, issuer);
-    if (location.state !== 'stored' || !isEncrypted(location)) await authorities[issuer].signer();
+    if (location.state !== 'stored' || mustBeOpened(draft, authorityFiles(issuer).key, location))
+      await authorities[issuer].signer();
   }
 }
 
@@ -87,13 +103,17 @@ export async function checkServiceAccountPair(draft: Draft): Promise<void> {
     draft.read(SERVICE_ACCOUNT_KEY),
     draft.readText(SERVICE_ACCOUNT_PUBLIC_KEYS),
   ];
-  if (!keyBytes) throw missingKeyError('the service accounts', { place: keyPath });
   if (published === undefined) throw missingAuthorityError(draft, SERVICE_ACCOUNT_PUBLIC_KEYS);
-  const file = { content: keyBytes, place: keyPath };
-  if (isEncrypted(file)) return;
-  const { publicKey } = await draft.keyring.open(file);
-  if (!at(publicPath, () => readPemBlocks(published)).some(({ der }) => der.equals(publicKey))) {
-    throw new PkiError('KEY_MISMATCH', `${keyPath}: its public key is not in ${publicPath}`);
+  const publicKeys = at(publicPath, () => readPemBlocks(published)).map(({ der }) => der);
+  try {
+    if (!keyBytes) throw missingKeyError('the service accounts', { place: keyPath });
+    const file = { content: keyBytes, place: keyPath };
+    if (!mustBeOpened(draft, SERVICE_ACCOUNT_KEY, file)) return;
+    const { publicKey } = await draft.keyring.open(file, publicKeys[0]);
+    if (!publicKeys.some((key) => key.equals(publicKey)))
+      throw new PkiError('KEY_MISMATCH', `${keyPath}: its public key is not in ${publicPath}`);
+  } catch (error) {
+    throw withGoodCopyHint(error, draft, SERVICE_ACCOUNT_KEY, publicKeys);
   }
 }
 

@@ -11,7 +11,7 @@ import {
   mainCopy,
   type RunningComponent,
 } from '../inventory/model.ts';
-import { findPrivateKey, hasMatchingKeyBeside } from '../inventory/pairing.ts';
+import { findPrivateKey, keyBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/scan/path-resolver.ts';
 import { readRotations, type Rotation } from '../lifecycle/rotate/state.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
@@ -150,7 +150,7 @@ export const firstCopies = memoized(({ files }: DoctorContext): CertificateCopy[
 
 /** The first certificates with no matching key beside them. Only their keys need to be loaded. */
 export const unpairedCopies = memoized((context: DoctorContext): CertificateCopy[] =>
-  firstCopies(context).filter((copy) => !hasMatchingKeyBeside(context.inventory, copy)),
+  firstCopies(context).filter((copy) => keyBeside(context.inventory, copy).state !== 'present'),
 );
 
 /** Caches `findPrivateKey` for each CA, since a missing key is searched for beside every copy. */

@@ -42,6 +42,13 @@ export function keysFor(inventory: Inventory, publicKey: Buffer): KeyCopy[] {
   return candidates.filter(({ key }) => key.load()?.publicKey.equals(publicKey));
 }
 
+/** A file of its own that holds the key of which `damaged` is a bad copy. */
+export function findIntactCopy(inventory: Inventory, damaged: KeyCopy): KeyCopy | undefined {
+  const stated = storedPublicValue(damaged.key);
+  const candidates = stated === undefined ? [] : keysByPublicValue(inventory).get(stated)!;
+  return candidates.find(({ key, container }) => !container.embedded && key.load());
+}
+
 export function certificatesFor(inventory: Inventory, publicKey: Buffer): FoundCertificate[] {
   return certificatesByKey(inventory).get(publicKey.toString('latin1')) ?? [];
 }
@@ -75,7 +82,8 @@ export function keyBeside(
   if (copy?.key.encrypted) return { state: 'encrypted', copy };
   const key = copy?.key.load();
   if (!key) {
-    const reason = file.errors[0]?.message ?? `${file.path}: holds no usable private key`;
+    const cause = copy?.key.damage() ?? 'holds no usable private key';
+    const reason = file.errors[0]?.message ?? `${file.path}: ${cause}`;
     return { state: 'unreadable', file, reason };
   }
   return key.publicKey.equals(certificate.publicKey)
@@ -167,18 +175,30 @@ export interface TokenKey {
 
 const TOKEN_KEY_NAME = /^(sa|service-?accounts?)([-.]key)?\.(key|pub|pem|crt)$/;
 
+function tokenKeyRoles(file: InventoryFile): { signs: boolean; verifies: boolean } {
+  if (file.kind !== 'credentials') return { signs: false, verifies: false };
+  const purposes = unique(file.uses.map(({ purpose }) => purpose));
+  const byUsualName =
+    TOKEN_KEY_NAME.test(basename(file.path)) &&
+    !purposes.some((purpose) => purpose.startsWith('token-'));
+  const hasKey = file.containers[0]!.keys.length > 0;
+  return {
+    signs: purposes.includes('token-signing') || (byUsualName && hasKey),
+    verifies: purposes.includes('token-verifying') || (byUsualName && !hasKey),
+  };
+}
+
+/** Every key that is meant to sign tokens, even one that is damaged or encrypted. */
+export function tokenSigningCopies({ keys }: Inventory): KeyCopy[] {
+  return keys.filter(({ file }) => tokenKeyRoles(file).signs);
+}
+
 /** The service-account keys: those that flags name, and those in files of the usual names. */
 export const tokenKeys = memoized((inventory: Inventory): TokenKey[] => {
   const roles = inventory.files.flatMap((file) => {
     const container = file.kind === 'credentials' ? file.containers[0]! : undefined;
     if (!container) return [];
-    const purposes = unique(file.uses.map(({ purpose }) => purpose));
-    const byUsualName =
-      TOKEN_KEY_NAME.test(basename(file.path)) &&
-      !purposes.some((purpose) => purpose.startsWith('token-'));
-    const signs = purposes.includes('token-signing') || (byUsualName && container.keys.length > 0);
-    const verifies =
-      purposes.includes('token-verifying') || (byUsualName && container.keys.length === 0);
+    const { signs, verifies } = tokenKeyRoles(file);
     const signer = signs ? container.keys[0]?.key.load()?.publicKey : undefined;
     return [
       ...(signer ? [{ publicKey: signer, container, signs: true }] : []),

@@ -75,7 +75,7 @@ export type { RotationKind, RotationStage, RotationStep } from '../lifecycle/rot
 export type { BootstrapTokenReport } from '../lifecycle/tokens/bootstrap.ts';
 export type { NewUser } from '../lifecycle/users/add.ts';
 export type { GrantOptions } from '../lifecycle/users/grants.ts';
-export type { ApplyResult } from '../operations/apply.ts';
+export type { ApplyOptions, ApplyResult } from '../operations/apply.ts';
 export type { KeyProtectionResult } from '../operations/ca/encrypt.ts';
 export type { ImportOptions, ImportResult } from '../operations/ca/import.ts';
 export type { RequestOptions } from '../operations/ca/request.ts';

@@ -3,6 +3,11 @@ import { planApply } from '../lifecycle/apply/plan.ts';
 import { changeCluster, type ChangeOptions } from '../transaction/change-cluster.ts';
 import { type FolderChange, reportFolderChange } from '../transaction/folder-change.ts';
 
+export interface ApplyOptions extends ChangeOptions {
+  /** The names of encryption keys that nothing in etcd needs any more, so the nodes may lose them. */
+  retireKeys?: string[];
+}
+
 export interface ApplyResult extends FolderChange {
   dryRun: boolean;
 }
@@ -11,7 +16,7 @@ export interface ApplyResult extends FolderChange {
  * Makes a cluster folder match its cluster.yaml, touching only what differs. Never creates or
  * replaces a CA or the service-account key: if one is gone, throws `CA_MISSING` or `KEY_MISSING`.
  */
-export function apply(options: ChangeOptions = {}): Promise<ApplyResult> {
+export function apply(options: ApplyOptions = {}): Promise<ApplyResult> {
   return changeCluster(options, { command: 'apply' }, async (draft) =>
     reportFolderChange(await planApply(openCluster(draft), options)),
   );

@@ -10,7 +10,7 @@ import {
   readPrivateKey,
 } from '../x509/keys.ts';
 import { toPem } from '../x509/pem.ts';
-import { placeholderSigner } from '../x509/placeholder.ts';
+import { PLACEHOLDER_SECRET, placeholderSigner } from '../x509/placeholder.ts';
 import { isEncrypted, storedPem } from './key-file.ts';
 import type { KeyFile, Keyring, OpenKey } from './keyring.ts';
 
@@ -64,7 +64,17 @@ function placeholderRsaKey(bits: number): KeyPair {
   const one = 'AQ';
   const key = createPrivateKey({
     format: 'jwk',
-    key: { kty: 'RSA', n, e: 'AQAB', d: one, p: one, q: one, dp: one, dq: one, qi: one },
+    key: {
+      kty: 'RSA',
+      n,
+      e: 'AQAB',
+      d: PLACEHOLDER_SECRET,
+      p: one,
+      q: one,
+      dp: one,
+      dq: one,
+      qi: one,
+    },
   });
   return {
     pem: key.export({ type: 'pkcs1', format: 'pem' }) as string,

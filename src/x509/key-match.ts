@@ -1,8 +1,8 @@
 import { Element, requireElement, TAG } from './der.ts';
 import { readKeyAlgorithm, keyBits } from './keys.ts';
 
-// An RSA or EC private key has a copy of its public value: the modulus, or the point. OpenSSL takes
-// that copy on trust too. Comparing it finds a certificate's key among thousands without loading all.
+// An RSA or EC private key has a copy of its public value: the modulus, or the point. Comparing it
+// finds a certificate's key among thousands without loading all. Only loading shows that it is true.
 
 /** The modulus or point of a public key, as text to compare or to look up by. */
 export function publicValue(publicKey: Buffer): string {

@@ -10,6 +10,7 @@ import { PkiError } from '../support/errors.ts';
 import { decodeText } from '../support/files.ts';
 import { option, programOnly } from '../support/wording.ts';
 import { decodeOid, Element, requireElement, TAG } from './der.ts';
+import { isConsistentKey } from './key-check.ts';
 import { isDer, type PemBlock, readPemBlocks, toPem } from './pem.ts';
 import { localSigner, type Signer } from './signer.ts';
 
@@ -80,7 +81,10 @@ export function isEncryptedKey(pem: string): boolean {
   return /BEGIN ENCRYPTED PRIVATE KEY|Proc-Type: *4, *ENCRYPTED/.test(pem);
 }
 
-/** The first private key in PEM text, or one in DER: PKCS#1, SEC1 or PKCS#8, perhaps encrypted. */
+/**
+ * The first private key in PEM text, or one in DER: PKCS#1, SEC1 or PKCS#8, perhaps encrypted. Every
+ * key is loaded here, so none is used before its public half has been checked against its secret.
+ */
 export function readPrivateKey(input: string | Buffer, passphrase?: string): PrivateKey {
   const candidates = candidateKeyPems(input);
   const encrypted = isEncryptedKey(candidates[0]!);
@@ -91,15 +95,32 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
   }
   let cause: unknown;
   for (const key of candidates) {
+    let object: KeyObject;
     try {
-      const object = createPrivateKey({ key, passphrase });
-      return { ...localSigner(exportPublicKey(object), () => object), object };
+      object = createPrivateKey({ key, passphrase });
     } catch (error) {
       cause = error;
+      continue;
     }
+    return { ...localSigner(checkedPublicKey(object), () => object), object };
   }
-  if (encrypted) throw new PkiError('WRONG_PASSPHRASE', 'the passphrase is wrong', { cause });
+  if (encrypted) {
+    const hint = 'if it is right, the key is damaged or has another passphrase';
+    throw new PkiError('WRONG_PASSPHRASE', 'the passphrase is wrong', { cause, hint });
+  }
   throw new PkiError('INVALID_KEY', 'the private key is damaged or of an unknown kind', { cause });
+}
+
+function checkedPublicKey(key: KeyObject): Buffer {
+  let cause: unknown;
+  try {
+    const publicKey = exportPublicKey(key);
+    if (isConsistentKey(key, keyBits(publicKey))) return publicKey;
+  } catch (error) {
+    cause = error;
+  }
+  const message = 'the private key is damaged: its secret does not match its public half';
+  throw new PkiError('INVALID_KEY', message, { cause });
 }
 
 /** The first private key in `input`, as PEM. It is not checked. */

@@ -7,6 +7,9 @@ import { LOCAL_CONCURRENCY, type Signer } from './signer.ts';
 /** New in each process and never stored, so no file or peer can present a placeholder. */
 const MARK = randomBytes(32);
 
+/** Stands for the secret of a preview's RSA key. The first byte keeps the number's length fixed. */
+export const PLACEHOLDER_SECRET = Buffer.concat([Buffer.of(1), MARK]).toString('base64url');
+
 export function placeholderSignature(publicKey: Buffer): Buffer {
   return Buffer.concat([MARK, hash('sha256', publicKey, 'buffer')]);
 }

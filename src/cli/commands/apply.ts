@@ -7,10 +7,21 @@ import { showApplied } from '../views/apply.ts';
 export default defineCommand({
   details:
     'Reissues only what a change touches, says why, and lists what to restart on which node. Never creates or replaces a CA or the service-account key.',
-  flags: { ...changeFlags, verbose },
+  flags: {
+    'retire-key': {
+      value: 'NAME',
+      repeatable: true,
+      describe: 'Let the nodes lose this encryption key: nothing in etcd needs it any more',
+    },
+    ...changeFlags,
+    verbose,
+  },
   examples: [['pki apply --dry-run', 'See what an edit of cluster.yaml would change']],
   async run(flags, _, terminal) {
-    const result = await apply(changeOptions(flags, terminal));
+    const result = await apply({
+      ...changeOptions(flags, terminal),
+      retireKeys: flags['retire-key'],
+    });
     if (flags.json) terminal.json(result);
     else showApplied(result, terminal, flags.verbose || result.dryRun);
   },

@@ -1,5 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import { PkiError } from '../../support/errors.ts';
-import { readText } from '../../support/files.ts';
+import { decodeText, readBytes } from '../../support/files.ts';
 import type { Terminal } from '../terminal.ts';
 
 /** Gets the passphrase once, when first needed: from `file`, the environment, or a prompt. */
@@ -10,8 +11,7 @@ export function passphraseReader(
 ): () => Promise<string | undefined> {
   const { variable = 'PKI_PASSPHRASE', prompt = 'Passphrase: ' } = options;
   const obtain = async (): Promise<string | undefined> => {
-    // Only the first line counts, as in openssl.
-    if (file !== undefined) return readText(file).split(/\r?\n/)[0];
+    if (file !== undefined) return readFirstLine(file);
     if (terminal.streams.env[variable]) return terminal.streams.env[variable];
     if (!process.stdin.isTTY) return undefined;
     const typed = await promptSecret(prompt, terminal);
@@ -21,7 +21,23 @@ export function passphraseReader(
     return typed;
   };
   let answer: Promise<string | undefined> | undefined;
-  return () => (answer ??= obtain());
+  return () => (answer ??= options.confirm ? obtain().then(checkNewPassphrase) : obtain());
+}
+
+/** Only the first line counts, as in openssl. */
+function readFirstLine(file: string): string {
+  const bytes = readBytes(file);
+  const line = bytes.subarray(0, bytes.indexOf('\n') + 1 || undefined);
+  if (isUtf8(line)) return decodeText(line).replace(/\r?\n$/, '');
+  throw new PkiError('INVALID_SYNTAX', `${file}: line 1 is not UTF-8 text`, {
+    hint: 'save it as UTF-8; if pki 0.1.0 encrypted keys with this file, CHANGELOG.md has the step',
+  });
+}
+
+/** UTF-16 leaves NULs in text, and Node puts U+FFFD for each byte of a variable that is not UTF-8. */
+function checkNewPassphrase(passphrase: string | undefined): string | undefined {
+  if (!['\0', '\uFFFD'].some((character) => passphrase?.includes(character))) return passphrase;
+  throw new PkiError('INVALID_SYNTAX', 'the new passphrase is not UTF-8 text');
 }
 
 async function promptSecret(prompt: string, terminal: Terminal): Promise<string> {

@@ -14,6 +14,7 @@ import { nodeFile } from '../layout.ts';
 import type { EncryptionConfig } from '../config/schema/encryption.ts';
 import type { WantedFile } from './wanted-file.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
+import { decodeText } from '../../support/files.ts';
 
 const BUNDLE_FILE = usualFile('kube-apiserver', 'encryption-provider-config');
 /** The EncryptionConfiguration with its key. Once it exists, it overrides cluster.yaml. */
@@ -27,9 +28,15 @@ const secretSchema = v.pipe(
     'is not a whole key in base64',
   ),
 );
+const nameSchema = v.optional(v.pipe(v.unknown(), v.transform(String)));
 const providerSchema = v.record(
   v.string(),
-  v.nullable(v.object({ keys: v.optional(v.array(v.object({ secret: secretSchema }))) })),
+  v.nullable(
+    v.object({
+      name: nameSchema,
+      keys: v.optional(v.array(v.object({ name: nameSchema, secret: secretSchema }))),
+    }),
+  ),
 );
 const fileSchema = v.object({
   // The second is the old name, which guides still use.
@@ -39,6 +46,20 @@ const fileSchema = v.object({
     v.nonEmpty('is empty'),
   ),
 });
+
+export type EncryptionFile = v.InferOutput<typeof fileSchema>;
+
+export function parseEncryptionFile(bytes: Buffer, place: string): EncryptionFile {
+  return validate(fileSchema, parseDocument(decodeText(bytes), place), 'INVALID_CONFIG');
+}
+
+/** Where the nodes' copies are or were. The usual paths count too, since `.pki` may be lost. */
+export function encryptionCopyPaths({ config, applied }: Cluster): string[] {
+  return unique([
+    ...nodesWithRole(config, 'control-plane').map(({ name }) => nodeFile(name, BUNDLE_FILE)),
+    ...applied.files.filter((path) => path.endsWith(`/${BUNDLE_FILE}`)),
+  ]);
+}
 
 /** Whether etcd may hold anything that needs the key. Only `encryption: false` says that it does not. */
 function wasInUse({ config, draft, applied }: Cluster): boolean {
@@ -85,12 +106,8 @@ function newConfiguration({ resources, provider }: EncryptionConfig): string {
   );
 }
 
-function readConfiguration(draft: Draft): v.InferOutput<typeof fileSchema> {
-  const source = parseDocument(
-    draft.readText(ENCRYPTION_FILE)!,
-    draft.displayPath(ENCRYPTION_FILE),
-  );
-  return validate(fileSchema, source, 'INVALID_CONFIG');
+function readConfiguration(draft: Draft): EncryptionFile {
+  return parseEncryptionFile(draft.read(ENCRYPTION_FILE)!, draft.displayPath(ENCRYPTION_FILE));
 }
 
 /** Notes about a new key, or about differences between cluster.yaml and the file. */

@@ -21,6 +21,7 @@ export class StoredKey {
   readonly format: 'pkcs1' | 'sec1' | 'pkcs8';
   readonly encrypted: boolean;
   #loaded: PrivateKey | null | undefined;
+  #failure: string | undefined;
 
   constructor(label: string, der: Buffer, text?: string) {
     this.source = text ?? der;
@@ -34,11 +35,17 @@ export class StoredKey {
     if (this.#loaded === undefined) {
       try {
         this.#loaded = readPrivateKey(this.source);
-      } catch {
+      } catch (error) {
         this.#loaded = null;
+        this.#failure = errorReason(error);
       }
     }
     return this.#loaded ?? undefined;
+  }
+
+  /** What is wrong with it. Nothing if it is intact or encrypted. */
+  damage(): string | undefined {
+    return this.encrypted || this.load() ? undefined : this.#failure;
   }
 }
 

@@ -44,7 +44,7 @@ export const init = guard(initOperation, {
   configOnly: boolean,
 });
 
-export const apply = guard(applyOperation, CHANGE_RULES);
+export const apply = guard(applyOperation, { ...CHANGE_RULES, retireKeys: arrayOf(string) });
 
 export const issue = guard(issueOperation, { ...CERTIFICATE, ...SIGNING });
 

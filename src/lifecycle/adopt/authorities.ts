@@ -13,7 +13,7 @@ import {
   type Inventory,
   mainCopy,
 } from '../../inventory/model.ts';
-import { findPrivateKey, keysFor, tokenKeys } from '../../inventory/pairing.ts';
+import { findPrivateKey, keysFor, tokenKeys, tokenSigningCopies } from '../../inventory/pairing.ts';
 import { findAuthorityNames, certificateUses } from '../../inventory/roles.ts';
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import { unique } from '../../support/collections.ts';
@@ -28,6 +28,7 @@ import { servesAs } from '../../kubernetes/trust-domains.ts';
 import type { Keyring } from '../../signers/keyring.ts';
 import { loadKey } from '../../signers/load.ts';
 import { pemProtectedLike } from '../../signers/protect.ts';
+import { refuseDamagedKeys } from '../../inventory/damaged-keys.ts';
 
 /** Copies the tree's CAs into `ca/`. Returns a note for each choice that it had to make. */
 export async function draftAdoptedAuthorities(
@@ -173,6 +174,7 @@ export async function draftAdoptedTokenKey(
   inventory: Inventory,
   { tokenKey }: { tokenKey?: string },
 ): Promise<void> {
+  if (tokenKey === undefined) refuseDamagedKeys(inventory, tokenSigningCopies(inventory));
   const all = tokenKeys(inventory);
   // As with the CAs, a backup's key has the right name, but no component reads it.
   const inUse = all.filter(({ signs, verifies }) =>

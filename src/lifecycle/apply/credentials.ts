@@ -207,7 +207,7 @@ export class CredentialPlanner {
     if (!parsed) return 'its certificate is missing or damaged';
     if (this.#revoked.has(parsed.sha256)) return 'it was revoked';
     if (!(wanted.publicKey ?? publicKeyIn(key))?.equals(parsed.publicKey))
-      return 'its key is missing or another';
+      return 'its key is missing, damaged or another';
     const difference = certificateDifference(
       parsed,
       wanted.identity,

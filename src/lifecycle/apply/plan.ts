@@ -13,6 +13,7 @@ import {
 } from '../../cluster/wanted/credentials.ts';
 import type { ChangedFile } from '../../cluster/draft.ts';
 import { encryptionNotes } from '../../cluster/wanted/encryption.ts';
+import { refuseDroppedEncryptionKeys } from '../../cluster/wanted/encryption-keys.ts';
 import { wantedFiles } from '../../cluster/wanted/files.ts';
 import { authorityFiles } from '../../cluster/layout.ts';
 import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
@@ -47,6 +48,8 @@ export interface ApplyPlan {
 export interface ApplyPlanOptions {
   now?: Date;
   onProgress?: Progress;
+  /** The names of the encryption keys that the nodes may lose. */
+  retireKeys?: string[];
   /** The folder's record, if it has been read. */
   record?: Map<string, RecordEntry>;
   /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
@@ -87,6 +90,7 @@ export async function planApply(
   for (const path of waiting) if (draft.read(path)) paths.add(path);
   for (const path of draftFiles(cluster, wantedFiles(cluster, authorities, tokens)))
     paths.add(path);
+  refuseDroppedEncryptionKeys(cluster, options.retireKeys);
   const { checked } = planner;
   const inUse = new Set(Object.values(checked).map(([, sha256]) => sha256));
   const removals = planRemovals(cluster, paths, inUse);

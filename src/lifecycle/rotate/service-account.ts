@@ -1,7 +1,12 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { asKeyFile } from '../../inventory/key-location.ts';
 import type { PemContainer, KeyCopy } from '../../inventory/model.ts';
-import { certificatesFor, publicKeysIn, tokenKeys } from '../../inventory/pairing.ts';
+import {
+  certificatesFor,
+  publicKeysIn,
+  tokenKeys,
+  tokenSigningCopies,
+} from '../../inventory/pairing.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { newKey } from '../../signers/protect.ts';
 import { groupBy, unique } from '../../support/collections.ts';
@@ -32,6 +37,7 @@ import {
   type Rotation,
   type RotationStage,
 } from './state.ts';
+import { refuseDamagedKeys } from '../../inventory/damaged-keys.ts';
 
 const SA_KEY_FILE = 'sa.key';
 const SA_PUBLIC_KEYS_FILE = 'sa.pub';
@@ -61,6 +67,10 @@ function presumedSigningKey(tree: Tree, copy: KeyCopy): Buffer | undefined {
 /** The copies of the keys that sign tokens, by each key's fingerprint; that of `ca/` first. */
 async function findTokenSigners(tree: Tree): Promise<Map<string, KeyCopy[]>> {
   const { inventory } = tree;
+  refuseDamagedKeys(
+    inventory,
+    tokenSigningCopies(inventory).filter(({ file }) => tree.isSelected(file)),
+  );
   const encryptedKeys = inventory.keys.filter(
     ({ key, file }) =>
       key.encrypted &&
