@@ -10,7 +10,7 @@ export function locationFromArguments(
   command: Command,
   { flags, operands }: Arguments,
 ): ClusterLocation {
-  const given: ClusterLocation & { 'state-dir'?: string } = flags;
+  const given: ClusterLocation & { 'state-dir'?: string; 'also-write'?: string[] } = flags;
   const { dir, file, kubeconfig, 'state-dir': stateDir } = given;
   // Other commands take PATHs and --rootfs too, but there they name files to import.
   const takesClusterPaths = Object.entries<readonly string[]>(LOCATION_KEYS).some(
@@ -18,5 +18,5 @@ export function locationFromArguments(
   );
   if (!takesClusterPaths) return { dir, file, kubeconfig, stateDir };
   const paths = operands.slice(command.operands!.split(' ').length - 1);
-  return { dir, paths, rootfs: given.rootfs, kubeconfig, stateDir };
+  return { dir, paths, rootfs: given.rootfs, kubeconfig, stateDir, alsoWrite: given['also-write'] };
 }

@@ -21,6 +21,8 @@ export interface DraftedWrite extends StoreWrite {
   /** The absolute path that the plan used. It differs from `path` if links were followed. */
   absolutePath: string;
   reason: string;
+  /** An edit of a scanned file, which is meant for that file under all its names. */
+  inPlace: boolean;
 }
 
 /** How a file is to be stored. A new file is a secret unless it is given a `mode`. */
@@ -146,6 +148,7 @@ export class Draft {
         path: content === null ? absolutePath : (realPath ?? absolutePath),
         content,
         reason,
+        inPlace: realPath !== undefined,
         mode,
         attributes,
         precious: edit.precious || holdsIrreplaceableKey(key),
@@ -153,6 +156,13 @@ export class Draft {
         expected: this.original(key) ?? null,
       };
     });
+  }
+
+  /** The absolute paths of the files that the plan has read, and leaves as they are. */
+  keptPaths(): string[] {
+    return [...this.#onDisk]
+      .filter(([key, bytes]) => bytes && !this.#edits.get(key)?.differsFromDisk)
+      .map(([key]) => this.#absolute(key));
   }
 
   #changedEdits(): [string, PendingEdit][] {

@@ -9,7 +9,7 @@ export interface ExpiryOptions {
   within?: number;
 }
 
-type CertificateDates = Pick<Certificate, 'notBefore' | 'notAfter' | 'isCA'>;
+export type CertificateDates = Pick<Certificate, 'notBefore' | 'notAfter' | 'isCA'>;
 
 /**
  * A certificate is due in the last third of its lifetime. For a CA, that period is at most a year.

@@ -9,6 +9,7 @@ export const onProgress = callback<Progress>();
 
 export const CHANGE_RULES = {
   dir: string,
+  alsoWrite: strings,
   dryRun: boolean,
   passphrase,
   onProgress,

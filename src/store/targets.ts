@@ -21,7 +21,7 @@ type ResolvedPath = Omit<Target, 'write'>;
 const MAX_LINKS = 40;
 
 /** `realpath` for paths that need not exist, with one look at each folder. */
-function pathResolver(): (path: string, follow: boolean) => ResolvedPath {
+export function pathResolver(): (path: string, follow: boolean) => ResolvedPath {
   const folders = new Map<string, ResolvedPath>();
   const find = (path: string, follow: boolean, links = 0): ResolvedPath => {
     const parent = dirname(path);

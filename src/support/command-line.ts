@@ -8,6 +8,7 @@ export interface ClusterLocation {
   rootfs?: string;
   stateDir?: string;
   kubeconfig?: string;
+  alsoWrite?: readonly string[];
   /** A token file outside a cluster folder. */
   file?: string;
 }
@@ -16,7 +17,7 @@ type LocationKeys = readonly (keyof ClusterLocation)[];
 
 const FOLDER: LocationKeys = ['dir'];
 const READ_TREE: LocationKeys = ['paths', 'dir', 'rootfs'];
-const CHANGE_TREE: LocationKeys = [...READ_TREE, 'stateDir', 'kubeconfig'];
+const CHANGE_TREE: LocationKeys = [...READ_TREE, 'stateDir', 'kubeconfig', 'alsoWrite'];
 const HISTORY: LocationKeys = ['paths', 'dir', 'stateDir'];
 const TOKEN_FILE: LocationKeys = ['file', 'dir', 'stateDir'];
 const ACCESS: LocationKeys = ['dir', 'rootfs'];
@@ -72,8 +73,8 @@ export function pkiArgv(
   const maxPaths = accepted === HISTORY ? 1 : undefined;
   const paths = accepted.includes('paths') ? (location.paths ?? []).slice(0, maxPaths) : [];
   const flag = (option: Exclude<keyof ClusterLocation, 'paths'>, flagName: string): string[] => {
-    const path = location[option];
-    return accepted.includes(option) && path !== undefined ? [flagName, pathArgument(path)] : [];
+    const values = accepted.includes(option) ? [location[option] ?? []].flat() : [];
+    return values.flatMap((path) => [flagName, pathArgument(path)]);
   };
   const file = flag('file', '--file');
   const flags = [
@@ -82,6 +83,7 @@ export function pkiArgv(
     ...flag('rootfs', '--rootfs'),
     ...flag('stateDir', '--state-dir'),
     ...flag('kubeconfig', '--kubeconfig'),
+    ...flag('alsoWrite', '--also-write'),
   ];
   const endOfFlags = words.includes('--') ? words.indexOf('--') : words.length;
   return [

@@ -38,6 +38,7 @@ export type ErrorCode =
   | 'ALREADY_INITIALIZED'
   | 'LOCKED'
   | 'WRITE_FAILED'
+  | 'OUT_OF_REACH'
   | 'CHANGED_MEANWHILE'
   | 'STATE_DAMAGED'
   | 'STATE_TOO_NEW'

@@ -8,9 +8,11 @@ import { count } from '../support/text.ts';
 import type { Passphrase } from '../x509/key-files.ts';
 import type { Abortable } from '../support/abort.ts';
 import { withLocationOptions } from './location.ts';
+import { irreplaceablePaths, refuseHarmToKeptFiles } from './kept-files.ts';
+import { type ReachOptions, refuseOutOfReach } from './reach.ts';
 
 /** What every function that changes a cluster folder takes. */
-export interface ChangeOptions extends Abortable {
+export interface ChangeOptions extends Abortable, ReachOptions {
   /** The cluster folder. Default: `$PKI_DIR`, `.` if it holds cluster.yaml, else `./cluster`. */
   dir?: string;
   /** Work out the change, but sign, decrypt and write nothing. */
@@ -35,7 +37,13 @@ export function changeCluster<T extends object>(
       const result = { ...(await plan(draft)), dryRun: options.dryRun ?? false };
       const { events } = draft;
       const summary = `${count(events.filter(({ event }) => event === 'issued').length, 'certificate')} issued`;
-      return { result, changes: { summary, ...change, files: draft.files(), events } };
+      const changes = { summary, ...change, files: draft.files(), events };
+      refuseOutOfReach(changes, { paths: [], clusterDir: draft.dir }, options);
+      refuseHarmToKeptFiles(changes.files, [
+        ...irreplaceablePaths(draft.dir),
+        ...draft.keptPaths(),
+      ]);
+      return { result, changes };
     }),
   );
 }

@@ -4,6 +4,7 @@ import { transact } from '../store/store.ts';
 import { abridge } from '../support/text.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirForFile } from './single-file.ts';
 import type { Abortable } from '../support/abort.ts';
+import { refuseLinkOutOfCopy } from './reach.ts';
 
 export interface KubeconfigEditOptions extends KubeconfigChoice, Abortable {
   dryRun?: boolean;
@@ -58,6 +59,7 @@ export async function changeKubeconfig(
       })),
     );
     const paths = files.map(({ path }) => path);
+    paths.forEach(refuseLinkOutOfCopy);
     if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
     return {
       changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },

@@ -9,7 +9,7 @@ import { readRotations } from '../lifecycle/rotate/state.ts';
 import { chooseKeyring } from '../signers/choose.ts';
 import type { ChangeSet } from '../store/changes.ts';
 import { readRecord } from '../store/record.ts';
-import { STATE_FOLDER, transact } from '../store/store.ts';
+import { realStateDir, STATE_FOLDER, transact } from '../store/store.ts';
 import { unique } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
@@ -17,6 +17,10 @@ import { option } from '../support/wording.ts';
 import type { ChangeOptions } from './change-cluster.ts';
 import { nearestFolder, type PathOptions, pathsOrDefault } from './paths.ts';
 import { chooseStateDir } from './tree-state.ts';
+import { chooseStateFolder } from '../store/find.ts';
+import { irreplaceablePaths, refuseHarmToKeptFiles } from './kept-files.ts';
+import { reachMatcher, refuseOutOfReach } from './reach.ts';
+import { kubeconfigAndItsFiles, treeReach } from './tree-reach.ts';
 
 /** What every function that changes any cluster's files takes. */
 export interface TreeOptions extends ChangeOptions, PathOptions {
@@ -55,9 +59,18 @@ export async function changeTree<T>(
       'USAGE',
       `${option('stateDir')} is for other trees: a cluster folder has its own`,
     );
+  const named = { paths: absolute, rootfs, kubeconfig, clusterDir };
+  // A CA that a file only refers to may be the original's, whose history a copy must not join.
+  const chooseStateDirInReach = (inventory: Inventory): string => {
+    const preferred = chooseStateDir(inventory, absolute, movesKeys);
+    const isInReach = reachMatcher(treeReach(inventory, named), options);
+    return isInReach(realStateDir(preferred))
+      ? preferred
+      : chooseStateFolder(absolute.map(nearestFolder).sort()[0]!);
+  };
   const stateDir = clusterDir
     ? resolve(clusterDir, STATE_FOLDER)
-    : resolve(options.stateDir ?? chooseStateDir(firstScan!, absolute, movesKeys));
+    : resolve(options.stateDir ?? chooseStateDirInReach(firstScan!));
 
   // Read the whole cluster folder even if only a part was named, so that all copies stay equal.
   const partlyNamedCluster =
@@ -71,7 +84,7 @@ export async function changeTree<T>(
     const isGiven = ({ names }: InventoryFile): boolean =>
       names.some((name) => absolute.some((path) => isWithin(name, path)));
     const refreshOnlyFiles = new Set(
-      kubeconfigAndItsFiles(inventory, kubeconfig).filter((file) => !isGiven(file)),
+      requireKubeconfigFiles(inventory, kubeconfig).filter((file) => !isGiven(file)),
     );
     const isSelected = (file: InventoryFile): boolean =>
       inScope(file) &&
@@ -81,9 +94,10 @@ export async function changeTree<T>(
       ? []
       : inventory.stateDirs.filter((other) => other !== stateDir);
     const keyring = chooseKeyring(options);
-    return plan({
+    const draft = draftFromScan(inventory, displayPath(dirname(stateDir)), keyring);
+    const planned = await plan({
       inventory,
-      draft: draftFromScan(inventory, displayPath(dirname(stateDir)), keyring),
+      draft,
       paths,
       stateDir,
       record: otherStateDirs.reduce(
@@ -100,6 +114,15 @@ export async function changeTree<T>(
       keyring,
       onProgress,
     });
+    const reach = treeReach(inventory, named);
+    // Any other state folder was named, or chosen within reach.
+    if (!clusterDir) reach.paths = [...reach.paths, stateDir];
+    refuseOutOfReach(planned.changes, reach, options);
+    refuseHarmToKeptFiles(planned.changes.files, [
+      ...(clusterDir ? irreplaceablePaths(clusterDir) : []),
+      ...draft.keptPaths(),
+    ]);
+    return planned;
   });
 }
 
@@ -123,13 +146,14 @@ function requireSingleCluster(
   );
 }
 
-function kubeconfigAndItsFiles(
-  { files }: Inventory,
+function requireKubeconfigFiles(
+  inventory: Inventory,
   kubeconfig: string | undefined,
 ): InventoryFile[] {
   if (kubeconfig === undefined) return [];
   const path = resolve(kubeconfig);
-  const file = files.find(({ names }) => names.includes(path));
-  if (file?.kubeconfig) return [file, ...file.references.flatMap((use) => use.file ?? [])];
+  const files = kubeconfigAndItsFiles(inventory, path);
+  if (files.length > 0) return files;
+  const file = inventory.files.find(({ names }) => names.includes(path));
   throw file?.errors[0] ?? new PkiError('INVALID_KUBECONFIG', `${kubeconfig}: not a kubeconfig`);
 }

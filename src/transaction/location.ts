@@ -10,12 +10,13 @@ export type LocationOptions = ClusterLocation & { path?: string };
 
 /** Runs `work` so that the commands which it suggests look where these options point. */
 export function withLocationOptions<T>(options: LocationOptions | undefined, work: () => T): T {
-  const { dir, path, paths, rootfs, stateDir, kubeconfig, file } = options ?? {};
+  const { dir, path, paths, rootfs, stateDir, kubeconfig, alsoWrite, file } = options ?? {};
   const location = {
     paths: path === undefined ? paths : [path],
     rootfs,
     stateDir,
     kubeconfig,
+    alsoWrite,
     file,
   };
   return withLocation({ ...location, dir: dir ?? impliedFolder(location) }, work);

@@ -1,7 +1,7 @@
 import type { PairOptions } from '../../export/certificate-with-key.ts';
 import type { OutputOptions } from '../../store/output.ts';
 import { PkiError } from '../../support/errors.ts';
-import { changeFlags, changeOptions } from './change.ts';
+import { folderFlags, changeOptions } from './change.ts';
 import type { FlagValues } from '../command.ts';
 import { overwrite } from './flags.ts';
 import type { Terminal } from '../terminal.ts';
@@ -15,7 +15,7 @@ export const pairFlags = {
   ca: { value: 'FILE', describe: 'The issuers (default: those that lie with the certificate)' },
   context: { value: 'NAME', describe: "The kubeconfig's context (default: its current one)" },
   overwrite,
-  ...changeFlags,
+  ...folderFlags,
 } as const;
 
 export function pairOptions(

@@ -7,6 +7,12 @@ export const dir = {
   describe: 'The cluster folder (default: $PKI_DIR, . if it holds cluster.yaml, else ./cluster)',
 } as const satisfies Flag;
 
+export const alsoWrite = {
+  value: 'DIR',
+  repeatable: true,
+  describe: 'Let links and paths in files lead the change into this folder',
+} as const satisfies Flag;
+
 export const dryRun = { describe: 'Show what would change; write nothing' } as const satisfies Flag;
 
 export const json = { describe: 'Print the result as JSON' } as const satisfies Flag;

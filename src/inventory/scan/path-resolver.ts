@@ -4,7 +4,7 @@ import { getOrAdd } from '../../support/collections.ts';
 import { DISTRIBUTIONS } from '../../distributions/distributions.ts';
 import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
 
-const NODE_DIRS = DISTRIBUTIONS.flatMap(({ credentialDirs, otherDirs }) => [
+export const NODE_DIRS: string[] = DISTRIBUTIONS.flatMap(({ credentialDirs, otherDirs }) => [
   ...credentialDirs,
   ...otherDirs,
 ]);

@@ -52,6 +52,7 @@ export const removeStaticTokens = guard(removeStaticTokensOperation, {
 export const listStaticTokens = guard(listStaticTokensOperation, { dir: string, file: string });
 
 export const createBootstrapToken = guard(createBootstrapTokenOperation, {
+  alsoWrite: strings,
   dir: string,
   caCert: string,
   server: string,

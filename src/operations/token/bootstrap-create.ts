@@ -13,8 +13,9 @@ import {
 import { option } from '../../support/wording.ts';
 import type { Abortable } from '../../support/abort.ts';
 import { TOKENS_FOLDER } from '../../cluster/layout.ts';
+import { type ReachOptions, refuseOutOfReach } from '../../transaction/reach.ts';
 
-export interface CreateBootstrapTokenOptions extends Abortable {
+export interface CreateBootstrapTokenOptions extends ReachOptions, Abortable {
   /** The cluster folder. It is not read if `caCert` is given and this is not. */
   dir?: string;
   /** The path of the CA of a cluster without a folder. It needs `server` and `out`. */
@@ -61,6 +62,7 @@ export async function createBootstrapToken(
       now,
     });
     const changes = { command: 'token bootstrap create', summary: `created ${token.id}`, files };
+    refuseOutOfReach(changes, { paths: [], clusterDir: dir }, options);
     return { changes, result: report };
   });
 }

@@ -36,6 +36,7 @@ import {
 import type { Rollout } from '../../rollout/model.ts';
 import { tokenFileRollout } from '../../lifecycle/tokens/rollout.ts';
 import { type FolderChange, reportFolderChange } from '../../transaction/folder-change.ts';
+import { refuseLinkOutOfCopy } from '../../transaction/reach.ts';
 
 export interface StaticTokenOptions extends ChangeOptions {
   /** The path of a token.csv to work on, instead of the cluster folder's. */
@@ -138,6 +139,7 @@ async function editTokens(
   }
 
   refuseSpecialFile(path);
+  refuseLinkOutOfCopy(path);
   const creates = verb === 'add' || verb === 'import';
   return transact(options.stateDir ?? stateDirForFile(path), options, async () => {
     const bytes = creates ? readIfPresent(path) : readBytes(path);

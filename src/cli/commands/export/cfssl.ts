@@ -1,6 +1,6 @@
 import { exportCfssl } from '../../../operations/export/cfssl.ts';
 import { count } from '../../../support/text.ts';
-import { changeFlags, changeOptions } from '../../options/change.ts';
+import { folderFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
 import { readNodeArgument, wroteOrWouldWrite } from '../../options/export.ts';
 import { overwrite } from '../../options/flags.ts';
@@ -15,7 +15,7 @@ export default defineCommand({
     out: { value: 'DIR', required: true, describe: 'The folder to write in' },
     node: { value: 'NAME', describe: 'The same as NODE' },
     overwrite,
-    ...changeFlags,
+    ...folderFlags,
   },
   examples: [
     ['pki export cfssl --out ssl', "The cluster's files"],

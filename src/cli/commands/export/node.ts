@@ -1,7 +1,7 @@
 import { exportNode } from '../../../operations/export/node.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { count, shellQuote } from '../../../support/text.ts';
-import { changeFlags, changeOptions } from '../../options/change.ts';
+import { folderFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
 import { overwrite } from '../../options/flags.ts';
 import { warnIfUnfinished } from '../../unfinished.ts';
@@ -16,7 +16,7 @@ export default defineCommand({
       describe: 'Default: NODE.tar.gz. With -, an uncompressed tar on standard output',
     },
     overwrite,
-    ...changeFlags,
+    ...folderFlags,
   },
   examples: [['pki export node cp-1', 'Write cp-1.tar.gz']],
   async run(flags, [node], terminal) {

@@ -1,6 +1,6 @@
 import { createBootstrapToken } from '../../../../operations/token/bootstrap-create.ts';
 import { defineCommand } from '../../../command.ts';
-import { dir, dryRun, json } from '../../../options/flags.ts';
+import { alsoWrite, dir, dryRun, json } from '../../../options/flags.ts';
 import { showBootstrapToken, showReport } from '../../../views/tokens.ts';
 
 export default defineCommand({
@@ -26,6 +26,7 @@ export default defineCommand({
     'ca-cert': { value: 'FILE', describe: 'The CA of a cluster that has no cluster folder' },
     out: { value: 'DIR', describe: 'Where to write (default: tokens/ in the cluster folder)' },
     dir,
+    'also-write': alsoWrite,
     'dry-run': dryRun,
     json,
   },
@@ -41,6 +42,7 @@ export default defineCommand({
       ...flags,
       groups: flags.group,
       caCert: flags['ca-cert'],
+      alsoWrite: flags['also-write'],
       dryRun: flags['dry-run'],
     });
     showReport(report, flags, terminal, () => showBootstrapToken(report, terminal));
