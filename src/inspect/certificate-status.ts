@@ -24,6 +24,7 @@ import {
 import { findAuthorityNames, isSelfRotating, certificateRoles } from '../inventory/roles.ts';
 import type { CredentialRole } from '../kubernetes/credentials.ts';
 import type { AuthorityName } from '../kubernetes/trust-domains.ts';
+import { effectiveDates } from '../inventory/backdated.ts';
 
 export interface CertificateStatus extends ItemLocation, CertificateSummary {
   kind: 'certificate';
@@ -85,7 +86,8 @@ export function certificateStatus(
   );
   const states = chain.map((link) => expiryState(link, rule));
   // By default only its own life makes a certificate due: renewing it would not help its CA.
-  const judged = rule.within === undefined ? certificate : firstToExpire;
+  const judged =
+    rule.within === undefined ? effectiveDates(inventory, certificate, rule.now) : firstToExpire;
   const main = mainCopy(found);
   const copies = found.copies.filter((copy) => copy === main || inScope(copy.file));
   const { node } = main.file;

@@ -32,6 +32,7 @@ import {
 } from '../inventory/model.ts';
 import { certificatesFor, keyBeside, tokenKeys } from '../inventory/pairing.ts';
 import { findAuthorityNames, certificateRoles } from '../inventory/roles.ts';
+import { effectiveDates } from '../inventory/backdated.ts';
 
 /** What every function that describes an item needs. */
 export interface DescribeContext {
@@ -126,7 +127,7 @@ export function describeCertificate(
     kind: 'certificate',
     ...location,
     ...summarizeCertificate(certificate),
-    state: expiryState(certificate, { now }),
+    state: expiryState(effectiveDates(inventory, certificate, now), { now }),
     roles: certificateRoles(found),
     authorities: findAuthorityNames(found),
     keyAlgorithm: certificate.keyAlgorithm,

@@ -9,6 +9,9 @@ import { type HistoryOptions, locateHistory } from '../transaction/locate-histor
 import type { Abortable } from '../support/abort.ts';
 import type { Rollout } from '../rollout/model.ts';
 import { undoRollout } from '../rollout/undo.ts';
+import { dirname } from 'node:path';
+import { lstatIfPresent } from '../store/disk.ts';
+import { irreplaceablePaths, refuseHarmToKeptFiles } from '../transaction/kept-files.ts';
 
 export interface UndoOptions extends HistoryOptions, Abortable {
   dryRun?: boolean;
@@ -66,6 +69,11 @@ export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
       };
     }
     const { past, undo: changes } = planUndo(location);
+    // A key may have become a link to a copy that the change made.
+    refuseHarmToKeptFiles(
+      changes.files.filter(({ content }) => content === null),
+      irreplaceablePaths(dirname(stateDir)).filter((key) => lstatIfPresent(key)?.isSymbolicLink()),
+    );
     return { changes, result: reportUndone(describeChange(past)) };
   });
 }

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
 import type { CertificateStatus } from '../../inspect/certificate-status.ts';
-import { type ExpiryState, expiryState } from '../../inventory/expiry.ts';
+import { type ExpiryState, dueDate } from '../../inventory/expiry.ts';
 import type { RotationInProgress } from '../../lifecycle/rotate/in-progress.ts';
 import type { StatusReport } from '../../operations/status/status.ts';
 import { groupBy } from '../../support/collections.ts';
-import { formatDate, formatDuration } from '../../support/duration.ts';
+import { formatDate, formatDuration, YEAR } from '../../support/duration.ts';
 import { count } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { type Span, type Style, styled, type Terminal } from '../terminal.ts';
@@ -71,10 +71,17 @@ function suggestRenewal(
   within: string | undefined,
 ): string {
   // Only --within makes these due, so a plain renew would skip them.
-  const isDueOnlyByWithin = ({ notBefore, expires, isCA, limitedBy }: CertificateStatus): boolean =>
-    !limitedBy &&
-    expiryState({ notBefore: new Date(notBefore), notAfter: new Date(expires), isCA }, { now }) ===
-      'valid';
+  const isDueOnlyByWithin = ({
+    notBefore,
+    expires,
+    isCA,
+    limitedBy,
+  }: CertificateStatus): boolean => {
+    const notAfter = new Date(expires);
+    // A leaf's start may be backdated, so count a year of its life at most.
+    const start = Math.max(Date.parse(notBefore), isCA ? 0 : +notAfter - YEAR);
+    return !limitedBy && now < dueDate({ notBefore: new Date(start), notAfter, isCA });
+  };
   const includeCA = renewable.some(({ isCA }) => isCA) ? ['--include-ca'] : [];
   const sameWithin =
     within !== undefined && renewable.some(isDueOnlyByWithin) ? ['--within', within] : [];

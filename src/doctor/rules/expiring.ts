@@ -4,6 +4,7 @@ import { formatDate, formatDuration } from '../../support/duration.ts';
 import { renewalFix, replacementStage, replacementFor } from '../renewal.ts';
 import type { Rule } from '../rule.ts';
 import { certificateLabel, prefixWithEntry } from '../labels.ts';
+import { effectiveDates } from '../../inventory/backdated.ts';
 
 export const expiring: Rule = {
   id: 'expiring',
@@ -13,11 +14,12 @@ export const expiring: Rule = {
     const { now } = context;
     for (const copy of context.certificates) {
       const { certificate, container, file } = copy;
-      if (expiryState(certificate, { now }) !== 'due' || replacementFor(context, copy)) continue;
+      const dates = effectiveDates(context.inventory, certificate, now);
+      if (expiryState(dates, { now }) !== 'due' || replacementFor(context, copy)) continue;
       if (/started|switched/.test(replacementStage(context, certificate) ?? '')) continue;
       const left = +certificate.notAfter - +now;
       // A kubelet rotates at 70 to 90% of the lifetime.
-      const isLate = left < (+certificate.notAfter - +certificate.notBefore) / 10;
+      const isLate = left < (+dates.notAfter - +dates.notBefore) / 10;
       if ((isSelfRotating(file) && !isLate) || (certificate.isCA && isKubeletSelfSigned(copy)))
         continue;
       const expiryText = `${formatDuration(left)}, on ${formatDate(certificate.notAfter)}`;

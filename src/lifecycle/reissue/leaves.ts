@@ -17,11 +17,14 @@ import { type Reissue, successorValidity } from './reissue.ts';
 import { reasonNotToRenew, intendedLifetime } from './recorded-facts.ts';
 import { isActiveCopy, findSigningCAs } from './tree.ts';
 import { checkpoint } from '../../support/abort.ts';
+import { refuseStray } from './strays.ts';
 
 export interface LeafOptions {
   /** Milliseconds from now. Default: each certificate's own. */
   lifetime?: number;
   rekey?: boolean;
+  /** A further reason why `rekey` must leave a certificate's key. */
+  reasonToKeepKey?(found: FoundCertificate): string | undefined;
   /** The CA that signs now, by the key ID of the CA that it replaces. */
   movedTo: Map<string, FoundCertificate>;
   /** Maps each stale certificate to the newer one that its copies must be updated to. */
@@ -49,7 +52,11 @@ export async function reissueLeaves(
     if (job) jobs.set(found, job);
   }
 
-  const keys = new NewKeys(reissue, (other) => jobs.has(options.stale.get(other) ?? other));
+  const keys = new NewKeys(
+    reissue,
+    (other) => jobs.has(options.stale.get(other) ?? other),
+    options.reasonToKeepKey,
+  );
   let [rekeyed, done] = [0, 0];
   await prepareThenSign([...jobs], async ([found, { signer, validity }]) => {
     const { subject, publicKey, extensions } = found.certificate;
@@ -95,11 +102,13 @@ async function planLeafJob(
       if (path) checkRenewable(reissue, old, path.cas[0]!);
       throw unknownIssuer(found);
     }
+    refuseStray(tree, found);
     const signer = { key: await loadSigningKey(tree, found) };
     return { signer, validity: successorValidity(old, tree.now, options.lifetime) };
   }
   const refusal = reasonNotToRenew(tree, found);
   if (refusal) throw new PkiError('ISSUANCE_REFUSED', refusal, { hint: 'delete this copy' });
+  refuseStray(tree, found);
 
   const replacementCA = options.movedTo.get(certificateKeyId(issuer.certificate));
   checkRenewable(reissue, old, replacementCA ?? issuer);
@@ -132,12 +141,18 @@ function unknownIssuer({ certificate }: FoundCertificate): PkiError {
 class NewKeys {
   readonly #reissue: Reissue;
   readonly #isRenewed: (found: FoundCertificate) => boolean;
+  readonly #reasonToKeep: LeafOptions['reasonToKeepKey'];
   readonly #pending = new Map<string, Promise<KeyPair | undefined>>();
   readonly #kept: { place: string; why: string }[] = [];
   /** The PEM of each new key, by the old one's fingerprint. */
   readonly pemByOldKeyId = new Map<string, string>();
 
-  constructor(reissue: Reissue, isRenewed: (found: FoundCertificate) => boolean) {
+  constructor(
+    reissue: Reissue,
+    isRenewed: (found: FoundCertificate) => boolean,
+    reasonToKeep: LeafOptions['reasonToKeepKey'],
+  ) {
+    this.#reasonToKeep = reasonToKeep;
     this.#reissue = reissue;
     this.#isRenewed = isRenewed;
   }
@@ -145,7 +160,9 @@ class NewKeys {
   replace(found: FoundCertificate): Promise<KeyPair | undefined> {
     const id = certificateKeyId(found.certificate);
     return getOrAdd(this.#pending, id, async () => {
-      const copies = findReplaceableKeyCopies(this.#reissue.tree, found, this.#isRenewed);
+      const copies =
+        this.#reasonToKeep?.(found) ??
+        findReplaceableKeyCopies(this.#reissue.tree, found, this.#isRenewed);
       if (typeof copies === 'string')
         return void this.#kept.push({ place: this.#reissue.displayLocation(found), why: copies });
       const key = await this.#reissue.tree.keyring.generate(

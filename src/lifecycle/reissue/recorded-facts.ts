@@ -12,6 +12,7 @@ import type { Certificate } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { formatName } from '../../x509/name.ts';
 import { findSigningCAs, type Tree } from './tree.ts';
+import { isBackdated } from '../../inventory/backdated.ts';
 
 // What the record and cluster.yaml say of a certificate that was found in the files.
 
@@ -99,7 +100,8 @@ const wantedLifetimes = memoized(
 );
 
 /**
- * For a certificate that was cut short by its CA's expiry, the lifetime that it was meant to have.
+ * For a certificate that was backdated, or cut short by its CA's expiry, the lifetime that it was
+ * meant to have.
  */
 export function intendedLifetime(tree: Tree, found: FoundCertificate): number | undefined {
   const { certificate } = found;
@@ -108,10 +110,12 @@ export function intendedLifetime(tree: Tree, found: FoundCertificate): number | 
     [...issuerExpiries, ...recordedCAExpiries(tree)].some(
       (end) => +end === +new Date(dated.notAfter),
     );
-  if (!expiresWithCA(certificate)) return undefined;
+  const backdated = isBackdated(tree.inventory, certificate, tree.now);
+  if (!backdated && !expiresWithCA(certificate)) return undefined;
 
   const cluster = openTreeCluster(tree);
   const configured = cluster && wantedLifetimes(cluster).get(pathsInCluster(tree, found)[0]!);
+  if (backdated) return configured ?? YEAR;
   const earlier = subjectHistory(tree, certificate)
     .flatMap((entry) => entry.certificate ?? [])
     .findLast((issued) => !expiresWithCA(issued));

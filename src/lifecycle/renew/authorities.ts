@@ -12,6 +12,7 @@ import { issuedEvent, certificateKeyId } from '../reissue/record-events.ts';
 import { type Reissue, successorValidity } from '../reissue/reissue.ts';
 import { findSuccessor } from '../reissue/successor.ts';
 import { listCAs, isActiveCopy } from '../reissue/tree.ts';
+import { refuseStray } from '../reissue/strays.ts';
 
 export interface AuthorityOptions extends ExpiryOptions {
   /** If false, CAs that are due are only reported. */
@@ -70,6 +71,7 @@ async function extendCA(
   ca: FoundCertificate,
   options: AuthorityOptions,
 ): Promise<void> {
+  refuseStray(reissue.tree, ca);
   const { inventory, now, record } = reissue.tree;
   const { certificate: old } = ca;
   const signer = isSelfSigned(old)

@@ -14,8 +14,10 @@ import {
   rotatesItself,
   selectLeaves,
 } from '../reissue/select.ts';
-import { isCA, isActiveCopy, type Tree } from '../reissue/tree.ts';
+import { findSigningCAs, isCA, isActiveCopy, type Tree } from '../reissue/tree.ts';
 import { isTokenKeyUnknown } from '../rotate/ca/choice.ts';
+import { effectiveDates, isBackdated } from '../../inventory/backdated.ts';
+import { certificatesFor } from '../../inventory/pairing.ts';
 
 /** Durations are in milliseconds. */
 export interface RenewalSettings {
@@ -29,7 +31,7 @@ export interface RenewalSettings {
 
 /** Works out a renewal. Writes nothing. */
 export async function planRenewal(tree: Tree, settings: RenewalSettings): Promise<Reissue> {
-  const { now } = tree;
+  const { inventory, now } = tree;
   const { all, rekey, within, lifetime } = settings;
   const reissue = new Reissue(tree, inScope);
   const movedTo = replacementAuthorities(tree);
@@ -46,13 +48,13 @@ export async function planRenewal(tree: Tree, settings: RenewalSettings): Promis
     await (await import('../rotate/ca/stages.ts')).catchUpWithRotation(reissue, rotation);
 
   const expiryStatus = ({ certificate }: FoundCertificate): string =>
-    expiryState(certificate, { now, within });
+    expiryState(effectiveDates(inventory, certificate, now), { now, within });
   const isDue = (found: FoundCertificate): boolean =>
     ['due', 'expired'].includes(expiryStatus(found));
   const left = { early: [] as string[], rotating: [] as string[], capped: [] as string[] };
   const { leaves, stale } = selectLeaves(tree, (found) => {
     if (isSignedByAny(tree, found, movedTo)) return true;
-    if (!all && !isDue(found)) {
+    if (!all && !isDue(found) && !wouldFallDueEarly(reissue, found)) {
       if (expiryStatus(found) === 'not-yet-valid') left.early.push(reissue.displayLocation(found));
       return false;
     }
@@ -69,6 +71,7 @@ export async function planRenewal(tree: Tree, settings: RenewalSettings): Promis
   await reissueLeaves(reissue, leaves, {
     lifetime,
     rekey,
+    reasonToKeepKey: (found) => reasonToKeepServerKey(tree, found),
     movedTo,
     stale,
     renewIfNotExtended(found, end, isCapped) {
@@ -94,7 +97,6 @@ export async function planRenewal(tree: Tree, settings: RenewalSettings): Promis
   note(left.capped, `already valid for as long as the CA is; ${extendCaHint()}`);
   note(staleCopiesOutsidePaths(reissue), 'outside the PATHs, and still on the old certificate');
   note(dueOutsidePaths(reissue, isDue), 'due too, but outside the PATHs');
-  if (rekey && isTokenKeyUnknown(tree)) note(rekeyedServers(reissue), tokenKeyWarning());
   for (const { kind, path, message, hint } of tree.inventory.problems) {
     if (kind === 'dangling') reissue.notes.push(message);
     else reissue.skipped.push({ path, reason: message, fix: hint });
@@ -104,8 +106,6 @@ export async function planRenewal(tree: Tree, settings: RenewalSettings): Promis
 
 const extendCaHint = (): string =>
   `extend the CA on its own key: ${suggest('renew', '--include-ca')}`;
-const tokenKeyWarning = (): string =>
-  `gets a new key. If the old one also signs service-account tokens, installing it voids them: ${suggest('undo')}, then ${suggest('rotate sa start', '--key', 'FILE')}`;
 const KUBELET_SELF_SIGNED_SKIP = [
   'the kubelet signed it itself',
   'delete it and kubelet.key, then restart the kubelet',
@@ -118,12 +118,24 @@ function staleCopiesOutsidePaths({ successors, editor }: Reissue): string[] {
   return unique(left.filter(isActiveCopy).map(({ container }) => containerLabel(container)));
 }
 
-function rekeyedServers(reissue: Reissue): string[] {
-  return [...reissue.successors]
-    .filter(([old, next]) => !next.publicKey.equals(old.certificate.publicKey))
-    .flatMap(([old]) =>
-      certificateRoles(old).includes('apiserver') ? reissue.displayLocation(old) : [],
-    );
+/** In clusters built by hand, the API server's key often signs tokens too. */
+function reasonToKeepServerKey(tree: Tree, { certificate }: FoundCertificate): string | undefined {
+  const isServerKey = certificatesFor(tree.inventory, certificate.publicKey).some((found) =>
+    certificateRoles(found).includes('apiserver'),
+  );
+  if (!isServerKey || !isTokenKeyUnknown(tree)) return undefined;
+  return `it may sign service-account tokens (see the API server's --service-account-signing-key-file: if that is this key, run ${suggest('rotate sa start', '--key', 'FILE')}; if not, add the API server's manifest or unit as a PATH)`;
+}
+
+/** Only the start date of its CA shows that a leaf is backdated, and an extended CA has a new one. */
+function wouldFallDueEarly(
+  { tree, successors }: Reissue,
+  { certificate }: FoundCertificate,
+): boolean {
+  return (
+    isBackdated(tree.inventory, certificate, tree.now) &&
+    findSigningCAs(tree, certificate).some((ca) => successors.has(ca))
+  );
 }
 
 /**
