@@ -1,4 +1,5 @@
-import { AUTHENTICATED, MASTERS } from './model.ts';
+import { loadBuiltInRbac } from './built-in.ts';
+import { AUTHENTICATED } from './model.ts';
 import { workingCertificates } from './working-certificates.ts';
 import { readDraftCertificates } from '../cluster/authorities.ts';
 import { type Cluster, profileUserAndGroups } from '../cluster/cluster.ts';
@@ -9,7 +10,7 @@ import { STATE_FOLDER } from '../store/layout.ts';
 import type { IssuedCertificate } from '../store/record.ts';
 import { groupBy, unique } from '../support/collections.ts';
 
-/** A role that cluster.yaml gives to someone. */
+/** A role that cluster.yaml, or one of Kubernetes' built-in bindings, gives to someone. */
 export interface HeldRole {
   kind: 'Role' | 'ClusterRole';
   name: string;
@@ -29,14 +30,15 @@ export interface LiveAccess {
 }
 
 /**
- * Returns a function that finds the roles that the folder's bindings give to a user and its groups.
+ * Returns a function that finds the roles of a user and its groups, by the folder's bindings and
+ * the built-in ones.
  */
 export function createRoleLookup(cluster: Cluster): (user: string, groups: string[]) => HeldRole[] {
   const index = groupBy(
     wantedBindings(cluster.config),
     ({ subject }) => `${subject.kind} ${subject.name}`,
   );
-  const adminGroups = [MASTERS, profileUserAndGroups(cluster, 'admin').groups[0]];
+  const [adminGroup] = profileUserAndGroups(cluster, 'admin').groups;
   const boundTo = (holder: string, group?: string): HeldRole[] =>
     (index.get(holder) ?? []).map(({ role, namespace, rules }) => ({
       ...role,
@@ -45,15 +47,31 @@ export function createRoleLookup(cluster: Cluster): (user: string, groups: strin
       group,
     }));
   const throughGroup = (group: string): HeldRole[] => [
-    ...(adminGroups.includes(group)
+    ...(group === adminGroup
       ? [{ kind: 'ClusterRole' as const, name: 'cluster-admin', group }]
       : []),
+    ...builtInRoles('Group', group),
     ...boundTo(`Group ${group}`, group),
   ];
   return (user, groups) => [
+    ...builtInRoles('User', user),
     ...boundTo(`User ${user}`),
     ...unique([...groups, AUTHENTICATED]).flatMap(throughGroup),
   ];
+}
+
+/** The roles of a subject's built-in bindings, apart from those that every user has. */
+function builtInRoles(kind: 'User' | 'Group', name: string): HeldRole[] {
+  // Kubernetes binds only its own names, so the data is not read for others.
+  if (!name.startsWith('system:') || name === AUTHENTICATED) return [];
+  return [...loadBuiltInRbac().bindings.values()]
+    .filter(({ subjects }) => subjects.some((each) => each.kind === kind && each.name === name))
+    .map(({ role, namespace }) => ({
+      kind: role.namespace ? 'Role' : 'ClusterRole',
+      name: role.name,
+      namespace: namespace || undefined,
+      group: kind === 'Group' ? name : undefined,
+    }));
 }
 
 /** The certificates of people that still work, by user name. Replaced ones work too. */

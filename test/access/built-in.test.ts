@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadBuiltInRbac } from '../../src/access/built-in.ts';
 import { canI, listPermissions } from '../../src/operations/can-i.ts';
+import { listUsers } from '../../src/operations/user/list.ts';
 import { whoCan } from '../../src/operations/who-can.ts';
 import { renderYaml } from '../../src/yaml/write.ts';
 import { newCluster } from '../harness/cluster.ts';
@@ -48,6 +49,19 @@ describe('the built-in roles and bindings', () => {
       const asker = { as: 'a', asGroups: ['kubeadm:cluster-admins'], policy };
       expect((await canI({ ...question, ...asker })).answer).toBe('unknown');
     }
+  });
+
+  it('show in the list of users', async () => {
+    const dir = await newCluster({ users: [{ name: 'probe', groups: ['system:monitoring'] }] });
+    const held = listUsers({ dir }).users.map(({ name, roles }) => [
+      name,
+      ...roles.map((each) => each.name),
+    ]);
+    expect(held).toEqual([
+      ['admin', 'cluster-admin'],
+      ['super-admin', 'cluster-admin'],
+      ['probe', 'system:monitoring'],
+    ]);
   });
 
   it('aggregate a supplied role', async () => {

@@ -6,7 +6,7 @@ import { showUsers } from '../../views/user.ts';
 
 export default defineCommand({
   details:
-    'Shows the roles that cluster.yaml gives, and removed users whose certificates still work. For bindings made elsewhere, see pki can-i.',
+    'Shows the roles that cluster.yaml and the built-in bindings give, and removed users whose certificates still work. For bindings made elsewhere, see pki can-i.',
   flags: { dir, json },
   examples: [['pki user list', 'Who holds what, until when']],
   async run(flags, _, terminal) {
