@@ -3,7 +3,7 @@ import type { Keyring } from '../signers/keyring.ts';
 import { previewKeyring } from '../signers/preview-keyring.ts';
 import type { StoreWrite } from '../store/changes.ts';
 import { STATE_FOLDER } from '../store/layout.ts';
-import type { RecordEvent } from '../store/record.ts';
+import { readRecord, type RecordEntry, type RecordEvent } from '../store/record.ts';
 import { sameBytes } from '../support/bytes.ts';
 import { getOrAdd } from '../support/collections.ts';
 import { decodeText, readIfPresent } from '../support/files.ts';
@@ -53,6 +53,7 @@ export class Draft {
   readonly #onDisk = new Map<string, Buffer | undefined>();
   readonly #edits = new Map<string, PendingEdit>();
   readonly #absentFolders: string[] = [];
+  #record: Map<string, RecordEntry> | undefined;
 
   /**
    * Without a `keyring`, the draft is a preview: it signs nothing, and cannot be stored.
@@ -72,6 +73,16 @@ export class Draft {
   /** A path in `dir` as messages show it. */
   displayPath(path: string): string {
     return join(this.dir, path);
+  }
+
+  /** The issuance record as it is on disk, without the draft's `events`. It is read once. */
+  record(): Map<string, RecordEntry> {
+    return (this.#record ??= readRecord(this.displayPath(STATE_FOLDER)));
+  }
+
+  /** Gives the draft a record that has been read already, perhaps from other folders. */
+  useRecord(record: Map<string, RecordEntry>): void {
+    this.#record = record;
   }
 
   /** Skips disk reads in a folder that is known not to exist. */

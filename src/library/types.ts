@@ -60,7 +60,7 @@ export type {
 export type { CredentialRole, NodeCredentialRole } from '../kubernetes/credentials.ts';
 export type { AuthorityName, TrustDomain, UsualAuthority } from '../kubernetes/trust-domains.ts';
 export type { IssuedCredential, RetiredCredential } from '../lifecycle/apply/credentials.ts';
-export type { RevokedCertificate } from '../lifecycle/ca-keys/revoke.ts';
+export type { RevokedCertificate } from '../lifecycle/revocation/revoke-keys.ts';
 export type { CertificateOptions, IssueResult } from '../lifecycle/issue/batch.ts';
 export type { CredentialOptions } from '../lifecycle/issue/on-demand.ts';
 export type { ImportedAuthority } from '../lifecycle/outside-ca/import.ts';

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
-import { issuedEvent } from '../lifecycle/reissue/record-events.ts';
+import { Draft } from '../cluster/draft.ts';
+import { enclosingClusterFolder } from '../inventory/scan/path-resolver.ts';
+import { refuseRevokedKey } from '../lifecycle/revocation/revoked-keys.ts';
+import { recordIssued } from '../lifecycle/reissue/record-events.ts';
 import type { IssuerName } from '../profiles/schema.ts';
 import type { FileChange } from '../store/changes.ts';
 import { writeOutput, writeOutputFrom } from '../store/output.ts';
@@ -71,9 +74,9 @@ async function issueInCluster(
       cluster: openCluster(draft),
       keyring: draft.keyring,
       caFor: (issuer) => getOrAdd(loaded, issuer, () => load(issuer)),
-      take({ result, issuer, files: issuedFiles }) {
+      take({ result, certificate, issuer, files: issuedFiles }) {
         files.push(...issuedFiles);
-        draft.events.push(issuedEvent(result, issuer, relative(draft.dir, result.files[0]!)));
+        recordIssued(draft, certificate, issuer, relative(draft.dir, result.files[0]!));
       },
     });
     await writeOutput(files, { ...options, dryRun: true });
@@ -104,6 +107,9 @@ async function issueWithFiles(
   const ca = { certificate, signer: { ...signer, isTrustUnknown: true }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
+  // A cluster's CA knows its revoked keys even when it is named by its files.
+  const folders = [enclosingClusterFolder(dirname(resolve(caKey))), cluster?.draft.dir];
+  const drafts = folders.flatMap((folder) => (folder === undefined ? [] : new Draft(folder)));
   let results: IssueResult[] = [];
   await writeOutputFrom(
     2 * requests.length,
@@ -112,7 +118,10 @@ async function issueWithFiles(
         cluster,
         keyring,
         caFor: async () => ca,
-        take: ({ files }: SignedFiles) => add(files),
+        take({ files, certificate: { publicKey }, result }: SignedFiles): void {
+          for (const draft of drafts) refuseRevokedKey(draft, publicKey, `"${result.subject}"`);
+          add(files);
+        },
       };
       results = await signAll(requests, options, batch);
     },

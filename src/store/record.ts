@@ -15,7 +15,9 @@ export interface IssuedCertificate {
   extendedUsages?: string[];
   notBefore: string;
   notAfter: string;
-  /** The SHA-256 of the issuer's SubjectPublicKeyInfo, in hex. */
+  /** The SHA-256 of its SubjectPublicKeyInfo, in hex. Release 0.1.0 did not record it. */
+  keyId?: string;
+  /** The same hash for its issuer. */
   issuerKeyId: string;
   /** Relative to the folder that holds `.pki`. */
   path?: string;
@@ -24,13 +26,17 @@ export interface IssuedCertificate {
 /** All but `issued` may name a certificate that was issued elsewhere. */
 export type RecordEvent =
   | ({ event: 'issued' } & IssuedCertificate)
-  | { event: 'superseded' | 'removed' | 'revoked' | 'reinstated'; sha256: string; serial?: string };
+  | ({ event: 'superseded' | 'removed' | 'revoked' | 'reinstated'; sha256: string } & Partial<
+      Pick<IssuedCertificate, 'serial' | 'keyId' | 'issuerKeyId'>
+    >);
 
 export type RecordState = 'current' | 'superseded' | 'removed' | 'revoked';
 
 export interface RecordEntry {
   sha256: string;
   serial: string | undefined;
+  keyId?: string;
+  issuerKeyId?: string;
   state: RecordState;
   /** When it entered that state, in ISO 8601. */
   when: string;
@@ -64,10 +70,16 @@ export function readRecordUpTo(stateDir: string, size: number): Map<string, Reco
   if (size === 0) return entries;
   for (const { event, time, ...rest } of readLines<StampedEvent>(recordPath(stateDir), 0, size)) {
     const known = entries.get(rest.sha256);
-    if (known?.state === 'revoked') continue;
+    const keyId = rest.keyId ?? known?.keyId;
+    if (known?.state === 'revoked') {
+      known.keyId = keyId;
+      continue;
+    }
     entries.set(rest.sha256, {
       sha256: rest.sha256,
       serial: rest.serial ?? known?.serial,
+      keyId,
+      issuerKeyId: rest.issuerKeyId || known?.issuerKeyId,
       state: event === 'issued' || event === 'reinstated' ? 'current' : event,
       when: time,
       certificate: event === 'issued' ? (rest as IssuedCertificate) : known?.certificate,

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { Draft } from '../../src/cluster/draft.ts';
-import { issuedEvent } from '../../src/lifecycle/reissue/record-events.ts';
 import { previewKeyring } from '../../src/signers/preview-keyring.ts';
 import { prepareThenSign } from '../../src/signers/sign-all.ts';
 import { transact } from '../../src/store/store.ts';
@@ -56,7 +55,7 @@ it("the store refuses a preview's files, and any change that records an unsigned
   draft.write('a.crt', 'unsigned', 'new');
   const key = placeholderSigner(ca.key.publicKey);
   const { certificate } = await signCertificate(spec, { ...ca, key }, new Date());
-  const events = [issuedEvent(summarizeCertificate(certificate), ca.certificate)];
+  const events = [{ event: 'issued', ...summarizeCertificate(certificate) }];
   const unmarked = { path: join(dir, 'b.crt'), content: certificatePem(certificate) };
   for (const change of [{ files: draft.files() }, { files: [unmarked], events }]) {
     const changes = { command: 'test', summary: '', ...change };

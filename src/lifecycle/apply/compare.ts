@@ -8,8 +8,6 @@ import {
 } from '../../cluster/wanted/credentials.ts';
 import { type WantedFile, wantedFiles } from '../../cluster/wanted/files.ts';
 import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
-import { STATE_FOLDER } from '../../store/layout.ts';
-import { readRecord, type RecordEntry } from '../../store/record.ts';
 import { sameBytes } from '../../support/bytes.ts';
 import { mapConcurrently, unique } from '../../support/collections.ts';
 import type { Progress } from '../../support/progress.ts';
@@ -22,7 +20,6 @@ import type { ExistingCredential } from './destinations.ts';
 interface CompareOptions {
   now: Date;
   onProgress?: Progress;
-  record?: Map<string, RecordEntry>;
   offer?: (wanted: WantedCredential) => ExistingCredential | undefined;
 }
 
@@ -30,15 +27,11 @@ interface CompareOptions {
 export async function planCredentials(
   cluster: Cluster,
   authorities: Authorities,
-  { now, onProgress, offer, record }: CompareOptions,
+  { now, onProgress, offer }: CompareOptions,
 ): Promise<{ credentials: WantedCredential[]; planner: CredentialPlanner }> {
   const { draft, config } = cluster;
   const credentials = wantedCredentials(cluster);
-  const revoked = new Set<string>();
-  for (const { state, sha256 } of (record ?? readRecord(draft.displayPath(STATE_FOLDER))).values())
-    if (state === 'revoked') revoked.add(sha256);
-  for (const { event, sha256 } of draft.events) if (event === 'revoked') revoked.add(sha256);
-  const planner = new CredentialPlanner(cluster, authorities, revoked, now);
+  const planner = new CredentialPlanner(cluster, authorities, now);
   let done = 0;
   await mapConcurrently(credentials, 1, async (wanted) => {
     const offered =
@@ -75,9 +68,7 @@ export async function outdatedFiles(
     config: { ...fullCluster.config, nodes: [node], users: [], servers: [] },
   };
   const authorities = readAuthorities(draft);
-  // Revoking applies at once, so the record has nothing to add here.
-  const options = { now, record: new Map() };
-  const { credentials, planner } = await planCredentials(cluster, authorities, options);
+  const { credentials, planner } = await planCredentials(cluster, authorities, { now });
   const wanted = new Set([
     ...credentials.flatMap(({ destinations }) => destinations.flatMap(destinationFiles)),
     ...draftFiles(cluster, wantedFiles(cluster, authorities, staticTokens(fullCluster))),

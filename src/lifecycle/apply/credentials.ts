@@ -30,7 +30,8 @@ import {
   readExistingCredential,
   writePair,
 } from './destinations.ts';
-import { endedEvent, issuedEvent } from '../reissue/record-events.ts';
+import { endedEvent, recordIssued } from '../reissue/record-events.ts';
+import { isKeyRevoked, isRevoked, revocationsIn } from '../revocation/revoked-keys.ts';
 import { draftLeafRequest } from '../outside-ca/leaf-requests.ts';
 
 export interface IssuedCredential extends CertificateSummary {
@@ -69,25 +70,28 @@ export class CredentialPlanner {
   readonly issued: IssuedCredential[] = [];
   /** With an outside CA: the requests that it has yet to sign. */
   readonly requests: string[] = [];
+  /** Holders who keep their own key, which was revoked. They get no certificate. */
+  readonly awaitingNewKey: WantedCredential[] = [];
+  /** The certificates in the files whose keys were revoked. */
+  readonly onRevokedKeys: Certificate[] = [];
   readonly checked: AppliedState['checked'] = {};
   readonly #replaced: [Certificate, WantedCredential][] = [];
   readonly #cluster: Cluster;
   readonly #authorities: Authorities;
-  readonly #revoked: Set<string>;
   readonly #now: Date;
   readonly #clusterDigest: string;
 
-  constructor(cluster: Cluster, authorities: Authorities, revoked: Set<string>, now: Date) {
+  constructor(cluster: Cluster, authorities: Authorities, now: Date) {
     this.#cluster = cluster;
     this.#authorities = authorities;
-    this.#revoked = revoked;
     this.#now = now;
     const trust = Object.values(authorities).map(({ serverTrust }) => serverTrust);
     this.#clusterDigest = shortDigest([
       cluster.name,
       cluster.config.endpoint,
       ...trust,
-      ...revoked,
+      ...revocationsIn(cluster.draft).certificates,
+      ...revocationsIn(cluster.draft).keyIds,
     ]);
   }
 
@@ -116,6 +120,13 @@ export class CredentialPlanner {
         };
       },
     );
+    for (const { parsed } of copies.map(({ existing }) => existing))
+      if (parsed && isRevoked(draft, parsed)) this.onRevokedKeys.push(parsed);
+    if (wanted.publicKey && isKeyRevoked(draft, wanted.publicKey)) {
+      for (const path of wanted.destinations.flatMap(destinationFiles))
+        draft.write(path, null, 'its key was revoked');
+      return void this.awaitingNewKey.push(wanted);
+    }
     const offered = offer
       ? [{ existing: offer, reissueReason: this.#reasonToReissue(offer, wanted) }]
       : [];
@@ -205,7 +216,7 @@ export class CredentialPlanner {
     wanted: WantedCredential,
   ): string | undefined {
     if (!parsed) return 'its certificate is missing or damaged';
-    if (this.#revoked.has(parsed.sha256)) return 'it was revoked';
+    if (isRevoked(this.#cluster.draft, parsed)) return 'it was revoked';
     if (!(wanted.publicKey ?? publicKeyIn(key))?.equals(parsed.publicKey))
       return 'its key is missing, damaged or another';
     const difference = certificateDifference(
@@ -265,7 +276,7 @@ export class CredentialPlanner {
     const issuer =
       trusted.length > 1 ? trusted.find((ca) => isIssuedBy(certificate, ca)) : trusted[0];
     this.issued.push({ ...summary, path, reason, cutShort });
-    this.#cluster.draft.events.push(issuedEvent(summary, issuer!, path));
+    recordIssued(this.#cluster.draft, certificate, issuer!, path);
   }
 
   /**
@@ -279,7 +290,7 @@ export class CredentialPlanner {
     if (wanted.publicKey) return { publicKey: wanted.publicKey };
     // A pair that was copied here by mistake must not hand its key to this holder.
     const isOwn = parsed && sameSubject(parsed.subject.attributes, wanted.identity.subject);
-    const publicKey = isOwn && !this.#revoked.has(parsed.sha256) && publicKeyIn(key);
+    const publicKey = isOwn && !isRevoked(this.#cluster.draft, parsed) && publicKeyIn(key);
     const fits =
       publicKey &&
       publicKey.equals(parsed.publicKey) &&

@@ -10,12 +10,12 @@ import { type Identity, buildCertificateSpec } from '../../profiles/identity.ts'
 import { ISSUERS, type IssuerName } from '../../profiles/schema.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { newKey } from '../../signers/protect.ts';
-import { certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
+import { certificatePem } from '../../x509/certificate.ts';
 import { publicKeyPem } from '../../x509/keys.ts';
 import { signCertificate } from '../../x509/sign.ts';
 import { type ApplyPlan, type ApplyPlanOptions, planApply } from './plan.ts';
 import { draftSigningKey } from '../ca-keys/protection.ts';
-import { issuedEvent } from '../reissue/record-events.ts';
+import { recordIssued } from '../reissue/record-events.ts';
 
 /** Completes a folder that has never had credentials: makes the keys that it lacks, then applies. */
 export async function planNewCluster(
@@ -62,7 +62,7 @@ async function draftAuthority(cluster: Cluster, issuer: IssuerName, now: Date): 
   const files = authorityFiles(issuer);
   draft.write(files.certificate, certificatePem(certificate), 'new', { mode: PUBLIC_MODE });
   await draftSigningKey(draft, files.key, key, 'new');
-  draft.events.push(issuedEvent(summarizeCertificate(certificate), certificate, files.certificate));
+  recordIssued(draft, certificate, certificate, files.certificate);
 }
 
 async function draftServiceAccountKey({ draft, config }: Cluster): Promise<void> {

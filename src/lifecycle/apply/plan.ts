@@ -19,7 +19,6 @@ import { authorityFiles } from '../../cluster/layout.ts';
 import { staticTokens } from '../../cluster/wanted/static-tokens.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import type { Rollout } from '../../rollout/model.ts';
-import type { RecordEntry } from '../../store/record.ts';
 import { mapConcurrently } from '../../support/collections.ts';
 import type { Progress } from '../../support/progress.ts';
 import { count } from '../../support/text.ts';
@@ -30,6 +29,9 @@ import type { ExistingCredential } from './destinations.ts';
 import { planRemovals } from './removals.ts';
 import { draftRollout, requestsRollout } from './rollout.ts';
 import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';
+import { revokeRemovedEtcdAccess } from '../revocation/removed-members.ts';
+import { draftRevocationList } from '../revocation/revocation-list.ts';
+import { describeForRecord, revokeKeys } from '../revocation/revoke-keys.ts';
 import { planCredentials, draftFiles } from './compare.ts';
 
 export interface ApplyPlan {
@@ -50,8 +52,6 @@ export interface ApplyPlanOptions {
   onProgress?: Progress;
   /** The names of the encryption keys that the nodes may lose. */
   retireKeys?: string[];
-  /** The folder's record, if it has been read. */
-  record?: Map<string, RecordEntry>;
   /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
   serviceAccountKey?: Promise<void>;
   /** An existing pair for a credential, from a tree that is being adopted. */
@@ -76,8 +76,13 @@ export async function planApply(
   if (!config.externalCA) await checkAuthorityKeys(draft, authorities);
   const tokens = staticTokens(cluster);
 
+  const departures = revokeRemovedEtcdAccess(cluster, authorities);
   const { credentials, planner } = await planCredentials(cluster, authorities, { ...options, now });
+  const stillInUse = planner.onRevokedKeys.map((leaf) => describeForRecord(leaf, authorities));
+  revokeKeys(draft, authorities, stillInUse);
   await planner.issue(onProgress);
+  if (!config.externalCA)
+    for (const issuer of ISSUERS) await draftRevocationList(draft, issuer, now);
 
   await options.serviceAccountKey;
   await checkServiceAccountPair(draft);
@@ -97,6 +102,11 @@ export async function planApply(
   const files = draft.changes().sort(byPath);
   const [issued, requests] = [planner.issued.sort(byPath), planner.requests.sort()];
   const { flags, rollout } = draftRollout(cluster, issued, requests);
+  const shutOut = new Set(
+    departures.revoked
+      .filter(({ issuers }) => !config.externalCA && issuers.join() === 'etcd')
+      .map(({ sha256 }) => sha256),
+  );
 
   const terms: AppliedState['terms'] = {
     ...Object.fromEntries(
@@ -118,9 +128,16 @@ export async function planApply(
     files,
     requests,
     issued,
-    retired: [...planner.retire(inUse), ...removals.retired].sort(byPath),
+    retired: [...planner.retire(inUse), ...removals.retired]
+      .filter(({ sha256 }) => !shutOut.has(sha256))
+      .sort(byPath),
     rollout,
     notes: [
+      ...departures.notes,
+      ...planner.awaitingNewKey.map(
+        ({ settingsId }) =>
+          `${settingsId} has no certificate, as their key was revoked: put a new publicKey in cluster.yaml, and run ${suggest('apply')}`,
+      ),
       ...removals.notes,
       ...encryptionNotes(cluster),
       ...followUpNotes(

@@ -55,6 +55,7 @@ export interface SigningCA {
 export interface SignedFiles {
   result: IssueResult;
   files: FileChange[];
+  certificate: Certificate;
   issuer: Certificate;
 }
 
@@ -104,7 +105,7 @@ export function signAll(
         cutShort: prepared.cutShort,
         files: paths,
       };
-      take({ result, files, issuer: ca.certificate });
+      take({ result, files, certificate, issuer: ca.certificate });
       onProgress?.('Certificates', ++done, requests.length);
       return result;
     };

@@ -12,6 +12,7 @@ import { chainsToTrusted } from '../../x509/chain.ts';
 import { readPrivateKey } from '../../x509/keys.ts';
 import { identityDifference } from '../apply/differences.ts';
 import { readExistingCredential } from '../apply/destinations.ts';
+import { refuseRevokedKey } from '../revocation/revoked-keys.ts';
 import type { Delivery } from './delivery.ts';
 import { draftSigner } from './import.ts';
 import { pendingFiles } from './leaf-requests.ts';
@@ -23,6 +24,7 @@ export function draftLeafImport(cluster: Cluster, delivery: Delivery, now: Date)
   for (const wanted of wantedCredentials(cluster)) {
     const leaf = findDeliveredLeaf(cluster, wanted, delivery);
     if (!leaf) continue;
+    refuseRevokedKey(draft, leaf.publicKey, delivery.sourceFile(leaf));
     const [files, { issuer }] = [pendingFiles(wanted), wanted.identity];
     const trusted = getOrAdd(trustedBy, issuer, () => readTrustedCAs(cluster, issuer));
     if (trusted.length === 0) trusted.push(draftFirstCA(cluster, issuer, leaf, delivery, now));

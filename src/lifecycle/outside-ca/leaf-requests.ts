@@ -2,7 +2,9 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import { destinationFiles, type WantedCredential } from '../../cluster/wanted/credentials.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { buildCertificateSpec } from '../../profiles/identity.ts';
+import type { OpenKey } from '../../signers/keyring.ts';
 import { type ExistingCredential, withParsedCertificate } from '../apply/destinations.ts';
+import { isKeyRevoked } from '../revocation/revoked-keys.ts';
 import { draftRequest } from './request-file.ts';
 
 // With `externalCA: true`, each leaf waits here between its request and its import.
@@ -35,11 +37,12 @@ export async function draftLeafRequest(
   currentKey?: string,
 ): Promise<string> {
   const files = pendingFiles(wanted);
-  const pem =
-    draft.readText(files.key) ??
-    currentKey ??
-    (await draft.keyring.generate(wanted.keyAlgorithm)).pem;
-  const key = await draft.keyring.open({ content: pem, place: draft.displayPath(files.key) });
+  const open = (content: string): Promise<OpenKey> =>
+    draft.keyring.open({ content, place: draft.displayPath(files.key) });
+  let pem = draft.readText(files.key) ?? currentKey;
+  if (pem === undefined || isKeyRevoked(draft, (await open(pem)).publicKey))
+    pem = (await draft.keyring.generate(wanted.keyAlgorithm)).pem;
+  const key = await open(pem);
   const spec = buildCertificateSpec(wanted.identity, key.publicKey, wanted.lifetime);
   if (await draftRequest(draft, files.request, spec, key)) {
     draft.write(files.key, pem, 'waits for its certificate');

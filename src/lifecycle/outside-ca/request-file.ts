@@ -5,6 +5,7 @@ import { readPemBlocks } from '../../x509/pem.ts';
 import type { CertificateRequest } from '../../x509/request.ts';
 import type { CertificateSpec } from '../../x509/sign.ts';
 import type { Signer } from '../../x509/signer.ts';
+import { refuseRevokedKey } from '../revocation/revoked-keys.ts';
 
 /** A request in `requests/`, unless it is absent or damaged. */
 export async function readDraftRequest(
@@ -22,6 +23,7 @@ export async function draftRequest(
   { subject, extensions }: Pick<CertificateSpec, 'subject' | 'extensions'>,
   key: Signer,
 ): Promise<boolean> {
+  refuseRevokedKey(draft, key.publicKey, draft.displayPath(path));
   const { createRequest, parseRequest } = await import('../../x509/request.ts');
   const request = await createRequest(subject, extensions, key);
   const { body } = parseRequest(readPemBlocks(request)[0]!.der);

@@ -1,12 +1,35 @@
+import type { Draft } from '../../cluster/draft.ts';
 import type { RecordEvent } from '../../store/record.ts';
 import { memoized } from '../../support/memoized.ts';
-import type { Certificate, CertificateSummary } from '../../x509/certificate.ts';
+import {
+  type Certificate,
+  type CertificateSummary,
+  summarizeCertificate,
+} from '../../x509/certificate.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
+import { refuseRevokedKey } from '../revocation/revoked-keys.ts';
 
-/** How the record and a rotation's state name a CA: by its key. */
+/** How the record and a rotation's state name a key. */
 export const certificateKeyId = memoized(({ publicKey }: Certificate) => keyFingerprint(publicKey));
 
-/** The record's entry for a new certificate. `path` is relative to the folder that holds `.pki`. */
+/**
+ * Records a certificate that was signed or imported, unless its key was revoked. `path` is relative
+ * to the folder that holds `.pki`.
+ */
+export function recordIssued(
+  draft: Draft,
+  certificate: Certificate,
+  issuer: Certificate,
+  path?: string,
+): void {
+  const summary = summarizeCertificate(certificate);
+  refuseRevokedKey(draft, certificate.publicKey, `"${summary.subject}"`);
+  draft.events.push({
+    ...issuedEvent(summary, issuer, path),
+    keyId: certificateKeyId(certificate),
+  });
+}
+
 export function issuedEvent(
   summary: CertificateSummary,
   issuer: Certificate,
@@ -32,7 +55,7 @@ export function issuedEvent(
 }
 
 export function endedEvent(
-  event: 'superseded' | 'removed' | 'revoked',
+  event: 'superseded' | 'removed',
   { sha256, serial }: Pick<Certificate, 'sha256' | 'serial'>,
 ): RecordEvent {
   return { event, sha256, serial };

@@ -11,6 +11,7 @@ import { memoized } from '../../support/memoized.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { formatName } from '../../x509/name.ts';
+import { isRevoked } from '../revocation/revoked-keys.ts';
 import { findSigningCAs, type Tree } from './tree.ts';
 import { isBackdated } from '../../inventory/backdated.ts';
 
@@ -59,7 +60,7 @@ const removedFileMatcher = memoized(({ config, applied }: Cluster): ((path: stri
 /** Why a certificate must not be renewed, or undefined if it may be. */
 export function reasonNotToRenew(tree: Tree, found: FoundCertificate): string | undefined {
   const state = recordedState(tree, found.certificate);
-  if (state === 'revoked') return 'it was revoked';
+  if (isRevoked(tree.draft, found.certificate)) return 'it was revoked';
   if (state === 'removed') return 'its user or node was removed';
   const cluster = openTreeCluster(tree);
   if (cluster && pathsInCluster(tree, found).every(removedFileMatcher(cluster)))

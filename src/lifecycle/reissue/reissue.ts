@@ -18,7 +18,7 @@ import {
 } from '../../x509/certificate.ts';
 import { formatName } from '../../x509/name.ts';
 import { BACKDATE, type CertificateSpec } from '../../x509/sign.ts';
-import { endedEvent, issuedEvent, certificateKeyId } from './record-events.ts';
+import { endedEvent, recordIssued, certificateKeyId } from './record-events.ts';
 import { primaryCopy, loadSigningKey } from './keys.ts';
 import { InPlaceEditor } from './in-place-editor.ts';
 import { certificateLifetime, recordedState } from './recorded-facts.ts';
@@ -141,7 +141,7 @@ export class Reissue {
     const summary = summarizeCertificate(next);
     const first = primaryCopy(copies);
     const path = recordedPath(this.tree, first.file.names[0]!);
-    if (how.issuer) this.tree.draft.events.push(issuedEvent(summary, how.issuer, path));
+    if (how.issuer) recordIssued(this.tree.draft, next, how.issuer, path);
     if (recordedState(this.tree, old) !== 'superseded')
       this.tree.draft.events.push(endedEvent('superseded', old));
     const notAfter = timestamp(old.notAfter);

@@ -5,10 +5,10 @@ import { certificatesFor } from '../../inventory/pairing.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { option, suggest } from '../../support/wording.ts';
-import { type Certificate, isSelfSigned, summarizeCertificate } from '../../x509/certificate.ts';
+import { type Certificate, isSelfSigned } from '../../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../../x509/extensions.ts';
 import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
-import { issuedEvent, certificateKeyId } from '../reissue/record-events.ts';
+import { recordIssued, certificateKeyId } from '../reissue/record-events.ts';
 import { type Reissue, successorValidity } from '../reissue/reissue.ts';
 import { findSuccessor } from '../reissue/successor.ts';
 import { listCAs, isActiveCopy } from '../reissue/tree.ts';
@@ -100,8 +100,7 @@ async function extendCA(
   const certificate = await signPrepared(prepared, signer.key);
   const issuer = signer.certificate ?? certificate;
   // Record the old CA: its expiry later shows which certificates it cut short.
-  if (!record.has(old.sha256))
-    reissue.tree.draft.events.push(issuedEvent(summarizeCertificate(old), issuer));
+  if (!record.has(old.sha256)) recordIssued(reissue.tree.draft, old, issuer);
   reissue.supersede(ca, certificate, { issuer, cutShort, everywhere: true });
   // Whatever an earlier certificate of this CA signed is now signed under the new one.
   for (const sameKeyCA of certificatesFor(inventory, old.publicKey)) {

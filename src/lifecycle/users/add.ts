@@ -9,6 +9,7 @@ import { unique } from '../../support/collections.ts';
 import { parseLifetime } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { readRequestedKey } from '../../x509/key-files.ts';
+import { refuseRevokedKey } from '../revocation/revoked-keys.ts';
 import { type GrantOptions, grantsFromOptions } from './grants.ts';
 
 export interface NewUser extends GrantOptions {
@@ -24,12 +25,21 @@ export interface NewUser extends GrantOptions {
   allowSystem?: boolean;
 }
 
+/** An item of `users` in cluster.yaml. */
+type UserEntry = Record<string, unknown> & { publicKey: string | undefined };
+
 /** The user names of these profiles already have roles, or appear in audit logs. */
 const RESERVED_PROFILES = [...BUILT_IN_USERS, 'apiserver-kubelet-client'];
 
 /** Adds `entry` to the users in cluster.yaml, with the namespaces that are to be created. */
-export async function draftNewUser(cluster: Cluster, user: NewUser, entry: object): Promise<void> {
+export async function draftNewUser(
+  cluster: Cluster,
+  user: NewUser,
+  entry: UserEntry,
+): Promise<void> {
   refuseTakenName(cluster, user.name);
+  if (entry.publicKey)
+    refuseRevokedKey(cluster.draft, Buffer.from(entry.publicKey, 'base64'), user.csr!);
   await editClusterFile(cluster.draft, `adds ${user.name}`, (written) => [
     ...namespaceEdits(cluster, user, written.namespaces),
     { path: ['users', END_OF_LIST], value: entry, compact: true },
@@ -37,7 +47,7 @@ export async function draftNewUser(cluster: Cluster, user: NewUser, entry: objec
 }
 
 /** The user as cluster.yaml will have it. */
-export async function buildUserEntry(options: NewUser): Promise<object> {
+export async function buildUserEntry(options: NewUser): Promise<UserEntry> {
   const { name, expiry, csr, namespaces = [] } = options;
   const groups = unique(options.groups ?? []);
   at('the user name', () => parseUserName(name));

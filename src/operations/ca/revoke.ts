@@ -2,7 +2,8 @@ import { openCluster } from '../../cluster/cluster.ts';
 import { planApply } from '../../lifecycle/apply/plan.ts';
 import type { ApplyResult } from '../apply.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import { type RevokedCertificate, draftRevocations } from '../../lifecycle/ca-keys/revoke.ts';
+import { draftRevocations } from '../../lifecycle/ca-keys/revoke.ts';
+import type { RevokedCertificate } from '../../lifecycle/revocation/revoke-keys.ts';
 import { reportFolderChange } from '../../transaction/folder-change.ts';
 
 export interface RevokeOptions extends ChangeOptions {
@@ -11,21 +12,22 @@ export interface RevokeOptions extends ChangeOptions {
 }
 
 export interface RevokeResult extends ApplyResult {
+  /** The named certificates, then the others on their keys. */
   revoked: RevokedCertificate[];
 }
 
 /**
- * Puts certificates on their CA's revocation list, and reissues on new keys any that cluster.yaml
- * still wants. etcd honours the list. The API server reads none. Cannot be undone.
+ * Revokes the keys of certificates. Every certificate on such a key goes on its CA's revocation
+ * list, the key is never certified again, and a holder that cluster.yaml still wants gets a new one.
+ * etcd honours the list. The API server reads none. Cannot be undone.
  */
 export function revoke(options: RevokeOptions): Promise<RevokeResult> {
-  const { now = new Date() } = options;
   return changeCluster(
     options,
     { command: 'ca revoke', summary: 'certificates revoked' },
     async (draft) => {
       const cluster = openCluster(draft);
-      const revoked = await draftRevocations(cluster, options.certificates, { ...options, now });
+      const revoked = await draftRevocations(cluster, options.certificates);
       return { ...reportFolderChange(await planApply(cluster, options)), revoked };
     },
   );
