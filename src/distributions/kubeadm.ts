@@ -1,6 +1,11 @@
 import type { ComponentName } from '../kubernetes/components.ts';
 import { fileFlag, usualFile } from '../kubernetes/file-flags.ts';
-import { KUBELET_CERT_DIR, KUBELET_DIR, KUBERNETES_DIR } from '../kubernetes/paths.ts';
+import {
+  KUBELET_CERT_DIR,
+  KUBELET_CLIENT_LINK,
+  KUBELET_DIR,
+  KUBERNETES_DIR,
+} from '../kubernetes/paths.ts';
 import type { Distribution, FileLayout } from './model.ts';
 
 const usualFiles = (component: ComponentName, ...flags: string[]): string[] =>
@@ -32,5 +37,11 @@ export const KUBEADM = {
   kubeletConfig: `${KUBELET_DIR}/config.yaml`,
   launch: (component) =>
     component === 'kubelet' || component === 'kube-proxy' ? { unit: component } : 'static-pod',
+  selfManaged: [
+    {
+      file: usualFile('kubelet', 'kubeconfig'),
+      credential: `${KUBELET_CERT_DIR}/${KUBELET_CLIENT_LINK}`,
+    },
+  ],
   authoritySubjects: { cluster: /^kubernetes(-ca)?$/i },
 } satisfies Distribution;

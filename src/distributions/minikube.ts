@@ -10,6 +10,7 @@ export const MINIKUBE: Distribution = {
   otherDirs: ['/var/lib/minikube'],
   manifestDir: KUBEADM.manifestDir,
   launch: KUBEADM.launch,
+  selfManaged: KUBEADM.selfManaged,
   authoritySubjects: { cluster: /^minikubeCA$/i, 'front-proxy': /proxyClientCA/i },
   // On the user's machine, the CAs lie two folders above each profile's certificates.
   authorityDirFor: (folder) =>

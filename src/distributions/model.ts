@@ -12,6 +12,14 @@ export interface FileLayout {
   filesFor(component: ComponentName, flag: string): string[];
 }
 
+/** A kubeconfig whose credential a node renews by itself. */
+export interface SelfManagedFile {
+  /** Relative to `configDir`. */
+  file: string;
+  /** The file that it names once the node has taken over. */
+  credential: string;
+}
+
 /** One way to install Kubernetes. Folders are absolute paths on a node. */
 export interface Distribution {
   name: string;
@@ -31,6 +39,7 @@ export interface Distribution {
   kubeletConfig?: string;
   etcdDataDir?: string;
   launch(component: ComponentName): LaunchMethod;
+  selfManaged: SelfManagedFile[];
   /** The common names that it gives its CAs. */
   authoritySubjects?: Partial<Record<AuthorityName, RegExp>>;
   /** Finds the folder of the CAs, if that is not a parent or a sibling of `folder`. */

@@ -11,4 +11,5 @@ export const PLAIN_SYSTEMD = {
   layout: KUBEADM_LAYOUT,
   etcdDataDir: '/var/lib/etcd',
   launch: (component) => ({ unit: component }),
+  selfManaged: [],
 } satisfies Distribution;

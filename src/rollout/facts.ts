@@ -29,6 +29,8 @@ export interface NodeFacts {
   isNew?: boolean;
   /** Its kubelet must get its kubeconfig and certificate anew. */
   rejoins?: boolean;
+  /** Absolute paths on the node that would be used in place of the new files. */
+  staleFiles?: string[];
   /** When the first replaced certificate that it has loaded expires, in ISO 8601. */
   by?: string;
 }
@@ -46,6 +48,8 @@ export interface NodeFileChange {
   path: string;
   /** None for a file that was deleted. */
   mode: number | undefined;
+  /** The node's own file stays if it has this text. */
+  keepIfItHolds?: string;
 }
 
 export interface ComponentFacts {

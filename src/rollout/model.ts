@@ -80,8 +80,11 @@ export interface InstallAction {
   sources: { node: string; folder: string }[];
   /** The folder on the node that each source folder corresponds to. */
   targetFolder: string;
-  /** What changed. `source` is relative to the node's folder, and `target` is absolute. */
-  files: { source: string; target: string; mode: number }[];
+  /**
+   * What changed, and what that needs. `source` is relative to the node's folder, and `target` is
+   * absolute. If the node's own file has the text `keepIfItHolds`, the node manages it, and it stays.
+   */
+  files: { source: string; target: string; mode: number; keepIfItHolds?: string }[];
   /** Absolute paths on the node. */
   deletions: string[];
 }

@@ -95,7 +95,7 @@ function awaitReadyAction({ name: component, probe }: ComponentFacts): RolloutAc
 }
 
 function installAction(group: NodeFacts[]): RolloutAction | undefined {
-  const { files } = group[0]!;
+  const { files, staleFiles = [] } = group[0]!;
   if (files.from === 'in-place') return undefined;
   if (files.from === 'unknown') {
     return {
@@ -115,9 +115,14 @@ function installAction(group: NodeFacts[]): RolloutAction | undefined {
       'folder' in own ? { node, folder: own.folder } : [],
     ),
     targetFolder,
-    files: changes.flatMap(({ path, mode }) =>
-      mode === undefined ? [] : { source: path, target: onNode(path), mode },
+    files: changes.flatMap(({ path, mode, keepIfItHolds }) =>
+      mode === undefined
+        ? []
+        : { source: path, target: onNode(path), mode, ...(keepIfItHolds && { keepIfItHolds }) },
     ),
-    deletions: changes.filter(({ mode }) => mode === undefined).map(({ path }) => onNode(path)),
+    deletions: [
+      ...changes.filter(({ mode }) => mode === undefined).map(({ path }) => onNode(path)),
+      ...staleFiles,
+    ],
   };
 }

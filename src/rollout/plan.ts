@@ -21,8 +21,14 @@ const ORDER = Object.keys(TITLES);
 export function planRollout(facts: RolloutFacts): Rollout {
   const { nodes = [], once = {} } = facts;
   // Nodes that differ only in their names, folders and dates share a phase.
-  const nodeGroups = groupBy(nodes, ({ files, components, isNew, rejoins }) =>
-    JSON.stringify([{ ...files, folder: undefined, paths: undefined }, components, isNew, rejoins]),
+  const nodeGroups = groupBy(nodes, ({ files, components, isNew, rejoins, staleFiles }) =>
+    JSON.stringify([
+      { ...files, folder: undefined, paths: undefined },
+      components,
+      isNew,
+      rejoins,
+      staleFiles,
+    ]),
   );
   return [
     ...Array.from(nodeGroups.values(), (group) => nodePhase(group, facts)),

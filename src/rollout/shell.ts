@@ -88,10 +88,24 @@ function installCommands(
       ? pkiCommand(location, 'export node', node, '--overwrite')
       : `(${shellLine(['umask', '077'], ['tar', '-czf', archive, '-C', pathArgument(folder), ...sources])})`;
   // With -o the files belong to root, and not to whoever made the archive.
-  const unpack = ['tar', '-xpof', archive, '-C', targetFolder];
+  const unpack = (members: string[]): string =>
+    shellLine(['tar', '-xpof', archive, '-C', targetFolder, ...members.map(pathArgument)]);
+  const always = files.filter(({ keepIfItHolds }) => !keepIfItHolds).map(({ source }) => source);
+  const unlessKept = files.flatMap(({ source, target, keepIfItHolds }) =>
+    keepIfItHolds
+      ? `{ ${shellLine(['grep', '-qsF', keepIfItHolds, target])} || ${unpack([source])}; }`
+      : [],
+  );
+  const commands = [
+    targetFolder !== '/' && shellLine(['mkdir', '-p', targetFolder]),
+    // A bundle's archive holds all of the node's files, and any other only the changed ones.
+    always.length > 0 && unpack(from === 'bundle' ? always : []),
+    ...unlessKept,
+    shellLine(...removal),
+  ];
   return [
     { node, on: 'local', command: pack },
-    { node, on: 'node', command: shellLine(['mkdir', '-p', targetFolder], unpack, ...removal) },
+    { node, on: 'node', command: commands.filter(Boolean).join(' && ') },
   ];
 }
 

@@ -41,7 +41,7 @@ describe('the planner', () => {
     });
     expect(install.nodeCommands.slice(-2).map(({ command }) => command)).toEqual([
       'pki export node w-4999 --overwrite --dir c',
-      'mkdir -p /etc/kubernetes && tar -xpof w-4999.tar.gz -C /etc/kubernetes && rm -f /etc/kubernetes/pki/old.key',
+      'mkdir -p /etc/kubernetes && tar -xpof w-4999.tar.gz -C /etc/kubernetes kubelet.conf && rm -f /etc/kubernetes/pki/old.key',
     ]);
     expect(restart.command).toBe('systemctl restart kubelet');
   });

@@ -2,12 +2,12 @@ import { resolve, sep } from 'node:path';
 import { type AppliedState, shortDigest } from '../../cluster/applied.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { NodeConfig } from '../../cluster/config/schema.ts';
-import { DEFAULT_INSTALL_DIR, splitNodeFile, userFile } from '../../cluster/layout.ts';
+import { splitNodeFile, userFile } from '../../cluster/layout.ts';
 import { unlistedNamespaces } from '../../cluster/resources/namespaces.ts';
 import { componentFlags, formatFlags } from '../../cluster/wanted/flags.ts';
 import { type ComponentName, componentsOn } from '../../kubernetes/components.ts';
 import { applicableActions } from '../../rollout/actions.ts';
-import type { ComponentFacts, NodeFacts, NodeFileChange } from '../../rollout/facts.ts';
+import type { ComponentFacts, NodeFacts } from '../../rollout/facts.ts';
 import type { Rollout, RolloutAction } from '../../rollout/model.ts';
 import { planRollout } from '../../rollout/plan.ts';
 import { configuredProbe } from '../../rollout/probes.ts';
@@ -16,9 +16,11 @@ import { configuredRunner } from '../../rollout/runners.ts';
 import type { FileChange } from '../../store/changes.ts';
 import { groupBy } from '../../support/collections.ts';
 import { count } from '../../support/text.ts';
+import { unlessDamaged } from '../../support/errors.ts';
+import { readCertificates } from '../../x509/certificate.ts';
+import { formatSan } from '../../x509/san.ts';
+import { bundleInstall } from './bundle-install.ts';
 import type { IssuedCredential } from './credentials.ts';
-
-const SECRET_MODE = 0o600;
 
 /**
  * The steps that bring a draft's changes to the nodes and the cluster, and the digests of the flags
@@ -46,24 +48,12 @@ export function draftRollout(
       !known.has(node.name) &&
       nodeChanges.length > 0 &&
       nodeChanges.every(({ expected }) => !expected);
-    const files = nodeChanges.map((change) =>
-      nodeFileChange(splitNodeFile(change.path)!.file, change),
+    const components = componentsOn(node).flatMap((name) =>
+      componentFacts(cluster, node, name, isNew ? undefined : nodeChanges, flags),
     );
-    return [
-      {
-        name: node.name,
-        isNew,
-        files: {
-          from: 'bundle',
-          folder: draft.displayPath(`nodes/${node.name}`),
-          targetFolder: DEFAULT_INSTALL_DIR,
-          changes: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
-        },
-        components: componentsOn(node).flatMap((name) =>
-          componentFacts(cluster, node, name, isNew ? undefined : nodeChanges, flags),
-        ),
-      },
-    ];
+    const byPath = new Map(nodeChanges.map((change) => [splitNodeFile(change.path)!.file, change]));
+    const files = bundleInstall(cluster, node, byPath, components);
+    return [{ name: node.name, isNew, files, components }];
   });
   const resources = resourceActions({
     folder: draft.displayPath('resources'),
@@ -72,7 +62,10 @@ export function draftRollout(
     // In a new cluster, admin.conf has no rights until these are applied.
     kubeconfig: applied.files.length === 0 ? draft.displayPath(userFile('super-admin')) : undefined,
   });
-  const first = applicableActions(signingActions(cluster, requests), movedMemberActions(issued));
+  const first = applicableActions(
+    signingActions(cluster, requests),
+    movedMemberActions(cluster, issued),
+  );
   const rollout = planRollout({
     location: { dir: draft.dir },
     nodes,
@@ -115,10 +108,6 @@ function componentFacts(
   return [{ name, runner, changedFileFlags, hasNewFlags, probe }];
 }
 
-export function nodeFileChange(path: string, { content, mode }: FileChange): NodeFileChange {
-  return { path, mode: content === null ? undefined : (mode ?? SECRET_MODE) & 0o777 };
-}
-
 /** The kubelet's flags change when its bootstrap kubeconfig comes or goes. */
 export function changesJoinMethod(component: ComponentName, changes: FileChange[]): boolean {
   const comesOrGoes = ({ path, content, expected }: FileChange): boolean =>
@@ -138,9 +127,15 @@ function signingActions({ draft }: Cluster, requests: string[]): RolloutAction[]
 }
 
 /** etcd keeps its members' addresses in its own data, and the new certificate lacks the old one. */
-function movedMemberActions(issued: IssuedCredential[]): RolloutAction[] {
+function movedMemberActions({ draft }: Cluster, issued: IssuedCredential[]): RolloutAction[] {
+  const losesName = ({ path, sans }: IssuedCredential): boolean => {
+    const before = draft.original(path);
+    const oldSans = (before && unlessDamaged(() => readCertificates(before)[0].sans)) ?? [];
+    const kept = new Set(sans.map((name) => name.toLowerCase()));
+    return oldSans.some((san) => san.type !== 'other' && !kept.has(formatSan(san).toLowerCase()));
+  };
   return issued
-    .filter(({ path, reason }) => path.endsWith('/pki/etcd/peer.crt') && reason.includes('drops '))
+    .filter((credential) => credential.path.endsWith('/pki/etcd/peer.crt') && losesName(credential))
     .map(({ path }) => ({
       action: 'manual',
       code: 'move-etcd-member',

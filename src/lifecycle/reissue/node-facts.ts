@@ -9,7 +9,8 @@ import { configuredProbe, detectProbe } from '../../rollout/probes.ts';
 import { configuredRunner, detectRunner } from '../../rollout/runners.ts';
 import { getOrAdd, groupBy, unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
-import { changesJoinMethod, nodeFileChange } from '../apply/rollout.ts';
+import { bundleInstall, nodeFileChange } from '../apply/bundle-install.ts';
+import { changesJoinMethod } from '../apply/rollout.ts';
 import type { TreeWrite } from './changed-files.ts';
 import { openTreeCluster } from './recorded-facts.ts';
 import type { Tree } from './tree.ts';
@@ -33,10 +34,20 @@ export function treeNodeFacts(
   );
   const names = nodeNames(affected);
   // A folder's certificates can be renewed even while its cluster.yaml is damaged.
-  const config =
-    affected.length > 0 ? unlessDamaged(() => openTreeCluster(tree))?.config : undefined;
+  const cluster = affected.length > 0 ? unlessDamaged(() => openTreeCluster(tree)) : undefined;
+  const config = cluster?.config;
   const configured = new Map(config?.nodes.map((node) => [node.name, node]));
-  const withNewFlags = componentsWithNewFlags(tree, changes);
+  const [before, after] = appliedChange(tree, changes);
+  // A change to CAs also applies pending edits of cluster.yaml, so flags may change.
+  const withNewFlags = new Set(
+    Object.keys(before?.flags ?? {}).filter((id) => before!.flags![id] !== after?.flags?.[id]),
+  );
+  // A file that a person put in a node's folder is not exported. Without a record, none is known to be.
+  const exported = new Set(after?.files ?? cluster?.applied.files);
+  const isInBundle = ({ absolutePath, content }: TreeWrite): boolean =>
+    content === null ||
+    exported.size === 0 ||
+    exported.has(relative(tree.clusterDir!, absolutePath));
   const places = new PathResolver(undefined);
 
   const componentFacts = (
@@ -67,7 +78,16 @@ export function treeNodeFacts(
       const components = node.components.flatMap((component) =>
         componentFacts(component, nodeChanges),
       );
-      const files = nodeFiles(tree, node, nodeChanges, places);
+      const settings = node.clusterDir ? configured.get(node.name) : undefined;
+      const files =
+        settings && nodeChanges.every(({ absolutePath }) => isWithin(absolutePath, node.dir))
+          ? bundleInstall(
+              cluster!,
+              settings,
+              changesByPath(node.dir, nodeChanges.filter(isInBundle)),
+              components,
+            )
+          : nodeFiles(tree, node, nodeChanges, places);
       return [node, { name: names.get(node)!, files, components }];
     }),
   );
@@ -93,6 +113,17 @@ function changesByNode(nodes: ClusterNode[], changes: TreeWrite[]): Map<ClusterN
   return byNode;
 }
 
+/** The changes by their path in `folder`, each with the mode that its file keeps. */
+function changesByPath(folder: string, changes: TreeWrite[]): Map<string, TreeWrite> {
+  return new Map(
+    changes.map((change) => {
+      // For a symbolic link, the file that changed is its target.
+      const path = isWithin(change.path, folder) ? change.path : change.absolutePath;
+      return [relative(folder, path), { ...change, mode: change.file?.mode ?? change.mode }];
+    }),
+  );
+}
+
 function nodeFiles(
   tree: Tree,
   node: ClusterNode,
@@ -110,14 +141,9 @@ function nodeFiles(
       from: 'unknown',
       paths: nodeChanges.map(({ absolutePath }) => tree.displayPath(absolutePath)).sort(),
     };
-  const changes = nodeChanges.map((change) => {
-    // For a symbolic link, the file that changed is its target.
-    const path = isWithin(change.path, folder) ? change.path : change.absolutePath;
-    return nodeFileChange(relative(folder, path), {
-      ...change,
-      mode: change.file?.mode ?? change.mode,
-    });
-  });
+  const changes = Array.from(changesByPath(folder, nodeChanges), ([path, change]) =>
+    nodeFileChange(path, change),
+  );
   return {
     from: node.clusterDir ? 'bundle' : 'copy',
     folder: tree.displayPath(folder),
@@ -126,17 +152,14 @@ function nodeFiles(
   };
 }
 
-/**
- * The components whose flags changed, each as `node component`. This can happen because a change to
- * CAs also applies pending edits of cluster.yaml.
- */
-function componentsWithNewFlags({ clusterDir }: Tree, changes: TreeWrite[]): Set<string> {
+/** The record of the last `apply` before and after the change, if the change rewrites it. */
+function appliedChange(
+  { clusterDir }: Tree,
+  changes: TreeWrite[],
+): (Partial<AppliedState> | undefined)[] {
   const path = clusterDir && join(clusterDir, APPLIED_FILE);
   const change = changes.find(({ absolutePath }) => absolutePath === path);
-  const [before, after] = [change?.expected, change?.content].map((content) =>
-    content
-      ? ((JSON.parse(Buffer.from(content).toString()) as Partial<AppliedState>).flags ?? {})
-      : {},
+  return [change?.expected, change?.content].map((content) =>
+    content ? (JSON.parse(Buffer.from(content).toString()) as Partial<AppliedState>) : undefined,
   );
-  return new Set(Object.keys(before!).filter((id) => before![id] !== after![id]));
 }

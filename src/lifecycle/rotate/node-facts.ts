@@ -1,8 +1,10 @@
+import { KUBEADM } from '../../distributions/kubeadm.ts';
 import type { ComponentName } from '../../kubernetes/components.ts';
 import type { ComponentFacts, NodeFacts } from '../../rollout/facts.ts';
 import type { RolloutAction } from '../../rollout/model.ts';
 import { groupBy } from '../../support/collections.ts';
 import { treeNodeFacts } from '../reissue/node-facts.ts';
+import { openTreeCluster } from '../reissue/recorded-facts.ts';
 import type { TreeWrite } from '../reissue/changed-files.ts';
 import type { Tree } from '../reissue/tree.ts';
 import type { FlagChange } from './files.ts';
@@ -13,6 +15,9 @@ import { servesAs } from '../../kubernetes/trust-domains.ts';
 /** kubeadm's controller manager signs with ca.crt, and exits when that file holds two CAs. */
 const SIGNER_FLAG = { flag: 'cluster-signing-cert-file', file: 'ca-signer.crt' };
 
+/** A kubelet prefers what it renewed itself to kubelet.conf, and so would stay with the old CA. */
+const SELF_RENEWED_CREDENTIALS = KUBEADM.selfManaged.map(({ credential }) => credential);
+
 /** The nodes that a stage of a rotation affects. */
 export function stageNodeFacts(
   tree: Tree,
@@ -21,6 +26,7 @@ export function stageNodeFacts(
   const { rotation, move, changes } = stage;
   const isCluster = rotation.keys.some(({ authorities }) => servesAs(authorities, 'cluster'));
   const rejoining = new Set(isCluster ? tokenJoinedNodes(tree) : []);
+  const rotating = new Set(isCluster && move === 'sign' ? kubeadmNodes(tree) : []);
   const uses = changes.flatMap(({ file }) =>
     file ? [file, ...file.containers].flatMap((source) => source.uses) : [],
   );
@@ -40,8 +46,15 @@ export function stageNodeFacts(
     ...node,
     components: node.components.map(withFlags),
     rejoins: rejoining.has(node.name),
+    staleFiles: rotating.has(node.name) ? SELF_RENEWED_CREDENTIALS : [],
   }));
 }
+
+/** The nodes of a cluster folder that run as under kubeadm, and have a kubelet.conf in their bundle. */
+const kubeadmNodes = (tree: Tree): string[] =>
+  (openTreeCluster(tree)?.config.nodes ?? [])
+    .filter(({ runner, join }) => runner === 'static-pods' && join !== 'token')
+    .map(({ name }) => name);
 
 /** A plain folder of files does not say where they are used. */
 export function unknownNodeActions(
