@@ -8,7 +8,7 @@ import { type Authenticators, readAuthenticators } from './api-server.ts';
 import { authenticate } from './authenticate.ts';
 import type { Credential } from './credential.ts';
 import type { UserInfo } from './model.ts';
-import { workingCertificates } from './working-certificates.ts';
+import { workingCertificates } from '../lifecycle/users/working-certificates.ts';
 import type { ApiServerSetup } from './api-server-setup.ts';
 import { withAuthenticatedGroup } from './subjects.ts';
 import type { AuthenticationMethod } from './verdict.ts';

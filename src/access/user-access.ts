@@ -1,6 +1,6 @@
 import { loadBuiltInRbac } from './built-in.ts';
 import { AUTHENTICATED } from './model.ts';
-import { workingCertificates } from './working-certificates.ts';
+import { workingCertificates } from '../lifecycle/users/working-certificates.ts';
 import { readDraftCertificates } from '../cluster/authorities.ts';
 import { type Cluster, profileUserAndGroups } from '../cluster/cluster.ts';
 import { wantedBindings } from '../cluster/resources/grants.ts';

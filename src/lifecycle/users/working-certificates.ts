@@ -1,6 +1,6 @@
-import { type IssuedCertificate, readRecord, type RecordState } from '../store/record.ts';
-import type { Certificate } from '../x509/certificate.ts';
-import { keyFingerprint } from '../x509/keys.ts';
+import { type IssuedCertificate, readRecord, type RecordState } from '../../store/record.ts';
+import type { Certificate } from '../../x509/certificate.ts';
+import { keyFingerprint } from '../../x509/keys.ts';
 
 /**
  * The recorded certificates that still work: unexpired, and from a CA that is still `trusted`.
