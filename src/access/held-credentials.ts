@@ -1,7 +1,7 @@
 import { dirname, join, relative } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Inventory } from '../inventory/model.ts';
-import type { RecordState } from '../store/record.ts';
+import { readRecord, type RecordState } from '../store/record.ts';
 import { option } from '../support/wording.ts';
 import { allowsUsage } from '../x509/certificate.ts';
 import { type Authenticators, readAuthenticators } from './api-server.ts';
@@ -94,7 +94,7 @@ function certificatesOnlyInRecord(
   const onDisk = new Set(inventory.certificates.map(({ certificate }) => certificate.sha256));
   return inventory.stateDirs.flatMap((stateDir) => {
     const root = join(dir, relative(dir, dirname(stateDir)));
-    const working = workingCertificates(stateDir, clientCAs?.certificates ?? [], now);
+    const working = workingCertificates(readRecord(stateDir), clientCAs?.certificates ?? [], now);
     return working.flatMap((certificate): HeldCredential | [] => {
       const { sha256, user, groups, isCA, serial, notAfter, path, state } = certificate;
       const isClient = !isCA && allowsUsage(certificate, 'client auth');

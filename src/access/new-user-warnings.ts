@@ -4,7 +4,7 @@ import { formatDate } from '../support/duration.ts';
 import { summarizeAccess, workingUserCertificates } from './user-access.ts';
 import type { NewUser } from '../lifecycle/users/add.ts';
 
-export function newUserWarnings(cluster: Cluster, options: NewUser & { now?: Date }): string[] {
+export function newUserWarnings(cluster: Cluster, options: NewUser): string[] {
   const { name, groups = [], roles = [], clusterRoles = [], resourceNames = [] } = options;
   const earlier = summarizeAccess(
     workingUserCertificates(cluster, options.now ?? new Date()).get(name) ?? [],

@@ -6,7 +6,6 @@ import { type Cluster, profileUserAndGroups } from '../cluster/cluster.ts';
 import { wantedBindings } from '../cluster/resources/grants.ts';
 import { authorityFiles } from '../cluster/layout.ts';
 import type { RuleConfig } from '../cluster/config/schema/access.ts';
-import { STATE_FOLDER } from '../store/layout.ts';
 import type { IssuedCertificate } from '../store/record.ts';
 import { groupBy, unique } from '../support/collections.ts';
 
@@ -80,8 +79,8 @@ export function workingUserCertificates(
   now: Date,
 ): Map<string, IssuedCertificate[]> {
   const trusted = readDraftCertificates(draft, authorityFiles('cluster').certificate);
-  const live = workingCertificates(draft.displayPath(STATE_FOLDER), trusted, now).filter(
-    ({ path }) => path?.startsWith('users/'),
+  const live = workingCertificates(draft.record(), trusted, now).filter(({ path }) =>
+    path?.startsWith('users/'),
   );
   return groupBy(live, ({ user }) => user ?? '');
 }

@@ -6,6 +6,8 @@ import { type FolderChange, reportFolderChange } from '../transaction/folder-cha
 export interface ApplyOptions extends ChangeOptions {
   /** The names of encryption keys that nothing in etcd needs any more, so the nodes may lose them. */
   retireKeys?: string[];
+  /** User names whose earlier certificates may get what cluster.yaml now grants. */
+  samePerson?: string[];
 }
 
 export interface ApplyResult extends FolderChange {
@@ -18,6 +20,8 @@ export interface ApplyResult extends FolderChange {
  */
 export function apply(options: ApplyOptions = {}): Promise<ApplyResult> {
   return changeCluster(options, { command: 'apply' }, async (draft) =>
-    reportFolderChange(await planApply(openCluster(draft), options)),
+    reportFolderChange(
+      await planApply(openCluster(draft), { ...options, returningUsers: options.samePerson }),
+    ),
   );
 }

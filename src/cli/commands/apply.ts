@@ -13,6 +13,11 @@ export default defineCommand({
       repeatable: true,
       describe: 'Let the nodes lose this encryption key: nothing in etcd needs it any more',
     },
+    'same-person': {
+      value: 'NAME',
+      repeatable: true,
+      describe: 'Grant to this name, although an earlier certificate for it still works',
+    },
     ...changeFlags,
     verbose,
   },
@@ -20,6 +25,7 @@ export default defineCommand({
   async run(flags, _, terminal) {
     const result = await apply({
       ...changeOptions(flags, terminal),
+      samePerson: flags['same-person'],
       retireKeys: flags['retire-key'],
     });
     if (flags.json) terminal.json(result);

@@ -12,17 +12,21 @@ export const rbacSubject = (kind: 'User' | 'Group', name: string): object => ({
   name,
 });
 
+export const ROLES_FILE = 'roles.yaml';
+export const BINDINGS_FILE = 'bindings.yaml';
+export const userBindingsFile = (name: string): string => `user-${fileStem(name)}.yaml`;
+
 /** One file for the roles, one for each user with a grant, and one for all other bindings. */
 export function rbacResources(config: ClusterConfig): ResourceFile[] {
   const users = new Set(config.users.map(({ name }) => name));
   const byFile = groupBy(wantedBindings(config), ({ subject }) =>
     subject.kind === 'User' && users.has(subject.name)
-      ? `user-${fileStem(subject.name)}.yaml`
-      : 'bindings.yaml',
+      ? userBindingsFile(subject.name)
+      : BINDINGS_FILE,
   );
   return [
     [
-      'roles.yaml',
+      ROLES_FILE,
       config.roles.flatMap(({ name, namespace, rules }) => roleObjects(name, namespace, rules)),
     ],
     ...Array.from(byFile, ([name, bindings]): ResourceFile => [

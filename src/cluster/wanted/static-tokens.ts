@@ -1,11 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
-import { editTokenFile, randomToken, readTokenFile } from '../../tokens/token-file.ts';
+import {
+  editTokenFile,
+  type LocatedTokenRow,
+  randomToken,
+  readTokenFile,
+  renderTokenFile,
+  type TokenFile,
+} from '../../tokens/token-file.ts';
 import { shortDigest } from '../applied.ts';
 import { type Cluster, profileUserAndGroups } from '../cluster.ts';
 import { nodesWithRole } from '../config/config.ts';
-import { nodeFile } from '../layout.ts';
+import { nodeFile, splitNodeFile } from '../layout.ts';
 import { usualFile } from '../../kubernetes/file-flags.ts';
 
 export const TOKEN_FILE = usualFile('kube-apiserver', 'token-auth-file');
@@ -17,6 +24,7 @@ export interface StaticTokens {
   bootstrapToken: string | undefined;
   /** Whether anyone needs the API server to read the file. */
   inUse: boolean;
+  notes: string[];
 }
 
 function tokenFilePaths({ config, applied }: Cluster): string[] {
@@ -60,10 +68,34 @@ export function staticTokens(cluster: Cluster): StaticTokens {
   const { user, groups } = profileUserAndGroups(cluster, 'bootstrap-kubelet');
   const isNeeded = cluster.config.nodes.some(({ join }) => join === 'token');
   const inUse = isNeeded || rows.some((row) => row.user !== user) || rows.length > 1;
-  const known = rows.findLast((row) => row.user === user)?.token;
-  if (file && (known !== undefined || !isNeeded))
-    return { content: file.content, bootstrapToken: known, inUse };
+  const known = rows.findLast((row) => row.user === user);
+  if (known && inUse && !isNeeded && wasIdle(cluster, parsed, known)) {
+    const content = editTokenFile(parsed, { replace: new Map([[known, null]]) });
+    const note = `the unused token of "${user}" was taken out of token.csv, where it would have started to work; a node with "join: token" gets a new one`;
+    return { content, bootstrapToken: undefined, inUse, notes: [note] };
+  }
+  if (file && (known || !isNeeded))
+    return { content: file.content, bootstrapToken: known?.token, inUse, notes: [] };
 
   const row = { token: randomToken(), user, uid: randomUUID(), groups };
-  return { content: editTokenFile(parsed, { append: [row] }), bootstrapToken: row.token, inUse };
+  const content = editTokenFile(parsed, { append: [row] });
+  return { content, bootstrapToken: row.token, inUse, notes: [] };
+}
+
+/**
+ * Whether the API server had no reason to read token.csv after the last `apply`: the file held only
+ * the bootstrap token's `row`, and no node joined with it.
+ */
+function wasIdle(cluster: Cluster, file: TokenFile, row: LocatedTokenRow): boolean {
+  const { applied, draft } = cluster;
+  if (applied.files.some((path) => splitNodeFile(path)?.file === 'bootstrap-kubelet.conf'))
+    return false;
+  const onDisk = tokenFilePaths(cluster).flatMap((path) => draft.original(path) ?? []);
+  const before = applied.tokens ?? shortDigest(onDisk.slice(0, 1));
+  const others = file.rows.filter((other) => other !== row);
+  const alone = editTokenFile(file, { replace: new Map(others.map((other) => [other, null])) });
+  // Adding a row may have added or changed line endings.
+  return [alone, alone.toString().trimEnd(), renderTokenFile([row])].some(
+    (content) => shortDigest([content]) === before,
+  );
 }

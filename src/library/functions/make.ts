@@ -44,7 +44,11 @@ export const init = guard(initOperation, {
   configOnly: boolean,
 });
 
-export const apply = guard(applyOperation, { ...CHANGE_RULES, retireKeys: arrayOf(string) });
+export const apply = guard(applyOperation, {
+  ...CHANGE_RULES,
+  retireKeys: arrayOf(string),
+  samePerson: arrayOf(string),
+});
 
 export const issue = guard(issueOperation, { ...CERTIFICATE, ...SIGNING });
 

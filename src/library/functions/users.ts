@@ -24,6 +24,7 @@ export const addUser = guard(addUserOperation, {
   csr: string,
   createNamespace: boolean,
   allowSystem: boolean,
+  samePerson: boolean,
 });
 
 export const listUsers = guardSync(listUsersOperation, { dir: string, now: date });

@@ -18,7 +18,7 @@ import {
   draftAdoptedTokenKey,
   refuseSeparateAuthorities,
 } from './authorities.ts';
-import { findEncryptionConfig, findTokenFile } from './files.ts';
+import { findEncryptionConfig } from './files.ts';
 import {
   firstNode,
   type KubeadmSettings,
@@ -28,6 +28,8 @@ import {
 import { findLeaves, type FoundLeaves, leavesByNode } from './nodes.ts';
 import { flagNotes, notAdoptedNotes } from './notes.ts';
 import { draftAdoptedProfiles } from './profiles.ts';
+import { draftAdoptedRevocations } from './revocations.ts';
+import { chooseAdoptedTokens } from './tokens.ts';
 import { findApiServers, inferSettings } from './settings.ts';
 import { type ApplyPlan, type ApplyPlanOptions, filesOnlyPlan } from '../apply/plan.ts';
 import { firstFile } from '../apply/credentials.ts';
@@ -124,12 +126,13 @@ async function planFromTree(
   const { draft, config } = described;
   const decisions = await draftAdoptedAuthorities(described, inventory);
   await draftAdoptedTokenKey(described, inventory, options);
+  await draftAdoptedRevocations(draft, inventory);
   const [server] = findApiServers(inventory);
   const [tokens, encryption] = [
-    findTokenFile(inventory, server),
+    chooseAdoptedTokens(inventory, server),
     findEncryptionConfig(inventory, server),
   ];
-  if (tokens) writeTokenFile(described, tokens.bytes, 'adopted');
+  if (tokens.content) writeTokenFile(described, tokens.content, 'adopted');
   if (encryption) draft.write(ENCRYPTION_FILE, encryption.file.bytes, 'adopted');
   const byNode = leavesByNode(config.nodes, nodes);
   draftAdoptedProfiles(described, shared, byNode);
@@ -148,6 +151,7 @@ async function planFromTree(
   const notes = [
     ...flagNotes(cluster, inventory),
     ...decisions,
+    ...tokens.notes,
     ...notAdoptedNotes(inventory, matched, plan),
     ...plan.notes.filter((note) => !aboutNewKey.includes(note)),
   ];

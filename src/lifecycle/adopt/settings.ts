@@ -4,7 +4,8 @@ import type { Inventory, InventoryFile, RunningComponent } from '../../inventory
 import { flagValue } from '../../kubernetes/flags.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { isLoopback } from '../../x509/san.ts';
-import { findEncryptionConfig, findTokenFile } from './files.ts';
+import { findEncryptionConfig } from './files.ts';
+import { chooseAdoptedTokens } from './tokens.ts';
 import {
   sanAddresses,
   couldBeServiceAddress,
@@ -66,7 +67,7 @@ export function inferSettings(
     (name) =>
       !derived.includes(name) && controlPlanes.every((node) => servingNames(node).includes(name)),
   );
-  const hasTokens = findTokenFile(inventory, server) !== undefined;
+  const { bootstrapTokens } = chooseAdoptedTokens(inventory, server);
   const algorithm = controlPlanes[0]?.leaves.get('apiserver')!.certificate.keyAlgorithm;
   return {
     // kubeadm gives every cluster this one name, under which kubeconfigs collide.
@@ -78,7 +79,7 @@ export function inferSettings(
         name: node.name,
         addresses: undefinedIfEmpty(node.addresses),
         roles: node.roles,
-        join: hasTokens && joinsByToken(node) ? 'token' : undefined,
+        join: joinsByToken(node, bootstrapTokens) ? 'token' : undefined,
         extraSANs: undefinedIfEmpty(
           extraServingNames(node).filter((name) => !common.includes(name)),
         ),
@@ -170,10 +171,15 @@ function extraServingNames(node: FoundNode | undefined): string[] {
   );
 }
 
-const joinsByToken = ({ leaves, inventoryNode }: FoundNode): boolean =>
+/** A node that joins with another token must not switch on, or create, the one in token.csv. */
+const joinsByToken = ({ leaves, inventoryNode }: FoundNode, tokens: string[]): boolean =>
   !leaves.has('kubelet-client') &&
   !!inventoryNode?.components.some(({ uses }) =>
-    uses.some(({ flag, file }) => flag === 'bootstrap-kubeconfig' && file),
+    uses.some(
+      ({ flag, file }) =>
+        flag === 'bootstrap-kubeconfig' &&
+        file?.kubeconfig?.data.users.some(({ user }) => tokens.includes(user?.token ?? '')),
+    ),
   );
 
 function inferServiceAccount(server: RunningComponent | undefined): Settings | undefined {

@@ -32,6 +32,7 @@ import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';
 import { revokeRemovedEtcdAccess } from '../revocation/removed-members.ts';
 import { draftRevocationList } from '../revocation/revocation-list.ts';
 import { describeForRecord, revokeKeys } from '../revocation/revoke-keys.ts';
+import { refuseRevivingCertificates } from '../users/earlier-certificates.ts';
 import { planCredentials, draftFiles } from './compare.ts';
 
 export interface ApplyPlan {
@@ -52,6 +53,8 @@ export interface ApplyPlanOptions {
   onProgress?: Progress;
   /** The names of the encryption keys that the nodes may lose. */
   retireKeys?: string[];
+  /** Names whose earlier certificates may get what cluster.yaml now grants. */
+  returningUsers?: string[];
   /** Settles once the service-account pair is in the draft; its RSA key is made meanwhile. */
   serviceAccountKey?: Promise<void>;
   /** An existing pair for a credential, from a tree that is being adopted. */
@@ -76,6 +79,7 @@ export async function planApply(
   if (!config.externalCA) await checkAuthorityKeys(draft, authorities);
   const tokens = staticTokens(cluster);
 
+  await refuseRevivingCertificates(cluster, now, options.returningUsers ?? []);
   const departures = revokeRemovedEtcdAccess(cluster, authorities);
   const { credentials, planner } = await planCredentials(cluster, authorities, { ...options, now });
   const stillInUse = planner.onRevokedKeys.map((leaf) => describeForRecord(leaf, authorities));
@@ -138,6 +142,7 @@ export async function planApply(
         ({ settingsId }) =>
           `${settingsId} has no certificate, as their key was revoked: put a new publicKey in cluster.yaml, and run ${suggest('apply')}`,
       ),
+      ...tokens.notes,
       ...removals.notes,
       ...encryptionNotes(cluster),
       ...followUpNotes(

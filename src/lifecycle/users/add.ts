@@ -10,6 +10,7 @@ import { parseLifetime } from '../../support/duration.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { readRequestedKey } from '../../x509/key-files.ts';
 import { refuseRevokedKey } from '../revocation/revoked-keys.ts';
+import { refuseNameInUse } from './earlier-certificates.ts';
 import { type GrantOptions, grantsFromOptions } from './grants.ts';
 
 export interface NewUser extends GrantOptions {
@@ -23,6 +24,9 @@ export interface NewUser extends GrantOptions {
   createNamespace?: boolean;
   /** Allow a name or a group that starts with `system:` or `kubeadm:`. */
   allowSystem?: boolean;
+  /** Allow a name whose earlier certificate still works. That certificate gets the new grants too. */
+  samePerson?: boolean;
+  now?: Date;
 }
 
 /** An item of `users` in cluster.yaml. */
@@ -38,6 +42,8 @@ export async function draftNewUser(
   entry: UserEntry,
 ): Promise<void> {
   refuseTakenName(cluster, user.name);
+  if (!user.samePerson)
+    refuseNameInUse(cluster, user.name, user.now ?? new Date(), `add ${option('samePerson')}`);
   if (entry.publicKey)
     refuseRevokedKey(cluster.draft, Buffer.from(entry.publicKey, 'base64'), user.csr!);
   await editClusterFile(cluster.draft, `adds ${user.name}`, (written) => [

@@ -16,7 +16,8 @@ export interface AddUserResult extends ApplyResult {
 
 /**
  * Records a user in cluster.yaml, and writes the certificate, the kubeconfig and the bindings.
- * Throws `ALREADY_EXISTS` if the name is taken, and `INVALID_NAME` if it is reserved.
+ * Throws `ALREADY_EXISTS` if the name is taken or an earlier certificate for it still works, and
+ * `INVALID_NAME` if it is reserved.
  */
 export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
   const { name } = options;
@@ -27,7 +28,7 @@ export async function addUser(options: AddUserOptions): Promise<AddUserResult> {
     async (draft) => {
       await draftNewUser(openCluster(draft), options, entry);
       const cluster = openCluster(draft);
-      const plan = await planApply(cluster, options);
+      const plan = await planApply(cluster, { ...options, returningUsers: [name] });
       const user = describeUser(cluster, name, createRoleLookup(cluster));
       plan.notes.push(...newUserWarnings(cluster, options));
       return { ...reportFolderChange(plan), user };

@@ -76,7 +76,7 @@ nodes:
     expect(stateOfDodo()).toBe('removed');
     await rotateCA('finish', { dir });
     expect(stateOfDodo()).toBeUndefined();
-    expect((await addUser({ dir, name: 'dodo' })).notes).toEqual([]);
+    expect((await addUser({ dir, name: 'dodo', samePerson: true })).notes).toEqual([]);
   });
 
   test('writes the kubeconfig and the binding, and records the user', async () => {

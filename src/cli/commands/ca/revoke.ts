@@ -3,12 +3,12 @@ import { formatDate } from '../../../support/duration.ts';
 import { suggest } from '../../../support/wording.ts';
 import { changeFlags, changeOptions } from '../../options/change.ts';
 import { defineCommand } from '../../command.ts';
-import { showApplied } from '../../views/apply.ts';
+import { showApplied, showRows } from '../../views/apply.ts';
 
 export default defineCommand({
   operands: 'CERTIFICATE...',
   details:
-    'CERTIFICATE is a file, a kubeconfig, or a serial in the issuance record. etcd honours the list. The API server reads none, so this does not lock a user out. It cannot be undone.',
+    'CERTIFICATE is a file, a kubeconfig, or a serial in the issuance record. Every certificate on its key is revoked, and that key is never certified again. etcd honours the list. The API server reads none, so this does not lock a user out. It cannot be undone.',
   flags: changeFlags,
   examples: [
     [
@@ -19,10 +19,18 @@ export default defineCommand({
   async run(flags, certificates, terminal) {
     const result = await revoke({ ...changeOptions(flags, terminal), certificates });
     if (flags.json) terminal.json(result);
-    else showApplied(result, terminal);
-    for (const { subject, notAfter, issuers } of result.revoked) {
-      const isOnlyForEtcd = issuers.join() === 'etcd';
-      if (isOnlyForEtcd) continue;
+    else {
+      showApplied(result, terminal);
+      terminal.line();
+      terminal.line(result.dryRun ? 'Would revoke:' : 'Revoked:');
+      const rows = result.revoked.map(({ subject, serial }) => [subject, `serial ${serial}`]);
+      showRows(rows, terminal, false, { indent: '  ', listsAll: '--json' });
+    }
+    const unstopped = result.revoked
+      .filter(({ issuers }) => issuers.join() !== 'etcd')
+      .sort((a, b) => a.notAfter.localeCompare(b.notAfter));
+    const lastExpiries = new Map(unstopped.map(({ subject, notAfter }) => [subject, notAfter]));
+    for (const [subject, notAfter] of lastExpiries) {
       terminal.warn(
         `the API server reads no revocation list: "${subject}" works there until ${formatDate(notAfter)}, unless you delete its bindings or run ${suggest('rotate ca start')}`,
       );

@@ -31,6 +31,7 @@ export default defineCommand({
     expiry: { value: 'DURATION', describe: "The lifetime, such as 90d (default: the cluster's)" },
     csr: { value: 'FILE', describe: "Certify this request's key, which stays with its holder" },
     'allow-system': { describe: 'Allow a system: or kubeadm: name or group' },
+    'same-person': { describe: 'Allow a name whose earlier certificate still works' },
     ...changeFlags,
   },
   examples: [
@@ -52,6 +53,7 @@ export default defineCommand({
       createNamespace: flags['create-namespace'],
       expiry: flags.expiry,
       csr: flags.csr,
+      samePerson: flags['same-person'],
       allowSystem: flags['allow-system'],
     });
     if (flags.json) terminal.json(result);
