@@ -1,3 +1,4 @@
+import { withSignal } from '../support/abort.ts';
 import { PkiError, errorReason } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
 import { packagePath } from '../support/package.ts';
@@ -12,12 +13,19 @@ import { locationFromArguments } from './cluster-location.ts';
 import { type Streams, Terminal } from './terminal.ts';
 
 /** Runs the program on `argv`. Never throws, and never exits. */
-export async function run(argv: string[], streams: Streams): Promise<ExitCode> {
+export async function run(
+  argv: string[],
+  streams: Streams,
+  signal?: AbortSignal,
+): Promise<ExitCode> {
   const terminal = new Terminal(streams);
   try {
-    return (await withFlags(flagFor, () => dispatch(argv, terminal))) ?? 0;
+    return (
+      (await withFlags(flagFor, () => withSignal(signal, () => dispatch(argv, terminal)))) ?? 0
+    );
   } catch (error) {
     if (error instanceof PkiError) terminal.error(error.message, error.hint);
+    else if (signal?.aborted && error === signal.reason) terminal.error(errorReason(error));
     else terminal.error(errorReason(error), 'this is a bug in pki; PKI_DEBUG=1 shows where');
     if (streams.env.PKI_DEBUG) {
       streams.stderr.write(`${(await import('node:util')).inspect(error)}\n`);

@@ -1,22 +1,30 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, lchownSync, mkdirSync, type Stats, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { PkiError, errorReason } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
-import type { Commit } from './changes.ts';
-import { readFileOrLink, digest, flush, remove, rename, writing } from './disk.ts';
+import { neighbourTest } from './absent-folders.ts';
+import type { Commit, FileAttributes } from './changes.ts';
+import { readFileOrLink, digest, flush, makeFolders, rename, writing } from './disk.ts';
+import { assertLockHeld } from './held-lock.ts';
 import { changeIds, prune, purgeWrites } from './history.ts';
 import type { JournalEntry } from './journal.ts';
 import { FORMAT_FILE, FORMAT_VERSION, HISTORY_FOLDER, journalPath } from './layout.ts';
-import { initialStateFiles } from './initial-files.ts';
+import { dropJournal, hideStateFromGit, initialStateFiles } from './initial-files.ts';
 import { writeLines } from './json-lines.ts';
 import type { Lock } from './lock.ts';
+import { type Owner, ownerForNewFiles } from './owner.ts';
 import { recordPath, recordSize, type StampedEvent } from './record.ts';
 import { rollBack, closeJournal } from './recover.ts';
-import { ancestor, checkUntouched, FOLDER_MODE, install, planMoves, stage } from './staging.ts';
+import { gainsSecret } from './secrets.ts';
+import { ignoredNodesFolder } from './staged-paths.ts';
+import { ancestor, checkUntouched, install, planMoves, stage } from './staging.ts';
 import { changedMeanwhileError, findTargets, sameContent, type Target } from './targets.ts';
 import type { JournalHeader } from './unfinished.ts';
 import { checkpoint, ignoreAbortFromNowOn } from '../support/abort.ts';
+
+const WORLD_ACCESS = 0o007;
+const WORLD_READ = 0o004;
 
 /**
  * Journals the old contents, stages the new ones, and renames them into place. Renaming the
@@ -41,16 +49,16 @@ export async function commit(
   ]);
   const header = buildHeader(stateDir, changes);
   const journal = journalPath(stateDir, 'staging');
+  const names = { token: header.token, ignoredFolder: ignoredNodesFolder(header.root) };
 
   await checkpoint();
-  lock.assertHeld();
   try {
+    writing(journal, () => writeLines(journal, 'wx', [], journalOwner(stateDir, candidates)));
+    hideStateFromGit(stateDir);
     const targets = writeJournal(journal, header, candidates, changes, lock);
     const changesNothing =
       events.length === 0 && targets.every(({ write }) => initialFiles.includes(write));
-    if (changesNothing) return remove(journal);
-    const owner = ownerForNewFiles(stateDir, targets);
-    if (owner) lchownSync(journal, owner.uid, owner.gid);
+    if (changesNothing) return dropJournal(stateDir, journal);
     // On the first change, the folders above the state folder may be new too.
     const parents = isFirstChange ? [1, 2, 3].map((levels) => ancestor(stateDir, levels)) : [];
     await flush([journal, stateDir]);
@@ -58,11 +66,12 @@ export async function commit(
 
     if (header.id !== undefined) {
       const folder = join(stateDir, HISTORY_FOLDER);
-      writing(folder, () => mkdirSync(folder, { recursive: true, mode: FOLDER_MODE }));
+      writing(folder, () => makeFolders(folder));
     }
     await stage(targets, {
-      owner,
-      token: header.token,
+      ...names,
+      inherit: closeToWorldForNewSecret,
+      staysWithRoot: keyAmongRootFilesTest(targets),
       alsoFlush: [stateDir, ...appendEvents(stateDir, changes, header.time)],
       onProgress(...progress) {
         lock.heartbeat();
@@ -71,17 +80,16 @@ export async function commit(
     });
     await checkpoint();
     checkUntouched(targets);
-    lock.assertHeld();
 
     ignoreAbortFromNowOn();
     rename(journal, journalPath(stateDir, 'installing'));
     await flush([stateDir]);
-    await install(planMoves(targets, header.token));
+    await install(planMoves(targets, names));
     await closeJournal(stateDir, header);
   } catch (error) {
     ignoreAbortFromNowOn();
     // If another run took the lock, it has recovered our journal and may have begun its own.
-    lock.assertHeld();
+    assertLockHeld();
     await rollBack(stateDir).catch((cause: unknown) => {
       throw new PkiError('WRITE_FAILED', `${errorReason(error)}; the change is unfinished`, {
         hint: 'remove the cause; the next command that writes then restores a whole state',
@@ -94,18 +102,33 @@ export async function commit(
   await prune(stateDir).catch(() => {});
 }
 
-/**
- * Under sudo in a user's folder, new files go to that user, who could otherwise not read them. That
- * does not apply if the change touches files that are not theirs, because the history would show
- * them those files' secrets.
- */
-function ownerForNewFiles(stateDir: string, targets: Target[]): Stats | undefined {
-  const owner = statSync(stateDir);
-  const isTheirs = ({ path, status }: Target): boolean =>
-    status ? status.uid === owner.uid : path.startsWith(dirname(stateDir) + sep);
-  return process.geteuid?.() === 0 && owner.uid !== 0 && targets.every(isTheirs)
-    ? owner
-    : undefined;
+/** A file keeps its mode, except that a new secret is never put where every user can read it. */
+function closeToWorldForNewSecret(
+  { path, status, write }: Target,
+  old: FileAttributes,
+): FileAttributes {
+  const { mode, uid, gid } = old;
+  if (!(mode & WORLD_ACCESS)) return old;
+  const before = status && writing(path, () => readFileSync(path));
+  return gainsSecret(before, Buffer.from(write.content!))
+    ? { mode: mode & ~WORLD_ACCESS, uid, gid }
+    : old;
+}
+
+/** The journal stays root's if it would show the folder's owner a file that they may not read. */
+function journalOwner(stateDir: string, targets: Target[]): Owner | undefined {
+  const owner = ownerForNewFiles(stateDir);
+  const mayRead = ({ status }: Target): boolean =>
+    !status || status.uid === owner?.uid || (status.mode & WORLD_READ) !== 0;
+  return owner && targets.every(mayRead) ? owner : undefined;
+}
+
+/** A service may own a folder in which root keeps a CA. It must not get that CA's next key. */
+function keyAmongRootFilesTest(targets: Target[]): (target: Target) => boolean {
+  const folders = new Set(
+    targets.filter(({ status }) => status?.uid === 0).map(({ path }) => dirname(path)),
+  );
+  return ({ path, write }) => !!write.precious && folders.has(dirname(path));
 }
 
 /** A preview marks its files, and gives a certificate that nobody signed no fingerprint. */
@@ -144,6 +167,7 @@ function writeJournal(
   lock: Lock,
 ): Target[] {
   const targets: Target[] = [];
+  const hasNeighbours = neighbourTest(candidates);
   function* lines(): Generator<JournalHeader | JournalEntry> {
     yield header;
     for (const target of candidates) {
@@ -173,13 +197,14 @@ function writeJournal(
         },
         after: write.content === null ? undefined : digest(write.content),
         folders: folders || undefined,
+        neighbours: ((deleted || !status) && hasNeighbours(target)) || undefined,
         precious: write.precious || undefined,
         bookkeeping: write.bookkeeping,
         purge: (old && purge?.(old)) || undefined,
       };
     }
   }
-  writing(journal, () => writeLines(journal, 'w', lines()));
+  writing(journal, () => writeLines(journal, 'a', lines(), undefined));
   return targets;
 }
 
@@ -190,7 +215,7 @@ function appendEvents(stateDir: string, { events = [] }: Commit, time: string): 
     for (const event of events) yield { time, ...event };
   }
   const path = recordPath(stateDir);
-  writing(path, () => writeLines(path, 'a', stamped()));
+  writing(path, () => writeLines(path, 'a', stamped(), ownerForNewFiles(stateDir)));
   return [path];
 }
 

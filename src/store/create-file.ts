@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { errno } from '../support/errors.ts';
 import type { FileAttributes } from './changes.ts';
+import { giveTo, type Owner } from './owner.ts';
 
 export const SECRET_MODE = 0o600;
 
@@ -12,13 +13,16 @@ export interface NewFile {
   mode: number;
   /** The mode and owner to set, such as those of the file that it replaces. Overrides `mode`. */
   attributes: FileAttributes | undefined;
+  /** The user who gets a file that has no `attributes`. */
+  owner?: Owner;
 }
 
 /** Creates a file that must not exist yet. Its permissions are never wider than the final ones. */
-export function createFile({ path, content, mode, attributes }: NewFile): void {
+export function createFile({ path, content, mode, attributes, owner }: NewFile): void {
   const descriptor = fs.openSync(path, 'wx', attributes ? SECRET_MODE : mode);
   try {
     if (attributes) setAttributes(descriptor, attributes);
+    else giveTo(owner, path);
     fs.writeFileSync(descriptor, content);
   } finally {
     fs.closeSync(descriptor);

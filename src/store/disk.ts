@@ -4,12 +4,18 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { mapConcurrently } from '../support/collections.ts';
 import { errno, PkiError, errorReason } from '../support/errors.ts';
+import { assertLockHeld } from './held-lock.ts';
+import { giveToFolderOwner } from './owner.ts';
 
 /**
  * From this many paths on, it is faster to flush the whole file system and to rename in parallel.
  */
 const BULK_PATHS = 300;
 const CALLS_AT_ONCE = 32;
+export const FOLDER_MODE = 0o700;
+/** How Windows refuses to open or flush a folder, or to flush a file that is open for reading. */
+const NEEDS_WRITE_ACCESS = ['EPERM', 'EISDIR', 'EBADF'];
+const OWNER_WRITE = 0o200;
 const fsync = promisify(fs.fsync);
 const renameAsync = promisify(fs.rename);
 
@@ -61,11 +67,28 @@ export function digestFile(path: string): string | undefined {
     : 'no file';
 }
 
+/** Makes `folder` and those above it, where they are missing. Returns how many it made. */
+export function makeFolders(folder: string): number {
+  if (fs.existsSync(folder)) return 0;
+  const above = makeFolders(dirname(folder));
+  assertLockHeld();
+  try {
+    fs.mkdirSync(folder, FOLDER_MODE);
+  } catch (error) {
+    // Another run may have been quicker.
+    if (errno(error) !== 'EEXIST') throw error;
+  }
+  giveToFolderOwner(folder);
+  return above + 1;
+}
+
 export function remove(path: string): void {
+  assertLockHeld();
   writing(path, () => fs.rmSync(path, { recursive: true, force: true }));
 }
 
 export function rename(from: string, to: string): void {
+  assertLockHeld();
   writing(to, () => fs.renameSync(from, to));
 }
 
@@ -75,16 +98,18 @@ export async function renameAll(
   sourcePath: (path: string) => string,
 ): Promise<void> {
   if (paths.length < BULK_PATHS) return paths.forEach((path) => rename(sourcePath(path), path));
-  await mapConcurrently(paths, CALLS_AT_ONCE, (path) =>
-    renameAsync(sourcePath(path), path).catch((error: unknown) => {
+  await mapConcurrently(paths, CALLS_AT_ONCE, (path) => {
+    assertLockHeld();
+    return renameAsync(sourcePath(path), path).catch((error: unknown) => {
       throw toWriteError(path, error);
-    }),
-  );
+    });
+  });
 }
 
 /** Removes `folder` and its parents, up to `levels` of them, while they are empty. */
 export function removeEmptyFolders(folder: string, levels: number): void {
   for (; levels > 0; levels--, folder = dirname(folder)) {
+    assertLockHeld();
     try {
       fs.rmdirSync(folder);
     } catch (error) {
@@ -107,17 +132,36 @@ export async function flush(
   const earlyFlushSucceeded = (await earlyFlush) ?? true;
   if (paths.length >= BULK_PATHS && earlyFlushSucceeded && (await flushFileSystems(anchors)))
     return;
-  await mapConcurrently(paths, CALLS_AT_ONCE, async (path) => {
-    const descriptor = writing(path, () => fs.openSync(path, 'r'));
-    try {
-      await fsync(descriptor);
-    } catch (error) {
-      // Some network and virtual file systems cannot flush a folder.
-      if (errno(error) !== 'EINVAL') throw toWriteError(path, error);
-    } finally {
-      fs.closeSync(descriptor);
-    }
-  });
+  await mapConcurrently(paths, CALLS_AT_ONCE, (path) =>
+    flushPath(path).catch((error: unknown) => {
+      throw toWriteError(path, error);
+    }),
+  );
+}
+
+async function flushPath(path: string): Promise<void> {
+  try {
+    await openAndFlush(path, 'r');
+  } catch (error) {
+    // Some network and virtual file systems cannot flush a folder.
+    if (errno(error) === 'EINVAL') return;
+    if (!NEEDS_WRITE_ACCESS.includes(errno(error)!)) throw error;
+    const status = fs.statSync(path);
+    if (status.isDirectory()) return;
+    const isReadOnly = !(status.mode & OWNER_WRITE);
+    if (isReadOnly) fs.chmodSync(path, status.mode | OWNER_WRITE);
+    await openAndFlush(path, 'r+');
+    if (isReadOnly) fs.chmodSync(path, status.mode);
+  }
+}
+
+async function openAndFlush(path: string, flag: 'r' | 'r+'): Promise<void> {
+  const descriptor = fs.openSync(path, flag);
+  try {
+    await fsync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }
 
 /** Flushes the file systems that hold `anchors`. Returns whether it succeeded. */

@@ -3,6 +3,7 @@ import type { Worker } from 'node:worker_threads';
 import { packagePath } from '../support/package.ts';
 import { createFile, type NewFile } from './create-file.ts';
 import { toWriteError, writing } from './disk.ts';
+import { assertLockHeld, currentLockFile } from './held-lock.ts';
 
 /** Fewer files than this are created in about the time that a thread takes to start. */
 const MIN_FILES_FOR_THREAD = 1500;
@@ -42,6 +43,7 @@ export class FileCreator {
     this.#thread.worker.postMessage(null);
     this.#batch.splice(0).forEach(createOnThisThread);
     const failure = await this.#thread.ended;
+    assertLockHeld();
     if (failure) throw toWriteError((failure as NewFile).displayPath, failure);
   }
 
@@ -52,6 +54,7 @@ export class FileCreator {
 }
 
 function createOnThisThread(file: NewFile): void {
+  assertLockHeld();
   writing(file.displayPath, () => createFile(file));
 }
 
@@ -61,7 +64,7 @@ function startThread(): Thread {
     MAX_QUEUED_BATCHES,
   );
   const worker = new Worker(packagePath('dist/bin/file-thread.js'), {
-    workerData: freeSlots,
+    workerData: { freeSlots, lockFile: currentLockFile() },
     // The thread must not inherit Node options, such as loaders, from a program that uses the
     // library.
     execArgv: [],

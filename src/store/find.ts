@@ -1,11 +1,13 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { unique } from '../support/collections.ts';
 import { pkiCommand } from '../support/command-line.ts';
 import { PkiError } from '../support/errors.ts';
 import { lstatIfPresent } from './disk.ts';
 import { readHistory, touches } from './history.ts';
 import { isForeignFolder, isStateFolder, listFolder, STATE_FOLDER } from './layout.ts';
+import { ownerForNewFiles } from './owner.ts';
 import { realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
 
@@ -23,8 +25,11 @@ export interface HistoryScope {
  */
 export function chooseStateFolder(folder: string): string {
   const usual = join(folder, STATE_FOLDER);
+  const own = perUserStateFolder(folder);
+  // Under sudo the home folder is root's, so only the user's state shows that this is a home.
+  if (existsSync(own) && !existsSync(usual)) return own;
   const free = realPath(folder) !== realPath(homedir()) && isUsableFolder(usual);
-  return free ? usual : perUserStateFolder(folder);
+  return free ? usual : own;
 }
 
 /** The history that covers `path`: a state folder, a folder that holds one, or anything below. */
@@ -57,13 +62,18 @@ function lastChangeTime(path: string, stateDir: string): string | undefined {
 }
 
 function existingStateFolders(folder: string): string[] {
-  return [join(folder, STATE_FOLDER), perUserStateFolder(folder)].filter(
+  const perUser = [perUserStateFolder(folder), perUserStateFolder(folder, process.geteuid?.())];
+  return unique([join(folder, STATE_FOLDER), ...perUser]).filter(
     (path) => existsSync(path) && isUsableFolder(path) && isStateFolder(path),
   );
 }
 
-function perUserStateFolder(folder: string): string {
-  return join(folder, `${STATE_FOLDER}-${process.geteuid?.() ?? 'state'}`);
+/** Under sudo, root shares the lock and history of the folder's owner. */
+function perUserStateFolder(
+  folder: string,
+  uid: number | undefined = ownerForNewFiles(folder)?.uid ?? process.geteuid?.(),
+): string {
+  return join(folder, `${STATE_FOLDER}-${uid ?? 'state'}`);
 }
 
 function isUsableFolder(path: string): boolean {

@@ -1,10 +1,11 @@
-import { readFileSync, statSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import { errno } from '../support/errors.ts';
 import type { StoreWrite } from './changes.ts';
 import { remove } from './disk.ts';
 import { type JournalEntry, entryLocator, oldContent, readEntries, readHeader } from './journal.ts';
 import { keepKeys, type KeyFileContent, findLastCopies } from './kept-keys.ts';
-import { HISTORY_FOLDER, historyPath, KEYS_FOLDER, listFolder } from './layout.ts';
+import { FORMAT_VERSION, HISTORY_FOLDER, historyPath, KEYS_FOLDER, listFolder } from './layout.ts';
 import { toLine } from './json-lines.ts';
 import type { JournalHeader } from './unfinished.ts';
 
@@ -33,6 +34,7 @@ export function readHistory(stateDir: string): PastChange[] {
   const undoneByChange = new Map<number | undefined, number>();
   return changeIds(stateDir).map((id) => {
     const historyFile = historyPath(stateDir, id);
+    if (isWithheld(historyFile)) return withheldChange(stateDir, id);
     const header = { ...readHeader(historyFile), id };
     undoneByChange.set(header.undoes, id);
     const locate = entryLocator(stateDir, header);
@@ -42,6 +44,33 @@ export function readHistory(stateDir: string): PastChange[] {
         .map((entry) => ({ entry, path: locate(entry) }));
     return { header, undoneBy: undoneByChange.get(id), files };
   });
+}
+
+function isWithheld(historyFile: string): boolean {
+  try {
+    closeSync(openSync(historyFile, 'r'));
+    return false;
+  } catch (error) {
+    return errno(error) === 'EACCES';
+  }
+}
+
+/** Stands for a change that root made to files whose secrets this user may not see. */
+function withheldChange(stateDir: string, id: number): PastChange {
+  const header: JournalHeader = {
+    format: FORMAT_VERSION,
+    id,
+    token: '',
+    time: statSync(historyPath(stateDir, id)).mtime.toISOString(),
+    command: 'unknown',
+    summary: 'made by another user, who alone may read it',
+    root: dirname(stateDir),
+    recordSize: 0,
+    events: 0,
+    undoable: false,
+    undoHint: 'run the command with sudo',
+  };
+  return { header, undoneBy: undefined, files: () => [] };
 }
 
 /** Whether the change wrote `scope`, or a file in it. Without a scope, every change counts. */
@@ -59,13 +88,13 @@ export async function prune(stateDir: string): Promise<void> {
       bytes += statSync(path).size;
       return index >= MAX_CHANGES || (index > 0 && bytes > MAX_HISTORY_BYTES);
     });
-  for (const path of surplus.reverse()) {
+  for (const path of surplus.reverse().filter((file) => !isWithheld(file))) {
     const keys: KeyFileContent[] = [];
     for (const entry of readEntries(path)) {
       const content = entry.precious && !entry.before?.link && oldContent(entry);
       if (content) keys.push({ path: entry.path, content });
     }
-    await keepKeys(stateDir, findLastCopies(stateDir, keys));
+    await keepKeys(stateDir, findLastCopies(stateDir, keys), path);
     remove(path);
   }
 }

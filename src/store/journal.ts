@@ -17,6 +17,8 @@ export interface JournalEntry {
   after?: string;
   /** The levels of folders made for a new file, or removable with a deleted one. */
   folders?: number;
+  /** For a new or deleted file: its folder holds others, which stay. */
+  neighbours?: boolean;
   precious?: boolean;
   bookkeeping?: boolean;
   /** Its old content must not reach the history. */

@@ -1,7 +1,9 @@
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { isRecord } from '../support/collections.ts';
 import { PkiError, errorReason } from '../support/errors.ts';
+import { assertLockHeld } from './held-lock.ts';
 import { stateDamagedError } from './layout.ts';
+import { giveTo, type Owner } from './owner.ts';
 
 // Reads and writes JSON Lines in chunks, since a journal or record can exceed the largest string.
 
@@ -56,19 +58,30 @@ function* readChunks(path: string, start: number, end: number): Generator<Buffer
   }
 }
 
-/** Writes (`w`) or appends (`a`) a line for each value, in a file that only its owner can read. */
-export function writeLines(path: string, flag: 'w' | 'a', values: Iterable<object>): void {
+/** Writes a line for each value, in a file that only its owner can read. An empty one goes to `owner`. */
+export function writeLines(
+  path: string,
+  flag: 'w' | 'wx' | 'a',
+  values: Iterable<object>,
+  owner: Owner | undefined,
+): void {
+  assertLockHeld();
   const descriptor = openSync(path, `${flag}+`, 0o600);
+  const write = (text: string): void => {
+    assertLockHeld();
+    writeFileSync(descriptor, text);
+  };
   try {
+    if (fstatSync(descriptor).size === 0) giveTo(owner, path);
     // An editor may have left the last line without a newline.
     let text = endsLine(descriptor) ? '' : '\n';
     for (const value of values) {
       text += toLine(value);
       if (text.length < CHUNK_BYTES) continue;
-      writeFileSync(descriptor, text);
+      write(text);
       text = '';
     }
-    writeFileSync(descriptor, text);
+    write(text);
   } finally {
     closeSync(descriptor);
   }

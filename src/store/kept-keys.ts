@@ -1,5 +1,6 @@
-import { readdirSync, type Dirent } from 'node:fs';
+import { readdirSync, statSync, type Dirent } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { SECRET_MODE } from './create-file.ts';
 import { digest, digestFile, remove, lstatIfPresent } from './disk.ts';
 import { KEYS_FOLDER, listFolder, TEMPORARY_NAME } from './layout.ts';
 import { writeOutput } from './output.ts';
@@ -42,11 +43,17 @@ export function findLastCopies(
   return [...wanted.values()].reverse();
 }
 
-/** Saves keys under `keys/`, which nothing prunes. */
-export async function keepKeys(stateDir: string, keys: KeyFileContent[]): Promise<void> {
+/** Saves keys under `keys/`, which nothing prunes. Each is as private as the `journal` that names it. */
+export async function keepKeys(
+  stateDir: string,
+  keys: KeyFileContent[],
+  journal: string,
+): Promise<void> {
+  const { uid, gid } = statSync(journal);
   const files = keys.map(({ path, content }) => ({
     path: join(stateDir, KEYS_FOLDER, `${digest(content).slice(0, 16)}-${basename(path)}`),
     content,
+    attributes: { mode: SECRET_MODE, uid, gid },
   }));
   await writeOutput(files, { overwrite: true });
 }

@@ -9,9 +9,10 @@ export const FORMAT_FILE = 'format';
 export const RECORD_FILE = 'issued.jsonl';
 export const HISTORY_FOLDER = 'history';
 export const KEYS_FOLDER = 'keys';
+export const GITIGNORE = '.gitignore';
 export const LOCK_PREFIX = 'lock.';
 /** Matches the name of a file or folder that is being staged. */
-export const TEMPORARY_NAME = /^\..*\.pki-[0-9a-f]{8}\.tmp$/s;
+export const TEMPORARY_NAME = /^(\..*)?\.pki-[0-9a-f]{8}\.tmp$/s;
 
 /** The journal's name says how far its change got, and so what recovery must do. */
 export const PHASES = ['staging', 'installing', 'reverting'] as const;
@@ -50,7 +51,9 @@ export function isForeignFolder(path: string): boolean {
     (folder) => lstatSync(folder, { throwIfNoEntry: false })?.uid,
   );
   if (![undefined, 0, parentOwner, process.geteuid?.()].includes(owner)) return true;
-  const names = listFolder(path).filter((name) => !name.startsWith(LOCK_PREFIX));
+  const names = listFolder(path).filter(
+    (name) => !name.startsWith(LOCK_PREFIX) && name !== GITIGNORE,
+  );
   return names.length > 0 && !names.some((name) => OWN_NAMES.includes(name));
 }
 

@@ -1,14 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { hostname } from 'node:os';
-import { join, relative, sep } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../support/duration.ts';
 import { errno, PkiError } from '../support/errors.ts';
 import { SECRET_MODE } from './create-file.ts';
-import { digest, remove, removeEmptyFolders, lstatIfPresent, toWriteError } from './disk.ts';
+import {
+  digest,
+  makeFolders,
+  remove,
+  removeEmptyFolders,
+  lstatIfPresent,
+  toWriteError,
+} from './disk.ts';
 import { LOCK_PREFIX, listFolder } from './layout.ts';
-import { FOLDER_MODE } from './staging.ts';
+import { giveToFolderOwner } from './owner.ts';
 import { throwIfAborted } from '../support/abort.ts';
 
 // Each run creates an empty file whose name identifies it, then looks for the files of other runs.
@@ -21,10 +28,10 @@ const STALE_AFTER = 20 * SECOND;
 const HEARTBEAT = SECOND;
 
 export interface Lock {
+  /** Another run removes it if it judges this one dead. */
+  file: string;
   /** Shows other machines that we are alive. Cheap enough to call for each file. */
   heartbeat(): void;
-  /** Throws if another run has judged this one dead and removed its lock. */
-  assertHeld(): void;
   release(): void;
 }
 
@@ -43,9 +50,9 @@ export async function acquireLock(stateDir: string, timeout: number = LOCK_TIMEO
     };
     try {
       throwIfAborted();
-      const made = fs.mkdirSync(stateDir, { recursive: true, mode: FOLDER_MODE });
-      if (made) madeLevels = Math.max(madeLevels, levelsBetween(made, stateDir));
+      madeLevels = Math.max(madeLevels, makeFolders(stateDir));
       fs.writeFileSync(lockFile, '', { flag: 'wx', mode: SECRET_MODE });
+      giveToFolderOwner(lockFile);
       const otherLock = findOtherLiveLock(stateDir, name, machine);
       if (!otherLock) return startHeartbeat(lockFile, release);
       remove(lockFile);
@@ -69,13 +76,7 @@ function startHeartbeat(lockFile: string, release: () => void): Lock {
   const timer = setInterval(heartbeat, HEARTBEAT).unref();
   return {
     heartbeat,
-    assertHeld() {
-      heartbeat();
-      if (fs.existsSync(lockFile)) return;
-      throw new PkiError('LOCKED', `${lockFile}: the lock was taken over while this run stalled`, {
-        hint: 'run the command again',
-      });
-    },
+    file: lockFile,
     release() {
       clearInterval(timer);
       release();
@@ -132,10 +133,6 @@ function lockedError(stateDir: string, lockFile: string, ownMachine: string): Pk
   return new PkiError('LOCKED', `${stateDir}: locked by pki, process ${pid}${where}`, {
     hint: 'wait for it to end, or stop it; the lock goes with it',
   });
-}
-
-function levelsBetween(top: string, folder: string): number {
-  return 1 + relative(top, folder).split(sep).filter(Boolean).length;
 }
 
 function ignoreErrors<T>(work: () => T): T | undefined {

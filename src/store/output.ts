@@ -6,7 +6,12 @@ import { SECRET_MODE } from './create-file.ts';
 import { readFileOrLink, lstatIfPresent, writing } from './disk.ts';
 import { checkUntouched, discard, install, planMoves, putBack, stageFrom } from './staging.ts';
 import { type Target, Targets } from './targets.ts';
-import { type Abortable, checkpoint, ignoreAbortFromNowOn } from '../support/abort.ts';
+import {
+  type Abortable,
+  announceWriting,
+  checkpoint,
+  ignoreAbortFromNowOn,
+} from '../support/abort.ts';
 
 export interface OutputOptions extends Abortable {
   overwrite?: boolean;
@@ -17,7 +22,7 @@ export interface OutputOptions extends Abortable {
 /**
  * Writes output files that the store does not track: each atomically, with no lock and no history.
  */
-export async function writeOutput(files: FileChange[], options: OutputOptions = {}): Promise<void> {
+export async function writeOutput(files: StoreWrite[], options: OutputOptions = {}): Promise<void> {
   await writeOutputFrom(files.length, (add) => add(files), options);
 }
 
@@ -40,6 +45,7 @@ export async function writeOutputFrom(
   };
   if (options.dryRun) return produce(admit);
 
+  announceWriting();
   const token = randomBytes(4).toString('hex');
   const inherit = withoutExposingSecrets;
   let rollbackWrites: StoreWrite[] = [];
@@ -53,13 +59,13 @@ export async function writeOutputFrom(
     const targets = found.all();
     checkUntouched(targets);
     rollbackWrites = targets.map((target) => restoringWrite(target));
-    await install(planMoves(targets, token));
+    await install(planMoves(targets, { token }));
   } catch (error) {
     ignoreAbortFromNowOn();
     // Roll back, or a certificate could stay beside the wrong key. Only the first failure is
     // reported.
     const targets = found.all();
-    await discard(planMoves(targets, token)).catch(() => {});
+    await discard(planMoves(targets, { token }).renames.keys(), token).catch(() => {});
     const moved = rollbackWrites.filter(
       ({ path }, i) => lstatIfPresent(path)?.ino !== targets[i]!.status?.ino,
     );

@@ -1,6 +1,7 @@
-import { truncateSync } from 'node:fs';
+import { statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PkiError } from '../support/errors.ts';
+import { refuseAbsentFolders } from './absent-folders.ts';
 import type { StoreWrite } from './changes.ts';
 import {
   readFileOrLink,
@@ -12,7 +13,9 @@ import {
   lstatIfPresent,
   writing,
 } from './disk.ts';
+import { assertLockHeld } from './held-lock.ts';
 import { withoutOldContent } from './history.ts';
+import { dropJournal } from './initial-files.ts';
 import {
   type JournalEntry,
   inverseWrite,
@@ -25,7 +28,8 @@ import { discardStagedKeys, keepKeys, type KeyFileContent, findLastCopies } from
 import { HISTORY_FOLDER, historyPath, journalPath } from './layout.ts';
 import { writeLines } from './json-lines.ts';
 import { recordPath, recordSize } from './record.ts';
-import { ancestor, discard, install, type Moves, putBack, temporaryPath } from './staging.ts';
+import { findStaged } from './staged-paths.ts';
+import { ancestor, discard, install, type Moves, putBack } from './staging.ts';
 import { type JournalHeader, pendingJournal } from './unfinished.ts';
 
 // Every step here can be interrupted, and run again.
@@ -59,17 +63,19 @@ async function recoverJournal(stateDir: string): Promise<Recovery | undefined> {
 /** Returns false if a staged file has been lost, so that the change can only be rolled back. */
 async function completeChange(stateDir: string, journal: string): Promise<boolean> {
   const header = readHeader(journal);
-  const moves: Moves = { token: header.token, renames: new Set(), deletions: new Map() };
+  refuseAbsentFolders(stateDir, header, 'installing', journalFiles(stateDir, journal));
+  const moves: Moves = { token: header.token, renames: new Map(), deletions: new Map() };
   const earlier: string[] = [];
   for (const [entry, path] of journalFiles(stateDir, journal)) {
     const top = ancestor(path, entry.folders ?? 0);
     const now = digestFile(path);
     const untouched = now === undefined || now === oldDigest(entry);
+    const staged = findStaged(top, header.token);
     if (entry.after === undefined) {
       if (untouched) moves.deletions.set(path, entry.folders ?? 0);
-    } else if (lstatIfPresent(temporaryPath(top, header.token))) {
+    } else if (staged) {
       if (!untouched && now !== entry.after) throw editedSinceError(path, header);
-      moves.renames.add(top);
+      moves.renames.set(top, staged);
     } else if (untouched && now !== undefined) {
       return false;
     } else {
@@ -97,7 +103,7 @@ export async function closeJournal(stateDir: string, header: JournalHeader): Pro
       if (!entry.bookkeeping) yield entry.purge ? withoutOldContent(entry) : entry;
     }
   }
-  writing(kept, () => writeLines(kept, 'w', purged()));
+  writing(kept, () => writeLines(kept, 'w', purged(), statSync(journal)));
   await flush([kept, dirname(kept)]);
   remove(journal);
 }
@@ -107,8 +113,10 @@ export async function rollBack(stateDir: string, { keysMayBeInUse = false } = {}
   const pending = pendingJournal(stateDir);
   if (!pending) return;
   let journal = pending.path;
-  if (pending.phase === 'staging' && isPartlyWritten(journal)) return remove(journal);
+  if (pending.phase === 'staging' && isPartlyWritten(journal))
+    return dropJournal(stateDir, journal);
   const header = readHeader(journal);
+  refuseAbsentFolders(stateDir, header, pending.phase, journalFiles(stateDir, journal));
   if (pending.phase === 'installing') {
     if (keysMayBeInUse) await keepNewKeys(stateDir, journal);
     rename(journal, (journal = journalPath(stateDir, 'reverting')));
@@ -116,14 +124,16 @@ export async function rollBack(stateDir: string, { keysMayBeInUse = false } = {}
   }
 
   const staged = new Set<string>();
-  for (const [entry, path] of journalFiles(stateDir, journal)) {
-    if (entry.after !== undefined) staged.add(ancestor(path, entry.folders ?? 0));
+  for (const [{ before, folders = 0 }, path] of journalFiles(stateDir, journal)) {
+    // A deleted file is staged when it is restored, with as many folders as have gone.
+    for (let level = before ? 0 : folders; level <= folders; level++)
+      staged.add(ancestor(path, level));
   }
-  await discard({ token: header.token, renames: staged, deletions: new Map() });
+  await discard(staged, header.token);
   await truncateRecord(stateDir, header.recordSize);
   if (pending.phase !== 'staging') await restore(stateDir, journal, header);
   removeEmptyFolders(join(stateDir, HISTORY_FOLDER), 1);
-  remove(journal);
+  dropJournal(stateDir, journal);
 }
 
 /**
@@ -166,7 +176,7 @@ async function keepNewKeys(stateDir: string, journal: string): Promise<void> {
     const status = entry.precious && digestFile(path) === entry.after && lstatIfPresent(path);
     if (status) keys.push({ path, content: readFileOrLink(path, status) });
   }
-  await keepKeys(stateDir, findLastCopies(stateDir, keys, changedPaths));
+  await keepKeys(stateDir, findLastCopies(stateDir, keys, changedPaths), journal);
 }
 
 /** Drops events that never took effect. */
@@ -174,6 +184,7 @@ async function truncateRecord(stateDir: string, size: number): Promise<void> {
   const path = recordPath(stateDir);
   if (size === 0) return remove(path);
   if (recordSize(stateDir) <= size) return;
+  assertLockHeld();
   writing(path, () => truncateSync(path, size));
   await flush([path]);
 }

@@ -1,11 +1,11 @@
 import * as fs from 'node:fs';
-import { basename, dirname } from 'node:path';
-import { unique } from '../support/collections.ts';
+import { basename, dirname, join } from 'node:path';
+import { getOrAdd, unique } from '../support/collections.ts';
 import type { Progress } from '../support/progress.ts';
 import type { FileAttributes, StoreWrite } from './changes.ts';
-import { SECRET_MODE } from './create-file.ts';
+import { createFile, SECRET_MODE } from './create-file.ts';
 import {
-  digest,
+  FOLDER_MODE,
   flush,
   flushFileSystems,
   remove,
@@ -15,12 +15,13 @@ import {
   writing,
 } from './disk.ts';
 import { FileCreator } from './file-creator.ts';
+import { assertLockHeld } from './held-lock.ts';
+import { GITIGNORE } from './layout.ts';
+import { giveTo, type Owner, ownerForNewFiles } from './owner.ts';
+import { findStaged, type StagedNames, stagedPath, stagingFolder } from './staged-paths.ts';
 import { changedMeanwhileError, findTargets, type Target } from './targets.ts';
 import { checkpoint } from '../support/abort.ts';
 
-export const FOLDER_MODE = 0o700;
-/** Leaves room for the rest of a temporary name within 255 bytes. */
-const LONGEST_NAME_BYTES = 200;
 /**
  * A large change starts to flush when this many files are left, so the disk works while they are
  * created.
@@ -30,7 +31,8 @@ const FILES_AFTER_EARLY_FLUSH = 5000;
 /** What makes staged files visible: a rename for each file or wholly new folder, and deletions. */
 export interface Moves {
   token: string;
-  renames: Set<string>;
+  /** Where each path is staged. */
+  renames: Map<string, string>;
   /** With the levels of folders that may go too. */
   deletions: Map<string, number>;
 }
@@ -40,33 +42,23 @@ export function ancestor(path: string, levels: number): string {
   return levels === 0 ? path : ancestor(dirname(path), levels - 1);
 }
 
-/**
- * The path is beside `path`, to be on its file system. It is hidden, or a kubelet would run it as a
- * manifest.
- */
-export function temporaryPath(path: string, token: string): string {
-  const name = basename(path);
-  const short = Buffer.byteLength(name) > LONGEST_NAME_BYTES ? digest(name) : name;
-  return `${path.slice(0, -name.length)}.${short}.pki-${token}.tmp`;
-}
-
-export function planMoves(targets: readonly Target[], token: string): Moves {
-  const moves: Moves = { token, renames: new Set(), deletions: new Map() };
+export function planMoves(targets: readonly Target[], names: StagedNames): Moves {
+  const moves: Moves = { token: names.token, renames: new Map(), deletions: new Map() };
   for (const { path, write, missingFolders } of targets) {
+    const top = ancestor(path, missingFolders);
     if (write.content === null) moves.deletions.set(path, write.folders ?? 0);
-    else moves.renames.add(ancestor(path, missingFolders));
+    else getOrAdd(moves.renames, top, () => stagedPath(top, names));
   }
   return moves;
 }
 
-export interface StagingOptions {
-  token: string;
+export interface StagingOptions extends StagedNames {
   /** Other paths to flush in the same batch. */
   alsoFlush?: string[];
-  /** Chooses the mode and owner of a file that replaces another. By default they stay the same. */
+  /** Chooses the mode and owner of a replaced or restored file. By default they stay the same. */
   inherit?: (target: Target, old: FileAttributes) => FileAttributes;
-  /** The owner of new files and folders; by default the current user. */
-  owner?: Pick<FileAttributes, 'uid' | 'gid'>;
+  /** Whether a new file stays root's, even in a user's folder. */
+  staysWithRoot?: (target: Target) => boolean;
 }
 
 /**
@@ -76,40 +68,73 @@ export interface StagingOptions {
 export async function stageFrom(
   expectedFiles: number,
   produce: (add: (target: Target) => void) => void | Promise<void>,
-  { token, alsoFlush = [], inherit, owner }: StagingOptions,
+  options: StagingOptions,
 ): Promise<void> {
+  const { token, alsoFlush = [], inherit, staysWithRoot } = options;
+  const owners = new Map<string, { owner: Owner | undefined }>();
   const anchors = new Set(alsoFlush);
   const folders = new Set<string>();
   const files: string[] = [];
   const creator = new FileCreator(expectedFiles);
   let earlyFlush: Promise<boolean> | undefined;
-  const makeFolders = (folder: string, levels: number): void => {
+  const makeFolders = (folder: string, levels: number, owner: Owner | undefined): void => {
     if (levels === 0 || folders.has(folder)) return;
-    makeFolders(dirname(folder), levels - 1);
+    makeFolders(dirname(folder), levels - 1, owner);
+    assertLockHeld();
     fs.mkdirSync(folder, FOLDER_MODE);
-    if (owner) fs.lchownSync(folder, owner.uid, owner.gid);
+    giveTo(owner, folder);
     folders.add(folder);
+  };
+  const makeStagingFolder = (folder: string, owner: Owner | undefined): void => {
+    if (folders.has(folder)) return;
+    makeFolders(folder, 1, owner);
+    const path = join(folder, GITIGNORE);
+    assertLockHeld();
+    createFile({
+      path,
+      displayPath: path,
+      content: '*\n',
+      mode: SECRET_MODE,
+      attributes: undefined,
+      owner,
+    });
+    files.push(path);
   };
   const add = (target: Target): void => {
     const { path, write, status, missingFolders } = target;
     const { content, mode = SECRET_MODE } = write;
     if (content === null) return;
     const top = ancestor(path, missingFolders);
-    const staged = temporaryPath(top, token) + path.slice(top.length);
-    anchors.add(dirname(top));
-    writing(write.path, () => makeFolders(dirname(staged), missingFolders));
-    if (write.link) return writing(write.path, () => fs.symlinkSync(Buffer.from(content), staged));
-    const old = status ? (inherit?.(target, status) ?? status) : write.attributes;
-    const fileOwner = old ?? owner;
-    const attributes = fileOwner && {
-      mode: old?.mode ?? mode,
-      uid: fileOwner.uid,
-      gid: fileOwner.gid,
-    };
-    creator.create({ path: staged, displayPath: write.path, content, mode, attributes });
+    const anchor = dirname(top);
+    const stagedTop = stagedPath(top, options);
+    const staged = stagedTop + path.slice(top.length);
+    const { owner } = getOrAdd(owners, anchor, () => ({ owner: ownerForNewFiles(anchor) }));
+    anchors.add(anchor);
+    writing(write.path, () => {
+      if (dirname(stagedTop) !== anchor) makeStagingFolder(stagingFolder(anchor, token), owner);
+      makeFolders(dirname(staged), missingFolders, owner);
+      if (!write.link) return;
+      assertLockHeld();
+      fs.symlinkSync(Buffer.from(content), staged);
+      giveTo(owner, staged);
+    });
+    if (write.link) return;
+    const old = status ?? write.attributes;
+    const kept = old && (inherit?.(target, old) ?? old);
+    creator.create({
+      path: staged,
+      displayPath: write.path,
+      content,
+      mode,
+      attributes: kept && { mode: kept.mode, uid: kept.uid, gid: kept.gid },
+      owner: owner && staysWithRoot?.(target) ? undefined : owner,
+    });
     files.push(staged);
-    if (files.length === expectedFiles - FILES_AFTER_EARLY_FLUSH)
-      earlyFlush = flushFileSystems(anchors);
+    if (
+      expectedFiles > FILES_AFTER_EARLY_FLUSH &&
+      files.length >= expectedFiles - FILES_AFTER_EARLY_FLUSH
+    )
+      earlyFlush ??= flushFileSystems(anchors);
   };
   try {
     await produce(add);
@@ -154,25 +179,47 @@ export function checkUntouched(targets: readonly Target[]): void {
 
 /** Puts staged files in place, durably. `earlier` are paths that an interrupted run moved. */
 export async function install(moves: Moves, earlier: string[] = []): Promise<void> {
-  await renameAll([...moves.renames], (path) => temporaryPath(path, moves.token));
-  for (const path of moves.deletions.keys()) remove(path);
-  for (const [path, levels] of moves.deletions) removeEmptyFolders(dirname(path), levels);
-  await flushParents([...moves.renames, ...moves.deletions.keys(), ...earlier]);
+  const { renames, deletions, token } = moves;
+  // In a new cluster folder, git must ignore the keys before they show.
+  const paths = [...renames.keys()];
+  const sourcePath = (path: string): string => renames.get(path)!;
+  await renameAll(paths.filter(isGitignore), sourcePath);
+  await renameAll(
+    paths.filter((path) => !isGitignore(path)),
+    sourcePath,
+  );
+  for (const path of deletions.keys()) if (!isGitignore(path)) remove(path);
+  for (const path of deletions.keys()) if (isGitignore(path)) remove(path);
+  const changed = [...paths, ...deletions.keys(), ...earlier];
+  removeStagingFolders(changed, token);
+  for (const [path, levels] of deletions) removeEmptyFolders(dirname(path), levels);
+  await flushParents(changed);
 }
 
-/** Removes whatever is still staged. */
-export async function discard({ renames, token }: Moves): Promise<void> {
-  const staged = [...renames].map((path) => temporaryPath(path, token));
-  const left = staged.filter((path) => writing(path, () => lstatIfPresent(path)));
+const isGitignore = (path: string): boolean => basename(path) === GITIGNORE;
+
+/** Removes whatever is still staged for `paths`. */
+export async function discard(paths: Iterable<string>, token: string): Promise<void> {
+  const all = [...paths];
+  const left = all.flatMap((path) => writing(path, () => findStaged(path, token)) ?? []);
   for (const path of left) remove(path);
-  await flushParents(left);
+  await flushParents([...left, ...removeStagingFolders(all, token)]);
+}
+
+/** Returns those that were there. */
+function removeStagingFolders(paths: string[], token: string): string[] {
+  const folders = unique(paths.map((path) => dirname(path)))
+    .map((folder) => stagingFolder(folder, token))
+    .filter((folder) => fs.existsSync(folder));
+  for (const folder of folders) remove(folder);
+  return folders;
 }
 
 /** Rolls back a failed change with `writes`. First removes what an earlier attempt left staged. */
 export async function putBack(writes: StoreWrite[], token: string): Promise<void> {
   const targets = findTargets(writes);
-  const moves = planMoves(targets, token);
-  await discard(moves);
+  const moves = planMoves(targets, { token });
+  await discard(moves.renames.keys(), token);
   await stage(targets, { token, inherit: ({ write }, now) => write.attributes ?? now });
   await install(moves);
 }

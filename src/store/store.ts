@@ -5,13 +5,14 @@ import { option } from '../support/wording.ts';
 import type { ChangeSet } from './changes.ts';
 import { commit } from './commit.ts';
 import { toWriteError, writing } from './disk.ts';
+import { assertLockHeld, underLock } from './held-lock.ts';
 import { lockLikeKubectl } from './kubectl-lock.ts';
 import { checkFormat, isForeignFolder } from './layout.ts';
 import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
 import { realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
-import { withSignal } from '../support/abort.ts';
+import { announceWriting, withSignal } from '../support/abort.ts';
 
 export { isStateFolder, STATE_FOLDER } from './layout.ts';
 
@@ -37,7 +38,7 @@ export async function transact<T>(
   const folder = realStateDir(stateDir);
   if (writing(stateDir, () => isForeignFolder(folder))) {
     throw new PkiError('STATE_DAMAGED', `${stateDir}: belongs to another program or user`, {
-      hint: `keep the lock and history elsewhere, with ${option('stateDir')}`,
+      hint: "if it is pki's and you trust it, give it to the owner of the folder around it; else move it aside",
     });
   }
   checkFormat(folder);
@@ -46,21 +47,29 @@ export async function transact<T>(
     return (await plan(undefined)).result;
   }
 
+  announceWriting();
   const lock = await acquireLock(folder, options.lockTimeout);
   const failed = (error: unknown): never => {
+    // What fails after the lock is lost only follows from that.
+    assertLockHeld();
     throw toWriteError(stateDir, error);
   };
   let unlockKubeconfigs: (() => void) | undefined;
   try {
-    unlockKubeconfigs = await lockLikeKubectl(options.kubeconfigs ?? [], folder);
-    // An abort must not interrupt the repair of an interrupted change.
-    const recovery = await withSignal(undefined, () => recover(folder)).catch(failed);
-    const { changes, result } = await plan(recovery);
-    await commit(folder, changes, lock, options.onProgress).catch(failed);
-    return result;
+    return await underLock(lock.file, async () => {
+      unlockKubeconfigs = await lockLikeKubectl(options.kubeconfigs ?? [], lock.file);
+      // An abort must not interrupt the repair of an interrupted change.
+      const recovery = await withSignal(undefined, () => recover(folder)).catch(failed);
+      const { changes, result } = await plan(recovery);
+      await commit(folder, changes, lock, options.onProgress).catch(failed);
+      return result;
+    });
   } finally {
-    unlockKubeconfigs?.();
-    lock.release();
+    try {
+      unlockKubeconfigs?.();
+    } finally {
+      lock.release();
+    }
   }
 }
 

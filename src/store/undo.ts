@@ -4,6 +4,7 @@ import { type CommandName, pkiCommand, LOCATION_KEYS } from '../support/command-
 import { PkiError } from '../support/errors.ts';
 import { abridge } from '../support/text.ts';
 import { suggest } from '../support/wording.ts';
+import { isEncryptedKey } from '../x509/keys.ts';
 import type { Commit, StoreWrite } from './changes.ts';
 import { readFileOrLink, digestFile, lstatIfPresent } from './disk.ts';
 import type { HistoryScope } from './find.ts';
@@ -46,6 +47,7 @@ export function planUndo({ stateDir, scope }: HistoryScope): { past: PastChange;
     const status = lstatIfPresent(path);
     return { ...inverseWrite(entry, path), expected: status ? readFileOrLink(path, status) : null };
   });
+  refuseEncryptingKeys(header, writes);
   refuseLosingKeys(stateDir, header, writes);
   const undo = {
     command: 'undo',
@@ -89,6 +91,20 @@ function undoAlternative({ undoHint }: JournalHeader): string | undefined {
   return undoHint;
 }
 
+/** Only `ca encrypt` checks that the passphrase is known, and erases plain keys from the history. */
+function refuseEncryptingKeys(header: JournalHeader, writes: StoreWrite[]): void {
+  const isEncrypted = (content: string | Uint8Array): boolean =>
+    isEncryptedKey(Buffer.from(content).toString());
+  const encrypts = writes.some(
+    ({ precious, content, expected }) =>
+      precious && content && expected && isEncrypted(content) && !isEncrypted(expected),
+  );
+  if (!encrypts) return;
+  throw undoRefusedError(header, 'the plain keys would stay in the history', {
+    hint: `to encrypt them again: ${suggest('ca encrypt')}`,
+  });
+}
+
 function refuseLosingKeys(stateDir: string, header: JournalHeader, writes: StoreWrite[]): void {
   const restored = writes.filter(({ precious, content }) => precious && content !== null);
   const keys = writes
@@ -103,8 +119,7 @@ function refuseLosingKeys(stateDir: string, header: JournalHeader, writes: Store
   );
   throw undoRefusedError(header, `that would delete the last copy of a key: ${names}`, {
     hint:
-      undoAlternative(header) ??
-      'what it signed or encrypted needs it; if nothing does, delete it yourself',
+      undoAlternative(header) ?? 'what it signed or encrypted needs it: make a new change instead',
   });
 }
 
@@ -112,9 +127,11 @@ function refuseLosingKeys(stateDir: string, header: JournalHeader, writes: Store
 function reversingEvents(stateDir: string, header: JournalHeader): RecordEvent[] {
   if (header.events === 0) return [];
   const events = new Map<string, StampedEvent>();
+  const issued = new Set<string>();
   let read = 0;
   for (const event of readLines<StampedEvent>(recordPath(stateDir), header.recordSize)) {
     events.set(event.sha256, event);
+    if (event.event === 'issued') issued.add(event.sha256);
     if (++read === header.events) break;
   }
   const before = readRecordUpTo(stateDir, header.recordSize);
@@ -123,6 +140,8 @@ function reversingEvents(stateDir: string, header: JournalHeader): RecordEvent[]
   const renewed = [...events.values()].some(({ event }) => event === 'superseded');
   const withdrawn = renewed ? 'superseded' : 'removed';
   return [...events.values()].flatMap(({ event, sha256, serial }): RecordEvent[] => {
+    // A certificate that the change both issued and retired was never in a file.
+    if (issued.has(sha256) && event !== 'issued' && !before.has(sha256)) return [];
     const state = before.get(sha256)?.state ?? (event === 'issued' ? withdrawn : 'current');
     if (state === 'revoked') return [];
     return [{ event: state === 'current' ? 'reinstated' : state, sha256, serial }];

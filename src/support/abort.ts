@@ -42,6 +42,18 @@ export async function withSignal<T>(
   }
 }
 
+const writingListeners = new AsyncLocalStorage<() => void>();
+
+/** Runs `work`, and calls `listener` whenever it is about to lock or stage something. */
+export function onWriting<T>(listener: () => void, work: () => T): T {
+  return writingListeners.run(listener, work);
+}
+
+/** From here on, ending the process would leave something behind. */
+export function announceWriting(): void {
+  writingListeners.getStore()?.();
+}
+
 /** For Node's own functions that take a signal. Call `throwIfAborted` when one of them fails. */
 export function currentSignal(): AbortSignal | undefined {
   return calls.getStore()?.signal;

@@ -54,6 +54,7 @@ export const LOCATION_KEYS = {
   'can-i': ACCESS,
   'ca request': FOLDER,
   'ca import': FOLDER,
+  'ca encrypt': FOLDER,
   'ca decrypt': FOLDER,
   'ca revoke': FOLDER,
   'export node': FOLDER,

@@ -69,7 +69,9 @@ const SCENARIOS = {
 /** All that a change alters, apart from times. */
 function stateIn(dir) {
   const folder = join(stateOf(dir), 'history');
-  const packs = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
+  const packs = fs.existsSync(folder)
+    ? fs.readdirSync(folder).filter((name) => name.endsWith('.jsonl'))
+    : [];
   return JSON.stringify({
     files: tree(dir),
     record: [...readRecord(stateOf(dir)).values()].map(({ sha256, state }) => [sha256, state]),
@@ -244,7 +246,7 @@ describe('an interrupted change', () => {
   test('is taken back, keeping its new key, if its staged files were cleaned away', async () => {
     const dir = await interruptedAt(HALFWAY);
     for (const name of litter(dir).filter((path) => path.endsWith('.tmp'))) {
-      fs.rmSync(join(dir, name), { recursive: true });
+      fs.rmSync(join(dir, name), { recursive: true, force: true });
     }
     await recover(dir);
     expect(tree(dir)).toEqual(tree(await established()));

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { currentSignal, throwIfAborted } from '../../support/abort.ts';
 import { PkiError } from '../../support/errors.ts';
 import { decodeText, readBytes } from '../../support/files.ts';
 import type { Terminal } from '../terminal.ts';
@@ -42,14 +43,20 @@ function checkNewPassphrase(passphrase: string | undefined): string | undefined 
 
 async function promptSecret(prompt: string, terminal: Terminal): Promise<string> {
   const { createInterface } = await import('node:readline');
+  throwIfAborted();
   // The reader has no output stream, so the typed passphrase is not shown.
-  const reader = createInterface({ input: process.stdin, terminal: true });
+  const reader = createInterface({ input: process.stdin, terminal: true, signal: currentSignal() });
+  // The reader takes Ctrl-C as a key, so no signal comes of it.
+  reader.once('SIGINT', () => process.kill(process.pid, 'SIGINT'));
   terminal.streams.stderr.write(prompt);
   try {
     return await new Promise((resolve, reject) => {
       reader.once('line', resolve);
       reader.once('close', () => reject(new PkiError('USAGE', 'no passphrase was given')));
     });
+  } catch (error) {
+    throwIfAborted();
+    throw error;
   } finally {
     reader.close();
     terminal.stderrLine();
