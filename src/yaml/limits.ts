@@ -22,3 +22,7 @@ export function checkWords(text: string, file: string, most: number, hint?: stri
 export function overLimit(file: string, limit: string, hint?: string): PkiError {
   return new PkiError('INPUT_TOO_LARGE', `${file}: over the limit of ${limit}`, { hint });
 }
+
+export function nestedTooDeep(place: string): PkiError {
+  return new PkiError('INPUT_TOO_LARGE', `${place}: nested over ${MAX_NESTING} deep`);
+}

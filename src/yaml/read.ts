@@ -12,7 +12,7 @@ import {
 } from 'js-yaml';
 import { PkiError, unlessDamaged } from '../support/errors.ts';
 import { readGoScalar } from './go-scalars.ts';
-import { checkWords, MAX_NESTING, type TreeLimits } from './limits.ts';
+import { checkWords, MAX_NESTING, nestedTooDeep, type TreeLimits } from './limits.ts';
 import type { Dialect, SourceDocument } from './source.ts';
 import { parseTrees } from './tree.ts';
 
@@ -72,6 +72,9 @@ export function parseWithEvents(
   } catch (error) {
     // js-yaml is stricter than Kubernetes, as about the indent of a closing bracket.
     if (!(error instanceof YAMLException)) throw error;
+    // The other parser would run out of memory before it saw the depth.
+    if (error.reason.includes('maxDepth'))
+      throw nestedTooDeep(`${file}:${(error.mark?.line ?? 0) + 1}`);
   }
   const values = parseTrees(text, file, dialect, limits).map(({ value }) => value);
   return { documents: withLazyLines(values, () => text, file, dialect), events };

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { Document, Node, Scalar, YAMLError } from 'yaml';
 import { PkiError, errorReason } from '../support/errors.ts';
 import { readGoScalar } from './go-scalars.ts';
-import { checkWords, MAX_NESTING, overLimit, type TreeLimits } from './limits.ts';
+import { checkWords, MAX_NESTING, nestedTooDeep, overLimit, type TreeLimits } from './limits.ts';
 import type { Dialect, KeyPath, SourceDocument } from './source.ts';
 
 // The `yaml` package knows lines and comments, bounds aliases and explains faults, but is much
@@ -39,7 +39,7 @@ export function parseTrees(
   const lines = new LineCounter();
   const locateOffset = (offset: number): string =>
     `${file}:${Math.max(1, lines.linePos(offset).line)}`;
-  refuseDeepBrackets(text, file);
+  refuseDeepNesting(text, file);
   const options = { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false };
   return parseAllDocuments(text, { ...options, keepSourceTokens: true, logLevel: 'silent' }).map(
     (document) => {
@@ -85,12 +85,12 @@ function findOffset(document: Document, path: KeyPath): number {
   return document.contents?.range?.[0] ?? 0;
 }
 
-/** The parser spends seconds on megabytes of brackets before it gives up. */
-function refuseDeepBrackets(text: string, file: string): void {
-  const match = new RegExp(`(?:[[{]\\s*){${MAX_NESTING + 1}}`).exec(text);
+/** The parser spends seconds on megabytes of brackets or dashes before it gives up. */
+function refuseDeepNesting(text: string, file: string): void {
+  const match = new RegExp(`(?:[[{]\\s*|[-?][ \\t]+){${MAX_NESTING + 1}}`).exec(text);
   if (!match) return;
   const line = text.slice(0, match.index).split('\n').length;
-  throw new PkiError('INPUT_TOO_LARGE', `${file}:${line}: nested over ${MAX_NESTING} deep`);
+  throw nestedTooDeep(`${file}:${line}`);
 }
 
 /** Also finds repeated keys in linear time, where the parser's own check is quadratic. */
@@ -109,7 +109,7 @@ function applyDialect(
   }
   if (!isCollection(node)) return;
   if (depth > MAX_NESTING) {
-    throw new PkiError('INPUT_TOO_LARGE', `${locate(node)}: nested over ${MAX_NESTING} deep`);
+    throw nestedTooDeep(locate(node));
   }
   const seen = new Set<unknown>();
   for (const item of node.items) {

@@ -36,7 +36,8 @@ describe('recovery while a folder is away', () => {
       .filter((copy) => {
         const state = stateOf(join(copy, 'cluster'));
         const journal =
-          unfinishedChange(state) && fs.readdirSync(state).find((name) => name.startsWith('journal'));
+          unfinishedChange(state) &&
+          fs.readdirSync(state).find((name) => name.startsWith('journal'));
         return journal && read(state, journal).includes('vault');
       })
       .map((copy) => () => {

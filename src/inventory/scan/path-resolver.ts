@@ -120,6 +120,7 @@ export function enclosingClusterFolder(folder: string): string | undefined {
   return candidates.find((dir) => dir !== undefined && isClusterFolder(dir));
 }
 
+/** A clone from git has no ca/ or nodes/, only the folders that hold no secret. */
 export const isClusterFolder = (folder: string): boolean =>
   existsSync(join(folder, 'cluster.yaml')) &&
-  ['ca', 'nodes'].some((name) => existsSync(join(folder, name)));
+  ['ca', 'nodes', 'resources', 'servers', 'users'].some((name) => existsSync(join(folder, name)));
