@@ -11,6 +11,8 @@ import { impersonate } from './impersonation.ts';
 import { hasRbac, loadGivenPolicy, loadPolicy, type AccessPolicy } from './policy.ts';
 import type { Verdict } from './verdict.ts';
 import type { Abortable } from '../support/abort.ts';
+import { abridge } from '../support/text.ts';
+import { option } from '../support/wording.ts';
 
 /**
  * Where to find the API server's setup. An option that is named after a flag overrides that flag.
@@ -83,6 +85,9 @@ export class ApiServerSetup {
     });
     const bootstrapSecrets = (): BootstrapSecret[] => this.bootstrapSecrets();
     const verdict = authenticate(credential, { server, bootstrapSecrets, now: this.now, path });
+    const unread = abridge(this.server?.unknownSettings ?? []);
+    if (unread && verdict.status === 'accepted')
+      verdict.assumptions.push(`the API server's unknown settings allow it: ${unread}`);
     if (verdict.status !== 'accepted' || !credential.impersonates) return verdict;
     const { policy, modes } = this.authorization;
     return impersonate(verdict, credential.impersonates, (identity, request) =>
@@ -104,6 +109,10 @@ export class ApiServerSetup {
         : loadPolicy(this.#existingClusterPaths('resources'));
     const configured = readAuthorizationModes(this.flags);
     let modes = configured ?? ['Node', 'RBAC'];
+    if (!configured && this.server?.unknownSettings?.length) {
+      const advice = `give ${option('authorizationMode')}`;
+      policy.warnings.push(`the authorization mode is unknown, and taken for Node,RBAC: ${advice}`);
+    }
     // Someone who supplies an ABAC file wants it used, even if a nearby cluster folder has no ABAC
     // mode.
     if (policy.abac && !modes.includes('ABAC')) {

@@ -49,7 +49,7 @@ const authorizationSchema = v.object({ authorizers: optionalObjectList({ type: v
 
 function isFlagEnabled(flags: ServerFlags, name: string, byDefault: boolean): boolean {
   const value = flagValue(flags, name);
-  return value === undefined ? byDefault : !/^(0|f|false)$/i.test(value);
+  return value === undefined ? byDefault : value === 'true';
 }
 
 function readConfig<S extends v.GenericSchema>(schema: S, path: string): v.InferOutput<S> {
@@ -96,10 +96,11 @@ export async function readAuthenticators(
   const issuers = flags.get('service-account-issuer') ?? [];
   const audiences = flagList(flags, 'api-audiences');
 
-  // With AlwaysAllow, the API server turns anonymous requests off, or anyone could do anything.
+  // With AlwaysAllow, the API server turns --anonymous-auth off, or anyone could do anything. It
+  // leaves a configuration file's setting as it is.
   const allowsAll = readAuthorizationModes(flags)?.includes('AlwaysAllow');
   const { enabled, conditions } = config?.anonymous ?? {
-    enabled: isFlagEnabled(flags, 'anonymous-auth', true),
+    enabled: isFlagEnabled(flags, 'anonymous-auth', true) && !allowsAll,
     conditions: [],
   };
   const paths = conditions.length === 0 || conditions.map(({ path }) => path);
@@ -122,6 +123,6 @@ export async function readAuthenticators(
       ...(config?.jwt ?? []).map(({ issuer }) => issuer.url),
     ],
     tokenWebhook: flagValue(flags, 'authentication-token-webhook-config-file') !== undefined,
-    anonymousPaths: enabled && !allowsAll ? paths : [],
+    anonymousPaths: enabled ? paths : [],
   };
 }

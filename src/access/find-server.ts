@@ -18,9 +18,13 @@ export interface ServerLocation {
   rootfs?: string;
 }
 
+const ACCESS_FLAG = /auth|client-ca|audiences|^(oidc|service-account)-/;
+
 export interface FoundServer extends ServerFlags {
   dir: string;
   isClusterFolder: boolean;
+  /** The settings that bear on access and could not be read. */
+  unknownSettings?: string[];
 }
 
 /**
@@ -45,10 +49,13 @@ export async function findServer(
     .flatMap((node) => node.components)
     .filter(({ name }) => name === 'kube-apiserver');
   const server = servers.find(({ runBy }) => runBy !== 'assumed') ?? servers[0];
+  const unknownFlags = [...(server?.unknownFlags ?? [])].filter((flag) => ACCESS_FLAG.test(flag));
+  const unknownSettings = [...(server?.unread ?? []), ...unknownFlags.map((flag) => `--${flag}`)];
   return {
     dir,
     isClusterFolder: false,
-    isComplete: server !== undefined && server.runBy !== 'assumed',
+    unknownSettings,
+    isComplete: server !== undefined && server.runBy !== 'assumed' && unknownSettings.length === 0,
     get: server ? (name) => localFlagValues(server, name) : inferFlags(inventory, dir),
   };
 }

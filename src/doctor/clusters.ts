@@ -12,6 +12,8 @@ import { getOrAdd, groupBy } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
 import type { TlsUsage } from '../x509/chain-defects.ts';
 import { findClusterFolder, activeComponents, type DoctorContext } from './context.ts';
+import { verifiedHost } from './hosts.ts';
+import { certificateServedFor } from './sni.ts';
 
 // Who must trust whom, worked out from flags, kubeconfigs and, failing those, what the files hold.
 
@@ -52,6 +54,8 @@ export interface ExaminedCluster {
   /** The kubeconfig contexts that point to this cluster. */
   contexts: ExaminedKubeContext[];
   apiServers: TlsPeer[];
+  /** The certificates that a client which dials `host` gets: an SNI pair's, or else the main one. */
+  apiServersFor(host: string | undefined): TlsPeer[];
   /** The CA file with which clients should verify the API server. */
   serverCA: TlsPeer | undefined;
   channels: Channel[];
@@ -132,6 +136,18 @@ function buildCluster(context: DoctorContext, files: InventoryFile[]): ExaminedC
   const contexts = ownContexts(context, files, apiServers, clientCAs);
   const unnamedServers = apiServers.filter(({ use }) => !use);
 
+  const sniPeers = peers('kube-apiserver', 'tls-sni-cert-key').filter(
+    ({ use }) => use!.serverNames,
+  );
+  const apiServersFor = (host: string | undefined): TlsPeer[] =>
+    apiServers.map((server) => (host ? certificateServedFor(server, sniPeers, host) : server));
+  const contextsBySniHost = groupBy(contexts, ({ cluster }) => {
+    const host = sniPeers.length > 0 ? verifiedHost(cluster) : undefined;
+    return apiServersFor(host).some(({ use }) => use?.serverNames) ? host : undefined;
+  });
+  const trustedBy = (callers: ExaminedKubeContext[] = []): TlsPeer[] =>
+    callers.flatMap(({ trust }) => toPeers(trust));
+
   const channel = (
     connection: Connection,
     verifiers = peers(...connection.trusts),
@@ -145,7 +161,7 @@ function buildCluster(context: DoctorContext, files: InventoryFile[]): ExaminedC
     channel(
       apiServer,
       [
-        ...contexts.flatMap(({ trust }) => toPeers(trust)),
+        ...trustedBy(contextsBySniHost.get(undefined)),
         ...peers(...apiServer.trusts),
         ...(unnamedServers.length > 0 ? clientCAs : []),
       ],
@@ -162,6 +178,9 @@ function buildCluster(context: DoctorContext, files: InventoryFile[]): ExaminedC
       peers(...kubelets.presented, 'serving in cert-dir'),
     ),
     ...Object.values(flagsOnly).map((connection) => channel(connection)),
+    ...[...contextsBySniHost].flatMap(([host, callers]) =>
+      host ? channel(apiServer, trustedBy(callers), apiServersFor(host)) : [],
+    ),
   ];
   const signsServer = ({ certificates }: PemContainer): boolean =>
     apiServers.some(
@@ -172,7 +191,7 @@ function buildCluster(context: DoctorContext, files: InventoryFile[]): ExaminedC
   const [serverCA] = hasSplitCAs(context.inventory, 'cluster')
     ? peersFromFiles(signsServer)
     : clientCAs;
-  return { nodes, contexts, apiServers, serverCA, channels, peers };
+  return { nodes, contexts, apiServers, apiServersFor, serverCA, channels, peers };
 }
 
 /**

@@ -6,7 +6,6 @@ import {
   type PemContainer,
   type InventoryFile,
   mainCopy,
-  type RunningComponent,
   type Use,
 } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
@@ -20,6 +19,7 @@ import type { TlsUsage } from '../x509/chain-defects.ts';
 import { kubernetesGroups, kubernetesUser } from '../x509/name.ts';
 import { parseSan } from '../x509/san.ts';
 import type { FixCommand, Fix } from './rule.ts';
+import { setFlags } from './setting-fixes.ts';
 import { caKeys, type ClusterFolder, findClusterFolder, type DoctorContext } from './context.ts';
 
 /** A file's path as an operand, which no command takes for a flag. */
@@ -60,21 +60,12 @@ export function commandWithRestart(file: InventoryFile, run: string): FixCommand
   return { run, next: readers.length > 0 ? `restart ${readers.join(', ')}` : undefined };
 }
 
-/**
- * Gives advice and no command, since a tool that leaves a temporary file in manifests/ starts a
- * second pod.
- */
-export function editFlags({ name, source, runBy }: RunningComponent, edit: string): string {
-  const restart = runBy === 'static-pod' ? '' : `, then restart ${name}`;
-  return `in ${source!.path}, ${edit}${restart}`;
-}
-
 /** Makes the flag of `use` name another file. */
 export function changeFlagPathFix({ component, flag, written }: Use, file: InventoryFile): string {
   const [path, { dir }] = [file.names[0]!, component!.node];
   const isMoved = isWithin(path, dir) && isWithin(written!, KUBERNETES_DIR);
   const onNode = isMoved ? join(KUBERNETES_DIR, relative(dir, path)) : path;
-  return editFlags(component!, `set --${flag}=${onNode}`);
+  return setFlags(component!, { [flag]: onNode });
 }
 
 /**

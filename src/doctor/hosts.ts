@@ -1,3 +1,4 @@
+import type { ClusterEntry } from '../kubeconfig/read.ts';
 import type { Certificate } from '../x509/certificate.ts';
 import { canonicalAddress } from '../x509/san.ts';
 
@@ -15,4 +16,10 @@ export function coversHost({ sans }: Certificate, host: string): boolean {
     return sans.some(({ type, value }) => type === 'ip' && canonicalAddress(value) === address);
   const names = [host, host.replace(/^[^.]+/, '*')].map((name) => name.toLowerCase());
   return sans.some(({ type, value }) => type === 'dns' && names.includes(value.toLowerCase()));
+}
+
+/** The name that a kubeconfig's cluster asks the server for, and verifies. */
+export function verifiedHost(cluster: ClusterEntry | undefined): string | undefined {
+  const host = httpsHost(cluster?.server);
+  return host && (cluster!['tls-server-name'] || host);
 }

@@ -18,5 +18,7 @@ export function prefixWithEntry({ embedded }: PemContainer, text: string): strin
 
 /** Such as `kube-apiserver --etcd-cafile`, or `certificate-authority of "prod"`. */
 export function settingLabel({ component, flag, entry }: Use): string {
-  return component && !entry ? `${component.name} --${flag}` : `${flag} of "${entry!.name}"`;
+  if (!component || entry) return `${flag} of "${entry!.name}"`;
+  const place = component.places.get(flag);
+  return `${component.name} ${place?.field ?? place?.variable ?? `--${flag}`}`;
 }

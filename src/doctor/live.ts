@@ -18,7 +18,7 @@ import {
   type ExaminedCluster,
   findClusters,
 } from './clusters.ts';
-import { httpsHost } from './hosts.ts';
+import { httpsHost, verifiedHost } from './hosts.ts';
 import { findClusterFolder, type DoctorContext } from './context.ts';
 
 /** An address to probe, and the files that say which certificate it should serve. */
@@ -38,8 +38,8 @@ const PROBES_AT_ONCE = 200;
 export const findEndpoints = memoized((context: DoctorContext): Endpoint[] => {
   const examinedClusters = findClusters(context);
   const servers = new Map(
-    examinedClusters.flatMap(({ contexts, apiServers }) =>
-      contexts.map((each) => [each, apiServers] as const),
+    examinedClusters.flatMap(({ contexts, apiServersFor }) =>
+      contexts.map((each) => [each, apiServersFor(verifiedHost(each.cluster))] as const),
     ),
   );
   // Of a kubeconfig with many clusters, only the current one is asked.
@@ -82,7 +82,7 @@ function serverEndpoints(context: DoctorContext, examined: ExaminedCluster): End
     const source = component.source ?? own.container.file;
     return urls
       .filter(httpsHost)
-      .map((url) => ({ url: httpsOrigin(url), source, own, candidates: [own] }));
+      .map((url) => ({ url: httpsOrigin(url), source, server: own, candidates: [own] }));
   });
 }
 

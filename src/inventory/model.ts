@@ -8,6 +8,8 @@ import type { Distribution } from '../distributions/model.ts';
 import type { ComponentName } from '../kubernetes/components.ts';
 import type { FilePurpose } from '../kubernetes/file-flags.ts';
 import type { CredentialRole } from '../kubernetes/credentials.ts';
+import type { RefusedSetting } from '../kubernetes/parse-flags.ts';
+import type { Version } from '../kubernetes/versions.ts';
 import type { TrustDomain } from '../kubernetes/trust-domains.ts';
 
 /** The credentials found on disk, and the links between them. */
@@ -152,7 +154,34 @@ export interface ClusterNode {
   files: InventoryFile[];
 }
 
-export interface RunningComponent {
+/** Where a flag gets its value: on a command line, unless a field or a variable is named. */
+export interface SettingPlace {
+  file: InventoryFile;
+  field?: string;
+  variable?: string;
+}
+
+export interface ComponentSettings {
+  /**
+   * The values that count, by the flag's name without dashes. A boolean is `true` or `false`.
+   * What variables and configuration files set is here too, under the names of their flags.
+   */
+  flags: Map<string, string[]>;
+  places: Map<string, SettingPlace>;
+  /** The flags that are set to a value that only the running node knows. */
+  unknownFlags: Set<string>;
+  /** What could not be read and may set any flag, such as a configuration file. */
+  unread: string[];
+  /** The settings with which the component does not start. */
+  refused: (RefusedSetting & { file: InventoryFile })[];
+  /** The manifest, unit, drop-in or script that holds the command line. */
+  commandFile?: InventoryFile;
+  workingDirectory?: string;
+  /** The first of its configuration files. */
+  config?: { file: InventoryFile; value: Record<string, unknown> };
+}
+
+export interface RunningComponent extends ComponentSettings {
   name: ComponentName;
   node: ClusterNode;
   /** `assumed`: nothing says how it is run, so its flags are guessed from the files' names. */
@@ -163,12 +192,8 @@ export interface RunningComponent {
   source: InventoryFile | undefined;
   /** The systemd unit's name. */
   unit?: string;
-  /**
-   * Each value by the flag's name, without dashes; a bare switch is `true`. Includes what etcd's
-   * environment and the component's configuration file set, under the names of their flags.
-   */
-  flags: Map<string, string[]>;
-  config?: { file: InventoryFile; value: Record<string, unknown> };
+  /** The version that a static pod's image names. */
+  version?: Version;
   /** A static pod's volumes. */
   mounts?: { mountPath: string; hostPath: string }[];
   uses: Use[];
@@ -195,6 +220,8 @@ export interface Use {
   state: 'found' | 'missing' | 'elsewhere';
   file?: InventoryFile;
   container?: PemContainer;
+  /** For an SNI certificate, the names that its flag lists. */
+  serverNames?: string[];
   /** For a certificate, where its key is said to be. */
   key?: Use;
 }

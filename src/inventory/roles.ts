@@ -11,7 +11,7 @@ import type {
   InventoryFile,
   Use,
 } from './model.ts';
-import { flagValue } from '../kubernetes/flags.ts';
+import { kubeletSetting } from './components/settings.ts';
 import { DISTRIBUTIONS } from '../distributions/distributions.ts';
 import { type CredentialRole, roleByUserName } from '../kubernetes/credentials.ts';
 import {
@@ -106,14 +106,8 @@ export function isSelfRotating({ names, realPath, node }: InventoryFile): boolea
   // Rotation fails unless the name is a link.
   if (!kind || realPath.endsWith('-current.pem')) return false;
   const kubelet = node?.components.find(({ name, source }) => name === 'kubelet' && source);
-  const setting =
-    kubelet &&
-    flagValue(
-      kubelet.flags,
-      kind === 'client' ? 'rotate-certificates' : 'rotate-server-certificates',
-    );
-  // Without the kubelet's configuration file, only a flag that says so turns it off.
-  return setting ? setting === 'true' : !kubelet?.config;
+  const flag = kind === 'client' ? 'rotate-certificates' : 'rotate-server-certificates';
+  return !kubelet || kubeletSetting(kubelet, flag) !== 'false';
 }
 
 /** One of the dated files that a kubelet leaves behind when it rotates, and never reads again. */

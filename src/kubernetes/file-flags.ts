@@ -93,11 +93,15 @@ const markReloaded = (...flags: FileFlag[]): FileFlag[] =>
 const CLIENT_CA = trustFlag('client-ca-file', 'cluster-client', 'pki/ca.crt');
 const PROXY_CA = trustFlag('requestheader-client-ca-file', 'front-proxy', 'pki/front-proxy-ca.crt');
 
+/** Each value names a certificate and its key. They may be from any CA, such as a public one. */
+const SNI_PAIR: FileFlag = { flag: 'tls-sni-cert-key', purpose: 'serving', reloaded: true };
+
 const controllerFlags = (name: 'controller-manager' | 'scheduler'): FileFlag[] => [
   kubeconfigFlag('kubeconfig', name),
   { ...kubeconfigFlag('authentication-kubeconfig', name), file: undefined },
   { ...kubeconfigFlag('authorization-kubeconfig', name), file: undefined },
   ...servingFlags(`${name}-server`),
+  SNI_PAIR,
   CLIENT_CA,
   PROXY_CA,
 ];
@@ -117,6 +121,7 @@ export const FILE_FLAGS: Record<ComponentName, FileFlag[]> = {
   ],
   'kube-apiserver': [
     ...markReloaded(...servingFlags('apiserver')),
+    SNI_PAIR,
     ...keyPairFlags('etcd-certfile', 'etcd-keyfile', 'client', 'apiserver-etcd-client'),
     ...keyPairFlags(
       'kubelet-client-certificate',

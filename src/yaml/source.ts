@@ -15,7 +15,8 @@ export interface SourceDocument {
  * Whose rules give a text its meaning.
  * - `pki`: YAML 1.2, for our own files. A repeated key is an error.
  * - `kubernetes`: Go's YAML 1.1, as kubectl and the kubelet read it. The last of a repeated key counts.
- * - `api-server`: the same, but a repeated key is an error, as in its configuration files.
+ * - `api-server`: the same, but a repeated key is an error, as in its configuration files and in
+ *   the kubelet's drop-ins.
  */
 export type Dialect = 'pki' | 'kubernetes' | 'api-server';
 

@@ -150,6 +150,8 @@ export const KUBEADM_CASES = [
   ['expiring', 'warning', 'pki/apiserver.crt', /expires in 64d/, (p) => p.sign('pki/apiserver', { ca: 'pki/ca', daysAgo: 300 })],
   ['removed-flag', 'error', API_YAML, /--insecure-port/, (p) => p.flags(API, 'set --insecure-port=0')],
   ['removed-flag', 'error', 'manifests/kube-scheduler.yaml', /--address/, (p) => p.flags('kube-scheduler', 'set --address=127.0.0.1')],
+  ['refused-setting', 'error', API_YAML, /--profiling is no boolean/, (p) => p.flags(API, 'set --profiling=no'), manual],
+  ['unknown-settings', 'note', API_YAML, /--advertise-address/, (p) => p.flags(API, 'set --advertise-address=$(HOSTNAME)'), manual],
   ['removed-plugin', 'error', API_YAML, /PodSecurityPolicy is gone; its successor is PodSecurity/, (p) => p.flags(API, 'set --enable-admission-plugins=NodeRestriction,PodSecurityPolicy')],
   ['missing-flag', 'error', API_YAML, /--service-account-issuer/, (p) => p.flags(API, 'remove --service-account-issuer')],
   ['open-access', 'error', API_YAML, /every user do anything/, (p) => p.flags(API, 'remove --authorization-mode')],

@@ -8,6 +8,7 @@ import { reissueFix } from '../fixes.ts';
 import { recreateFix } from '../recreate.ts';
 import type { FixCommand, Rule } from '../rule.ts';
 import type { DoctorContext } from '../context.ts';
+import { settingFile } from '../setting-fixes.ts';
 import { settingLabel } from '../labels.ts';
 
 export const missingFile: Rule = {
@@ -33,7 +34,7 @@ export const missingFile: Rule = {
       const isLeafKey = owner && !owner.certificate.isCA && use.purpose === 'key';
       yield {
         severity: 'error',
-        at: use.entry?.file ?? use.component!.source!,
+        at: use.entry?.file ?? settingFile(use.component!, use.flag),
         kind: use.flag,
         message: `${use.written} does not exist, but is named by ${abridge(unique(uses.map(settingLabel)))}`,
         fix: isLeafKey

@@ -1,5 +1,8 @@
-import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
+import { setFlags, settingFile } from '../setting-fixes.ts';
+import { isFlagKnown } from '../../inventory/components/settings.ts';
+import { flagValue } from '../../kubernetes/flags.ts';
+import { isBefore } from '../../kubernetes/versions.ts';
 import { usualPath } from '../../kubernetes/file-flags.ts';
 
 const REQUIRED = {
@@ -16,14 +19,20 @@ export const missingFlag: Rule = {
   reason: 'Since 1.20 the API server does not start without an issuer and keys for tokens.',
   *check({ components }) {
     for (const component of components.filter(({ name }) => name === 'kube-apiserver')) {
-      const missing = Object.entries(REQUIRED).filter(([flag]) => !component.flags.has(flag));
+      const isUnset = (flag: string): boolean =>
+        isFlagKnown(component, flag) && !flagValue(component.flags, flag);
+      if (isBefore(component.version, '1.20')) continue;
+      // An external signer holds the keys.
+      const needsKeys = isUnset('service-account-signing-endpoint');
+      const missing = Object.entries(REQUIRED).filter(
+        ([flag]) => isUnset(flag) && (needsKeys || flag === 'service-account-issuer'),
+      );
       if (missing.length === 0) continue;
-      const settings = missing.map(([flag, value]) => `--${flag}=${value}`);
       yield {
         severity: 'error',
-        at: component.source!,
+        at: settingFile(component),
         message: `kube-apiserver lacks ${missing.map(([flag]) => `--${flag}`).join(' and ')}`,
-        fix: editFlags(component, `set ${settings.join(' ')}`),
+        fix: setFlags(component, Object.fromEntries(missing)),
       };
     }
   },

@@ -7,7 +7,7 @@ import { abridge } from '../../support/text.ts';
 import { isLoopback } from '../../x509/san.ts';
 import { type TlsPeer, firstCertificate, type ExaminedCluster, findClusters } from '../clusters.ts';
 import { reissueFix, normalizeHost } from '../fixes.ts';
-import { coversHost, httpsHost } from '../hosts.ts';
+import { coversHost, httpsHost, verifiedHost } from '../hosts.ts';
 import type { Rule } from '../rule.ts';
 
 /**
@@ -66,17 +66,14 @@ function serversNeedingHost(
   return address === host ? [] : servers.filter(({ node }) => callers.has(node));
 }
 
-function* kubeconfigNames({ contexts, apiServers }: ExaminedCluster): Iterable<RequiredName> {
+function* kubeconfigNames({ contexts, apiServersFor }: ExaminedCluster): Iterable<RequiredName> {
   const verifying = contexts.filter(({ cluster }) => !cluster?.['insecure-skip-tls-verify']);
-  const byHost = groupBy(verifying, ({ cluster }) => {
-    const host = httpsHost(cluster?.server);
-    return host && (cluster!['tls-server-name'] || host);
-  });
+  const byHost = groupBy(verifying, ({ cluster }) => verifiedHost(cluster));
   for (const [host, callers] of byHost) {
     if (!host) continue;
     const why = `the server in ${callers[0]!.file.path}`;
     for (const peer of serversNeedingHost(
-      apiServers,
+      apiServersFor(host),
       host,
       new Set(callers.map(({ file }) => file.node)),
     ))
@@ -84,7 +81,7 @@ function* kubeconfigNames({ contexts, apiServers }: ExaminedCluster): Iterable<R
   }
 }
 
-function* inClusterNames({ apiServers }: ExaminedCluster): Iterable<RequiredName> {
+function* inClusterNames({ apiServers, apiServersFor }: ExaminedCluster): Iterable<RequiredName> {
   for (const peer of apiServers) {
     const ranges = peer.use ? flagList(peer.use.component!.flags, 'service-cluster-ip-range') : [];
     for (const [index, range] of ranges.entries()) {
@@ -92,13 +89,10 @@ function* inClusterNames({ apiServers }: ExaminedCluster): Iterable<RequiredName
       if (host)
         yield { server: peer, host, why: `the service address in ${range}`, optional: index > 0 };
     }
-    yield {
-      server: peer,
-      host: 'kubernetes.default.svc',
-      why: 'its name for pods',
-      optional: true,
-    };
   }
+  const host = 'kubernetes.default.svc';
+  for (const server of apiServersFor(host))
+    yield { server, host, why: 'its name for pods', optional: true };
 }
 
 function* etcdNames(examined: ExaminedCluster): Iterable<RequiredName> {

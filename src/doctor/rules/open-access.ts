@@ -1,12 +1,13 @@
+import { isFlagKnown, kubeletSetting } from '../../inventory/components/settings.ts';
 import type { RunningComponent } from '../../inventory/model.ts';
 import { flagList, flagValue } from '../../kubernetes/flags.ts';
 import { isLoopback } from '../../x509/san.ts';
-import { editFlags } from '../fixes.ts';
 import type { Rule, Severity } from '../rule.ts';
+import { setFlags, settingFile } from '../setting-fixes.ts';
 import { usualPath } from '../../kubernetes/file-flags.ts';
-import { KUBELET_READ_ONLY_PORT } from '../../kubernetes/ports.ts';
 
-type AccessProblem = [severity: Severity, message: string, flags: string, inConfig?: string];
+/** The last of the `wanted` flags is the one at fault. */
+type AccessProblem = [severity: Severity, message: string, wanted: Record<string, string>];
 
 export const openAccess: Rule = {
   id: 'open-access',
@@ -18,16 +19,14 @@ export const openAccess: Rule = {
         kubelet: kubeletProblems,
         etcd: etcdProblems,
       }[component.name as string];
-      for (const [severity, message, flags, inConfig] of find?.(component) ?? []) {
-        const config = inConfig && component.config?.file;
+      for (const [severity, message, wanted] of find?.(component) ?? []) {
+        const flags = Object.keys(wanted);
         yield {
           severity,
-          at: config || component.source!,
-          kind: flags,
+          at: settingFile(component, flags.at(-1)),
+          kind: flags.join(' '),
           message,
-          fix: config
-            ? `in ${config.path}, set ${inConfig}, then restart ${component.name}`
-            : editFlags(component, `set ${flags}`),
+          fix: setFlags(component, wanted),
         };
       }
     }
@@ -35,56 +34,56 @@ export const openAccess: Rule = {
 };
 
 function* apiServerProblems(server: RunningComponent): Iterable<AccessProblem> {
-  if (server.flags.has('authorization-config')) return;
+  if (server.flags.has('authorization-config') || server.unknownFlags.has('authorization-config'))
+    return;
+  if (!isFlagKnown(server, 'authorization-mode')) return;
   const modes = flagList(server.flags, 'authorization-mode');
   const plugins = [
     ...flagList(server.flags, 'enable-admission-plugins'),
     ...flagList(server.flags, 'admission-control'),
   ];
   if (modes.length === 0 || modes.includes('AlwaysAllow')) {
-    yield ['error', 'the API server lets every user do anything', '--authorization-mode=Node,RBAC'];
+    yield [
+      'error',
+      'the API server lets every user do anything',
+      { 'authorization-mode': 'Node,RBAC' },
+    ];
   } else if (modes.includes('Node') && !plugins.includes('NodeRestriction')) {
+    if (!isFlagKnown(server, 'enable-admission-plugins')) return;
     const wanted = [...flagList(server.flags, 'enable-admission-plugins'), 'NodeRestriction'];
     yield [
       'warning',
       'each kubelet may change every node and pod',
-      `--enable-admission-plugins=${wanted}`,
+      { 'enable-admission-plugins': wanted.join() },
     ];
   }
 }
 
 function* kubeletProblems(kubelet: RunningComponent): Iterable<AccessProblem> {
-  // The flags default to open access, and the configuration file to closed. If that file was not
-  // read, the settings are unknown.
-  if (!kubelet.config && kubelet.flags.has('config')) return;
-  const setting = (flag: string, open: string, closed: string): string =>
-    flagValue(kubelet.flags, flag) ?? (kubelet.config ? closed : open);
-  const isAnonymous = setting('anonymous-auth', 'true', 'false') === 'true';
-  if (setting('authorization-mode', 'AlwaysAllow', 'Webhook') === 'AlwaysAllow') {
+  const isAnonymous = kubeletSetting(kubelet, 'anonymous-auth') === 'true';
+  if (kubeletSetting(kubelet, 'authorization-mode') === 'AlwaysAllow') {
     const who = isAnonymous
       ? 'anyone who reaches the kubelet'
       : "any holder of the cluster's certificates";
     yield [
       isAnonymous ? 'error' : 'warning',
       `${who} may run commands in its pods`,
-      '--anonymous-auth=false --authorization-mode=Webhook',
-      'authentication.anonymous.enabled to false and authorization.mode to Webhook',
+      { 'anonymous-auth': 'false', 'authorization-mode': 'Webhook' },
     ];
   }
-  if (setting('read-only-port', String(KUBELET_READ_ONLY_PORT), '0') !== '0') {
+  if (Number(kubeletSetting(kubelet, 'read-only-port')) > 0) {
     const message = "anyone may read the kubelet's pods on its read-only port";
-    yield ['warning', message, '--read-only-port=0', 'readOnlyPort to 0'];
+    yield ['warning', message, { 'read-only-port': '0' }];
   }
 }
 
 function* etcdProblems(etcd: RunningComponent): Iterable<AccessProblem> {
-  if (!etcd.config && etcd.flags.has('config-file')) return;
   const urls = flagList(etcd.flags, 'listen-client-urls').flatMap((url) => URL.parse(url) ?? []);
-  const isChecked =
-    flagValue(etcd.flags, 'trusted-ca-file') ||
-    flagValue(etcd.flags, 'client-cert-auth') === 'true';
+  const mayBeChecked = ['trusted-ca-file', 'client-cert-auth'].some(
+    (flag) => !isFlagKnown(etcd, flag) || (flagValue(etcd.flags, flag) ?? 'false') !== 'false',
+  );
   const open = urls.filter(
-    ({ protocol }) => protocol === 'http:' || (protocol === 'https:' && !isChecked),
+    ({ protocol }) => protocol === 'http:' || (protocol === 'https:' && !mayBeChecked),
   );
   const exposed = open.find(({ hostname }) => !isLoopback(hostname.replace(/[[\]]/g, '')));
   const url = exposed ?? open[0];
@@ -93,7 +92,11 @@ function* etcdProblems(etcd: RunningComponent): Iterable<AccessProblem> {
     exposed ? 'error' : 'warning',
     `whoever reaches ${url.origin} may read and write etcd, every Secret included`,
     url.protocol === 'http:'
-      ? `--listen-client-urls=${flagList(etcd.flags, 'listen-client-urls').join().replaceAll('http:', 'https:')}`
-      : `--client-cert-auth=true --trusted-ca-file=${usualPath('etcd', 'trusted-ca-file')}`,
+      ? {
+          'listen-client-urls': flagList(etcd.flags, 'listen-client-urls')
+            .join()
+            .replaceAll('http:', 'https:'),
+        }
+      : { 'client-cert-auth': 'true', 'trusted-ca-file': usualPath('etcd', 'trusted-ca-file') },
   ];
 }

@@ -3,10 +3,11 @@ import { type FoundCertificate, mainCopy } from '../../inventory/model.ts';
 import { type UsualAuthority, usualAuthority } from '../../kubernetes/trust-domains.ts';
 import { getOrAdd } from '../../support/collections.ts';
 import { type TlsPeer, findClusters } from '../clusters.ts';
-import { editFlags } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
+import { setFlags } from '../setting-fixes.ts';
 import { trustFaults } from '../trust.ts';
 import { certificateLabel } from '../labels.ts';
+import { isFlagKnown } from '../../inventory/components/settings.ts';
 import { flagList } from '../../kubernetes/flags.ts';
 
 export const sharedCA: Rule = {
@@ -38,13 +39,15 @@ export const sharedCA: Rule = {
       const name = certificateLabel(found.certificate);
       const proxy = peers.get('front-proxy')?.use?.component;
       const isOpen =
-        proxy?.source && flagList(proxy.flags, 'requestheader-allowed-names').length === 0;
+        proxy &&
+        isFlagKnown(proxy, 'requestheader-allowed-names') &&
+        flagList(proxy.flags, 'requestheader-allowed-names').length === 0;
       if (isOpen) {
         yield {
           severity: 'error',
           at,
           message: `${name} is the front proxy's too, and no names are allowed in particular: any client can claim to be anyone`,
-          fix: editFlags(proxy, 'set --requestheader-allowed-names=front-proxy-client'),
+          fix: setFlags(proxy, { 'requestheader-allowed-names': 'front-proxy-client' }),
         };
         continue;
       }

@@ -3,8 +3,9 @@ import type { PemContainer } from '../../inventory/model.ts';
 import { publicKeysIn, tokenKeys } from '../../inventory/pairing.ts';
 import { groupBy, unique } from '../../support/collections.ts';
 import { shellLine } from '../../support/command-line.ts';
-import { applyFixForFile, commandWithRestart, editFlags, operand } from '../fixes.ts';
+import { applyFixForFile, commandWithRestart, operand } from '../fixes.ts';
 import type { Rule } from '../rule.ts';
+import { editFlags } from '../setting-fixes.ts';
 
 export const tokenKeyMismatch: Rule = {
   id: 'token-key-mismatch',
@@ -39,7 +40,7 @@ export const tokenKeyMismatch: Rule = {
             (isPublic
               ? commandWithRestart(file, `${extract} >> ${shellLine([operand(file)])}`)
               : server?.source
-                ? editFlags(server, add)
+                ? editFlags(server, add, 'service-account-key-file')
                 : `give the API server that key too: ${add}`),
         };
       }

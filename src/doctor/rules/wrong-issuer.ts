@@ -3,8 +3,9 @@ import { findIssuers } from '../../inventory/chains.ts';
 import type { CertificateCopy } from '../../inventory/model.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import { firstCertificate, findClusters } from '../clusters.ts';
-import { editFlags, reissueFix } from '../fixes.ts';
+import { reissueFix } from '../fixes.ts';
 import type { Fault, Rule } from '../rule.ts';
+import { requestServingCertificate } from '../setting-fixes.ts';
 import type { DoctorContext } from '../context.ts';
 import { trustFaults } from '../trust.ts';
 import { certificateLabel, quotedName, prefixWithEntry } from '../labels.ts';
@@ -28,7 +29,7 @@ export const wrongIssuer: Rule = {
         message: prefixWithEntry(copy.container, message),
         fix:
           peer.use?.flag === 'cert-dir' && channel.usage === 'server auth'
-            ? editFlags(peer.use.component!, 'set serverTLSBootstrap: true and approve its request')
+            ? requestServingCertificate(peer.use.component)
             : reissueFix(context, copy, { issuer: ca.found }),
       };
     }

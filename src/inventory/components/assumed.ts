@@ -7,6 +7,7 @@ import { FILE_FLAGS } from '../../kubernetes/file-flags.ts';
 import { KUBERNETES_DIR } from '../../kubernetes/paths.ts';
 import type { ClusterNode } from '../model.ts';
 import type { Scanner } from '../scan/scan.ts';
+import { emptySettings } from './settings.ts';
 
 /** Where no manifest or unit runs a component, its flags are guessed from the files' names. */
 export function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: ComponentName): void {
@@ -22,8 +23,15 @@ export function assumeUsualFiles(scanner: Scanner, node: ClusterNode, name: Comp
 
   const rows = FILE_FLAGS[name].filter(({ purpose }) => !component || purpose === 'kubeconfig');
   if (!component) {
-    const flags = new Map<string, string[]>();
-    component = { name, node, runBy: 'assumed', distribution, source: undefined, flags, uses: [] };
+    component = {
+      ...emptySettings(),
+      name,
+      node,
+      runBy: 'assumed',
+      distribution,
+      source: undefined,
+      uses: [],
+    };
     node.components.push(component);
   }
   for (const { flag, purpose } of rows) {

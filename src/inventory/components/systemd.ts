@@ -1,9 +1,12 @@
 import { basename, join } from 'node:path';
+import { UNKNOWN } from '../../kubernetes/parse-flags.ts';
 import { listFolder } from '../../store/layout.ts';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
 import { decodeText } from '../../support/files.ts';
 import type { InventoryFile } from '../model.ts';
+import { Environment, parseAssignment } from './environment.ts';
+import type { Launch } from './launch.ts';
 
 /** In order of precedence, the highest first. */
 export const UNIT_FOLDERS = [
@@ -13,14 +16,11 @@ export const UNIT_FOLDERS = [
   '/lib/systemd/system',
 ];
 const MAX_UNIT_BYTES = 1024 * 1024;
-/** Linux does not start a program with a longer command line. */
-const MAX_COMMAND_LENGTH = 2 * 1024 * 1024;
 
-export interface Service {
-  /** The command line, with its variables filled in. */
-  words: string[];
-  environment: Map<string, string>;
-  workingDirectory: string | undefined;
+/** One line of a unit's [Service] section. */
+interface UnitSetting {
+  value: string;
+  file: InventoryFile;
 }
 
 export interface UnitFiles {
@@ -41,7 +41,7 @@ export async function readService(
   unit: string,
   folders: string[],
   files: UnitFiles,
-): Promise<Service> {
+): Promise<Launch | undefined> {
   const dropIns = folders.flatMap((folder) => confFilesIn(join(folder, `${unit}.d`)));
   const layers = [
     folders.map((folder) => join(folder, unit)),
@@ -49,37 +49,62 @@ export async function readService(
       .sort()
       .map((name) => dropIns.filter((path) => basename(path) === name)),
   ];
-  const settings = new Map<string, string[]>();
+  const settings = new Map<string, UnitSetting[]>();
   for (const candidates of layers) {
     let file: InventoryFile | undefined;
     for (const path of candidates) file ??= await files.open(path);
-    for (const [key, value] of readAssignments(file, 'Service')) {
+    for (const [key, value] of readServiceSection(file)) {
       // An empty value clears the list.
       if (value === '' || !settings.has(key)) settings.set(key, []);
-      if (value !== '') settings.get(key)!.push(value);
+      if (value !== '')
+        settings.get(key)!.push({ value: expandSpecifiers(value, unit), file: file! });
     }
   }
 
-  const environment = new Map<string, string>();
-  for (const word of (settings.get('Environment') ?? []).flatMap(splitWords))
-    environment.set(...splitAssignment(word));
-  for (const written of settings.get('EnvironmentFile') ?? []) {
-    const path = files.locate(written.replace(/^-/, ''));
-    const file = path === undefined ? undefined : await files.open(path);
-    for (const [key, value] of readAssignments(file))
-      environment.set(key, value.replace(/^(["'])(.*)\1$/s, '$2').replaceAll('\\"', '"'));
-  }
-  const command =
-    settings
-      .get('ExecStart')
-      ?.at(-1)
-      ?.replace(/^[-@:+!]+/, '') ?? '';
-  const workingDirectory = settings.get('WorkingDirectory')?.at(-1)?.replace(/^-/, '');
+  const command = settings.get('ExecStart')?.at(-1);
+  if (!command) return undefined;
+  const environment = await readEnvironment(settings, files);
+  const [, prefixes, line] = /^([-@:+!]*)(.*)$/s.exec(command.value)!;
+  // After `@`, the second word is the name that the program is given. `:` turns variables off.
+  const words = splitWords(line!).filter((_, index) => index !== 1 || !prefixes!.includes('@'));
   return {
-    words: expandVariables(splitWords(command), environment),
+    words: prefixes!.includes(':') ? words : expandVariables(words, environment),
+    file: command.file,
     environment,
-    workingDirectory,
+    workingDirectory: settings.get('WorkingDirectory')?.at(-1)?.value.replace(/^-/, ''),
   };
+}
+
+/** Environment files override `Environment`, wherever they are named. */
+async function readEnvironment(
+  settings: Map<string, UnitSetting[]>,
+  files: UnitFiles,
+): Promise<Environment> {
+  const environment = new Environment();
+  for (const { value, file } of settings.get('Environment') ?? []) {
+    for (const assignment of splitWords(value).map(parseAssignment))
+      if (assignment) environment.set(...assignment, file);
+  }
+  for (const { value } of settings.get('EnvironmentFile') ?? []) {
+    const written = value.replace(/^-/, '');
+    const isOnePath = !written.includes(UNKNOWN) && !/[*?[]/.test(written);
+    const path = isOnePath ? files.locate(written) : undefined;
+    const file = path === undefined ? undefined : await files.open(path);
+    for (const [name, text] of readEnvironmentFile(file)) environment.set(name, text, file!);
+    // A `-` says that the file need not exist.
+    if (file ? file.errors.length > 0 : !isOnePath || written === value)
+      environment.unread = written.replaceAll(UNKNOWN, '*');
+  }
+  for (const { value } of settings.get('UnsetEnvironment') ?? [])
+    for (const name of splitWords(value)) environment.variables.delete(name);
+  return environment;
+}
+
+/** Fills in the specifiers that the unit's name gives. The others, such as `%H`, are the node's. */
+function expandSpecifiers(text: string, unit: string): string {
+  const [name, prefix, instance = ''] = /^([^@]*)(?:@(.*))?/.exec(basename(unit, '.service'))!;
+  const known: Record<string, string> = { '%': '%', n: unit, N: name, p: prefix!, i: instance };
+  return text.replace(/%([%a-z])/gi, (_, letter: string) => known[letter] ?? UNKNOWN);
 }
 
 function confFilesIn(folder: string): string[] {
@@ -93,50 +118,73 @@ function confFilesIn(folder: string): string[] {
   }
 }
 
-function readAssignments(
-  file: InventoryFile | undefined,
-  wantedSection?: string,
-): [string, string][] {
-  if (!file) return [];
-  if (file.bytes.length > MAX_UNIT_BYTES) {
-    file.errors = [new PkiError('INPUT_TOO_LARGE', `${file.path}: over the limit of 1 MiB`)];
-    return [];
-  }
-  const lines = decodeText(file.bytes)
+function readText(file: InventoryFile | undefined): string {
+  if (!file) return '';
+  if (file.bytes.length <= MAX_UNIT_BYTES) return decodeText(file.bytes);
+  file.errors = [new PkiError('INPUT_TOO_LARGE', `${file.path}: over the limit of 1 MiB`)];
+  return '';
+}
+
+function readServiceSection(file: InventoryFile | undefined): [string, string][] {
+  const joined = readText(file)
     .split('\n')
-    .map((line) => line.trim());
-  const joined = lines
+    .map((line) => line.trim())
     .filter((line) => !/^[#;]/.test(line))
     .join('\n')
     .replaceAll('\\\n', ' ');
   let section: string | undefined;
   return joined.split('\n').flatMap((line): [string, string][] => {
-    section = /^\[(\w+)\]$/.exec(line)?.[1] ?? section;
-    return section === wantedSection && line.includes('=') ? [splitAssignment(line)] : [];
+    section = /^\[([\w-]+)\]$/.exec(line)?.[1] ?? section;
+    const [key = '', ...value] = line.split('=');
+    return section === 'Service' && value.length > 0 ? [[key.trim(), value.join('=').trim()]] : [];
   });
 }
 
-function splitAssignment(text: string): [string, string] {
-  const [key = '', ...value] = text.split('=');
-  return [key.trim(), value.join('=').trim()];
+/** A value may go on over several lines, in quotes or after a backslash. */
+function readEnvironmentFile(file: InventoryFile | undefined): [string, string][] {
+  const assignment =
+    /^[ \t]*(\w+)[ \t]*=[ \t]*(?:'([^']*)'|"((?:\\.|[^"\\])*)")?((?:\\.|[^\n\\])*)/gms;
+  const unescape = (text: string, escaped: RegExp): string =>
+    text.replace(escaped, (pair) => (pair === '\\\n' ? '' : pair.slice(1)));
+  return Array.from(readText(file).matchAll(assignment), ([, name, single, double, bare]) => [
+    name!,
+    (single ?? unescape(double ?? '', /\\["\\$`\n]/g)) + unescape(bare!.trim(), /\\./gs),
+  ]);
 }
+
+const ESCAPES: Record<string, string> = {
+  n: '\n',
+  t: '\t',
+  s: ' ',
+  '\\': '\\',
+  '"': '"',
+  "'": "'",
+};
 
 /** Splits at blanks outside quotes, and drops the quotes. */
-export function splitWords(text: string): string[] {
-  const words = text.match(/(?:"[^"]*"|'[^']*'|[^\s"']+){1,100}/g) ?? [];
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+function splitWords(text: string): string[] {
+  const words: string[] = [];
+  let word: string | undefined;
+  let quote: string | undefined;
+  for (const [part] of text.matchAll(/\\.?|["']|\s+|[^\\"'\s]+/gs)) {
+    if (!quote && part.trim() === '') {
+      if (word !== undefined) words.push(word);
+      word = undefined;
+    } else if (quote ? part === quote : part === '"' || part === "'") {
+      quote = quote ? undefined : part;
+      word ??= '';
+    } else word = (word ?? '') + (part.startsWith('\\') ? (ESCAPES[part.slice(1)] ?? part) : part);
+  }
+  return word === undefined ? words : [...words, word];
 }
 
-/** `$NAME` stands for any number of words, `${NAME}` for a part of one. */
-function expandVariables(words: string[], environment: Map<string, string>): string[] {
-  let remainingLength = MAX_COMMAND_LENGTH;
-  const variableValue = (name: string): string => {
-    const value = environment.get(name) ?? '';
-    return (remainingLength -= value.length) < 0 ? '' : value;
-  };
+/** `$NAME` stands for any number of words, `${NAME}` for a part of one, and `$$` for `$`. */
+function expandVariables(words: string[], environment: Environment): string[] {
   return words.flatMap((word) =>
     /^\$\w+$/.test(word)
-      ? splitWords(variableValue(word.slice(1)))
-      : word.replace(/\$\{(\w+)\}/g, (_, name: string) => variableValue(name)),
+      ? splitWords(environment.expand(word.slice(1)) ?? '')
+      : word.replace(/\$\$|\$\{(\w+)\}/g, (_, name: string | undefined) =>
+          name === undefined ? '$' : (environment.expand(name) ?? ''),
+        ),
   );
 }

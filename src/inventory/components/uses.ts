@@ -1,9 +1,11 @@
 import { dirname, join } from 'node:path';
 import type { PemItem } from '../../kubeconfig/read.ts';
 import type { Origin } from '../scan/collector.ts';
-import { locateFlag, referenceOrigin } from './components.ts';
+import { locateFlag, referenceOrigin } from './locate.ts';
 import type { PemContainer, InventoryFile, RunningComponent, Use } from '../model.ts';
 import { flagValue } from '../../kubernetes/flags.ts';
+import { parseSniPair } from '../../kubernetes/parse-flags.ts';
+import { fromWorkingDirectory } from './settings.ts';
 import type { Scanner } from '../scan/scan.ts';
 import { FILE_FLAGS, type FileFlag, type FilePurpose } from '../../kubernetes/file-flags.ts';
 import {
@@ -78,8 +80,11 @@ export class Linker {
     const rows = FILE_FLAGS[component.name];
     for (const row of rows) {
       const values = component.flags.get(row.flag) ?? [];
-      for (const written of row.purpose === 'token-verifying' ? values : values.slice(-1)) {
-        if (written === '') continue;
+      for (const written of values.filter(Boolean)) {
+        if (row.flag === 'tls-sni-cert-key') {
+          await this.#linkSniPair(component, row, written);
+          continue;
+        }
         const use = this.#register(await this.#resolveFlag(component, row, written));
         if (use.file && row.purpose === 'kubeconfig') await this.#linkCurrentContext(use, use.file);
       }
@@ -89,6 +94,18 @@ export class Linker {
       if (use) use.key = component.uses.find((candidate) => candidate.flag === keyFlag);
     }
     if (component.name === 'kubelet' && component.source) await this.#linkCertDir(component);
+  }
+
+  async #linkSniPair(component: RunningComponent, row: FileFlag, value: string): Promise<void> {
+    const pair = parseSniPair(value);
+    if (!pair) return;
+    const link = async (purpose: FilePurpose, path: string): Promise<Use> => {
+      const written = fromWorkingDirectory(component, path);
+      return this.#register(await this.#resolveFlag(component, { ...row, purpose }, written));
+    };
+    const certificate = await link('serving', pair.certificate);
+    certificate.serverNames = pair.names;
+    certificate.key = await link('key', pair.key);
   }
 
   async #resolveFlag(

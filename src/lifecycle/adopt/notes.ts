@@ -13,10 +13,12 @@ import type { ApplyPlan } from '../apply/plan.ts';
 
 /** What the API server of an adopted cluster may rely on, and `pki flags` may not print. */
 const ESSENTIAL_FLAGS =
-  /^(encryption-provider-config|oidc-.+|token-auth-file|authorization-(config|policy-file|webhook-config-file)|authentication-(config|token-webhook-config-file)|admission-control-config-file)$/;
+  /^(encryption-provider-config|oidc-.+|token-auth-file|authorization-(config|policy-file|webhook-config-file)|authentication-(config|token-webhook-config-file)|admission-control-config-file|tls-sni-cert-key|service-account-signing-endpoint)$/;
 
 export function flagNotes(cluster: Cluster, inventory: Inventory): string[] {
-  const existingFlags = unique(findApiServers(inventory).flatMap(({ flags }) => [...flags.keys()]));
+  const existingFlags = unique(
+    findApiServers(inventory).flatMap(({ places }) => [...places.keys()]),
+  );
   const { serviceCIDR, serviceAccount } = cluster.config;
   if (existingFlags.length === 0) {
     return [
@@ -28,7 +30,15 @@ export function flagNotes(cluster: Cluster, inventory: Inventory): string[] {
   const isCarried = (flag: string): boolean =>
     ['encryption-provider-config', 'token-auth-file'].includes(flag) && !!wantedFlags[flag];
   const lost = existingFlags.filter((flag) => ESSENTIAL_FLAGS.test(flag) && !isCarried(flag));
+  const unknown = unique(
+    findApiServers(inventory).flatMap(({ unread, unknownFlags }) => [
+      ...unread,
+      ...Array.from(unknownFlags, (flag) => `--${flag}`),
+    ]),
+  );
   return [
+    unknown.length > 0 &&
+      `some of the API server's settings could not be read (${abridge(unknown)}): compare its flags with cluster.yaml`,
     lost.length > 0 &&
       `pki flags does not carry over the API server's ${lost.map((flag) => `--${flag}`).join(', ')}: keep them, or describe them in cluster.yaml`,
     !existingFlags.includes('kubelet-certificate-authority') &&
