@@ -1,4 +1,4 @@
-import { dirname, relative, resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import type { ClusterConfig } from '../cluster/config/config.ts';
 import { isSuperseded } from '../inventory/roles.ts';
 import {
@@ -13,7 +13,12 @@ import {
 } from '../inventory/model.ts';
 import { findPrivateKey, keyBeside } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/scan/path-resolver.ts';
-import { readRotations, type Rotation } from '../lifecycle/rotate/state.ts';
+import { type Conflict, findConflicts } from '../lifecycle/rotate/detect/conflicts.ts';
+import {
+  findRotations,
+  findSites,
+  type FoundRotation,
+} from '../lifecycle/rotate/detect/rotations.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { TlsProbeResult } from '../remote/tls.ts';
 import { previewKeyring } from '../signers/preview-keyring.ts';
@@ -38,7 +43,8 @@ export interface DoctorContext {
   folders: ClusterFolder[];
   /** The issuance record, by SHA-256 fingerprint. */
   record: Map<string, RecordEntry>;
-  rotations: (Rotation & { folder: string })[];
+  rotations: FoundRotation[];
+  rotationConflicts: Conflict[];
   /** What `--live` found, by URL. */
   served: Map<string, TlsProbeResult | PkiError>;
   /** The files that the errors found so far explain. */
@@ -64,6 +70,7 @@ export async function readDoctorContext(
   const folders: ClusterFolder[] = [];
   for (const dir of inventory.clusterDirs)
     folders.push(await readFolder(inventory, dir, paths, now));
+  const sites = findSites(inventory);
   return {
     inventory,
     now,
@@ -83,12 +90,8 @@ export async function readDoctorContext(
         ...(unlessDamaged(() => readRecord(stateDir)) ?? []),
       ]),
     ),
-    rotations: inventory.stateDirs.flatMap((stateDir) =>
-      (unlessDamaged(() => readRotations(stateDir)) ?? []).map((rotation) => ({
-        ...rotation,
-        folder: dirname(stateDir),
-      })),
-    ),
+    rotations: findRotations(inventory, sites),
+    rotationConflicts: findConflicts(sites),
     served: new Map(),
     filesWithErrors: new Set(),
   };

@@ -5,10 +5,10 @@ import { addDerivedFiles, draftedWrites, listChanges } from '../lifecycle/reissu
 import { planStage, type StagePlan } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/cut-off.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
+import { noteChange } from '../lifecycle/rotate/note.ts';
 import { stageRollout } from '../lifecycle/rotate/rollout.ts';
 import {
   nextStageCommand,
-  rotationChange,
   type RotationKind,
   type RotationStep,
 } from '../lifecycle/rotate/state.ts';
@@ -103,9 +103,8 @@ export function lastRotationRollout(
   return changeTree({ ...options, dryRun: true }, { movesKeys: true }, async (tree) => {
     const saved = readSavedRollout(tree.stateDir, kind);
     const current = tree.rotations.find((each) => each.kind === kind);
-    // An earlier release did not save roll-outs, so the saved one may be absent or of another
-    // stage.
-    if (!saved || (current && current.stage !== saved.stage)) {
+    // After an earlier release or a restored backup, the saved one may be of another stage.
+    if (!saved || (current ? current.stage !== saved.stage : saved.next !== undefined)) {
       const what = current ? `the stage "${current.stage}"` : `rotate ${kind}`;
       throw new PkiError(
         'NOT_FOUND',
@@ -131,10 +130,9 @@ async function rotate(
     caExpiry === undefined ? undefined : at(option('caExpiry'), () => parseLifetime(caExpiry));
   return changeTree<RotateResult>(options, { movesKeys: true }, async (given) => {
     const stage = await planStage(given, kind, step, { ...options, lifetime });
-    const { reissue, rotation, move } = stage;
+    const { reissue, rotation, move, before: previousRotation } = stage;
     const { tree, notes } = reissue;
     const { draft } = tree;
-    const previousRotation = tree.rotations.find((each) => each.kind === kind);
     checkIssuer(options.issuer, stage);
     const cutOff = kind === 'ca' && move === 'drop' ? findCutOff(reissue, rotation, rejoined) : [];
     const servers = options.live
@@ -183,7 +181,7 @@ async function rotate(
       rollout: result.rollout,
       next: result.next,
     });
-    const files = [...changes, rotationChange(tree.stateDir, kind, ongoing), saved];
+    const files = [...changes, noteChange(tree.stateDir, kind, ongoing), saved];
     const undoHint = ongoing
       ? `servers may have taken this stage; the safe way back is: ${pkiCommand({}, `rotate ${kind} abort`)}`
       : `to replace it once more: ${pkiCommand({}, `rotate ${kind} start`)}`;

@@ -5,7 +5,7 @@ import { inScope, type Inventory, type InventoryFile } from '../inventory/model.
 import { enclosingClusterFolder, isWithin } from '../inventory/scan/path-resolver.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { Tree } from '../lifecycle/reissue/tree.ts';
-import { readRotations } from '../lifecycle/rotate/state.ts';
+import { proveRotations } from '../lifecycle/rotate/detect/rotations.ts';
 import { chooseKeyring } from '../signers/choose.ts';
 import type { ChangeSet } from '../store/changes.ts';
 import { readRecord } from '../store/record.ts';
@@ -104,7 +104,7 @@ export async function changeTree<T>(
         (all, other) => new Map([...readRecord(other), ...all]),
         readRecord(stateDir),
       ),
-      rotations: readRotations(stateDir),
+      rotations: await proveRotations(inventory, { stateDir, clusterDir }, keyring),
       clusterDir,
       isSelected,
       refreshOnlyFiles,

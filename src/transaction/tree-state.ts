@@ -1,14 +1,11 @@
 import { dirname } from 'node:path';
-import type { FoundCertificate, Inventory, InventoryFile } from '../inventory/model.ts';
+import type { Inventory, InventoryFile } from '../inventory/model.ts';
 import { tokenKeys } from '../inventory/pairing.ts';
 import { isWithin } from '../inventory/scan/path-resolver.ts';
-import { certificateKeyId } from '../lifecycle/reissue/record-events.ts';
 import { findCAKeyCopies } from '../lifecycle/reissue/keys.ts';
 import { listCAs } from '../lifecycle/reissue/tree.ts';
-import { readRotations } from '../lifecycle/rotate/state.ts';
+import { readNotes } from '../lifecycle/rotate/note.ts';
 import { chooseStateFolder } from '../store/find.ts';
-import { PkiError } from '../support/errors.ts';
-import { option } from '../support/wording.ts';
 import { nearestFolder } from './paths.ts';
 
 /**
@@ -17,9 +14,9 @@ import { nearestFolder } from './paths.ts';
  * `movesKeys`, the history will hold keys, so it must stay with them.
  */
 export function chooseStateDir(inventory: Inventory, paths: string[], movesKeys: boolean): string {
-  const findKeyFiles = (cas: FoundCertificate[]): InventoryFile[] =>
-    cas.flatMap((ca) => findCAKeyCopies(inventory, ca).map(({ file }) => file));
-  const caKeys = findKeyFiles(listCAs(inventory));
+  const caKeys = listCAs(inventory).flatMap((ca) =>
+    findCAKeyCopies(inventory, ca).map(({ file }) => file),
+  );
   const keys =
     caKeys.length > 0
       ? caKeys
@@ -32,36 +29,14 @@ export function chooseStateDir(inventory: Inventory, paths: string[], movesKeys:
   // Sort by folder, so that the state in `pki` comes before its copy in `pki.bak`.
   const existing = inventory.stateDirs.toSorted((a, b) => (dirname(a) < dirname(b) ? -1 : 1));
 
-  const rotationStateDir = existing.find((state) => readRotations(state).length > 0);
-  if (rotationStateDir) {
-    // Trust rotation state only if it is stored with the CA key. Otherwise a worker's files could
-    // fake a rotation, and make the real CA reissue certificates that another CA signed.
-    const isElsewhere = (keyId: string): boolean => {
-      const files = findKeyFiles(
-        listCAs(inventory).filter((ca) => certificateKeyId(ca.certificate) === keyId),
-      );
-      return files.length > 0 && !containsAny(dirname(rotationStateDir), files);
-    };
-    const rotated = readRotations(rotationStateDir).flatMap((rotation) =>
-      rotation.kind === 'ca' ? rotation.keys : [],
-    );
-    if (!rotated.some(({ from, to }) => isElsewhere(from) || isElsewhere(to)))
-      return rotationStateDir;
-    throw new PkiError(
-      'STATE_DAMAGED',
-      `${rotationStateDir}: has a rotation of a CA whose key is kept elsewhere`,
-      {
-        hint: `if that is a copy, delete it; if you started the rotation there, name it with ${option('stateDir')}`,
-      },
-    );
-  }
-
   const folders = paths.map(nearestFolder).sort();
   const [nearestKey] = keys.map(({ names }) => names[0]!).sort(byDepth);
   const given = inventory.files.find(({ foundBy }) => foundBy === 'given')?.names[0];
   const mayBeApartFromKeys = !movesKeys || keys.length === 0;
+  const withKeys = existing.filter((state) => containsAny(dirname(state), keys));
   return (
-    existing.find((state) => containsAny(dirname(state), keys)) ??
+    withKeys.find((state) => readNotes(state).length > 0) ??
+    withKeys[0] ??
     existing.find((state) => mayBeApartFromKeys && paths.some((path) => isWithin(state, path))) ??
     chooseStateFolder(
       folders.find((folder) => folder !== '/' && containsAny(folder, keys)) ??

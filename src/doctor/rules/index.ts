@@ -48,6 +48,7 @@ import { tokenFile } from './token-file.ts';
 import { tokenKeyFormat } from './token-key-format.ts';
 import { tokenKeyMismatch } from './token-key-mismatch.ts';
 import { tokenKeyShared } from './token-key-shared.ts';
+import { twoRotations } from './two-rotations.ts';
 import { unfinishedChange } from './unfinished-change.ts';
 import { unknownToken } from './unknown-token.ts';
 import { unloadableFile } from './unloadable-file.ts';
@@ -67,6 +68,7 @@ export const RULES: readonly Rule[] = [
   unloadableFile,
   strayManifest,
   kubeconfigRefused,
+  twoRotations,
   nodesDisagree,
   invalidCA,
   nameConstraints,

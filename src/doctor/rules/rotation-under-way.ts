@@ -7,6 +7,7 @@ export const rotationUnderWay: Rule = {
   reason: 'Both the old and the new key are trusted until a rotation is finished.',
   *check(context) {
     for (const { kind, stage, since, folder } of context.rotations) {
+      if (context.rotationConflicts.some(({ kept }) => kept.kind === kind)) continue;
       const what = kind === 'ca' ? 'CAs' : 'service-account key';
       yield {
         severity: 'note',

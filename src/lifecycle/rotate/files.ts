@@ -1,4 +1,4 @@
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { PUBLIC_MODE } from '../../cluster/layout.ts';
 import { asKeyFile } from '../../inventory/key-location.ts';
 import {
@@ -7,28 +7,26 @@ import {
   type KeyCopy,
   type Use,
 } from '../../inventory/model.ts';
-import { tokenKeys } from '../../inventory/pairing.ts';
+import { publicKeysIn } from '../../inventory/pairing.ts';
 import type { ComponentName } from '../../kubernetes/components.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 import { missingKeyError, mismatchedKeyError } from '../../signers/load.ts';
 import { pemProtectedLike } from '../../signers/protect.ts';
 import { PkiError } from '../../support/errors.ts';
 import { memoized } from '../../support/memoized.ts';
+import { suggest } from '../../support/wording.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
-import { fileAt, type Tree, listCAs } from '../reissue/tree.ts';
+import { fileAt, type Tree } from '../reissue/tree.ts';
+import { findPublicKey } from './detect/site.ts';
 import { editPodFlag, editUnitFlag } from './flag-edits.ts';
-import type { RotatedKey, RotationStage } from './state.ts';
+import { isStandbyFile, type RotatedKey, type Rotation, type RotationStage } from './state.ts';
 
 // CA and service-account rotations share this code for standby keys and for flags that must change.
 
 /** The path, without extension, of the key that is on standby in `stage`. */
-export function standbyStem(
-  { stateDir }: Tree,
-  { stem }: Pick<RotatedKey, 'stem'>,
-  stage: RotationStage,
-): string {
-  return `${resolve(dirname(stateDir), stem)}-${stage === 'switched' ? 'previous' : 'next'}`;
+export function standbyStem({ stem }: Pick<RotatedKey, 'stem'>, stage: RotationStage): string {
+  return `${stem}-${stage === 'switched' ? 'previous' : 'next'}`;
 }
 
 const foldersInUse = memoized(
@@ -62,21 +60,24 @@ export function sortPrimaryFirst(
   return copies.toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
-export const keyFileStem = (keyFile: string): string =>
-  keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
-
 /**
- * Creates a file, which must not exist. A `.key` is a secret that pruning the history never
- * deletes. If a component will read the file instead of `like`, it gets that file's mode and owner.
+ * Creates a file. It may replace only what an earlier rotation left over, as after a backup was
+ * restored. A `.key` is a secret that pruning the history never deletes. If a component will read
+ * the file instead of `like`, it gets that file's mode and owner.
  */
 export function createFile(
-  { tree }: Reissue,
+  { tree, notes }: Reissue,
   path: string,
   content: string,
   reason: string,
   like?: InventoryFile,
 ): void {
-  if (fileAt(tree, path) || tree.draft.original(path)) {
+  const existing = fileAt(tree, path);
+  const isLeftOver =
+    existing?.uses.length === 0 && (isStandbyFile(path) || path.endsWith('-signer.crt'));
+  if (isLeftOver)
+    notes.push(`${existing.path}: was left over, and is replaced; the history keeps it`);
+  else if (existing || tree.draft.original(path)) {
     throw new PkiError('FILE_EXISTS', `${tree.displayPath(path)}: is in the way of the rotation`, {
       hint: 'move it elsewhere',
     });
@@ -93,17 +94,38 @@ export function deleteFile({ tree }: Reissue, path: string, reason: string): voi
   tree.draft.write(path, null, reason, { precious });
 }
 
+/** Deletes each standby file, at any of the key's stems, that holds its old or new key. */
+export function deleteStandbyFiles(reissue: Reissue, key: RotatedKey, reason: string): void {
+  const { tree } = reissue;
+  for (const stem of [key.stem, ...key.otherStems])
+    for (const name of [`${stem}-next`, `${stem}-previous`]) {
+      const [certificate, keyFile] = [fileAt(tree, `${name}.crt`), fileAt(tree, `${name}.key`)];
+      const ids = [certificate, keyFile]
+        .flatMap((file) => file?.containers.flatMap(publicKeysIn) ?? [])
+        .map((publicKey) => keyFingerprint(publicKey));
+      // An encrypted token key cannot be compared; any in this place is one of the rotation's.
+      if (ids.some((id) => id !== key.from && id !== key.to)) continue;
+      for (const file of [`${name}.crt`, `${name}.key`])
+        if (!tree.draft.wasWritten(file)) deleteFile(reissue, file, reason);
+    }
+}
+
+/** A stage cannot swap keys if the standby key is gone, but the rotation can still end. */
+export function requireStandbyKey(
+  tree: Tree,
+  path: string,
+  { kind, stage }: Pick<Rotation, 'kind' | 'stage'>,
+): void {
+  if (fileAt(tree, path)) return;
+  const step = stage === 'switched' ? 'finish' : 'abort';
+  throw new PkiError('KEY_MISSING', `${tree.displayPath(path)}: no such file`, {
+    hint: `restore it, or end the rotation without it: ${suggest(`rotate ${kind} ${step}`)}`,
+  });
+}
+
 /** A key as it is to be stored beside `peers`. */
 export function protectLikeCopies(tree: Tree, key: OpenKey, peers: KeyCopy[]): Promise<string> {
   return pemProtectedLike(tree.keyring, key, peers.map(asKeyFile));
-}
-
-/** The public half of a key that a rotation names, if a CA or a list of token keys has it. */
-export function findPublicKey({ inventory }: Tree, keyId: string): Buffer | undefined {
-  return [
-    ...listCAs(inventory).map(({ certificate }) => certificate),
-    ...tokenKeys(inventory),
-  ].find(({ publicKey }) => keyFingerprint(publicKey) === keyId)?.publicKey;
 }
 
 /** The key in a file that an earlier stage wrote. */
@@ -112,7 +134,7 @@ export async function readKeyAt(tree: Tree, path: string, keyId: string): Promis
   const file = fileAt(tree, path);
   const copy = file?.containers[0]?.keys[0];
   if (!copy) throw file?.errors[0] ?? missingKeyError(owner, { place: tree.displayPath(path) });
-  const key = await tree.keyring.open(asKeyFile(copy), findPublicKey(tree, keyId));
+  const key = await tree.keyring.open(asKeyFile(copy), findPublicKey(tree.inventory, keyId));
   const found = keyFingerprint(key.publicKey);
   if (found === keyId || tree.keyring.isPreviewKey(found)) return key;
   throw mismatchedKeyError(file!.path, owner);

@@ -1,8 +1,8 @@
-import { dirname } from 'node:path';
 import type { Inventory } from '../../inventory/model.ts';
 import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
 import { suggest } from '../../support/wording.ts';
-import { nextStageCommand, readRotations, type RotationKind, type RotationStage } from './state.ts';
+import { findRotations } from './detect/rotations.ts';
+import { nextStageCommand, type RotationKind, type RotationStage } from './state.ts';
 
 export interface RotationInProgress {
   kind: RotationKind;
@@ -16,15 +16,13 @@ export interface RotationInProgress {
   next: string;
 }
 
-export function findRotationsInProgress({ stateDirs }: Inventory): RotationInProgress[] {
-  return stateDirs.flatMap((stateDir) =>
-    readRotations(stateDir).map(({ kind, stage, since, keys }) => ({
-      kind,
-      stage,
-      since,
-      folder: dirname(stateDir),
-      authorities: keys.flatMap(({ authorities }) => authorities),
-      next: suggest(nextStageCommand({ kind, stage })),
-    })),
-  );
+export function findRotationsInProgress(inventory: Inventory): RotationInProgress[] {
+  return findRotations(inventory).map(({ kind, stage, since, folder, keys }) => ({
+    kind,
+    stage,
+    since,
+    folder,
+    authorities: keys.flatMap(({ authorities }) => authorities),
+    next: suggest(nextStageCommand({ kind, stage })),
+  }));
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import type { FoundCertificate, InventoryFile } from '../../inventory/model.ts';
 import { isWithin } from '../../inventory/scan/path-resolver.ts';
 import { PkiError } from '../../support/errors.ts';
@@ -7,11 +7,12 @@ import { abridge } from '../../support/text.ts';
 import { option, suggest } from '../../support/wording.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { Reissue } from '../reissue/reissue.ts';
-import { recordedPath, type Tree } from '../reissue/tree.ts';
+import { fileAt, type Tree } from '../reissue/tree.ts';
 import { dropAuthorities, swapAuthorities, writeChain } from './ca/stages.ts';
 import { refuseIfSignsTokens, confirmTokenKeyIsSeparate } from './ca/choice.ts';
 import { startCARotation, type StartOptions } from './ca/start.ts';
-import type { FlagChange } from './files.ts';
+import { type FlagChange, standbyStem } from './files.ts';
+import { readNotes } from './note.ts';
 import type { StageMove } from './rollout.ts';
 import {
   dropTokenKey,
@@ -33,6 +34,8 @@ export interface StagePlan {
   reissue: Reissue;
   /** The state after the stage. For `drop`, which ends the rotation, the state before it. */
   rotation: Rotation;
+  /** The state before the stage. There is none before `start`. */
+  before: Rotation | undefined;
   flags: FlagChange[];
   /** The certificates that are left to their kubelets. */
   rotating: FoundCertificate[];
@@ -57,7 +60,7 @@ export async function planStage(
     tree,
     (file) => tree.isSelected(file) || tree.refreshOnlyFiles.has(file),
   );
-  const defaults = { reissue, flags: [], rotating: [], incoming: [] };
+  const defaults = { reissue, before, flags: [], rotating: [], incoming: [] };
   const since = tree.now.toISOString();
 
   if (!before) {
@@ -69,7 +72,7 @@ export async function planStage(
       ({ clusterDir, components, files }) =>
         !clusterDir && components.length > 0 && files.some(tree.isSelected),
     );
-    const paths = nodes.map(({ dir }) => recordedPath(tree, dir));
+    const paths = nodes.map(({ dir }) => dir);
     const stage: StagePlan = {
       ...defaults,
       ...started,
@@ -127,7 +130,9 @@ function checkStepAllowed(
   kind: RotationKind,
   step: RotationStep,
 ): Rotation | undefined {
-  const rotation = tree.rotations.find((each) => each.kind === kind);
+  const rotations = tree.rotations.filter((each) => each.kind === kind);
+  // Where the CAs are at different stages, an abort first takes back those that have switched.
+  const rotation = step === 'abort' ? rotations.at(-1) : rotations[0];
   const root = tree.displayPath(dirname(tree.stateDir));
   if (!rotation) {
     if (step === 'start') return undefined;
@@ -163,9 +168,14 @@ function refusePartialView(tree: Tree, rotation: Rotation | undefined): void {
     );
   }
   const seen = new Set(tree.inventory.nodes.map(({ dir }) => dir));
-  const missing = (rotation?.paths ?? [])
-    .map((path) => resolve(dirname(tree.stateDir), path))
-    .filter((dir) => !seen.has(dir) && existsSync(dir));
+  const unseenKeys = readNotes(tree.stateDir)
+    .filter(({ kind }) => kind === rotation?.kind)
+    .flatMap(({ keys, stage }) => keys.map((key) => `${standbyStem(key, stage)}.key`))
+    .filter((path) => !fileAt(tree, path) && existsSync(path));
+  const missing = [
+    ...(rotation?.paths ?? []).filter((dir) => !seen.has(dir) && existsSync(dir)),
+    ...unseenKeys.map(dirname),
+  ];
   if (missing.length === 0) return;
   throw new PkiError(
     'ROTATION_REFUSED',

@@ -17,7 +17,8 @@ import { keyFingerprint, publicKeyPem, readKeyAlgorithm } from '../../x509/keys.
 import { replacementAlgorithm } from '../reissue/keys.ts';
 import type { Reissue } from '../reissue/reissue.ts';
 import { openTreeCluster } from '../reissue/recorded-facts.ts';
-import { fileAt, recordedPath, type Tree } from '../reissue/tree.ts';
+import { fileAt, type Tree } from '../reissue/tree.ts';
+import { findPublicKey } from './detect/site.ts';
 import {
   createFile,
   deleteFile,
@@ -26,13 +27,16 @@ import {
   readKeyAt,
   replaceKeys,
   repointFlag,
-  keyFileStem,
+  deleteStandbyFiles,
+  requireStandbyKey,
   standbyStem,
   protectLikeCopies,
-  findPublicKey,
 } from './files.ts';
 import {
+  keyFileStem,
   signingAndStandbyKeys,
+  standbyHeading,
+  REVERTED_MARK,
   type RotatedKey,
   type Rotation,
   type RotationStage,
@@ -59,7 +63,10 @@ function openTokenKey(tree: Tree, copy: KeyCopy): Promise<OpenKey> {
 function presumedSigningKey(tree: Tree, copy: KeyCopy): Buffer | undefined {
   const rotation = tree.rotations.find(({ kind }) => kind === 'sa');
   if (rotation)
-    return findPublicKey(tree, signingAndStandbyKeys(rotation.keys[0]!, rotation.stage).signing);
+    return findPublicKey(
+      tree.inventory,
+      signingAndStandbyKeys(rotation.keys[0]!, rotation.stage).signing,
+    );
   const list = fileAt(tree, `${keyFileStem(containingFilePath(copy))}.pub`)?.containers[0];
   return (list && publicKeysIn(list)[0]) ?? tokenKeys(tree.inventory)[0]?.publicKey;
 }
@@ -166,6 +173,14 @@ async function currentSigner(tree: Tree, keyFile: string | undefined): Promise<K
       );
 }
 
+/** The new key of a `start` that a restored backup took back. Servers may know it already. */
+async function waitingKey(tree: Tree, path: string, old: Buffer): Promise<OpenKey | undefined> {
+  const copy = fileAt(tree, path)?.containers[0]?.keys[0];
+  if (!copy || copy.file.bytes.includes(REVERTED_MARK)) return undefined;
+  const key = await tree.keyring.open(asKeyFile(copy));
+  return key.publicKey.equals(old) ? undefined : key;
+}
+
 /** Makes a new key, and adds its public half wherever tokens are verified. */
 export async function publishTokenKey(
   reissue: Reissue,
@@ -177,17 +192,19 @@ export async function publishTokenKey(
   const algorithm =
     openTreeCluster(tree)?.config.serviceAccount.keyAlgorithm ??
     replacementAlgorithm(readKeyAlgorithm(old));
-  const next = await newKey(tree.keyring, algorithm);
   const isShared = !isOnlyForTokens(tree, signer.container);
   const stem = keyFileStem(
     isShared ? join(dirname(containingFilePath(signer)), SA_KEY_FILE) : containingFilePath(signer),
   );
-  createFile(
-    reissue,
-    `${stem}-next.key`,
-    await protectLikeCopies(tree, next, [signer]),
-    'the new key',
-  );
+  const waiting = await waitingKey(tree, `${stem}-next.key`, old);
+  const next = waiting ?? (await newKey(tree.keyring, algorithm));
+  if (!waiting)
+    createFile(
+      reissue,
+      `${stem}-next.key`,
+      await protectLikeCopies(tree, next, [signer]),
+      'the new key',
+    );
 
   const [from, to] = [keyFingerprint(old), keyFingerprint(next.publicKey)];
   const reason = 'verifies with the new key too';
@@ -217,7 +234,7 @@ export async function publishTokenKey(
     });
   }
   const shared = isShared ? basename(containingFilePath(signer)) : undefined;
-  return { keys: [{ authorities: [], from, to, stem: recordedPath(tree, stem), shared }], flags };
+  return { keys: [{ authorities: [], from, to, stem, otherStems: [], shared }], flags };
 }
 
 /**
@@ -232,9 +249,10 @@ export async function swapTokenKeys(
   const { tree } = reissue;
   const key = rotation.keys[0]!;
   const { signing, standby } = signingAndStandbyKeys(key, stage);
-  const [from, to] = [rotation.stage, stage].map(
-    (each) => `${standbyStem(tree, key, each)}.key`,
-  ) as [string, string];
+  const [from, to] = [rotation.stage, stage].map((each) => `${standbyStem(key, each)}.key`) as [
+    string,
+    string,
+  ];
   const copies = (await findTokenSigners(tree)).get(standby) ?? [];
   const isForward = stage === 'switched';
   const reason = isForward ? 'the new key signs' : 'the old key signs again';
@@ -247,6 +265,7 @@ export async function swapTokenKeys(
       { hint: 'restore it from a backup or a control plane' },
     );
   const source = key.shared && !isForward ? join(keyFolder, key.shared) : from;
+  requireStandbyKey(tree, source, rotation);
   const incoming = await readKeyAt(tree, source, signing);
   addKeyToOutdatedLists(reissue, standby, incoming.publicKey);
 
@@ -261,14 +280,14 @@ export async function swapTokenKeys(
     incoming,
     reason,
   );
-  deleteFile(reissue, from, 'now in use');
   if (!(key.shared && isForward))
     createFile(
       reissue,
       to,
-      await protectLikeCopies(tree, outgoing!, copies),
+      standbyHeading(stage) + (await protectLikeCopies(tree, outgoing!, copies)),
       'kept for the next stage',
     );
+  deleteStandbyFiles(reissue, key, 'now in use');
   if (!key.shared && moving.length === 0) return [];
 
   const name = isForward ? SA_KEY_FILE : key.shared!;
@@ -318,5 +337,5 @@ export function dropTokenKey(reissue: Reissue, { keys, stage }: Rotation): void 
         reissue.editor.replace({ ...block, container, file: container.file }, '', reason);
     }
   }
-  deleteFile(reissue, `${standbyStem(tree, keys[0]!, stage)}.key`, reason);
+  deleteStandbyFiles(reissue, keys[0]!, reason);
 }

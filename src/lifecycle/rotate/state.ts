@@ -1,10 +1,6 @@
-import { join } from 'node:path';
+import type { PemContainer } from '../../inventory/model.ts';
 import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
-import type { FileChange } from '../../store/changes.ts';
-import { stateDamagedError } from '../../store/layout.ts';
 import type { CommandName } from '../../support/command-line.ts';
-import { isRecord } from '../../support/collections.ts';
-import { readIfPresent } from '../../support/files.ts';
 
 export type RotationKind = 'ca' | 'sa';
 export type RotationStep = 'start' | 'switch' | 'finish' | 'abort';
@@ -15,7 +11,7 @@ export type RotationStep = 'start' | 'switch' | 'finish' | 'abort';
  */
 export type RotationStage = 'started' | 'switched' | 'reverted';
 
-/** One key that is being replaced. Paths are relative to the folder that holds the state. */
+/** One key that is being replaced. Its paths are absolute. */
 export interface RotatedKey {
   /** The CA's roles. It is empty for the service-account key. */
   authorities: AuthorityName[];
@@ -24,6 +20,8 @@ export interface RotatedKey {
   to: string;
   /** The standby key, which does not sign, is stored at `STEM-next.*` or `STEM-previous.*`. */
   stem: string;
+  /** Other places that have a copy of the standby key. */
+  otherStems: string[];
   /** The new one was supplied, not made by `start`, so `abort` keeps its files. */
   supplied?: boolean;
   /** The name of the CA's or TLS key file that signed tokens until now, and is left as it is. */
@@ -42,41 +40,6 @@ export interface Rotation {
   tokenKeyApart?: boolean;
 }
 
-const STAGES: unknown[] = ['started', 'switched', 'reverted'] satisfies RotationStage[];
-const statePath = (stateDir: string, kind: RotationKind): string =>
-  join(stateDir, `rotation-${kind}.json`);
-
-/** The rotations under way: at most one of the CAs, and one of the service-account key. */
-export function readRotations(stateDir: string): Rotation[] {
-  return (['ca', 'sa'] as const).flatMap((kind) => {
-    const path = statePath(stateDir, kind);
-    const bytes = readIfPresent(path);
-    if (!bytes) return [];
-    let value: unknown;
-    try {
-      value = JSON.parse(bytes.toString());
-    } catch {
-      throw stateDamagedError(path, 'not valid JSON');
-    }
-    if (isRecord(value) && STAGES.includes(value.stage) && hasKeysAndPaths(value))
-      return { ...value, kind } as Rotation;
-    throw stateDamagedError(path, 'not the state of a rotation');
-  });
-}
-
-const hasKeysAndPaths = ({ keys, paths }: Record<string, unknown>): boolean =>
-  Array.isArray(paths) && Array.isArray(keys) && keys.length > 0 && keys.every(isRecord);
-
-/** The file change that saves a rotation's state, or deletes it if `rotation` is undefined. */
-export function rotationChange(
-  stateDir: string,
-  kind: RotationKind,
-  rotation: Rotation | undefined,
-): FileChange {
-  const content = rotation ? `${JSON.stringify(rotation, null, 2)}\n` : null;
-  return { path: statePath(stateDir, kind), content };
-}
-
 /** The command to run next, once the current stage is rolled out. */
 export function nextStageCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage'>): CommandName {
   const nextStep = { started: 'switch', switched: 'finish', reverted: 'abort' } as const;
@@ -85,7 +48,7 @@ export function nextStageCommand({ kind, stage }: Pick<Rotation, 'kind' | 'stage
 
 /** The fingerprints of the key that signs in this stage, and of the one that is only trusted. */
 export function signingAndStandbyKeys(
-  { from, to }: RotatedKey,
+  { from, to }: Pick<RotatedKey, 'from' | 'to'>,
   stage: RotationStage,
 ): SigningAndStandby<string> {
   return stage === 'switched' ? { signing: to, standby: from } : { signing: from, standby: to };
@@ -99,3 +62,19 @@ export interface SigningAndStandby<T> {
 /** Whether a file is where a rotation keeps the CA or key that does not sign. */
 export const isStandbyFile = (path: string): boolean =>
   /-(next|previous)(-chain)?\.(crt|key)$/.test(path);
+
+/** The first line of a standby file after half an abort. Nothing else tells that from `started`. */
+export const REVERTED_MARK = 'The rotation to this key was reverted.\n';
+
+/** What a stage writes above the PEM block in its standby file. */
+export const standbyHeading = (stage: RotationStage): string =>
+  stage === 'reverted' ? REVERTED_MARK : '';
+
+export const keyFileStem = (keyFile: string): string =>
+  keyFile.replace(/([-_.]key)?\.(key|pem|der)$/, '');
+
+/** Whether a container may hold only one CA, like the controller manager's signing file. */
+export function isSignerOnly({ uses, file, embedded, encoding }: PemContainer): boolean {
+  if (uses.some(({ purpose }) => purpose === 'trust')) return encoding === 'der';
+  return encoding === 'der' || (!embedded && file.names[0]!.endsWith('-signer.crt'));
+}

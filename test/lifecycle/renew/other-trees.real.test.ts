@@ -347,10 +347,9 @@ describeWith(['kubeadm', 'openssl'], 'nodes made by kubeadm', () => {
     state.stage = 'switched';
     state.keys[0].to = keyFingerprint(certificateIn(dir, 'pki/ca.crt').publicKey);
     fs.writeFileSync(join(other, '.pki/rotation-ca.json'), JSON.stringify(state));
-    await expect(renew({ paths: [dir, other] })).rejects.toMatchObject({
-      code: 'STATE_DAMAGED',
-      message: expect.stringContaining('whose key is kept elsewhere'),
-    });
+    const before = [files(dir), files(other)];
+    await renew({ paths: [dir, other] });
+    expect([files(dir), files(other)]).toEqual(before);
   });
 
   it.each([[['start']], [['start', 'switch']]])(

@@ -229,7 +229,7 @@ describe('rotate ca', () => {
     );
   });
 
-  it('refuses to work around a damaged file, and names a damaged state', async () => {
+  it('refuses to work around a damaged file, and needs no note', async () => {
     const dir = await switched();
     fs.writeFileSync(join(dir, 'users/extra.crt'), '-----BEGIN CERTIFICATE-----\n');
     await expect(rotateCA('finish', { dir })).rejects.toMatchObject({
@@ -237,7 +237,8 @@ describe('rotate ca', () => {
       message: expect.stringContaining('extra.crt'),
     });
     fs.writeFileSync(join(dir, '.pki/rotation-ca.json'), '{}');
-    await expect(rotateCA('finish', { dir })).rejects.toMatchObject({ code: 'STATE_DAMAGED' });
+    fs.rmSync(join(dir, 'users/extra.crt'));
+    expect((await rotateCA('finish', { dir })).stage).toBe('finished');
   });
 });
 

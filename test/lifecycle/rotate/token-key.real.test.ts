@@ -71,8 +71,11 @@ describeWith(['kubeadm'], 'a control plane that missed a stage of rotate sa', ()
   const fileOf = (root, name) => join(root, 'etc/kubernetes/pki', name);
   const restore = (root, name) => fs.copyFileSync(fileOf(made, name), fileOf(root, name));
 
-  it('verifies with the key that switch gives it', async () => {
-    const paths = [copyOf(made), copyOf(made)];
+  // The first of the sorted PATHs gets the standby key.
+  const orders = [[(paths) => paths.sort()], [(paths) => paths.sort().reverse()]];
+
+  it.each(orders)('verifies with the key that switch gives it %#', async (order) => {
+    const paths = order([copyOf(made), copyOf(made)]);
     await rotateServiceAccountKey('start', { paths });
     restore(paths[1], 'sa.pub');
     const { notes } = await rotateServiceAccountKey('switch', { paths });
@@ -80,8 +83,8 @@ describeWith(['kubeadm'], 'a control plane that missed a stage of rotate sa', ()
     expect(notes.join()).toContain(fileOf(paths[1], 'sa.pub'));
   });
 
-  it('is not left signing with a key that finish drops', async () => {
-    const paths = [copyOf(made), copyOf(made)];
+  it.each(orders)('is not left signing with a key that finish drops %#', async (order) => {
+    const paths = order([copyOf(made), copyOf(made)]);
     for (const step of ['start', 'switch']) await rotateServiceAccountKey(step, { paths });
     restore(paths[1], 'sa.key');
     const finish = () => rotateServiceAccountKey('finish', { paths });

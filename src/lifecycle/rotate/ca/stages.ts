@@ -1,6 +1,5 @@
-import { dirname, resolve } from 'node:path';
 import { PUBLIC_MODE } from '../../../cluster/layout.ts';
-import type { FoundCertificate } from '../../../inventory/model.ts';
+import type { FoundCertificate, PemContainer } from '../../../inventory/model.ts';
 import { keyBeside } from '../../../inventory/pairing.ts';
 import { unique } from '../../../support/collections.ts';
 import { formatDate } from '../../../support/duration.ts';
@@ -12,11 +11,13 @@ import { primaryPath } from '../../reissue/keys.ts';
 import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { isSignedByAny, rotatesItself, selectLeaves } from '../../reissue/select.ts';
-import { authoritiesWithKey } from '../../reissue/tree.ts';
+import { authoritiesWithKey, fileAt } from '../../reissue/tree.ts';
 import { activeKeyCopies } from './start.ts';
 import {
   createFile,
   deleteFile,
+  deleteStandbyFiles,
+  requireStandbyKey,
   type FlagChange,
   readKeyAt,
   replaceKeys,
@@ -24,7 +25,9 @@ import {
   protectLikeCopies,
 } from '../files.ts';
 import {
+  isSignerOnly,
   isStandbyFile,
+  standbyHeading,
   signingAndStandbyKeys,
   type RotatedKey,
   type Rotation,
@@ -33,7 +36,6 @@ import {
 import {
   requireAuthority,
   parentAuthorities,
-  isSignerOnly,
   updateTrustBundles,
   useSeparateSignerFile,
 } from './trust.ts';
@@ -97,20 +99,26 @@ async function swapAuthority(
       },
     );
   }
-  const [from, to] = [standbyStem(tree, key, before), standbyStem(tree, key, after)];
+  const [from, to] = [standbyStem(key, before), standbyStem(key, after)];
+  requireStandbyKey(tree, `${from}.key`, { kind: 'ca', stage: before });
   const incoming = await readKeyAt(tree, `${from}.key`, keyIds.signing);
   const { key: outgoing } = await reissue.loadSigner(idle);
   const copies = activeKeyCopies(tree, idle).filter(({ file }) => reissue.mayWrite(file));
   const reason = after === 'switched' ? 'the new CA signs' : 'the old CA signs again';
   await replaceKeys(reissue, copies, incoming, reason);
-  createFile(reissue, `${to}.crt`, certificatePem(idle.certificate), 'kept for the next stage');
+  createFile(
+    reissue,
+    `${to}.crt`,
+    standbyHeading(after) + certificatePem(idle.certificate),
+    'kept for the next stage',
+  );
   createFile(
     reissue,
     `${to}.key`,
     await protectLikeCopies(tree, outgoing, copies),
     'kept for the next stage',
   );
-  for (const extension of ['.crt', '.key']) deleteFile(reissue, from + extension, 'now in use');
+  deleteStandbyFiles(reissue, key, 'now in use');
   const trusted = [signing.certificate, idle.certificate];
   updateTrustBundles(reissue, key, trusted, reason);
   writeChain(reissue, key, trusted);
@@ -131,9 +139,13 @@ export async function catchUpWithRotation(
     ];
     if (!signing || !idle) continue;
     const trusted = [reissue.latestCertificate(signing), reissue.latestCertificate(idle)];
-    updateTrustBundles(reissue, key, trusted, 'trusts both CAs', (container, caCount) =>
-      isSignerOnly(container) ? container.certificates[0]!.found === idle : caCount < 2,
-    );
+    const isBehind = (container: PemContainer, caCount: number): boolean => {
+      const cas = container.certificates.map(({ found }) => found);
+      if (isSignerOnly(container)) return cas[0] === idle;
+      // A node that has finished already must never trust the old CA again.
+      return caCount < 2 && (stage !== 'switched' || !cas.includes(signing));
+    };
+    updateTrustBundles(reissue, key, trusted, 'trusts both CAs', isBehind);
     for (const { component, flag, file } of useSeparateSignerFile(reissue, key, trusted[0]!))
       reissue.notes.push(`point ${component}'s --${flag} at ${file}: it refuses a bundle`);
     const outdatedKeys = idle.copies
@@ -159,15 +171,19 @@ export function dropAuthorities(reissue: Reissue, { keys, stage }: Rotation): vo
     const trusted = [requireAuthority(tree, signing).certificate];
     updateTrustBundles(reissue, key, trusted, reason);
     writeChain(reissue, key, trusted);
-    const stem = standbyStem(tree, key, stage);
-    if (key.supplied && stage !== 'switched') {
+    const stem = standbyStem(key, stage);
+    if (key.supplied && stage !== 'switched' && fileAt(tree, `${stem}.crt`)) {
+      if (stage === 'reverted') {
+        const unmarked = certificatePem(requireAuthority(tree, standby).certificate);
+        tree.draft.write(`${stem}.crt`, unmarked, 'waits for the next start');
+      }
       reissue.notes.push(
         `${tree.displayPath(stem)}.crt stays, and the next start would use it again`,
       );
       continue;
     }
-    const chain = `${standbyStem(tree, key, 'started')}-chain.crt`;
-    for (const path of [`${stem}.crt`, `${stem}.key`, chain]) deleteFile(reissue, path, reason);
+    deleteStandbyFiles(reissue, key, reason);
+    deleteFile(reissue, `${standbyStem(key, 'started')}-chain.crt`, reason);
     for (const { certificate } of authoritiesWithKey(tree, standby))
       reissue.tree.draft.events.push(endedEvent('superseded', certificate));
   }
@@ -177,7 +193,7 @@ export function dropAuthorities(reissue: Reissue, { keys, stage }: Rotation): vo
 export function writeChain(reissue: Reissue, { stem }: RotatedKey, trusted: Certificate[]): void {
   const { tree } = reissue;
   if (tree.clusterDir === undefined) return;
-  const path = `${resolve(dirname(tree.stateDir), stem)}-chain.crt`;
+  const path = `${stem}-chain.crt`;
   const parents = unique(trusted.flatMap((ca) => parentAuthorities(tree, ca)));
   const reason = 'the trusted CAs changed';
   if (parents.length === 0) return deleteFile(reissue, path, reason);

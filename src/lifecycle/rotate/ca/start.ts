@@ -30,7 +30,11 @@ import {
   loadSigningKey,
 } from '../../reissue/keys.ts';
 import { type Reissue, successorValidity } from '../../reissue/reissue.ts';
-import { openTreeCluster, withoutKeyIdentifiers } from '../../reissue/recorded-facts.ts';
+import {
+  openTreeCluster,
+  recordedState,
+  withoutKeyIdentifiers,
+} from '../../reissue/recorded-facts.ts';
 import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
 import { chooseAuthorities, type OutgoingCA, refuseIfSignsTokens } from './choice.ts';
 import {
@@ -38,10 +42,9 @@ import {
   type FlagChange,
   sortPrimaryFirst,
   readKeyAt,
-  keyFileStem,
   protectLikeCopies,
 } from '../files.ts';
-import { isStandbyFile, type RotatedKey } from '../state.ts';
+import { isStandbyFile, keyFileStem, type RotatedKey } from '../state.ts';
 import { updateTrustBundles, useSeparateSignerFile, writeSignerFile } from './trust.ts';
 
 export interface StartOptions {
@@ -85,7 +88,8 @@ async function startAuthorityRotation(
     authorities,
     from: certificateKeyId(ca.certificate),
     to: certificateKeyId(next),
-    stem: recordedPath(tree, stem),
+    stem,
+    otherStems: [],
     supplied: supplied && true,
   };
   updateTrustBundles(reissue, key, [ca.certificate, next], 'trusts the new CA too');
@@ -135,12 +139,19 @@ async function suppliedSuccessor(
       },
     );
   }
+  // A restored backup can bring back the standby files of a rotation that has ended.
+  const hasServed = recordedState(tree, next) === 'superseded';
+  const isLeftOver = hasServed || next.publicKey.equals(ca.certificate.publicKey);
+  if (isLeftOver && isSelfSigned(ca.certificate)) return undefined;
   const fault =
     (!next.isCA && 'is not a CA') ||
     (next.publicKey.equals(ca.certificate.publicKey) &&
       'has the key of the CA that it is to replace') ||
     (next.notAfter <= tree.now && `expired on ${formatDate(next.notAfter)}`);
-  if (fault) throw new PkiError('CA_INVALID', `${file!.path}: ${fault}`);
+  if (fault)
+    throw new PkiError('CA_INVALID', `${file!.path}: ${fault}`, {
+      hint: 'move it and its key elsewhere',
+    });
   await readKeyAt(tree, `${stem}-next.key`, certificateKeyId(next));
   return next;
 }

@@ -8,7 +8,7 @@ import { certificateKeyId } from '../../reissue/record-events.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { authoritiesWithKey, fileAt, isActiveCopy, type Tree } from '../../reissue/tree.ts';
 import { createFile, type FlagChange, repointFlag } from '../files.ts';
-import { isStandbyFile, type RotatedKey } from '../state.ts';
+import { isSignerOnly, isStandbyFile, type RotatedKey } from '../state.ts';
 
 /** The CA with this key, as a rotation's state names it. */
 export function requireAuthority(
@@ -24,12 +24,6 @@ export function requireAuthority(
       hint: 'give the PATHs that the rotation was started with',
     },
   );
-}
-
-/** Whether a container may hold only one CA, like the controller manager's signing file. */
-export function isSignerOnly({ uses, file, embedded, encoding }: PemContainer): boolean {
-  if (uses.some(({ purpose }) => purpose === 'trust')) return encoding === 'der';
-  return encoding === 'der' || (!embedded && file.names[0]!.endsWith('-signer.crt'));
 }
 
 export const parentAuthorities = ({ inventory }: Tree, ca: Certificate): Certificate[] =>
