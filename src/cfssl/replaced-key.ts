@@ -1,40 +1,42 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { FileChange } from '../store/changes.ts';
-import { PkiError } from '../support/errors.ts';
+import { SECRET_MODE } from '../store/create-file.ts';
+import { sameBytes } from '../support/bytes.ts';
 import { readIfPresent } from '../support/files.ts';
-import { readCertificates } from '../x509/certificate.ts';
 
-/** Running a guide's script a second time must not destroy the CA that a cluster trusts. */
-export function backUpReplacedCa(
+/**
+ * Running a guide's script a second time must not destroy a key. Any of them may be one that a
+ * cluster depends on: a CA's, or the one that signs its tokens.
+ */
+export function backUpReplacedKeys(
   base: string,
-  newKey: string | Buffer | undefined,
+  files: { path: string; content: string | Buffer; mode: number }[],
 ): { kept: FileChange[]; warnings: string[] } {
-  const path = `${base}-key.pem`;
-  const isFile = newKey && statSync(path, { throwIfNoEntry: false })?.isFile();
-  const key = isFile ? readIfPresent(path) : undefined;
-  if (!key || key.equals(Buffer.from(newKey!))) return { kept: [], warnings: [] };
-  const certificate = readIfPresent(`${base}.pem`);
-  if (!certificate || !holdsCa(certificate)) {
-    return { kept: [], warnings: [`${path} held another key, which is replaced`] };
-  }
-  const shortHash = createHash('sha256').update(certificate).digest('hex').slice(0, 8);
-  const copy = join(dirname(path), `.replaced-${shortHash}-${basename(path, '-key.pem')}`);
-  return {
-    kept: [
-      { path: `${copy}-key.pem`, content: key, mode: 0o600 },
-      { path: `${copy}.pem`, content: certificate, mode: 0o644 },
-    ],
-    warnings: [`${path} held another CA's key; that CA is kept as ${copy}.pem and -key.pem`],
-  };
-}
+  const replaced = files.flatMap(({ path, content, mode }) => {
+    const isFile = statSync(path, { throwIfNoEntry: false })?.isFile();
+    const old = isFile ? readIfPresent(path) : undefined;
+    if (!old?.length || sameBytes(old, content)) return [];
+    const isKey = mode === SECRET_MODE || old.includes('PRIVATE KEY-----');
+    return [{ path, old, isKey }];
+  });
+  const keys = replaced.filter(({ isKey }) => isKey);
+  if (keys.length === 0) return { kept: [], warnings: [] };
 
-function holdsCa(bytes: Buffer): boolean {
-  try {
-    return readCertificates(bytes)[0].isCA;
-  } catch (error) {
-    if (error instanceof PkiError) return false;
-    throw error;
-  }
+  const shortHash = hash('sha256', Buffer.concat(keys.map(({ old }) => old))).slice(0, 8);
+  const copyPath = (path: string): string =>
+    join(dirname(path), `.replaced-${shortHash}-${basename(path)}`);
+  return {
+    kept: replaced
+      .filter(({ path, isKey }) => isKey || path === `${base}.pem`)
+      .map(({ path, old, isKey }) => ({
+        path: copyPath(path),
+        content: old,
+        mode: isKey ? SECRET_MODE : 0o644,
+      })),
+    warnings: keys.map(
+      ({ path }) => `${path} held another key, which is kept as ${copyPath(path)}`,
+    ),
+  };
 }

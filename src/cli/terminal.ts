@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import type { Progress } from '../support/progress.ts';
+import { hideSecrets } from '../support/secrets.ts';
 import { printable } from '../support/text.ts';
 import { wrapWords, splitKeepingCommands, splitForWrapping } from './views/wrap.ts';
 
@@ -110,11 +111,11 @@ export class Terminal {
   }
 
   warn(message: string): void {
-    this.stderrParagraph(message, 'pki: ', styled('yellow', 'warning: '));
+    this.stderrParagraph(hideSecrets(message), 'pki: ', styled('yellow', 'warning: '));
   }
 
   error(message: string, hint?: string): void {
-    this.stderrParagraph(message, 'pki: ', styled('red', 'error: '));
+    this.stderrParagraph(hideSecrets(message), 'pki: ', styled('red', 'error: '));
     if (hint) this.hint(hint);
   }
 

@@ -16,6 +16,8 @@ import { ISSUERS } from '../profiles/schema.ts';
 import type { Keyring } from '../signers/keyring.ts';
 import { SECRET_MODE } from '../store/create-file.ts';
 import { getOrAdd, groupBy } from '../support/collections.ts';
+import { at } from '../support/errors.ts';
+import { readPrivateKey } from '../x509/keys.ts';
 import { decodeYaml } from '../yaml/encoding.ts';
 import { type BundleFile, readBundle } from './node.ts';
 
@@ -68,7 +70,9 @@ function toCfsslFiles(
   const text = decodeYaml(content, place);
   const [certificate, key] = getOrAdd(pairCache, text, () => {
     const { user = {} } = selectContext(parseKubeconfig(text, place));
-    return [embeddedItem(user, 'client-certificate'), embeddedItem(user, 'client-key')];
+    const embeddedKey = embeddedItem(user, 'client-key');
+    if (embeddedKey) at(place, () => readPrivateKey(embeddedKey));
+    return [embeddedItem(user, 'client-certificate'), embeddedKey];
   });
   const stem = name.slice(0, -'.kubeconfig'.length);
   const [certificateName, keyName] =

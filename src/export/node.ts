@@ -35,8 +35,9 @@ export async function readBundle(
   for (const path of paths) {
     let content = draft.read(path)!;
     const stored = { content, place: draft.displayPath(path) };
-    if (path.endsWith('.key') && isEncrypted(stored))
-      content = Buffer.from((await keyring.open(stored)).plainPem());
+    // Every key is opened, so that a damaged one never reaches a node.
+    const key = path.endsWith('.key') ? await keyring.open(stored) : undefined;
+    if (key && isEncrypted(stored)) content = Buffer.from(key.plainPem());
     files.push({
       path: splitNodeFile(path)!.file,
       content,

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { splitResponse } from '../cfssl/response.ts';
 import { writeOutput } from '../store/output.ts';
 import { at } from '../support/errors.ts';
-import { backUpReplacedCa } from '../cfssl/replaced-key.ts';
+import { backUpReplacedKeys } from '../cfssl/replaced-key.ts';
 
 export interface CfssljsonOptions {
   /** cfssl's JSON output. */
@@ -25,7 +25,7 @@ export interface CfssljsonResult {
   warnings: string[];
 }
 
-/** Splits cfssl's output into files, replacing any that exist, but never losing a CA's key. */
+/** Splits cfssl's output into files, replacing any that exist, but never losing a key. */
 export async function cfssljson(options: CfssljsonOptions): Promise<CfssljsonResult> {
   const { input, inputName = 'the input', base = 'cert', bare = false, dryRun } = options;
   const outputs = at(inputName, () => splitResponse(input, bare));
@@ -40,8 +40,7 @@ export async function cfssljson(options: CfssljsonOptions): Promise<CfssljsonRes
     content,
     mode,
   }));
-  const newKey = outputs.find(({ suffix }) => suffix === '-key.pem')?.content;
-  const { kept, warnings } = backUpReplacedCa(base, newKey);
+  const { kept, warnings } = backUpReplacedKeys(base, files);
   const changes = [...kept, ...files];
   await writeOutput(
     changes.map((file) => ({ ...file, path: resolve(file.path) })),

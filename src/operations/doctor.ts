@@ -9,6 +9,7 @@ import { PkiError, unlessDamaged } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import { type PathOptions, pathsOrDefault } from '../transaction/paths.ts';
 import type { Abortable } from '../support/abort.ts';
+import { withoutSecrets } from '../support/secrets.ts';
 
 export interface DoctorOptions extends PathOptions, Abortable {
   /** A line from a log or from kubectl. Only the findings that would cause it are reported. */
@@ -61,11 +62,11 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
   const reportedRules = new Set(findings.map(({ rule }) => rule));
   return {
     ok: findings.every(({ severity }) => severity !== 'error'),
-    findings,
+    findings: withoutSecrets(findings),
     reasons: Object.fromEntries(
       RULES.filter(({ id }) => reportedRules.has(id)).map(({ id, reason }) => [id, reason]),
     ),
-    error,
+    error: withoutSecrets(error),
     examined: {
       files: files.length,
       certificates: context.certificates.length,

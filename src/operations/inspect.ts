@@ -16,6 +16,7 @@ import type { Passphrase } from '../x509/key-files.ts';
 import { type Abortable, checkpoint } from '../support/abort.ts';
 import { describeEndpoint } from '../inspect/describe-endpoint.ts';
 import { keySources } from '../inspect/key-sources.ts';
+import { withoutSecrets } from '../support/secrets.ts';
 
 export interface InspectOptions extends Abortable {
   /** Files, folders, `-` for standard input, and `https://` endpoints. */
@@ -83,7 +84,7 @@ export async function inspect(options: InspectOptions): Promise<InspectReport> {
     problems: [...inventory.problems, ...problems].map(plainProblem),
     unfinished: unfinishedChanges(inventory),
   };
-  if (report.items.length + report.problems.length > 0) return report;
+  if (report.items.length + report.problems.length > 0) return withoutSecrets(report);
   throw new PkiError(
     'UNRECOGNIZED_INPUT',
     `${abridge(inputs)}: no certificate, key, kubeconfig or token found`,

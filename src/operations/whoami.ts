@@ -2,6 +2,7 @@ import { type AccessCredentialOptions, loadCredential } from '../access/credenti
 import type { UserInfo } from '../access/model.ts';
 import { ApiServerSetup, type ApiServerOptions } from '../access/api-server-setup.ts';
 import type { Accepted, NotAccepted } from '../access/verdict.ts';
+import { withoutSecrets } from '../support/secrets.ts';
 
 export interface WhoamiOptions extends AccessCredentialOptions, ApiServerOptions {}
 
@@ -21,7 +22,7 @@ export type WhoamiResult = ((UserInfo & Omit<Accepted, 'identity'>) | NotAccepte
 export async function whoami(options: WhoamiOptions = {}): Promise<WhoamiResult> {
   const credential = loadCredential(options);
   const setting = await ApiServerSetup.load(options, credential.file);
-  const verdict = await setting.identify(credential);
+  const verdict = withoutSecrets(await setting.identify(credential));
   const cluster = setting.server?.dir;
   if (verdict.status !== 'accepted') return { ...verdict, cluster };
   const { identity, ...rest } = verdict;

@@ -1,3 +1,5 @@
+import { hideSecrets } from './secrets.ts';
+
 /** What went wrong, for programs to branch on. Messages may be reworded; codes stay. */
 export type ErrorCode =
   // Input
@@ -55,9 +57,11 @@ export class PkiError extends Error {
   readonly hint: string | undefined;
 
   constructor(code: ErrorCode, message: string, options: { hint?: string; cause?: unknown } = {}) {
-    super(message, { cause: options.cause });
+    const shown = hideSecrets(message);
+    // The cause would quote the same secret.
+    super(shown, { cause: shown === message ? options.cause : undefined });
     this.code = code;
-    this.hint = options.hint;
+    this.hint = options.hint && hideSecrets(options.hint);
   }
 }
 

@@ -5,6 +5,7 @@ import { abridge } from '../support/text.ts';
 import { exposureWarnings, refuseSpecialFile, stateDirForFile } from './single-file.ts';
 import type { Abortable } from '../support/abort.ts';
 import { refuseLinkOutOfCopy } from './reach.ts';
+import { withoutSecrets } from '../support/secrets.ts';
 
 export interface KubeconfigEditOptions extends KubeconfigChoice, Abortable {
   dryRun?: boolean;
@@ -63,7 +64,7 @@ export async function changeKubeconfig(
     if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
     return {
       changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },
-      result: { dryRun, files: paths, changes, warnings },
+      result: withoutSecrets({ dryRun, files: paths, changes, warnings }),
     };
   });
 }

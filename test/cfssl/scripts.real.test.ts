@@ -38,7 +38,7 @@ describeWith(['etcd', 'kube-apiserver', 'kubectl'], "a guide's script", () => {
 const newCa = () => ours('gencert -initca csr', { csr: { CN: 'ca' } });
 const split = (cwd, input, ...args) => pki(['cfssljson', ...args], { cwd, input });
 
-test('cfssljson replaces files, says so, and keeps a replaced CA', async () => {
+test('cfssljson replaces files, says so, and keeps each replaced key', async () => {
   const [cwd, first, second] = [tempDir(), await newCa(), await newCa()];
   expect(await split(cwd, first.output, '-bare', 'ca')).toEqual({
     code: 0,
@@ -47,7 +47,7 @@ test('cfssljson replaces files, says so, and keeps a replaced CA', async () => {
   });
   fs.chmodSync(join(cwd, 'ca.pem'), 0o640);
   const { stderr } = await split(cwd, second.output, '-bare', 'ca');
-  const [, copy] = /kept as (\S+)\.pem/.exec(stderr);
+  const [, copy] = /kept as (\S+)-key\.pem/.exec(stderr);
   const contents = (base) => [read(cwd, `${base}.pem`), read(cwd, `${base}-key.pem`)];
   expect(contents(copy)).toEqual([first.cert, first.key]);
   expect(contents('ca')).toEqual([second.cert, second.key]);
@@ -57,9 +57,10 @@ test('cfssljson replaces files, says so, and keeps a replaced CA', async () => {
   const leaf = async () =>
     (await ours(`gencert ${CA} csr`, { ...caFiles(first), csr: { CN: 'a' } })).output;
   await split(cwd, await leaf(), '-bare', 'a');
-  expect((await split(cwd, await leaf(), '-bare', 'a')).stderr).toMatch(
-    /a-key.pem held another key/,
-  );
+  const oldKey = read(cwd, 'a-key.pem');
+  fs.rmSync(join(cwd, 'a.pem'));
+  const again = await split(cwd, await leaf(), '-bare', 'a');
+  expect(read(cwd, /a-key.pem held another key.* as (\S+)/.exec(again.stderr)[1])).toBe(oldKey);
 });
 
 test('cfssljson writes nothing for bad input or a dry run, and never quotes a key', async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { apply } from '../../src/operations/apply.ts';
 import { encryptKeys } from '../../src/operations/ca/encrypt.ts';
+import { exportCfssl } from '../../src/operations/export/cfssl.ts';
 import { exportNode } from '../../src/operations/export/node.ts';
 import { renew } from '../../src/operations/renew.ts';
 import { rotateCA } from '../../src/operations/rotate.ts';
@@ -19,14 +20,18 @@ const made = await newCluster({
   ...withEveryKindOfCopy(publicKeyPem(publicKey)),
 });
 
-async function warnedNodes(dir) {
-  const warned = [];
+async function refusedNodes(dir) {
+  const refused = [];
   for (const { name } of nodes) {
-    const { warnings } = await exportNode({ dir, node: name });
-    expect(warnings.join()).not.toContain('could not be compared');
-    if (warnings.length > 0) warned.push(name);
+    const { warnings = [], code } = await exportNode({ dir, node: name }).catch((error) => error);
+    expect(warnings).toEqual([]);
+    if (!code) continue;
+    expect(code).toBe('INVALID_CONFIG');
+    for (const node of [name, undefined])
+      await expect(exportCfssl({ dir, node, out: tempDir() })).rejects.toMatchObject({ code });
+    refused.push(name);
   }
-  return warned;
+  return refused;
 }
 
 const ALL = nodes.map(({ name }) => name);
@@ -41,34 +46,35 @@ it.each([
   ['authentication', (config) => delete config.authentication, ['cp-1']],
   ['the users', (config) => config.users.push({ name: 'ada' }), []],
   ['the other nodes', (config) => config.nodes.push({ name: 'w', addresses: ['10.0.1.9'] }), []],
-])('after an edit of %s, warns of just the nodes that apply changes', async (_, edit, expected) => {
+])('after an edit of %s, refuses just the nodes that apply changes', async (_, edit, expected) => {
   const dir = copyOf(made);
   editCluster(dir, edit);
   const before = snapshot(dir);
-  expect(await warnedNodes(dir)).toEqual(expected);
+  expect(await refusedNodes(dir)).toEqual(expected);
   expect(snapshot(dir)).toEqual(before);
-  const { install } = await apply({ dir });
-  expect(install.filter((name) => ALL.includes(name))).toEqual(expected);
-  expect(await warnedNodes(dir)).toEqual([]);
+  const { files } = await apply({ dir });
+  const isChanged = (name) => files.some(({ path }) => path.startsWith(`nodes/${name}/`));
+  expect(ALL.filter(isChanged)).toEqual(expected);
+  expect(await refusedNodes(dir)).toEqual([]);
 });
 
-it('does not warn after a renewal, or in a rotation', async () => {
+it('exports after a renewal, or in a rotation', async () => {
   const dir = copyOf(made);
   await renew({ dir, all: true, rekey: true, expiry: '2y' });
-  expect(await warnedNodes(dir)).toEqual([]);
+  expect(await refusedNodes(dir)).toEqual([]);
   for (const step of ['start', 'switch']) {
     await rotateCA(step, { dir });
-    expect(await warnedNodes(dir)).toEqual([]);
+    expect(await refusedNodes(dir)).toEqual([]);
   }
 });
 
-it('names the files on standard error, needs no passphrase for that, and still exports', async () => {
+it('names the files on standard error, needs no passphrase for that, and writes nothing', async () => {
   const [dir, cwd] = [copyOf(made), tempDir()];
   await encryptKeys({ dir, passphrase: 'a long passphrase' });
   editCluster(dir, (config) => (config.nodes[1].addresses = ['10.0.1.21']));
   const { code, stderr } = await pki(['export', 'node', 'worker-1', '--dir', dir], { cwd });
-  expect(stderr).toMatch(/does not match cluster\.yaml \(pki\/kubelet\.crt.*pki apply/);
-  expect([code, fs.readdirSync(cwd)]).toEqual([0, ['worker-1.tar.gz']]);
+  expect(stderr).toMatch(/does not match cluster\.yaml \(pki\/kubelet\.crt.*pki apply/s);
+  expect([code, fs.readdirSync(cwd)]).toEqual([2, []]);
 });
 
 it('exports from a folder that has lost ca/, and says that it could not compare', async () => {
@@ -77,4 +83,13 @@ it('exports from a folder that has lost ca/, and says that it could not compare'
   const { files, warnings } = await exportNode({ dir, node: 'worker-1' });
   expect(files).toContain('kubelet.conf');
   expect(warnings).toEqual([expect.stringContaining('could not be compared')]);
+});
+
+it('gives a former control plane no signing key, even if it cannot compare', async () => {
+  const dir = copyOf(made);
+  fs.rmSync(join(dir, 'ca'), { recursive: true });
+  editCluster(dir, ({ nodes: [first, second] }) => {
+    [second.roles, first.roles] = [first.roles, ['worker']];
+  });
+  await expect(exportNode({ dir, node: 'cp-1' })).rejects.toThrow(/does not match.*pki\/ca\.key/);
 });

@@ -1,6 +1,6 @@
 import { type Authorities, readAuthorities } from '../../cluster/authorities.ts';
-import { type Cluster, findNode } from '../../cluster/cluster.ts';
-import { nodeFile, splitNodeFile } from '../../cluster/layout.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { splitNodeFile } from '../../cluster/layout.ts';
 import {
   destinationFiles,
   type WantedCredential,
@@ -53,20 +53,18 @@ export function draftFiles({ draft }: Cluster, files: WantedFile[]): string[] {
 }
 
 /**
- * The files of a node's bundle that `apply` would write or delete. It plans for that node alone, so
- * the size of the cluster hardly counts, and leaves the result in the cluster's draft.
+ * The files that `apply` would write or delete in the bundles of `nodes`, or else in all bundles and
+ * for all users. It plans for those alone, so the size of the cluster hardly counts, and leaves the
+ * result in the cluster's draft.
  */
 export async function outdatedFiles(
   fullCluster: Cluster,
-  name: string,
+  nodes: Cluster['config']['nodes'] | undefined,
   now: Date,
 ): Promise<string[]> {
   const { draft, applied } = fullCluster;
-  const node = findNode(fullCluster, name);
-  const cluster = {
-    ...fullCluster,
-    config: { ...fullCluster.config, nodes: [node], users: [], servers: [] },
-  };
+  const narrowed = nodes && { nodes, users: [], servers: [] };
+  const cluster = { ...fullCluster, config: { ...fullCluster.config, ...narrowed } };
   const authorities = readAuthorities(draft);
   const { credentials, planner } = await planCredentials(cluster, authorities, { now });
   const wanted = new Set([
@@ -78,8 +76,8 @@ export async function outdatedFiles(
     ...draft.changes().map(({ path }) => path),
     ...applied.files.filter((path) => !wanted.has(path)),
   ];
-  return unique(outdated)
-    .filter((path) => path.startsWith(nodeFile(node.name, '')))
-    .map((path) => splitNodeFile(path)!.file)
-    .sort();
+  const names = new Set(cluster.config.nodes.map(({ name }) => name));
+  const isCompared = (path: string): boolean =>
+    names.has(splitNodeFile(path)?.node ?? '') || (!nodes && path.startsWith('users/'));
+  return unique(outdated).filter(isCompared).sort();
 }

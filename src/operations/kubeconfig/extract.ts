@@ -11,6 +11,7 @@ import type { PemItem } from '../../kubeconfig/read.ts';
 import { type OutputOptions, writeOutput } from '../../store/output.ts';
 import { at, PkiError } from '../../support/errors.ts';
 import { certificatePem, readCertificates } from '../../x509/certificate.ts';
+import { isEncryptedKey, readPrivateKey } from '../../x509/keys.ts';
 
 export interface ExtractOptions extends KubeconfigChoice, OutputOptions {
   /** By default, the current one. */
@@ -39,7 +40,7 @@ export async function extractKubeconfig(options: ExtractOptions): Promise<Extrac
   const contents = {
     'certificate-authority': cluster && extractCertificates(cluster, 'certificate-authority'),
     'client-certificate': user && extractCertificates(user, 'client-certificate'),
-    'client-key': user && readPemItem(user, 'client-key'),
+    'client-key': user && extractKey(user),
     token: user && readUserToken(user),
   };
   const isFolder = out.endsWith(sep) || (existsSync(out) && statSync(out).isDirectory());
@@ -63,4 +64,12 @@ function extractCertificates(entry: KubeconfigEntry, item: PemItem): string | un
   const bytes = readPemItem(entry, item);
   const place = (): string => `${locateEntry(entry)}: ${item}`;
   return bytes && at(place, () => certificatePem(...readCertificates(bytes)));
+}
+
+/** A damaged key must not replace a good file. */
+function extractKey(user: KubeconfigEntry): Buffer | undefined {
+  const bytes = readPemItem(user, 'client-key');
+  if (bytes && !isEncryptedKey(bytes.toString()))
+    at(`${locateEntry(user)}: client-key`, () => readPrivateKey(bytes));
+  return bytes;
 }

@@ -9,6 +9,7 @@ import {
   type CredentialSummary,
   summarizeCredential,
 } from '../../kubeconfig/credential-summary.ts';
+import { withoutSecrets } from '../../support/secrets.ts';
 
 export interface ListKubeconfigOptions extends KubeconfigChoice {
   now?: Date;
@@ -57,5 +58,5 @@ export function listKubeconfigContexts(options: ListKubeconfigOptions = {}): {
       problem: missing ? `there is no ${missing} "${context.value[missing]}"` : credential.problem,
     };
   });
-  return { contexts };
+  return withoutSecrets({ contexts });
 }

@@ -27,6 +27,7 @@ import {
   findRotationsInProgress,
 } from '../../lifecycle/rotate/in-progress.ts';
 import type { Abortable } from '../../support/abort.ts';
+import { withoutSecrets } from '../../support/secrets.ts';
 
 export interface StatusOptions extends PathOptions, Abortable {
   /** A duration such as `30d`: what ends within it is due, in place of the default rule. */
@@ -103,7 +104,7 @@ export async function status(options: StatusOptions = {}): Promise<StatusReport>
     certificates,
     counts,
     superseded: matches ? 0 : present.length - current.length,
-    problems: unreadableFiles.map(plainProblem),
+    problems: withoutSecrets(unreadableFiles.map(plainProblem)),
     unfinished: unfinishedChanges(inventory),
     rotations: findRotationsInProgress(inventory),
   };

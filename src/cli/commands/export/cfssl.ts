@@ -29,6 +29,7 @@ export default defineCommand({
       out: flags.out,
       overwrite: flags.overwrite,
     });
+    for (const warning of result.warnings) terminal.warn(warning);
     if (flags.json) return terminal.json(result);
     const { files, out, dryRun } = result;
     terminal.line(
