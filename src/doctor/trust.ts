@@ -1,4 +1,4 @@
-import { findIssuers, isTrustedBy } from '../inventory/chains.ts';
+import { findIssuer, findIssuers, isTrustedBy } from '../inventory/chains.ts';
 import type { ClusterNode, FoundCertificate, PemContainer } from '../inventory/model.ts';
 import { keyBeside } from '../inventory/pairing.ts';
 import { findAuthorityNames } from '../inventory/roles.ts';
@@ -6,6 +6,8 @@ import { hasSplitCAs } from '../inventory/trust-domains.ts';
 import { type AuthorityName, servesAs, usualAuthority } from '../kubernetes/trust-domains.ts';
 import { getOrAdd, groupBy, unique } from '../support/collections.ts';
 import { memoized } from '../support/memoized.ts';
+import type { Certificate } from '../x509/certificate.ts';
+import { chainAbove, chainsToTrusted } from '../x509/chain.ts';
 import { verifySignature } from '../x509/signature.ts';
 import { type Channel, type TlsPeer, firstCertificate, findClusters } from './clusters.ts';
 import type { DoctorContext } from './context.ts';
@@ -190,16 +192,11 @@ function findTrustFaults(
 function findMissingIntermediate(
   { inventory }: DoctorContext,
   bundle: PemContainer,
-  { certificates: sent }: PemContainer,
+  presented: PemContainer,
 ): FoundCertificate | undefined {
-  const anchors = new Set(bundle.certificates.map(({ found }) => found));
-  const unused = new Set(sent.map(({ found }) => found));
-  for (let link = sent[0]!.found; unused.delete(link) && !anchors.has(link);) {
-    const issuers = findIssuers(inventory, link.certificate);
-    if (issuers.some((ca) => anchors.has(ca))) break;
-    const next = issuers.find((ca) => unused.has(ca));
-    if (!next) return issuers[0];
-    link = next;
-  }
-  return undefined;
+  const certificatesIn = ({ certificates }: PemContainer): Certificate[] =>
+    certificates.map(({ certificate }) => certificate);
+  const sent = certificatesIn(presented);
+  if (chainsToTrusted(sent, certificatesIn(bundle)).length > 0) return undefined;
+  return findIssuer(inventory, chainAbove(sent[0]!, sent).at(-1) ?? sent[0]!);
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { PastChange } from '../store/history.ts';
 
-export interface ChangedFile {
+export interface PastFileChange {
   /** Absolute. */
   path: string;
   action: 'created' | 'replaced' | 'deleted';
@@ -17,13 +17,13 @@ export interface ChangeReport {
   undoable: boolean;
   /** The `id` of the change that undid it. */
   undoneBy: number | undefined;
-  files: ChangedFile[];
+  files: PastFileChange[];
 }
 
 export function describeChange(change: PastChange, lastFinal: number = 0): ChangeReport {
   const { id = 0, time, command, summary, undoes, root } = change.header;
   const { undoneBy } = change;
-  const files = change.files().map(({ entry, path }): ChangedFile => {
+  const files = change.files().map(({ entry, path }): PastFileChange => {
     const action = entry.after === undefined ? 'deleted' : entry.before ? 'replaced' : 'created';
     return { path: path ?? join(root, entry.path), action };
   });

@@ -44,7 +44,7 @@ export type {
   SecretsFileItem,
 } from '../inspect/items.ts';
 export type { FileProblem, UnfinishedChange } from '../inspect/notices.ts';
-export type { ChangeReport, ChangedFile as PastFileChange } from '../inspect/past-changes.ts';
+export type { ChangeReport, PastFileChange } from '../inspect/past-changes.ts';
 export type { ExpiryState } from '../inventory/expiry.ts';
 export type { CredentialSummary } from '../kubeconfig/credential-summary.ts';
 export type { EntryChange } from '../kubeconfig/editor.ts';

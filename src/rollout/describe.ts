@@ -11,6 +11,7 @@ const STEP_TARGETS: Record<RolloutAction['action'], StepPlace> = {
   reload: 'node',
   'await-ready': 'node',
   rejoin: 'node',
+  'reload-units': 'node',
   'ensure-namespace': 'api',
   'apply-manifests': 'api',
   'delete-object': 'api',
@@ -69,6 +70,8 @@ function actionText(step: RolloutAction): string {
       return `Give ${step.components.join(', ')} the new flags`;
     case 'set-up':
       return 'Start each component with its flags';
+    case 'reload-units':
+      return 'Have systemd read the edited units';
     case 'rejoin':
       return 'Have the kubelet join again with its token';
     case 'update-clients':

@@ -61,6 +61,8 @@ export type RolloutAction =
   | { action: 'set-flag'; component: ComponentName; flag: string; file: string }
   /** Gives components the flags that `pki flags` prints. `set-up` also starts them for the first time. */
   | { action: 'update-flags' | 'set-up'; components: ComponentName[] }
+  /** Has systemd read its edited units. Until then, a restart uses the old flags. */
+  | { action: 'reload-units' }
   /** Deletes what a kubelet got for its token, so that it asks again. */
   | { action: 'rejoin'; deletions: string[] }
   /** Changed files that no known component reads, such as people's kubeconfigs. */

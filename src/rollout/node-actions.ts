@@ -28,7 +28,7 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
     });
 
   const mustRestart = (component: ComponentFacts): boolean =>
-    Boolean(component.isReconfigured || component.hasNewFlags || component.repointed?.length) ||
+    hasNewSettings(component) ||
     component.changedFileFlags.some((flag) => isRotation || !reloadsFile(component.name, flag));
   const restarting = new Set(components.filter(mustRestart).map(({ name }) => name));
   const server = components.find(({ name }) => name === 'kube-apiserver');
@@ -70,9 +70,15 @@ export function nodeActions(group: NodeFacts[], isRotation: boolean): RolloutAct
     ...components.map(({ name, repointed = [] }) =>
       repointed.map((change) => ({ action: 'set-flag' as const, component: name, ...change })),
     ),
+    components.some((each) => each.runner?.kind === 'systemd' && hasNewSettings(each)) && {
+      action: 'reload-units',
+    },
     ...components.map(actionsFor),
   );
 }
+
+const hasNewSettings = ({ isReconfigured, hasNewFlags, repointed }: ComponentFacts): boolean =>
+  Boolean(isReconfigured || hasNewFlags || repointed?.length);
 
 export function restartAction(component: ComponentName, runner: Runner | undefined): RolloutAction {
   if (!runner) {

@@ -24,6 +24,8 @@ export function shellCommand(step: RolloutAction): string | undefined {
       const loop = `until ${probeCommand(step.probe)}; do sleep 1; done`;
       return shellLine(['timeout', `${step.timeoutSeconds}`, 'sh', '-c', loop]);
     }
+    case 'reload-units':
+      return shellLine(['systemctl', 'daemon-reload']);
     case 'rejoin':
       return shellLine(['rm', '-f', ...step.deletions]);
     case 'ensure-namespace':

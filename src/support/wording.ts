@@ -47,12 +47,20 @@ export function programOnly(text: string): string {
   return calls.getStore()?.flagFor ? text : '';
 }
 
+/** Whether the present call works on files that lie in no one cluster folder. */
+export function isOutsideClusterFolder(): boolean {
+  const { dir, paths, rootfs } = currentLocation();
+  return dir === undefined && (!!paths?.length || !!rootfs);
+}
+
 /** A `pki` command, for a shell, that acts where the present call does. */
 export function suggest(name: CommandName, ...words: string[]): string {
   const location = currentLocation();
   const accepted: readonly string[] = LOCATION_KEYS[name];
-  // Paths or a rootfs alone name no cluster folder, and the default one would be another cluster's.
-  const isOtherTree = location.dir === undefined && (!!location.paths?.length || !!location.rootfs);
-  const lacksFolder = isOtherTree && !accepted.includes('paths');
-  return pkiCommand(lacksFolder ? { ...location, dir: 'DIR' } : location, name, ...words);
+  if (!isOutsideClusterFolder() || accepted.includes('paths'))
+    return pkiCommand(location, name, ...words);
+  // The default folder would be another cluster's. A command that takes a rootfs can read a node's
+  // folder too; any other needs a cluster folder, which the reader must name.
+  const dir = accepted.includes('rootfs') ? location.paths?.[0] : 'DIR';
+  return pkiCommand({ ...location, dir }, name, ...words);
 }

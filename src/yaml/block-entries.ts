@@ -10,7 +10,7 @@ export interface EntryLines {
 }
 
 /** A mapping or a list that is written without brackets. */
-export interface Block {
+export interface CollectionBlock {
   column: number;
   entries: EntryLines[];
 }
@@ -21,7 +21,11 @@ function lineStart(text: string, offset: number): number {
 }
 
 /** Divides the lines of a collection, which lies before `limit`, among its entries as parsed. */
-export function findBlock(text: string, collection: YAMLMap | YAMLSeq, limit: number): Block {
+export function findBlock(
+  text: string,
+  collection: YAMLMap | YAMLSeq,
+  limit: number,
+): CollectionBlock {
   const { items } = collection.srcToken as CST.BlockMap | CST.BlockSequence;
   const offsets = items.flatMap((item) => firstToken(item)?.offset ?? []);
   const column = offsets[0]! - lineStart(text, offsets[0]!);

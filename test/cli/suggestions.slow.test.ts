@@ -117,6 +117,6 @@ describe('with PKI_DIR naming a cluster, and PATHs that are not it', () => {
   it('a command that needs a cluster folder is never sent to the default one', async () => {
     const { run } = beside({ node: 'fresh/nodes/cp-1' });
     const advice = await run('doctor', 'node', '--error', 'You must be logged in (Unauthorized)');
-    expect(advice).toContain('pki whoami KUBECONFIG --dir DIR');
+    expect(advice).toContain('pki whoami KUBECONFIG --dir node');
   });
 });

@@ -1,7 +1,14 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { apply, lastRotationRollout, renew, rotateCA } from '../../src/index.ts';
+import {
+  apply,
+  decryptKeys,
+  encryptKeys,
+  lastRotationRollout,
+  renew,
+  rotateCA,
+} from '../../src/index.ts';
 import { hookEnvironment } from '../../src/rollout/hook.ts';
 import { planRollout } from '../../src/rollout/plan.ts';
 import { CONTROL_PLANE, editCluster, newCluster } from '../harness/cluster.ts';
@@ -115,6 +122,23 @@ describe('a cluster folder', () => {
       for (const command of [...commandsIn(result), ...byNode.map((each) => each.command)])
         expect(command.replaceAll(dir, '')).not.toMatch(/\b[A-Z_]{3,}\b/);
     }
+  });
+
+  it('has systemd read a unit with new flags before the restart, and no other time', async () => {
+    const dir = await newCluster();
+    const commands = (result) => commandsIn(result, 'reload-units', 'restart');
+    editCluster(dir, (config) => (config.encryption = true));
+    expect(commands(await apply({ dir }))).toEqual([
+      'systemctl daemon-reload',
+      'systemctl restart kube-apiserver',
+    ]);
+    expect(commands(await renew({ dir, all: true }))).not.toContain('systemctl daemon-reload');
+  });
+
+  it('has an empty roll-out when its keys are encrypted or decrypted', async () => {
+    const dir = await newCluster();
+    for (const change of [encryptKeys, decryptKeys])
+      expect((await change({ dir, dryRun: true })).rollout).toEqual([]);
   });
 
   it("shows a stage's roll-out again, even after the last", async () => {

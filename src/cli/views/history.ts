@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import type { ChangedFile, ChangeReport } from '../../inspect/past-changes.ts';
+import type { PastFileChange, ChangeReport } from '../../inspect/past-changes.ts';
 import type { HistoryReport } from '../../operations/history.ts';
 import type { UndoReport } from '../../operations/undo.ts';
 import { formatDate } from '../../support/duration.ts';
@@ -50,7 +50,7 @@ export function showUndo(report: UndoReport, verbose: boolean, terminal: Termina
   showRollout(report.rollout, terminal, verbose);
 }
 
-function showUndoneFiles(files: ChangedFile[], verbose: boolean, terminal: Terminal): void {
+function showUndoneFiles(files: PastFileChange[], verbose: boolean, terminal: Terminal): void {
   const listed = verbose ? files : files.slice(0, MAX_FILES);
   terminal.table(
     listed.map(({ action, path }) => [UNDO_ACTIONS[action], shortenPath(path)]),

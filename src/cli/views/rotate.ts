@@ -5,7 +5,7 @@ import { summarizeStage } from '../../lifecycle/rotate/outcome.ts';
 import { groupBy } from '../../support/collections.ts';
 import { pkiCommand } from '../../support/command-line.ts';
 import { count } from '../../support/text.ts';
-import { currentLocation, suggest } from '../../support/wording.ts';
+import { currentLocation, isOutsideClusterFolder, suggest } from '../../support/wording.ts';
 import { pathsOrDefault } from '../../transaction/paths.ts';
 import { styled, type Terminal } from '../terminal.ts';
 import { showRows } from './apply.ts';
@@ -23,7 +23,8 @@ const cutOffAdvice = (): Record<CutOff['source'], [heading: string, fix: string]
   file: ['In the files', `move them with ${suggest('renew')}, and roll that out`],
   record: [
     'Issued earlier, and kept elsewhere',
-    `add each as a PATH to ${renewCommandWithPaths()}, or issue it again; ${suggest('ca revoke', 'CERTIFICATE')} gives one up`,
+    `add each as a PATH to ${renewCommandWithPaths()}, or issue it again` +
+      (isOutsideClusterFolder() ? '' : `; ${suggest('ca revoke', 'CERTIFICATE')} gives one up`),
   ],
   kubelet: [
     'Kept by kubelets',

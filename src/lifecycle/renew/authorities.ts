@@ -4,7 +4,7 @@ import type { FoundCertificate } from '../../inventory/model.ts';
 import { certificatesFor } from '../../inventory/pairing.ts';
 import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
-import { option, suggest } from '../../support/wording.ts';
+import { isOutsideClusterFolder, option, suggest } from '../../support/wording.ts';
 import { type Certificate, isSelfSigned } from '../../x509/certificate.ts';
 import { buildExtensions, type Extension } from '../../x509/extensions.ts';
 import { type Issuer, prepareCertificate, signPrepared } from '../../x509/sign.ts';
@@ -64,7 +64,9 @@ function reportDueCA(reissue: Reissue, ca: FoundCertificate): void {
 }
 
 const externalCAHint = (): string =>
-  `have its issuer extend it: ${suggest('ca request', '--extend')}, then ${suggest('ca import', 'FILE...')}`;
+  isOutsideClusterFolder()
+    ? 'have its issuer certify the same key again, and put that certificate in its place'
+    : `have its issuer extend it: ${suggest('ca request', '--extend')}, then ${suggest('ca import', 'FILE...')}`;
 
 async function extendCA(
   reissue: Reissue,

@@ -11,10 +11,13 @@ import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import type { ChangedFile } from '../../cluster/draft.ts';
+import type { Rollout } from '../../rollout/model.ts';
 import type { OpenKey } from '../../signers/keyring.ts';
 
 export interface KeyProtectionResult {
   files: ChangedFile[];
+  /** Always empty: a node has its keys in the clear either way. */
+  rollout: Rollout;
   dryRun: boolean;
 }
 
@@ -50,7 +53,7 @@ export function encryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
         },
       );
     }
-    return { files: draft.changes() };
+    return { files: draft.changes(), rollout: [] };
   });
 }
 
@@ -61,7 +64,7 @@ export function decryptKeys(options: ChangeOptions): Promise<KeyProtectionResult
     { command: 'ca decrypt', summary: 'keys decrypted' },
     async (draft) => {
       await draftKeyProtection(openCluster(draft), false);
-      return { files: draft.changes() };
+      return { files: draft.changes(), rollout: [] };
     },
   );
 }
