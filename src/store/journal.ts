@@ -2,10 +2,17 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import type { FileAttributes, StoreWrite } from './changes.ts';
 import { digest } from './disk.ts';
-import { checkVersion, stateDamagedError, isStateFolder } from './layout.ts';
+import {
+  checkVersion,
+  stateDamagedError,
+  isStateFolder,
+  listFolder,
+  STATE_FOLDER,
+} from './layout.ts';
 import { readLines } from './json-lines.ts';
 import { ancestor } from './staging.ts';
 import type { JournalHeader } from './unfinished.ts';
+import { realPath } from './targets.ts';
 
 /** One file of a change: a line of the journal. */
 export interface JournalEntry {
@@ -58,6 +65,16 @@ export function inverseWrite(entry: JournalEntry, path: string): StoreWrite {
   return { path, content, attributes: before, link: before.link, precious };
 }
 
+/** Whether the change was made in another folder that is still there, even without its state. */
+export function wasCopied(stateDir: string, { root }: JournalHeader): boolean {
+  const [here, name] = [dirname(stateDir), basename(stateDir)];
+  if (root === here || !existsSync(root) || realPath(root) === here) return false;
+  // A state folder of another name was put apart from its files, so its parent says nothing.
+  return name.startsWith(STATE_FOLDER)
+    ? listFolder(root).length > 0
+    : isStateFolder(join(root, name));
+}
+
 /**
  * Finds an entry's file, even if the folder has been moved or copied since. A file outside the
  * folder may have been moved or copied with it. If not, a moved folder still uses the file at its
@@ -68,7 +85,7 @@ export function entryLocator(
   header: JournalHeader,
 ): (entry: JournalEntry) => string | undefined {
   const root = dirname(stateDir);
-  const copied = root !== header.root && isStateFolder(join(header.root, basename(stateDir)));
+  const copied = wasCopied(stateDir, header);
   return (entry) => {
     const here = join(root, entry.path);
     if (root === header.root || !entry.path.startsWith(`..${sep}`)) return here;

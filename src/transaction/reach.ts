@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { DraftedWrite } from '../cluster/draft.ts';
 import { enclosingClusterFolder, isWithin } from '../inventory/scan/path-resolver.ts';
 import type { ChangeSet, FileChange } from '../store/changes.ts';
 import { changeIds } from '../store/history.ts';
-import { readHeader } from '../store/journal.ts';
+import { readHeader, wasCopied } from '../store/journal.ts';
 import { historyPath, RECORD_FILE, STATE_FOLDER } from '../store/layout.ts';
 import { realStateDir } from '../store/store.ts';
 import { pathResolver, realPath } from '../store/targets.ts';
@@ -92,12 +91,10 @@ const isOriginal = memoized(({ dir }: { dir: string }): boolean => {
   const stateDir = realStateDir(join(dir, STATE_FOLDER));
   const headers = changeIds(stateDir).map((id) => readHeader(historyPath(stateDir, id)));
   const firstChanges = headers.filter(({ id }) => id === 1);
-  const isOtherFolder = (root: string): boolean =>
-    existsSync(root) && realPath(root) !== dirname(stateDir);
   return (
     headers.length > 0 &&
     firstChanges.every(({ command }) => command === 'init') &&
-    !headers.some(({ root }) => isOtherFolder(root))
+    !headers.some((header) => wasCopied(stateDir, header))
   );
 });
 
