@@ -76,7 +76,7 @@ describe('the certificate, its key and its issuers', () => {
     await expect(dataOf(files, 'a', { ca: 'other' })).rejects.toThrow(/other: holds no issuer of/);
     await expect(dataOf(files, 'b')).rejects.toThrow(/no such file, and no such user/);
     await expect(dataOf(files, 'a', { name: 'a b' })).rejects.toThrow(
-      /--name: "a b" is not a valid/,
+      /`name`: "a b" is not a valid/,
     );
     await expect(dataOf(files, 'a', { namespace: 'A' })).rejects.toThrow(/not a namespace name/);
     await expect(exportSecret({ dir, source: 'bootstrap-kubelet' })).rejects.toThrow(

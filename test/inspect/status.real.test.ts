@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { expiryState } from '../../src/inventory/expiry.ts';
-import { rotationChange } from '../../src/lifecycle/rotate/state.ts';
+import { rotateCA } from '../../src/operations/rotate.ts';
 import { status } from '../../src/operations/status/status.ts';
 import { journalPath } from '../../src/store/layout.ts';
 import { DAY } from '../../src/support/duration.ts';
@@ -202,20 +202,14 @@ describe('a cluster folder', () => {
   });
 
   test('shows a rotation in progress, and the command that takes it on', async () => {
-    const keys = [{ authorities: ['etcd'], from: 'a', to: 'b', stem: 'ca/etcd/ca' }];
-    const rotation = {
-      kind: 'ca',
-      stage: 'switched',
-      since: '2030-01-02T03:04:05Z',
-      keys,
-      paths: [],
-    };
-    const { path, content } = rotationChange(join(cwd, 'cluster/.pki'), 'ca', rotation);
-    fs.writeFileSync(path, content);
-    expect(await pkiOk(['status'], { cwd })).toMatch(
-      /Rotation in progress: CA \(etcd\)\n.*"switched" since 2030-01-02.*\n +pki rotate ca finish\n/,
+    const rotating = tempDir();
+    const dir = join(rotating, 'cluster');
+    fs.cpSync(join(cwd, 'cluster'), dir, { recursive: true });
+    await rotateCA('start', { dir, issuer: 'etcd' });
+    await rotateCA('switch', { dir });
+    expect(await pkiOk(['status'], { cwd: rotating })).toMatch(
+      /Rotation in progress: CA \(etcd\)\n.*"switched" since \d{4}-[^]*\n +pki rotate ca finish\n/,
     );
-    fs.rmSync(path);
   });
 
   test.each([['status'], ['inspect', 'cluster/nodes/cp-1/pki/ca.crt']])(

@@ -75,7 +75,7 @@ export const fileAt = (inventory, end) =>
 /** The last certificate in a file: a kubeconfig's CA comes before its user. */
 export const foundIn = (inventory, end) =>
   fileAt(inventory, end)
-    .holders.flatMap((holder) => holder.certificates)
+    .containers.flatMap((container) => container.certificates)
     .at(-1).found;
 
 /** A worker as kubeadm's packages leave it, with a kubelet that has rotated once. */

@@ -140,13 +140,11 @@ test('the issuer is the CA whose key signed, among several of one name', async (
     digests([deep, middle, extended]),
   );
   expect(findIssuer(inventory, ca.certificate)).toBeUndefined();
-  const holders = ['twin', 'ca', 'deep'].map((name) => fileAt(inventory, name).holders[0]);
-  expect(holders.map((holder) => isTrustedBy(inventory, deep.certificate, holder))).toEqual([
-    false,
-    true,
-    true,
-  ]);
-  expect(holders.map(isTrustBundle)).toEqual([true, true, false]);
+  const containers = ['twin', 'ca', 'deep'].map((name) => fileAt(inventory, name).containers[0]);
+  expect(
+    containers.map((container) => isTrustedBy(inventory, deep.certificate, container)),
+  ).toEqual([false, true, true]);
+  expect(containers.map(isTrustBundle)).toEqual([true, true, false]);
 });
 
 describe('a worker', () => {
@@ -168,7 +166,9 @@ describe('a worker', () => {
       expect(file.realPath).toBe(
         join(root, 'var/lib/kubelet/pki/kubelet-client-2021-01-01-00-00-00.pem'),
       );
-      expect(file.holders[0].certificates[0].certificate.sha256).toBe(current.certificate.sha256);
+      expect(file.containers[0].certificates[0].certificate.sha256).toBe(
+        current.certificate.sha256,
+      );
       expect([isSelfRotating(file), isSuperseded(file), inScope(file)]).toEqual([
         true,
         false,

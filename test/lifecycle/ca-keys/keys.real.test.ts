@@ -98,7 +98,7 @@ describeWith([...KUBERNETES, 'openssl'], 'pki ca revoke', () => {
 
     const { serial } = certificateAt(cwd, `${stem}.crt`);
     expect(await pki(['ca', 'revoke', BigInt(`0x${serial}`).toString()], { cwd })).toMatchObject({
-      stdout: expect.stringContaining('restart etcd  # with its new flags'),
+      stdout: expect.stringMatching(/Give etcd the new flags[^]*systemctl restart etcd/),
       stderr: '',
     });
     expect((await pki(['ca', 'revoke', 'users/admin.conf'], { cwd })).stderr).toContain(

@@ -77,7 +77,9 @@ describeWith(['openssl'], 'pki ca import', () => {
     it('ends as init does, takes renewals from kept requests, and never calls the key lost', async () => {
       const dir = await newCluster({ externalCA: true });
       const [first, later] = [await signAll(dir), await signAll(dir, { days: 600 })];
-      expect(await pkiOk(['ca', 'import', first, '--dir', dir])).toContain('super-admin.conf \\');
+      expect(await pkiOk(['ca', 'import', first, '--dir', dir])).toContain(
+        'super-admin.conf apply -f',
+      );
       const old = certificateAt(dir, 'users/admin.conf');
       await importCertificates({ dir, paths: [later] });
       expect(+certificateAt(dir, 'users/admin.conf').notAfter).toBeGreaterThan(+old.notAfter);

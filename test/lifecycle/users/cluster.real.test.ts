@@ -28,7 +28,7 @@ describeWith(KUBERNETES, 'users of a real API server', () => {
   /** Runs pki, then the kubectl commands of its next steps, as a person would. */
   async function carryOut(...args) {
     const output = await pkiOk([...args, '--dir', dir]);
-    await shell((output.match(/^ {7}kubectl .*/gm) ?? []).join('\n'));
+    await shell((output.match(/(?<=^ +\$ )kubectl .*/gm) ?? []).join('\n'));
     return output;
   }
 
