@@ -51,7 +51,7 @@ export async function keepKeys(
 ): Promise<void> {
   const { uid, gid } = statSync(journal);
   const files = keys.map(({ path, content }) => ({
-    path: join(stateDir, KEYS_FOLDER, `${digest(content).slice(0, 16)}-${basename(path)}`),
+    path: keptKeyPath(stateDir, { path, content }),
     content,
     attributes: { mode: SECRET_MODE, uid, gid },
   }));
@@ -73,4 +73,8 @@ function listIfReadable(folder: string): Dirent[] {
     // A copy that we cannot see does not count.
     return [];
   }
+}
+
+export function keptKeyPath(stateDir: string, { path, content }: KeyFileContent): string {
+  return join(stateDir, KEYS_FOLDER, `${digest(content).slice(0, 16)}-${basename(path)}`);
 }

@@ -12,6 +12,7 @@ import {
   checkpoint,
   ignoreAbortFromNowOn,
 } from '../support/abort.ts';
+import { keepingOutOfGit } from './gitignore.ts';
 
 export interface OutputOptions extends Abortable {
   overwrite?: boolean;
@@ -59,7 +60,7 @@ export async function writeOutputFrom(
     const targets = found.all();
     checkUntouched(targets);
     rollbackWrites = targets.map((target) => restoringWrite(target));
-    await install(planMoves(targets, { token }));
+    await keepingOutOfGit(targets, () => install(planMoves(targets, { token })));
   } catch (error) {
     ignoreAbortFromNowOn();
     // Roll back, or a certificate could stay beside the wrong key. Only the first failure is

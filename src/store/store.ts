@@ -10,9 +10,10 @@ import { lockLikeKubectl } from './kubectl-lock.ts';
 import { checkFormat, isForeignFolder } from './layout.ts';
 import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
-import { realPath } from './targets.ts';
+import { findTargets, realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
 import { announceWriting, withSignal } from '../support/abort.ts';
+import { keepingOutOfGit } from './gitignore.ts';
 
 export { isStateFolder, STATE_FOLDER } from './layout.ts';
 
@@ -24,6 +25,8 @@ export interface TransactOptions {
   lockTimeout?: number;
   /** Kubeconfigs to lock against kubectl meanwhile. */
   kubeconfigs?: string[];
+  /** Keeps new secret files out of git. A cluster folder has its own `.gitignore` for that. */
+  guardsNewSecrets?: boolean;
 }
 
 /**
@@ -61,7 +64,12 @@ export async function transact<T>(
       // An abort must not interrupt the repair of an interrupted change.
       const recovery = await withSignal(undefined, () => recover(folder)).catch(failed);
       const { changes, result } = await plan(recovery);
-      await commit(folder, changes, lock, options.onProgress).catch(failed);
+      const created = options.guardsNewSecrets
+        ? changes.files.filter(({ expected }) => expected === null)
+        : [];
+      await keepingOutOfGit(findTargets(created), () =>
+        commit(folder, changes, lock, options.onProgress),
+      ).catch(failed);
       return result;
     });
   } finally {

@@ -49,24 +49,28 @@ export async function changeKubeconfig(
   refuseSpecialFile(editedPath);
 
   const stateDir = options.stateDir ?? stateDirForFile(editedPath);
-  return transact(stateDir, { dryRun, kubeconfigs }, async () => {
-    const editor = plan();
-    const { changes, warnings } = editor;
-    const files = await Promise.all(
-      editor.editedFiles().map(async (file) => ({
-        path: file.path,
-        content: await editor.render(file),
-        expected: file.bytes ?? null,
-      })),
-    );
-    const paths = files.map(({ path }) => path);
-    paths.forEach(refuseLinkOutOfCopy);
-    if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
-    return {
-      changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },
-      result: withoutSecrets({ dryRun, files: paths, changes, warnings }),
-    };
-  });
+  return transact(
+    stateDir,
+    { dryRun, guardsNewSecrets: edit.addsSecrets, kubeconfigs },
+    async () => {
+      const editor = plan();
+      const { changes, warnings } = editor;
+      const files = await Promise.all(
+        editor.editedFiles().map(async (file) => ({
+          path: file.path,
+          content: await editor.render(file),
+          expected: file.bytes ?? null,
+        })),
+      );
+      const paths = files.map(({ path }) => path);
+      paths.forEach(refuseLinkOutOfCopy);
+      if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
+      return {
+        changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },
+        result: withoutSecrets({ dryRun, files: paths, changes, warnings }),
+      };
+    },
+  );
 }
 
 function firstEditedPath(editor: KubeconfigEditor): string {

@@ -79,51 +79,55 @@ export async function changeTree<T>(
     (path) => typeof path === 'string',
   );
   const kubeconfigs = kubeconfig === undefined ? [] : [kubeconfig];
-  return transact(displayPath(stateDir), { ...options, kubeconfigs }, async () => {
-    const inventory = await readInventory([...paths, ...extra], { rootfs, onProgress });
-    const isGiven = ({ names }: InventoryFile): boolean =>
-      names.some((name) => absolute.some((path) => isWithin(name, path)));
-    const refreshOnlyFiles = new Set(
-      requireKubeconfigFiles(inventory, kubeconfig).filter((file) => !isGiven(file)),
-    );
-    const isSelected = (file: InventoryFile): boolean =>
-      inScope(file) &&
-      !refreshOnlyFiles.has(file) &&
-      (!partlyNamedCluster || !isWithin(file.names[0]!, partlyNamedCluster) || isGiven(file));
-    const otherStateDirs = clusterDir
-      ? []
-      : inventory.stateDirs.filter((other) => other !== stateDir);
-    const keyring = chooseKeyring(options);
-    const draft = draftFromScan(inventory, displayPath(dirname(stateDir)), keyring);
-    const planned = await plan({
-      inventory,
-      draft,
-      paths,
-      stateDir,
-      record: otherStateDirs.reduce(
-        (all, other) => new Map([...readRecord(other), ...all]),
-        readRecord(stateDir),
-      ),
-      rotations: await proveRotations(inventory, { stateDir, clusterDir }, keyring),
-      clusterDir,
-      isSelected,
-      refreshOnlyFiles,
-      displayPath,
-      // Certificates count in whole seconds.
-      now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
-      keyring,
-      onProgress,
-    });
-    const reach = treeReach(inventory, named);
-    // Any other state folder was named, or chosen within reach.
-    if (!clusterDir) reach.paths = [...reach.paths, stateDir];
-    refuseOutOfReach(planned.changes, reach, options);
-    refuseHarmToKeptFiles(planned.changes.files, [
-      ...(clusterDir ? irreplaceablePaths(clusterDir) : []),
-      ...draft.keptPaths(),
-    ]);
-    return planned;
-  });
+  return transact(
+    displayPath(stateDir),
+    { ...options, guardsNewSecrets: !clusterDir, kubeconfigs },
+    async () => {
+      const inventory = await readInventory([...paths, ...extra], { rootfs, onProgress });
+      const isGiven = ({ names }: InventoryFile): boolean =>
+        names.some((name) => absolute.some((path) => isWithin(name, path)));
+      const refreshOnlyFiles = new Set(
+        requireKubeconfigFiles(inventory, kubeconfig).filter((file) => !isGiven(file)),
+      );
+      const isSelected = (file: InventoryFile): boolean =>
+        inScope(file) &&
+        !refreshOnlyFiles.has(file) &&
+        (!partlyNamedCluster || !isWithin(file.names[0]!, partlyNamedCluster) || isGiven(file));
+      const otherStateDirs = clusterDir
+        ? []
+        : inventory.stateDirs.filter((other) => other !== stateDir);
+      const keyring = chooseKeyring(options);
+      const draft = draftFromScan(inventory, displayPath(dirname(stateDir)), keyring);
+      const planned = await plan({
+        inventory,
+        draft,
+        paths,
+        stateDir,
+        record: otherStateDirs.reduce(
+          (all, other) => new Map([...readRecord(other), ...all]),
+          readRecord(stateDir),
+        ),
+        rotations: await proveRotations(inventory, { stateDir, clusterDir }, keyring),
+        clusterDir,
+        isSelected,
+        refreshOnlyFiles,
+        displayPath,
+        // Certificates count in whole seconds.
+        now: new Date(Math.floor(+(options.now ?? new Date()) / 1000) * 1000),
+        keyring,
+        onProgress,
+      });
+      const reach = treeReach(inventory, named);
+      // Any other state folder was named, or chosen within reach.
+      if (!clusterDir) reach.paths = [...reach.paths, stateDir];
+      refuseOutOfReach(planned.changes, reach, options);
+      refuseHarmToKeptFiles(planned.changes.files, [
+        ...(clusterDir ? irreplaceablePaths(clusterDir) : []),
+        ...draft.keptPaths(),
+      ]);
+      return planned;
+    },
+  );
 }
 
 function resolveInRootfs(path: string, rootfs: string | undefined): string {

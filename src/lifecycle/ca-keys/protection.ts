@@ -78,7 +78,7 @@ export async function draftKeyProtection(cluster: Cluster, encrypt: boolean): Pr
   return keys;
 }
 
-export function holdsPlainKey(content: Buffer, keys: OpenKey[]): boolean {
+function holdsPlainKey(content: Buffer, keys: OpenKey[]): boolean {
   const publicKey = unlessDamaged(() => readPrivateKey(content).publicKey);
   return publicKey !== undefined && keys.some((key) => key.publicKey.equals(publicKey));
 }

@@ -21,7 +21,6 @@ import { suggest } from '../../support/wording.ts';
 import { isAcceptedAlgorithm, type KeyAlgorithm } from '../../x509/keys.ts';
 import { openTreeCluster } from './recorded-facts.ts';
 import { isCA, isActiveCopy, type Tree } from './tree.ts';
-import { refuseDamagedKeys } from '../../inventory/damaged-keys.ts';
 
 /** The copy to name in messages. It prefers a file of its own, and `ca/` to a node's folder. */
 export function primaryCopy(copies: CertificateCopy[]): CertificateCopy {
@@ -55,19 +54,10 @@ function missingKeyLocation(tree: Tree): KeyLocation {
  * if it lies beside the certificate, or has the same bytes as one that does.
  */
 export function findCAKeyCopies(inventory: Inventory, ca: FoundCertificate): KeyCopy[] {
-  const beside = ca.copies
-    .filter(({ container }) => !container.embedded)
-    .map((copy) => keyBeside(inventory, copy));
-  // A damaged copy would be left behind when the others are replaced.
-  refuseDamagedKeys(
-    inventory,
-    beside.flatMap((key) =>
-      key.state === 'unreadable' ? (key.file.containers[0]?.keys ?? []) : [],
-    ),
-  );
-  const encryptedKeys = beside.flatMap((key) =>
-    key.state === 'encrypted' ? key.copy.key.der : [],
-  );
+  const encryptedKeys = ca.copies.flatMap((copy) => {
+    const key = copy.container.embedded ? undefined : keyBeside(inventory, copy);
+    return key?.state === 'encrypted' ? key.copy.key.der : [];
+  });
   const encryptedCopies = inventory.keys.filter(
     ({ key }) => key.encrypted && encryptedKeys.some((der) => der.equals(key.der)),
   );

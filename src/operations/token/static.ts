@@ -141,18 +141,22 @@ async function editTokens(
   refuseSpecialFile(path);
   refuseLinkOutOfCopy(path);
   const creates = verb === 'add' || verb === 'import';
-  return transact(options.stateDir ?? stateDirForFile(path), options, async () => {
-    const bytes = creates ? readIfPresent(path) : readBytes(path);
-    const edited = edit(readTokenFile(bytes ?? '', path));
-    const files = [{ path: resolve(path), content: edited.content, expected: bytes ?? null }];
-    const result = {
-      ...reportTokenEdit(edited, path, dryRun),
-      file: path,
-      rollout: tokenFileRollout(path),
-    };
-    result.warnings.push(...exposureWarnings([path]));
-    return { changes: { command, summary: listChangedUsers(edited), files }, result };
-  });
+  return transact(
+    options.stateDir ?? stateDirForFile(path),
+    { ...options, guardsNewSecrets: true },
+    async () => {
+      const bytes = creates ? readIfPresent(path) : readBytes(path);
+      const edited = edit(readTokenFile(bytes ?? '', path));
+      const files = [{ path: resolve(path), content: edited.content, expected: bytes ?? null }];
+      const result = {
+        ...reportTokenEdit(edited, path, dryRun),
+        file: path,
+        rollout: tokenFileRollout(path),
+      };
+      result.warnings.push(...exposureWarnings([path]));
+      return { changes: { command, summary: listChangedUsers(edited), files }, result };
+    },
+  );
 }
 
 function chosenFile({ dir, file, stateDir }: StaticTokenOptions): string | undefined {

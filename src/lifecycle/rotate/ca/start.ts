@@ -46,6 +46,7 @@ import {
 } from '../files.ts';
 import { isStandbyFile, keyFileStem, type RotatedKey } from '../state.ts';
 import { updateTrustBundles, useSeparateSignerFile, writeSignerFile } from './trust.ts';
+import { refuseDamagedCAKey } from '../../../inventory/damaged-keys.ts';
 
 export interface StartOptions {
   issuer?: AuthorityName;
@@ -105,6 +106,7 @@ async function startAuthorityRotation(
 
 /** The copies of a CA's key, except those in standby files. The primary copy comes first. */
 export function activeKeyCopies(tree: Tree, ca: FoundCertificate): KeyCopy[] {
+  refuseDamagedCAKey(tree.inventory, ca);
   const copies = findCAKeyCopies(tree.inventory, ca).filter(
     ({ file }) => !isStandbyFile(file.names[0]!),
   );
