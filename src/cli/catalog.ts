@@ -54,7 +54,7 @@ const ENTRIES: Record<string, Entry> = {
   'ca import': ['Check and install what an outside CA signed', () => import('./commands/ca/import.ts')],
   'ca encrypt': ['Encrypt the keys in ca/', () => import('./commands/ca/encrypt.ts')],
   'ca decrypt': ['Decrypt the keys in ca/', () => import('./commands/ca/decrypt.ts')],
-  'ca revoke': ['Revoke a certificate, and write the CRL for etcd', () => import('./commands/ca/revoke.ts')],
+  'ca revoke': ['Revoke a key, and write the CRL for etcd', () => import('./commands/ca/revoke.ts')],
   export: ['Write credentials in the form that another program wants'],
   'export node': ["A node's files as a tarball", () => import('./commands/export/node.ts')],
   'export cfssl': ['Files under the names that cfssl guides use', () => import('./commands/export/cfssl.ts')],

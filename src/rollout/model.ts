@@ -114,6 +114,7 @@ export type ManualCode =
   | 'publish-cluster-info'
   | 'publish-jwks'
   | 'reissue-signed-requests'
+  | 'remove-etcd-member'
   | 'renew-kubelets'
   | 'replace-legacy-tokens'
   | 'restart-aggregated-servers'

@@ -98,15 +98,17 @@ export async function changeTree<T>(
         : inventory.stateDirs.filter((other) => other !== stateDir);
       const keyring = chooseKeyring(options);
       const draft = draftFromScan(inventory, displayPath(dirname(stateDir)), keyring);
+      const record = otherStateDirs.reduce(
+        (all, other) => new Map([...readRecord(other), ...all]),
+        readRecord(stateDir),
+      );
+      draft.useRecord(record);
       const planned = await plan({
         inventory,
         draft,
         paths,
         stateDir,
-        record: otherStateDirs.reduce(
-          (all, other) => new Map([...readRecord(other), ...all]),
-          readRecord(stateDir),
-        ),
+        record,
         rotations: await proveRotations(inventory, { stateDir, clusterDir }, keyring),
         clusterDir,
         isSelected,

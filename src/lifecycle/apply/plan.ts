@@ -105,7 +105,7 @@ export async function planApply(
   const removals = planRemovals(cluster, paths, inUse);
   const files = draft.changes().sort(byPath);
   const [issued, requests] = [planner.issued.sort(byPath), planner.requests.sort()];
-  const { flags, rollout } = draftRollout(cluster, issued, requests);
+  const { flags, rollout } = draftRollout(cluster, issued, requests, departures.actions);
   const shutOut = new Set(
     departures.revoked
       .filter(({ issuers }) => !config.externalCA && issuers.join() === 'etcd')

@@ -30,6 +30,7 @@ export function draftRollout(
   cluster: Cluster,
   issued: IssuedCredential[],
   requests: string[],
+  etcdActions: RolloutAction[],
 ): { rollout: Rollout; flags: AppliedState['flags'] } {
   const { applied, config, draft } = cluster;
   const prefix = resolve(draft.dir) + sep;
@@ -64,6 +65,7 @@ export function draftRollout(
   });
   const first = applicableActions(
     signingActions(cluster, requests),
+    etcdActions,
     movedMemberActions(cluster, issued),
   );
   const rollout = planRollout({

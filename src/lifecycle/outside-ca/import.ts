@@ -8,7 +8,7 @@ import { PkiError } from '../../support/errors.ts';
 import { type Certificate, certificatePem, summarizeCertificate } from '../../x509/certificate.ts';
 import { chainAbove } from '../../x509/chain.ts';
 import type { Delivery } from './delivery.ts';
-import { endedEvent, issuedEvent } from '../reissue/record-events.ts';
+import { endedEvent, recordIssued } from '../reissue/record-events.ts';
 import { openPendingKey } from './ca-requests.ts';
 
 export interface ImportedAuthority {
@@ -49,7 +49,7 @@ export async function draftAuthorityImport(
     }
     draft.write(next.request, null, 'signed');
     const summary = summarizeCertificate(ca);
-    draft.events.push(issuedEvent(summary, chain[1] ?? ca, target.certificate));
+    recordIssued(draft, ca, chain[1] ?? ca, target.certificate);
     imported.push({ issuer, as, notAfter: summary.notAfter });
   }
   return imported;

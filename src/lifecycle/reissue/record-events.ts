@@ -1,11 +1,7 @@
 import type { Draft } from '../../cluster/draft.ts';
 import type { RecordEvent } from '../../store/record.ts';
 import { memoized } from '../../support/memoized.ts';
-import {
-  type Certificate,
-  type CertificateSummary,
-  summarizeCertificate,
-} from '../../x509/certificate.ts';
+import { type Certificate, summarizeCertificate } from '../../x509/certificate.ts';
 import { keyFingerprint } from '../../x509/keys.ts';
 import { refuseRevokedKey } from '../revocation/revoked-keys.ts';
 
@@ -24,20 +20,9 @@ export function recordIssued(
 ): void {
   const summary = summarizeCertificate(certificate);
   refuseRevokedKey(draft, certificate.publicKey, `"${summary.subject}"`);
-  draft.events.push({
-    ...issuedEvent(summary, issuer, path),
-    keyId: certificateKeyId(certificate),
-  });
-}
-
-export function issuedEvent(
-  summary: CertificateSummary,
-  issuer: Certificate,
-  path?: string,
-): RecordEvent {
   const { sha256, serial, subject, user, groups, sans, isCA, notBefore, notAfter } = summary;
   const issuerKeyId = certificateKeyId(issuer);
-  return {
+  draft.events.push({
     event: 'issued',
     sha256,
     serial,
@@ -49,9 +34,10 @@ export function issuedEvent(
     extendedUsages: summary.extendedUsages,
     notBefore,
     notAfter,
+    keyId: certificateKeyId(certificate),
     issuerKeyId,
     path,
-  };
+  });
 }
 
 export function endedEvent(

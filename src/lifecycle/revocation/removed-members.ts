@@ -52,7 +52,7 @@ export function revokeRemovedEtcdAccess(
     revoked,
     actions: members.map((member) => ({
       action: 'manual',
-      code: 'move-etcd-member',
+      code: 'remove-etcd-member',
       text: `Take ${member} out of etcd (etcdctl member remove): its peers will refuse it, but count it for their quorum until then`,
     })),
     notes: revoked.length > 0 ? [departureNote(cluster, nodes([...paths]), revoked)] : [],

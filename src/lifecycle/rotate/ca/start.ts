@@ -12,15 +12,10 @@ import { newKey } from '../../../signers/protect.ts';
 import { formatDate } from '../../../support/duration.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { suggest } from '../../../support/wording.ts';
-import {
-  type Certificate,
-  certificatePem,
-  isSelfSigned,
-  summarizeCertificate,
-} from '../../../x509/certificate.ts';
+import { type Certificate, certificatePem, isSelfSigned } from '../../../x509/certificate.ts';
 import { EXTENSION, type Extension } from '../../../x509/extensions.ts';
 import { type CertificateSpec, signCertificate } from '../../../x509/sign.ts';
-import { issuedEvent, certificateKeyId } from '../../reissue/record-events.ts';
+import { recordIssued, certificateKeyId } from '../../reissue/record-events.ts';
 import { newAuthorityKey } from '../../apply/new-authorities.ts';
 import { standardCAExtensions } from '../../renew/authorities.ts';
 import {
@@ -200,13 +195,7 @@ async function makeSuccessor(
     await protectLikeCopies(tree, key, activeKeyCopies(tree, ca)),
     'the new CA',
   );
-  reissue.tree.draft.events.push(
-    issuedEvent(
-      summarizeCertificate(certificate),
-      certificate,
-      recordedPath(tree, `${stem}-next.crt`),
-    ),
-  );
+  recordIssued(tree.draft, certificate, certificate, recordedPath(tree, `${stem}-next.crt`));
   return certificate;
 }
 
