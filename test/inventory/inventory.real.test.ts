@@ -131,7 +131,7 @@ describeWith(['cfssl', 'cfssljson', 'kubectl'], 'a flat cfssl folder', () => {
     ]);
     expect(fileAt(inventory, 'token.csv').kind).toBe('token-file');
     expect(
-      foundIn(inventory, 'admin.pem').copies.map(({ holder }) => holder.embedded?.field),
+      foundIn(inventory, 'admin.pem').copies.map(({ container }) => container.embedded?.field),
     ).toEqual(['client-certificate-data', undefined]);
   });
 });
