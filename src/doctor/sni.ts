@@ -1,9 +1,14 @@
+import type { PemContainer, Use } from '../inventory/model.ts';
 import { kubernetesUser } from '../x509/name.ts';
 import { canonicalAddress } from '../x509/san.ts';
-import type { TlsPeer } from './clusters.ts';
+
+interface Presenter {
+  container: PemContainer;
+  use?: Use;
+}
 
 /** The names for which an API server presents an SNI certificate: those listed, or else its own. */
-function servedNames({ use, container }: TlsPeer): string[] {
+function servedNames({ use, container }: Presenter): string[] {
   if (use!.serverNames!.length > 0) return use!.serverNames!;
   const { subject, sans } = container.certificates[0]!.certificate;
   const names = sans.flatMap(({ type, value }) => (type === 'dns' ? value : []));
@@ -11,11 +16,15 @@ function servedNames({ use, container }: TlsPeer): string[] {
 }
 
 /** The certificate that `server` presents to a client that dials `host`. */
-export function certificateServedFor(server: TlsPeer, sniPeers: TlsPeer[], host: string): TlsPeer {
+export function certificateServedFor<P extends Presenter>(
+  server: P,
+  sniPeers: P[],
+  host: string,
+): P {
   const pairs = sniPeers.filter(({ use }) => use!.component === server.use?.component);
-  const isListed = ({ use }: TlsPeer): number => Number(use!.serverNames!.length > 0);
+  const isListed = ({ use }: Presenter): number => Number(use!.serverNames!.length > 0);
   pairs.sort((a, b) => isListed(b) - isListed(a));
-  const pairNamed = (name: string): TlsPeer | undefined =>
+  const pairNamed = (name: string): P | undefined =>
     pairs.find((pair) => servedNames(pair).includes(name.toLowerCase()));
   return pairNamed(host) ?? pairNamed(host.replace(/^[^.]+/, '*')) ?? server;
 }

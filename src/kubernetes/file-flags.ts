@@ -94,7 +94,12 @@ const CLIENT_CA = trustFlag('client-ca-file', 'cluster-client', 'pki/ca.crt');
 const PROXY_CA = trustFlag('requestheader-client-ca-file', 'front-proxy', 'pki/front-proxy-ca.crt');
 
 /** Each value names a certificate and its key. They may be from any CA, such as a public one. */
-const SNI_PAIR: FileFlag = { flag: 'tls-sni-cert-key', purpose: 'serving', reloaded: true };
+const SNI_PAIR: FileFlag = {
+  flag: 'tls-sni-cert-key',
+  purpose: 'serving',
+  role: 'server',
+  reloaded: true,
+};
 
 const controllerFlags = (name: 'controller-manager' | 'scheduler'): FileFlag[] => [
   kubeconfigFlag('kubeconfig', name),

@@ -4,7 +4,7 @@ import { FILE_FLAGS } from '../../kubernetes/file-flags.ts';
 import { flagValue } from '../../kubernetes/flags.ts';
 import { parseFlags, type RefusedSetting, setFlag, UNKNOWN } from '../../kubernetes/parse-flags.ts';
 import { isBefore, type Version } from '../../kubernetes/versions.ts';
-import type { ComponentSettings, RunningComponent, SettingPlace } from '../model.ts';
+import type { ComponentSettings, Inventory, RunningComponent, SettingPlace } from '../model.ts';
 import type { ComponentLaunch } from './launch.ts';
 
 export const emptySettings = (): ComponentSettings => ({
@@ -19,6 +19,16 @@ export const emptySettings = (): ComponentSettings => ({
 export function isFlagKnown(component: RunningComponent, flag: string): boolean {
   if (component.runBy === 'assumed' || component.unknownFlags.has(flag)) return false;
   return component.flags.has(flag) || component.unread.length === 0;
+}
+
+/** Whether every API server that is known has its tokens signed by another program. */
+export function hasExternalTokenSigner({ nodes }: Inventory): boolean {
+  const servers = nodes
+    .flatMap(({ components }) => components)
+    .filter(({ name, runBy }) => name === 'kube-apiserver' && runBy !== 'assumed');
+  const isExternal = ({ flags }: RunningComponent): boolean =>
+    flagValue(flags, 'service-account-signing-endpoint') !== undefined;
+  return servers.length > 0 && servers.every(isExternal);
 }
 
 /** The value that a kubelet runs with, which may be a default; `undefined` if it is not known. */
@@ -42,7 +52,9 @@ export function readLaunchSettings(
     commandFile: launch.file,
     workingDirectory: launch.workingDirectory,
   };
-  for (const flag of flags.keys()) settings.places.set(flag, findFlagPlace(launch, flag));
+  const places = placesInVariables(launch);
+  for (const flag of flags.keys())
+    settings.places.set(flag, places.get(flag) ?? { file: launch.file });
   for (const { flag, ...refusal } of refused)
     settings.refused.push({ ...refusal, file: settings.places.get(flag!)?.file ?? launch.file });
   if (hasUnknownWords) settings.unread.push(launch.environment.unread ?? 'a part of its command');
@@ -72,17 +84,22 @@ export function fromWorkingDirectory(
   return workingDirectory && path ? posix.resolve(workingDirectory, path) : path;
 }
 
-/** A flag is written in the command or in a variable, and its value may be a variable's. */
-function findFlagPlace({ file, environment }: ComponentLaunch, flag: string): SettingPlace {
-  if (environment.expanded.size === 0) return { file };
-  const written = `-${flag.replace(/[-.]/g, '[-_.]')}(?![\\w-])`;
-  const mention = new RegExp(`(^|\\s)-?${written}`);
-  const holder = [...environment.expanded].findLast(({ value }) => mention.test(value));
-  if (holder) return { file: holder.file };
-  const reference = new RegExp(String.raw`${written}[= ][\\"']*\$+[{(]?(\w+)[})]?[\\"']*(\s|$)`);
-  const variable = reference.exec(file.bytes.toString())?.[1];
-  const setIn = variable && environment.variables.get(variable)?.file;
-  return setIn ? { file: setIn, variable } : { file };
+/** The flags that are written in a variable, or whose value is a variable's. */
+function placesInVariables({ file, environment }: ComponentLaunch): Map<string, SettingPlace> {
+  const places = new Map<string, SettingPlace>();
+  if (environment.expanded.size === 0) return places;
+  const flagWithVariable = /(?<![\w-])--?(\w[\w-]*)[= ][\\"']*\$+[{(]?(\w+)[})]?[\\"']*(?!\S)/g;
+  for (const [, flag, variable] of file.bytes.toString().matchAll(flagWithVariable)) {
+    const { value, file: setIn } = environment.variables.get(variable!) ?? {};
+    // After a switch, the variable may hold more flags, or nothing.
+    if (setIn && /^[^-]/.test(value!))
+      places.set(flag!.replaceAll('_', '-'), { file: setIn, variable });
+  }
+  for (const { value, file: setIn } of environment.expanded) {
+    for (const [, flag] of value.matchAll(/(?<!\S)--?(\w[\w-]*)/g))
+      places.set(flag!.replaceAll('_', '-'), { file: setIn });
+  }
+  return places;
 }
 
 /** etcd takes a variable for each flag, unless it has a configuration file. */

@@ -6,8 +6,9 @@ import { type Environment, parseAssignment } from './environment.ts';
 
 const SUBSTITUTION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`/.source;
 const EXPANSION = `${SUBSTITUTION}|${/\$\{[^{}]*\}|\$(?:[A-Za-z_]\w*|[\d@*#?$!])/.source}`;
+/** The closing quote is optional, or a text without one would take exponential time. */
 const WORD_PART = new RegExp(
-  String.raw`'[^']*'|"(?:\\.|${SUBSTITUTION}|[^"\\])*"|\\.|${EXPANSION}|[^\s;&|<>()'"\\$\x60]+|\$`,
+  String.raw`'[^']*'|"(?:\\.|${SUBSTITUTION}|[^"\\])*"?|\\.|${EXPANSION}|[^\s;&|<>()'"\\$\x60]+|\$`,
   'gs',
 );
 const BLANK_OR_COMMENT = /[ \t\r]+|\\\n|#[^\n]*/.source;

@@ -49,18 +49,31 @@ describe('a kubelet', () => {
 describe('etcd', () => {
   it('is mended in its configuration file, beside which flags and variables are ignored', async () => {
     const { found, flags } = await readNode({
-      ...unit('etcd', 'Environment=ETCD_CONFIG_FILE=/etc/e.yml ETCD_NAME=a', 'ExecStart=etcd --name=b --trusted-ca-file=/ca'),
+      ...unit(
+        'etcd',
+        'Environment=ETCD_CONFIG_FILE=/etc/e.yml ETCD_NAME=a',
+        'ExecStart=etcd --name=b --trusted-ca-file=/ca',
+      ),
       'etc/e.yml': 'listen-client-urls: https://0.0.0.0:2379\n',
     });
     expect(Object.keys(flags)).toEqual(['config-file', 'listen-client-urls']);
     expect(found(...JUDGES)).toMatchObject([
-      { path: '/etc/e.yml', fix: expect.stringContaining('client-transport-security.client-cert-auth to true') },
+      {
+        path: '/etc/e.yml',
+        fix: expect.stringContaining('client-transport-security.client-cert-auth to true'),
+      },
     ]);
   });
 
   it.each([
     ['ETCD_LISTEN_CLIENT_URLS', 'etcd'],
-    ['URLS', String.raw`/bin/bash -c "GOMAXPROCS=$(nproc) /bin/etcd --listen-client-urls=\"$\{URLS}\""`.replace('\\{', '{')],
+    [
+      'URLS',
+      String.raw`/bin/bash -c "GOMAXPROCS=$(nproc) /bin/etcd --listen-client-urls=\"$\{URLS}\""`.replace(
+        '\\{',
+        '{',
+      ),
+    ],
   ])('is mended in the variable %s', async (variable, command) => {
     const { found } = await readNode({
       ...unit('etcd', 'EnvironmentFile=/etc/e', `ExecStart=${command}`),
@@ -77,7 +90,15 @@ describe('etcd', () => {
     [{ command: ['sh', '-ec', `export ETCD_LISTEN_CLIENT_URLS=${PLAIN}; exec etcd >>/log 2>&1`] }],
     [{ command: ['sh', '-c', 'exec etcd "$@"', '--'], args: [`-listen-client-urls=${PLAIN}`] }],
     [{ command: ['env', `ETCD_LISTEN_CLIENT_URLS=${PLAIN}`, 'nice', '-n', '5', '/bin/etcd'] }],
-    [{ command: ['bash', '-c', `mkdir /var/lib/etcd -p && etcd --listen-client-urls \${U:-${PLAIN}} | tee x`] }],
+    [
+      {
+        command: [
+          'bash',
+          '-c',
+          `mkdir /var/lib/etcd -p && etcd --listen-client-urls \${U:-${PLAIN}} | tee x`,
+        ],
+      },
+    ],
     [{ command: ['etcd', '--listen-client-urls=https://a', `--listen-client-urls=${PLAIN}`] }],
   ])('gets its address from the container %j', async (container) => {
     const { flags, found } = await readNode(pod('etcd', container));
@@ -88,7 +109,8 @@ describe('etcd', () => {
   it('is followed through a script and the file that it reads', async () => {
     const { found } = await readNode({
       ...unit('etcd', 'ExecStart=/opt/start'),
-      'opt/start': '#!/bin/sh\n. /etc/e # flags\nETCD_NAME=a\nexec /bin/etcd \\\n  --name=b $ARGS\n',
+      'opt/start':
+        '#!/bin/sh\n. /etc/e # flags\nETCD_NAME=a\nexec /bin/etcd \\\n  --name=b $ARGS\n',
       'etc/e': `ARGS='--listen-client-urls=${PLAIN}'\n`,
     });
     expect(found(...JUDGES)).toMatchObject([{ rule: 'open-access', path: '/etc/e' }]);
@@ -130,7 +152,9 @@ describe('an API server', () => {
 
   it('of unknown version is not called broken for a flag that went lately', async () => {
     const service = unit('kube-apiserver', 'ExecStart=kube-apiserver --cloud-provider=external');
-    expect((await readNode(service)).found('removed-flag')).toMatchObject([{ severity: 'warning' }]);
+    expect((await readNode(service)).found('removed-flag')).toMatchObject([
+      { severity: 'warning' },
+    ]);
   });
 
   it('needs no keys with an external signer, and may have none', async () => {
@@ -147,27 +171,36 @@ describe('an API server', () => {
     [':other.example.com', 'api.example.com', 'cluster', ['/etc/kubernetes/api.crt']],
     [':*.example.com', 'b.example.com', 'outside', ['/etc/kubernetes/sni.crt']],
     ['', 'api.example.com', 'cluster', [expect.any(String)]],
-  ])('with the SNI names "%s" serves %s to one who trusts the %s CA', async (names, host, trusted, faulty) => {
-    const cas = { cluster: await issue('kubernetes'), outside: await issue('outside') };
-    const main = await issue('api', { issuer: cas.cluster, sans: ['kubernetes.default.svc'] });
-    const sni = await issue('sni', { issuer: cas.outside, sans: ['api.example.com'] });
-    const admin = await issue('admin', { issuer: cas.cluster });
-    const at = (name) => `/etc/kubernetes/${name}`;
-    const { found } = await readNode({
-      ...server([
-        `--client-ca-file=${at('ca.crt')}`,
-        `--tls-cert-file=${at('api.crt')}`,
-        `--tls-private-key-file=${at('api.key')}`,
-        `--tls-sni-cert-key=${at('sni.crt')},${at('other-name.key')}${names}`,
-      ]),
-      [at('ca.crt')]: cas.cluster.pem,
-      [at('api.crt')]: main.pem,
-      [at('api.key')]: main.keyPem,
-      [at('sni.crt')]: sni.pem,
-      [at('other-name.key')]: sni.keyPem,
-      [at('admin.conf')]: embeddedKubeconfig(cas[trusted], admin).replace('127.0.0.1', host),
-    });
-    const findings = found('missing-san', 'wrong-trust', 'wrong-issuer', 'missing-key', 'missing-file');
-    expect(findings.map(({ path }) => path)).toEqual(faulty);
-  });
+  ])(
+    'with the SNI names "%s" serves %s to one who trusts the %s CA',
+    async (names, host, trusted, faulty) => {
+      const cas = { cluster: await issue('kubernetes'), outside: await issue('outside') };
+      const main = await issue('api', { issuer: cas.cluster, sans: ['kubernetes.default.svc'] });
+      const sni = await issue('sni', { issuer: cas.outside, sans: ['api.example.com'] });
+      const admin = await issue('admin', { issuer: cas.cluster });
+      const at = (name) => `/etc/kubernetes/${name}`;
+      const { found } = await readNode({
+        ...server([
+          `--client-ca-file=${at('ca.crt')}`,
+          `--tls-cert-file=${at('api.crt')}`,
+          `--tls-private-key-file=${at('api.key')}`,
+          `--tls-sni-cert-key=${at('sni.crt')},${at('other-name.key')}${names}`,
+        ]),
+        [at('ca.crt')]: cas.cluster.pem,
+        [at('api.crt')]: main.pem,
+        [at('api.key')]: main.keyPem,
+        [at('sni.crt')]: sni.pem,
+        [at('other-name.key')]: sni.keyPem,
+        [at('admin.conf')]: embeddedKubeconfig(cas[trusted], admin).replace('127.0.0.1', host),
+      });
+      const findings = found(
+        'missing-san',
+        'wrong-trust',
+        'wrong-issuer',
+        'missing-key',
+        'missing-file',
+      );
+      expect(findings.map(({ path }) => path)).toEqual(faulty);
+    },
+  );
 });
