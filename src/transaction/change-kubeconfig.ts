@@ -2,7 +2,7 @@ import { type EntryChange, KubeconfigEditor } from '../kubeconfig/editor.ts';
 import { type KubeconfigChoice, kubeconfigPaths, loadKubeconfigs } from '../kubeconfig/load.ts';
 import { transact } from '../store/store.ts';
 import { abridge } from '../support/text.ts';
-import { exposureWarnings, refuseSpecialFile, stateDirForFile } from './single-file.ts';
+import { refuseSpecialFile, stateDirForFile } from './single-file.ts';
 import type { Abortable } from '../support/abort.ts';
 import { refuseLinkOutOfCopy } from './reach.ts';
 import { withoutSecrets } from '../support/secrets.ts';
@@ -26,8 +26,6 @@ export interface KubeconfigEdit {
   command: string;
   /** Whether it makes the file if there is none. */
   creates?: boolean;
-  /** Whether it may put a secret in the file. */
-  addsSecrets?: boolean;
   apply(editor: KubeconfigEditor): void;
 }
 
@@ -64,7 +62,6 @@ export async function changeKubeconfig(
       );
       const paths = files.map(({ path }) => path);
       paths.forEach(refuseLinkOutOfCopy);
-      if (edit.addsSecrets) warnings.push(...exposureWarnings(paths));
       return {
         changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },
         result: withoutSecrets({ dryRun, files: paths, changes, warnings }),

@@ -6,7 +6,6 @@ import { isStateFolder, STATE_FOLDER } from '../store/store.ts';
 import { realPath } from '../store/targets.ts';
 import { PkiError } from '../support/errors.ts';
 import { STANDARD_INPUT } from '../support/files.ts';
-import { shellQuote } from '../support/text.ts';
 
 // For commands that edit one file of credentials, wherever it lies.
 
@@ -25,14 +24,4 @@ export function stateDirForFile(file: string): string {
 export function refuseSpecialFile(path: string): void {
   if (path !== STANDARD_INPUT && (!existsSync(path) || statSync(path).isFile())) return;
   throw new PkiError('WRITE_FAILED', `cannot edit ${path}: it is not a regular file`);
-}
-
-/** Warns about each file that is about to get a secret but that every user can read. */
-export function exposureWarnings(paths: string[]): string[] {
-  return paths
-    .filter((path) => existsSync(path) && (statSync(path).mode & 0o004) !== 0)
-    .map(
-      (path) =>
-        `every user may read these credentials; to stop that: chmod 600 ${shellQuote(path)}`,
-    );
 }

@@ -269,10 +269,11 @@ users: []`;
     expect(found).toEqual(Array.from({ length: 1000 }, (_, i) => [`https://s${i}`, `t${i}`]));
   });
 
-  test('warns when everyone may read the target', async () => {
+  test('closes a target that everyone may read', async () => {
     const { config, run } = home({ a: single('a') });
     fs.chmodSync(config, 0o644);
-    expect((await run('kubeconfig merge a')).stderr).toContain(`chmod 600 ${config}`);
+    await run('kubeconfig merge a');
+    expect(fs.statSync(config).mode & 0o777).toBe(0o640);
   });
 });
 

@@ -61,6 +61,13 @@ describe('undo', () => {
     expect(read(dir, '.pki/issued.jsonl').slice(0, record.length)).toBe(record);
   });
 
+  test('does not reinstate a certificate that its change both issued and retired', async () => {
+    const dir = tempDir();
+    await change(dir, { a: 'a' }, { events: [issued('1'), { event: 'removed', sha256: '1' }] });
+    await undo({ path: dir });
+    expect(readRecord(stateOf(dir)).get('1').state).toBe('removed');
+  });
+
   test.each([
     ['edited', (dir) => fs.writeFileSync(join(dir, 'd/a'), 'mine')],
     ['deleted', (dir) => fs.rmSync(join(dir, 'd/a'))],

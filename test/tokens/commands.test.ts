@@ -64,8 +64,8 @@ describe('pki token static, on a bare file', () => {
     const content = `${A},"ada",1\r\n\r\n${B},dodo,2,dev`;
     const cwd = tempDir({ 'token.csv': content });
     chmodSync(join(cwd, 'token.csv'), 0o644);
-    const { stdout, stderr } = await run(cwd, 'rotate', 'dodo');
-    expect(stderr).toContain('chmod 600 token.csv');
+    const { stdout } = await run(cwd, 'rotate', 'dodo');
+    expect(files(cwd)['token.csv']).toMatch(/^640 /);
     expect(read(cwd, 'token.csv')).toBe(content.replace(B, stdout.trim()));
     await pkiOk(['undo', 'token.csv'], { cwd });
     await run(cwd, 'remove', 'ada');

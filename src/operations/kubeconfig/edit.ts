@@ -17,7 +17,7 @@ import {
   type KubeconfigEditReport,
 } from '../../transaction/change-kubeconfig.ts';
 
-// Each of these keeps the file's comments, order, unknown fields and mode, and can be undone.
+// Each of these keeps the file's comments, order and unknown fields, and can be undone.
 
 /**
  * Adds a context with its cluster and user, making the file if need be.
@@ -33,7 +33,6 @@ export async function createKubeconfig(
   return changeKubeconfig(options, {
     command: 'create',
     creates: true,
-    addsSecrets: entries.user !== undefined && !options.byPath,
     apply: (editor) => createContext(editor, options, entries),
   });
 }
@@ -49,7 +48,6 @@ export async function mergeKubeconfigs(
   return changeKubeconfig(options, {
     command: 'merge',
     creates: true,
-    addsSecrets: true,
     apply: (editor) => mergeFiles(editor, sources),
   });
 }
@@ -101,7 +99,6 @@ export function flattenKubeconfig(
 ): Promise<KubeconfigEditReport> {
   return changeKubeconfig(options, {
     command: 'flatten',
-    addsSecrets: true,
     apply: (editor) => flattenEntries(editor, options.contexts ?? []),
   });
 }

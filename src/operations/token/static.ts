@@ -20,11 +20,7 @@ import {
 } from '../../tokens/static-edits.ts';
 import { parseTokenFile, readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
-import {
-  exposureWarnings,
-  refuseSpecialFile,
-  stateDirForFile,
-} from '../../transaction/single-file.ts';
+import { refuseSpecialFile, stateDirForFile } from '../../transaction/single-file.ts';
 import { requireClusterDir } from '../../cluster/require-directory.ts';
 import {
   clusterTokens,
@@ -153,7 +149,6 @@ async function editTokens(
         file: path,
         rollout: tokenFileRollout(path),
       };
-      result.warnings.push(...exposureWarnings([path]));
       return { changes: { command, summary: listChangedUsers(edited), files }, result };
     },
   );
