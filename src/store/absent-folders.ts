@@ -61,7 +61,7 @@ export function refuseAbsentFolders(
   const giveUp = shellLine(['mkdir', '-p', ...absent.map((path) => stagingFolder(path, token))]);
   throw new PkiError(
     'STATE_DAMAGED',
-    `${abridge(absent)}: the files are not there, and the interrupted pki ${command} needs them`,
+    `${abridge(absent)}: the files are not there, and an interrupted change (${command}) needs them`,
     {
       hint: `mount or restore them, and run the command again; if they are lost, first: ${giveUp}`,
     },

@@ -5,6 +5,7 @@ import { unlessDamaged } from '../support/errors.ts';
 import { readIfPresent } from '../support/files.ts';
 import { memoized } from '../support/memoized.ts';
 import { writing } from './disk.ts';
+import { assertLockHeld } from './held-lock.ts';
 import { GITIGNORE, isStateFolder, STATE_FOLDER } from './layout.ts';
 import { SECRET_MODE } from './create-file.ts';
 import type { Target } from './targets.ts';
@@ -94,6 +95,7 @@ function appendLines(folder: string, lines: string): void {
   const isNew = !existsSync(path);
   const lineBreak = /[^\n]$/.test(readIgnoreFile(folder)) ? '\n' : '';
   const { O_WRONLY, O_APPEND, O_CREAT, O_NOFOLLOW } = constants;
+  assertLockHeld();
   const descriptor = openSync(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW, 0o644);
   try {
     writeSync(descriptor, lineBreak + lines);

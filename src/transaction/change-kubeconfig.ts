@@ -26,6 +26,8 @@ export interface KubeconfigEdit {
   command: string;
   /** Whether it makes the file if there is none. */
   creates?: boolean;
+  /** Whether it may put a secret in the file. */
+  addsSecrets?: boolean;
   apply(editor: KubeconfigEditor): void;
 }
 

@@ -70,7 +70,7 @@ describe('a large batch under a CA of files', () => {
   test('puts each key, private, beside its certificate', async () => {
     const out = join(tempDir(), 'out');
     const results = await issueMany(...(await batch(out)));
-    expect(fs.readdirSync(out)).toHaveLength(3000);
+    expect(fs.readdirSync(out).filter((name) => name !== '.gitignore')).toHaveLength(3000);
     for (const i of range(30).map((n) => n * 50 + 49)) {
       const certificate = new X509Certificate(read(out, `${i}.crt`));
       expect([certificate.subject, results[i].user]).toEqual([`CN=u${i}`, `u${i}`]);

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { currentSignal, throwIfAborted } from '../../support/abort.ts';
 import { PkiError } from '../../support/errors.ts';
-import { decodeText, readBytes } from '../../support/files.ts';
+import { decodeText, readBytes, STANDARD_INPUT } from '../../support/files.ts';
 import type { Terminal } from '../terminal.ts';
 
 /** Gets the passphrase once, when first needed: from `file`, the environment, or a prompt. */
@@ -12,6 +12,9 @@ export function passphraseReader(
 ): () => Promise<string | undefined> {
   const { variable = 'PKI_PASSPHRASE', prompt = 'Passphrase: ' } = options;
   const obtain = async (): Promise<string | undefined> => {
+    // A plain read of the terminal would show the passphrase, and could not be interrupted.
+    if ((file === STANDARD_INPUT || file === '/dev/stdin') && process.stdin.isTTY)
+      return promptSecret(prompt, terminal);
     if (file !== undefined) return readFirstLine(file);
     if (terminal.streams.env[variable]) return terminal.streams.env[variable];
     if (!process.stdin.isTTY) return undefined;

@@ -33,6 +33,7 @@ export async function createKubeconfig(
   return changeKubeconfig(options, {
     command: 'create',
     creates: true,
+    addsSecrets: entries.user !== undefined && !options.byPath,
     apply: (editor) => createContext(editor, options, entries),
   });
 }
@@ -48,6 +49,7 @@ export async function mergeKubeconfigs(
   return changeKubeconfig(options, {
     command: 'merge',
     creates: true,
+    addsSecrets: true,
     apply: (editor) => mergeFiles(editor, sources),
   });
 }
@@ -99,6 +101,7 @@ export function flattenKubeconfig(
 ): Promise<KubeconfigEditReport> {
   return changeKubeconfig(options, {
     command: 'flatten',
+    addsSecrets: true,
     apply: (editor) => flattenEntries(editor, options.contexts ?? []),
   });
 }
