@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { inScope } from '../inventory/model.ts';
 import type { Fault, Finding, Rule } from './rule.ts';
+import { describeRestarts } from './restarts.ts';
 import { RULES } from './rules/index.ts';
 import type { DoctorContext } from './context.ts';
 import { checkpoint } from '../support/abort.ts';
@@ -17,7 +18,7 @@ export async function examine(
     await checkpoint();
     const faults = [...rule.check(context)].filter((fault) => isReported(context, rule, fault));
     for (const fault of faults) {
-      const finding = toFinding(rule.id, fault);
+      const finding = toFinding(context, rule.id, fault);
       findings.set(`${rule.id}\n${finding.path}\n${finding.message}`, finding);
       if (fault.severity !== 'error') continue;
       if (typeof fault.at !== 'string') context.filesWithErrors.add(fault.at);
@@ -39,7 +40,11 @@ function isReported(
   );
 }
 
-export function toFinding(rule: string, { severity, at, message, fix, kind }: Fault): Finding {
+export function toFinding(
+  context: DoctorContext,
+  rule: string,
+  { severity, at, message, fix, kind }: Fault,
+): Finding {
   const [path, node] = typeof at === 'string' ? [at] : [at.path, at.node];
   const pathInNode = node && typeof at !== 'string' ? relative(node.dir, at.names[0]!) : path;
   return {
@@ -49,7 +54,12 @@ export function toFinding(rule: string, { severity, at, message, fix, kind }: Fa
     message,
     ...(typeof fix === 'string'
       ? { fix, runnable: false }
-      : { fix: fix.run, runnable: true, next: fix.next }),
+      : {
+          fix: fix.run,
+          runnable: true,
+          next: fix.next,
+          ...describeRestarts(context, fix.restart ?? [], typeof at === 'string' ? undefined : at),
+        }),
     node: node?.name,
     group: [rule, kind, pathInNode].filter(Boolean).join(' '),
   };

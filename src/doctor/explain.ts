@@ -77,8 +77,8 @@ export async function explain(
   return { error: { symptom: symptom.id, meaning: symptom.meaning, advice }, findings };
 }
 
-const asFindings = (faults: Fault[]): Finding[] =>
-  faults.map((fault) => toFinding(PASTED_ERROR, fault));
+const asFindings = (context: DoctorContext, faults: Fault[]): Finding[] =>
+  faults.map((fault) => toFinding(context, PASTED_ERROR, fault));
 
 function findingsForHost(
   context: DoctorContext,
@@ -88,7 +88,7 @@ function findingsForHost(
 ): Finding[] {
   const known = possible.filter(({ message }) => message.includes(` ${host} (`));
   if (known.length > 0) return known;
-  const traced = asFindings(missingHostFaults(context, text, host));
+  const traced = asFindings(context, missingHostFaults(context, text, host));
   return traced.length > 0 ? traced : possible;
 }
 
@@ -108,7 +108,7 @@ function findingsForCertificate(
   const traced = named[0]
     ? [validCertificateFault(named[0], symptom)]
     : replacedCertificateFaults(context, matches).slice(0, 5);
-  return [...asFindings(traced), ...possible];
+  return [...asFindings(context, traced), ...possible];
 }
 
 type CertificateMatcher = (certificate: CertificateFacts) => boolean;

@@ -56,8 +56,7 @@ export function applyFixForFile(
 /** The command `run`, followed by advice to restart the components that read the file. */
 export function commandWithRestart(file: InventoryFile, run: string): FixCommand {
   const uses = [file, ...file.containers].flatMap((source) => source.uses);
-  const readers = unique(uses.flatMap(({ component }) => component?.name ?? []));
-  return { run, next: readers.length > 0 ? `restart ${readers.join(', ')}` : undefined };
+  return { run, restart: unique(uses.flatMap(({ component }) => component ?? [])) };
 }
 
 /** Makes the flag of `use` name another file. */

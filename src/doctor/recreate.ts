@@ -2,7 +2,6 @@ import type { InventoryFile, Use } from '../inventory/model.ts';
 import { shellLine } from '../support/command-line.ts';
 import { operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
-import { restartAdvice } from './restarts.ts';
 
 /** The roles that kubeadm has a phase for, under the same names. */
 const KUBEADM_PHASES: Record<string, RegExp> = {
@@ -25,7 +24,7 @@ function extractPublicKeyFix(use: Use, file: InventoryFile | undefined): Fix | u
   const out = operand(file ?? { path: use.path! });
   return {
     run: shellLine(['openssl', 'pkey', '-pubout', '-in', operand(signer.file), '-out', out]),
-    next: restartAdvice(component!),
+    restart: [component!],
   };
 }
 

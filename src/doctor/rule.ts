@@ -1,4 +1,4 @@
-import type { InventoryFile } from '../inventory/model.ts';
+import type { InventoryFile, RunningComponent } from '../inventory/model.ts';
 import type { DoctorContext } from './context.ts';
 
 /**
@@ -10,6 +10,8 @@ export type Severity = 'error' | 'warning' | 'note';
 export interface FixCommand {
   run: string;
   next?: string;
+  /** The components that read the changed file only when they start. */
+  restart?: RunningComponent[];
 }
 
 /** A command to run, or a description of an edit that must be made by hand. */
@@ -47,6 +49,8 @@ export interface Finding {
   runnable: boolean;
   /** What is left to do after the command, such as a restart. */
   next?: string;
+  /** The commands for those restarts, where it is known how the node runs the component. */
+  restarts?: { node: string; command: string }[];
   node?: string;
   /** A grouping key, which is equal for the same fault on several nodes. */
   group: string;

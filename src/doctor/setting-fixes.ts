@@ -1,6 +1,8 @@
 import type { InventoryFile, RunningComponent, SettingPlace } from '../inventory/model.ts';
 import { CONFIG_FIELDS } from '../kubernetes/config-fields.ts';
+import { shellCommand } from '../rollout/shell.ts';
 import { groupBy } from '../support/collections.ts';
+import { restartCommand } from './restarts.ts';
 
 // These give advice and no command, since a tool that leaves a temporary file in manifests/ starts
 // a second pod.
@@ -39,13 +41,18 @@ export function setFlags(component: RunningComponent, values: Record<string, str
 }
 
 export function editFiles(
-  { name, runBy, source }: RunningComponent,
+  component: RunningComponent,
   edits: [file: InventoryFile, edit: string][],
 ): string {
+  const { name, runBy, source } = component;
   // The kubelet restarts a static pod when its manifest changes.
   const isAutomatic = runBy === 'static-pod' && edits.every(([file]) => file === source);
   const steps = edits.map(([file, edit]) => `in ${file.path}, ${edit}`).join('; ');
-  return isAutomatic ? steps : `${steps}, then restart ${name}`;
+  if (isAutomatic) return steps;
+  // systemd restarts an edited unit with its old flags, until it has read the unit again.
+  const reload = runBy === 'systemd' && shellCommand({ action: 'reload-units' });
+  const command = [reload, restartCommand(component)].filter(Boolean).join(' && ');
+  return `${steps}, then restart ${name}${command && `: ${command}`}`;
 }
 
 /** Advice to have a kubelet get its serving certificate from the cluster. */

@@ -5,6 +5,7 @@ import { apply } from '../../src/operations/apply.ts';
 import { encryptKeys } from '../../src/operations/ca/encrypt.ts';
 import { exportCfssl } from '../../src/operations/export/cfssl.ts';
 import { exportNode } from '../../src/operations/export/node.ts';
+import { exportSecret } from '../../src/operations/export/secret.ts';
 import { renew } from '../../src/operations/renew.ts';
 import { rotateCA } from '../../src/operations/rotate.ts';
 import { generateKey, publicKeyPem } from '../../src/x509/keys.ts';
@@ -92,4 +93,14 @@ it('gives a former control plane no signing key, even if it cannot compare', asy
     [second.roles, first.roles] = [first.roles, ['worker']];
   });
   await expect(exportNode({ dir, node: 'cp-1' })).rejects.toThrow(/does not match.*pki\/ca\.key/);
+});
+
+it('hands out no key, real or placeholder, in a dry run', async () => {
+  const dir = await newCluster();
+  const { files, archive } = await exportNode({ dir, node: 'cp-1', dryRun: true });
+  expect(files).toContain('pki/ca.key');
+  expect(archive.includes('PRIVATE KEY')).toBe(false);
+  const source = join(dir, 'users/admin.conf');
+  const { secret } = await exportSecret({ dir, source, dryRun: true });
+  expect(secret.data['tls.key']).toBe('');
 });

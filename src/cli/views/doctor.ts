@@ -43,7 +43,10 @@ function groupAcrossNodes(findings: Finding[]): Finding[][] {
 
 /** Prints an entry. A message or fix that the entry `below` repeats is printed only there. */
 function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Terminal): void {
-  const [{ path, message, fix, runnable, next }, ...others] = entry as [Finding, ...Finding[]];
+  const [{ path, message, fix, runnable, next, restarts = [] }, ...others] = entry as [
+    Finding,
+    ...Finding[],
+  ];
   terminal.line('  ', styled('bold', path));
   const following = below?.[0];
   const sharesFix = following?.fix === fix && following.next === next;
@@ -65,9 +68,11 @@ function showEntry(entry: Finding[], below: Finding[] | undefined, terminal: Ter
   }
   if (sharesFix) return;
   // A command stays on one line, to be copied.
-  if (runnable || fix.includes(': pki ')) terminal.line('  ', FIX_LABEL, fix);
+  if (runnable || /: (pki|systemctl|sh -c) /.test(fix)) terminal.line('  ', FIX_LABEL, fix);
   else terminal.paragraph(fix, '  ', FIX_LABEL);
   if (next) terminal.paragraph(next, '  ', 'then: ');
+  for (const { node, command } of restarts)
+    terminal.line('        ', styled('dim', `${node}# `), command);
 }
 
 function showSummary({ findings, examined, error }: DoctorReport, terminal: Terminal): void {

@@ -15,7 +15,7 @@ export interface ExportNodeOptions extends ChangeOptions {
 
 /**
  * A node's bundle as a tar archive, to unpack in its /etc/kubernetes. Holds that node's keys.
- * Throws `INVALID_CONFIG` if the bundle no longer matches cluster.yaml.
+ * In a dry run the archive is empty. Throws `INVALID_CONFIG` if the bundle no longer matches cluster.yaml.
  */
 export async function exportNode(
   options: ExportNodeOptions,
@@ -25,7 +25,8 @@ export async function exportNode(
   const bundle = await readBundle(cluster, options.node, chooseKeyring(options));
   const warnings = await refuseOutdatedFiles(cluster, options.node, now);
   const { tarball } = await import('../../export/tarball.ts');
-  const plain = tarball(bundle, now);
+  // A dry run has only placeholders for encrypted keys, and those must never reach a node.
+  const plain = tarball(options.dryRun ? [] : bundle, now);
   const archive = out && /\.t?gz$/i.test(out) ? (await import('node:zlib')).gzipSync(plain) : plain;
   if (out !== undefined) await writeOutput([{ path: resolve(out), content: archive }], options);
   return { files: bundle.map(({ path }) => path), archive, warnings };

@@ -29,7 +29,10 @@ export interface TlsSecret {
   data: { 'tls.crt': string; 'tls.key': string; 'ca.crt'?: string };
 }
 
-/** A certificate and its key as a `kubernetes.io/tls` Secret. The key in it is not encrypted. */
+/**
+ * A certificate and its key as a `kubernetes.io/tls` Secret. The key in it is not encrypted. A dry
+ * run leaves it empty.
+ */
 export async function exportSecret(
   options: ExportSecretOptions,
 ): Promise<{ secret: TlsSecret; warnings: string[] }> {
@@ -46,7 +49,7 @@ export async function exportSecret(
     ),
     namespace: options.namespace === undefined ? undefined : checkNamespace(options.namespace),
     certificate: embed(certificatePem(leaf, ...issuers.filter((ca) => !isSelfSigned(ca)))),
-    key: embed(key.plainPem()),
+    key: options.dryRun ? '' : embed(key.plainPem()),
     authority: hasAuthority ? embed(certificatePem(lastInChain)) : undefined,
   }) as [TlsSecret];
   if (options.out !== undefined) {
