@@ -43,5 +43,6 @@ export default defineCommand({
     terminal.line(`  mkdir -p /etc/kubernetes && tar -xpf ${shellQuote(out)} -C /etc/kubernetes`);
     if (files.includes('kubelet.conf'))
       terminal.line('If its kubelet rotates its own certificate, add: --exclude kubelet.conf');
+    terminal.line("That installs the whole bundle. In a roll-out, use the step's command instead.");
   },
 });
