@@ -73,7 +73,7 @@ async function findCertificateToRevoke(
     throw new PkiError('AMBIGUOUS', `${name}: holds several certificates`, {
       hint: 'name one by its serial',
     });
-  // One from an earlier CA counts, because a rotation keeps each holder's key.
+  // One from an earlier CA counts, because its key may have outlived the rotation.
   if (!found.issuerKeyId && !draft.record().has(found.sha256))
     throw new PkiError('ISSUANCE_REFUSED', `${name}: not signed by a CA of ${draft.dir}`);
   return found;

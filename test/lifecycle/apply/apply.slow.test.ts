@@ -292,7 +292,16 @@ describe('pki apply', () => {
       fc.asyncProperty(description, description, async (before, after) => {
         const dir = await newCluster(before);
         await change(dir, (config) => Object.assign(config, after));
-        expect(identities(dir)).toEqual(identities(await newCluster(after)));
+        // Only the revocation list remembers a node that has lost its access to etcd.
+        const kept = (name) => after.nodes.find((one) => one.name === name)?.roles ?? [];
+        const hasLostAccess = before.nodes.some(({ name, roles }) =>
+          roles.some((role) => role !== 'worker' && !kept(name).includes(role)),
+        );
+        const isList = ([path]) => path.endsWith('/etcd/ca.crl');
+        expect(identities(dir).some(isList)).toBe(hasLostAccess);
+        expect(identities(dir).filter((file) => !isList(file))).toEqual(
+          identities(await newCluster(after)),
+        );
       }),
       { seed: 2, numRuns: 12 },
     );

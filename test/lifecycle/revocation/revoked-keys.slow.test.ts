@@ -73,8 +73,8 @@ it('spares the key that has already replaced the leaked one', async () => {
 it('finds the key under another name, and under the CA before this one', async () => {
   const dir = await newCluster();
   const old = join(tempDir({ 'old.crt': read(dir, CLIENT) }), 'old.crt');
-  for (const step of ['start', 'switch', 'finish']) await pki.rotateCA(step, { dir });
   const csr = await requestFile(dir, read(dir, `${STEM}.key`));
+  for (const step of ['start', 'switch', 'finish']) await pki.rotateCA(step, { dir });
   const other = await pki.issue({
     dir,
     profile: 'user',
@@ -83,9 +83,8 @@ it('finds the key under another name, and under the CA before this one', async (
     csr,
     out: join(tempDir(), 'x'),
   });
-  const current = certificateAt(dir, CLIENT);
   await pki.revoke({ dir, certificates: [old] });
-  expect(listed(dir)).toEqual(serials([current, other]));
+  expect(listed(dir)).toEqual([other.serial]);
 });
 
 it('never certifies a revoked key again', async () => {

@@ -76,7 +76,7 @@ nodes:
     expect(stateOfDodo()).toBe('removed');
     await rotateCA('finish', { dir });
     expect(stateOfDodo()).toBeUndefined();
-    expect((await addUser({ dir, name: 'dodo', samePerson: true })).notes).toEqual([]);
+    expect((await addUser({ dir, name: 'dodo' })).notes).toEqual([]);
   });
 
   test('writes the kubeconfig and the binding, and records the user', async () => {
@@ -183,7 +183,7 @@ nodes:
   test('warns that an earlier certificate of the name gains the new grants', async () => {
     const dir = await clusterWith({ users: [{ name: 'dodo' }] });
     await removeUser({ dir, name: 'dodo' });
-    expect((await addUser({ dir, name: 'dodo' })).notes).toEqual([
+    expect((await addUser({ dir, name: 'dodo', samePerson: true })).notes).toEqual([
       expect.stringContaining('an earlier certificate'),
     ]);
     expect((await addUser({ dir, name: 'kiwi' })).notes).toEqual([]);
