@@ -35,6 +35,7 @@ import { openAccess } from './open-access.ts';
 import { outlivesIssuer } from './outlives-issuer.ts';
 import { partialTrust } from './partial-trust.ts';
 import { passwordFile } from './password-file.ts';
+import { refusedSetting } from './refused-setting.ts';
 import { removedFlag } from './removed-flag.ts';
 import { removedPlugin } from './removed-plugin.ts';
 import { revoked } from './revoked.ts';
@@ -50,6 +51,7 @@ import { tokenKeyMismatch } from './token-key-mismatch.ts';
 import { tokenKeyShared } from './token-key-shared.ts';
 import { twoRotations } from './two-rotations.ts';
 import { unfinishedChange } from './unfinished-change.ts';
+import { unknownSettings } from './unknown-settings.ts';
 import { unknownToken } from './unknown-token.ts';
 import { unloadableFile } from './unloadable-file.ts';
 import { unreadableFile } from './unreadable-file.ts';
@@ -97,6 +99,7 @@ export const RULES: readonly Rule[] = [
   staleCopy,
   revoked,
   expiring,
+  refusedSetting,
   removedFlag,
   removedPlugin,
   missingFlag,
@@ -116,6 +119,7 @@ export const RULES: readonly Rule[] = [
   liveDiffers,
   liveUnreachable,
   rotationUnderWay,
+  unknownSettings,
   kubeletSelfSigned,
   outlivesIssuer,
   crlIgnored,
