@@ -167,13 +167,11 @@ export function repointFlag({ editor }: Reissue, use: Use, name: string): FlagCh
   const edit = { flag, currentPath: written, newFileName: name };
   // A pod that mounts the one file would not see another.
   const isVisible = !component.mounts?.some(({ mountPath }) => mountPath === written);
-  const edited =
-    component.runBy === 'systemd'
-      ? component.node.files.filter(
-          (file) => ['unit', 'other'].includes(file.kind) && editUnitFlag(editor, file, edit),
-        )
-      : [component.source ?? []]
-          .flat()
-          .filter((pod) => isVisible && editPodFlag(editor, pod, edit));
-  return edited.length > 0 ? [] : [{ component: component.name, flag, file: name }];
+  const place = component.places.get(flag);
+  // Other settings may share a variable, so one is not ours to change.
+  const file = isVisible && !place?.variable ? place?.file : undefined;
+  const editFlag = file?.kind === 'manifest' ? editPodFlag : editUnitFlag;
+  return file && editFlag(editor, file, edit)
+    ? []
+    : [{ component: component.name, flag, file: name }];
 }

@@ -10,7 +10,7 @@ export interface FlagEdit {
   newFileName: string;
 }
 
-/** Edits a systemd unit or its environment file. Says whether the flag is in it. */
+/** Edits a systemd unit, an environment file or a script. Says whether the flag is in it. */
 export function editUnitFlag(editor: InPlaceEditor, file: InventoryFile, edit: FlagEdit): boolean {
   return editor.editText(file, (text) => editCommandLine(text, edit), describeEdit(edit));
 }
@@ -22,7 +22,8 @@ export function editPodFlag(editor: InPlaceEditor, file: InventoryFile, edit: Fl
       const words = ['command', 'args'].flatMap((key) => itemPaths(value, [...container, key]));
       return words.filter((path, index) => {
         // The flag's value may be the next word.
-        const isValue = index > 0 && valueAt(value, words[index - 1]!) === `--${edit.flag}`;
+        const previous = index > 0 ? String(valueAt(value, words[index - 1]!)) : '';
+        const isValue = previous.replaceAll('_', '-') === `--${edit.flag}`;
         const flag = isValue ? `--${edit.flag}=` : '';
         const editWord = (word: string): string =>
           editCommandLine(flag + word, edit).slice(flag.length);
@@ -40,7 +41,10 @@ function itemPaths(value: unknown, path: KeyPath): KeyPath[] {
 
 function editCommandLine(line: string, { flag, currentPath, newFileName }: FlagEdit): string {
   const old = basename(currentPath).replace(/[^\w-]/g, '\\$&');
-  const value = new RegExp(`(--${flag}[=\\s"']+(?:[^\\s"']*/)?)${old}(?![^\\s"'\\\\])`, 'g');
+  const value = new RegExp(
+    `(--${flag.replaceAll('-', '[-_]')}[=\\s"'\\\\]+(?:[^\\s"']*/)?)${old}(?![^\\s"'\\\\])`,
+    'g',
+  );
   return line.replace(value, (_, before: string) => before + newFileName);
 }
 

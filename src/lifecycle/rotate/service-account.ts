@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve } from 'node:path';
+import { hasExternalTokenSigner } from '../../inventory/components/settings.ts';
 import { asKeyFile } from '../../inventory/key-location.ts';
 import type { PemContainer, KeyCopy } from '../../inventory/model.ts';
 import {
@@ -187,6 +188,15 @@ export async function publishTokenKey(
   keyFile: string | undefined,
 ): Promise<{ keys: RotatedKey[]; flags: FlagChange[] }> {
   const { tree } = reissue;
+  if (hasExternalTokenSigner(tree.inventory)) {
+    throw new PkiError(
+      'ROTATION_REFUSED',
+      `${tree.paths.join(', ')}: an external signer holds the keys of service-account tokens`,
+      {
+        hint: "rotate them in the program behind the API server's --service-account-signing-endpoint",
+      },
+    );
+  }
   const signer = await currentSigner(tree, keyFile);
   const { publicKey: old } = await openTokenKey(tree, signer);
   const algorithm =

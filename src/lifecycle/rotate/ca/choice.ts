@@ -1,3 +1,4 @@
+import { hasExternalTokenSigner } from '../../../inventory/components/settings.ts';
 import type { FoundCertificate } from '../../../inventory/model.ts';
 import { findPrivateKey, tokenKeys } from '../../../inventory/pairing.ts';
 import { findAuthorityNames, certificateRoles } from '../../../inventory/roles.ts';
@@ -109,7 +110,9 @@ export function isTokenKeyUnknown({ inventory, clusterDir }: Tree): boolean {
 
 /** In clusters built by hand, the cluster CA's key or the API server's often signs tokens too. */
 export const mayInvalidateTokens = (tree: Tree, { keys }: Pick<Rotation, 'keys'>): boolean =>
-  keys.some(({ authorities }) => servesAs(authorities, 'cluster')) && isTokenKeyUnknown(tree);
+  keys.some(({ authorities }) => servesAs(authorities, 'cluster')) &&
+  isTokenKeyUnknown(tree) &&
+  !hasExternalTokenSigner(tree.inventory);
 
 /** Requires the user to confirm, once per rotation, that no replaced key signs tokens. */
 export function confirmTokenKeyIsSeparate(
