@@ -204,6 +204,7 @@ resources: [{ resources: [secrets], providers: [{ identity: {} }] }]
 `;
   const dir = await clusterWith({ encryption: true });
   writeFileSync(join(dir, 'ca/encryption.yaml'), old);
+  rmSync(join(dir, 'nodes/cp-1/encryption.yaml'));
   await reconfigure(dir, { encryption: true });
   expect(read(dir, 'nodes/cp-1/encryption.yaml')).toBe(old);
 });

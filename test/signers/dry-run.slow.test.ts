@@ -208,10 +208,10 @@ describe.each(['plain', 'encrypted'])(
       editCluster(dir, (config) => (config.nodes[1].addresses = ['10.0.0.9']));
       const { findings } = await withoutKeys(() => pki.doctor({ paths: [dir] }));
       expect(JSON.stringify(findings)).toContain('10.0.0.9');
-      const { warnings } = await withoutKeys((options) =>
-        pki.exportNode({ ...options, dir, node: 'w-1' }),
+      const { message } = await withoutKeys((options) =>
+        pki.exportNode({ ...options, dir, node: 'w-1' }).catch((error) => error),
       );
-      expect(warnings).toEqual([expect.stringContaining('pki/kubelet.crt')]);
+      expect(message).toContain('pki/kubelet.crt');
     });
 
     it.each([

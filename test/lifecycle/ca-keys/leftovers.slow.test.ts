@@ -5,7 +5,15 @@ import * as pki from '../../../src/index.ts';
 import { readFormerKeyFiles } from '../../../src/store/former-keys.ts';
 import { readPrivateKey } from '../../../src/x509/keys.ts';
 import { newCluster } from '../../harness/cluster.ts';
-import { pki as runProgram, read, snapshot, tempDir } from '../../harness/pki.ts';
+import {
+  execOk,
+  pki as runProgram,
+  pkiOk,
+  PROJECT,
+  read,
+  snapshot,
+  tempDir,
+} from '../../harness/pki.ts';
 import { copyOf } from '../reissue/support.ts';
 
 const made = await newCluster();
@@ -62,4 +70,16 @@ it.each([
   const args = ['ca', 'encrypt', '--dir', copyOf(made), '--passphrase-file', 'file'];
   const { code, stderr } = await runProgram(args, { cwd: tempDir({ file }) });
   expect([code, stderr]).toEqual([2, expect.stringContaining('not UTF-8')]);
+});
+
+it("opens keys that 0.1.0 encrypted with such a file, after the changelog's step", async () => {
+  const [dir, OLD] = [copyOf(made), Buffer.from('\ufeffsecret\r\n', 'utf16le')];
+  const asMisread = new TextDecoder().decode(OLD).split(/\r?\n/)[0];
+  await pki.encryptKeys({ dir, passphrase: asMisread });
+  const cwd = tempDir({ OLD });
+  await execOk('sh', ['-c', /`(node -p .* > NEW)`/.exec(read(PROJECT, 'CHANGELOG.md'))[1]], {
+    cwd,
+  });
+  await pkiOk(['ca', 'decrypt', '--dir', dir, '--passphrase-file', 'NEW'], { cwd });
+  expect(read(dir, 'ca/ca.key')).toBe(read(made, 'ca/ca.key'));
 });
