@@ -121,7 +121,7 @@ async function addPath(
   const { resolver } = scanner;
   const mounted =
     resolver.rootfs && isAbsolute(typed) && !isWithin(resolve(typed), resolver.rootfs)
-      ? join(resolver.rootfs, typed)
+      ? resolve(resolver.rootfs, `.${typed}`)
       : undefined;
   const isUsedAsTyped = !mounted || (!existsSync(mounted) && !/^\/(etc|var\/lib)\//.test(typed));
   const path = isUsedAsTyped ? resolve(typed) : mounted;

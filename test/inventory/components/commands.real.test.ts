@@ -78,9 +78,9 @@ describeWith(['kubeadm'], "commands that rely on an API server's settings", () =
     const p = node();
     const ask = () => canI({ dir: p.dir, anonymous: true, verb: 'list', resource: 'secrets' });
     p.flags(API, 'set --authorization-mode=AlwaysAllow');
-    expect(await ask()).toMatchObject({ allowed: false });
+    expect(await ask()).toMatchObject({ answer: 'no' });
     p.write('pki/authn.yaml', 'kind: AuthenticationConfiguration\nanonymous: {enabled: true}\n');
     p.flags(API, `set --authentication-config=${PKI}/authn.yaml`);
-    expect(await ask()).toMatchObject({ allowed: true });
+    expect(await ask()).toMatchObject({ answer: 'yes' });
   });
 });

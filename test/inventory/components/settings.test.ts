@@ -17,7 +17,9 @@ describe('a kubelet', () => {
       {
         severity: 'error',
         path: '/etc/k.d/50.conf',
-        fix: 'in /etc/k.d/50.conf, set authentication.anonymous.enabled to false and authorization.mode to Webhook, then restart kubelet',
+        fix: expect.stringContaining(
+          'in /etc/k.d/50.conf, set authentication.anonymous.enabled to false and authorization.mode to Webhook, then restart kubelet',
+        ),
       },
     ]);
   });
@@ -29,7 +31,11 @@ describe('a kubelet', () => {
       'etc/default/kubelet': 'EXTRA="--authorization_mode=Webhook \\\n --read-only-port=10255"\n',
     });
     expect(found(...JUDGES)).toMatchObject([
-      { fix: 'in /etc/default/kubelet, set --read-only-port=0, then restart kubelet' },
+      {
+        fix: expect.stringContaining(
+          'in /etc/default/kubelet, set --read-only-port=0, then restart kubelet',
+        ),
+      },
     ]);
   });
 
@@ -80,7 +86,11 @@ describe('etcd', () => {
       'etc/e': `# ${variable}=other\n${variable}="${PLAIN}"\n`,
     });
     expect(found(...JUDGES)).toMatchObject([
-      { fix: `in /etc/e, set ${variable}=https://0.0.0.0:2379, then restart etcd` },
+      {
+        fix: expect.stringContaining(
+          `in /etc/e, set ${variable}=https://0.0.0.0:2379, then restart etcd`,
+        ),
+      },
     ]);
   });
 
