@@ -21,6 +21,7 @@ import { parseSan } from '../x509/san.ts';
 import type { FixCommand, Fix } from './rule.ts';
 import { setFlags } from './setting-fixes.ts';
 import { caKeys, type ClusterFolder, findClusterFolder, type DoctorContext } from './context.ts';
+import { leftoverFix } from './leftovers.ts';
 
 /** A file's path as an operand, which no command takes for a flag. */
 export const operand = ({ path }: { path: string }): string => pathArgument(path);
@@ -111,8 +112,8 @@ export function reissueFix(
   const { inventory } = context;
   const { certificate, container, file } = copy;
   const folder = findClusterFolder(context, file);
-  const applied = applyFixForFile(context, file);
-  if (applied) return applied;
+  const folderFix = applyFixForFile(context, file) ?? leftoverFix(context, copy);
+  if (folderFix) return folderFix;
   if (folder && file.node)
     return `correct cluster.yaml or profiles/, then run: ${applyFix(folder).run}`;
 

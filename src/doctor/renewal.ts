@@ -11,6 +11,7 @@ import { keyFingerprint } from '../x509/keys.ts';
 import { commandWithRestart, findKeyFile, operand } from './fixes.ts';
 import type { Fix } from './rule.ts';
 import { caKeys, findClusterFolder, type DoctorContext } from './context.ts';
+import { leftoverFix } from './leftovers.ts';
 
 /** The stage of the rotation that is replacing this CA, if one is. */
 export function replacementStage(
@@ -27,6 +28,8 @@ export function replacementStage(
 /** `pki renew`, or what it takes where the CA's key is not at hand. */
 export function renewalFix(context: DoctorContext, copy: CertificateCopy, ...flags: string[]): Fix {
   const { certificate, file, container } = copy;
+  const leftover = leftoverFix(context, copy);
+  if (leftover) return leftover;
   if (isKubeletSelfSigned(copy)) {
     const files = [file, findKeyFile(context, container) ?? []].flat();
     return commandWithRestart(file, shellLine(['rm', ...files.map(operand)]));

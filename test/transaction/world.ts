@@ -84,8 +84,10 @@ export async function mend(dir, log) {
   for (let round = 0; ; round++) {
     const errors = (await doctor({ dir })).findings.filter(({ severity }) => severity === 'error');
     if (errors.length === 0) return;
+    const leftovers = errors.flatMap(({ fix }) => /^move (\S+) out of/.exec(fix)?.[1] ?? []);
+    for (const path of new Set(leftovers)) await runLine(`rm -r ${path}`, log);
     const fixes = new Set(errors.filter(({ runnable }) => runnable).map(({ fix }) => fix));
-    if (fixes.size === 0 || round === 5)
+    if (fixes.size + leftovers.length === 0 || round === 5)
       expect.fail(
         `a dead end: ${errors.map(({ path, message, fix }) => `\n${path}: ${message}; ${fix}`)}`,
       );

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { type Cluster, openCluster } from '../../cluster/cluster.ts';
 import { Draft } from '../../cluster/draft.ts';
 import { destinationFiles, wantedCredentials } from '../../cluster/wanted/credentials.ts';
-import { BUILT_IN_USERS, splitNodeFile, userFile } from '../../cluster/layout.ts';
+import { unlistedHolderFinder } from '../../cluster/unlisted.ts';
 import type { FoundCertificate } from '../../inventory/model.ts';
 import type { RecordEntry, RecordState } from '../../store/record.ts';
 import { groupBy } from '../../support/collections.ts';
@@ -47,13 +47,7 @@ function pathsInCluster({ clusterDir }: Tree, { copies }: FoundCertificate): str
  * would delete such a file.
  */
 const removedFileMatcher = memoized(({ config, applied }: Cluster): ((path: string) => boolean) => {
-  const nodes = new Set(config.nodes.map(({ name }) => name));
-  const users = new Set([...BUILT_IN_USERS, ...config.users.map(({ name }) => name)].map(userFile));
-  const isGone = (path: string): boolean => {
-    const node = splitNodeFile(path)?.node;
-    return node ? !nodes.has(node) : /^users\/.*\.conf$/.test(path) && !users.has(path);
-  };
-  const gone = new Set(applied.files.filter(isGone));
+  const gone = new Set(applied.files.filter(unlistedHolderFinder(config)));
   return (path) => gone.has(path);
 });
 

@@ -63,7 +63,8 @@ describeWith(['openssl'], 'pki ca encrypt', () => {
     fs.rmSync(join(cwd, '.pki'), { recursive: true });
     fs.renameSync(join(cwd, 'ca/etcd'), join(vault, 'etcd'));
     fs.symlinkSync(join(vault, 'etcd'), join(cwd, 'ca/etcd'));
-    await pkiOk(['ca', 'encrypt'], { cwd, env });
+    // Without its history, the folder could be a copy.
+    await pkiOk(['ca', 'encrypt', '--also-write', vault], { cwd, env });
     for (const path of ['ca/etcd/ca.key', 'nodes/cp-1/pki/ca.key', 'nodes/cp-1/pki/sa.key'])
       expect(read(cwd, path)).toContain('ENCRYPTED');
   });

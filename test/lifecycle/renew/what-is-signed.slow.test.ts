@@ -8,6 +8,7 @@ import { prepareCertificate, signPrepared } from '../../../src/x509/sign.ts';
 import { localSigner } from '../../../src/x509/signer.ts';
 import { pkiOk, read, tempDir } from '../../harness/pki.ts';
 import { certificateIn, clusterFolder, DAY, daysAgo, lengthOf } from '../reissue/support.ts';
+import { editCluster } from '../../harness/cluster.ts';
 
 const SERVER = 'nodes/cp-1/pki/apiserver.crt';
 
@@ -44,6 +45,16 @@ describe('a certificate that a cluster folder does not know', () => {
     expect(skipped.map(({ path }) => path)).toEqual([join(dir, 'evidence/old.crt')]);
     expect(renewed.map(({ path }) => path)).toContain(join(dir, SERVER));
   });
+});
+
+it("doctor says to move away a removed node's files, which renew does not sign", async () => {
+  const dir = await clusterFolder({}, { now: daysAgo(400) });
+  fs.rmSync(join(dir, '.pki'), { recursive: true });
+  editCluster(dir, (config) => config.nodes.pop());
+  await renew({ dir });
+  const errors = (await doctor({ dir })).findings.filter(({ severity }) => severity === 'error');
+  expect(errors).not.toEqual([]);
+  for (const { fix } of errors) expect(fix).toContain(`move ${dir}/nodes/worker-1 out of`);
 });
 
 /** A flat folder with a cluster's CA, and its API server's pair. */
