@@ -6,6 +6,11 @@ import { planStage, type StagePlan } from '../lifecycle/rotate/plan.ts';
 import { type CutOff, findCutOff } from '../lifecycle/rotate/cut-off.ts';
 import type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
 import { noteChange } from '../lifecycle/rotate/note.ts';
+import {
+  describeStillTrusted,
+  findStillTrusted,
+  type StillTrusted,
+} from '../lifecycle/rotate/still-trusted.ts';
 import { stageRollout } from '../lifecycle/rotate/rollout.ts';
 import {
   nextStageCommand,
@@ -67,6 +72,8 @@ export interface RotateResult {
   files: ChangedFile[];
   reissued: RenewedCertificate[];
   cutOff: CutOff[];
+  /** After the last stage: the other CAs or token keys that the files go on trusting. */
+  stillTrusted: StillTrusted[];
   /** What `live` found. */
   servers: ServerCheck[];
   rollout: Rollout;
@@ -109,6 +116,11 @@ export function lastRotationRollout(
       throw new PkiError(
         'NOT_FOUND',
         `${tree.displayPath(tree.stateDir)}: holds no roll-out of ${what}`,
+        {
+          hint:
+            current &&
+            `once every node has its files, and has restarted: ${suggest(nextStageCommand(current))}`,
+        },
       );
     }
     return { result: saved, changes: { command: `rotate ${kind} show`, summary: '', files: [] } };
@@ -149,6 +161,7 @@ async function rotate(
       const result = {
         ...common,
         ...nothing,
+        stillTrusted: [],
         stage: previousRotation!.stage,
         next: suggest(`rotate ${kind} ${step}`),
       };
@@ -160,16 +173,28 @@ async function rotate(
     const changes = draftedWrites(tree);
     const ongoing = move === 'drop' ? undefined : rotation;
     const ending = step === 'finish' ? 'finished' : 'aborted';
+    const stillTrusted = ongoing ? [] : await findStillTrusted(tree, rotation);
+    // In a partly restored tree, an abort takes back the CAs of one stage at a time.
+    const hasMoreToAbort = tree.rotations.some(
+      (other) => other.kind === kind && other !== previousRotation,
+    );
+    const next = ongoing
+      ? nextStageCommand(ongoing)
+      : hasMoreToAbort
+        ? (`rotate ${kind} abort` as const)
+        : undefined;
     const result: RotateResult = {
       ...common,
+      stillTrusted,
       stage: ongoing?.stage ?? ending,
       files: listChanges(tree, changes),
       reissued: reissue.renewed.sort((a, b) => (a.path < b.path ? -1 : 1)),
       rollout: stageRollout(tree, { ...stage, changes }),
       joinHash: discoveryHash(stage),
-      next: ongoing && suggest(nextStageCommand(ongoing)),
+      next: next && suggest(next),
       notes: [
         ...notes,
+        ...stillTrusted.map(describeStillTrusted),
         ...reissue.skipped.map(({ path, reason }) => `${path}: not reissued: ${reason}`),
       ],
     };

@@ -13,7 +13,7 @@ export function discoveryHashes(authorities: readonly Certificate[]): string[] {
 /**
  * Makes a detached JWS. Verifiers compare it as text, so the header must be exactly these bytes.
  */
-function signClusterInfo(kubeconfig: string, { id, secret }: BootstrapToken): string {
+export function signClusterInfo(kubeconfig: string, { id, secret }: BootstrapToken): string {
   const [header, payload] = [JSON.stringify({ alg: 'HS256', kid: id }), kubeconfig].map((text) =>
     Buffer.from(text).toString('base64url'),
   );

@@ -96,14 +96,18 @@ function showUrgent(failing: CertificateStatus[], now: number, terminal: Termina
 }
 
 function showRotation(
-  { kind, stage, since, authorities, next }: RotationInProgress,
+  { kind, stage, since, authorities, hasRollout, next }: RotationInProgress,
   terminal: Terminal,
 ): void {
   const subject = kind === 'sa' ? 'service-account key' : `CA (${authorities.join(', ')})`;
   terminal.line(styled('yellow', `Rotation in progress: ${subject}`));
-  terminal.line(`  Stage "${stage}" since ${formatDate(since)}. To see its roll-out:`);
-  terminal.line(`  ${suggest(`rotate ${kind} show`)}`);
-  terminal.line('  Once that is done:');
+  terminal.line(
+    `  Stage "${stage}" since ${formatDate(since)}.${hasRollout ? ' To see its roll-out:' : ''}`,
+  );
+  if (hasRollout) terminal.line(`  ${suggest(`rotate ${kind} show`)}`);
+  terminal.line(
+    hasRollout ? '  Once that is done:' : '  Once every node has its files, and has restarted:',
+  );
   terminal.line(`  ${next}`);
 }
 

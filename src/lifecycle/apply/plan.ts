@@ -33,6 +33,7 @@ import { revokeRemovedEtcdAccess } from '../revocation/removed-members.ts';
 import { draftRevocationList } from '../revocation/revocation-list.ts';
 import { describeForRecord, revokeKeys } from '../revocation/revoke-keys.ts';
 import { refuseRevivingCertificates } from '../users/earlier-certificates.ts';
+import { draftTokenFiles } from '../tokens/derived-files.ts';
 import { planCredentials, draftFiles } from './compare.ts';
 
 export interface ApplyPlan {
@@ -87,6 +88,8 @@ export async function planApply(
   await planner.issue(onProgress);
   if (!config.externalCA)
     for (const issuer of ISSUERS) await draftRevocationList(draft, issuer, now);
+
+  await draftTokenFiles(cluster, authorities.cluster, now);
 
   await options.serviceAccountKey;
   await checkServiceAccountPair(draft);

@@ -2,7 +2,7 @@ import { resolve, sep } from 'node:path';
 import { type AppliedState, shortDigest } from '../../cluster/applied.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { NodeConfig } from '../../cluster/config/schema.ts';
-import { splitNodeFile, userFile } from '../../cluster/layout.ts';
+import { CLUSTER_INFO, splitNodeFile, userFile, TOKENS_FOLDER } from '../../cluster/layout.ts';
 import { unlistedNamespaces } from '../../cluster/resources/namespaces.ts';
 import { componentFlags, formatFlags } from '../../cluster/wanted/flags.ts';
 import { type ComponentName, componentsOn } from '../../kubernetes/components.ts';
@@ -15,6 +15,7 @@ import { resourceActions } from '../../rollout/resources.ts';
 import { configuredRunner } from '../../rollout/runners.ts';
 import type { FileChange } from '../../store/changes.ts';
 import { groupBy } from '../../support/collections.ts';
+import { pkiCommand } from '../../support/command-line.ts';
 import { count } from '../../support/text.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { readCertificates } from '../../x509/certificate.ts';
@@ -63,6 +64,14 @@ export function draftRollout(
     // In a new cluster, admin.conf has no rights until these are applied.
     kubeconfig: applied.files.length === 0 ? draft.displayPath(userFile('super-admin')) : undefined,
   });
+  const clusterInfo = `${TOKENS_FOLDER}/${CLUSTER_INFO}`;
+  const inCluster = applicableActions(
+    resources,
+    changes.some(({ path }) => path === clusterInfo) && {
+      action: 'apply-manifests',
+      paths: [draft.displayPath(clusterInfo)],
+    },
+  );
   const first = applicableActions(
     signingActions(cluster, requests),
     etcdActions,
@@ -71,7 +80,7 @@ export function draftRollout(
   const rollout = planRollout({
     location: { dir: draft.dir },
     nodes,
-    once: { first, cluster: resources },
+    once: { first, cluster: inCluster },
   });
   return { rollout, flags };
 }
@@ -122,7 +131,7 @@ function signingActions({ draft }: Cluster, requests: string[]): RolloutAction[]
     requests.length > 0 && {
       action: 'manual',
       code: 'sign-requests',
-      text: `Have ${count(requests.length, 'request')} signed, then give the certificates to pki ca import`,
+      text: `Have ${count(requests.length, 'request')} signed, then run: ${pkiCommand({ dir: draft.dir }, 'ca import', 'FILE...')}`,
       files: requests.map((path) => draft.displayPath(path)),
     },
   );

@@ -36,10 +36,8 @@ export async function addDerivedFiles({ tree, notes }: Reissue): Promise<void> {
   const { draft } = tree;
   if (tree.clusterDir === undefined || draft.changes().length === 0) return;
   const { planApply } = await import('../apply/plan.ts');
-  const { draftClusterInfo } = await import('../tokens/cluster-info.ts');
   const cluster = openCluster(draft);
   const applied = await planApply(cluster, tree);
-  draftClusterInfo(cluster, tree.now);
   for (const { path, reason } of applied.issued)
     notes.push(`${draft.displayPath(path)}: issued to match cluster.yaml (${reason})`);
   for (const { path, notAfter } of applied.retired)

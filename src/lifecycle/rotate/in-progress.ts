@@ -1,7 +1,10 @@
+import { dirname } from 'node:path';
 import type { Inventory } from '../../inventory/model.ts';
 import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
+import { unlessDamaged } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
 import { findRotations } from './detect/rotations.ts';
+import { readSavedRollout } from './saved-rollout.ts';
 import { nextStageCommand, type RotationKind, type RotationStage } from './state.ts';
 
 export interface RotationInProgress {
@@ -12,6 +15,8 @@ export interface RotationInProgress {
   folder: string;
   /** The CAs that are being replaced; none for the service-account key. */
   authorities: AuthorityName[];
+  /** Whether the state folder still has this stage's roll-out. */
+  hasRollout: boolean;
   /** The command to run once this stage is rolled out. */
   next: string;
 }
@@ -23,6 +28,11 @@ export function findRotationsInProgress(inventory: Inventory): RotationInProgres
     since,
     folder,
     authorities: keys.flatMap(({ authorities }) => authorities),
+    hasRollout: inventory.stateDirs.some(
+      (stateDir) =>
+        dirname(stateDir) === folder &&
+        unlessDamaged(() => readSavedRollout(stateDir, kind))?.stage === stage,
+    ),
     next: suggest(nextStageCommand({ kind, stage })),
   }));
 }

@@ -17,13 +17,19 @@ const OUTCOMES: Record<StageReached, string> = {
 export function summarizeStage({
   keys,
   stage,
+  stillTrusted,
 }: {
   keys: { authorities: AuthorityName[] }[];
   stage: StageReached;
+  stillTrusted: unknown[];
 }): string {
   const roles = keys.flatMap(({ authorities }) => authorities);
   const cas = `${new Intl.ListFormat('en-GB').format(roles)} ${keys.length > 1 ? 'CAs' : 'CA'}`;
-  return `the ${roles.length > 0 ? cas : 'service-account key'}: ${OUTCOMES[stage]}`;
+  const outcome =
+    stillTrusted.length > 0
+      ? `the rotation is ${stage}, but some files trust more than the ${stage === 'finished' ? 'new' : 'old'}`
+      : OUTCOMES[stage];
+  return `the ${roles.length > 0 ? cas : 'service-account key'}: ${outcome}`;
 }
 
 export function discoveryHash({

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { FoundCertificate, InventoryFile } from '../../inventory/model.ts';
 import { isWithin } from '../../inventory/scan/path-resolver.ts';
+import { formatDate } from '../../support/duration.ts';
 import { PkiError } from '../../support/errors.ts';
 import { abridge } from '../../support/text.ts';
 import { option, suggest } from '../../support/wording.ts';
@@ -10,6 +11,7 @@ import { Reissue } from '../reissue/reissue.ts';
 import { fileAt, type Tree } from '../reissue/tree.ts';
 import { dropAuthorities, swapAuthorities, writeChain } from './ca/stages.ts';
 import { refuseIfSignsTokens, confirmTokenKeyIsSeparate } from './ca/choice.ts';
+import { dropLeftOverAuthorities } from './ca/earlier.ts';
 import { startCARotation, type StartOptions } from './ca/start.ts';
 import { type FlagChange, standbyStem } from './files.ts';
 import { readNotes } from './note.ts';
@@ -20,13 +22,18 @@ import {
   refuseOutdatedSigner,
   swapTokenKeys,
 } from './service-account.ts';
-import { nextStageCommand, type Rotation, type RotationKind, type RotationStep } from './state.ts';
+import {
+  nextStageCommand,
+  type RotatedKey,
+  type Rotation,
+  type RotationKind,
+  type RotationStep,
+} from './state.ts';
 import { requireAuthority } from './ca/trust.ts';
 
 export interface StageOptions extends StartOptions {
   /** The file of the key that signs service-account tokens now. */
   key?: string;
-  force?: boolean;
 }
 
 export interface StagePlan {
@@ -86,10 +93,12 @@ export async function planStage(
     stage.incoming.forEach((next, i) =>
       writeChain(reissue, keys[i]!, [requireAuthority(tree, keys[i]!.from).certificate, next]),
     );
+    noteLostSwitch(reissue, stage.rotation);
     return stage;
   }
   if (step === 'finish' || (step === 'abort' && before.stage !== 'switched')) {
     if (kind === 'sa' && !force) refuseOutdatedSigner(tree, before);
+    if (kind === 'ca' && step === 'finish') dropLeftOverAuthorities(reissue, before, force);
     (kind === 'ca' ? dropAuthorities : dropTokenKey)(reissue, before);
     return { ...defaults, move: 'drop', rotation: before };
   }
@@ -104,6 +113,17 @@ export async function planStage(
       ? await swapAuthorities(reissue, before, stage)
       : { flags: await swapTokenKeys(reissue, before, stage) };
   return { ...defaults, ...swapped, move: 'sign', rotation: { ...confirmed, stage, since } };
+}
+
+/** After a backup was unpacked over a rotation, the nodes may be further than the files. */
+function noteLostSwitch({ tree, notes }: Reissue, { kind, keys }: Rotation): void {
+  const earlier = readNotes(tree.stateDir).find((note) => note.kind === kind);
+  const isLost = ({ from, to }: RotatedKey): boolean =>
+    keys.some((key) => key.from === from && key.to !== to);
+  if (earlier?.stage === 'switched' && earlier.keys.some(isLost))
+    notes.push(
+      `these files are older than the switch of ${formatDate(earlier.since)}. A node that took that switch and one that takes this stage refuse each other, so install all of each node's files, on all nodes at once`,
+    );
 }
 
 /** A stage covers all of a cluster folder, and all of a node whose CA or key was named. */

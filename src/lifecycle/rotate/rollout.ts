@@ -68,7 +68,7 @@ function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
       mayInvalidateTokens(tree, rotation) && {
         action: 'manual',
         code: 'check-token-key',
-        text: "Nothing here says which key signs service-account tokens. If the API server's --service-account-signing-key-file is a CA's or a certificate's key, switch voids every token: abort, and first separate that key with pki rotate sa start --key",
+        text: `Nothing here says which key signs service-account tokens. If the API server's --service-account-signing-key-file is a CA's or a certificate's key, switch voids every token: abort, and first separate that key with: ${pkiCommand(treeLocation(tree), 'rotate sa start', '--key', 'FILE')}`,
       },
   );
   const clients = applicableActions(
@@ -86,7 +86,7 @@ function authorityActions(tree: Tree, stage: StageFacts): OnceActions {
         code: changesTrust ? 'trust-elsewhere' : 'move-other-holders',
         text: changesTrust
           ? `Give ${trusted} to every node and kubeconfig that is not among the PATHs, self-rotating kubelets too (ca.crt and kubelet.conf). Never start a second rotation there`
-          : 'Move the kubelets and users that are not among the PATHs: bring their files here, and run pki renew on them and these PATHs together',
+          : `Move the kubelets and users that are not among the PATHs: bring their files here, and add them as PATHs to: ${pkiCommand(treeLocation(tree), 'renew')}`,
       },
   );
   const cluster = applicableActions(

@@ -3,6 +3,8 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
+import { apply } from '../../../src/operations/apply.ts';
+import { doctor } from '../../../src/operations/doctor.ts';
 import { renew } from '../../../src/operations/renew.ts';
 import { rotateCA, rotateServiceAccountKey } from '../../../src/operations/rotate.ts';
 import { createBootstrapToken } from '../../../src/operations/token/bootstrap-create.ts';
@@ -10,7 +12,14 @@ import { undo } from '../../../src/operations/undo.ts';
 import { addUser } from '../../../src/operations/user/add.ts';
 import { editCluster } from '../../harness/cluster.ts';
 import { pkiOk, read } from '../../harness/pki.ts';
-import { clusterFolder, daysAgo } from '../reissue/support.ts';
+import {
+  certificatesIn,
+  clusterFolder,
+  daysAgo,
+  expectApplyToChangeNothing,
+  hashes,
+  trustedBy,
+} from '../reissue/support.ts';
 import { commandsIn, stepsIn } from '../../rollout/support.ts';
 
 const INFO = 'tokens/cluster-info.yaml';
@@ -53,6 +62,25 @@ describe(INFO, () => {
     expectCurrentInfo(dir, token, server);
     await undo({ dir });
     expect(read(dir, INFO)).toBe(before);
+  });
+
+  it("follows a change by hand, as does each token's kubeconfig, and doctor sees the drift", async () => {
+    const dir = await clusterFolder();
+    const { token, files } = await createBootstrapToken({ dir, server });
+    await expectApplyToChangeNothing(dir);
+    const before = [read(dir, INFO), read(files.kubeconfig)];
+    fs.appendFileSync(join(dir, 'ca/ca.crt'), read(dir, 'ca/etcd/ca.crt'));
+    const result = await apply({ dir });
+    expectCurrentInfo(dir, token, server);
+    expect(hashes(trustedBy(files.kubeconfig))).toEqual(hashes(certificatesIn(dir, 'ca/ca.crt')));
+    expect(commandsIn(result)).toContain(`kubectl apply -f ${join(dir, INFO)}`);
+
+    fs.writeFileSync(join(dir, INFO), before[0]);
+    fs.writeFileSync(files.kubeconfig, before[1]);
+    const { findings } = await doctor({ paths: [dir] });
+    expect(findings.find(({ rule }) => rule === 'drift').message).toMatch(
+      /\.conf.*cluster-info|cluster-info.*\.conf/,
+    );
   });
 
   it('goes without the signature of a damaged token', async () => {

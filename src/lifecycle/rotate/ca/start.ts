@@ -32,6 +32,7 @@ import {
 } from '../../reissue/recorded-facts.ts';
 import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
 import { chooseAuthorities, type OutgoingCA, refuseIfSignsTokens } from './choice.ts';
+import { refuseIfStartedElsewhere } from './earlier.ts';
 import {
   createFile,
   type FlagChange,
@@ -47,6 +48,7 @@ export interface StartOptions {
   issuer?: AuthorityName;
   /** Of the new CAs, in milliseconds. */
   lifetime?: number;
+  force?: boolean;
 }
 
 /** Makes a successor for each chosen CA, and has every bundle trust both. */
@@ -59,6 +61,7 @@ export async function startCARotation(
   for (const { ca } of chosen) {
     refuseIfSignsTokens(tree, ca);
     await loadSigningKey(tree, ca);
+    if (!options.force) refuseIfStartedElsewhere(tree, ca);
   }
   const started = await Promise.all(
     chosen.map((each) => startAuthorityRotation(reissue, each, options)),
