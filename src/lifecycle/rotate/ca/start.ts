@@ -126,7 +126,7 @@ async function suppliedSuccessor(
         'ROTATION_REFUSED',
         `${requested.path}: this key waits for its certificate`,
         {
-          hint: `run ${suggest('ca import', 'FILE...')}; to withdraw the request, delete the key`,
+          hint: `${tree.clusterDir ? `run ${suggest('ca import', 'FILE...')}` : `put it in ${tree.displayPath(stem)}-next.crt`}; to withdraw the request, delete the key`,
         },
       );
     }
@@ -135,7 +135,9 @@ async function suppliedSuccessor(
       'ROTATION_REFUSED',
       `${primaryPath(ca)}: an outside CA signed it, and must sign its successor`,
       {
-        hint: `get one with ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}; it belongs in ${tree.displayPath(stem)}-next.crt and .key`,
+        hint: tree.clusterDir
+          ? `get one with ${suggest('ca request')}, then ${suggest('ca import', 'FILE...')}; it belongs in ${tree.displayPath(stem)}-next.crt and .key`
+          : `have that CA certify a new key; it belongs in ${tree.displayPath(stem)}-next.crt and .key`,
       },
     );
   }
