@@ -183,6 +183,7 @@ export type { TreeOptions } from '../transaction/change-tree.ts';
 export type { FolderChange } from '../transaction/folder-change.ts';
 export type { HistoryOptions } from '../transaction/locate-history.ts';
 export type { PathOptions } from '../transaction/paths.ts';
+export type { ReachOptions } from '../transaction/reach.ts';
 export type { CertificateSummary } from '../x509/certificate.ts';
 export type { ExtensionSummary } from '../x509/extension-text.ts';
 export type { Passphrase } from '../x509/key-files.ts';

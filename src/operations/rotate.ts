@@ -195,7 +195,9 @@ async function rotate(
       notes: [
         ...notes,
         ...stillTrusted.map(describeStillTrusted),
-        ...reissue.skipped.map(({ path, reason }) => `${path}: not reissued: ${reason}`),
+        ...reissue.skipped.map(
+          ({ path, reason, fix }) => `${path}: not reissued: ${reason}${fix ? `; ${fix}` : ''}`,
+        ),
       ],
     };
     const saved = savedRolloutChange(tree.stateDir, {
