@@ -21,8 +21,6 @@ const CERTAIN_SECRETS = [
 /** Hex, as in token.csv. Serials, fingerprints and some hosts are told by what comes before them. */
 const HEX = /(?<![\da-f]|serial |sha-?256[:= ]|:\/\/(?=\w+\.))[\da-f]{32,}/gi;
 const BASE64_RUNS = [/[A-Za-z\d+/]{24,}={0,2}/g, /[\w-]{24,}/g];
-/** A token's key ID is public. */
-const KEY_ID_LABEL = /(?:\bkid|key ID|the key):? "?[\w-]*$/i;
 
 /** Words, even in CamelCase, seldom go from small letters to capitals, or to and from digits. */
 function looksRandom(run: string): boolean {
@@ -60,9 +58,8 @@ function hideRandomRuns(text: string, pattern: RegExp): string {
       if (!namesFile(text, start, start + index) && index > 0) break;
       kept = run.slice(0, index + 1);
     }
-    const isKeyId = KEY_ID_LABEL.test(text.slice(Math.max(start - 60, 0), start));
     const rest = run.slice(kept.length);
-    return !isKeyId && rest.length >= 20 && looksRandom(rest) ? kept + HIDDEN : run;
+    return rest.length >= 20 && looksRandom(rest) ? kept + HIDDEN : run;
   });
 }
 

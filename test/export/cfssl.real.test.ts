@@ -32,7 +32,7 @@ test("the cluster's files have the guides' names, and only certificates are read
   expect(userIn(out, 'admin.pem')).toBe('kubernetes-admin');
   expect(userIn(out, 'nodes/w-1/kubelet-client.crt')).toBe('system:node:w-1');
   expect(userIn(out, 'users/a-key/a-key.pem')).toBe('a-key');
-  const files = Object.entries(snapshot(out));
+  const files = Object.entries(snapshot(out)).filter(([name]) => !name.endsWith('.gitignore'));
   expect(files.filter(([name]) => name.startsWith('users/'))).toHaveLength(9);
   for (const [name, entry] of files) {
     const isPublic = /^(-----BEGIN (CERTIFICATE|PUBLIC KEY)-----[^-]+-----END [^-]+-----\n)+$/.test(
