@@ -12,13 +12,15 @@ vi.mock('../../src/distributions/distributions.ts', async (original) => {
     configDir: '/var/lib/one-unit/tls',
     credentialDirs: ['/var/lib/one-unit/tls'],
     otherDirs: [],
+    selfManaged: [],
     layout: {
-      telltales: { 'kube-apiserver': ['serving.crt'] },
+      markerFiles: { 'kube-apiserver': ['serving.crt'] },
       filesFor: (_, flag) => files[flag] ?? [],
     },
     launch: () => ({ unit: 'one-unit' }),
   };
-  return { DISTRIBUTIONS: [...(await original()).DISTRIBUTIONS, oneUnit] };
+  const real = await original();
+  return { ...real, DISTRIBUTIONS: [...real.DISTRIBUTIONS, oneUnit] };
 });
 
 it('needs only a record for a distribution with other paths and one unit', async () => {

@@ -273,7 +273,11 @@ describe('output', () => {
     expect(fs.readdirSync(dir)).toEqual([]);
     await writeOutput(pair(join(dir, 'out')), {});
     expect(fs.readdirSync(dir)).toEqual(['out']);
-    expect(tree(join(dir, 'out'))).toEqual({ 'a.crt': '644 crt', 'a.key': '600 key' });
+    expect(tree(join(dir, 'out'))).toEqual({
+      '.gitignore': '644 /a.key\n',
+      'a.crt': '644 crt',
+      'a.key': '600 key',
+    });
   });
 
   test('replaces a file only when told to, and never exposes a secret', async () => {

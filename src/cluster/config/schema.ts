@@ -35,7 +35,10 @@ const keyAlgorithm = choice(CLUSTER_KEY_ALGORITHMS);
 /** An optional mapping from a node's components to a name, such as that of a systemd unit. */
 const namePerComponent = (description: string, pattern: RegExp, example: string) => {
   const name = v.pipe(v.string(), v.regex(pattern, `must be a name such as ${example}`));
-  const entries = COMPONENTS.map((component) => [component, v.optional(name)]);
+  const entries = COMPONENTS.map((component) => [
+    component,
+    v.pipe(v.optional(name), v.description(`The name for ${component}.`)),
+  ]);
   const names = Object.fromEntries(entries) as Record<
     ComponentName,
     v.OptionalSchema<typeof name, undefined>

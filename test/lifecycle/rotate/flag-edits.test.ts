@@ -19,7 +19,7 @@ it.each([
   };
   const editor = new InPlaceEditor();
   const found = ['a', 'b', 'absent'].map((flag) =>
-    editPodFlag(editor, file, { flag, written: '/pki/ca.crt', name: 'signer.crt' }),
+    editPodFlag(editor, file, { flag, currentPath: '/pki/ca.crt', newFileName: 'signer.crt' }),
   );
   expect(found).toEqual([true, true, false]);
   const draft = new Draft('/', undefined, () => file.bytes);
