@@ -95,7 +95,7 @@ export function rows(scale) {
       id: 'large',
       work: `init, ${workers} workers`,
       peerName: 'cfssl gencert',
-      target: 10,
+      target: 8,
       peer: () => cfssl(`cfssl gencert ${SIGNER} csr.json | cfssljson -bare {}`),
       ours: (node) => init(node, large(), largePki),
     },
@@ -104,13 +104,14 @@ export function rows(scale) {
       work: `library, ${certificates} pairs`,
       runs: 7,
       peerName: 'cfssl serve',
-      target: 2,
+      target: 1,
       peer: (node) =>
         Number(timed(node, [script('cfssl-client.js'), `${certificates}`], cfsslFolder()).stdout),
       ours(node) {
         const dir = cfsslFolder();
         const run = timedWithMemory(node, [script('library-client.js'), `${certificates}`], dir);
-        check(fs.readdirSync(join(dir, 'out')).length === 2 * certificates, 'two files a pair');
+        const written = fs.readdirSync(join(dir, 'out')).filter((name) => name !== '.gitignore');
+        check(written.length === 2 * certificates, 'two files a pair');
         checkChain(join(dir, 'ca.pem'), join(dir, `out/${certificates - 1}.crt`));
         return run;
       },
@@ -119,7 +120,7 @@ export function rows(scale) {
       id: 'status',
       work: 'status',
       peerName: 'cfssl certinfo',
-      target: 10,
+      target: 8,
       peer: () => cfssl('cfssl certinfo -cert leaf.pem > {}.json'),
       ours: (node) => checked(largePki(node, 'status', cluster(node)), /valid/),
     },

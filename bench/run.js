@@ -1,4 +1,4 @@
-// npm run bench -- [--only init,status] [--node 24] [--scale 10] [--runs 1] [--no-peers]
+// npm run bench -- [--only init,status] [--node 24] [--scale 0.1] [--runs 1] [--no-peers]
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
