@@ -7,7 +7,7 @@ import { generateKey, readPrivateKey } from '../../../src/x509/keys.ts';
 import { createRequest } from '../../../src/x509/request.ts';
 import { verifySignature } from '../../../src/x509/signature.ts';
 import { certificateAt, CONTROL_PLANE, editCluster, newCluster } from '../../harness/cluster.ts';
-import { read, snapshot, tempDir } from '../../harness/pki.ts';
+import { pki as runPki, read, snapshot, tempDir } from '../../harness/pki.ts';
 
 const STEM = 'nodes/cp-1/pki/etcd/healthcheck-client';
 const CLIENT = `${STEM}.crt`;
@@ -196,4 +196,10 @@ it('asks an outside CA for a new key, and imports nothing for a revoked one', as
   await expect(pki.importCertificates({ dir, paths })).rejects.toThrow('its key was revoked');
   await pki.requestCertificates({ dir });
   expect(read(pending)).not.toBe(key);
+});
+
+it('does not say that deleting bindings stops a member of system:masters', async () => {
+  const cwd = await newCluster();
+  const { stderr } = await runPki(['ca', 'revoke', 'users/super-admin.conf'], { cwd });
+  expect(stderr).toMatch(/system:masters need none. To shut it out, .* pki rotate ca start/);
 });

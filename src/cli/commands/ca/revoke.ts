@@ -32,7 +32,7 @@ export default defineCommand({
     const lastExpiries = new Map(unstopped.map(({ subject, notAfter }) => [subject, notAfter]));
     for (const [subject, notAfter] of lastExpiries) {
       terminal.warn(
-        `the API server reads no revocation list: "${subject}" works there until ${formatDate(notAfter)}, unless you delete its bindings or run ${suggest('rotate ca start')}`,
+        `the API server reads no revocation list: "${subject}" works until ${formatDate(notAfter)}. Delete its bindings, if it has any; nodes and system:masters need none. To shut it out, rotate the CA through all its stages: ${suggest('rotate ca start')}`,
       );
     }
   },
