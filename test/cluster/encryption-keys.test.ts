@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { apply } from '../../src/index.ts';
-import { newCluster } from '../harness/cluster.ts';
+import { editCluster, newCluster } from '../harness/cluster.ts';
 import { read, snapshot } from '../harness/pki.ts';
 import { copyOf } from '../lifecycle/reissue/support.ts';
 
@@ -43,4 +43,13 @@ it('retires a key that only reads, once it is named', async () => {
   });
   await apply({ dir, retireKeys: ['key-1'] });
   expect(read(dir, 'nodes/cp-1/encryption.yaml')).not.toContain(old.secret);
+});
+
+it.each([
+  [['configmaps', 'deployments.apps'], 'run: kubectl get configmaps,deployments.apps -A'],
+  [['secrets', '*.apps'], 'for each RESOURCE that it covers: kubectl get RESOURCE -A'],
+])('says how to encrypt what is already stored of %j', async (resources, advice) => {
+  const dir = await newCluster();
+  editCluster(dir, (config) => (config.encryption = { resources }));
+  expect((await apply({ dir })).notes.join()).toContain(advice);
 });

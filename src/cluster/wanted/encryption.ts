@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import * as v from 'valibot';
 import { unique } from '../../support/collections.ts';
 import { PkiError } from '../../support/errors.ts';
+import { shellQuote } from '../../support/text.ts';
 import { fillTemplate } from '../../yaml/template.ts';
 import { validate } from '../../yaml/validate.ts';
 import { parseDocument } from '../../yaml/read.ts';
@@ -114,17 +115,17 @@ function readConfiguration(draft: Draft): EncryptionFile {
 export function encryptionNotes({ config, draft }: Cluster): string[] {
   if (!draft.read(ENCRYPTION_FILE)) return [];
   const path = draft.displayPath(ENCRYPTION_FILE);
+  const entries = readConfiguration(draft).resources;
+  const covered = unique(entries.flatMap((entry) => entry.resources));
   if (!draft.original(ENCRYPTION_FILE)) {
     return [
-      `back up ${path}: without it, what it encrypts is lost. Secrets that are already stored stay unencrypted until you run: kubectl get secrets -A -o json | kubectl replace -f -`,
+      `back up ${path}: without it, what it encrypts is lost. What is already stored stays unencrypted until you ${rewriteAdvice(covered)}`,
     ];
   }
   if (!config.encryption) {
     return [`encryption stays on while ${path} exists, since stored Secrets need its key`];
   }
   const { resources, provider } = config.encryption;
-  const entries = readConfiguration(draft).resources;
-  const covered = unique(entries.flatMap((entry) => entry.resources));
   const isSame =
     String(covered.sort()) === String(unique(resources).sort()) &&
     entries.every(({ providers }) => provider in (providers[0] ?? {}));
@@ -133,4 +134,13 @@ export function encryptionNotes({ config, draft }: Cluster): string[] {
     : [
         `${path} differs from encryption in cluster.yaml; apply never rewrites it, so edit it by hand`,
       ];
+}
+
+/** kubectl takes no wildcard for a resource. */
+function rewriteAdvice(resources: string[]): string {
+  const command = (names: string): string =>
+    `kubectl get ${names} -A -o json | kubectl replace -f -`;
+  return resources.some((name) => name.includes('*'))
+    ? `run this for each RESOURCE that it covers: ${command('RESOURCE')}`
+    : `run: ${command(shellQuote(resources.join()))}`;
 }
