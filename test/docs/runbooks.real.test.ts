@@ -47,6 +47,38 @@ describeWith(KUBERNETES, 'the runbooks', () => {
     expect(read(cwd, '.kube/config')).toBe(read(dir, 'admin.conf'));
   });
 
+  it("renew a worker's certificate", async () => {
+    const { dir } = await kubeadmTree({ validity: '1s' });
+    const { cert, key } = credentialOf(join(dir, 'kubelet.conf'));
+    const [current, dated] = ['current', '2020-01-01-00-00-00'].map(
+      (name) => `/var/lib/kubelet/pki/kubelet-client-${name}.pem`,
+    );
+    const cwd = tempDir({
+      'root@worker-1/etc/kubernetes/pki/ca.crt': read(dir, 'pki/ca.crt'),
+      'root@worker-1/etc/kubernetes/kubelet.conf': read(dir, 'kubelet.conf').replace(
+        /(client-\w+)-data: .*/g,
+        `$1: ${current}`,
+      ),
+      [`root@worker-1${dated}`]: cert + key,
+    });
+    fs.symlinkSync(dated, join(cwd, 'root@worker-1', current));
+    fs.rmSync(join(dir, 'kubelet.conf'));
+    const expired = certificateIn(cwd, `root@worker-1${dated}`);
+    await waitFor('the expiry', () => expired.notAfter < new Date(Date.now() - 1000));
+
+    const output = await follow("A worker's certificate has expired", cwd, dir);
+    expect(output).toContain(`-C worker-1 ${dated.slice(1)}`);
+    expect(certificateIn(cwd, `worker-1${dated}`).notAfter > expired.notAfter).toBe(true);
+  });
+
+  it('find the way on in a rotation', async () => {
+    const { cwd, dir } = await workplace();
+    await pki(['rotate', 'ca', 'start'], { cwd });
+    const before = snapshot(dir);
+    expect(await follow('A rotation stopped halfway', cwd)).toContain('pki rotate ca switch');
+    expect(snapshot(dir)).toEqual(before);
+  });
+
   it('extend a CA', async () => {
     const { cwd, dir } = await workplace({ expiry: '10y' }, { now: daysAgo(3500) });
     const old = certificateIn(dir, 'ca/ca.crt');

@@ -10,10 +10,13 @@ import { program } from './programs.ts';
 const PASSED_OVER = /^npm ci && (npm test)?/;
 
 /* The page's addresses are not ours. kubectl goes to loopback, but checks the certificate for the
- * page's own endpoint; the /etc/kubernetes of `ssh HOST` is the folder ./HOST. */
+ * page's own endpoint; the /etc/kubernetes or `-C /` of `ssh HOST` is the folder ./HOST. */
 const PRELUDE = `set -eo pipefail
   kubectl() { "$KUBECTL" --server="\${SERVER:?}" --tls-server-name="$ENDPOINT" "$@"; }
-  ssh() { sh -c "\${2//\\/etc\\/kubernetes/$PWD/$1}"; }`;
+  ssh() {
+    local line=\${2//\\/etc\\/kubernetes/$PWD/$1}
+    sh -c "\${line//-C \\/ /-C $PWD/$1 }"
+  }`;
 
 /** A PATH on which `pki` and `kube-pki` are the program under test. */
 export function pathWithPki() {
@@ -69,7 +72,7 @@ export function readerIn(cwd, { node = join(cwd, 'no-node'), installDir, port } 
     let output = '';
     for (const command of commandsOf(text)) {
       const line = command.replace(PASSED_OVER, '');
-      const script = line.includes('ssh ') ? line : line.replaceAll('/etc/kubernetes', node);
+      const script = line.includes('ssh ') ? line : line.replace(/(?<!\w)\/etc\/kubernetes/g, node);
       const { code, stdout, stderr } = await exec('bash', ['-c', `${PRELUDE}\n${script}`], {
         cwd,
         env: { ...env, ...(/\bkubectl /.test(line) && (await kubectlSettings())) },
