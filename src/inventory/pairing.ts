@@ -42,6 +42,12 @@ export function keysFor(inventory: Inventory, publicKey: Buffer): KeyCopy[] {
   return candidates.filter(({ key }) => key.load()?.publicKey.equals(publicKey));
 }
 
+/** The damaged keys that still state `publicKey` as their public half, wherever they are. */
+export function damagedKeysFor(inventory: Inventory, publicKey: Buffer): KeyCopy[] {
+  const candidates = keysByPublicValue(inventory).get(publicValue(publicKey)) ?? [];
+  return candidates.filter(({ key }) => key.damage());
+}
+
 /** A file of its own that holds the key of which `damaged` is a bad copy. */
 export function findIntactCopy(inventory: Inventory, damaged: KeyCopy): KeyCopy | undefined {
   const stated = storedPublicValue(damaged.key);
@@ -64,7 +70,15 @@ export function findPrivateKey(
   const worst = ['encrypted', 'unreadable', 'mismatched'].map((wanted) =>
     states.find(({ state }) => state === wanted),
   );
-  return worst.find(Boolean) ?? { state: 'absent' };
+  const [damaged] = damagedKeysFor(inventory, certificate.publicKey);
+  const elsewhere: KeyState = damaged
+    ? {
+        state: 'unreadable',
+        file: damaged.file,
+        reason: `${damaged.file.path}: ${damaged.key.damage()}`,
+      }
+    : { state: 'absent' };
+  return worst.find(Boolean) ?? elsewhere;
 }
 
 /**

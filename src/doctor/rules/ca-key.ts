@@ -1,5 +1,6 @@
 import { findPrivateKey } from '../../inventory/pairing.ts';
 import { findAuthorityNames } from '../../inventory/roles.ts';
+import { isSignerFile } from '../../lifecycle/rotate/state.ts';
 import { option } from '../../support/wording.ts';
 import { isSelfSigned } from '../../x509/certificate.ts';
 import type { Rule } from '../rule.ts';
@@ -13,6 +14,7 @@ export const caKey: Rule = {
     for (const copy of certificates) {
       const { certificate, found, container, file } = copy;
       if (container.embedded || copy !== container.certificates[0]) continue;
+      if (isSignerFile(file.path) && file.uses.length === 0) continue;
       if (!certificate.isCA || findAuthorityNames(found).length === 0) continue;
       const key = findPrivateKey(inventory, found);
       const origin = isSelfSigned(certificate) ? 'a control plane or the cluster folder' : 'its CA';

@@ -1,5 +1,6 @@
 import type { CertificateCopy, KeyCopy } from '../../inventory/model.ts';
 import { certificatesFor, keyBeside, keysFor } from '../../inventory/pairing.ts';
+import { isSignerFile } from '../../lifecycle/rotate/state.ts';
 import { shellLine } from '../../support/command-line.ts';
 import {
   applyFixForFile,
@@ -47,6 +48,14 @@ function fixFor(context: DoctorContext, copy: CertificateCopy, wrong: KeyCopy): 
   const right = keysFor(inventory, copy.certificate.publicKey).find(
     ({ container }) => !container.embedded,
   )?.file;
+  // A signer file is only a copy of the CA, so it follows the key.
+  const ca =
+    isSignerFile(copy.file.path) &&
+    certificatesFor(inventory, wrong.key.load()!.publicKey)
+      .flatMap(({ copies }) => copies)
+      .find(({ container }) => !container.embedded && container.blocks.length === 1);
+  if (ca)
+    return commandWithRestart(copy.file, shellLine(['cp', operand(ca.file), operand(copy.file)]));
   const declared = copy.container.uses.find((use) => use.key)?.key;
   const isUsedElsewhere =
     wrong.file.uses.some(({ purpose }) => purpose.startsWith('token-')) ||

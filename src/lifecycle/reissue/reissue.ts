@@ -73,6 +73,8 @@ export class Reissue {
   readonly notes: string[] = [];
   /** The successor of each certificate that this change replaces. */
   readonly successors: Map<FoundCertificate, Certificate> = new Map();
+  /** The CAs whose keys this change has opened. */
+  readonly signers: FoundCertificate[] = [];
   /** Whether copies in a file may be rewritten. */
   readonly mayWrite: (file: InventoryFile) => boolean;
   readonly #keys = new Map<string, Promise<OpenKey>>();
@@ -88,7 +90,11 @@ export class Reissue {
   }
 
   async loadSigner(ca: FoundCertificate): Promise<{ key: OpenKey; certificate: Certificate }> {
-    const load = (): Promise<OpenKey> => loadSigningKey(this.tree, ca);
+    const load = async (): Promise<OpenKey> => {
+      const opened = await loadSigningKey(this.tree, ca);
+      this.signers.push(ca);
+      return opened;
+    };
     const key = await getOrAdd(this.#keys, certificateKeyId(ca.certificate), load);
     return { key, certificate: this.latestCertificate(ca) };
   }

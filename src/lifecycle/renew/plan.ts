@@ -1,3 +1,4 @@
+import { damagedKeyError, findDamagedCAKeys } from '../../inventory/damaged-keys.ts';
 import { expiryState } from '../../inventory/expiry.ts';
 import { type FoundCertificate, inScope, containerLabel } from '../../inventory/model.ts';
 import { isKubeletSelfSigned, certificateRoles } from '../../inventory/roles.ts';
@@ -101,7 +102,16 @@ export async function planRenewal(tree: Tree, settings: RenewalSettings): Promis
     if (kind === 'dangling') reissue.notes.push(message);
     else reissue.skipped.push({ path, reason: message, fix: hint });
   }
+  reportDamagedCAKeys(reissue);
   return reissue;
+}
+
+/** A good copy lets the renewal go on, but whatever reads a damaged one fails at its next start. */
+function reportDamagedCAKeys({ tree: { inventory }, signers, skipped }: Reissue): void {
+  for (const copy of signers.flatMap((ca) => findDamagedCAKeys(inventory, ca))) {
+    const { message, hint } = damagedKeyError(inventory, copy);
+    if (inScope(copy.file)) skipped.push({ path: copy.file.path, reason: message, fix: hint });
+  }
 }
 
 const extendCaHint = (): string =>

@@ -20,7 +20,13 @@ import type { Reissue } from '../reissue/reissue.ts';
 import { fileAt, type Tree } from '../reissue/tree.ts';
 import { findPublicKey } from './detect/site.ts';
 import { editPodFlag, editUnitFlag } from './flag-edits.ts';
-import { isStandbyFile, type RotatedKey, type Rotation, type RotationStage } from './state.ts';
+import {
+  isSignerFile,
+  isStandbyFile,
+  type RotatedKey,
+  type Rotation,
+  type RotationStage,
+} from './state.ts';
 
 // CA and service-account rotations share this code for standby keys and for flags that must change.
 
@@ -74,8 +80,9 @@ export function createFile(
 ): void {
   const existing = fileAt(tree, path);
   const isLeftOver =
-    existing?.uses.length === 0 && (isStandbyFile(path) || path.endsWith('-signer.crt'));
-  if (isLeftOver)
+    existing?.uses.every(({ purpose }) => purpose === 'signer') &&
+    (isStandbyFile(path) || isSignerFile(path));
+  if (existing && isLeftOver)
     notes.push(`${existing.path}: was left over, and is replaced; the history keeps it`);
   else if (existing || tree.draft.original(path)) {
     throw new PkiError('FILE_EXISTS', `${tree.displayPath(path)}: is in the way of the rotation`, {
@@ -110,17 +117,23 @@ export function deleteStandbyFiles(reissue: Reissue, key: RotatedKey, reason: st
     }
 }
 
-/** A stage cannot swap keys if the standby key is gone, but the rotation can still end. */
+/** A stage cannot swap keys if the standby key is gone or damaged, but the rotation can still end. */
 export function requireStandbyKey(
   tree: Tree,
   path: string,
   { kind, stage }: Pick<Rotation, 'kind' | 'stage'>,
 ): void {
-  if (fileAt(tree, path)) return;
+  const file = fileAt(tree, path);
+  const damage = file?.containers[0]?.keys[0]?.key.damage();
+  if (file && !damage) return;
   const step = stage === 'switched' ? 'finish' : 'abort';
-  throw new PkiError('KEY_MISSING', `${tree.displayPath(path)}: no such file`, {
-    hint: `restore it, or end the rotation without it: ${suggest(`rotate ${kind} ${step}`)}`,
-  });
+  throw new PkiError(
+    damage ? 'INVALID_KEY' : 'KEY_MISSING',
+    `${tree.displayPath(path)}: ${damage ?? 'no such file'}`,
+    {
+      hint: `restore it, or end the rotation without it: ${suggest(`rotate ${kind} ${step}`)}`,
+    },
+  );
 }
 
 /** A key as it is to be stored beside `peers`. */

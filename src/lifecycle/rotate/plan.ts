@@ -13,9 +13,11 @@ import { dropAuthorities, swapAuthorities, writeChain } from './ca/stages.ts';
 import { refuseIfSignsTokens, confirmTokenKeyIsSeparate } from './ca/choice.ts';
 import { dropLeftOverAuthorities } from './ca/earlier.ts';
 import { startCARotation, type StartOptions } from './ca/start.ts';
+import { refuseHiddenRotations } from './detect/hidden.ts';
 import { type FlagChange, standbyStem } from './files.ts';
 import { readNotes } from './note.ts';
 import type { StageMove } from './rollout.ts';
+import { readSavedRollout } from './saved-rollout.ts';
 import {
   dropTokenKey,
   publishTokenKey,
@@ -60,13 +62,15 @@ export async function planStage(
   options: StageOptions,
 ): Promise<StagePlan> {
   const tree = includeWholeNodes(given);
-  const before = checkStepAllowed(tree, kind, step);
   const { force = false } = options;
+  const leftOut = refuseHiddenRotations(tree, kind, force);
+  const before = checkStepAllowed(tree, kind, step);
   if (!force) refusePartialView(tree, before);
   const reissue = new Reissue(
     tree,
     (file) => tree.isSelected(file) || tree.refreshOnlyFiles.has(file),
   );
+  reissue.notes.push(...leftOut);
   const defaults = { reissue, before, flags: [], rotating: [], incoming: [] };
   const since = tree.now.toISOString();
 
@@ -166,11 +170,14 @@ function checkStepAllowed(
   }
   const forward = rotation.stage === 'switched' ? 'finish' : 'switch';
   if (step === forward || step === 'abort') return rotation;
+  // A step that was killed and then completed has never printed its roll-out.
+  const isSaved = readSavedRollout(tree.stateDir, kind)?.stage === rotation.stage;
+  const show = isSaved ? `to see its roll-out: ${suggest(`rotate ${kind} show`)}; ` : '';
   throw new PkiError(
     'ROTATION_STAGE',
     `${root}: cannot ${step}: the rotation of ${KIND_NAMES[kind]} is at the stage "${rotation.stage}"`,
     {
-      hint: `once that stage is rolled out: ${suggest(nextStageCommand(rotation))}`,
+      hint: `${show}once that stage is rolled out: ${suggest(nextStageCommand(rotation))}`,
     },
   );
 }

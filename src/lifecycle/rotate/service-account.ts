@@ -177,7 +177,7 @@ async function currentSigner(tree: Tree, keyFile: string | undefined): Promise<K
 /** The new key of a `start` that a restored backup took back. Servers may know it already. */
 async function waitingKey(tree: Tree, path: string, old: Buffer): Promise<OpenKey | undefined> {
   const copy = fileAt(tree, path)?.containers[0]?.keys[0];
-  if (!copy || copy.file.bytes.includes(REVERTED_MARK)) return undefined;
+  if (!copy || copy.key.damage() || copy.file.bytes.includes(REVERTED_MARK)) return undefined;
   const key = await tree.keyring.open(asKeyFile(copy));
   return key.publicKey.equals(old) ? undefined : key;
 }

@@ -63,6 +63,9 @@ export interface SigningAndStandby<T> {
 export const isStandbyFile = (path: string): boolean =>
   /-(next|previous)(-chain)?\.(crt|key)$/.test(path);
 
+/** Whether a file is a copy of the signing CA alone, made for the controller manager. */
+export const isSignerFile = (path: string): boolean => path.endsWith('-signer.crt');
+
 /** The first line of a standby file after half an abort. Nothing else tells that from `started`. */
 export const REVERTED_MARK = 'The rotation to this key was reverted.\n';
 
@@ -76,5 +79,5 @@ export const keyFileStem = (keyFile: string): string =>
 /** Whether a container may hold only one CA, like the controller manager's signing file. */
 export function isSignerOnly({ uses, file, embedded, encoding }: PemContainer): boolean {
   if (uses.some(({ purpose }) => purpose === 'trust')) return encoding === 'der';
-  return encoding === 'der' || (!embedded && file.names[0]!.endsWith('-signer.crt'));
+  return encoding === 'der' || (!embedded && isSignerFile(file.names[0]!));
 }

@@ -15,7 +15,7 @@ import { certificateKeyId } from '../../reissue/record-events.ts';
 import { primaryPath, signsTokens } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { listCAs, isActiveCopy, type Tree } from '../../reissue/tree.ts';
-import { isStandbyFile, type Rotation } from '../state.ts';
+import { isSignerFile, isStandbyFile, type Rotation } from '../state.ts';
 
 /** A CA that is to be replaced, with its roles. */
 export interface OutgoingCA {
@@ -35,6 +35,7 @@ export function chooseAuthorities(
         !copy.container.embedded &&
         isActiveCopy(copy) &&
         tree.isSelected(copy.file) &&
+        !isSignerFile(copy.file.names[0]!) &&
         !isStandbyFile(copy.file.names[0]!),
     );
   const all = Array.from(

@@ -12,6 +12,7 @@ import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { isSignedByAny, rotatesItself, selectLeaves } from '../../reissue/select.ts';
 import { authoritiesWithKey, fileAt } from '../../reissue/tree.ts';
+import { moveRevocationLists } from './revocation-lists.ts';
 import { activeKeyCopies } from './start.ts';
 import {
   createFile,
@@ -122,6 +123,7 @@ async function swapAuthority(
   const trusted = [signing.certificate, idle.certificate];
   updateTrustBundles(reissue, key, trusted, reason);
   writeChain(reissue, key, trusted);
+  await moveRevocationLists(reissue, idle, signing);
   return signing;
 }
 
@@ -148,6 +150,7 @@ export async function catchUpWithRotation(
     updateTrustBundles(reissue, key, trusted, 'trusts both CAs', isBehind);
     for (const { component, flag, file } of useSeparateSignerFile(reissue, key, trusted[0]!))
       reissue.notes.push(`point ${component}'s --${flag} at ${file}: it refuses a bundle`);
+    await moveRevocationLists(reissue, idle, signing);
     const outdatedKeys = idle.copies
       .filter(({ file }) => reissue.mayWrite(file) && !isStandbyFile(file.names[0]!))
       .map((copy) => keyBeside(tree.inventory, copy))

@@ -42,7 +42,7 @@ import {
 } from '../files.ts';
 import { isStandbyFile, keyFileStem, type RotatedKey } from '../state.ts';
 import { updateTrustBundles, useSeparateSignerFile, writeSignerFile } from './trust.ts';
-import { refuseDamagedCAKey } from '../../../inventory/damaged-keys.ts';
+import { findDamagedCAKeys, refuseDamagedKeys } from '../../../inventory/damaged-keys.ts';
 
 export interface StartOptions {
   issuer?: AuthorityName;
@@ -104,7 +104,8 @@ async function startAuthorityRotation(
 
 /** The copies of a CA's key, except those in standby files. The primary copy comes first. */
 export function activeKeyCopies(tree: Tree, ca: FoundCertificate): KeyCopy[] {
-  refuseDamagedCAKey(tree.inventory, ca);
+  // A damaged copy would be left behind when the others are replaced.
+  refuseDamagedKeys(tree.inventory, findDamagedCAKeys(tree.inventory, ca));
   const copies = findCAKeyCopies(tree.inventory, ca).filter(
     ({ file }) => !isStandbyFile(file.names[0]!),
   );

@@ -4,11 +4,12 @@ import type { PemContainer } from '../../../inventory/model.ts';
 import { groupBy, unique } from '../../../support/collections.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { type Certificate, certificatePem } from '../../../x509/certificate.ts';
+import { keyFingerprint } from '../../../x509/keys.ts';
 import { certificateKeyId } from '../../reissue/record-events.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { authoritiesWithKey, fileAt, isActiveCopy, type Tree } from '../../reissue/tree.ts';
 import { createFile, type FlagChange, repointFlag } from '../files.ts';
-import { isSignerOnly, isStandbyFile, type RotatedKey } from '../state.ts';
+import { isSignerFile, isSignerOnly, isStandbyFile, type RotatedKey } from '../state.ts';
 
 /** The CA with this key, as a rotation's state names it. */
 export function requireAuthority(
@@ -77,6 +78,7 @@ export function useSeparateSignerFile(
   const copies = [key.from, key.to]
     .flatMap((keyId) => authoritiesWithKey(tree, keyId))
     .flatMap((ca) => ca.copies);
+  refreshOutdatedSignerFiles(reissue, key, signer);
   return unique(copies.map(({ container }) => container))
     .filter(
       (container) =>
@@ -88,6 +90,18 @@ export function useSeparateSignerFile(
     .flatMap((use) =>
       repointFlag(reissue, use, writeSignerFile(reissue, dirname(use.path!), key, signer)),
     );
+}
+
+/** A backup that lacks the signer file restores the CA's key, and leaves another CA in that file. */
+function refreshOutdatedSignerFiles(reissue: Reissue, key: RotatedKey, signer: Certificate): void {
+  for (const use of reissue.tree.inventory.uses) {
+    const { purpose, file, path } = use;
+    if (purpose !== 'signer' || !file || !isSignerFile(path!)) continue;
+    if (file.node?.clusterDir || !reissue.mayWrite(file)) continue;
+    const paired = use.key?.container?.keys[0]?.key.load();
+    if (paired && [key.from, key.to].includes(keyFingerprint(paired.publicKey)))
+      writeSignerFile(reissue, dirname(path!), key, signer);
+  }
 }
 
 /**

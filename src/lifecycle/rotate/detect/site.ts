@@ -99,9 +99,11 @@ export function findPublicKey(inventory: Inventory, keyId: string): Buffer | und
 export const isKeptIn = (file: InventoryFile, folder: string): boolean =>
   file.names.every((name) => isWithin(name, folder)) || isWithin(file.realPath, realPath(folder));
 
+/** A damaged key counts as a lost one, so the rotation can still end without it. */
 export function standbyKeyAt(inventory: Inventory, path: string): KeyCopy | undefined {
   const file = filesByName(inventory).get(path);
-  return file && isKeptIn(file, dirname(path)) ? file.containers[0]?.keys[0] : undefined;
+  const copy = file && isKeptIn(file, dirname(path)) ? file.containers[0]?.keys[0] : undefined;
+  return copy?.key.damage() ? undefined : copy;
 }
 
 /** Each encrypted CA key, with the public key of the certificate that it lies beside. */
