@@ -15,7 +15,8 @@ async function commandReference() {
     .map(async (name) => {
       const { operands, details, flags, examples } = await loadCommand(name);
       const rows = Object.entries(flags).map(([key, flag]) => {
-        const spelling = [flag.alias && `-${flag.alias},`, `--${key}`, flag.value]
+        const dashes = flag.alias?.length === 1 ? '-' : '--';
+        const spelling = [flag.alias && `${dashes}${flag.alias},`, `--${key}`, flag.value]
           .filter(Boolean)
           .join(' ');
         return `| \`${cell(spelling)}\` | ${cell(describeFlag(flag))} |`;

@@ -6,7 +6,7 @@ import { certificateLabel, prefixWithEntry } from '../labels.ts';
 export const revoked: Rule = {
   id: 'revoked',
   reason:
-    'A certificate that was revoked or removed works until it expires, or its CA is replaced.',
+    'The API server accepts a revoked or removed certificate until it expires or the CA is rotated.',
   skipsFilesWithErrors: true,
   *check(context) {
     for (const { certificate, container, file } of context.certificates) {
