@@ -39,6 +39,13 @@ export const CONFIG_KINDS: ReadonlyMap<unknown, ComponentName> = new Map([
   ['KubeSchedulerConfiguration', 'kube-scheduler'],
 ]);
 
+/** What a component's configuration file must say of itself. */
+export const CONFIG_HEADERS: Partial<Record<ComponentName, string>> = {
+  kubelet: 'apiVersion: kubelet.config.k8s.io/v1beta1 and kind: KubeletConfiguration',
+  'kube-scheduler':
+    'apiVersion: kubescheduler.config.k8s.io/v1 and kind: KubeSchedulerConfiguration',
+};
+
 /** The flag that names a component's configuration file. */
 export const configFlag = (component: ComponentName): string =>
   component === 'etcd' ? 'config-file' : 'config';

@@ -10,7 +10,9 @@ export const unknownSettings: Rule = {
   reason: 'Settings that could not be read were not examined, so they may be open or broken.',
   *check({ components, files }) {
     for (const { name, source, unread, unknownFlags, refused } of components) {
-      const flags = refused.length > 0 ? [] : Array.from(unknownFlags, (flag) => `--${flag}`);
+      // It does not start, which another rule reports.
+      if (refused.length > 0) continue;
+      const flags = Array.from(unknownFlags, (flag) => `--${flag}`);
       const unknown = abridge([...unread, ...flags]);
       if (!unknown) continue;
       const message = `some settings of ${name} are unknown: cannot read ${unknown}`;

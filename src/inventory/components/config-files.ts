@@ -1,7 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { ComponentName } from '../../kubernetes/components.ts';
 import {
   CONFIG_FIELDS,
+  CONFIG_HEADERS,
   CONFIG_KINDS,
   configFlag,
   KUBELET_DEFAULTS,
@@ -9,7 +11,7 @@ import {
 import { flagValue } from '../../kubernetes/flags.ts';
 import { SWITCHES } from '../../kubernetes/parse-flags.ts';
 import { isRecord } from '../../support/collections.ts';
-import { PkiError } from '../../support/errors.ts';
+import { errno, PkiError } from '../../support/errors.ts';
 import { decodeYaml } from '../../yaml/encoding.ts';
 import type { Dialect } from '../../yaml/source.ts';
 import type { InventoryFile, RunningComponent } from '../model.ts';
@@ -42,11 +44,49 @@ export async function readConfigFiles(
       for (const held of [flags, unknownFlags, component.places]) held.delete(other);
     const path = written && locateFlag(scanner, component, written);
     const config = path && (await readConfigFile(scanner, component, path, 'kubernetes'));
+    if (config && CONFIG_HEADERS[name] && !hasKind(config, name))
+      component.refused.push(lacksKind(config, name));
     if (config) configs.push(config);
     else unread.push(written ?? `the file of --${flag}`);
+    if (path) refuseIfAbsent(scanner, component, flag, path);
   }
   if (name === 'kubelet') configs.push(...(await readDropIns(scanner, component)));
   applyConfigFiles(component, configs);
+}
+
+/** `path` is where the value of `flag` leads on this machine. */
+function refuseIfAbsent(
+  { resolver }: Scanner,
+  { flags, places, refused, source }: RunningComponent,
+  flag: string,
+  path: string,
+): void {
+  try {
+    resolver.realPath(path);
+    return;
+  } catch (cause) {
+    // A path that cannot be looked at, for want of permission, may well exist.
+    if (errno(cause) !== 'ENOENT') return;
+  }
+  refused.push({
+    file: places.get(flag)?.file ?? source!,
+    cause: `${flagValue(flags, flag)} does not exist, but is named by --${flag}`,
+    remedy: 'correct that path, unless you can restore what it names',
+  });
+}
+
+const hasKind = ({ value }: ConfigFile, name: ComponentName): boolean =>
+  CONFIG_KINDS.get(value.kind) === name && Boolean(value.apiVersion);
+
+function lacksKind(
+  { file, isDropIn }: ConfigFile,
+  name: ComponentName,
+): RunningComponent['refused'][number] {
+  return {
+    file,
+    cause: `${isDropIn ? 'a drop-in' : 'its configuration file'} lacks its kind`,
+    remedy: `add ${CONFIG_HEADERS[name]}`,
+  };
 }
 
 /** Each file overrides those before it. */
@@ -88,22 +128,29 @@ function fieldValue(config: unknown, field: string): unknown {
     );
 }
 
+/** etcd, unlike Kubernetes, takes a field's name in any case. Its fields lie at most two deep. */
+function withLowerCaseKeys(mapping: Record<string, unknown>, depth: number = 2): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(mapping).map(([key, value]) => [
+      key.toLowerCase(),
+      depth > 1 && isRecord(value) ? withLowerCaseKeys(value, depth - 1) : value,
+    ]),
+  );
+}
+
 async function readDropIns(scanner: Scanner, kubelet: RunningComponent): Promise<ConfigFile[]> {
   const written = flagValue(kubelet.flags, 'config-dir');
   if (!written && !kubelet.unknownFlags.has('config-dir')) return [];
   const folder = written && locateFlag(scanner, kubelet, written);
   const paths = folder ? listDropIns(scanner, folder) : undefined;
   if (!paths) kubelet.unread.push(written ?? 'the folder of --config-dir');
+  if (folder) refuseIfAbsent(scanner, kubelet, 'config-dir', folder);
   const dropIns: ConfigFile[] = [];
   for (const path of paths ?? []) {
     const config = await readConfigFile(scanner, kubelet, path, 'api-server');
     if (!config) kubelet.unread.push(scanner.displayPath(path));
-    else if (CONFIG_KINDS.get(config.value.kind) === 'kubelet' && config.value.apiVersion)
-      dropIns.push({ ...config, isDropIn: true });
-    else {
-      const remedy = 'add apiVersion: kubelet.config.k8s.io/v1beta1 and kind: KubeletConfiguration';
-      kubelet.refused.push({ file: config.file, cause: 'a drop-in lacks its kind', remedy });
-    }
+    else if (hasKind(config, 'kubelet')) dropIns.push({ ...config, isDropIn: true });
+    else kubelet.refused.push(lacksKind({ ...config, isDropIn: true }, 'kubelet'));
   }
   return dropIns;
 }
@@ -138,7 +185,8 @@ async function readConfigFile(
       (dialect === 'kubernetes' && file.documents) ||
       parseDocuments(decodeYaml(file.bytes, file.path), file.path, dialect);
     const value = documents[0]?.value ?? {};
-    return isRecord(value) ? { file, value } : undefined;
+    if (!isRecord(value)) return undefined;
+    return { file, value: component.name === 'etcd' ? withLowerCaseKeys(value) : value };
   } catch (error) {
     if (!(error instanceof PkiError)) throw error;
     file.errors = [error];

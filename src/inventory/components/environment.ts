@@ -21,6 +21,8 @@ export class Environment {
   readonly expanded: Set<Variable> = new Set();
   /** What may set more variables and could not be read, such as an environment file. */
   unread: string | undefined;
+  /** The environment files that a unit requires, and that do not exist. */
+  readonly absentFiles: string[] = [];
   #remainingLength = MAX_COMMAND_LENGTH;
 
   set(name: string, value: string, file: InventoryFile, isExported: boolean = true): void {

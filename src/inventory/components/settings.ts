@@ -57,6 +57,11 @@ export function readLaunchSettings(
     settings.places.set(flag, places.get(flag) ?? { file: launch.file });
   for (const { flag, ...refusal } of refused)
     settings.refused.push({ ...refusal, file: settings.places.get(flag!)?.file ?? launch.file });
+  for (const path of launch.environment.absentFiles) {
+    const cause = `its unit's EnvironmentFile, ${path}, does not exist`;
+    const remedy = 'correct that path, unless you can restore the file';
+    settings.refused.push({ file: launch.file, cause, remedy });
+  }
   if (hasUnknownWords) settings.unread.push(launch.environment.unread ?? 'a part of its command');
   if (launch.name === 'etcd') addEtcdVariables(settings, launch, version);
 

@@ -92,6 +92,7 @@ async function readEnvironment(
     const file = path === undefined ? undefined : await files.open(path);
     for (const [name, text] of readEnvironmentFile(file)) environment.set(name, text, file!);
     // A `-` says that the file need not exist.
+    if (!file && path !== undefined && written === value) environment.absentFiles.push(written);
     if (file ? file.errors.length > 0 : !isOnePath || written === value)
       environment.unread = written.replaceAll(UNKNOWN, '*');
   }

@@ -22,6 +22,10 @@ describeWith(
       ['--anonymous-auth=no', {}],
       ['-anonymous-auth=false', {}],
       ['--config=k', { k: `${anonymous('yes')}readOnlyPort: 1\nreadOnlyPort: 2\n` }],
+      ['--config=k', {}],
+      ['--config=k', { k: '' }],
+      ['--config=k', { k: 'kind: KubeletConfiguration\n' }],
+      ['--config-dir=d', {}],
       ['--config=k', { k: utf16(port(7)) }],
       ['--config=k', { k: anonymous('"true"') }],
       ['--config-dir=d', { 'd/a.conf': utf16(port(7)), 'd/b.yaml': port(8) }],
@@ -70,6 +74,17 @@ describeWith(
       expect(isRefused(node), stderr.slice(0, 400)).toBe(
         !/heartbeat-interval must be/.test(stderr),
       );
+    });
+
+    it("etcd takes its file's fields in any case", async () => {
+      const { root, flags } = await readNode({
+        ...unit('etcd', 'ExecStart=etcd --config-file=/e.yml'),
+        // Either field stops it before it listens.
+        'e.yml': 'Listen-Client-URLs: http://no-address:1\nheartbeat-interval: 0\n',
+      });
+      const { stderr } = await exec(program('etcd'), ['--config-file=e.yml'], { cwd: root });
+      expect(stderr).toContain('expected IP in URL for binding (http://no-address:1)');
+      expect(flags['listen-client-urls']).toEqual(['http://no-address:1']);
     });
 
     it.each(['kubelet', 'kube-apiserver'])(

@@ -40,9 +40,9 @@ describe('a kubelet', () => {
   });
 
   it.each([
-    ['a drop-in folder', withFiles(''), /\/etc\/k\.d/],
+    ['a drop-in folder', { ...withFiles(''), 'etc/k.d': '' }, /\/etc\/k\.d/],
     ['a command', unit('kubelet', 'ExecStart=/bin/sh -c "kubelet $(cat /etc/args)"'), /command/],
-    ['variables', unit('kubelet', 'EnvironmentFile=/etc/e', 'ExecStart=kubelet $A'), /\/etc\/e/],
+    ['variables', unit('kubelet', 'EnvironmentFile=/etc/e*', 'ExecStart=kubelet $A'), /\/etc\/e/],
     ['a script', unit('kubelet', 'ExecStart=/opt/start'), /how this unit starts it/],
   ])('is neither open nor closed with %s that cannot be read', async (_, service, message) => {
     const { found } = await readNode({ ...service, 'etc/k.yaml': KUBELET + OPEN });
@@ -50,6 +50,18 @@ describe('a kubelet', () => {
       { rule: 'unknown-settings', message: expect.stringMatching(message) },
     ]);
   });
+});
+
+it.each([
+  ['kubelet', 'ExecStart=kubelet --config=/etc/gone'],
+  ['kubelet', 'ExecStart=kubelet --config-dir=/etc/gone'],
+  ['kubelet', 'EnvironmentFile=/etc/gone\nExecStart=kubelet $A'],
+  ['kube-scheduler', 'ExecStart=kube-scheduler --config=/etc/gone'],
+  ['etcd', 'Environment=ETCD_CONFIG_FILE=/etc/gone\nExecStart=etcd'],
+])('%s does not start without what it names: %s', async (name, lines) => {
+  expect((await readNode(unit(name, lines))).found(...JUDGES)).toMatchObject([
+    { rule: 'refused-setting', message: expect.stringMatching(/\/etc\/gone,? does not exist/) },
+  ]);
 });
 
 describe('etcd', () => {
