@@ -129,7 +129,10 @@ function fieldValue(config: unknown, field: string): unknown {
 }
 
 /** etcd, unlike Kubernetes, takes a field's name in any case. Its fields lie at most two deep. */
-function withLowerCaseKeys(mapping: Record<string, unknown>, depth: number = 2): Record<string, unknown> {
+function withLowerCaseKeys(
+  mapping: Record<string, unknown>,
+  depth: number = 2,
+): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(mapping).map(([key, value]) => [
       key.toLowerCase(),

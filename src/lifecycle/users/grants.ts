@@ -80,6 +80,8 @@ function rulesFromOptions(options: GrantOptions): RuleConfig[] {
   if (unknown !== undefined)
     throw usageError(`${option('verbs')}: unknown verb "${unknown}"`, didYouMean(unknown, VERBS));
   const resolved = resources.map((text) => resolveResource(text, options));
+  if (resourceNames.length > 0 && resolved.some(({ resource }) => !resource.includes('/')))
+    refuseNamelessVerbs(verbs);
   // Each API group gets its own rule. A single rule would pair every group with every resource.
   return Array.from(
     groupBy(resolved, ({ group }) => group),
@@ -89,6 +91,20 @@ function rulesFromOptions(options: GrantOptions): RuleConfig[] {
       resources: unique(members.map(({ resource }) => resource)),
       ...(resourceNames.length > 0 && { resourceNames }),
     }),
+  );
+}
+
+/** A rule with names never allows a request that carries none. */
+function refuseNamelessVerbs(verbs: string[]): void {
+  // A patch or an update that makes the object, as server-side apply does, needs `create` by name.
+  const createsByName = verbs.some((verb) => ['patch', 'update', '*'].includes(verb));
+  const useless = verbs.find(
+    (verb) => verb === 'deletecollection' || (verb === 'create' && !createsByName),
+  );
+  if (useless === undefined) return;
+  throw usageError(
+    `a ${useless} request carries no name, so with ${option('resourceNames')} that verb allows nothing`,
+    `leave out one of the two${useless === 'create' ? ', or add the verb patch, for server-side apply' : ''}`,
   );
 }
 
