@@ -87,6 +87,8 @@ export interface InstallAction {
    * absolute. If the node's own file has the text `keepIfItHolds`, the node manages it, and it stays.
    */
   files: { source: string; target: string; mode: number; keepIfItHolds?: string }[];
+  /** True for a new node, whose `files` are all that its bundle holds. */
+  wholeBundle: boolean;
   /** Absolute paths on the node. */
   deletions: string[];
 }

@@ -101,7 +101,7 @@ function awaitReadyAction({ name: component, probe }: ComponentFacts): RolloutAc
 }
 
 function installAction(group: NodeFacts[]): RolloutAction | undefined {
-  const { files, staleFiles = [] } = group[0]!;
+  const { files, isNew = false, staleFiles = [] } = group[0]!;
   if (files.from === 'in-place') return undefined;
   if (files.from === 'unknown') {
     return {
@@ -126,6 +126,7 @@ function installAction(group: NodeFacts[]): RolloutAction | undefined {
         ? []
         : { source: path, target: onNode(path), mode, ...(keepIfItHolds && { keepIfItHolds }) },
     ),
+    wholeBundle: isNew && from === 'bundle',
     deletions: [
       ...changes.filter(({ mode }) => mode === undefined).map(({ path }) => onNode(path)),
       ...staleFiles,

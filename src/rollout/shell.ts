@@ -76,7 +76,7 @@ const kubectl = (kubeconfig: string | undefined, ...words: string[]): string =>
   ]);
 
 function installCommands(
-  { from, targetFolder, files, deletions }: InstallAction,
+  { from, targetFolder, files, wholeBundle, deletions }: InstallAction,
   { node, folder }: InstallAction['sources'][number],
   location: ClusterLocation,
 ): NodeCommand[] {
@@ -98,10 +98,11 @@ function installCommands(
       ? `{ ${shellLine(['grep', '-qsF', keepIfItHolds, target])} || ${unpack([source])}; }`
       : [],
   );
+  // A bundle's archive holds all of the node's files, and any other only the changed ones.
+  const takesWholeArchive = from === 'copy' || (wholeBundle && unlessKept.length === 0);
   const commands = [
     targetFolder !== '/' && shellLine(['mkdir', '-p', targetFolder]),
-    // A bundle's archive holds all of the node's files, and any other only the changed ones.
-    always.length > 0 && unpack(from === 'bundle' ? always : []),
+    always.length > 0 && unpack(takesWholeArchive ? [] : always),
     ...unlessKept,
     shellLine(...removal),
   ];

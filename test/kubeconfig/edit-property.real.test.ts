@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Document, visit } from 'yaml';
@@ -273,6 +273,8 @@ describeWith(
           second: second(other).replaceAll('DIR', secrets),
         });
         const paths = ['target', ...(twoFiles ? ['second'] : [])].map((path) => join(dir, path));
+        // A file that everyone may read would be closed when it gains a secret, and stay closed.
+        for (const path of paths) chmodSync(path, 0o640);
         vi.stubEnv('KUBECONFIG', paths.join(':'));
         const before = snapshot(dir);
 

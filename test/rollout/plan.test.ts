@@ -5,6 +5,7 @@ import {
   apply,
   decryptKeys,
   encryptKeys,
+  init,
   lastRotationRollout,
   renew,
   rotateCA,
@@ -155,4 +156,9 @@ describe('a cluster folder', () => {
       rollout: JSON.parse(JSON.stringify(rollout)),
     });
   });
+});
+
+it("unpacks a new node's whole bundle, without naming each file", async () => {
+  const { rollout } = await init({ dir: tempDir(), dryRun: true });
+  expect(rollout[0].steps[0].nodeCommands[1].command).toMatch(/\.tar\.gz -C \/etc\/kubernetes$/);
 });
