@@ -14,7 +14,7 @@ import { dropJournal, hideStateFromGit, initialStateFiles } from './initial-file
 import { writeLines } from './json-lines.ts';
 import type { Lock } from './lock.ts';
 import { type Owner, ownerForNewFiles } from './owner.ts';
-import { recordPath, recordSize, type StampedEvent } from './record.ts';
+import { recordPath, recordSize, type StampedEvent, unshareRecord } from './record.ts';
 import { rollBack, closeJournal } from './recover.ts';
 import { gainsSecret } from './secrets.ts';
 import { ignoredNodesFolder } from './staged-paths.ts';
@@ -68,6 +68,7 @@ export async function commit(
       const folder = join(stateDir, HISTORY_FOLDER);
       writing(folder, () => makeFolders(folder));
     }
+    if (events.length > 0) await unshareRecord(stateDir);
     await stage(targets, {
       ...names,
       inherit: closeToWorldForNewSecret,

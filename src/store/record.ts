@@ -1,5 +1,7 @@
-import { statSync } from 'node:fs';
+import { copyFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { flush, remove, rename, writing } from './disk.ts';
+import { giveTo } from './owner.ts';
 import { checkFormat, RECORD_FILE } from './layout.ts';
 import { readLines } from './json-lines.ts';
 import { pendingJournal } from './unfinished.ts';
@@ -52,6 +54,24 @@ export function recordPath(stateDir: string): string {
 
 export function recordSize(stateDir: string): number {
   return statSync(recordPath(stateDir), { throwIfNoEntry: false })?.size ?? 0;
+}
+
+/**
+ * The record is the one file that changes in place. A copy made with `cp -al` shares it with its
+ * original, so it is replaced by a file of its own first.
+ */
+export async function unshareRecord(stateDir: string): Promise<void> {
+  const status = statSync(recordPath(stateDir), { throwIfNoEntry: false });
+  if (!status || status.nlink === 1) return;
+  const path = realpathSync(recordPath(stateDir));
+  const copy = `${path}.new`;
+  remove(copy);
+  writing(path, () => {
+    copyFileSync(path, copy);
+    giveTo(status, copy);
+  });
+  await flush([copy]);
+  rename(copy, path);
 }
 
 /** What has become of each certificate, by SHA-256. Empty if there is no record. */

@@ -27,7 +27,7 @@ import {
 import { discardStagedKeys, keepKeys, type KeyFileContent, findLastCopies } from './kept-keys.ts';
 import { HISTORY_FOLDER, historyPath, journalPath } from './layout.ts';
 import { writeLines } from './json-lines.ts';
-import { recordPath, recordSize } from './record.ts';
+import { recordPath, recordSize, unshareRecord } from './record.ts';
 import { findStaged } from './staged-paths.ts';
 import { ancestor, discard, install, type Moves, putBack } from './staging.ts';
 import { type JournalHeader, pendingJournal } from './unfinished.ts';
@@ -184,6 +184,7 @@ async function truncateRecord(stateDir: string, size: number): Promise<void> {
   const path = recordPath(stateDir);
   if (size === 0) return remove(path);
   if (recordSize(stateDir) <= size) return;
+  await unshareRecord(stateDir);
   assertLockHeld();
   writing(path, () => truncateSync(path, size));
   await flush([path]);

@@ -4,7 +4,7 @@ import { enclosingClusterFolder, isWithin } from '../inventory/scan/path-resolve
 import type { ChangeSet, FileChange } from '../store/changes.ts';
 import { changeIds } from '../store/history.ts';
 import { readHeader, wasCopied } from '../store/journal.ts';
-import { historyPath, RECORD_FILE, STATE_FOLDER } from '../store/layout.ts';
+import { HISTORY_FOLDER, historyPath, RECORD_FILE, STATE_FOLDER } from '../store/layout.ts';
 import { realStateDir } from '../store/store.ts';
 import { pathResolver, realPath } from '../store/targets.ts';
 import { unique } from '../support/collections.ts';
@@ -56,7 +56,7 @@ export function refuseOutOfReach(
   if (files.length === 0 && events.length === 0) return;
   const cluster = reach.clusterDir === undefined ? undefined : { dir: resolve(reach.clusterDir) };
   const writes: PlannedWrite[] = cluster
-    ? [...files, { path: join(cluster.dir, STATE_FOLDER, RECORD_FILE), content: '' }]
+    ? [...files, ...[RECORD_FILE, HISTORY_FOLDER].map((name) => ({ path: join(cluster.dir, STATE_FOLDER, name), content: '' }))]
     : files;
   const isInReach = reachMatcher(reach, options);
   const find = pathResolver();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import * as lib from '../../src/index.ts';
 import { editCluster } from '../harness/cluster.ts';
-import { changedFiles, pki, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
+import { changedFiles, execOk, pki, pkiOk, read, snapshot, tempDir } from '../harness/pki.ts';
 import { clusterFolder, copyOf } from '../lifecycle/reissue/support.ts';
 
 const OUT_OF_REACH = { code: 'OUT_OF_REACH' };
@@ -37,6 +37,7 @@ describe('a copy of a cluster folder', () => {
     ['users', 'user add', (dir) => lib.addUser({ dir, name: 'eve' })],
     ['users', 'user remove', (dir) => lib.removeUser({ dir, name: 'dodo' })],
     ['cluster.yaml', 'user add', (dir) => lib.addUser({ dir, name: 'eve' })],
+    ['.pki/history', 'user add', (dir) => lib.addUser({ dir, name: 'eve' })],
     ['.pki', 'user add', (dir) => lib.addUser({ dir, name: 'eve' })],
     [
       'users',
@@ -93,6 +94,17 @@ describe('a copy of a cluster folder', () => {
     await expect(lib.undo({ dir: copy })).rejects.toMatchObject({ code: 'UNDO_REFUSED' });
     expect(snapshot(vault)).toEqual(before);
   });
+});
+
+it('leaves the original of a copy with hard links as it is', async () => {
+  const [original, dir] = [await clusterFolder(), join(tempDir(), 'copy')];
+  await execOk('cp', ['-al', original, dir]);
+  const before = snapshot(original);
+  await lib.addUser({ dir, name: 'eve' });
+  await lib.renew({ dir, all: true, rekey: true });
+  expect(snapshot(original)).toEqual(before);
+  expect(read(dir, '.pki/issued.jsonl')).toContain(read(original, '.pki/issued.jsonl'));
+  expect(read(dir, '.pki/issued.jsonl')).toContain('CN=eve');
 });
 
 describe('a copy of another tree', () => {
