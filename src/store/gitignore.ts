@@ -1,4 +1,5 @@
-import { closeSync, constants, existsSync, openSync, writeSync } from 'node:fs';
+import { closeSync, constants, existsSync, openSync, statSync, writeSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { groupBy } from '../support/collections.ts';
 import { unlessDamaged } from '../support/errors.ts';
@@ -14,9 +15,11 @@ import { giveToFolderOwner } from './owner.ts';
 /** The lines of the `.gitignore` files in a folder and above it, as far as its repository goes. */
 interface IgnoreRules {
   files: { folder: string; lines: Set<string> }[];
-  /** It is in a repository, or in a cluster folder, which is made to be put in one. */
+  /** It is in a repository, or in a cluster or state folder, which is made to be put in one. */
   mayBeCommitted: boolean;
 }
+
+const STICKY_BIT = 0o1000;
 
 const readIgnoreFile = (folder: string): string =>
   unlessDamaged(() => readIfPresent(join(folder, GITIGNORE)))?.toString() ?? '';
@@ -28,10 +31,12 @@ function readRules(folder: string, known: Map<string, IgnoreRules>): IgnoreRules
   const above = isRepository || parent === folder ? undefined : readRules(parent, known);
   const text = readIgnoreFile(folder);
   const own = text ? [{ folder, lines: new Set(text.split(/\r?\n/)) }] : [];
-  const isCluster = text !== '' && isStateFolder(join(folder, STATE_FOLDER));
+  const isOurs =
+    text !== '' && unlessDamaged(() => [join(folder, STATE_FOLDER), folder].some(isStateFolder));
   const rules = {
-    files: [...own, ...(above?.files ?? [])],
-    mayBeCommitted: isRepository || isCluster || !!above?.mayBeCommitted,
+    // A repository that is made later may begin at this folder, below the rules above it.
+    files: [...own, ...(above?.mayBeCommitted ? above.files : [])],
+    mayBeCommitted: isRepository || isOurs || !!above?.mayBeCommitted,
   };
   known.set(folder, rules);
   return rules;
@@ -59,35 +64,38 @@ const hasException = memoized((lines: Set<string>) => [...lines].some((line) => 
 
 /**
  * Runs `write`, and keeps `git add` from taking the secrets among its `targets`, with a line each in
- * the `.gitignore` beside them. A folder that git cannot reach is left alone, unless `write` makes it.
+ * the `.gitignore` beside them. Outside a repository, that is done in a folder that `write` makes,
+ * and in one for which `mayBecomeRepository` is true.
  */
 export async function keepingOutOfGit(
   targets: Target[],
+  mayBecomeRepository: (folder: string) => boolean,
   write: () => Promise<void>,
 ): Promise<void> {
   const secrets = targets.filter(
     ({ write: { content, mode = SECRET_MODE } }) => content !== null && mode === SECRET_MODE,
   );
-  const paths = (isNewFolder: boolean): string[] =>
-    secrets
-      .filter(({ missingFolders }) => missingFolders > 0 === isNewFolder)
-      .map(({ path }) => path);
-  addIgnoreLines(paths(false), false);
+  const known = new Map<string, IgnoreRules>();
+  const afterWrite: (() => void)[] = [];
+  for (const [folder, inFolder] of groupBy(secrets, ({ path }) => dirname(path))) {
+    const rules = readRules(folder, known);
+    const exposed = inFolder.filter(({ path }) => !isIgnored(path, rules));
+    if (exposed.length === 0) continue;
+    const lines = exposed.map(({ path }) => `${exactLine(basename(path))}\n`).join('');
+    const append = (): void => writing(join(folder, GITIGNORE), () => appendLines(folder, lines));
+    if (exposed[0]!.missingFolders > 0) afterWrite.push(append);
+    else if (rules.mayBeCommitted) append();
+    // This is only a precaution, so a file that cannot take the lines must not fail the command.
+    else if (mayBecomeRepository(folder) && !isHomeOrShared(folder))
+      afterWrite.push(() => unlessDamaged(append));
+  }
   await write();
-  addIgnoreLines(paths(true), true);
+  for (const append of afterWrite) append();
 }
 
-function addIgnoreLines(paths: string[], isNewFolder: boolean): void {
-  const known = new Map<string, IgnoreRules>();
-  for (const [folder, inFolder] of groupBy(paths, (path) => dirname(path))) {
-    const rules = readRules(folder, known);
-    if (!(rules.mayBeCommitted || isNewFolder)) continue;
-    const exposed = inFolder.filter((path) => !isIgnored(path, rules));
-    if (exposed.length === 0) continue;
-    const lines = exposed.map((path) => `${exactLine(basename(path))}\n`).join('');
-    writing(join(folder, GITIGNORE), () => appendLines(folder, lines));
-  }
-}
+/** `~/.gitignore` often holds the rules for all of a user's repositories, and `/tmp` is everyone's. */
+const isHomeOrShared = (folder: string): boolean =>
+  folder === homedir() || (statSync(folder).mode & STICKY_BIT) !== 0;
 
 /** Appending lets several runs share a folder, as `cfssljson` does in a parallel script. */
 function appendLines(folder: string, lines: string): void {

@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { PkiError } from '../support/errors.ts';
 import type { Progress } from '../support/progress.ts';
 import { option } from '../support/wording.ts';
-import type { ChangeSet } from './changes.ts';
+import type { ChangeSet, FileChange } from './changes.ts';
 import { commit } from './commit.ts';
 import { toWriteError, writing } from './disk.ts';
 import { assertLockHeld, underLock } from './held-lock.ts';
@@ -10,6 +10,7 @@ import { lockLikeKubectl } from './kubectl-lock.ts';
 import { checkFormat, isForeignFolder } from './layout.ts';
 import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
+import { gainsSecret } from './secrets.ts';
 import { findTargets, realPath } from './targets.ts';
 import { unfinishedChange } from './unfinished.ts';
 import { announceWriting, withSignal } from '../support/abort.ts';
@@ -64,10 +65,10 @@ export async function transact<T>(
       // An abort must not interrupt the repair of an interrupted change.
       const recovery = await withSignal(undefined, () => recover(folder)).catch(failed);
       const { changes, result } = await plan(recovery);
-      const created = options.guardsNewSecrets
-        ? changes.files.filter(({ expected }) => expected === null)
-        : [];
-      await keepingOutOfGit(findTargets(created), () =>
+      const exposed = options.guardsNewSecrets ? changes.files.filter(isNewOrGainsFirstSecret) : [];
+      // A folder such as /etc/kubernetes/pki or ~/.kube gets no .gitignore on a mere chance.
+      const isWorkingFolder = (path: string): boolean => path === process.cwd();
+      await keepingOutOfGit(findTargets(exposed), isWorkingFolder, () =>
         commit(folder, changes, lock, options.onProgress),
       ).catch(failed);
       return result;
@@ -79,6 +80,13 @@ export async function transact<T>(
       lock.release();
     }
   }
+}
+
+function isNewOrGainsFirstSecret({ expected, content }: FileChange): boolean {
+  if (expected === null) return true;
+  const holdsSecret = (bytes: string | Uint8Array): boolean =>
+    gainsSecret(undefined, Buffer.from(bytes));
+  return expected !== undefined && content !== null && !holdsSecret(expected) && holdsSecret(content);
 }
 
 /** The state folder under its parent's real path, against which the journal names files. */

@@ -220,8 +220,8 @@ describeWith(['cfssl', 'cfssljson'], "against cfssl's own programs", () => {
       const [one, other] = [tempDir(), tempDir()];
       await execOk(program('cfssljson'), args, { cwd: one, input });
       await pkiOk(['cfssljson', ...args], { cwd: other, input });
-      expect(readdirSync(join(other))).toHaveLength(3);
-      expect(snapshot(other)).toEqual(snapshot(one));
+      expect(readdirSync(one)).toHaveLength(3);
+      expect(snapshot(other)).toEqual({ ...snapshot(one), '.gitignore': expect.any(String) });
     }
     expect(await pkiOk(['cfssljson', '-bare', '-stdout'], { input: their })).toBe(
       await execOk(program('cfssljson'), ['-bare', '-stdout'], { input: their }),

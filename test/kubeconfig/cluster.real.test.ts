@@ -83,6 +83,7 @@ describeWith(KUBERNETES, 'kubeconfigs, against two kubeadm clusters', () => {
     expect(Object.values(snapshot(cwd)).map((file) => file.slice(0, 3))).toEqual([
       '644',
       '644',
+      '644',
       '600',
     ]);
     const args = create('--cert admin.crt --key admin.key --cluster prod');

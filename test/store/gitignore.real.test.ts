@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import * as pki from '../../src/index.ts';
 import { newCluster } from '../harness/cluster.ts';
-import { execOk, read, tempDir } from '../harness/pki.ts';
+import { execOk, pkiOk, read, tempDir } from '../harness/pki.ts';
 
 const made = await newCluster({ encryption: true });
 
@@ -41,9 +41,7 @@ it.each(['.', 'cluster'])('lets git add take no secret that was written in %s', 
 });
 
 it('adds no line that is not needed', async () => {
-  const [plain, rules] = [tempDir(), read(made, '.gitignore')];
-  await pki.exportNode({ dir: made, node: 'cp-1', out: join(plain, 'cp-1.tar') });
-  expect(fs.readdirSync(plain)).toEqual(['cp-1.tar']);
+  const rules = read(made, '.gitignore');
   await pki.exportNode({ dir: made, node: 'cp-1', out: join(made, 'cp-1.tar') });
   expect(read(made, '.gitignore')).toBe(rules);
 });
@@ -53,4 +51,34 @@ it('guards a folder that it made before there was a repository', async () => {
   await pki.exportCfssl({ dir: made, out: join(root, 'ssl') });
   await execOk('git', ['init', '-q'], { cwd: root });
   expect((await addedFiles(root)).filter((path) => /key|token|kubeconfig/.test(path))).toEqual([]);
+});
+
+it('guards a folder that becomes a repository later, whatever is ignored above it', async () => {
+  const cwd = join(tempDir({ '.gitignore': '*.key\n', 'work/empty.conf': '' }), 'work');
+  await pkiOk(['export', 'node', 'cp-1', '--dir', made], { cwd });
+  await pkiOk(['issue', 'user', '--cn', 'ada', '--out', 'ada', '--dir', made], { cwd });
+  await pkiOk(['token', 'static', 'add', 'ada', '--file', 'users.csv'], { cwd });
+  const admin = join(made, 'users/admin.conf');
+  await pkiOk(['kubeconfig', 'merge', admin, '--kubeconfig', 'empty.conf'], { cwd });
+  await execOk('git', ['init', '-q'], { cwd });
+  const added = await addedFiles(cwd);
+  expect(added.filter((path) => !path.startsWith('.'))).toEqual(['ada.crt']);
+});
+
+it('writes nothing else in a shared folder, or through a link', async () => {
+  const [shared, linked] = [tempDir(), tempDir({ rules: 'mine\n' })];
+  fs.chmodSync(shared, 0o1777);
+  fs.symlinkSync('rules', join(linked, '.gitignore'));
+  for (const folder of [shared, linked])
+    await pki.exportNode({ dir: made, node: 'cp-1', out: join(folder, 'cp-1.tar') });
+  expect([fs.readdirSync(shared), read(linked, 'rules')]).toEqual([['cp-1.tar'], 'mine\n']);
+});
+
+it('gives a cluster folder its lost .gitignore back', async () => {
+  const dir = tempDir();
+  fs.cpSync(made, dir, { recursive: true });
+  fs.rmSync(join(dir, '.gitignore'));
+  await pki.addUser({ dir, name: 'eve' });
+  await execOk('git', ['init', '-q'], { cwd: dir });
+  expect((await addedFiles(dir)).filter((path) => /\.(key|conf)$/.test(path))).toEqual([]);
 });

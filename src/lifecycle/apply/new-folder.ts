@@ -61,3 +61,8 @@ export function draftGitignore(draft: Draft): void {
       mode: PUBLIC_MODE,
     });
 }
+
+/** `cp -r cluster/* copy` leaves the file behind. One that the user has edited stays as it is. */
+export function restoreGitignore(draft: Draft): void {
+  if (!draft.read('.gitignore')) draftGitignore(draft);
+}

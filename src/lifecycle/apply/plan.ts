@@ -26,6 +26,7 @@ import { suggest } from '../../support/wording.ts';
 import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
 import type { IssuedCredential, RetiredCredential } from './credentials.ts';
 import type { ExistingCredential } from './destinations.ts';
+import { restoreGitignore } from './new-folder.ts';
 import { planRemovals } from './removals.ts';
 import { draftRollout, requestsRollout } from './rollout.ts';
 import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';
@@ -102,6 +103,7 @@ export async function planApply(
   for (const path of waiting) if (draft.read(path)) paths.add(path);
   for (const path of draftFiles(cluster, wantedFiles(cluster, authorities, tokens)))
     paths.add(path);
+  restoreGitignore(draft);
   refuseDroppedEncryptionKeys(cluster, options.retireKeys);
   const { checked } = planner;
   const inUse = new Set(Object.values(checked).map(([, sha256]) => sha256));

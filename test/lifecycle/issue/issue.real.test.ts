@@ -148,6 +148,6 @@ describeWith(['openssl'], 'pki issue', () => {
     ).rejects.toMatchObject({ code: 'NOT_FOUND' });
     expect(fs.readdirSync(out)).toEqual([]);
     expect((await issueMany(requests, { dir })).map(({ user }) => user)).toEqual(['a', 'b']);
-    expect(fs.readdirSync(out)).toEqual(['a.crt', 'a.key', 'b.crt', 'b.key']);
+    expect(fs.readdirSync(out)).toEqual(['.gitignore', 'a.crt', 'a.key', 'b.crt', 'b.key']);
   });
 });
