@@ -4,6 +4,7 @@ import type { UserInfo } from './model.ts';
 import { ApiServerSetup, type ApiServerOptions } from './api-server-setup.ts';
 import type { NotAccepted } from './verdict.ts';
 import { PkiError } from '../support/errors.ts';
+import { withoutSecrets } from '../support/secrets.ts';
 import { option } from '../support/wording.ts';
 
 /** Whom a question is about: a credential, or a user by name. */
@@ -48,5 +49,9 @@ export async function prepareQuestion(options: AskerOptions): Promise<{
     const assumed = verdict.assumptions.map((assumption) => `assuming that ${assumption}`);
     return { identity: verdict.identity, cluster, warnings: [...warnings, ...assumed] };
   };
-  return { setting, namespace: credential.namespace, identify };
+  return {
+    setting,
+    namespace: credential.namespace,
+    identify: async (path) => withoutSecrets(await identify(path)),
+  };
 }

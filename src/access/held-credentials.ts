@@ -1,4 +1,5 @@
 import { dirname, join, relative } from 'node:path';
+import { shownAccount } from '../tokens/token-file.ts';
 import { readInventory } from '../inventory/inventory.ts';
 import type { Inventory } from '../inventory/model.ts';
 import { readRecord, type RecordState } from '../store/record.ts';
@@ -76,12 +77,15 @@ export async function listAcceptedCredentials(
 
 function staticTokens({ tokenFile }: Authenticators): HeldCredential[] {
   const rows = new Map(tokenFile?.rows.map((row) => [row.token, row]));
-  return [...rows.values()].map(({ user, groups, line }) => ({
-    ...withAuthenticatedGroup({ username: user, groups }),
-    method: 'static-token',
-    path: `${tokenFile!.file}:${line}`,
-    state: 'current',
-  }));
+  return [...rows.values()].map((row) => {
+    const { user, groups } = shownAccount(row);
+    return {
+      ...withAuthenticatedGroup({ username: user, groups }),
+      method: 'static-token',
+      path: `${tokenFile!.file}:${row.line}`,
+      state: 'current',
+    };
+  });
 }
 
 /** Certificates that were issued elsewhere, replaced or removed. A copy of one still works. */

@@ -2,7 +2,7 @@ import { timestamp } from '../support/duration.ts';
 import { memoized } from '../support/memoized.ts';
 import { decodeJwt, findSigner } from '../tokens/jwt.ts';
 import { readServiceAccountClaims } from '../tokens/service-account.ts';
-import { parseTokenFile } from '../tokens/token-file.ts';
+import { parseTokenFile, shownAccount } from '../tokens/token-file.ts';
 import { usedBy } from './describe-blocks.ts';
 import { type JwtItem, type ItemLocation, type SecretsFileItem } from './items.ts';
 import { type Inventory, type InventoryFile, containerLabel } from '../inventory/model.ts';
@@ -71,7 +71,7 @@ export function describeSecretsFile(
   return {
     kind,
     ...location,
-    rows: rows.map(({ line, user, uid, groups }) => ({ line, user, uid, groups })),
+    rows: rows.map((row) => ({ line: row.line, ...shownAccount(row) })),
     // The API server no longer reads a password file at all.
     traps: kind === 'token-file' ? traps.map(({ line, message }) => ({ line, message })) : [],
     usedBy: usedBy(file.uses),

@@ -10,6 +10,7 @@ import { parseAccessRequest, type AccessRequestOptions } from '../access/request
 import { ApiServerSetup, type ApiServerOptions } from '../access/api-server-setup.ts';
 import { describeSubject } from '../access/subjects.ts';
 import { groupBy } from '../support/collections.ts';
+import { hideSecrets } from '../support/secrets.ts';
 
 export interface WhoCanOptions extends AccessRequestOptions, ApiServerOptions {}
 
@@ -64,5 +65,12 @@ export async function whoCan(options: WhoCanOptions): Promise<WhoCanResult> {
     return grant ? { ...credential, answer: grant.answer, subject: grant.subject } : [];
   });
   const builtInVersion = consultedBuiltInVersion(policy, modes, toQuestion(request));
-  return { request, subjects, credentials, builtInVersion, cluster: setting.server?.dir, warnings };
+  return {
+    request,
+    subjects,
+    credentials,
+    builtInVersion,
+    cluster: setting.server?.dir,
+    warnings: warnings.map(hideSecrets),
+  };
 }

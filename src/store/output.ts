@@ -60,7 +60,11 @@ export async function writeOutputFrom(
     const targets = found.all();
     checkUntouched(targets);
     rollbackWrites = targets.map((target) => restoringWrite(target));
-    await keepingOutOfGit(targets, () => true, () => install(planMoves(targets, { token })));
+    await keepingOutOfGit(
+      targets,
+      () => true,
+      () => install(planMoves(targets, { token })),
+    );
   } catch (error) {
     ignoreAbortFromNowOn();
     // Roll back, or a certificate could stay beside the wrong key. Only the first failure is

@@ -86,7 +86,9 @@ function isNewOrGainsFirstSecret({ expected, content }: FileChange): boolean {
   if (expected === null) return true;
   const holdsSecret = (bytes: string | Uint8Array): boolean =>
     gainsSecret(undefined, Buffer.from(bytes));
-  return expected !== undefined && content !== null && !holdsSecret(expected) && holdsSecret(content);
+  return (
+    expected !== undefined && content !== null && !holdsSecret(expected) && holdsSecret(content)
+  );
 }
 
 /** The state folder under its parent's real path, against which the journal names files. */

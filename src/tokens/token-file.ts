@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { stringify } from 'csv-stringify/sync';
 import { PkiError } from '../support/errors.ts';
+import { HIDDEN, hideSecrets } from '../support/secrets.ts';
 import { type CsvRecord, readCsv } from './csv.ts';
 import { findTraps, type TokenFileTrap, trapError } from './token-traps.ts';
 
@@ -12,7 +13,10 @@ export interface TokenRow {
 }
 
 /** A row with its position in the file, from byte `start` to byte `end`. */
-export interface LocatedTokenRow extends TokenRow, Omit<CsvRecord, 'fields'> {}
+export interface LocatedTokenRow extends TokenRow, Omit<CsvRecord, 'fields'> {
+  /** It has more than four columns, as when a lost line break has joined two rows. */
+  hasSpareColumns: boolean;
+}
 
 export interface TokenFile {
   file: string;
@@ -36,7 +40,20 @@ export function parseTokenFile(input: Buffer | string, file: string): TokenFile 
 
 export function toRow({ fields, line, start, end }: CsvRecord): LocatedTokenRow {
   const [token = '', user = '', uid = '', groups] = fields;
-  return { token, user, uid, groups: groups?.split(',') ?? [], line, start, end };
+  const hasSpareColumns = fields.length > 4;
+  return { token, user, uid, groups: groups?.split(',') ?? [], hasSpareColumns, line, start, end };
+}
+
+/**
+ * A row's names, for a report. If its columns are swapped, or it is joined to the next row, a token
+ * stands among them. In a sound row a name may well be random, and is shown.
+ */
+export function shownAccount(row: LocatedTokenRow): Omit<TokenRow, 'token'> {
+  const mayBeToken = (text: string): boolean =>
+    /[\da-f]{32}/i.test(text) || hideSecrets(text) !== text;
+  const isSound = !row.hasSpareColumns && mayBeToken(row.token);
+  const show = (name: string): string => (isSound || !mayBeToken(name) ? name : HIDDEN);
+  return { user: show(row.user), uid: show(row.uid), groups: row.groups.map(show) };
 }
 
 /** As `parseTokenFile`, but a file on which the API server would not start is an error. */

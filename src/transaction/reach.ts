@@ -56,7 +56,13 @@ export function refuseOutOfReach(
   if (files.length === 0 && events.length === 0) return;
   const cluster = reach.clusterDir === undefined ? undefined : { dir: resolve(reach.clusterDir) };
   const writes: PlannedWrite[] = cluster
-    ? [...files, ...[RECORD_FILE, HISTORY_FOLDER].map((name) => ({ path: join(cluster.dir, STATE_FOLDER, name), content: '' }))]
+    ? [
+        ...files,
+        ...[RECORD_FILE, HISTORY_FOLDER].map((name) => ({
+          path: join(cluster.dir, STATE_FOLDER, name),
+          content: '',
+        })),
+      ]
     : files;
   const isInReach = reachMatcher(reach, options);
   const find = pathResolver();

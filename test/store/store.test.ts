@@ -289,6 +289,10 @@ describe('output', () => {
     }
     expect(tree(dir)).toEqual({ 'a.key': '644 old' });
     await writeOutput(pair(dir), { overwrite: true });
-    expect(tree(dir)).toEqual({ '.gitignore': '644 /a.key\n', 'a.crt': '644 crt', 'a.key': '600 key' });
+    expect(tree(dir)).toEqual({
+      '.gitignore': '644 /a.key\n',
+      'a.crt': '644 crt',
+      'a.key': '600 key',
+    });
   });
 });

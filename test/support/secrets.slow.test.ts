@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { run } from '../../src/cli/run.ts';
-import { hideSecrets } from '../../src/support/secrets.ts';
+import { createBootstrapToken, listStaticTokens } from '../../src/index.ts';
+import { hideSecrets, withoutSecrets } from '../../src/support/secrets.ts';
 import { generateKey } from '../../src/x509/keys.ts';
 import { readPemBlocks } from '../../src/x509/pem.ts';
 import { newCluster } from '../harness/cluster.ts';
@@ -24,6 +25,7 @@ const SECRETS = [
   () => [btoa(pem), btoa(pem).slice(60, 90)],
   () => [readPemBlocks(pem)[0].der.toString('base64'), pem.split('\n')[1].slice(12, 40)],
   (secret = bytes(16).toString('hex')) => [secret, secret],
+  (secret = BigInt(`0x${bytes(40).toString('hex')}`).toString(36)) => [secret, secret],
   (secret = bytes(32).toString('base64')) => [secret, secret.slice(16)],
   (secret = `${bytes(7).toString('hex')}z1`) => [`abc123.${secret}`, secret],
   (secret = bytes(64).toString('base64url')) => [
@@ -130,13 +132,53 @@ it('shows no secret that is in the wrong field of cluster.yaml', async () => {
   }
 });
 
+it('shows no token that has slipped into another column of token.csv', async () => {
+  const [secret, other, id] = [16, 16, 16].map((length) => bytes(length).toString('hex'));
+  const list = (file) => ['token', 'static', 'list', '--file', file];
+  for (const rows of [
+    `ada,${secret},1,system:masters`,
+    `${other},ada,1${secret},bob,2`,
+    `${other},ada,1,system:kubelet-bootstrap${secret},bob,2`,
+  ]) {
+    const file = join(tempDir({ 'token.csv': `${rows}\n` }), 'token.csv');
+    await expectHidden(secret, [
+      list(file),
+      ['inspect', file],
+      ['doctor', file],
+      ['token', 'static', 'remove', 'nobody', '--file', file, '--dry-run'],
+      ['who-can', 'get', 'pods', '--token-auth-file', file, '--dir', dir],
+    ]);
+  }
+  const sound = join(tempDir({ 'token.csv': `${secret},${id},${id}\n` }), 'token.csv');
+  expect((await listStaticTokens({ file: sound })).tokens).toMatchObject([{ user: id, uid: id }]);
+});
+
+it('shows no bootstrap token that is in its own description', async () => {
+  const { token, files } = await createBootstrapToken({ dir, description: 'HERE' });
+  const text = read(files.secret).replace('HERE', `${token.slice(0, -1)}1`);
+  await expectHidden(token.slice(7, -1), [
+    ['token', 'bootstrap', 'list', tempDir({ 'a.yaml': text })],
+  ]);
+});
+
+it('leaves a fix as it must be run', () => {
+  const fix = `pki issue server --cn ${bytes(16).toString('hex')}`;
+  expect(withoutSecrets({ fix })).toEqual({ fix });
+});
+
 it('leaves names, fingerprints and real paths as they are', () => {
   const real = join(tempDir(), bytes(16).toString('hex'));
   fs.mkdirSync(real);
+  const hex = bytes(16).toString('hex');
   for (const message of [
     `cannot read ${real}/ca.key`,
     `serial ${bytes(16).toString('hex')}, key sha256:${bytes(32).toString('hex')}`,
     `https://${bytes(16).toString('hex').toUpperCase()}.gr7.example.com`,
+    `/var/lib/docker/overlay2/${hex}${hex}/merged: no such file, nor ${hex}.crt`,
+    `the certificate "${hex}" of system:node:${hex}, CN=${hex}, for ${hex}.gr7.example.com`,
+    `there is no user "oidc-${hex}" in the context ${hex}-admin`,
+    `${BigInt(`0x${hex}`)}: not a serial in the record`,
+    'no node "db-worker.cluster1internal"',
     'RotateKubeletServerCertificate=true, ValidatingAdmissionPolicyBinding',
     '/Users/Ada/Projects/k8s/Cluster2/nodes/cp1/pki/apiserver.crt: no such file',
     'worker.internalclusters, https://10.0.0.1:6443/users/ada@example.com',

@@ -80,7 +80,7 @@ function departureNote(
 ): string {
   if (!config.externalCA)
     return `the keys that let ${abridge(nodes)} into etcd are revoked, which cannot be undone`;
-  const serials = revoked.map(({ serial }) => serial).join(', ');
+  const serials = revoked.map(({ serial }) => `serial ${serial}`).join(', ');
   const list = draft.displayPath(authorityFiles('etcd').crl);
-  return `${abridge(nodes)} can get into etcd until the outside CA revokes the serials ${serials}; then put its list, in DER, at ${list} and run: ${suggest('apply')}`;
+  return `${abridge(nodes)} can get into etcd until the outside CA revokes ${serials}; then put its list, in DER, at ${list} and run: ${suggest('apply')}`;
 }

@@ -11,6 +11,7 @@ import {
   readBootstrapSecrets,
 } from '../../lifecycle/tokens/bootstrap-files.ts';
 import { TOKENS_FOLDER } from '../../cluster/layout.ts';
+import { withoutSecrets } from '../../support/secrets.ts';
 
 export interface ListBootstrapTokensOptions {
   dir?: string;
@@ -52,5 +53,5 @@ export async function listBootstrapTokens(
       const expires = token.expires?.toISOString();
       return { id, path, state, problem: defect, expires, username, groups, usages, description };
     });
-  return { tokens };
+  return withoutSecrets({ tokens });
 }

@@ -18,7 +18,12 @@ import {
   rotateUsers,
   type StaticEdit,
 } from '../../tokens/static-edits.ts';
-import { parseTokenFile, readTokenFile, type TokenFile } from '../../tokens/token-file.ts';
+import {
+  parseTokenFile,
+  readTokenFile,
+  shownAccount,
+  type TokenFile,
+} from '../../tokens/token-file.ts';
 import { changeCluster, type ChangeOptions } from '../../transaction/change-cluster.ts';
 import { refuseSpecialFile, stateDirForFile } from '../../transaction/single-file.ts';
 import { requireClusterDir } from '../../cluster/require-directory.ts';
@@ -108,7 +113,7 @@ export async function listStaticTokens(
       : readTokenFile(readBytes(path), path);
   return {
     file: file.file,
-    tokens: file.rows.map((row) => ({ ...toAccount(row), line: row.line })),
+    tokens: file.rows.map((row) => ({ ...shownAccount(row), line: row.line })),
     warnings: trapWarnings(file),
   };
 }
