@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import type { Progress } from '../support/progress.ts';
-import { hideSecrets } from '../support/secrets.ts';
+import { hideSecrets, withSafeWarnings } from '../support/secrets.ts';
 import { printable } from '../support/text.ts';
 import { wrapWords, splitKeepingCommands, splitForWrapping } from './views/wrap.ts';
 
@@ -85,8 +85,9 @@ export class Terminal {
   }
 
   json(value: unknown): void {
+    const text = JSON.stringify(withSafeWarnings(value), null, 2);
     // JSON escapes only the first 32 control characters.
-    this.data(`${JSON.stringify(value, null, 2).split('\n').map(printable).join('\n')}\n`);
+    this.data(`${text.split('\n').map(printable).join('\n')}\n`);
   }
 
   /** Prints a result for another program, byte for byte. */

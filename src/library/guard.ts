@@ -1,6 +1,7 @@
 import { type Abortable, withSignal } from '../support/abort.ts';
 import { isRecord } from '../support/collections.ts';
 import { PkiError } from '../support/errors.ts';
+import { withSafeWarnings } from '../support/secrets.ts';
 import { type LocationOptions, withLocationOptions } from '../transaction/location.ts';
 import { type ExactOptionRules, object, type OptionRule, type OptionRules } from './rules.ts';
 
@@ -24,7 +25,7 @@ export function guard<F extends (options: never) => Promise<unknown>, Table>(
     check(options, extraArgument);
     return withLocationOptions(options, () =>
       withSignal(options?.signal, () => operation(options as never)),
-    );
+    ).then(withSafeWarnings);
   };
   return guarded as unknown as F;
 }
@@ -48,7 +49,7 @@ export function guardWithArgument<
     check(options, extraArgument);
     return withLocationOptions(options, () =>
       withSignal(options?.signal, () => operation(first, options as never)),
-    );
+    ).then(withSafeWarnings);
   };
   return guarded as unknown as F;
 }

@@ -10,7 +10,6 @@ import { parseAccessRequest, type AccessRequestOptions } from '../access/request
 import { ApiServerSetup, type ApiServerOptions } from '../access/api-server-setup.ts';
 import { describeSubject } from '../access/subjects.ts';
 import { groupBy } from '../support/collections.ts';
-import { hideSecrets } from '../support/secrets.ts';
 
 export interface WhoCanOptions extends AccessRequestOptions, ApiServerOptions {}
 
@@ -65,12 +64,5 @@ export async function whoCan(options: WhoCanOptions): Promise<WhoCanResult> {
     return grant ? { ...credential, answer: grant.answer, subject: grant.subject } : [];
   });
   const builtInVersion = consultedBuiltInVersion(policy, modes, toQuestion(request));
-  return {
-    request,
-    subjects,
-    credentials,
-    builtInVersion,
-    cluster: setting.server?.dir,
-    warnings: warnings.map(hideSecrets),
-  };
+  return { request, subjects, credentials, builtInVersion, cluster: setting.server?.dir, warnings };
 }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { isRecord } from './collections.ts';
 
 // A key or token that lands in the wrong field would be quoted as a name or a path. No message can
 // know that, so every error and every report passes through here, and secrets are told by shape.
@@ -111,4 +112,10 @@ export function withoutSecrets<T>(report: T): T {
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, clean(item, key)]));
   };
   return clean(report, '') as T;
+}
+
+/** Any result, with its `warnings` as a terminal would show them. The rest may hand over a secret. */
+export function withSafeWarnings<T>(result: T): T {
+  if (!isRecord(result) || !Array.isArray(result.warnings)) return result;
+  return { ...result, ...withoutSecrets({ warnings: result.warnings }) };
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { run } from '../../src/cli/run.ts';
-import { createBootstrapToken, listStaticTokens } from '../../src/index.ts';
+import { createBootstrapToken, listStaticTokens, renew } from '../../src/index.ts';
 import { hideSecrets, withoutSecrets } from '../../src/support/secrets.ts';
 import { generateKey } from '../../src/x509/keys.ts';
 import { readPemBlocks } from '../../src/x509/pem.ts';
@@ -159,6 +159,16 @@ it('shows no bootstrap token that is in its own description', async () => {
   await expectHidden(token.slice(7, -1), [
     ['token', 'bootstrap', 'list', tempDir({ 'a.yaml': text })],
   ]);
+});
+
+it('shows no secret in the warnings of a change', async () => {
+  const secret = bytes(16).toString('hex');
+  const config = parse(read(admin));
+  config.users[0].user.tokenFile = secret;
+  const tree = tempDir({ 'admin.conf': stringify(config) });
+  await expectHidden(secret, [['renew', tree, '--dry-run']]);
+  const { warnings } = await renew({ paths: [tree], dryRun: true });
+  expect(warnings.join()).toContain('names [hidden], which does not exist');
 });
 
 it('leaves a fix as it must be run', () => {
