@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { readInventory } from '../inventory/inventory.ts';
 import { inScope, type Inventory, type InventoryFile } from '../inventory/model.ts';
+import { readRevocationLists } from '../inventory/revocation-lists.ts';
 import { enclosingClusterFolder, isWithin } from '../inventory/scan/path-resolver.ts';
 import { draftFromScan } from '../lifecycle/apply/scanned-draft.ts';
 import type { Tree } from '../lifecycle/reissue/tree.ts';
@@ -110,6 +111,7 @@ export async function changeTree<T>(
         stateDir,
         record,
         rotations: await proveRotations(inventory, { stateDir, clusterDir }, keyring),
+        revocationLists: clusterDir ? [] : await readRevocationLists(inventory),
         clusterDir,
         isSelected,
         refreshOnlyFiles,

@@ -2,9 +2,9 @@ import { readDraftCertificates } from '../../cluster/authorities.ts';
 import type { Draft } from '../../cluster/draft.ts';
 import { authorityFiles, PUBLIC_MODE } from '../../cluster/layout.ts';
 import type { Inventory } from '../../inventory/model.ts';
+import { readRevocationLists } from '../../inventory/revocation-lists.ts';
 import { ISSUERS } from '../../profiles/schema.ts';
 import { readRecord } from '../../store/record.ts';
-import { unlessDamaged } from '../../support/errors.ts';
 import { isIssuedBy } from '../../x509/certificate.ts';
 import { verifySignature } from '../../x509/signature.ts';
 import { certificateKeyId } from '../reissue/record-events.ts';
@@ -16,13 +16,8 @@ export async function draftAdoptedRevocations(draft: Draft, inventory: Inventory
     for (const entry of readRecord(stateDir).values())
       if (entry.state === 'revoked') recordRevoked(draft, entry);
 
-  const blocks = inventory.files
-    .flatMap(({ containers }) => containers.flatMap((container) => container.blocks))
-    .filter(({ kind }) => kind === 'crl');
-  if (blocks.length === 0) return;
-  const { parseCrl } = await import('../../x509/crl.ts');
-  const lists = blocks
-    .flatMap(({ der }) => unlessDamaged(() => parseCrl(der)) ?? [])
+  const lists = (await readRevocationLists(inventory))
+    .map(({ list }) => list)
     .sort((a, b) => +b.thisUpdate - +a.thisUpdate);
   for (const files of ISSUERS.map(authorityFiles)) {
     const [ca] = readDraftCertificates(draft, files.certificate);

@@ -11,8 +11,10 @@ import { memoized } from '../../support/memoized.ts';
 import type { Certificate } from '../../x509/certificate.ts';
 import { EXTENSION } from '../../x509/extensions.ts';
 import { formatName } from '../../x509/name.ts';
+import { verifySignature } from '../../x509/signature.ts';
 import { isRevoked } from '../revocation/revoked-keys.ts';
-import { findSigningCAs, type Tree } from './tree.ts';
+import { certificateKeyId } from './record-events.ts';
+import { authoritiesWithKey, findSigningCAs, type Tree } from './tree.ts';
 import { isBackdated } from '../../inventory/backdated.ts';
 
 // What the record and cluster.yaml say of a certificate that was found in the files.
@@ -51,10 +53,24 @@ const removedFileMatcher = memoized(({ config, applied }: Cluster): ((path: stri
   return (path) => gone.has(path);
 });
 
+/** A successor has a new serial, and so would escape the list. In a rotation, one list serves both CAs. */
+function isOnRevocationList(tree: Tree, leaf: Certificate): boolean {
+  const lists = tree.revocationLists.filter(({ serials }) => serials.has(leaf.serial));
+  if (lists.length === 0) return false;
+  const issuers = findSigningCAs(tree, leaf).map(({ certificate }) => certificateKeyId(certificate));
+  const partners = tree.rotations
+    .flatMap(({ keys }) => keys.map(({ from, to }) => [from, to]))
+    .filter((pair) => pair.some((keyId) => issuers.includes(keyId)));
+  return [...issuers, ...partners.flat()]
+    .flatMap((keyId) => authoritiesWithKey(tree, keyId))
+    .some(({ certificate }) => lists.some(({ list }) => verifySignature(list, certificate.publicKey)));
+}
+
 /** Why a certificate must not be renewed, or undefined if it may be. */
 export function reasonNotToRenew(tree: Tree, found: FoundCertificate): string | undefined {
   const state = recordedState(tree, found.certificate);
   if (isRevoked(tree.draft, found.certificate)) return 'it was revoked';
+  if (isOnRevocationList(tree, found.certificate)) return 'a revocation list names it';
   if (state === 'removed') return 'its user or node was removed';
   const cluster = openTreeCluster(tree);
   if (cluster && pathsInCluster(tree, found).every(removedFileMatcher(cluster)))

@@ -7,6 +7,7 @@ import type {
   InventoryFile,
 } from '../../inventory/model.ts';
 import { filesByName } from '../../inventory/pairing.ts';
+import type { FoundRevocationList } from '../../inventory/revocation-lists.ts';
 import { isSuperseded } from '../../inventory/roles.ts';
 import type { Keyring } from '../../signers/keyring.ts';
 import type { RecordEntry } from '../../store/record.ts';
@@ -28,6 +29,8 @@ export interface Tree {
   stateDir: string;
   record: Map<string, RecordEntry>;
   rotations: Rotation[];
+  /** None for a cluster folder, whose lists come from its record. */
+  revocationLists: FoundRevocationList[];
   /** The cluster folder that the PATHs are, hold or lie in. All of it is in the inventory. */
   clusterDir: string | undefined;
   /** Whether the PATHs name the file, or something that they name refers to it. */

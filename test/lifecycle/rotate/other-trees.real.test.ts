@@ -53,6 +53,20 @@ describeWith(['openssl'], 'a rotation of an openssl tree', () => {
     }
   });
 
+  it('never gives a new serial to a certificate that a list names', async () => {
+    const dir = await opensslTree();
+    const ca = 'ca -config ca.cnf -cert certs/ca.crt -keyfile private/ca.key';
+    await opensslIn(dir)(`${ca} -revoke certs/dodo.crt`);
+    await opensslIn(dir)(`${ca} -gencrl -crldays 30 -out list.pem`);
+    const [paths, before] = [[dir], read(dir, 'certs/dodo.crt')];
+    for (const step of ['start', 'switch']) {
+      await rotateCA(step, { paths });
+      expect((await renew({ paths, all: true })).skipped[0].reason).toContain('revocation list');
+    }
+    expect((await rotateCA('finish', { paths })).stage).toBe('finished');
+    expect(read(dir, 'certs/dodo.crt')).toBe(before);
+  });
+
   it("hands out a client's new key with its certificate, and never the CA's", async () => {
     const dir = await opensslTree();
     await rotateCA('start', { paths: [dir] });
