@@ -69,7 +69,7 @@ export type { ChangedFile } from '../cluster/draft.ts';
 export type { CutOff } from '../lifecycle/rotate/cut-off.ts';
 export type { RotationInProgress } from '../lifecycle/rotate/in-progress.ts';
 export type { LiveOptions, ServerCheck } from '../lifecycle/rotate/live.ts';
-export type { StageReached } from '../lifecycle/rotate/outcome.ts';
+export type { StageReached } from '../lifecycle/rotate/state.ts';
 export type { StillTrusted } from '../lifecycle/rotate/still-trusted.ts';
 export type { SavedRollout } from '../lifecycle/rotate/saved-rollout.ts';
 export type { RotationKind, RotationStage, RotationStep } from '../lifecycle/rotate/state.ts';

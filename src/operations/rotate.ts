@@ -16,6 +16,7 @@ import {
   nextStageCommand,
   type RotationKind,
   type RotationStep,
+  type StageReached,
 } from '../lifecycle/rotate/state.ts';
 import {
   readSavedRollout,
@@ -29,12 +30,7 @@ import { at, PkiError } from '../support/errors.ts';
 import { didYouMean } from '../support/did-you-mean.ts';
 import { option, suggest } from '../support/wording.ts';
 import { changeTree, type TreeOptions } from '../transaction/change-tree.ts';
-import {
-  type StageReached,
-  summarizeStage,
-  discoveryHash,
-  reportedKeys,
-} from '../lifecycle/rotate/outcome.ts';
+import { summarizeStage, discoveryHash, reportedKeys } from '../lifecycle/rotate/outcome.ts';
 
 export interface RotateOptions extends TreeOptions, LiveOptions {
   /** Goes on although something would be cut off or missed. */

@@ -57,13 +57,17 @@ const removedFileMatcher = memoized(({ config, applied }: Cluster): ((path: stri
 function isOnRevocationList(tree: Tree, leaf: Certificate): boolean {
   const lists = tree.revocationLists.filter(({ serials }) => serials.has(leaf.serial));
   if (lists.length === 0) return false;
-  const issuers = findSigningCAs(tree, leaf).map(({ certificate }) => certificateKeyId(certificate));
+  const issuers = findSigningCAs(tree, leaf).map(({ certificate }) =>
+    certificateKeyId(certificate),
+  );
   const partners = tree.rotations
     .flatMap(({ keys }) => keys.map(({ from, to }) => [from, to]))
     .filter((pair) => pair.some((keyId) => issuers.includes(keyId)));
   return [...issuers, ...partners.flat()]
     .flatMap((keyId) => authoritiesWithKey(tree, keyId))
-    .some(({ certificate }) => lists.some(({ list }) => verifySignature(list, certificate.publicKey)));
+    .some(({ certificate }) =>
+      lists.some(({ list }) => verifySignature(list, certificate.publicKey)),
+    );
 }
 
 /** Why a certificate must not be renewed, or undefined if it may be. */

@@ -1,9 +1,6 @@
 import { type AuthorityName, servesAs } from '../../kubernetes/trust-domains.ts';
 import type { StagePlan } from './plan.ts';
-import { signingAndStandbyKeys, type RotationStage, type RotatedKey } from './state.ts';
-
-/** Where a rotation stands after a step. */
-export type StageReached = RotationStage | 'finished' | 'aborted';
+import { signingAndStandbyKeys, type StageReached, type RotatedKey } from './state.ts';
 
 const OUTCOMES: Record<StageReached, string> = {
   started: 'old and new are trusted, and the old signs',

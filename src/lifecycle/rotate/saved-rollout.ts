@@ -4,8 +4,7 @@ import type { FileChange } from '../../store/changes.ts';
 import { stateDamagedError } from '../../store/layout.ts';
 import { isRecord } from '../../support/collections.ts';
 import { readIfPresent } from '../../support/files.ts';
-import type { StageReached } from './outcome.ts';
-import type { RotationKind } from './state.ts';
+import type { RotationKind, StageReached } from './state.ts';
 
 /** The roll-out of the last stage that a rotation took. It outlives the rotation. */
 export interface SavedRollout {

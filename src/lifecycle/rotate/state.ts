@@ -11,6 +11,9 @@ export type RotationStep = 'start' | 'switch' | 'finish' | 'abort';
  */
 export type RotationStage = 'started' | 'switched' | 'reverted';
 
+/** Where a rotation stands after a step. */
+export type StageReached = RotationStage | 'finished' | 'aborted';
+
 /** One key that is being replaced. Its paths are absolute. */
 export interface RotatedKey {
   /** The CA's roles. It is empty for the service-account key. */
