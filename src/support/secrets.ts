@@ -114,8 +114,9 @@ export function withoutSecrets<T>(report: T): T {
   return clean(report, '') as T;
 }
 
-/** Any result, with its `warnings` as a terminal would show them. The rest may hand over a secret. */
+/** Any result, with no secret in its warnings and notes. The rest may be meant to hand one over. */
 export function withSafeWarnings<T>(result: T): T {
-  if (!isRecord(result) || !Array.isArray(result.warnings)) return result;
-  return { ...result, ...withoutSecrets({ warnings: result.warnings }) };
+  if (!isRecord(result)) return result;
+  const lists = Object.entries(result).filter(([key]) => key === 'warnings' || key === 'notes');
+  return lists.length === 0 ? result : { ...result, ...withoutSecrets(Object.fromEntries(lists)) };
 }

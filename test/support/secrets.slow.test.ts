@@ -167,8 +167,8 @@ it('shows no secret in the warnings of a change', async () => {
   config.users[0].user.tokenFile = secret;
   const tree = tempDir({ 'admin.conf': stringify(config) });
   await expectHidden(secret, [['renew', tree, '--dry-run']]);
-  const { warnings } = await renew({ paths: [tree], dryRun: true });
-  expect(warnings.join()).toContain('names [hidden], which does not exist');
+  const { notes } = await renew({ paths: [tree], dryRun: true });
+  expect(notes.join()).toContain('names [hidden], which does not exist');
 });
 
 it('leaves a fix as it must be run', () => {
