@@ -13,7 +13,7 @@ import {
 import { hookEnvironment } from '../../src/rollout/hook.ts';
 import { planRollout } from '../../src/rollout/plan.ts';
 import { CONTROL_PLANE, editCluster, newCluster } from '../harness/cluster.ts';
-import { pki, pkiOk, snapshot } from '../harness/pki.ts';
+import { pki, pkiOk, snapshot, tempDir } from '../harness/pki.ts';
 import { commandsIn, stepsIn } from './support.ts';
 
 const worker = (name) => ({
