@@ -101,7 +101,12 @@ export async function sign(call: CfsslCall): Promise<string> {
     publicKey: request.publicKey,
     profile: loadSigningProfile(call),
   };
-  const cert = await signWithProfile(input, await loadSigner(call), call);
+  const signer = await loadSigner(call);
+  // No other command certifies a key that it is given, so no other loads this.
+  const { revokedKeyGate } = await import('../lifecycle/revocation/ca-in-files.ts');
+  const caPaths = ['ca', 'ca-key'].map((flag) => requiredFlag(call, flag).replace(/^file:/, ''));
+  revokedKeyGate(caPaths)(request.publicKey, inputDisplayName(path));
+  const cert = await signWithProfile(input, signer, call);
   return formatResponse({ cert, csr: toPem('CERTIFICATE REQUEST', request.der) });
 }
 

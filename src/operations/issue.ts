@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { readAuthority } from '../cluster/authorities.ts';
 import { openCluster } from '../cluster/cluster.ts';
 import { CLUSTER_FILE, clusterDir } from '../cluster/directory.ts';
-import { Draft } from '../cluster/draft.ts';
-import { enclosingClusterFolder } from '../inventory/scan/path-resolver.ts';
-import { refuseRevokedKey } from '../lifecycle/revocation/revoked-keys.ts';
+import { revokedKeyGate } from '../lifecycle/revocation/ca-in-files.ts';
 import { recordIssued } from '../lifecycle/reissue/record-events.ts';
 import type { IssuerName } from '../profiles/schema.ts';
 import type { FileChange } from '../store/changes.ts';
@@ -107,9 +105,7 @@ async function issueWithFiles(
   const ca = { certificate, signer: { ...signer, isTrustUnknown: true }, chain };
   const dir = clusterDir(options.dir);
   const cluster = existsSync(join(dir, CLUSTER_FILE)) ? openCluster(dir) : undefined;
-  // A cluster's CA knows its revoked keys even when it is named by its files.
-  const folders = [enclosingClusterFolder(dirname(resolve(caKey))), cluster?.draft.dir];
-  const drafts = folders.flatMap((folder) => (folder === undefined ? [] : new Draft(folder)));
+  const refuseRevoked = revokedKeyGate([caCert, caKey], dir);
   let results: IssueResult[] = [];
   await writeOutputFrom(
     2 * requests.length,
@@ -119,7 +115,7 @@ async function issueWithFiles(
         keyring,
         caFor: async () => ca,
         take({ files, certificate: { publicKey }, result }: SignedFiles): void {
-          for (const draft of drafts) refuseRevokedKey(draft, publicKey, `"${result.subject}"`);
+          refuseRevoked(publicKey, `"${result.subject}"`);
           add(files);
         },
       };

@@ -7,6 +7,8 @@ export const STATE_FOLDER = '.pki';
 export const FORMAT_VERSION = 1;
 export const FORMAT_FILE = 'format';
 export const RECORD_FILE = 'issued.jsonl';
+/** A copy of the record's revocations, beside the state folder. It is backed up with the CAs. */
+export const REVOCATIONS_FILE = 'ca/revoked.jsonl';
 export const HISTORY_FOLDER = 'history';
 export const KEYS_FOLDER = 'keys';
 export const GITIGNORE = '.gitignore';

@@ -1,8 +1,8 @@
-import { copyFileSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { flush, remove, rename, writing } from './disk.ts';
 import { giveTo } from './owner.ts';
-import { checkFormat, RECORD_FILE } from './layout.ts';
+import { checkFormat, RECORD_FILE, REVOCATIONS_FILE } from './layout.ts';
 import { readLines } from './json-lines.ts';
 import { pendingJournal } from './unfinished.ts';
 
@@ -81,19 +81,33 @@ export function readRecord(stateDir: string): Map<string, RecordEntry> {
   // Events are appended before their change takes effect, so skip those of an uncommitted change.
   const journal = pendingJournal(stateDir);
   const uncommitted = journal?.phase === 'installing' ? undefined : journal?.header?.recordSize;
-  return readRecordUpTo(stateDir, Math.min(size, uncommitted ?? size));
+  const entries = readRecordUpTo(stateDir, Math.min(size, uncommitted ?? size));
+  // A record that was lost, or restored from a backup, must not bring a key back.
+  for (const event of readKeptRevocations(dirname(stateDir))) applyEvent(entries, event);
+  return entries;
+}
+
+/** The revocations that a cluster folder keeps beside its CAs. */
+export function readKeptRevocations(dir: string): StampedEvent[] {
+  const path = join(dir, REVOCATIONS_FILE);
+  return existsSync(path) ? [...readLines<StampedEvent>(path)] : [];
 }
 
 /** The record as it stood when it was `size` bytes long. */
 export function readRecordUpTo(stateDir: string, size: number): Map<string, RecordEntry> {
   const entries = new Map<string, RecordEntry>();
   if (size === 0) return entries;
-  for (const { event, time, ...rest } of readLines<StampedEvent>(recordPath(stateDir), 0, size)) {
+  for (const event of readLines<StampedEvent>(recordPath(stateDir), 0, size))
+    applyEvent(entries, event);
+  return entries;
+}
+
+function applyEvent(entries: Map<string, RecordEntry>, { event, time, ...rest }: StampedEvent): void {
     const known = entries.get(rest.sha256);
     const keyId = rest.keyId ?? known?.keyId;
     if (known?.state === 'revoked') {
       known.keyId = keyId;
-      continue;
+      return;
     }
     entries.set(rest.sha256, {
       sha256: rest.sha256,
@@ -104,6 +118,4 @@ export function readRecordUpTo(stateDir: string, size: number): Map<string, Reco
       when: time,
       certificate: event === 'issued' ? (rest as IssuedCertificate) : known?.certificate,
     });
-  }
-  return entries;
 }

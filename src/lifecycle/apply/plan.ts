@@ -30,6 +30,7 @@ import { restoreGitignore } from './new-folder.ts';
 import { planRemovals } from './removals.ts';
 import { draftRollout, requestsRollout } from './rollout.ts';
 import { draftLeafRequest, pendingFiles } from '../outside-ca/leaf-requests.ts';
+import { draftKeptRevocations } from '../revocation/kept-revocations.ts';
 import { revokeRemovedEtcdAccess } from '../revocation/removed-members.ts';
 import { draftRevocationList } from '../revocation/revocation-list.ts';
 import { describeForRecord, revokeKeys } from '../revocation/revoke-keys.ts';
@@ -88,7 +89,8 @@ export async function planApply(
   revokeKeys(draft, authorities, stillInUse);
   await planner.issue(onProgress);
   if (!config.externalCA)
-    for (const issuer of ISSUERS) await draftRevocationList(draft, issuer, now);
+    for (const issuer of ISSUERS) await draftRevocationList(cluster, issuer, now);
+  draftKeptRevocations(draft, now);
 
   await draftTokenFiles(cluster, authorities.cluster, now);
 

@@ -51,7 +51,7 @@ async function findCertificateToRevoke(
   const inRecord = (): IssuedCertificate[] =>
     [...draft.record().values()]
       .flatMap(({ certificate }) => certificate ?? [])
-      .filter(/^[\da-f]{64}$/i.test(name) ? fingerprintMatcher(name) : serialMatcher(name));
+      .filter(/^([\da-f]{2}:?){32}$/i.test(name) ? fingerprintMatcher(name) : serialMatcher(name));
 
   const matches = existsSync(name) || /[./]/.test(name) ? await inFile() : inRecord();
   if (matches.length === 0) {

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import type { Authorities } from '../../cluster/authorities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { authorityFiles, nodeFile, splitNodeFile } from '../../cluster/layout.ts';
 import { NODE_CREDENTIALS } from '../../kubernetes/credentials.ts';
 import type { RolloutAction } from '../../rollout/model.ts';
+import { listFolder } from '../../store/layout.ts';
 import { unique } from '../../support/collections.ts';
 import { abridge } from '../../support/text.ts';
 import { suggest } from '../../support/wording.ts';
@@ -59,7 +61,7 @@ export function revokeRemovedEtcdAccess(
   };
 }
 
-function findUnwantedEtcdCertificates({ applied, config }: Cluster): Set<string> {
+function findUnwantedEtcdCertificates({ applied, config, draft }: Cluster): Set<string> {
   const wanted = new Set(
     config.nodes.flatMap(({ name, roles }) =>
       ETCD_CREDENTIALS.filter(({ heldBy }) => roles.includes(heldBy)).map(({ file }) =>
@@ -68,8 +70,15 @@ function findUnwantedEtcdCertificates({ applied, config }: Cluster): Set<string>
     ),
   );
   const files = new Set<string | undefined>(ETCD_CREDENTIALS.map(({ file }) => `${file}.crt`));
+  // Without `.pki`, the bundles that are left show who had access.
+  const inBundles = (): string[] =>
+    listFolder(draft.displayPath('nodes'))
+      .filter((name) => !name.startsWith('.'))
+      .flatMap((name) => ETCD_CREDENTIALS.map(({ file }) => nodeFile(name, `${file}.crt`)))
+      .filter((path) => existsSync(draft.displayPath(path)));
+  const earlier = applied.name ? applied.files : inBundles();
   return new Set(
-    applied.files.filter((path) => files.has(splitNodeFile(path)?.file) && !wanted.has(path)),
+    earlier.filter((path) => files.has(splitNodeFile(path)?.file) && !wanted.has(path)),
   );
 }
 
