@@ -8,6 +8,7 @@ const IRREGULAR_FLAG_NAMES: Record<string, string> = {
   nodes: 'control-plane',
   passphrase: 'passphrase-file',
   password: 'password-file',
+  resourceNames: 'resource-name',
   resources: 'resource',
   retireKeys: 'retire-key',
   roles: 'role',

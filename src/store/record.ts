@@ -102,20 +102,23 @@ export function readRecordUpTo(stateDir: string, size: number): Map<string, Reco
   return entries;
 }
 
-function applyEvent(entries: Map<string, RecordEntry>, { event, time, ...rest }: StampedEvent): void {
-    const known = entries.get(rest.sha256);
-    const keyId = rest.keyId ?? known?.keyId;
-    if (known?.state === 'revoked') {
-      known.keyId = keyId;
-      return;
-    }
-    entries.set(rest.sha256, {
-      sha256: rest.sha256,
-      serial: rest.serial ?? known?.serial,
-      keyId,
-      issuerKeyId: rest.issuerKeyId || known?.issuerKeyId,
-      state: event === 'issued' || event === 'reinstated' ? 'current' : event,
-      when: time,
-      certificate: event === 'issued' ? (rest as IssuedCertificate) : known?.certificate,
-    });
+function applyEvent(
+  entries: Map<string, RecordEntry>,
+  { event, time, ...rest }: StampedEvent,
+): void {
+  const known = entries.get(rest.sha256);
+  const keyId = rest.keyId ?? known?.keyId;
+  if (known?.state === 'revoked') {
+    known.keyId = keyId;
+    return;
+  }
+  entries.set(rest.sha256, {
+    sha256: rest.sha256,
+    serial: rest.serial ?? known?.serial,
+    keyId,
+    issuerKeyId: rest.issuerKeyId || known?.issuerKeyId,
+    state: event === 'issued' || event === 'reinstated' ? 'current' : event,
+    when: time,
+    certificate: event === 'issued' ? (rest as IssuedCertificate) : known?.certificate,
+  });
 }

@@ -297,7 +297,7 @@ describe('pki apply', () => {
         const hasLostAccess = before.nodes.some(({ name, roles }) =>
           roles.some((role) => role !== 'worker' && !kept(name).includes(role)),
         );
-        const isList = ([path]) => path.endsWith('/etcd/ca.crl');
+        const isList = ([path]) => path.endsWith('/etcd/ca.crl') || path === 'ca/revoked.jsonl';
         expect(identities(dir).some(isList)).toBe(hasLostAccess);
         expect(identities(dir).filter((file) => !isList(file))).toEqual(
           identities(await newCluster(after)),

@@ -75,4 +75,3 @@ it("refuses a revoked key when the CA is named by links to the cluster's files",
     'its key was revoked',
   );
 });
-
