@@ -95,6 +95,7 @@ describeWith(['kubeadm'], 'a rotation of a kubeadm tree', () => {
   it.each([
     ['damaged', damageKeyFile, DAMAGED],
     ['away', fs.rmSync, /is not beside it/],
+    ['wrong', (path) => fs.copyFileSync(join(path, '../apiserver.key'), path), /is not beside it/],
   ])('does not go on with the other CAs while one key is %s', async (_, spoil, message) => {
     const { root, options, pki } = await treeAfter(rotateCA, 'start');
     for (const step of ['switch', 'finish']) {

@@ -1,10 +1,11 @@
 import { dirname } from 'node:path';
 import { refuseDamagedKeys } from '../../../inventory/damaged-keys.ts';
-import { filesByName } from '../../../inventory/pairing.ts';
+import type { KeyCopy } from '../../../inventory/model.ts';
+import { certificatesFor, filesByName } from '../../../inventory/pairing.ts';
 import { PkiError } from '../../../support/errors.ts';
 import { option } from '../../../support/wording.ts';
 import { certificateKeyId } from '../../reissue/record-events.ts';
-import { fileAt, type Tree } from '../../reissue/tree.ts';
+import { fileAt, isCA, type Tree } from '../../reissue/tree.ts';
 import type { RotationKind } from '../state.ts';
 import { trustBundlesHolding } from './ca-site.ts';
 import { keysInFolder } from './site.ts';
@@ -18,6 +19,8 @@ export function refuseHiddenRotations(tree: Tree, kind: RotationKind, force: boo
   const seen = new Set(
     tree.rotations.flatMap(({ keys }) => keys).flatMap(({ from, to }) => [from, to]),
   );
+  const mayBeCAKey = ({ key }: KeyCopy): boolean =>
+    key.encrypted || certificatesFor(inventory, key.load()!.publicKey).some(isCA);
   return [...filesByName(inventory)].flatMap(([name, file]) => {
     const [, standby, stem] = /^((.*)-(?:next|previous))\.key$/.exec(name) ?? [];
     if (stem === undefined || !tree.isSelected(file)) return [];
@@ -27,7 +30,7 @@ export function refuseHiddenRotations(tree: Tree, kind: RotationKind, force: boo
       keyStem === stem ? copy : [],
     );
     refuseDamagedKeys(inventory, signers);
-    if (!ca || signers.length > 0 || seen.has(certificateKeyId(ca.certificate))) return [];
+    if (!ca || signers.some(mayBeCAKey) || seen.has(certificateKeyId(ca.certificate))) return [];
     if (trustBundlesHolding([ca.found]).length === 0) return [];
     const message = `${displayPath(name)}: shows a rotation, but the key of the CA that signs is not beside it`;
     if (force) return `${message}; that CA is left as it is`;
