@@ -9,9 +9,11 @@ import { type HistoryOptions, locateHistory } from '../transaction/locate-histor
 import type { Abortable } from '../support/abort.ts';
 import type { Rollout } from '../rollout/model.ts';
 import { undoRollout } from '../rollout/undo.ts';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { lstatIfPresent } from '../store/disk.ts';
 import { irreplaceablePaths, refuseHarmToKeptFiles } from '../transaction/kept-files.ts';
+import { HISTORY_FOLDER } from '../store/layout.ts';
+import { refuseLinkOutOfCopy } from '../transaction/reach.ts';
 
 export interface UndoOptions extends HistoryOptions, Abortable {
   dryRun?: boolean;
@@ -41,6 +43,7 @@ const NO_CHANGES: ChangeSet = { command: 'undo', summary: '', files: [] };
 export async function undo(options: UndoOptions = {}): Promise<UndoReport> {
   const location = locateHistory(options);
   const { stateDir } = location;
+  refuseLinkOutOfCopy(join(stateDir, HISTORY_FOLDER), 'for a rehearsal, copy with cp -aL');
   const { path } = options;
   const kubeconfigs = path && statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
   const emptyReport = {

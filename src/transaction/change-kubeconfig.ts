@@ -63,7 +63,7 @@ export async function changeKubeconfig(
         })),
       );
       const paths = files.map(({ path }) => path);
-      paths.forEach(refuseLinkOutOfCopy);
+      paths.forEach((path) => refuseLinkOutOfCopy(path));
       return {
         changes: { command: `kubeconfig ${edit.command}`, summary: summarize(changes), files },
         result: withoutSecrets({ dryRun, files: paths, changes, warnings }),

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import type { DraftedWrite } from '../cluster/draft.ts';
-import { enclosingClusterFolder, isWithin } from '../inventory/scan/path-resolver.ts';
+import { isClusterFolder, isWithin } from '../inventory/scan/path-resolver.ts';
 import type { ChangeSet, FileChange } from '../store/changes.ts';
 import { changeIds } from '../store/history.ts';
 import { readHeader, wasCopied } from '../store/journal.ts';
@@ -13,6 +13,7 @@ import { PkiError } from '../support/errors.ts';
 import { memoized } from '../support/memoized.ts';
 import { abridge, shellQuote } from '../support/text.ts';
 import { option } from '../support/wording.ts';
+import { ancestorFolders } from '../store/find.ts';
 
 // A copy keeps the links and absolute paths of its original. So each write is judged by where it
 // really lands, and a change that would leave what was named is refused whole.
@@ -80,12 +81,12 @@ export function refuseOutOfReach(
 }
 
 /** A file that is named may be a link, unless it leads out of a copy of a cluster folder. */
-export function refuseLinkOutOfCopy(path: string): void {
-  const dir = enclosingClusterFolder(dirname(resolve(path)));
+export function refuseLinkOutOfCopy(path: string, hint?: string): void {
+  const dir = ancestorFolders(resolve(path)).find(isClusterFolder);
   const real = realPath(path);
   if (dir === undefined || isWithin(real, realPath(dir)) || isOriginal({ dir })) return;
   throw new PkiError('OUT_OF_REACH', `${path}: a link leads out of the cluster folder`, {
-    hint: `to change the file that it leads to, name that: ${shellQuote(real)}`,
+    hint: hint ?? `to change the file that it leads to, name that: ${shellQuote(real)}`,
   });
 }
 

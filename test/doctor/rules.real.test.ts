@@ -59,7 +59,7 @@ describe('the list of rules', () => {
 
   it('has a case for each rule that one tree can show', () => {
     const tested = new Set([...KUBEADM_CASES, ...FOLDER_CASES].map(([rule]) => rule));
-    const elsewhere = ['nodes-disagree', 'two-rotations', 'live-differs', 'live-unreachable'];
+    const elsewhere = ['two-rotations', 'nodes-disagree', 'live-differs', 'live-unreachable'];
     expect(ids.filter((id) => !tested.has(id))).toEqual(elsewhere);
   });
 

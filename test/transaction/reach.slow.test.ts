@@ -56,6 +56,19 @@ describe('a copy of a cluster folder', () => {
     expect(snapshot(vault)).not.toEqual(before[0]);
   });
 
+  it.each(['.pki', '.pki/history'])('undoes nothing of its original through %s', async (name) => {
+    const dir = await clusterFolder();
+    const vault = moveToVault(dir, name);
+    await lib.addUser({ dir, name: 'eve' });
+    const copy = copyOf(dir);
+    const before = [snapshot(vault), snapshot(dir)];
+    await expect(lib.undo({ dir: copy })).rejects.toMatchObject(OUT_OF_REACH);
+    expect([snapshot(vault), snapshot(dir)]).toEqual(before);
+
+    await lib.undo({ dir });
+    expect(fs.existsSync(join(dir, 'users/eve.conf'))).toBe(false);
+  });
+
   it.each([false, true])('stays a copy after a change of its own (.pki lost: %s)', async (lost) => {
     const dir = await clusterFolder();
     moveToVault(dir, 'ca');
