@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readRotations } from '../../../src/lifecycle/rotate/state.ts';
+import { readNotes } from '../../../src/lifecycle/rotate/note.ts';
 import { renew } from '../../../src/operations/renew.ts';
 import { rotateCA, rotateServiceAccountKey } from '../../../src/operations/rotate.ts';
 import { readRecord } from '../../../src/store/record.ts';
@@ -38,7 +38,7 @@ const stateOf = (dir) => join(dir, '.pki');
 /** All that tells before from after, though each run makes other keys. */
 const outcome = (dir, before) => ({
   changed: changedFiles(before, snapshot(dir, { state: false })),
-  stages: readRotations(stateOf(dir)).map(({ kind, stage }) => `${kind} ${stage}`),
+  stages: readNotes(stateOf(dir)).map(({ kind, stage }) => `${kind} ${stage}`),
   record: Array.from(readRecord(stateOf(dir)).values(), ({ state }) => state).sort(),
 });
 
