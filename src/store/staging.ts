@@ -14,7 +14,6 @@ import {
   lstatIfPresent,
   writing,
 } from './disk.ts';
-import { FileCreator } from './file-creator.ts';
 import { assertLockHeld } from './held-lock.ts';
 import { GITIGNORE } from './layout.ts';
 import { giveTo, type Owner, ownerForNewFiles } from './owner.ts';
@@ -63,7 +62,7 @@ export interface StagingOptions extends StagedNames {
 
 /**
  * Writes and flushes, under a temporary name, the new content of each target that `produce` adds.
- * Nothing visible changes. Writing has stopped by the time that this settles, even if it fails.
+ * Nothing visible changes.
  */
 export async function stageFrom(
   expectedFiles: number,
@@ -75,7 +74,6 @@ export async function stageFrom(
   const anchors = new Set(alsoFlush);
   const folders = new Set<string>();
   const files: string[] = [];
-  const creator = new FileCreator(expectedFiles);
   let earlyFlush: Promise<boolean> | undefined;
   const makeFolders = (folder: string, levels: number, owner: Owner | undefined): void => {
     if (levels === 0 || folders.has(folder)) return;
@@ -92,7 +90,6 @@ export async function stageFrom(
     assertLockHeld();
     createFile({
       path,
-      displayPath: path,
       content: '*\n',
       mode: SECRET_MODE,
       attributes: undefined,
@@ -121,14 +118,16 @@ export async function stageFrom(
     if (write.link) return;
     const old = status ?? write.attributes;
     const kept = old && (inherit?.(target, old) ?? old);
-    creator.create({
-      path: staged,
-      displayPath: write.path,
-      content,
-      mode,
-      attributes: kept && { mode: kept.mode, uid: kept.uid, gid: kept.gid },
-      owner: owner && staysWithRoot?.(target) ? undefined : owner,
-    });
+    assertLockHeld();
+    writing(write.path, () =>
+      createFile({
+        path: staged,
+        content,
+        mode,
+        attributes: kept && { mode: kept.mode, uid: kept.uid, gid: kept.gid },
+        owner: owner && staysWithRoot?.(target) ? undefined : owner,
+      }),
+    );
     files.push(staged);
     if (
       expectedFiles > FILES_AFTER_EARLY_FLUSH &&
@@ -136,12 +135,7 @@ export async function stageFrom(
     )
       earlyFlush ??= flushFileSystems(anchors);
   };
-  try {
-    await produce(add);
-    await creator.finish();
-  } finally {
-    await creator.stop();
-  }
+  await produce(add);
   await flush([...files, ...folders, ...anchors], anchors, earlyFlush);
 }
 
