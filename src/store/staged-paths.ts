@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { digest, lstatIfPresent } from './disk.ts';
 import { GITIGNORE } from './layout.ts';
@@ -27,6 +27,13 @@ export function pathBeside(path: string, token: string): string {
 /** Where an interrupted run left the new content of `path`, if it is still staged. */
 export function findStaged(path: string, token: string): string | undefined {
   return [pathInStagingFolder(path, token), pathBeside(path, token)].find(lstatIfPresent);
+}
+
+/** What interrupted runs left staged in `folder`, whatever their tokens. */
+export function listStaged(folder: string): string[] {
+  return readdirSync(folder)
+    .filter((name) => /^(\..+)?\.pki-[^.]+\.tmp$/.test(name))
+    .map((name) => join(folder, name));
 }
 
 /** How one change names its staged files. */

@@ -3,7 +3,8 @@ import type { Inventory } from '../../inventory/model.ts';
 import type { AuthorityName } from '../../kubernetes/trust-domains.ts';
 import { unlessDamaged } from '../../support/errors.ts';
 import { suggest } from '../../support/wording.ts';
-import { findRotations } from './detect/rotations.ts';
+import { findKeylessSites } from './detect/keyless.ts';
+import { findRotations, findSites } from './detect/rotations.ts';
 import { readSavedRollout } from './saved-rollout.ts';
 import { nextStageCommand, type RotationKind, type RotationStage } from './state.ts';
 
@@ -22,7 +23,9 @@ export interface RotationInProgress {
 }
 
 export function findRotationsInProgress(inventory: Inventory): RotationInProgress[] {
-  return findRotations(inventory).map(({ kind, stage, since, folder, keys }) => ({
+  const sites = findSites(inventory);
+  const all = [...sites, ...findKeylessSites(inventory, sites)];
+  return findRotations(inventory, all).map(({ kind, stage, since, folder, keys }) => ({
     kind,
     stage,
     since,

@@ -84,6 +84,7 @@ export function noteChange(
     ...key,
     stem: stored(key.stem),
     otherStems: undefined,
+    lostKeyFile: undefined,
   }));
   const note = { kind, stage, since, keys, paths: rotation.paths.map(stored), tokenKeyApart };
   return { path, content: `${JSON.stringify(note, null, 2)}\n` };

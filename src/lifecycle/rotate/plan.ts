@@ -15,6 +15,8 @@ import { dropLeftOverAuthorities } from './ca/earlier.ts';
 import { startCARotation, type StartOptions } from './ca/start.ts';
 import { refuseHiddenRotations } from './detect/hidden.ts';
 import { type FlagChange, standbyStem } from './files.ts';
+import { refuseHalfWrittenSwitch } from './half-written.ts';
+import { includeLostKeys } from './lost-key.ts';
 import { readNotes } from './note.ts';
 import type { StageMove } from './rollout.ts';
 import { readSavedRollout } from './saved-rollout.ts';
@@ -61,8 +63,8 @@ export async function planStage(
   step: RotationStep,
   options: StageOptions,
 ): Promise<StagePlan> {
-  const tree = includeWholeNodes(given);
   const { force = false } = options;
+  const tree = includeLostKeys(includeWholeNodes(given), kind, step, force);
   const leftOut = refuseHiddenRotations(tree, kind, force);
   const before = checkStepAllowed(tree, kind, step);
   if (!force) refusePartialView(tree, before);
@@ -102,6 +104,7 @@ export async function planStage(
   }
   if (step === 'finish' || (step === 'abort' && before.stage !== 'switched')) {
     if (kind === 'sa' && !force) refuseOutdatedSigner(tree, before);
+    if (kind === 'ca' && step === 'finish' && !force) refuseHalfWrittenSwitch(tree, before);
     if (kind === 'ca' && step === 'finish') dropLeftOverAuthorities(reissue, before, force);
     (kind === 'ca' ? dropAuthorities : dropTokenKey)(reissue, before);
     return { ...defaults, move: 'drop', rotation: before };

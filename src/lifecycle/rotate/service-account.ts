@@ -33,6 +33,7 @@ import {
   standbyStem,
   protectLikeCopies,
 } from './files.ts';
+import { replaceLostKey } from './lost-key.ts';
 import {
   keyFileStem,
   signingAndStandbyKeys,
@@ -263,9 +264,22 @@ export async function swapTokenKeys(
     string,
     string,
   ];
-  const copies = (await findTokenSigners(tree)).get(standby) ?? [];
   const isForward = stage === 'switched';
   const reason = isForward ? 'the new key signs' : 'the old key signs again';
+  if (key.lostKeyFile) {
+    const incoming = await readKeyAt(tree, from, signing);
+    const publicFiles = findVerifiers(tree, standby).map(containingFilePath);
+    addKeyToOutdatedLists(reissue, standby, incoming.publicKey);
+    await replaceLostKey(
+      reissue,
+      key.lostKeyFile,
+      { path: from, key: incoming, publicFiles },
+      reason,
+    );
+    deleteStandbyFiles(reissue, key, 'now in use');
+    return [];
+  }
+  const copies = (await findTokenSigners(tree)).get(standby) ?? [];
   const keyFolder = dirname(from);
   const outgoing = copies[0] && (await openTokenKey(tree, copies[0]));
   if (!outgoing && !(key.shared && isForward))

@@ -29,6 +29,8 @@ export interface RotatedKey {
   supplied?: boolean;
   /** The name of the CA's or TLS key file that signed tokens until now, and is left as it is. */
   shared?: string;
+  /** Where the key that signs belongs, if it is damaged or away. */
+  lostKeyFile?: string;
 }
 
 export interface Rotation {

@@ -94,7 +94,7 @@ describeWith(['kubeadm'], 'a rotation of a kubeadm tree', () => {
 
   it.each([
     ['damaged', damageKeyFile, DAMAGED],
-    ['away', fs.rmSync, /is not beside it/],
+    ['away', fs.rmSync, /ca\.key: is not there/],
     ['wrong', (path) => fs.copyFileSync(join(path, '../apiserver.key'), path), /is not beside it/],
   ])('does not go on with the other CAs while one key is %s', async (_, spoil, message) => {
     const { root, options, pki } = await treeAfter(rotateCA, 'start');

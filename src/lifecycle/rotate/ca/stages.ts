@@ -12,6 +12,7 @@ import { reissueLeaves } from '../../reissue/leaves.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { isSignedByAny, rotatesItself, selectLeaves } from '../../reissue/select.ts';
 import { authoritiesWithKey, fileAt } from '../../reissue/tree.ts';
+import { replaceLostKey } from '../lost-key.ts';
 import { moveRevocationLists } from './revocation-lists.ts';
 import { activeKeyCopies } from './start.ts';
 import {
@@ -103,20 +104,32 @@ async function swapAuthority(
   const [from, to] = [standbyStem(key, before), standbyStem(key, after)];
   requireStandbyKey(tree, `${from}.key`, { kind: 'ca', stage: before });
   const incoming = await readKeyAt(tree, `${from}.key`, keyIds.signing);
-  const { key: outgoing } = await reissue.loadSigner(idle);
-  const copies = activeKeyCopies(tree, idle).filter(({ file }) => reissue.mayWrite(file));
   const reason = after === 'switched' ? 'the new CA signs' : 'the old CA signs again';
-  await replaceKeys(reissue, copies, incoming, reason);
+  if (key.lostKeyFile) {
+    const publicFiles = idle.copies
+      .filter(({ file }) => reissue.mayWrite(file))
+      .flatMap(({ file }) => file.names);
+    await replaceLostKey(
+      reissue,
+      key.lostKeyFile,
+      { path: `${from}.key`, key: incoming, publicFiles },
+      reason,
+    );
+  } else {
+    const { key: outgoing } = await reissue.loadSigner(idle);
+    const copies = activeKeyCopies(tree, idle).filter(({ file }) => reissue.mayWrite(file));
+    await replaceKeys(reissue, copies, incoming, reason);
+    createFile(
+      reissue,
+      `${to}.key`,
+      await protectLikeCopies(tree, outgoing, copies),
+      'kept for the next stage',
+    );
+  }
   createFile(
     reissue,
     `${to}.crt`,
     standbyHeading(after) + certificatePem(idle.certificate),
-    'kept for the next stage',
-  );
-  createFile(
-    reissue,
-    `${to}.key`,
-    await protectLikeCopies(tree, outgoing, copies),
     'kept for the next stage',
   );
   deleteStandbyFiles(reissue, key, 'now in use');

@@ -19,6 +19,11 @@ export function refuseHiddenRotations(tree: Tree, kind: RotationKind, force: boo
   const seen = new Set(
     tree.rotations.flatMap(({ keys }) => keys).flatMap(({ from, to }) => [from, to]),
   );
+  const lostStems = new Set(
+    tree.rotations
+      .flatMap(({ keys }) => keys)
+      .flatMap((key) => (key.lostKeyFile ? [key.stem, ...key.otherStems] : [])),
+  );
   const mayBeCAKey = ({ key }: KeyCopy): boolean =>
     key.encrypted || certificatesFor(inventory, key.load()!.publicKey).some(isCA);
   return [...filesByName(inventory)].flatMap(([name, file]) => {
@@ -26,6 +31,7 @@ export function refuseHiddenRotations(tree: Tree, kind: RotationKind, force: boo
     if (stem === undefined || !tree.isSelected(file)) return [];
     const ca = fileAt(tree, `${standby}.crt`)?.containers[0]?.certificates[0];
     if ((ca ? 'ca' : 'sa') !== kind) return [];
+    if (lostStems.has(stem)) return [];
     const signers = keysInFolder(inventory, dirname(stem)).flatMap(([keyStem, copy]) =>
       keyStem === stem ? copy : [],
     );

@@ -103,9 +103,18 @@ function groupIntoRotations(
     const progress = ({ stage, standby }: Site): number =>
       STAGE_ORDER.indexOf(stage) * 2 + Number(standby !== undefined);
     const site = same.reduce((best, each) => (progress(each) > progress(best) ? each : best));
-    const { authorities, from, to, stem, supplied, shared } = site;
+    const { authorities, from, to, stem, supplied, shared, lostKeyFile } = site;
     const otherStems = same.flatMap((other) => (other === site ? [] : other.stem));
-    const key: RotatedKey = { authorities, from, to, stem, supplied, shared, otherStems };
+    const key: RotatedKey = {
+      authorities,
+      from,
+      to,
+      stem,
+      supplied,
+      shared,
+      lostKeyFile,
+      otherStems,
+    };
     return { site, key };
   });
   const groups = groupBy(leading, ({ site }) => `${site.kind} ${site.stage} ${homeFolder(site)}`);

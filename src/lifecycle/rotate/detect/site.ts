@@ -21,8 +21,8 @@ import {
 export interface Site extends Omit<RotatedKey, 'otherStems'> {
   kind: RotationKind;
   stage: RotationStage;
-  /** The key that signs. */
-  signer: KeyCopy;
+  /** The key that signs, or its public half if the key is lost. */
+  signer: Pick<KeyCopy, 'file'>;
   /** The file that holds the other key or its certificate, if it is still there. */
   standby: InventoryFile | undefined;
   /** What a saved note says of the same two keys. */
