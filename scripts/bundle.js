@@ -22,6 +22,11 @@ export async function bundleProgram() {
       minify: { mangle: { keepNames: true } },
     },
   });
+  await build({
+    input: 'src/store/file-thread.ts',
+    platform: 'node',
+    output: { dir: 'dist/bin', format: 'cjs', strict: true },
+  });
   writeFileSync('dist/bin/package.json', '{ "type": "commonjs" }\n');
   chmodSync('dist/bin/pki.js', 0o755);
   return output;

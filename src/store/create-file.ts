@@ -7,6 +7,8 @@ export const SECRET_MODE = 0o600;
 
 export interface NewFile {
   path: string;
+  /** The path that an error names. */
+  displayPath: string;
   content: string | Uint8Array;
   mode: number;
   /** The mode and owner to set, such as those of the file that it replaces. Overrides `mode`. */

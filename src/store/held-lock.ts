@@ -13,9 +13,13 @@ export function underLock<T>(lockFile: string, work: () => T): T {
   return lockFiles.run(lockFile, work);
 }
 
+export function currentLockFile(): string | undefined {
+  return lockFiles.getStore();
+}
+
 /** Throws if this run had a lock, and another run has judged it dead and removed that lock. */
 export function assertLockHeld(): void {
-  const lockFile = lockFiles.getStore();
+  const lockFile = currentLockFile();
   if (lockFile === undefined || existsSync(lockFile)) return;
   throw new PkiError('LOCKED', `${lockFile}: the lock was taken over while this run stalled`, {
     hint: `the other run completed or discarded this change; to see which: ${suggest('history')}`,

@@ -14,6 +14,7 @@ import {
   lstatIfPresent,
   writing,
 } from './disk.ts';
+import { FileCreator } from './file-creator.ts';
 import { assertLockHeld } from './held-lock.ts';
 import { GITIGNORE } from './layout.ts';
 import { giveTo, type Owner, ownerForNewFiles } from './owner.ts';
@@ -62,7 +63,7 @@ export interface StagingOptions extends StagedNames {
 
 /**
  * Writes and flushes, under a temporary name, the new content of each target that `produce` adds.
- * Nothing visible changes.
+ * Nothing visible changes. Writing has stopped by the time that this settles, even if it fails.
  */
 export async function stageFrom(
   expectedFiles: number,
@@ -74,6 +75,7 @@ export async function stageFrom(
   const anchors = new Set(alsoFlush);
   const folders = new Set<string>();
   const files: string[] = [];
+  const creator = new FileCreator(expectedFiles);
   let earlyFlush: Promise<boolean> | undefined;
   const makeFolders = (folder: string, levels: number, owner: Owner | undefined): void => {
     if (levels === 0 || folders.has(folder)) return;
@@ -90,6 +92,7 @@ export async function stageFrom(
     assertLockHeld();
     createFile({
       path,
+      displayPath: path,
       content: '*\n',
       mode: SECRET_MODE,
       attributes: undefined,
@@ -118,16 +121,14 @@ export async function stageFrom(
     if (write.link) return;
     const old = status ?? write.attributes;
     const kept = old && (inherit?.(target, old) ?? old);
-    assertLockHeld();
-    writing(write.path, () =>
-      createFile({
-        path: staged,
-        content,
-        mode,
-        attributes: kept && { mode: kept.mode, uid: kept.uid, gid: kept.gid },
-        owner: owner && staysWithRoot?.(target) ? undefined : owner,
-      }),
-    );
+    creator.create({
+      path: staged,
+      displayPath: write.path,
+      content,
+      mode,
+      attributes: kept && { mode: kept.mode, uid: kept.uid, gid: kept.gid },
+      owner: owner && staysWithRoot?.(target) ? undefined : owner,
+    });
     files.push(staged);
     if (
       expectedFiles > FILES_AFTER_EARLY_FLUSH &&
@@ -135,7 +136,12 @@ export async function stageFrom(
     )
       earlyFlush ??= flushFileSystems(anchors);
   };
-  await produce(add);
+  try {
+    await produce(add);
+    await creator.finish();
+  } finally {
+    await creator.stop();
+  }
   await flush([...files, ...folders, ...anchors], anchors, earlyFlush);
 }
 

@@ -4,13 +4,48 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { issueMany } from '../../src/operations/issue.ts';
 import { undo } from '../../src/operations/undo.ts';
+import { FileCreator } from '../../src/store/file-creator.ts';
 import { newCluster } from '../harness/cluster.ts';
 import { read, tempDir } from '../harness/pki.ts';
 import { change, litter, tree } from './scenario.ts';
 
-// Changes of so many files that the store flushes and renames them in bulk.
+// Changes of so many files that a second thread helps to create them.
 
 const range = (count) => Array.from({ length: count }, (_, i) => i);
+
+/** The first batch of such a creator always goes to its thread. */
+function threadedCreator(dir) {
+  const creator = new FileCreator(Infinity);
+  const create = (name, content = name, attributes = undefined) =>
+    creator.create({ path: join(dir, name), displayPath: name, content, mode: 0o600, attributes });
+  return { creator, create };
+}
+
+describe('the second thread', () => {
+  test('writes text, parts of buffers and kept modes', async () => {
+    const dir = tempDir();
+    const { creator, create } = threadedCreator(dir);
+    const { uid, gid } = fs.statSync(dir);
+    create('text', 'é');
+    create('view', Buffer.from('abcdef').subarray(2, 4), { mode: 0o640, uid, gid });
+    expect(tree(dir)).toEqual({});
+    for (const i of range(150)) create(`late-${i}`);
+    await creator.finish();
+    expect(tree(dir)).toMatchObject({ text: '600 é', view: '640 cd', 'late-149': '600 late-149' });
+  });
+
+  test('reports the file that it could not write', async () => {
+    const dir = tempDir({ taken: 'mine' });
+    const { creator, create } = threadedCreator(dir);
+    create('taken');
+    for (const i of range(600)) create(`late-${i}`);
+    await expect(creator.finish()).rejects.toMatchObject({
+      code: 'WRITE_FAILED',
+      message: 'cannot write taken: file already exists',
+    });
+    expect(read(dir, 'taken')).toBe('mine');
+  });
+});
 
 test('a large change is made whole, and undone whole', async () => {
   const dir = tempDir();
