@@ -18,12 +18,12 @@ import {
   type CertificateOptions,
   type IssueResult,
   type SigningCA,
-  type SignedFiles,
   signAll,
   outputPaths,
 } from '../lifecycle/issue/batch.ts';
 import { issuerFromFiles } from '../lifecycle/issue/issuer-from-files.ts';
 import { chooseKeyring } from '../signers/choose.ts';
+import { refuseRevokedKey } from '../lifecycle/revocation/revoked-keys.ts';
 
 export interface SigningOptions extends ChangeOptions {
   /** The paths of another CA's certificate and key, to sign with instead of the cluster's. */
@@ -72,8 +72,9 @@ async function issueInCluster(
       cluster: openCluster(draft),
       keyring: draft.keyring,
       caFor: (issuer) => getOrAdd(loaded, issuer, () => load(issuer)),
-      take({ result, certificate, issuer, files: issuedFiles }) {
-        files.push(...issuedFiles);
+      checkKey: (publicKey, holder) => refuseRevokedKey(draft, publicKey, holder),
+      addFile: (file) => files.push(file),
+      take({ result, certificate, issuer }) {
         recordIssued(draft, certificate, issuer, relative(draft.dir, result.files[0]!));
       },
     });
@@ -114,10 +115,8 @@ async function issueWithFiles(
         cluster,
         keyring,
         caFor: async () => ca,
-        take({ files, certificate: { publicKey }, result }: SignedFiles): void {
-          refuseRevoked(publicKey, `"${result.subject}"`);
-          add(files);
-        },
+        addFile: (file: FileChange): void => add([file]),
+        checkKey: refuseRevoked,
       };
       results = await signAll(requests, options, batch);
     },

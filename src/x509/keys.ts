@@ -2,6 +2,7 @@ import {
   createPrivateKey,
   createPublicKey,
   generateKeyPair,
+  generateKeyPairSync,
   hash,
   type KeyObject,
 } from 'node:crypto';
@@ -37,10 +38,13 @@ export interface PrivateKey extends Signer {
   object: KeyObject;
 }
 
-const generate = promisify(generateKeyPair) as unknown as (
-  type: string,
-  options: object,
-) => Promise<{ privateKey: string; publicKey: Buffer }>;
+type Generate<Result> = (type: string, options: object) => Result;
+type EncodedPair = { privateKey: string; publicKey: Buffer };
+
+const generateHere = generateKeyPairSync as unknown as Generate<EncodedPair>;
+const generateOnThreadPool = promisify(generateKeyPair) as unknown as Generate<
+  Promise<EncodedPair>
+>;
 
 /**
  * Uses SEC1 or PKCS#1, as kubeadm does, because `--service-account-key-file` refuses EC keys in
@@ -50,10 +54,15 @@ function storedType(keyType: string | undefined): 'sec1' | 'pkcs1' | 'pkcs8' {
   return keyType === 'ec' ? 'sec1' : keyType === 'rsa' ? 'pkcs1' : 'pkcs8';
 }
 
-/** Runs on Node's thread pool, so start several before waiting for one. */
+/** Such a key is made, and signs, in less time than handing the work to the thread pool takes. */
+const isQuickAlgorithm = (algorithm: string): boolean =>
+  algorithm === 'ecdsa-p256' || algorithm === 'ed25519';
+
+/** A slow kind of key is made on Node's thread pool, so start several before waiting for one. */
 export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyPair> {
   const [family, size = ''] = algorithm.split('-') as [string, string?];
   const type = family === 'ecdsa' ? 'ec' : family;
+  const generate = isQuickAlgorithm(algorithm) ? generateHere : generateOnThreadPool;
   const { privateKey, publicKey } = await generate(type, {
     namedCurve: size.replace('p', 'P-'),
     modulusLength: Number(size),
@@ -102,7 +111,9 @@ export function readPrivateKey(input: string | Buffer, passphrase?: string): Pri
       cause = error;
       continue;
     }
-    return { ...localSigner(checkedPublicKey(object), () => object), object };
+    const publicKey = checkedPublicKey(object);
+    const onThreadPool = !isQuickAlgorithm(readKeyAlgorithm(publicKey));
+    return { ...localSigner(publicKey, object, { onThreadPool }), object };
   }
   if (encrypted) {
     const hint = 'if it is right, the key is damaged or has another passphrase';

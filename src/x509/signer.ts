@@ -18,11 +18,15 @@ export const LOCAL_CONCURRENCY = 64;
 
 const signOnThreadPool = promisify(sign);
 
-export function localSigner(publicKey: Buffer, key: () => KeyObject): Signer {
+export function localSigner(
+  publicKey: Buffer,
+  key: KeyObject,
+  { onThreadPool }: { onThreadPool: boolean },
+): Signer {
   return {
     publicKey,
     concurrency: LOCAL_CONCURRENCY,
-    sign: (data, hash) => signOnThreadPool(hash, data, key()),
+    sign: async (data, hash) => (onThreadPool ? signOnThreadPool : sign)(hash, data, key),
   };
 }
 

@@ -22,6 +22,7 @@ import type { KeyAlgorithm } from '../../x509/keys.ts';
 import { readRequestedKey } from '../../x509/key-files.ts';
 import { type Issuer, prepareCertificate } from '../../x509/sign.ts';
 import type { Progress } from '../../support/progress.ts';
+import { formatName } from '../../x509/name.ts';
 
 export interface CertificateOptions extends IdentityOverrides {
   /** A profile's name, or the path of a profile or a cfssl CSR file. */
@@ -52,9 +53,8 @@ export interface SigningCA {
   chain: Certificate[];
 }
 
-export interface SignedFiles {
+interface BatchCertificate {
   result: IssueResult;
-  files: FileChange[];
   certificate: Certificate;
   issuer: Certificate;
 }
@@ -63,8 +63,12 @@ interface Batch {
   cluster: Cluster | undefined;
   keyring: Keyring;
   caFor(issuer: IssuerName): Promise<SigningCA>;
+  /** Throws if the key must not be certified. */
+  checkKey(publicKey: Buffer, holder: string): void;
+  /** Gets each file as soon as it is made, so that a large batch is staged while it is signed. */
+  addFile(file: FileChange): void;
   /** Gets each certificate as soon as it is signed. */
-  take(made: SignedFiles): void;
+  take?(made: BatchCertificate): void;
 }
 
 /** The certificate's file, then the key's unless a request brings the key. */
@@ -75,7 +79,7 @@ export function outputPaths({ out, csr }: CertificateOptions): string[] {
 export function signAll(
   requests: CertificateOptions[],
   { now = new Date(), onProgress }: { now?: Date; onProgress?: Progress },
-  { cluster, keyring, caFor, take }: Batch,
+  { cluster, keyring, caFor, checkKey, addFile, take }: Batch,
 ): Promise<IssueResult[]> {
   const named = cluster?.profiles ?? new Profiles();
   const profiles = new Map<string, Profile>();
@@ -94,18 +98,20 @@ export function signAll(
       ca.signer,
       now,
     );
+    // A key that was just made cannot have been revoked.
+    if (!pem) checkKey(publicKey, `"${formatName(prepared.fields.subject)}"`);
+    const paths = outputPaths(request);
+    if (pem) addFile({ path: resolve(paths[1]!), content: pem });
     const onSigned = (certificate: Certificate): IssueResult => {
       const chain = identity.usages.includes('server auth') ? ca.chain : [];
-      const paths = outputPaths(request);
       const content = certificatePem(certificate, ...chain);
-      const files: FileChange[] = [{ path: resolve(paths[0]!), content, mode: PUBLIC_MODE }];
-      if (pem) files.push({ path: resolve(paths[1]!), content: pem });
+      addFile({ path: resolve(paths[0]!), content, mode: PUBLIC_MODE });
       const result = {
         ...summarizeCertificate(certificate),
         cutShort: prepared.cutShort,
         files: paths,
       };
-      take({ result, files, certificate, issuer: ca.certificate });
+      take?.({ result, certificate, issuer: ca.certificate });
       onProgress?.('Certificates', ++done, requests.length);
       return result;
     };

@@ -1,14 +1,13 @@
-import { createPrivateKey } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { doctor, issue, renew, rotateCA, status } from '../../../src/index.ts';
 import { certificatePem } from '../../../src/x509/certificate.ts';
 import { prepareCertificate, signPrepared } from '../../../src/x509/sign.ts';
-import { localSigner } from '../../../src/x509/signer.ts';
 import { pkiOk, read, tempDir } from '../../harness/pki.ts';
 import { certificateIn, clusterFolder, DAY, daysAgo, lengthOf } from '../reissue/support.ts';
 import { editCluster } from '../../harness/cluster.ts';
+import { readPrivateKey } from '../../../src/x509/keys.ts';
 
 const SERVER = 'nodes/cp-1/pki/apiserver.crt';
 
@@ -84,7 +83,7 @@ describe('a leaf that starts when its CA starts', () => {
     const { subject, publicKey, extensions } = certificateIn(source, SERVER);
     const [{ notBefore }, now] = [certificate, new Date()];
     const spec = { subject, publicKey, extensions, notBefore, lifetime: end(+notBefore) - now };
-    const key = localSigner(certificate.publicKey, () => createPrivateKey(read(dir, 'ca.key')));
+    const key = readPrivateKey(read(dir, 'ca.key'));
     const leaf = await signPrepared(prepareCertificate(spec, { certificate, key }, now), key);
     fs.writeFileSync(join(dir, 'apiserver.crt'), certificatePem(leaf));
     return dir;
