@@ -26,6 +26,8 @@ const SOURCES = [
   { debian: 'openssl', programs: ['openssl'] },
   { debian: 'default-jre-headless', programs: ['keytool'] },
   { debian: 'systemd', programs: ['systemd-analyze'] },
+  { debian: 'git', programs: ['git'] },
+  { debian: 'iproute2', programs: ['ip'] },
   { debian: 'curl', programs: ['curl'] },
   { debian: 'python3', programs: ['python3'] },
   { debian: 'zsh', programs: ['zsh'] },

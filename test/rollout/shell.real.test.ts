@@ -11,7 +11,9 @@ import { kubeadmTree } from '../harness/trees.ts';
 import { commandsIn, stepsIn } from './support.ts';
 
 const NAMESPACES = ['--pid', '--mount', '--net', '--fork', '--mount-proc', '--kill-child'];
-const canIsolate = spawnSync('unshare', [...NAMESPACES, 'true']).status === 0;
+// Namespaces need root. Where root runs CI, a machine without them fails.
+const canIsolate =
+  (!!process.env.CI && process.geteuid() === 0) || spawnSync('unshare', [...NAMESPACES, 'true']).status === 0;
 
 /**
  * Runs `script` as root of a node of its own, whose /etc/kubernetes is `folder`. It sees no other
@@ -42,7 +44,7 @@ const copyOf = (dir) => {
   return copy;
 };
 
-describeWith(['kubeadm', 'etcd', 'kube-apiserver'], 'the printed commands', () => {
+describeWith(['kubeadm', 'etcd', 'kube-apiserver', 'ip'], 'the printed commands', () => {
   it('are the same for a node before and after its adoption', async () => {
     const tree = await kubeadmTree();
     fs.renameSync(
@@ -111,14 +113,14 @@ describeWith(['kubeadm', 'etcd', 'kube-apiserver'], 'the printed commands', () =
     expect(snapshot(join(dir, 'manifests'))).toEqual(manifests);
   });
 
-  it.runIf(canIsolate && spawnSync('ip', ['-V']).status === 0)(
+  it.runIf(canIsolate)(
     'wait for a real etcd and API server, even one that takes no anonymous request',
     async () => {
       const dir = await newCluster({ authentication: { anonymous: 'none' } });
       const [etcd, server] = commandsIn(await rotateCA('start', { dir }), 'await-ready');
       const flags = (name) => `$(pki flags ${name} --node cp-1 --dir ${dir})`;
       const url = 'https://127.0.0.1:2379';
-      const script = `ip link set lo up; set -f
+      const script = `${program('ip')} link set lo up; set -f
         timeout 2 bash -c "$WAIT_FOR_ETCD" || echo waits
         ${program('etcd')} ${flags('etcd')} --listen-client-urls=${url} --advertise-client-urls=${url} >/dev/null 2>&1 &
         ${program('kube-apiserver')} ${flags('kube-apiserver')} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none >/dev/null 2>&1 &

@@ -9,8 +9,6 @@ import {
 import { buildCertificateSpec } from '../../profiles/identity.ts';
 import { prepareThenSign, type SigningJob } from '../../signers/sign-all.ts';
 import { groupBy, unique, mapConcurrently } from '../../support/collections.ts';
-import { formatDuration } from '../../support/duration.ts';
-import { unlessDamaged } from '../../support/errors.ts';
 import type { Progress } from '../../support/progress.ts';
 import {
   type Certificate,
@@ -19,10 +17,9 @@ import {
   isIssuedBy,
   summarizeCertificate,
 } from '../../x509/certificate.ts';
-import { readKeyAlgorithm, readPrivateKey } from '../../x509/keys.ts';
 import { prepareCertificate } from '../../x509/sign.ts';
 import { LOCAL_CONCURRENCY } from '../../x509/signer.ts';
-import { certificateDifference, sameSubject } from './differences.ts';
+import { sameSubject } from './differences.ts';
 import {
   type ExistingCredential,
   kubeconfigUpdate,
@@ -33,6 +30,7 @@ import {
 import { endedEvent, recordIssued } from '../reissue/record-events.ts';
 import { isKeyRevoked, isRevoked, revocationsIn } from '../revocation/revoked-keys.ts';
 import { draftLeafRequest } from '../outside-ca/leaf-requests.ts';
+import { reasonToReissue, reusableKey } from './reuse.ts';
 
 export interface IssuedCredential extends CertificateSummary {
   /** The first of its files, relative to the cluster folder. */
@@ -116,7 +114,9 @@ export class CredentialPlanner {
         return {
           destinations,
           existing,
-          reissueReason: isNew ? 'new' : this.#reasonToReissue(existing, wanted),
+          reissueReason: isNew
+            ? 'new'
+            : reasonToReissue(this.#cluster, this.#authorities, existing, wanted),
         };
       },
     );
@@ -128,7 +128,12 @@ export class CredentialPlanner {
       return void this.awaitingNewKey.push(wanted);
     }
     const offered = offer
-      ? [{ existing: offer, reissueReason: this.#reasonToReissue(offer, wanted) }]
+      ? [
+          {
+            existing: offer,
+            reissueReason: reasonToReissue(this.#cluster, this.#authorities, offer, wanted),
+          },
+        ]
       : [];
     const candidates = [...offered, ...copies];
     const usable = candidates.find(({ reissueReason }) => reissueReason === undefined)?.existing;
@@ -195,9 +200,9 @@ export class CredentialPlanner {
   /**
    * Destinations with the same key have the same content and need the same, so they are read once.
    */
-  #groupingKey(place: CredentialDestination): string {
-    if (place.kind === 'pair') return place.stem;
-    return `${place.userName}\n${this.#cluster.draft.readText(place.path) ?? ''}`;
+  #groupingKey(destination: CredentialDestination): string {
+    if (destination.kind === 'pair') return destination.stem;
+    return `${destination.userName}\n${this.#cluster.draft.readText(destination.path) ?? ''}`;
   }
 
   #digest({ destinations, ...settings }: WantedCredential): string {
@@ -211,38 +216,13 @@ export class CredentialPlanner {
     ]);
   }
 
-  #reasonToReissue(
-    { parsed, key }: ExistingCredential,
-    wanted: WantedCredential,
-  ): string | undefined {
-    if (!parsed) return 'its certificate is missing or damaged';
-    if (isRevoked(this.#cluster.draft, parsed)) return 'it was revoked';
-    if (!(wanted.publicKey ?? publicKeyIn(key))?.equals(parsed.publicKey))
-      return 'its key is missing, damaged or another';
-    const difference = certificateDifference(
-      parsed,
-      wanted.identity,
-      this.#authorities[wanted.identity.issuer],
-    );
-    if (difference) return difference;
-    // Compare with the last `apply`, not with the file, so that `renew --expiry` is not undone.
-    const [algorithm = wanted.keyAlgorithm, lifetime = wanted.lifetime] =
-      this.#cluster.applied.terms[wanted.settingsId] ?? [];
-    if (!wanted.publicKey && ![algorithm, parsed.keyAlgorithm].includes(wanted.keyAlgorithm)) {
-      return `the key algorithm is now ${wanted.keyAlgorithm}`;
-    }
-    return lifetime === wanted.lifetime
-      ? undefined
-      : `the lifetime is now ${formatDuration(wanted.lifetime)}`;
-  }
-
   async #prepare(
     { wanted, copies, old, reason }: DueCredential,
     onDone: () => void,
   ): Promise<SigningJob<void>> {
     const issuer = await this.#authorities[wanted.identity.issuer].signer();
     const { pem, publicKey } =
-      this.#reusableKey(wanted, old) ??
+      reusableKey(this.#cluster, wanted, old) ??
       (await this.#cluster.draft.keyring.generate(wanted.keyAlgorithm));
     const spec = buildCertificateSpec(wanted.identity, publicKey, wanted.lifetime);
     const prepared = prepareCertificate(spec, issuer, this.#now);
@@ -261,7 +241,7 @@ export class CredentialPlanner {
     if (wanted.publicKey) this.requests.push(`the holder's own, for ${firstFile(wanted)}`);
     else
       this.requests.push(
-        await draftLeafRequest(this.#cluster, wanted, this.#reusableKey(wanted, old)?.pem),
+        await draftLeafRequest(this.#cluster, wanted, reusableKey(this.#cluster, wanted, old)?.pem),
       );
   }
 
@@ -277,25 +257,6 @@ export class CredentialPlanner {
       trusted.length > 1 ? trusted.find((ca) => isIssuedBy(certificate, ca)) : trusted[0];
     this.issued.push({ ...summary, path, reason, cutShort });
     recordIssued(this.#cluster.draft, certificate, issuer!, path);
-  }
-
-  /**
-   * Reuses the key where possible, so that a server that reloads its files never sees a mismatched
-   * certificate and key.
-   */
-  #reusableKey(
-    wanted: WantedCredential,
-    { key, parsed }: ExistingCredential,
-  ): { pem?: string; publicKey: Buffer } | undefined {
-    if (wanted.publicKey) return { publicKey: wanted.publicKey };
-    // A pair that was copied here by mistake must not hand its key to this holder.
-    const isOwn = parsed && sameSubject(parsed.subject.attributes, wanted.identity.subject);
-    const publicKey = isOwn && !isRevoked(this.#cluster.draft, parsed) && publicKeyIn(key);
-    const fits =
-      publicKey &&
-      publicKey.equals(parsed.publicKey) &&
-      readKeyAlgorithm(publicKey) === wanted.keyAlgorithm;
-    return fits ? { pem: key, publicKey } : undefined;
   }
 
   async #write(
@@ -319,7 +280,3 @@ export class CredentialPlanner {
 
 export const firstFile = ({ destinations }: WantedCredential): string =>
   destinationFiles(destinations[0]!)[0]!;
-
-function publicKeyIn(key: string | undefined): Buffer | undefined {
-  return key === undefined ? undefined : unlessDamaged(() => readPrivateKey(key).publicKey);
-}

@@ -20,12 +20,9 @@ import { includeLostKeys } from './lost-key.ts';
 import { readNotes } from './note.ts';
 import type { StageMove } from './rollout.ts';
 import { readSavedRollout } from './saved-rollout.ts';
-import {
-  dropTokenKey,
-  publishTokenKey,
-  refuseOutdatedSigner,
-  swapTokenKeys,
-} from './service-account.ts';
+import { dropTokenKey, refuseOutdatedSigner } from './service-account/drop.ts';
+import { publishTokenKey } from './service-account/start.ts';
+import { swapTokenKeys } from './service-account/switch.ts';
 import {
   nextStageCommand,
   type RotatedKey,
