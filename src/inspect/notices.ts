@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { unfinishedChange } from '../store/unfinished.ts';
+import { findUnfinishedChange } from '../store/unfinished.ts';
 import type { Inventory, Problem } from '../inventory/model.ts';
 
 /** A file that could not be read, in part or at all, or a reference to one that is not there. */
@@ -27,7 +27,7 @@ export const plainProblem = ({ kind, path, message, hint }: Problem): FileProble
 
 export function unfinishedChanges({ stateDirs }: Inventory): UnfinishedChange[] {
   return stateDirs.flatMap((stateDir) => {
-    const change = unfinishedChange(stateDir);
+    const change = findUnfinishedChange(stateDir);
     return change ? { folder: dirname(stateDir), command: change.command } : [];
   });
 }

@@ -1,5 +1,5 @@
 import { readHistory, touches } from '../store/history.ts';
-import { unfinishedChange } from '../store/unfinished.ts';
+import { findUnfinishedChange } from '../store/unfinished.ts';
 import { type ChangeReport, describeChange } from '../inspect/past-changes.ts';
 import { type HistoryOptions, locateHistory } from '../transaction/locate-history.ts';
 
@@ -19,5 +19,5 @@ export function history(options: HistoryOptions = {}): HistoryReport {
   const changes = all
     .filter((change) => touches(change, scope))
     .map((change) => describeChange(change, lastIrreversibleId));
-  return { stateDir, changes, unfinished: unfinishedChange(stateDir) };
+  return { stateDir, changes, unfinished: findUnfinishedChange(stateDir) };
 }

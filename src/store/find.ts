@@ -9,7 +9,7 @@ import { readHistory, touches } from './history.ts';
 import { isForeignFolder, isStateFolder, listFolder, STATE_FOLDER } from './layout.ts';
 import { ownerForNewFiles } from './owner.ts';
 import { realPath } from './targets.ts';
-import { unfinishedChange } from './unfinished.ts';
+import { findUnfinishedChange } from './unfinished.ts';
 
 /**
  * A state folder, and the file or folder whose history was asked for. No `scope` means all of it.
@@ -48,7 +48,7 @@ export function findHistory(path: string): HistoryScope {
     .map((stateDir) => ({ stateDir, time: lastChangeTime(real, stateDir) }))
     .filter(({ time }) => time !== undefined)
     .sort((a, b) => b.time!.localeCompare(a.time!));
-  const stateDir = latest?.stateDir ?? around.find((folder) => unfinishedChange(folder));
+  const stateDir = latest?.stateDir ?? around.find((folder) => findUnfinishedChange(folder));
   if (stateDir) return { stateDir, scope: real };
 
   if (!existsSync(real)) throw new PkiError('FILE_NOT_FOUND', `${path}: no such file or folder`);

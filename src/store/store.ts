@@ -12,7 +12,7 @@ import { acquireLock } from './lock.ts';
 import { recover, type Recovery } from './recover.ts';
 import { gainsSecret } from './secrets.ts';
 import { findTargets, realPath } from './targets.ts';
-import { unfinishedChange } from './unfinished.ts';
+import { findUnfinishedChange } from './unfinished.ts';
 import { announceWriting, withSignal } from '../support/abort.ts';
 import { keepingOutOfGit } from './gitignore.ts';
 
@@ -98,7 +98,7 @@ export function realStateDir(stateDir: string): string {
 }
 
 function refuseUnfinished(stateDir: string): void {
-  const change = unfinishedChange(stateDir);
+  const change = findUnfinishedChange(stateDir);
   if (!change) return;
   throw new PkiError('STATE_DAMAGED', `${stateDir}: a change (${change.command}) is unfinished`, {
     hint: `run the command without ${option('dryRun')}, which first completes or discards that change`,

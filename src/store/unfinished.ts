@@ -44,7 +44,7 @@ export function pendingJournal(stateDir: string): PendingJournal | undefined {
 }
 
 /** The change that is under way or was interrupted. Read-only commands warn about it. */
-export function unfinishedChange(stateDir: string): { command: string } | undefined {
+export function findUnfinishedChange(stateDir: string): { command: string } | undefined {
   const journal = pendingJournal(stateDir);
   return journal && { command: journal.header?.command ?? 'unknown' };
 }

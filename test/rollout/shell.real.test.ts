@@ -13,7 +13,8 @@ import { commandsIn, stepsIn } from './support.ts';
 const NAMESPACES = ['--pid', '--mount', '--net', '--fork', '--mount-proc', '--kill-child'];
 // Namespaces need root. Where root runs CI, a machine without them fails.
 const canIsolate =
-  (!!process.env.CI && process.geteuid() === 0) || spawnSync('unshare', [...NAMESPACES, 'true']).status === 0;
+  (!!process.env.CI && process.geteuid() === 0) ||
+  spawnSync('unshare', [...NAMESPACES, 'true']).status === 0;
 
 /**
  * Runs `script` as root of a node of its own, whose /etc/kubernetes is `folder`. It sees no other

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { undo } from '../../src/operations/undo.ts';
 import { readRecord } from '../../src/store/record.ts';
-import { unfinishedChange } from '../../src/store/unfinished.ts';
+import { findUnfinishedChange } from '../../src/store/unfinished.ts';
 import { pki, pkiOk, PROGRAM, read, snapshot, tempDir } from '../harness/pki.ts';
 import { litter, recover, stateOf } from './scenario.ts';
 
@@ -58,7 +58,7 @@ test('pki apply, killed while it writes, leaves all nodes old or all new', async
     });
     await once(child, 'close');
     watcher.close();
-    if (unfinishedChange(stateOf(dir))) interrupted++;
+    if (findUnfinishedChange(stateOf(dir))) interrupted++;
 
     await recover(dir);
     const record = readRecord(stateOf(dir));

@@ -5,7 +5,7 @@ import { history } from '../../src/operations/history.ts';
 import { undo } from '../../src/operations/undo.ts';
 import { writeOutput } from '../../src/store/output.ts';
 import { readRecord } from '../../src/store/record.ts';
-import { unfinishedChange } from '../../src/store/unfinished.ts';
+import { findUnfinishedChange } from '../../src/store/unfinished.ts';
 import { pki, read, snapshot, tempDir } from '../harness/pki.ts';
 import { systemError, watching } from './faults.ts';
 import { change, issued, key, litter, recover, stateOf, tree } from './scenario.ts';
@@ -143,7 +143,7 @@ describe.each(Object.entries(SCENARIOS))('%s', (_, [prepare, run]) => {
         expect(error, `write ${at}`).toMatchObject({ code: 'WRITE_FAILED' });
         expect(error.message).toContain(dir);
       }
-      if (unfinishedChange(stateOf(dir))) {
+      if (findUnfinishedChange(stateOf(dir))) {
         expect(error.message).toContain('the change is unfinished');
         await recover(dir);
         expect([before, after], `write ${at}`).toContain(stateIn(dir));
@@ -161,7 +161,7 @@ describe.each(Object.entries(SCENARIOS))('%s', (_, [prepare, run]) => {
     const seen = new Set();
     for (const image of (await crashImages(start, () => run(start))).images) {
       const mixed = ![before, after].includes(stateIn(image));
-      if (mixed) expect(unfinishedChange(stateOf(image))).toBeDefined();
+      if (mixed) expect(findUnfinishedChange(stateOf(image))).toBeDefined();
       const again = await crashImages(image, () => recover(image));
       expect(again.error).toBeUndefined();
       const outcome = stateIn(image);

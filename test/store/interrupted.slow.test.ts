@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { writeOutput } from '../../src/store/output.ts';
-import { unfinishedChange } from '../../src/store/unfinished.ts';
+import { findUnfinishedChange } from '../../src/store/unfinished.ts';
 import { execOk, read, snapshot, tempDir } from '../harness/pki.ts';
 import { systemError, watching } from './faults.ts';
 import { change, issued, key, litter, recover, stateOf, tree } from './scenario.ts';
@@ -36,7 +36,7 @@ describe('recovery while a folder is away', () => {
       .filter((copy) => {
         const state = stateOf(join(copy, 'cluster'));
         const journal =
-          unfinishedChange(state) &&
+          findUnfinishedChange(state) &&
           fs.readdirSync(state).find((name) => name.startsWith('journal'));
         return journal && read(state, journal).includes('vault');
       })
@@ -79,7 +79,7 @@ describe('recovery while a folder is away', () => {
     const { hint } = await recover(dir).catch((error) => error);
     await execOk('sh', ['-c', /mkdir .*/.exec(hint)[0]]);
     await recover(dir);
-    expect([unfinishedChange(stateOf(dir)), litter(top)]).toEqual([undefined, []]);
+    expect([findUnfinishedChange(stateOf(dir)), litter(top)]).toEqual([undefined, []]);
   });
 });
 

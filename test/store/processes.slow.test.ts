@@ -8,7 +8,7 @@ import { build } from 'rolldown';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { readRecord } from '../../src/store/record.ts';
 import { transact } from '../../src/store/store.ts';
-import { unfinishedChange } from '../../src/store/unfinished.ts';
+import { findUnfinishedChange } from '../../src/store/unfinished.ts';
 import { execOk, read, tempDir } from '../harness/pki.ts';
 import { advance, change, filesOf, litter, recover, stateOf, tree } from './scenario.ts';
 
@@ -80,7 +80,7 @@ test(`${KILLS} kills at random moments lose no key and leave no mixed state`, as
     const writer = await startWriter(dir, 'Infinity');
     await sleep(delay);
     const reported = await writer.kill();
-    if (unfinishedChange(stateOf(dir))) interrupted++;
+    if (findUnfinishedChange(stateOf(dir))) interrupted++;
     // Otherwise the next writer recovers, and may be killed while it does.
     if (!thenRecover) continue;
     await change(dir, {}, {}, { lockTimeout: 0 });

@@ -71,7 +71,7 @@ export function sortPrimaryFirst(
  * restored. A `.key` is a secret that pruning the history never deletes. If a component will read
  * the file instead of `like`, it gets that file's mode and owner.
  */
-export function createFile(
+export function draftNewFile(
   { tree, notes }: Reissue,
   path: string,
   content: string,
@@ -94,7 +94,7 @@ export function createFile(
   tree.draft.write(path, content, reason, { attributes, ...kind });
 }
 
-export function deleteFile({ tree }: Reissue, path: string, reason: string): void {
+export function draftDeletion({ tree }: Reissue, path: string, reason: string): void {
   const file = fileAt(tree, path);
   if (!file) return;
   const precious = file.containers.some(({ keys }) => keys.length > 0);
@@ -113,7 +113,7 @@ export function deleteStandbyFiles(reissue: Reissue, key: RotatedKey, reason: st
       // An encrypted token key cannot be compared; any in this place is one of the rotation's.
       if (ids.some((id) => id !== key.from && id !== key.to)) continue;
       for (const file of [`${name}.crt`, `${name}.key`])
-        if (!tree.draft.wasWritten(file)) deleteFile(reissue, file, reason);
+        if (!tree.draft.wasWritten(file)) draftDeletion(reissue, file, reason);
     }
 }
 

@@ -8,7 +8,7 @@ import { readNotes } from '../../../src/lifecycle/rotate/note.ts';
 import { renew } from '../../../src/operations/renew.ts';
 import { rotateCA, rotateServiceAccountKey } from '../../../src/operations/rotate.ts';
 import { readRecord } from '../../../src/store/record.ts';
-import { unfinishedChange } from '../../../src/store/unfinished.ts';
+import { findUnfinishedChange } from '../../../src/store/unfinished.ts';
 import { litter } from '../../store/scenario.ts';
 import { changedFiles, PROGRAM, snapshot } from '../../harness/pki.ts';
 import { clusterFolder, copyOf, expectApplyToChangeNothing } from './support.ts';
@@ -62,7 +62,7 @@ it.each([
   for (const percent of percents) {
     const dir = copyOf(made);
     await runUntil(dir, args, (touches * percent) / 100);
-    if (unfinishedChange(stateOf(dir))) interrupted++;
+    if (findUnfinishedChange(stateOf(dir))) interrupted++;
     // Nothing is due, so this only settles what was interrupted.
     expect((await renew({ dir })).files).toEqual([]);
     expect([before, after]).toContainEqual(outcome(dir, files));

@@ -16,8 +16,8 @@ import { replaceLostKey } from '../lost-key.ts';
 import { moveRevocationLists } from './revocation-lists.ts';
 import { activeKeyCopies } from './start.ts';
 import {
-  createFile,
-  deleteFile,
+  draftNewFile,
+  draftDeletion,
   deleteStandbyFiles,
   requireStandbyKey,
   type FlagChange,
@@ -119,14 +119,14 @@ async function swapAuthority(
     const { key: outgoing } = await reissue.loadSigner(idle);
     const copies = activeKeyCopies(tree, idle).filter(({ file }) => reissue.mayWrite(file));
     await replaceKeys(reissue, copies, incoming, reason);
-    createFile(
+    draftNewFile(
       reissue,
       `${to}.key`,
       await protectLikeCopies(tree, outgoing, copies),
       'kept for the next stage',
     );
   }
-  createFile(
+  draftNewFile(
     reissue,
     `${to}.crt`,
     standbyHeading(after) + certificatePem(idle.certificate),
@@ -199,7 +199,7 @@ export function dropAuthorities(reissue: Reissue, { keys, stage }: Rotation): vo
       continue;
     }
     deleteStandbyFiles(reissue, key, reason);
-    deleteFile(reissue, `${standbyStem(key, 'started')}-chain.crt`, reason);
+    draftDeletion(reissue, `${standbyStem(key, 'started')}-chain.crt`, reason);
     for (const { certificate } of authoritiesWithKey(tree, standby))
       reissue.tree.draft.events.push(endedEvent('superseded', certificate));
   }
@@ -212,6 +212,6 @@ export function writeChain(reissue: Reissue, { stem }: RotatedKey, trusted: Cert
   const path = `${stem}-chain.crt`;
   const parents = unique(trusted.flatMap((ca) => parentAuthorities(tree, ca)));
   const reason = 'the trusted CAs changed';
-  if (parents.length === 0) return deleteFile(reissue, path, reason);
+  if (parents.length === 0) return draftDeletion(reissue, path, reason);
   tree.draft.write(path, certificatePem(...trusted, ...parents), reason, { mode: PUBLIC_MODE });
 }

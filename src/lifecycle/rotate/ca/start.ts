@@ -34,7 +34,7 @@ import { fileAt, recordedPath, type Tree } from '../../reissue/tree.ts';
 import { chooseAuthorities, type OutgoingCA, refuseIfSignsTokens } from './choice.ts';
 import { refuseIfStartedElsewhere } from './earlier.ts';
 import {
-  createFile,
+  draftNewFile,
   type FlagChange,
   sortPrimaryFirst,
   readKeyAt,
@@ -194,8 +194,8 @@ async function makeSuccessor(
     };
   }
   const { certificate } = await signCertificate(spec, { key }, tree.now);
-  createFile(reissue, `${stem}-next.crt`, certificatePem(certificate), 'the new CA');
-  createFile(
+  draftNewFile(reissue, `${stem}-next.crt`, certificatePem(certificate), 'the new CA');
+  draftNewFile(
     reissue,
     `${stem}-next.key`,
     await protectLikeCopies(tree, key, activeKeyCopies(tree, ca)),

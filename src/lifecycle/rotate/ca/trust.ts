@@ -8,7 +8,7 @@ import { keyFingerprint } from '../../../x509/keys.ts';
 import { certificateKeyId } from '../../reissue/record-events.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { authoritiesWithKey, fileAt, isActiveCopy, type Tree } from '../../reissue/tree.ts';
-import { createFile, type FlagChange, repointFlag } from '../files.ts';
+import { draftNewFile, type FlagChange, repointFlag } from '../files.ts';
 import { isSignerFile, isSignerOnly, isStandbyFile, type RotatedKey } from '../state.ts';
 
 /** The CA with this key, as a rotation's state names it. */
@@ -118,6 +118,6 @@ export function writeSignerFile(
   const path = join(folder, name);
   const existing = fileAt(reissue.tree, path)?.containers[0]?.certificates[0]?.certificate;
   if (!existing || ![from, to].includes(certificateKeyId(existing)))
-    createFile(reissue, path, certificatePem(signer), 'the signing CA alone');
+    draftNewFile(reissue, path, certificatePem(signer), 'the signing CA alone');
   return name;
 }

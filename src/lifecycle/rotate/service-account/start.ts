@@ -12,7 +12,7 @@ import { replacementAlgorithm } from '../../reissue/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { openTreeCluster } from '../../reissue/recorded-facts.ts';
 import { fileAt, type Tree } from '../../reissue/tree.ts';
-import { createFile, type FlagChange, protectLikeCopies } from '../files.ts';
+import { draftNewFile, type FlagChange, protectLikeCopies } from '../files.ts';
 import { keyFileStem, REVERTED_MARK, type RotatedKey } from '../state.ts';
 import { appendKey, repointAll } from './edits.ts';
 import {
@@ -90,7 +90,7 @@ export async function publishTokenKey(
   const waiting = await waitingKey(tree, `${stem}-next.key`, old);
   const next = waiting ?? (await newKey(tree.keyring, algorithm));
   if (!waiting)
-    createFile(
+    draftNewFile(
       reissue,
       `${stem}-next.key`,
       await protectLikeCopies(tree, next, [signer]),
@@ -108,7 +108,7 @@ export async function publishTokenKey(
     const path = join(dirname(containingFilePath(container)), SA_PUBLIC_KEYS_FILE);
     const content = [...publicKeysIn(container), next.publicKey].map(publicKeyPem).join('');
     if (!keyLists.some((other) => containingFilePath(other) === path))
-      createFile(reissue, path, content, reason);
+      draftNewFile(reissue, path, content, reason);
   };
   const flags = verifiers
     .filter((container) => !keyLists.includes(container))

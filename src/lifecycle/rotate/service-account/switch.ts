@@ -6,8 +6,8 @@ import { keyFingerprint } from '../../../x509/keys.ts';
 import type { Reissue } from '../../reissue/reissue.ts';
 import { fileAt } from '../../reissue/tree.ts';
 import {
-  createFile,
-  deleteFile,
+  draftNewFile,
+  draftDeletion,
   type FlagChange,
   readKeyAt,
   replaceKeys,
@@ -107,7 +107,7 @@ export async function swapTokenKeys(
     reason,
   );
   if (!(key.shared && isForward))
-    createFile(
+    draftNewFile(
       reissue,
       to,
       standbyHeading(stage) + (await protectLikeCopies(tree, outgoing!, copies)),
@@ -123,8 +123,8 @@ export async function swapTokenKeys(
   ])) {
     const like = fileAt(tree, join(folder, key.shared ?? ''));
     if (isForward)
-      createFile(reissue, join(folder, SA_KEY_FILE), incoming.plainPem(), reason, like);
-    else deleteFile(reissue, join(folder, SA_KEY_FILE), reason);
+      draftNewFile(reissue, join(folder, SA_KEY_FILE), incoming.plainPem(), reason, like);
+    else draftDeletion(reissue, join(folder, SA_KEY_FILE), reason);
   }
   const isNamed = moving.some(({ container }) =>
     container.uses.some(({ purpose }) => purpose === 'token-signing'),
