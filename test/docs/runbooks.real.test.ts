@@ -146,6 +146,6 @@ describeWith(KUBERNETES, 'the runbooks', () => {
   });
 
   it('were all followed', () => {
-    expect([...followed]).toEqual(Object.keys(RUNBOOKS));
+    expect([...followed].sort()).toEqual(Object.keys(RUNBOOKS).sort());
   });
 });

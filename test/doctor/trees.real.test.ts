@@ -266,7 +266,10 @@ describeWith(['cfssl', 'cfssljson', 'kubectl', 'openssl'], 'folders without flag
     expect(findings).toMatchObject([{ rule: 'missing-san', path: p.at('kubernetes.pem') }]);
     await carryOut(findings[0]);
     expect(await p.examine()).toEqual([]);
-    expect(Object.keys(snapshot(p.dir))).toEqual(Object.keys(snapshot(tree.dir)));
+    expect(Object.keys(snapshot(p.dir))).toEqual([
+      '.gitignore',
+      ...Object.keys(snapshot(tree.dir)),
+    ]);
   });
 
   it('keeps a key that signs tokens when it issues its certificate anew', async () => {

@@ -64,7 +64,7 @@ async function runLine(line, log) {
 }
 
 /** A command in a message: its words, then flags and absolute paths. */
-const PRINTED_COMMAND = /\bpki(?: [a-z]+)+(?: (?:--[a-z-]+|\/[\w./-]*\w))+/;
+const PRINTED_COMMAND = /\bpki(?: [a-z]+)+(?: (?:--[a-z-]+|\/[\w./-]*\w))+/g;
 
 /** Runs a line. If it is refused, does what the refusal says, and tries again. */
 export async function runFollowingHints(line, log, depth = 0) {
@@ -73,7 +73,10 @@ export async function runFollowingHints(line, log, depth = 0) {
   const flags = text.match(/--also-write \S+/g);
   if (flags && text.includes('leads outside'))
     return runFollowingHints(`${line} ${flags.join(' ')}`, log, depth + 1);
-  const advice = PRINTED_COMMAND.exec(text.split('pki: hint: ')[1] ?? '')?.[0];
+  // Showing a roll-out changes nothing, so the way on is the command after that.
+  const advice = (text.split('pki: hint: ')[1] ?? '')
+    .match(PRINTED_COMMAND)
+    ?.find((command) => !/^pki rotate \w+ show/.test(command));
   if (advice === undefined || line.startsWith(advice)) return false;
   await runFollowingHints(advice, log, depth + 1);
   return (await runLine(line, log)).code === 0;
