@@ -13,10 +13,12 @@ export interface Manifest extends LocatedValue {
   value: Record<string, unknown>;
   kind: string;
   apiVersion: string;
-  /** The file, and in YAML the line. Finding that is slow. */
+  /** The file, and in a small YAML file the line. */
   place(): string;
 }
 
+/** Finding a line takes the slow parser. In a larger file, only an error is worth that wait. */
+const MAX_BYTES_FOR_LINES = 256 * 1024;
 const MANIFEST_FILE = /\.(ya?ml|jsonl?)$/i;
 
 /** `path` itself or, for a folder, the YAML and JSON files below it that are not hidden. */
@@ -45,7 +47,7 @@ export function readManifests(bytes: Buffer, file: string): Manifest[] {
       () => file,
     );
   return parseDocuments(text, file, 'kubernetes').flatMap((document) =>
-    objectsIn(document, document.locate),
+    objectsIn(document, bytes.length > MAX_BYTES_FOR_LINES ? () => file : document.locate),
   );
 }
 
