@@ -7,10 +7,9 @@ import { SELF_MANAGED_FILES } from '../../distributions/distributions.ts';
 import { parseKubeconfig } from '../../kubeconfig/read.ts';
 import type { ComponentFacts, NodeFileChange, NodeFiles } from '../../rollout/facts.ts';
 import type { FileChange } from '../../store/changes.ts';
+import { SECRET_MODE } from '../../store/create-file.ts';
 import { unique } from '../../support/collections.ts';
 import { unlessDamaged } from '../../support/errors.ts';
-
-const SECRET_MODE = 0o600;
 
 export function nodeFileChange(path: string, { content, mode }: FileChange): NodeFileChange {
   return { path, mode: content === null ? undefined : (mode ?? SECRET_MODE) & 0o777 };
